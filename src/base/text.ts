@@ -1,0 +1,33 @@
+/** Code runs at about three bytes a token on current models, and prose at four, so this errs on the safe side. */
+export const BYTES_PER_TOKEN = 3;
+
+export function estimateTokens(text: string): number {
+  return Math.ceil(Buffer.byteLength(text) / BYTES_PER_TOKEN);
+}
+
+/** The longest start of `text` that fits in `maxBytes` of UTF-8, cut between characters. */
+export function headBytes(text: string, maxBytes: number): string {
+  if (Buffer.byteLength(text) <= maxBytes) return text;
+  const { read } = new TextEncoder().encodeInto(text, new Uint8Array(Math.max(0, Math.floor(maxBytes))));
+  return text.slice(0, read);
+}
+
+/** `text` on one line of at most `maxLength` characters. */
+export function oneLine(text: string, maxLength: number): string {
+  const line = text
+    .trimStart()
+    .slice(0, maxLength * 4)
+    .replace(/\s+/g, " ")
+    .trimEnd();
+  return (line.length > maxLength ? `${line.slice(0, maxLength - 1)}…` : line).toWellFormed();
+}
+
+export function plural(count: number, one: string, many = `${one}s`): string {
+  return `${count} ${count === 1 ? one : many}`;
+}
+
+/** Dollars, with enough digits to tell small sums apart. An unknown price is never shown as zero. */
+export function formatUsd(usd: number | null): string {
+  if (usd === null) return "cost unknown";
+  return `$${usd.toFixed(usd > 0 && usd < 0.1 ? 4 : 2)}`;
+}

@@ -1,0 +1,78 @@
+import type * as z from "zod";
+import type { Access, Policy } from "../policy/access.js";
+import type { ProcessScope } from "../process/scope.js";
+
+/** Something that agents on every thread take turns at: one file, or one of the run's shells. */
+export type Resource = `file:${string}` | "shell";
+
+/** The part of the run that tools for files and shells ask things of. */
+export interface LockHost {
+  /** Resolves once the agent holds the resource. Rejects if the agent is stopped first. */
+  lock(resource: Resource): Promise<void>;
+  unlock(resource: Resource): void;
+}
+
+export interface ToolContext<Host = LockHost> {
+  readonly host: Host;
+  /** Holds the working folder, against which relative paths resolve. */
+  readonly policy: Policy;
+  /** Aborted when the agent is stopped. */
+  readonly signal: AbortSignal;
+  /** The agent's subprocesses, which all end with it. */
+  readonly processes: ProcessScope;
+  /** The whole environment for subprocesses. It holds no model key. */
+  readonly env: Readonly<Record<string, string>>;
+  /** The version of each file, by real path, that the agent last saw. */
+  readonly seen: ReadonlyMap<string, string>;
+  /** Bytes of text that this call's result may take. A tool cuts its output to fit, and says how to see more. */
+  readonly maxBytes: number;
+  /** Where this call may save output that does not fit. The folder exists, and the agent may read the file. */
+  readonly outputPath: string;
+  /** Names this call by its place in the run. It is the same after a resume. */
+  readonly callKey: string;
+  readonly toolUseId: string;
+}
+
+export interface ToolImage {
+  mediaType: "image/png" | "image/jpeg" | "image/gif" | "image/webp";
+  base64: string;
+}
+
+export interface ToolOutput {
+  /** What the model is told. */
+  text: string;
+  image?: ToolImage;
+  isError?: boolean;
+  /** The agent now knows this version of this file. */
+  seen?: { path: string; version: string };
+  /** Files that the call changed, as real paths. */
+  changed?: string[];
+  /** The call may have changed files that `changed` does not list. */
+  untracked?: boolean;
+}
+
+export interface Tool<Input = unknown, Host = LockHost> {
+  readonly name: string;
+  readonly description: string;
+  readonly input: z.ZodType<Input>;
+  /** Whether the call may run beside others, and be run again after a crash. Others run alone, in order, once. */
+  concurrent(input: Input): boolean | Promise<boolean>;
+  access(input: Input, cwd: string): Access;
+  /** What the call does, in a few words, without the tool's name: a path, a pattern, a command. */
+  summarize(input: Input): string;
+  /** Anything thrown reaches the model as an error result with that message. */
+  run(input: Input, context: ToolContext<Host>): Promise<ToolOutput>;
+}
+
+export async function withLock<Result>(
+  host: LockHost,
+  resource: Resource,
+  work: () => Promise<Result>,
+): Promise<Result> {
+  await host.lock(resource);
+  try {
+    return await work();
+  } finally {
+    host.unlock(resource);
+  }
+}
