@@ -1,0 +1,55 @@
+import { once } from "node:events";
+import { existsSync } from "node:fs";
+import { constants } from "node:os";
+import type { Readable } from "node:stream";
+import type { ProcessScope } from "./scope.js";
+
+/**
+ * Node's "pipes" are sockets, which Linux cannot reopen, so `> /dev/stderr` would fail without the real pipe to `cat`.
+ * The exit code comes on descriptor 3, because `cat` lives as long as any background process holds that pipe.
+ * The traps let output and exit code through while the command is being asked to stop.
+ */
+const WRAPPER = `
+trap : TERM
+{ trap : TERM; bash -c "$1" 2>&1 3>&-; echo "$?" >&3; } |
+{ trap '' TERM; PATH=/usr/bin:/bin:$PATH; exec cat 3>&-; }`;
+
+export interface ShellOptions {
+  cwd: string;
+  env: Readonly<Record<string, string>>;
+  /** Gets output and errors in the order written, for as long as any process writes them. Must not throw. */
+  onOutput(chunk: Buffer): void;
+}
+
+export interface RunningShell {
+  readonly group: number;
+  /** The shell's exit code: 128 plus the signal's number if a signal ended it. */
+  readonly exited: Promise<number>;
+  /** Resolves when no process is left that could write output. */
+  readonly drained: Promise<void>;
+  stop(): Promise<void>;
+}
+
+/** Runs a command line with bash. */
+export async function startShell(scope: ProcessScope, command: string, options: ShellOptions): Promise<RunningShell> {
+  const { cwd, env } = options;
+  // The system reports this as if the shell itself were missing.
+  if (!existsSync(cwd)) throw new Error(`The working folder ${cwd} no longer exists.`);
+  const started = scope.start("/bin/sh", ["-c", WRAPPER, "sh", command], {
+    cwd,
+    env: { ...env, PWD: cwd },
+    outputs: ["pipe", "ignore", "pipe"],
+  });
+  const { child } = started;
+  if (child.pid === undefined) throw (await once(child, "error"))[0];
+
+  child.stdout?.on("data", (chunk: Buffer) => options.onOutput(chunk));
+  const exited = new Promise<number>((resolve) => {
+    (child.stdio[3] as Readable).on("data", (line: Buffer) => resolve(Number(line.toString())));
+    // The wrapper ends with 0 after it has sent the code, which may not have been read yet.
+    child.once("exit", (_code, signal) => signal && resolve(128 + constants.signals[signal]));
+    child.once("close", (code) => resolve(code || 128 + constants.signals.SIGKILL));
+  });
+  const drained = new Promise<void>((resolve) => child.once("close", () => resolve()));
+  return { group: child.pid, exited, drained, stop: () => started.stop() };
+}
