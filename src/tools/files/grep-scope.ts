@@ -1,0 +1,67 @@
+import { realpathSync } from "node:fs";
+import { basename, dirname, isAbsolute, join } from "node:path";
+import { isSecretPath } from "../../policy/secrets.js";
+import { atAnyDepth, loadGlobCompiler, type PathTest, splitPattern } from "./globs.js";
+import { displayPath, resolvePath } from "./paths.js";
+import { searchableKind } from "./ripgrep.js";
+
+export interface ScopeInput {
+  path?: string | undefined;
+  glob?: string | undefined;
+  type?: string | undefined;
+}
+
+/** Which files a Grep call covers. The tests take a path within `folder`. */
+export interface GrepScope {
+  folder: string;
+  file?: string;
+  flags: string[];
+  isWanted: PathTest;
+  isSecret: PathTest;
+}
+
+/** Where the search starts, which the literal start of `glob` can move, and what is left of the glob from there. */
+export function grepStart({ path = "", glob }: ScopeInput, cwd: string): { start: string; glob: string | undefined } {
+  const start = resolvePath(path, cwd);
+  if (!glob?.includes("/") || glob.startsWith("!")) return { start, glob: glob ? anchored(glob) : undefined };
+  // Models write such a glob from the working folder as often as from `path`.
+  const fromCwd = splitPattern(glob, cwd);
+  const repeatsPath = !isAbsolute(displayPath(fromCwd.folder, start));
+  const split = repeatsPath ? fromCwd : splitPattern(glob, start);
+  return { start: split.folder, glob: split.glob };
+}
+
+function anchored(glob: string): string {
+  return glob.startsWith("!") ? `!${atAnyDepth(glob.slice(1).replace(/\/$/, ""))}` : atAnyDepth(glob);
+}
+
+export async function grepScope(input: ScopeInput, cwd: string): Promise<GrepScope> {
+  const { start, glob } = grepStart(input, cwd);
+  const kind = searchableKind(start, cwd);
+  if (kind === "missing") throw new Error(`${displayPath(start, cwd)} does not exist. Check the path.`);
+  // A file that the call names has been judged by the permission rules, secret or not.
+  if (kind === "file") {
+    return { folder: dirname(start), file: basename(start), flags: [], isWanted: () => true, isSecret: () => false };
+  }
+  const realFolder = realpathSync.native(start);
+  return {
+    folder: start,
+    flags: input.type ? [`--type=${input.type}`] : nameFilterFlags(glob),
+    isWanted: await globTest(glob),
+    isSecret: (path) => isSecretPath(join(realFolder, path)) || isSecretPath(join(start, path)),
+  };
+}
+
+async function globTest(glob: string | undefined): Promise<PathTest> {
+  if (glob === undefined) return () => true;
+  const compile = await loadGlobCompiler();
+  if (!glob.startsWith("!")) return compile(glob);
+  const exclusions = [compile(glob.slice(1)), compile(`${glob.slice(1)}/**`)];
+  return (path) => !exclusions.some((excludes) => excludes(path));
+}
+
+/** Spares ripgrep files that a simple glob rules out. A file type, unlike --glob, does not override .gitignore. */
+function nameFilterFlags(glob: string | undefined): string[] {
+  const name = glob?.match(/^[^!{(]*?(\*\.(?:\w+|\{\w+(?:,\w+)+\}))$/)?.[1];
+  return name ? [`--type-add=wanted:${name}`, "--type=wanted"] : [];
+}

@@ -1,0 +1,120 @@
+import { spawn } from "node:child_process";
+import { realpathSync, statSync } from "node:fs";
+import { sep } from "node:path";
+import { codeOf } from "../../base/errors.js";
+import { ignoreFlags } from "./ignore-flags.js";
+import { displayPath } from "./paths.js";
+
+const TIMEOUT_SECONDS = 60;
+/** Longer than any path with a line's preview. The rest of such a line is dropped. */
+const MAX_LINE_LENGTH = 16_384;
+const MAX_ERROR_LENGTH = 2000;
+
+const COMMON_FLAGS = [
+  "--no-config",
+  "--no-ignore-global",
+  "--no-messages",
+  "--no-ignore-messages",
+  "--hidden",
+  "--glob=!.git",
+  // A name that holds a line break could pass for two results.
+  "--glob=!*\n*",
+  "--path-separator=/",
+  // Sorting as it walks keeps the order stable even when we stop early.
+  "--sort=path",
+];
+
+export interface RipgrepCall {
+  /** Where it runs. Results start with "./", for this folder. */
+  folder: string;
+  /** The name of one file in `folder`, to search only that. */
+  file?: string | undefined;
+  flags: readonly string[];
+  signal?: AbortSignal | undefined;
+  env?: Readonly<Record<string, string>> | undefined;
+}
+
+/** Streams ripgrep's output to `onLine`, and stops it as soon as that returns false. */
+export async function ripgrep(call: RipgrepCall, onLine: (line: string) => boolean): Promise<void> {
+  const { rgPath } = await import("@vscode/ripgrep");
+  const ignoring = call.file === undefined ? await ignoreFlags(realpathSync.native(call.folder)) : [];
+  call.signal?.throwIfAborted();
+
+  const child = spawn(rgPath, [...COMMON_FLAGS, ...ignoring, ...call.flags, "--", `./${call.file ?? ""}`], {
+    cwd: call.folder,
+    env: call.env ?? {},
+    stdio: ["ignore", "pipe", "pipe"],
+  });
+  let failure: unknown;
+  const fail = (reason: unknown): void => {
+    failure ??= reason;
+    child.kill("SIGKILL");
+  };
+  child.on("error", fail);
+  // Without a process there may be no streams to read, as when descriptors run out.
+  const closed = new Promise<void>((resolve) => child.once(child.pid ? "close" : "error", () => resolve()));
+  if (!child.pid) {
+    await closed;
+    throw failure;
+  }
+
+  const onAbort = (): void => fail(call.signal?.reason);
+  call.signal?.addEventListener("abort", onAbort);
+  const timer = setTimeout(
+    () => fail(new Error(`The search took over ${TIMEOUT_SECONDS} seconds. Search a smaller folder.`)),
+    TIMEOUT_SECONDS * 1000,
+  );
+  let complaint = "";
+  child.stderr.setEncoding("utf8").on("data", (text: string) => {
+    complaint = (complaint + text).slice(0, MAX_ERROR_LENGTH);
+  });
+
+  try {
+    if (!(await eachLine(child.stdout.setEncoding("utf8"), onLine))) return;
+    await closed;
+    if (failure) throw failure;
+    if (child.signalCode) throw new Error(`The search was ended by ${child.signalCode}. Search a smaller folder.`);
+    // Status 2 without a message means only that some file could not be opened.
+    if (child.exitCode === 2 && complaint) throw new Error(explain(complaint));
+  } finally {
+    child.kill("SIGKILL");
+    await closed;
+    clearTimeout(timer);
+    call.signal?.removeEventListener("abort", onAbort);
+  }
+}
+
+/** Resolves to whether the stream was read to its end. */
+async function eachLine(stream: AsyncIterable<string>, onLine: (line: string) => boolean): Promise<boolean> {
+  let unfinished = "";
+  for await (const chunk of stream) {
+    const lines = (unfinished + chunk).split("\n");
+    unfinished = (lines.pop() ?? "").slice(0, MAX_LINE_LENGTH);
+    for (const line of lines) if (!onLine(line.endsWith("\r") ? line.slice(0, -1) : line)) return false;
+  }
+  return true;
+}
+
+/** Ripgrep's advice names flags that a model cannot pass. */
+function explain(complaint: string): string {
+  return complaint
+    .replace(/^rg: /, "")
+    .replace(/Consider enabling multiline[^]*/, "Set multiline to match across lines.")
+    .replace(/Consider enabling[^]*/, "")
+    .trim();
+}
+
+/** What is at the place where a search starts. Throws if it must not be searched. */
+export function searchableKind(path: string, cwd: string): "folder" | "file" | "missing" {
+  const name = displayPath(path, cwd);
+  if (name.split(sep).includes(".git")) throw new Error("The .git folder is never searched. Use a git command.");
+  try {
+    const stats = statSync(path);
+    if (stats.isDirectory()) return "folder";
+    if (stats.isFile()) return "file";
+  } catch (error) {
+    if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return "missing";
+    throw error;
+  }
+  throw new Error(`${name} is a pipe or a device, which cannot be searched.`);
+}

@@ -1,0 +1,50 @@
+import { accessSync, constants, existsSync, mkdirSync, statSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+import { type ToolContext, withLock } from "../tool.js";
+import { versionOf } from "./open-file.js";
+import { displayPath, realTarget, resolvePath } from "./paths.js";
+
+const MAX_MEGABYTES = 10;
+
+export interface LockedFile {
+  /** The real path, so that a link is written through and shares its target's lock. */
+  path: string;
+  /** What messages call the file. */
+  name: string;
+  /** Replaces the content in one step, and returns the new version. */
+  save(content: Buffer): string;
+}
+
+/**
+ * Runs `change` while holding the file's lock. It is synchronous so that a thread holds one file in memory at a time,
+ * however many agents share it.
+ */
+export async function changeFile<Result>(
+  filePath: string,
+  { host, policy, signal }: ToolContext,
+  change: (file: LockedFile) => Result,
+): Promise<Result> {
+  const { default: writeFileAtomic } = await import("write-file-atomic");
+  const given = resolvePath(filePath, policy.cwd);
+  const name = displayPath(given, policy.cwd);
+  const path = realTarget(given);
+
+  const save = (content: Buffer): string => {
+    // Renaming over a read-only file would succeed.
+    if (existsSync(path)) accessSync(path, constants.W_OK);
+    else mkdirSync(dirname(path), { recursive: true });
+    // The library's own write ignores a short count, so on a full disk it would put half a file in place.
+    writeFileAtomic.sync(path, "", { fsync: false, tmpfileCreated: (temporary) => writeFileSync(temporary, content) });
+    return versionOf(statSync(path), content);
+  };
+
+  return withLock(host, `file:${path}`, async () => {
+    signal.throwIfAborted();
+    return change({ path, name, save });
+  });
+}
+
+export function refuseIfTooLarge(bytes: number, what: string): void {
+  if (bytes <= MAX_MEGABYTES * 1024 * 1024) return;
+  throw new Error(`${what} is over the ${MAX_MEGABYTES} MB that Edit and Write handle. Use a shell command.`);
+}

@@ -1,0 +1,117 @@
+import { plural } from "../../base/text.js";
+import { CR, LF } from "./line-endings.js";
+import type { OpenFile } from "./open-file.js";
+
+const MAX_LINE_BYTES = 2000;
+/** How much of a file is in memory at once. */
+const WINDOW_BYTES = 256 * 1024;
+const FOOTER_BYTES = 90;
+const CUT_NOTE_BYTES = 70;
+/** A byte that is not UTF-8 decodes to a replacement character of three. */
+const WORST_GROWTH = 3;
+
+export interface PageRequest {
+  /** The first line, from 1. */
+  offset: number;
+  limit: number;
+  /** A byte of that line, from 1. If given, only that line is shown, and it may fill the page. */
+  column: number | undefined;
+}
+
+/** Numbered lines that fit `maxBytes`, with notes on how to reach whatever was left out. */
+export async function readPage(
+  file: OpenFile,
+  request: PageRequest,
+  maxBytes: number,
+  signal: AbortSignal,
+): Promise<string> {
+  const lineStart = await findLine(file, request.offset, signal);
+  const start = await findColumn(file, lineStart, request, signal);
+  // Latin-1 gives a character for each byte, so lengths and columns are exact, and the page is decoded once, at the end.
+  const window = (await file.slice(start, WINDOW_BYTES)).toString("latin1");
+  const render = (room: number): string =>
+    Buffer.from(numberLines(window, file.size - start, request, room), "latin1").toString("utf8");
+
+  const page = render(maxBytes - FOOTER_BYTES);
+  return Buffer.byteLength(page) <= maxBytes ? page : render(Math.floor((maxBytes - FOOTER_BYTES) / WORST_GROWTH));
+}
+
+async function findLine(file: OpenFile, offset: number, signal: AbortSignal): Promise<number> {
+  let line = 1;
+  let lineStart = 0;
+  for (let position = 0; line < offset; ) {
+    signal.throwIfAborted();
+    const chunk = await file.slice(position, WINDOW_BYTES);
+    if (chunk.length === 0) break;
+    for (let at = chunk.indexOf(LF); at !== -1 && line < offset; at = chunk.indexOf(LF, at + 1)) {
+      line++;
+      lineStart = position + at + 1;
+    }
+    position += chunk.length;
+  }
+  const lines = lineStart < file.size ? line : line - 1;
+  if (lines < offset) throw new Error(`offset ${offset} is past the end: the file has ${plural(lines, "line")}.`);
+  return lineStart;
+}
+
+async function findColumn(
+  file: OpenFile,
+  lineStart: number,
+  { offset, column = 1 }: PageRequest,
+  signal: AbortSignal,
+): Promise<number> {
+  const target = lineStart + column - 1;
+  for (let position = lineStart; position < target; ) {
+    signal.throwIfAborted();
+    const chunk = await file.slice(position, Math.min(WINDOW_BYTES, target - position));
+    if (chunk.length === 0 || chunk.includes(LF) || target >= file.size) {
+      throw new Error(`column ${column} is past the end of line ${offset}.`);
+    }
+    position += chunk.length;
+  }
+  return target;
+}
+
+/** `window` holds the first of the `remaining` bytes of the file. The lines take at most `room`; the footer is extra. */
+function numberLines(window: string, remaining: number, { offset, limit, column }: PageRequest, room: number): string {
+  const lastLine = column === undefined ? offset + limit - 1 : offset;
+  const widest = Math.min(column === undefined ? MAX_LINE_BYTES : WINDOW_BYTES / 2, room - CUT_NOTE_BYTES);
+  let page = "";
+  let line = offset;
+  let start = 0;
+
+  for (; line <= lastLine && start < window.length; line++) {
+    const newline = window.indexOf("\n", start);
+    const end = newline === -1 ? window.length : newline;
+    const textEnd = newline > start && window.charCodeAt(newline - 1) === CR ? end - 1 : end;
+    const isLong = textEnd - start > widest;
+    const continuesPastWindow = newline === -1 && window.length < remaining;
+    if (continuesPastWindow && !isLong) break;
+
+    let row = line === offset ? `${line}\t` : `\n${line}\t`;
+    if (isLong) {
+      const cut = characterStart(window, start + widest);
+      row += window.slice(start, cut) + longLineNote(line, (column ?? 1) + cut - start);
+    } else {
+      row += window.slice(start, textEnd);
+    }
+    if (line > offset && page.length + row.length > room) break;
+    page += row;
+    // Whether any line follows this one is not known without reading all of it.
+    if (continuesPastWindow) return `${page}\n[Any later lines start at offset=${line + 1}.]`;
+    start = end + 1;
+  }
+  if (start >= remaining) return page;
+  return `${page}\n[${plural(remaining - start, "more byte")} not shown. Continue with offset=${line}.]`;
+}
+
+export function longLineNote(line: number, column: number): string {
+  return ` [line cut: Read offset=${line} column=${column}]`;
+}
+
+/** Steps back from the middle of a UTF-8 sequence to its first byte. */
+function characterStart(bytes: string, index: number): number {
+  let start = index;
+  while (start > index - 3 && (bytes.charCodeAt(start) & 0xc0) === 0x80) start--;
+  return start;
+}

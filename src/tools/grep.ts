@@ -1,0 +1,117 @@
+import { join } from "node:path";
+import * as z from "zod";
+import { plural } from "../base/text.js";
+import { atLeast, withinMaxBytes } from "./files/bounds.js";
+import { CONTENT_FLAGS, ContentFormatter } from "./files/grep-output.js";
+import { type GrepScope, grepScope, grepStart } from "./files/grep-scope.js";
+import { displayPath } from "./files/paths.js";
+import { ResultList } from "./files/result-list.js";
+import { ripgrep } from "./files/ripgrep.js";
+import type { Tool, ToolContext } from "./tool.js";
+
+const DEFAULT_LIMIT = 250;
+
+const schema = z.object({
+  pattern: z.string(),
+  path: z.string().optional().describe("File or folder"),
+  glob: z.string().optional().describe("Such as *.{ts,js}"),
+  type: z.string().optional().describe("Such as py"),
+  output_mode: z.enum(["files_with_matches", "content", "count"]).optional(),
+  "-A": z.number().optional(),
+  "-B": z.number().optional(),
+  "-C": z.number().optional(),
+  context: z.number().optional(),
+  "-n": z.boolean().optional(),
+  "-i": z.boolean().optional(),
+  "-o": z.boolean().optional(),
+  multiline: z.boolean().optional(),
+  head_limit: z.number().optional().describe(`Default ${DEFAULT_LIMIT}; 0 for all`),
+  offset: z.number().optional().describe("Results to skip"),
+});
+type Input = z.infer<typeof schema>;
+
+export const grepTool: Tool<Input> = {
+  name: "Grep",
+  description:
+    "Search file contents with a ripgrep regex. Lists matching files unless output_mode is content, which shows " +
+    "numbered lines; flags are as in rg. Skips what .gitignore does, unless path names it.",
+  input: schema,
+  concurrent: () => true,
+  access: (input, cwd) => ({ kind: "read", path: grepStart(input, cwd).start }),
+  summarize: (input) => (input.path ? `${input.pattern} in ${input.path}` : input.pattern),
+  run: withinMaxBytes(async (input, context) => {
+    const scope = await grepScope(input, context.policy.cwd);
+    const results = await search(input, scope, context);
+    const secrets = await countSecrets(scope, context);
+    if (secrets === 0) return { text: results };
+    return { text: `${results}\n[Skipped ${plural(secrets, "file")} of secrets.]` };
+  }),
+};
+
+async function search(input: Input, scope: GrepScope, { policy, signal, env, maxBytes }: ToolContext): Promise<string> {
+  const offset = atLeast(0, input.offset);
+  const list = new ResultList(atLeast(0, input.head_limit ?? DEFAULT_LIMIT) || Infinity, maxBytes);
+  const separated = contextLines(input).some((count) => count > 0);
+  const content = new ContentFormatter({ numbered: input["-n"] ?? true, separated, maxBytes });
+  const flags = [...scope.flags, ...matchFlags(input), ...outputFlags(input)];
+  let current = { path: "", shown: false };
+  let skipped = 0;
+
+  await ripgrep({ ...scope, flags, signal, env }, (line) => {
+    const nul = line.indexOf("\0");
+    if (nul === -1 && input.output_mode === "content") {
+      // Ripgrep remarks on a binary file in place of its lines.
+      return scope.file === undefined || list.add("The file is binary and matches. Its content is not shown.");
+    }
+    const path = line.slice("./".length, nul === -1 ? undefined : nul);
+    if (path !== current.path) current = { path, shown: scope.isWanted(path) && !scope.isSecret(path) };
+    if (!current.shown) return true;
+    if (skipped < offset) {
+      skipped++;
+      return true;
+    }
+    const name = displayPath(join(scope.folder, path), policy.cwd);
+    if (nul === -1) return list.add(name);
+    const record = line.slice(nul + 1);
+    return list.add(input.output_mode === "count" ? `${name}:${record}` : content.format(name, record));
+  });
+
+  if (list.lines.length === 0) return skipped > 0 ? `offset ${offset} is past all ${skipped} results.` : "No matches.";
+  const more = `\n[More results not shown. Continue with offset=${offset + list.lines.length}, or narrow the search.]`;
+  return list.lines.join("\n") + (list.overflowed ? more : "");
+}
+
+/** Counted apart from the search: a count of only those that match would give their content away, guess by guess. */
+async function countSecrets(scope: GrepScope, { signal, env }: ToolContext): Promise<number> {
+  if (scope.file !== undefined) return 0;
+  let count = 0;
+  await ripgrep({ ...scope, flags: [...scope.flags, "--files"], signal, env }, (line) => {
+    const path = line.slice("./".length);
+    if (scope.isWanted(path) && scope.isSecret(path)) count++;
+    return true;
+  });
+  return count;
+}
+
+function matchFlags(input: Input): string[] {
+  const flags = [`--regexp=${input.pattern}`];
+  // This lets $ match before CRLF, but forbids searching for a CR.
+  if (!/\\r|\r/.test(input.pattern)) flags.push("--crlf");
+  if (input["-i"]) flags.push("--ignore-case");
+  if (input.multiline) flags.push("--multiline", "--multiline-dotall");
+  return flags;
+}
+
+function outputFlags(input: Input): string[] {
+  const mode = input.output_mode ?? "files_with_matches";
+  if (mode === "files_with_matches") return ["--files-with-matches"];
+  const flags = ["--with-filename", "--null", ...(input["-o"] ? ["--only-matching"] : [])];
+  if (mode === "count") return [...flags, "--count"];
+  const [before, after] = contextLines(input);
+  return [...flags, ...CONTENT_FLAGS, `--before-context=${before}`, `--after-context=${after}`];
+}
+
+function contextLines(input: Input): [before: number, after: number] {
+  const both = input["-C"] ?? input.context;
+  return [atLeast(0, input["-B"] ?? both), atLeast(0, input["-A"] ?? both)];
+}

@@ -1,0 +1,57 @@
+import * as z from "zod";
+import { atLeast, withinMaxBytes } from "./files/bounds.js";
+import { imageTypeOf, readImage } from "./files/image.js";
+import { OpenFile } from "./files/open-file.js";
+import { displayPath, realTarget, resolvePath } from "./files/paths.js";
+import { readPage } from "./files/text-page.js";
+import type { Tool, ToolContext, ToolOutput } from "./tool.js";
+
+const DEFAULT_LINES = 2000;
+/** Like git, we call a file binary if a NUL comes this early. */
+const SNIFF_BYTES = 8000;
+
+const schema = z.object({
+  file_path: z.string(),
+  offset: z.number().optional().describe("First line, from 1"),
+  limit: z.number().optional().describe(`Lines (default ${DEFAULT_LINES})`),
+  column: z.number().optional().describe("Show only line `offset`, from this byte on"),
+});
+type Input = z.infer<typeof schema>;
+
+export const readTool: Tool<Input> = {
+  name: "Read",
+  description:
+    "Read a text file as numbered lines, or view an image. Paths may be relative to the working folder. " +
+    "A cut result says how to continue.",
+  input: schema,
+  concurrent: () => true,
+  access: (input, cwd) => ({ kind: "read", path: resolvePath(input.file_path, cwd) }),
+  summarize: (input) => input.file_path,
+  run: withinMaxBytes(async (input, context) => {
+    const path = resolvePath(input.file_path, context.policy.cwd);
+    const name = displayPath(path, context.policy.cwd);
+    const file = new OpenFile(path, name);
+    try {
+      const seen = { path: realTarget(path), version: file.version };
+      return { ...(await show(file, name, input, context)), seen };
+    } finally {
+      file.close();
+    }
+  }),
+};
+
+async function show(file: OpenFile, name: string, input: Input, context: ToolContext): Promise<ToolOutput> {
+  if (file.size === 0) return { text: `${name} is empty.` };
+  const head = await file.slice(0, SNIFF_BYTES);
+  const imageType = imageTypeOf(head);
+  if (imageType) return readImage(file, name, imageType);
+  if (head.includes(0)) return { text: `${name} is a binary file of ${file.size} bytes. Read shows only UTF-8 text.` };
+
+  const request = {
+    offset: atLeast(1, input.offset),
+    limit: atLeast(0, input.limit) || DEFAULT_LINES,
+    // Some models fill every optional number with 0.
+    column: atLeast(0, input.column) || undefined,
+  };
+  return { text: await readPage(file, request, context.maxBytes, context.signal) };
+}

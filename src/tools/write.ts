@@ -1,0 +1,42 @@
+import { existsSync } from "node:fs";
+import * as z from "zod";
+import { plural } from "../base/text.js";
+import { withinMaxBytes } from "./files/bounds.js";
+import { OpenFile } from "./files/open-file.js";
+import { resolvePath } from "./files/paths.js";
+import { changeFile, type LockedFile, refuseIfTooLarge } from "./files/save-file.js";
+import type { Tool } from "./tool.js";
+
+const schema = z.object({ file_path: z.string(), content: z.string() });
+
+export const writeTool: Tool<z.infer<typeof schema>> = {
+  name: "Write",
+  description: "Create a file and its folders, or replace a file that you have Read. To change part of one, use Edit.",
+  input: schema,
+  concurrent: () => false,
+  access: (input, cwd) => ({ kind: "write", path: resolvePath(input.file_path, cwd) }),
+  summarize: (input) => input.file_path,
+  run: withinMaxBytes((input, context) =>
+    changeFile(input.file_path, context, (file) => {
+      const size = Buffer.byteLength(input.content);
+      refuseIfTooLarge(size, "The content");
+      const exists = existsSync(file.path);
+      if (exists) refuseIfUnseen(file, context.seen.get(file.path));
+      const version = file.save(Buffer.from(input.content));
+      return {
+        text: `${exists ? "Replaced" : "Created"} ${file.name} (${plural(size, "byte")}).`,
+        seen: { path: file.path, version },
+        changed: [file.path],
+      };
+    }),
+  ),
+};
+
+function refuseIfUnseen({ path, name }: LockedFile, seenVersion: string | undefined): void {
+  const current = new OpenFile(path, name);
+  current.close();
+  if (seenVersion === undefined) throw new Error(`${name} already exists. Read it before replacing it, or use Edit.`);
+  if (seenVersion !== current.version) {
+    throw new Error(`${name} has changed since you read it, so nothing was written. Read it again, or use Edit.`);
+  }
+}

@@ -1,0 +1,38 @@
+import { join } from "node:path";
+import type { LockHost, Resource, ToolContext } from "../../src/tools/tool.js";
+import { tempFolder } from "./folders.js";
+
+/** Locks that are granted in the order asked. Give several contexts the same one to make them one run's agents. */
+export function lockHost(): LockHost {
+  const waiting = new Map<Resource, (() => void)[]>();
+  return {
+    async lock(resource) {
+      const queue = waiting.get(resource);
+      if (queue) await new Promise<void>((resolve) => queue.push(resolve));
+      else waiting.set(resource, []);
+    },
+    unlock(resource) {
+      const next = waiting.get(resource)?.shift();
+      if (next) next();
+      else waiting.delete(resource);
+    },
+  };
+}
+
+/** The context of one tool call in `cwd`. Call it inside a test. A test that starts commands gives `processes`. */
+export function toolContext(cwd: string, overrides: Partial<ToolContext> = {}): ToolContext {
+  const saved = tempFolder();
+  return {
+    host: lockHost(),
+    policy: { mode: "default", allow: [], deny: [], readOnly: false, cwd, addedDirs: [], savedDirs: [saved] },
+    signal: new AbortController().signal,
+    processes: undefined as never,
+    env: { PATH: process.env.PATH ?? "", HOME: process.env.HOME ?? "" },
+    seen: new Map(),
+    maxBytes: 75_000,
+    outputPath: join(saved, "output.txt"),
+    callKey: "call-1",
+    toolUseId: "toolu_1",
+    ...overrides,
+  };
+}
