@@ -1,0 +1,59 @@
+// Bundles src/ into dist/. Every worker thread pays for its imports again, and one bundle loads several times faster
+// than the hundreds of files that it replaces.
+import { execFileSync } from "node:child_process";
+import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { build } from "esbuild";
+
+const root = fileURLToPath(new URL("..", import.meta.url));
+const outdir = join(root, "dist");
+rmSync(outdir, { recursive: true, force: true });
+
+const { metafile } = await build({
+  absWorkingDir: root,
+  entryPoints: {
+    index: "src/index.ts",
+    cli: "src/cli/main.ts",
+    thread: "src/worker/thread.ts",
+    testing: "src/testing/index.ts",
+  },
+  outdir,
+  bundle: true,
+  splitting: true,
+  format: "esm",
+  platform: "node",
+  target: "node20.19",
+  metafile: true,
+  // Source without comments is ASCII, which V8 holds in half the memory, once in every thread.
+  minifyWhitespace: true,
+  lineLimit: 200,
+  legalComments: "none",
+  // These find files of their own at run time.
+  external: ["piscina", "@vscode/ripgrep"],
+  // CommonJS dependencies call require and read __filename, which an ES module lacks.
+  banner: {
+    js: 'import { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url), __filename = import.meta.filename;',
+  },
+  logLevel: "warning",
+});
+chmodSync(join(outdir, "cli.js"), 0o755);
+
+const bundled = new Set(
+  Object.keys(metafile.inputs).flatMap((path) => path.match(/^.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? []),
+);
+const licences = [...bundled].sort().map((folder) => {
+  const { name, version, license } = JSON.parse(readFileSync(join(root, folder, "package.json"), "utf8"));
+  const files = readdirSync(join(root, folder)).filter((file) => /^(licen[sc]e|notice)/i.test(file));
+  return [
+    `${name} ${version} (${license})`,
+    ...files.map((file) => readFileSync(join(root, folder, file), "utf8")),
+  ].join("\n\n");
+});
+writeFileSync(join(outdir, "THIRD-PARTY-LICENCES.txt"), licences.join(`\n\n${"-".repeat(80)}\n\n`));
+
+execFileSync(join(root, "node_modules/.bin/tsc"), ["--emitDeclarationOnly", "--noCheck"], {
+  cwd: root,
+  stdio: ["ignore", 2, 2],
+});
+writeFileSync(join(outdir, ".built"), "");

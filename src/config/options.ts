@@ -1,0 +1,176 @@
+import * as z from "zod";
+import { UsageError } from "../base/errors.js";
+import { PERMISSION_MODES } from "../policy/access.js";
+
+export const EFFORTS = ["low", "medium", "high", "xhigh", "max"] as const;
+const LOG_LEVELS = ["silent", "error", "warn", "info", "debug"] as const;
+
+/** How an option is written on a command line or in a variable. `caps` is `NAME=COUNT`, repeatable. */
+export type OptionSyntax = "text" | "number" | "switch" | "list" | "caps";
+
+export interface OptionInfo {
+  syntax: OptionSyntax;
+  /** Stands for the value in help. */
+  placeholder: string;
+  help: string;
+  /** What applies when the option is not given, in words, where that is not a fixed value. */
+  otherwise?: string;
+}
+
+const optionInfo = new Map<z.ZodType, OptionInfo>();
+
+function option<Schema extends z.ZodType>(
+  schema: Schema,
+  syntax: OptionSyntax,
+  placeholder: string,
+  help: string,
+  otherwise?: string,
+): Schema {
+  optionInfo.set(schema, { syntax, placeholder, help, otherwise });
+  return schema;
+}
+
+function whole(least: number, most: number): z.ZodNumber {
+  const error = `must be a whole number from ${least} to ${most}`;
+  return z.number({ error }).int({ error }).min(least, { error }).max(most, { error });
+}
+
+function amount(most: number): z.ZodNumber {
+  const error = `must be a number above 0 and at most ${most}`;
+  return z.number({ error }).positive({ error }).max(most, { error });
+}
+
+function from0To(most: number): z.ZodNumber {
+  const error = `must be a number from 0 to ${most}`;
+  return z.number({ error }).min(0, { error }).max(most, { error });
+}
+
+function oneOf<const Values extends readonly [string, ...string[]]>(
+  values: Values,
+): z.ZodEnum<z.util.ToEnum<Values[number]>> {
+  return z.enum(values, { error: `must be one of ${values.join(", ")}` });
+}
+
+const name = (): z.ZodString => z.string({ error: "must be text" }).trim().min(1, { error: "must not be empty" });
+const names = (): z.ZodArray<z.ZodString> => z.array(name(), { error: "must be a list of strings" });
+const caps = (): z.ZodRecord<z.ZodString, z.ZodNumber> =>
+  z.record(z.string(), whole(1, MOST_AGENTS), { error: "must give a count for each name" });
+
+export const MOST_AGENTS = 100_000;
+/** Two weeks, which also keeps every wait within what a timer can hold. */
+const MOST_SECONDS = 1_209_600;
+
+/** Each option is defined here once. It is a library option by this name, and a flag and a variable by its spelling. */
+const shape = {
+  model: option(name().optional(), "text", "id", "the parent's model: an id, or opus, sonnet, haiku or fable", "opus"),
+  childModel: option(name().optional(), "text", "id", "the children's model", "sonnet"),
+  smallModel: option(name().optional(), "text", "id", "the model that summarises for compaction", "haiku"),
+  effort: option(oneOf(EFFORTS).optional(), "text", "level", `how hard models think: ${EFFORTS.join(", ")}`),
+  concurrency: option(whole(1, 10_000).default(16), "number", "n", "children running at once in the whole tree"),
+  modelConcurrency: option(caps().default({}), "caps", "model=n", "children running at once on one model"),
+  typeConcurrency: option(caps().default({}), "caps", "type=n", "children of one agent type running at once"),
+  threads: option(whole(1, 64).optional(), "number", "n", "most worker threads", "cores - 1, from 1 to 8"),
+  maxShells: option(whole(1, 10_000).optional(), "number", "n", "shell commands running at once", "4 x cores"),
+  maxDepth: option(whole(0, 16).default(2), "number", "n", "levels of children; 0 turns delegation off"),
+  maxAgents: option(whole(0, MOST_AGENTS).default(1000), "number", "n", "children that models may start in one run"),
+  maxTurns: option(whole(1, 1_000_000).default(200), "number", "n", "model replies for each agent"),
+  maxBudgetUsd: option(
+    amount(1e9).optional(),
+    "number",
+    "usd",
+    "dollars for the run; reaching it pauses the run",
+    "25",
+  ),
+  maxBudgetTokens: option(
+    whole(1, 1e15).optional(),
+    "number",
+    "n",
+    "the same in tokens, for models with no known price",
+  ),
+  childBudgetUsd: option(amount(1e9).optional(), "number", "usd", "dollars for each child, with its own children"),
+  childTimeout: option(amount(MOST_SECONDS).optional(), "number", "seconds", "running time for each child"),
+  contextWindow: option(
+    whole(1000, 1e8).optional(),
+    "number",
+    "tokens",
+    "what an agent may hold",
+    "the model's, up to 200000",
+  ),
+  maxOutputTokens: option(
+    whole(1, 1e6).default(16_000),
+    "number",
+    "tokens",
+    "for one reply; doubled when a reply is cut",
+  ),
+  summaryTokens: option(whole(20, 1e6).default(2000), "number", "tokens", "cap on one child's report"),
+  maxRpm: option(whole(1, 1e9).optional(), "number", "n", "requests a minute"),
+  maxTpm: option(whole(1, 1e12).optional(), "number", "n", "tokens a minute, not counting cache reads"),
+  rateHeadroom: option(
+    from0To(0.95).default(0),
+    "number",
+    "share",
+    "share of the account's rate limits to leave unused",
+  ),
+  maxRetries: option(
+    whole(0, 100).default(10),
+    "number",
+    "n",
+    "retries of one request before it waits as in an outage",
+  ),
+  retryDelay: option(
+    amount(60).default(0.25),
+    "number",
+    "seconds",
+    "wait before the first retry; it doubles five times",
+  ),
+  stallTimeout: option(amount(86_400).default(120), "number", "seconds", "silence after which a request is retried"),
+  waitOutage: option(
+    from0To(MOST_SECONDS).default(1800),
+    "number",
+    "seconds",
+    "how long to wait out an outage before pausing",
+  ),
+  permissionMode: option(oneOf(PERMISSION_MODES).default("default"), "text", "mode", PERMISSION_MODES.join(", ")),
+  allow: option(names().default([]), "list", "tool", "allow every call of a tool"),
+  deny: option(names().default([]), "list", "tool", "deny every call of a tool"),
+  cwd: option(name().optional(), "text", "dir", "the working folder", "the current folder"),
+  addDir: option(names().default([]), "list", "dir", "another folder that counts as the working folder"),
+  childDeltas: option(z.boolean().default(false), "switch", "", "send delta events for children, not just the parent"),
+  logLevel: option(oneOf(LOG_LEVELS).default("info"), "text", "level", `for the run's log: ${LOG_LEVELS.join(", ")}`),
+};
+
+export const settingsSchema = z.object(shape);
+/** The options that are plain data, as a user gives them. They are saved with the run. */
+export type SettingsInput = z.input<typeof settingsSchema>;
+export type Settings = z.output<typeof settingsSchema>;
+export type OptionName = keyof Settings;
+
+export function flagOf(optionName: string): string {
+  return `--${optionName.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
+}
+
+export function listOptions(): (OptionInfo & { name: OptionName; defaultValue: unknown })[] {
+  const defaults = settingsSchema.parse({});
+  return (Object.keys(shape) as OptionName[]).map((key) => ({
+    ...(optionInfo.get(shape[key]) as OptionInfo),
+    name: key,
+    defaultValue: defaults[key],
+  }));
+}
+
+/** Checks options against `schema`, and names the first that is wrong. */
+export function parseOptions<Parsed>(schema: z.ZodType<Parsed>, given: unknown): Parsed {
+  const parsed = schema.safeParse(given, { reportInput: true });
+  if (parsed.success) return parsed.data;
+  const issue = parsed.error.issues[0] as z.core.$ZodIssue;
+  const where = issue.path.join(".");
+  if (issue.code === "unrecognized_keys") {
+    throw new UsageError(
+      `Unknown option ${[where, issue.keys[0]].filter(Boolean).join(".")}. docs/library.md lists the options.`,
+    );
+  }
+  const key = String(issue.path[0] ?? "options");
+  if (!(key in shape)) throw new UsageError(`Option ${where || key} is not valid: ${issue.message}`);
+  const value = typeof issue.input === "string" ? JSON.stringify(issue.input) : String(issue.input);
+  throw new UsageError(`${flagOf(key)} (${where}) ${issue.message}, not ${value}.`);
+}

@@ -1,0 +1,16 @@
+export { UsageError } from "./base/errors.js";
+export type { AgentDefinition } from "./config/agent-types.js";
+export type { RunEvent } from "./orchestrator/events.js";
+export { type ForkOptions, fork } from "./orchestrator/fork.js";
+export { type ItemSource, listItems } from "./orchestrator/items.js";
+export type { Job } from "./orchestrator/job.js";
+export { type MapOptions, map, type RunOptions, run } from "./orchestrator/new-run.js";
+export type { AgentResult, ModelUsage, PermissionDenial, RunResult } from "./orchestrator/result.js";
+export { type RedoOptions, type ResumeOptions, redo, resume } from "./orchestrator/resume.js";
+export type { CommonOptions } from "./orchestrator/run-options.js";
+export { listRuns, type OpenedRun, openRun, type RunListing, type StoreOptions } from "./orchestrator/stored-runs.js";
+export type { PermissionMode } from "./policy/access.js";
+export { type CustomTool, type CustomToolContext, defineTool } from "./tools/custom.js";
+export type { AgentRecord } from "./transcript/agent-records.js";
+export type { AgentStatus } from "./transcript/outcome.js";
+export type { Usage } from "./transcript/usage.js";

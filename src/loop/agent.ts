@@ -1,0 +1,79 @@
+import { BYTES_PER_TOKEN } from "../base/text.js";
+import type { ModelInfo } from "../model/catalog.js";
+import type { Connection, Provider } from "../model/provider.js";
+import type { Policy } from "../policy/access.js";
+import type { ProcessScope } from "../process/scope.js";
+import type { AgentTranscript } from "../transcript/agent-transcript.js";
+import type { TextBlock, ToolDefinition } from "../transcript/content.js";
+import type { FinalStatus } from "../transcript/outcome.js";
+import type { Host, Mailbox } from "./host.js";
+
+/** What agents of one type, model and depth have in common. Plain data, sent to a thread once. */
+export interface AgentSetup {
+  runDir: string;
+  connection: Connection;
+  model: ModelInfo;
+  smallModel: ModelInfo;
+  effort: string | undefined;
+  system: string;
+  tools: ToolDefinition[];
+  /** Of `tools`, those given in code, and whether each is read-only. */
+  customTools: Map<string, boolean>;
+  /** Why the agent lacks a tool that it may well try. */
+  withheld: Map<string, string>;
+  policy: Policy;
+  env: Record<string, string>;
+  maxTurns: number;
+  maxOutputTokens: number;
+  maxRetries: number;
+  stallMs: number;
+  /** The cap on the report; the parent's answer has none. */
+  reportBytes: number;
+  deltas: boolean;
+}
+
+/** What is particular to one agent. */
+export interface Assignment {
+  id: string;
+  /** The stem of its files' names and its calls' keys. */
+  name: string;
+  parentId: string | null;
+  /** Its first message. */
+  prompt: TextBlock[];
+  /** It starts from that agent's transcript, up to and with that record. */
+  fork?: { agentName: string; reply: number };
+}
+
+/** Everything that the loop works with. */
+export interface Agent {
+  readonly name: string;
+  readonly isRoot: boolean;
+  readonly setup: AgentSetup;
+  readonly transcript: AgentTranscript;
+  readonly provider: Provider;
+  readonly host: Host;
+  readonly processes: ProcessScope;
+  readonly signal: AbortSignal;
+}
+
+/** Why a loop ended, and what the agent has to show for it. */
+export interface Ending {
+  status: FinalStatus;
+  error: string | null;
+  report: string;
+}
+
+export function windowOf({ setup, transcript }: Agent): number {
+  return Math.min(setup.model.window, transcript.state.learnedWindow);
+}
+
+/** Bytes that may arrive at once, as results or as mail. What is left of the window is room to act on them. */
+export function intakeBytes(agent: Agent): number {
+  const window = windowOf(agent);
+  const free = window - agent.transcript.state.conversation.tokens;
+  return Math.floor(Math.max(free * 0.6, window * 0.05) * BYTES_PER_TOKEN);
+}
+
+export function mailboxOf(agent: Agent): Mailbox {
+  return { read: agent.transcript.state.mailRead, maxBytes: intakeBytes(agent) };
+}

@@ -1,0 +1,77 @@
+import type { AgentRecordOf, CompactionStage } from "../../transcript/agent-records.js";
+import { text } from "../../transcript/content.js";
+import { compacted } from "../../transcript/conversation.js";
+import { type Entry, sizeOf } from "../../transcript/entry.js";
+import { type Agent, windowOf } from "../agent.js";
+import type { Emit } from "../events.js";
+import { factsOf } from "./digest.js";
+import { gaugeOf, hasRounds, isSmallEnough, planSummary, resultsToClear } from "./plan.js";
+import { summarize } from "./summarize.js";
+
+const LEAST_FACT_BYTES = 600;
+
+type Change = Pick<AgentRecordOf<"compaction">, "stage" | "removed" | "cleared" | "content">;
+type Scale = Pick<AgentRecordOf<"compaction">, "tokensBefore" | "window" | "windowLearned">;
+
+/** What the API said on refusing a request as too long. It may give neither figure. */
+export interface Refusal {
+  counted?: number;
+  most?: number;
+}
+
+function numbersOf(entries: readonly Entry[]): number[] {
+  return entries.map(({ n }) => n);
+}
+
+function clearing(stage: CompactionStage, results: readonly Entry[]): Change {
+  return { stage, removed: [], cleared: numbersOf(results), content: [] };
+}
+
+function sizeAfter({ transcript }: Agent, change: Change): number {
+  const { fixedSize, entries } = transcript.state.conversation;
+  return fixedSize + sizeOf(compacted(entries, { n: 0, ...change }));
+}
+
+function commit(agent: Agent, change: Change, scale: Scale, emit: Emit): true {
+  const { tokensBefore } = scale;
+  const tokensAfter = Math.ceil((tokensBefore * sizeAfter(agent, change)) / agent.transcript.state.conversation.size);
+  agent.transcript.append({ type: "compaction", ...scale, tokensAfter, ...change });
+  emit({ type: "compaction", stage: change.stage, tokensBefore, tokensAfter });
+  return true;
+}
+
+/** Drops thinking whose signatures no longer hold, and with it any results that the API will not take. */
+export function dropThinking(agent: Agent, emit: Emit, results: readonly Entry[] = []): true {
+  const scale = { tokensBefore: agent.transcript.state.conversation.tokens, window: windowOf(agent) };
+  return commit(agent, clearing("drop_thinking", results), scale, emit);
+}
+
+/** Makes room by the cheapest means that makes enough. Whether there was anything to remove. */
+export async function compact(agent: Agent, emit: Emit, refusal?: Refusal): Promise<boolean> {
+  const { conversation, deeds } = agent.transcript.state;
+  const { entries } = conversation;
+  if (!hasRounds(entries)) return false;
+  const window = Math.min(windowOf(agent), refusal?.most ?? Number.POSITIVE_INFINITY);
+  const scale = {
+    tokensBefore: refusal?.counted ?? conversation.tokens,
+    window,
+    windowLearned: window < windowOf(agent) || undefined,
+  };
+  // A refusal shows that the present size is too much, whatever the window is said to be.
+  const gauge = gaugeOf(conversation, scale.tokensBefore, refusal ? Math.min(window, scale.tokensBefore) : window);
+
+  const cleared = clearing("clear_results", resultsToClear(entries, gauge));
+  if (isSmallEnough(sizeAfter(agent, cleared), gauge)) return commit(agent, cleared, scale, emit);
+
+  const plan = planSummary(entries, gauge);
+  const { stage, summary } = await summarize(agent, plan, window, emit);
+  const facts = factsOf(
+    deeds.filesChanged,
+    await agent.host.listChildren(),
+    Math.max(LEAST_FACT_BYTES, plan.summaryBytes / 2),
+  );
+  const opening =
+    "Your earlier work was replaced by this summary, to save context. Your task, above, stands as it was given.";
+  const content = [text(`<summary>\n${[opening, summary, facts].filter(Boolean).join("\n\n")}\n</summary>`)];
+  return commit(agent, { stage, removed: numbersOf(plan.removed), cleared: [], content }, scale, emit);
+}

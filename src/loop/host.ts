@@ -1,0 +1,64 @@
+import type { Fault } from "../model/faults.js";
+import type { RateLimit } from "../model/provider.js";
+import type { CustomToolHost } from "../tools/custom.js";
+import type { TaskHost } from "../tools/task.js";
+import type { LockHost } from "../tools/tool.js";
+import type { Limit } from "../transcript/agent-records.js";
+import type { Usage } from "../transcript/usage.js";
+
+/** What an agent has read of its mail, and how much more it has room for. */
+export interface Mailbox {
+  read: number;
+  maxBytes: number;
+}
+
+export interface Letter {
+  id: number;
+  kind: "message" | "reports";
+  text: string;
+}
+
+export interface PermitRequest {
+  model: string;
+  /** What the input cannot exceed, for money; and an estimate of the part that is not cached, for rates. */
+  mostInputTokens: number;
+  newInputTokens: number;
+  maxTokens: number;
+  /** Absent from a request for a summary, which is no turn of the conversation. */
+  turn?: { mailbox: Mailbox; stage: "first" | "middle" | "last" };
+}
+
+export type Permit =
+  | { kind: "granted"; id: number; maxTokens: number }
+  /** Read this first. */
+  | { kind: "mail"; letters: Letter[] }
+  /** The agent is near a limit of its own, or has reached it. */
+  | { kind: "wrap_up"; limit: Limit }
+  | { kind: "exhausted"; limit: Limit }
+  /** No minute's allowance would ever hold the request. */
+  | { kind: "too_large"; tokensPerMinute: number };
+
+export type Settlement = { usage: Usage; costUsd: number | null; durationMs: number } | Fault;
+
+/**
+ * All that an agent asks of its run. Arguments and answers are plain data, so the parent calls it directly and a thread
+ * over a port. Whatever waits rejects when the agent is stopped, and with `Paused` when the run pauses.
+ */
+export interface Host extends LockHost, TaskHost, CustomToolHost {
+  permit(request: PermitRequest): Promise<Permit>;
+  responseStarted(permit: number, limits: RateLimit[]): void;
+  settle(permit: number, settlement: Settlement): void;
+  /** Resolves when it is time for retry number `attempt`. */
+  awaitRetry(fault: Fault, attempt: number): Promise<void>;
+  /** Unread mail. Waits for it while background children work, and is empty when none can come. */
+  awaitMail(mailbox: Mailbox): Promise<Letter[]>;
+}
+
+/** The run is pausing. The agent leaves its work as it stands, for a resume to take up. */
+export class Paused extends Error {}
+
+/** Why an agent's signal was aborted. */
+export interface Stop {
+  status: "cancelled" | "timeout" | "paused";
+  error: string;
+}

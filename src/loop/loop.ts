@@ -1,0 +1,57 @@
+import { type Agent, type Ending, mailboxOf } from "./agent.js";
+import { compact, dropThinking } from "./compaction/compact.js";
+import type { LoopEvent } from "./events.js";
+import { endingOf, nextStep } from "./next-step.js";
+import { notify, readMail } from "./notices.js";
+import { relay } from "./relay.js";
+import { reportOf } from "./report.js";
+import { runCalls } from "./tool-calls.js";
+import { takeTurn } from "./turn.js";
+
+/** An agent that has had its say ends, unless it has mail to read or still owes a report. */
+async function finish(agent: Agent): Promise<Ending | undefined> {
+  const { state } = agent.transcript;
+  const letters = await agent.host.awaitMail(mailboxOf(agent));
+  readMail(agent, letters);
+  if (letters.length > 0) return undefined;
+  if (state.end) return state.end;
+  const report = reportOf(state, state.reply?.text ?? "");
+  if (report) return { status: "completed", error: null, report };
+  if (state.stint.notices.has("ask_for_report"))
+    return endingOf(agent, "failed", "It ended without a report, though it was asked for one.");
+  notify(agent, "ask_for_report");
+  return undefined;
+}
+
+/** The one loop, for the parent and for every child. It throws when the agent is stopped or the run pauses. */
+export async function* agentLoop(agent: Agent): AsyncGenerator<LoopEvent, Ending> {
+  let ending: Ending | undefined;
+  while (!ending) {
+    agent.signal.throwIfAborted();
+    const step = nextStep(agent);
+    switch (step.kind) {
+      case "request":
+        ending = yield* relay((emit) => takeTurn(agent, emit));
+        break;
+      case "run_calls":
+        yield* relay((emit) => runCalls(agent, emit));
+        break;
+      case "notify":
+        notify(agent, step.notice);
+        break;
+      case "compact":
+        yield* relay((emit) => compact(agent, emit, step.overflowed ? {} : undefined));
+        break;
+      case "drop_thinking":
+        yield* relay(async (emit) => dropThinking(agent, emit));
+        break;
+      case "finish":
+        ending = await finish(agent);
+        break;
+      case "end":
+        ending = step.ending;
+        break;
+    }
+  }
+  return ending;
+}

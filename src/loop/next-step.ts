@@ -1,0 +1,109 @@
+import type { Limit, Notice } from "../transcript/agent-records.js";
+import type { LastReply } from "../transcript/agent-state.js";
+import type { FinalStatus } from "../transcript/outcome.js";
+import { type Agent, type Ending, windowOf } from "./agent.js";
+import { describeContext, hasRounds, isNearlyFull, leastTokens } from "./compaction/plan.js";
+import { LIMIT_REACHED } from "./notices.js";
+
+/** Replies in a row that may stop short for one reason before the agent ends. */
+const MOST_SHORT_REPLIES = 5;
+const WARN_OF_REPEATS_AT = 3;
+const MOST_REPEATS = 5;
+const MOST_FRUITLESS_COMPACTIONS = 3;
+
+/** Every reason for the loop to go round again, and the one for it to end. */
+export type Step =
+  | { kind: "request" }
+  | { kind: "run_calls" }
+  | { kind: "notify"; notice: Notice }
+  | { kind: "compact"; overflowed: boolean }
+  | { kind: "drop_thinking" }
+  /** The agent has had its say. It ends unless mail comes. */
+  | { kind: "finish" }
+  | { kind: "end"; ending: Ending };
+
+export function endingOf(agent: Agent, status: FinalStatus, error: string): Ending {
+  const detail = status === "context_exhausted" ? ` ${describeContext(agent)}` : "";
+  return { status, error: error + detail, report: agent.transcript.state.findings };
+}
+
+function end(agent: Agent, status: FinalStatus, error: string): Step {
+  return { kind: "end", ending: endingOf(agent, status, error) };
+}
+
+function endAtLimit(agent: Agent, limit: Limit): Step {
+  const { reply } = agent.transcript.state;
+  const ending = endingOf(agent, limit, LIMIT_REACHED[limit]);
+  return { kind: "end", ending: reply?.text && !reply.hadCalls ? { ...ending, report: reply.text } : ending };
+}
+
+/** What a reply's stop reason calls for, or nothing if that is simply the next request. */
+function afterReply(agent: Agent, reply: LastReply): Step | undefined {
+  const { stint, conversation } = agent.transcript.state;
+  const { streak, notices } = stint;
+  const again = streak.stopReason === reply.stopReason ? streak.length : 0;
+  if (reply.hadCalls && !reply.discarded) return undefined;
+  switch (reply.stopReason) {
+    case "end_turn":
+    case "stop_sequence":
+    case "tool_use":
+      return { kind: "finish" };
+    case "refusal":
+      return end(agent, "refused", `The model refused to go on${reply.stopDetail ? ` (${reply.stopDetail})` : ""}.`);
+    case "model_context_window_exceeded":
+      if (again === 1 && hasRounds(conversation.entries)) return { kind: "compact", overflowed: true };
+      return end(agent, "context_exhausted", "Its reply overran the context window.");
+    case "max_tokens": {
+      if (again >= MOST_SHORT_REPLIES) {
+        return end(
+          agent,
+          "failed",
+          `Its reply was cut at max_tokens ${again} times in a row, last at ${reply.maxTokens} tokens.`,
+        );
+      }
+      if (!reply.discarded) return { kind: "notify", notice: "continue_text" };
+      const atCeiling = reply.maxTokens >= agent.setup.model.maxOutputTokens || again === MOST_SHORT_REPLIES - 1;
+      return atCeiling && !notices.has("call_too_long") ? { kind: "notify", notice: "call_too_long" } : undefined;
+    }
+    default:
+      // `pause_turn` is sent back as it is. Any other reply was discarded, and is asked for again.
+      return again >= MOST_SHORT_REPLIES
+        ? end(agent, "failed", `Its reply stopped with ${reply.stopReason} ${again} times in a row.`)
+        : undefined;
+  }
+}
+
+function beforeRequest(agent: Agent): Step {
+  const { state } = agent.transcript;
+  const { stint, conversation } = state;
+  const { maxTurns } = agent.setup;
+  if (stint.turns >= maxTurns) return endAtLimit(agent, "max_turns");
+  if (stint.failing.rounds >= MOST_REPEATS)
+    return end(agent, "failed", `It repeated the same failing call ${MOST_REPEATS} times.`);
+  if (stint.failing.rounds === WARN_OF_REPEATS_AT && state.reply?.hadCalls)
+    return { kind: "notify", notice: "repeated_call" };
+
+  if (state.grownSinceCompaction && isNearlyFull(agent)) return { kind: "compact", overflowed: false };
+  if (leastTokens(conversation) > windowOf(agent))
+    return end(agent, "context_exhausted", "It does not fit its context window.");
+  if (state.hasGap) return { kind: "drop_thinking" };
+
+  if (!stint.wrapUp && stint.turns > 0) {
+    if (stint.turns === maxTurns - 1) return { kind: "notify", notice: "max_turns" };
+    if (state.fruitlessCompactions >= MOST_FRUITLESS_COMPACTIONS)
+      return { kind: "notify", notice: "context_exhausted" };
+  }
+  // Only a paused turn may be sent back with the model's own words last.
+  if (conversation.entries.at(-1)?.kind !== "reply" || state.reply?.stopReason === "pause_turn")
+    return { kind: "request" };
+  return state.lastStopReason === "end_turn" ? { kind: "finish" } : { kind: "notify", notice: "continue_text" };
+}
+
+/** What the agent does next. It follows from the transcript alone, so a resumed agent goes on exactly where it stood. */
+export function nextStep(agent: Agent): Step {
+  const { end: ended, reply, stint, conversation } = agent.transcript.state;
+  if (ended) return { kind: "finish" };
+  if (stint.wrapUp?.answered) return endAtLimit(agent, stint.wrapUp.limit);
+  if (conversation.calls.length > 0) return { kind: "run_calls" };
+  return (reply && afterReply(agent, reply)) ?? beforeRequest(agent);
+}

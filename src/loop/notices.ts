@@ -1,0 +1,42 @@
+import type { Limit, Notice } from "../transcript/agent-records.js";
+import { text } from "../transcript/content.js";
+import type { Agent } from "./agent.js";
+import type { Letter } from "./host.js";
+
+const wrapUp = (why: string): string =>
+  `${why}, so this is your last reply. Call no tools: they will not run. Write your report now: what you found, what you changed, and what is left undone.`;
+
+const NOTICES: Record<Notice, string> = {
+  max_turns: wrapUp("You have used your turns"),
+  budget: wrapUp("Your budget is nearly spent"),
+  timeout: wrapUp("Your time is nearly up"),
+  context_exhausted: wrapUp("Your context is full and cannot be made smaller"),
+  continue_text: "Your reply was cut off. Continue from the exact point where it stopped, repeating nothing.",
+  call_too_long:
+    "Your last reply passed the output limit and was dropped, so none of its calls ran. Do the work in smaller steps.",
+  ask_for_report:
+    "Your last reply was empty, and your final reply is all that will be read. Write your report now: what you found, what you changed, and what is left undone.",
+  repeated_call:
+    "You have made the same call three times in a row, and it failed each time. Do something else, or report what blocks you. If you keep repeating it, you will be stopped.",
+};
+
+export const LIMIT_REACHED: Record<Limit, string> = {
+  max_turns: "It reached its limit of turns (--max-turns).",
+  budget: "It reached its budget (--child-budget-usd).",
+  timeout: "It reached its time limit (--child-timeout).",
+  context_exhausted: "Its context window is full, and compaction no longer helps.",
+};
+
+export function notify({ transcript }: Agent, notice: Notice): void {
+  transcript.append({
+    type: "user",
+    kind: "notice",
+    notice,
+    content: [text(`<runtime-notice>${NOTICES[notice]}</runtime-notice>`)],
+  });
+}
+
+export function readMail({ transcript }: Agent, letters: readonly Letter[]): void {
+  for (const { id, kind, text: body } of letters)
+    transcript.append({ type: "user", kind, mail: id, content: [text(body)] });
+}

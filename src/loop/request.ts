@@ -1,0 +1,92 @@
+import { costOf } from "../model/catalog.js";
+import type { Fault, FaultKind } from "../model/faults.js";
+import type { ModelRequest, Reply } from "../model/provider.js";
+import type { AgentRecordOf } from "../transcript/agent-records.js";
+import type { Agent } from "./agent.js";
+import type { Emit } from "./events.js";
+import type { Permit, PermitRequest } from "./host.js";
+
+/** Faults that may pass by themselves, and those of the whole run, for which the run pauses in place of a retry. */
+const WORTH_WAITING: ReadonlySet<FaultKind> = new Set([
+  "connection",
+  "server",
+  "stall",
+  "incomplete",
+  "rate_limit",
+  "bad_key",
+  "account",
+  "unknown_model",
+]);
+
+type Paid = Pick<AgentRecordOf<"reply">, "permit" | "model" | "usage" | "costUsd" | "durationMs">;
+
+export interface Ask {
+  request: ModelRequest;
+  sizes: Omit<PermitRequest, "model" | "maxTokens">;
+  /** Whether to stop retrying, given every fault so far but for rate limits. */
+  giveUp(faults: readonly Fault[]): boolean;
+  onSend?(): void;
+  /** Stores the reply. The run hears of the cost only afterwards, so whatever it counts is on disk. */
+  record(reply: Reply, paid: Paid, maxTokens: number): void;
+}
+
+export type Answer =
+  { kind: "replied"; reply: Reply } | { kind: "failed"; fault: Fault } | Exclude<Permit, { kind: "granted" }>;
+
+async function attempt(agent: Agent, ask: Ask, permit: number, maxTokens: number, emit: Emit): Promise<Reply | Fault> {
+  const { host, setup, signal } = agent;
+  const model = ask.request.model.id;
+  const streamed = setup.deltas && ask.request.conversational;
+  const startedAt = Date.now();
+  ask.onSend?.();
+  const result = await agent.provider.send(
+    { ...ask.request, maxTokens },
+    {
+      signal,
+      stallMs: setup.stallMs,
+      onStart: (limits) => host.responseStarted(permit, limits),
+      onDelta: streamed ? (kind, text) => emit({ type: "delta", kind, text }) : undefined,
+    },
+  );
+  if ("fault" in result) {
+    host.settle(permit, result);
+    return result;
+  }
+  const cost = { usage: result.usage, costUsd: costOf(model, result.usage), durationMs: Date.now() - startedAt };
+  try {
+    ask.record(result, { permit, model, ...cost }, maxTokens);
+  } finally {
+    host.settle(permit, cost);
+  }
+  return result;
+}
+
+/** Gets one reply: a permit for each attempt, and the same request again after each fault that may pass. */
+export async function askModel(agent: Agent, ask: Ask, emit: Emit): Promise<Answer> {
+  const { host, transcript, signal } = agent;
+  const faults: Fault[] = [];
+  const { sizes } = ask;
+  for (;;) {
+    const permit = await host.permit({ ...sizes, model: ask.request.model.id, maxTokens: ask.request.maxTokens });
+    if (permit.kind !== "granted") return permit;
+    const result = await attempt(agent, ask, permit.id, permit.maxTokens, emit);
+    if (!("fault" in result)) return { kind: "replied", reply: result };
+    signal.throwIfAborted();
+
+    const limited = result.fault === "rate_limit";
+    if (limited && sizes.newInputTokens > (result.inputTokensPerMinute ?? Number.POSITIVE_INFINITY)) {
+      return { kind: "too_large", tokensPerMinute: result.inputTokensPerMinute as number };
+    }
+    if (!limited) faults.push(result);
+    if (!WORTH_WAITING.has(result.fault) || (!limited && ask.giveUp(faults))) return { kind: "failed", fault: result };
+    const retry = {
+      type: "retry",
+      attempt: limited ? 0 : faults.length,
+      fault: result.fault,
+      message: result.message,
+    } as const;
+    transcript.append(retry);
+    emit(retry);
+    await host.awaitRetry(result, retry.attempt);
+  }
+}

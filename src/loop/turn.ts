@@ -1,0 +1,108 @@
+import type { Fault, FaultKind } from "../model/faults.js";
+import type { Reply } from "../model/provider.js";
+import { isThinking, textOf } from "../transcript/content.js";
+import { type Agent, type Ending, mailboxOf } from "./agent.js";
+import { compact, dropThinking } from "./compaction/compact.js";
+import type { Emit } from "./events.js";
+import { endingOf } from "./next-step.js";
+import { LIMIT_REACHED, notify, readMail } from "./notices.js";
+import { type Answer, askModel } from "./request.js";
+
+/** Whether a reply can join the history. A call that was cut off must never run, nor any call beside it. */
+function isUsable({ stopReason, content }: Reply): boolean {
+  if (content.every(isThinking)) return false;
+  if (stopReason === "max_tokens") return content.every((block) => block.type !== "tool_use");
+  return ["end_turn", "stop_sequence", "tool_use", "pause_turn"].includes(stopReason);
+}
+
+/** A server that takes the request and then lets it down every time is no outage, and each try may be billed. */
+function isHopeless(agent: Agent, faults: readonly Fault[]): boolean {
+  if (faults.length <= agent.setup.maxRetries) return false;
+  const always = (kind: FaultKind): boolean => faults.every(({ fault }) => fault === kind);
+  return always("incomplete") || (always("stall") && !agent.isRoot);
+}
+
+function requestReply(agent: Agent, emit: Emit): Promise<Answer> {
+  const { setup, transcript } = agent;
+  const { model, effort } = setup;
+  const { conversation, header = setup, deeds, stint, cutAtTokens } = transcript.state;
+  const turn = deeds.turns + 1;
+  const wanted = Math.min(Math.max(setup.maxOutputTokens, cutAtTokens * 2), model.maxOutputTokens);
+  return askModel(
+    agent,
+    {
+      request: {
+        model,
+        effort,
+        system: header.system,
+        tools: header.tools,
+        entries: conversation.entries,
+        maxTokens: wanted,
+        conversational: true,
+      },
+      sizes: {
+        mostInputTokens: conversation.mostTokens,
+        newInputTokens: conversation.newTokens,
+        turn: { mailbox: mailboxOf(agent), stage: stint.wrapUp ? "last" : stint.turns === 0 ? "first" : "middle" },
+      },
+      giveUp: (faults) => isHopeless(agent, faults),
+      onSend: () => emit({ type: "request_start", turn, model: model.id, inputTokens: conversation.tokens }),
+      record: (reply, paid, maxTokens) => {
+        const { stopReason, stopDetail } = reply;
+        // The API takes no message that ends in thinking.
+        const usable = isUsable(reply);
+        const content = usable
+          ? reply.content.slice(0, reply.content.findLastIndex((block) => !isThinking(block)) + 1)
+          : reply.content;
+        const marks = { ...(maxTokens < wanted && { rationed: true }), ...(!usable && { discarded: true }) };
+        transcript.append({ type: "reply", ...paid, stopReason, stopDetail, maxTokens, ...marks, content });
+        emit({
+          type: "message",
+          turn,
+          text: usable ? textOf(content) : "",
+          stopReason,
+          contextTokens: conversation.tokens,
+        });
+      },
+    },
+    emit,
+  );
+}
+
+/** Changes the history so that the API may take it. Whether there was anything to change. */
+function mend(agent: Agent, { fault, tokens }: Fault, emit: Emit): boolean | Promise<boolean> {
+  if (fault === "too_long") return compact(agent, emit, tokens ?? {});
+  if (fault === "bad_thinking") return dropThinking(agent, emit);
+  const images = agent.transcript.state.conversation.entries.filter(({ hasImage }) => hasImage);
+  return fault === "bad_image" && images.length > 0 && dropThinking(agent, emit, images);
+}
+
+function statusOf({ fault }: Fault): Ending["status"] {
+  if (fault === "too_long") return "context_exhausted";
+  return fault === "stall" ? "timeout" : "failed";
+}
+
+/** Asks for the next reply and records it, or whatever the run wants heard first. An ending means there can be none. */
+export async function takeTurn(agent: Agent, emit: Emit): Promise<Ending | undefined> {
+  const mended = new Set<FaultKind>();
+  for (;;) {
+    const answer = await requestReply(agent, emit);
+    if (answer.kind === "mail") readMail(agent, answer.letters);
+    if (answer.kind === "wrap_up") notify(agent, answer.limit);
+    if (answer.kind === "exhausted") return endingOf(agent, answer.limit, LIMIT_REACHED[answer.limit]);
+    if (answer.kind !== "failed" && answer.kind !== "too_large") return undefined;
+
+    const fault = answer.kind === "failed" ? answer.fault : tooLargeForRate(agent, answer.tokensPerMinute);
+    // Each refusal gets one remedy. The same refusal again ends the agent.
+    if (mended.has(fault.fault) || !(await mend(agent, fault, emit))) {
+      return endingOf(agent, statusOf(fault), `Its request failed: ${fault.message}`);
+    }
+    mended.add(fault.fault);
+  }
+}
+
+function tooLargeForRate(agent: Agent, most: number): Fault {
+  const counted = agent.transcript.state.conversation.tokens;
+  const message = `it holds about ${counted} tokens, and the rate limit allows ${most} a minute.`;
+  return { fault: "too_long", message, maybeBilled: false, tokens: { counted, most } };
+}

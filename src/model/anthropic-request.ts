@@ -1,0 +1,68 @@
+import type { Entry } from "../transcript/entry.js";
+import type { ModelRequest } from "./provider.js";
+
+export const CACHE_BREAKPOINT = { type: "ephemeral" } as const;
+
+const COMMA = Buffer.from(",");
+const OPEN_FIRST = Buffer.from('"messages":[{"role":"user","content":[');
+const OPEN_USER = Buffer.from(']},{"role":"user","content":[');
+const OPEN_ASSISTANT = Buffer.from(']},{"role":"assistant","content":[');
+const CLOSE_WITH_BREAKPOINT = Buffer.from(`,"cache_control":${JSON.stringify(CACHE_BREAKPOINT)}}`);
+
+// Siblings share their system prompt and tools, so those are serialised once for all of them.
+const heads = new WeakMap<ModelRequest["tools"], { system: string; bytes: Buffer }>();
+
+function headOf({ system, tools, conversational }: ModelRequest): Buffer {
+  const known = heads.get(tools);
+  if (known?.system === system) return known.bytes;
+  const block = {
+    type: "text",
+    text: system.toWellFormed(),
+    ...(conversational && { cache_control: CACHE_BREAKPOINT }),
+  };
+  const bytes = Buffer.from(`${JSON.stringify({ ...(tools.length > 0 && { tools }), system: [block] }).slice(0, -1)},`);
+  heads.set(tools, { system, bytes });
+  return bytes;
+}
+
+function tailOf({ model, maxTokens, effort, conversational }: ModelRequest): Buffer {
+  const fields = {
+    model: model.id,
+    max_tokens: maxTokens,
+    stream: true,
+    ...(conversational && model.adaptiveThinking && { thinking: { type: "adaptive", display: "summarized" } }),
+    ...(effort && model.takesEffort && { output_config: { effort } }),
+  };
+  return Buffer.from(`]}],${JSON.stringify(fields).slice(1)}`);
+}
+
+/**
+ * Where the last two user turns end. The last is cached for the next request. The one before is where the previous
+ * request's entry stands, which a reply of many blocks would put beyond the API's look-back.
+ */
+function breakpointsOf(entries: readonly Entry[]): number[] {
+  const ends: number[] = [];
+  for (let index = entries.length - 1; index >= 0 && ends.length < 2; index--) {
+    const endsTurn = index === entries.length - 1 || entries[index + 1]?.kind === "reply";
+    if (endsTurn && entries[index]?.kind !== "reply") ends.push(index);
+  }
+  return ends;
+}
+
+/** The request's JSON in pieces, nearly all of them bytes that exist already. Nothing is copied or serialised again. */
+export function requestBody(request: ModelRequest): Uint8Array[] {
+  const { entries } = request;
+  const breakpoints = request.conversational ? breakpointsOf(entries) : [];
+  const pieces: Uint8Array[] = [headOf(request), OPEN_FIRST];
+  let assistant = false;
+  for (const [index, { kind, bytes }] of entries.entries()) {
+    if ((kind === "reply") !== assistant) {
+      assistant = !assistant;
+      pieces.push(assistant ? OPEN_ASSISTANT : OPEN_USER);
+    } else if (index > 0) pieces.push(COMMA);
+    if (breakpoints.includes(index)) pieces.push(bytes.subarray(0, -1), CLOSE_WITH_BREAKPOINT);
+    else pieces.push(bytes);
+  }
+  pieces.push(tailOf(request));
+  return pieces;
+}

@@ -1,0 +1,101 @@
+import { promptTokens, type Usage } from "../transcript/usage.js";
+
+/** Dollars for a million tokens. A five-minute cache write costs a quarter more than input. */
+interface Price {
+  input: number;
+  output: number;
+  cacheRead: number;
+  /** The price of a whole request whose prompt is longer than `tokens`. */
+  above?: { tokens: number; price: Price };
+}
+
+const CACHE_WRITE_FACTOR = 1.25;
+
+/** What brood needs to know of a model. Plain data, so that it crosses threads. */
+export interface ModelInfo {
+  id: string;
+  /** Tokens that an agent on this model may hold. */
+  window: number;
+  maxOutputTokens: number;
+  adaptiveThinking: boolean;
+  takesEffort: boolean;
+}
+
+const ALIASES = new Map([
+  ["opus", "claude-opus-5-6"],
+  ["sonnet", "claude-sonnet-5-6"],
+  ["haiku", "claude-haiku-5-5"],
+  ["fable", "claude-fable-5-2"],
+]);
+export const MODEL_ALIASES: readonly string[] = [...ALIASES.keys()];
+
+function price(input: number, output: number, cacheRead: number, ...ids: string[]): [string, Price][] {
+  return ids.map((id) => [`claude-${id}`, { input, output, cacheRead }]);
+}
+
+// The API does not give prices. Where a cache read's price is not confirmed, it is the usual tenth of input.
+const PRICES = new Map<string, Price>([
+  ...price(8, 40, 0.8, "fable-5-2"),
+  ...price(10, 50, 0.25, "fable-5-1", "mythos-5-1"),
+  ...price(10, 50, 1, "fable-5", "mythos-5"),
+  ...price(4, 20, 0.2, "opus-5-6", "opus-5-5"),
+  ...price(5, 25, 0.5, "opus-5", "opus-4-8", "opus-4-7", "opus-4-6", "opus-4-5"),
+  ...price(2, 10, 0.1, "sonnet-5-6"),
+  ...price(2, 10, 0.2, "sonnet-5-5", "sonnet-5"),
+  ...price(3, 15, 0.3, "sonnet-4-6"),
+  ...price(1, 5, 0.1, "haiku-4-5"),
+  [
+    "claude-haiku-5-5",
+    {
+      input: 0.1,
+      output: 0.5,
+      cacheRead: 0.01,
+      above: { tokens: 100_000, price: { input: 0.5, output: 2.5, cacheRead: 0.05 } },
+    },
+  ],
+]);
+
+function priceOf(model: string, inputTokens: number): Price | undefined {
+  const base = PRICES.get(model) ?? PRICES.get(model.replace(/-\d{8}$/, ""));
+  return base?.above && inputTokens > base.above.tokens ? base.above.price : base;
+}
+
+export function resolveModelName(name: string): string {
+  return ALIASES.get(name.toLowerCase()) ?? name;
+}
+
+export function isClaude(model: string): boolean {
+  return model.startsWith("claude-");
+}
+
+export function hasPrice(model: string): boolean {
+  return priceOf(model, 0) !== undefined;
+}
+
+export function costOf(model: string, usage: Usage): number | null {
+  const rates = priceOf(model, promptTokens(usage));
+  if (!rates) return null;
+  const input = usage.input_tokens + usage.cache_creation_input_tokens * CACHE_WRITE_FACTOR;
+  return (
+    (input * rates.input + usage.cache_read_input_tokens * rates.cacheRead + usage.output_tokens * rates.output) / 1e6
+  );
+}
+
+/** The most that a request can cost: all its input written to the cache, and then so much for each output token. */
+export function worstCase(model: string, inputTokens: number): { inputUsd: number; usdPerOutputToken: number } | null {
+  const rates = priceOf(model, inputTokens);
+  if (!rates) return null;
+  return { inputUsd: (inputTokens * rates.input * CACHE_WRITE_FACTOR) / 1e6, usdPerOutputToken: rates.output / 1e6 };
+}
+
+/** What is taken of a model when the server cannot be asked. A window that is really smaller is learned later. */
+export function assumedInfo(id: string): ModelInfo {
+  const current = isClaude(id) && !/-(3|4-[015])(-|$)/.test(id);
+  return {
+    id,
+    window: current ? 1_000_000 : 200_000,
+    maxOutputTokens: current ? 128_000 : 64_000,
+    adaptiveThinking: current,
+    takesEffort: current,
+  };
+}

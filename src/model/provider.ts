@@ -1,0 +1,52 @@
+import type { ReplyBlock, ToolDefinition } from "../transcript/content.js";
+import type { Entry } from "../transcript/entry.js";
+import type { Usage } from "../transcript/usage.js";
+import type { ModelInfo } from "./catalog.js";
+import type { Fault } from "./faults.js";
+
+/** Where requests go, and with what key. It is never saved. */
+export interface Connection {
+  apiKey: string;
+  baseURL: string;
+  proxyURL: string | undefined;
+}
+
+export interface ModelRequest {
+  model: ModelInfo;
+  system: string;
+  tools: readonly ToolDefinition[];
+  entries: readonly Entry[];
+  maxTokens: number;
+  effort: string | undefined;
+  /** Part of a conversation, whose thinking is worth showing and whose prefix is worth caching. */
+  conversational: boolean;
+}
+
+/** One of the account's limits for a minute, as a response's headers give it. */
+export interface RateLimit {
+  unit: "requests" | "input-tokens" | "output-tokens";
+  limit: number;
+  remaining: number;
+}
+
+export interface RequestWatcher {
+  signal: AbortSignal;
+  stallMs: number;
+  /** The response has begun, so what the request wrote to the cache can be read. */
+  onStart(limits: RateLimit[]): void;
+  onDelta: ((kind: "text" | "thinking", text: string) => void) | undefined;
+}
+
+export interface Reply {
+  content: ReplyBlock[];
+  stopReason: string;
+  stopDetail: string | undefined;
+  usage: Usage;
+}
+
+export interface Provider {
+  /** One attempt, with no retry. It never rejects: a failure, an abort too, is a `Fault`. */
+  send(request: ModelRequest, watcher: RequestWatcher): Promise<Reply | Fault>;
+  /** A free request that checks the key and the model. A server that has no such route gives what is assumed. */
+  lookUp(model: string, signal: AbortSignal): Promise<ModelInfo | Fault>;
+}

@@ -1,0 +1,135 @@
+import type { Host, Letter, Mailbox, Permit, PermitRequest, Settlement } from "../loop/host.js";
+import type { Fault } from "../model/faults.js";
+import type { RateLimit } from "../model/provider.js";
+import type { CallPlace, TaskInput } from "../tools/task.js";
+import type { Resource, ToolOutput } from "../tools/tool.js";
+import { StorageError } from "../transcript/jsonl.js";
+import { callCustomTool } from "./custom-call.js";
+import type { Delegation } from "./delegation.js";
+import type { Gate } from "./gate.js";
+import type { LiveAgent } from "./live-agent.js";
+import type { Locks } from "./locks.js";
+import type { Recovery } from "./recovery.js";
+import type { RunContext } from "./run-context.js";
+import type { WarmUp } from "./warm-up.js";
+
+/** What all agents of a run take turns at. */
+export interface Services {
+  gate: Gate;
+  recovery: Recovery;
+  locks: Locks;
+  warmUp: WarmUp;
+}
+
+/** The run, as one agent may use it. */
+export class AgentHost implements Host {
+  readonly #run: RunContext;
+  readonly #services: Services;
+  readonly #agent: LiveAgent;
+  readonly #delegation: Delegation;
+  readonly #locks: { resource: Resource; held: boolean; release(): void }[] = [];
+
+  constructor(run: RunContext, services: Services, agent: LiveAgent, delegation: Delegation) {
+    this.#run = run;
+    this.#services = services;
+    this.#agent = agent;
+    this.#delegation = delegation;
+  }
+
+  permit(request: PermitRequest): Promise<Permit> {
+    return this.#storing(async () => {
+      const agent = this.#agent;
+      const { turn } = request;
+      await agent.regainSlot();
+      if (turn?.stage === "first") await this.#services.warmUp.wait(agent);
+      agent.throwIfHalted();
+      const letters = turn ? this.#delegation.unreadMail(turn.mailbox) : [];
+      if (letters.length > 0) return { kind: "mail", letters };
+      if (turn?.stage === "middle" && agent.isNearTimeout) return { kind: "wrap_up", limit: "timeout" };
+      return this.#services.gate.admit(agent, request);
+    });
+  }
+
+  responseStarted(permit: number, limits: RateLimit[]): void {
+    this.#services.gate.responseStarted(permit, limits);
+    this.#services.warmUp.release(this.#agent);
+  }
+
+  settle(permit: number, settlement: Settlement): void {
+    const { gate, warmUp, recovery } = this.#services;
+    gate.settle(permit, settlement);
+    warmUp.release(this.#agent);
+    if (!("fault" in settlement)) recovery.succeeded(this.#agent);
+  }
+
+  awaitRetry(fault: Fault, attempt: number): Promise<void> {
+    return this.#services.recovery.awaitRetry(this.#agent, fault, attempt);
+  }
+
+  awaitMail(mailbox: Mailbox): Promise<Letter[]> {
+    return this.#storing(() => this.#delegation.awaitMail(mailbox));
+  }
+
+  async lock(resource: Resource): Promise<void> {
+    await this.#agent.regainSlot();
+    const lock = { resource, held: false, release: (): void => undefined };
+    await this.#agent.offTheClock<void>((resolve) => {
+      lock.release = this.#services.locks.acquire(resource, () => {
+        lock.held = true;
+        this.#locks.push(lock);
+        resolve();
+      });
+      return () => lock.held || lock.release();
+    }, true);
+  }
+
+  unlock(resource: Resource): void {
+    const index = this.#locks.findIndex((lock) => lock.resource === resource);
+    if (index !== -1) this.#locks.splice(index, 1)[0]?.release();
+  }
+
+  startChildren(input: TaskInput, place: CallPlace): Promise<ToolOutput> {
+    return this.#storing(() => this.#delegation.start(input, place));
+  }
+
+  messageChild(agentId: string, message: string, place: CallPlace): Promise<ToolOutput> {
+    return this.#storing(() => this.#delegation.message(agentId, message, place));
+  }
+
+  stopChild(agentId: string, place: CallPlace): Promise<ToolOutput> {
+    return this.#storing(() => this.#delegation.stop(agentId, place));
+  }
+
+  async listChildren(): Promise<string> {
+    return this.#delegation.list();
+  }
+
+  async callTool(name: string, input: unknown, toolUseId: string): Promise<ToolOutput> {
+    const custom = this.#run.plan.customTools.get(name);
+    if (!custom) throw new Error(`There is no tool named ${name}.`);
+    await this.#agent.regainSlot();
+    return callCustomTool(this.#agent, custom.tool, input, toolUseId);
+  }
+
+  /** Gives back all that the agent still holds, which is something only if its thread was lost. */
+  close(): void {
+    const { gate, warmUp, recovery } = this.#services;
+    this.#agent.rejectWaits(new Error("The agent's loop has ended."));
+    for (const lock of this.#locks.splice(0)) lock.release();
+    gate.abandon(this.#agent.node);
+    warmUp.release(this.#agent);
+    recovery.forget(this.#agent);
+  }
+
+  /** Reports may be saved to files on their way. A full disk then pauses the run, and is no error of the call's. */
+  async #storing<Answer>(work: () => Promise<Answer>): Promise<Answer> {
+    try {
+      return await work();
+    } catch (error) {
+      if (!(error instanceof StorageError)) throw error;
+      this.#run.pause(error.message);
+      this.#agent.throwIfHalted();
+      throw error;
+    }
+  }
+}

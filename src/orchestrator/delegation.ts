@@ -1,0 +1,172 @@
+import { DEFAULT_TYPE, FORK_TYPE } from "../config/agent-types.js";
+import type { Letter, Mailbox } from "../loop/host.js";
+import { hasPrice, MODEL_ALIASES, resolveModelName } from "../model/catalog.js";
+import type { CallPlace, TaskInput } from "../tools/task.js";
+import type { ToolOutput } from "../tools/tool.js";
+import type { AgentNode, Batch } from "../transcript/agent-node.js";
+import { isFinal } from "../transcript/outcome.js";
+import type { LiveAgent } from "./live-agent.js";
+import { reportsOf, rosterOf } from "./reports.js";
+import type { RunContext } from "./run-context.js";
+import type { Tree } from "./tree.js";
+
+const LEAST_MAIL_BYTES = 400;
+
+/** What one agent may do with children of its own. Each call has a key, and one that is repeated takes effect once. */
+export class Delegation {
+  readonly #run: RunContext;
+  readonly #tree: Tree;
+  readonly #agent: LiveAgent;
+
+  constructor(run: RunContext, tree: Tree, agent: LiveAgent) {
+    this.#run = run;
+    this.#tree = tree;
+    this.#agent = agent;
+  }
+
+  async start(input: TaskInput, place: CallPlace): Promise<ToolOutput> {
+    const { batches } = this.#run.state;
+    if (!batches.has(place.key)) await this.#spawn(input, place);
+    const batch = batches.get(place.key) as Batch;
+    if (!batch.background) return this.#reportWhenDone(batch, place);
+    const promise = `Started in the background. ${batch.members.length > 1 ? "Their reports come together" : "Its report comes"} as a message; end your reply to wait for it.`;
+    return {
+      text: [promise, ...batch.members.map(({ id, item }) => `agent_id: ${id}${item ? ` (${item})` : ""}`)].join("\n"),
+    };
+  }
+
+  async message(agentId: string, text: string, place: CallPlace): Promise<ToolOutput> {
+    const { state } = this.#run;
+    const { key } = place;
+    const child = this.#child(agentId);
+    if (!state.batches.has(key) && !state.messageKeys.has(key)) {
+      this.#agent.throwIfHalted();
+      this.#tree.send(child, `A message from your parent:\n${text}`, key, false);
+      this.#agent.throwIfHalted();
+    }
+    const batch = state.batches.get(key);
+    return batch
+      ? this.#reportWhenDone(batch, place)
+      : { text: `${child.id} will read the message before its next turn.` };
+  }
+
+  async stop(agentId: string, place: CallPlace): Promise<ToolOutput> {
+    const child = this.#child(agentId);
+    const hadEnded = isFinal(child.status);
+    this.#tree.stop(child, "Its parent stopped it.");
+    if (!isFinal(child.status)) await this.#agent.withoutSlot<void>((resolve) => this.#tree.onEnd(child, resolve));
+    const opening = hadEnded ? `${child.id} had already ended.` : `Stopped ${child.id}.`;
+    const isInMail = this.#agent.node.mail.some((mail) => "batch" in mail && mail.batch === child.batch);
+    return { text: `${opening}\n${isInMail ? `Its status is ${child.status}.` : this.#reports([child], place)}` };
+  }
+
+  list(): string {
+    return rosterOf(this.#agent.node.children);
+  }
+
+  unreadMail({ read, maxBytes }: Mailbox): Letter[] {
+    const { node } = this.#agent;
+    if (node.mail.length === 0) return [];
+    node.mail = node.mail.filter(({ id }) => id > read);
+    const share = Math.max(LEAST_MAIL_BYTES, Math.floor(maxBytes / node.mail.length));
+    return node.mail.map((mail) => {
+      if ("text" in mail) return { id: mail.id, kind: "message", text: mail.text };
+      const { key, members } = mail.batch;
+      const news =
+        members[0]?.origin === mail.batch
+          ? "Background work has ended."
+          : "The user had work redone. This report replaces that child's earlier one: correct what you built on it.";
+      return {
+        id: mail.id,
+        kind: "reports",
+        text: `<runtime-notice>${news}</runtime-notice>\n${this.#reports(members, { key, maxBytes: share })}`,
+      };
+    });
+  }
+
+  async awaitMail(mailbox: Mailbox): Promise<Letter[]> {
+    const { node } = this.#agent;
+    for (;;) {
+      const letters = this.unreadMail(mailbox);
+      if (letters.length > 0 || !node.awaited?.size) return letters;
+      await this.#agent.withoutSlot<void>((resolve) => this.#tree.onMail(node, resolve));
+    }
+  }
+
+  async #spawn(input: TaskInput, { key }: CallPlace): Promise<void> {
+    const { state, plan } = this.#run;
+    const { maxDepth, maxAgents } = plan.settings;
+    const parent = this.#agent.node;
+    const agentType = this.#typeOf(input.subagent_type);
+    const forks = agentType === FORK_TYPE;
+    // Another model could read neither the parent's cache nor its thinking.
+    const model = await this.#modelOf(forks ? "inherit" : input.model || plan.agentTypes.get(agentType)?.model);
+    this.#agent.throwIfHalted();
+    if (state.batches.has(key)) return;
+
+    const count = input.items?.length ?? 1;
+    const left = Math.max(0, maxAgents - state.delegated);
+    if (parent.depth >= maxDepth)
+      throw new Error(`You are at the depth limit of ${maxDepth} (--max-depth). Do the work yourself.`);
+    if (count > left) {
+      const advice = left > 0 ? "Ask for fewer, each with more work." : "Do the work yourself.";
+      throw new Error(
+        `No child was started: the run's limit is ${maxAgents} children (--max-agents), and ${left} more may start. ${advice}`,
+      );
+    }
+    const { description, prompt, items, run_in_background: background = false } = input;
+    this.#tree.spawn({
+      type: "spawn",
+      key,
+      parentId: parent.id,
+      description,
+      prompt,
+      agentType,
+      model,
+      background,
+      items,
+    });
+    this.#agent.throwIfHalted();
+  }
+
+  #typeOf(given: string | undefined): string {
+    const types = [...this.#run.plan.agentTypes.keys()];
+    const wanted = given || DEFAULT_TYPE;
+    const type =
+      types.find((name) => name === wanted) ?? types.find((name) => name.toLowerCase() === wanted.toLowerCase());
+    if (type) return type;
+    throw new Error(`There is no subagent_type "${given}". Use one of: ${types.join(", ")}.`);
+  }
+
+  async #modelOf(given: string | undefined): Promise<string | undefined> {
+    if (!given) return undefined;
+    if (given === "inherit") return this.#agent.model;
+    const { models } = this.#run;
+    const model = resolveModelName(given);
+    // A model with no price would be a way round the budget.
+    const usable =
+      models.configured.includes(model) || (hasPrice(model) && (await models.lookUp(model))?.fault !== "unknown_model");
+    if (usable) return model;
+    throw new Error(
+      `The model "${given}" is not available. Leave \`model\` out, or try one of: ${MODEL_ALIASES.join(", ")}.`,
+    );
+  }
+
+  #child(agentId: string): AgentNode {
+    const child = this.#run.state.agents.get(agentId.trim());
+    if (child?.parent === this.#agent.node) return child;
+    throw new Error(`You have no child with the id "${agentId}". TaskList gives the ids.`);
+  }
+
+  async #reportWhenDone(batch: Batch, place: CallPlace): Promise<ToolOutput> {
+    if (!batch.done) await this.#agent.withoutSlot<void>((resolve) => this.#tree.onEnd(batch, resolve));
+    return {
+      text: this.#reports(batch.members, place),
+      isError: batch.members.every(({ outcome }) => outcome?.status !== "completed"),
+    };
+  }
+
+  #reports(nodes: readonly AgentNode[], { key, maxBytes }: CallPlace): string {
+    return reportsOf(nodes, maxBytes, key, { runDir: this.#run.dir, cwd: this.#run.plan.settings.cwd });
+  }
+}

@@ -1,0 +1,63 @@
+import type { LoopEvent } from "../loop/events.js";
+import type { PermissionMode } from "../policy/access.js";
+import type { AgentStatus, EndStatus } from "../transcript/outcome.js";
+import type { Usage } from "../transcript/usage.js";
+import type { RunResult } from "./result.js";
+
+export type RunEvent =
+  | {
+      type: "run_start";
+      runId: string;
+      /** The run's folder. */
+      dir: string;
+      kind: "run" | "map";
+      resumed: boolean;
+      /** `parent` is null for a map, which has no parent model. */
+      models: { parent: string | null; child: string; small: string };
+      concurrency: number;
+      /** Null when a model has no known price. */
+      maxBudgetUsd: number | null;
+      maxBudgetTokens: number | null;
+      permissionMode: PermissionMode;
+      /** What the run will deny, a few words each. */
+      denies: string[];
+    }
+  /** A child joined the tree. A resumed run first sends this for each child that it has. */
+  | {
+      type: "agent_added";
+      agentId: string;
+      number: number;
+      parentId: string;
+      agentType: string;
+      description: string;
+      item: string | null;
+      model: string;
+      status: AgentStatus;
+      usage: Usage;
+      costUsd: number | null;
+    }
+  | { type: "agent_start"; agentId: string }
+  | { type: "agent_status"; agentId: string; status: "queued" | "running" | "waiting" }
+  | {
+      type: "agent_end";
+      agentId: string;
+      status: EndStatus;
+      error: string | null;
+      summary: string;
+      turns: number;
+      costUsd: number | null;
+    }
+  /** A request was paid for. */
+  | { type: "usage"; agentId: string; model: string; usage: Usage; costUsd: number | null; runCostUsd: number | null }
+  /** What a map will cost at the rate of the items so far. */
+  | {
+      type: "projection";
+      ended: number;
+      total: number;
+      projectedUsd: number;
+      maxBudgetUsd: number;
+      overBudget: boolean;
+    }
+  | (LoopEvent & { agentId: string })
+  /** The last event. */
+  | RunResult;

@@ -1,0 +1,171 @@
+import type { Permit, PermitRequest, Settlement } from "../loop/host.js";
+import type { RateLimit } from "../model/provider.js";
+import type { AgentNode } from "../transcript/agent-node.js";
+import { emptyUsage, totalTokens } from "../transcript/usage.js";
+import { type Budgets, fund } from "./ledger.js";
+import type { LiveAgent } from "./live-agent.js";
+import { MinuteCaps, type MinuteUse } from "./minute-caps.js";
+import { type Flight, RateLimiter } from "./rate-limiter.js";
+import type { RunContext } from "./run-context.js";
+
+interface Waiter {
+  agent: LiveAgent;
+  request: PermitRequest;
+  resolve(permit: Permit): void;
+}
+
+interface Passage {
+  node: AgentNode;
+  model: string;
+  flight: Flight;
+  use: MinuteUse;
+}
+
+/** Why a request cannot go yet, which says who must queue behind it: everyone, its model's requests, or nobody. */
+type Holdup = { holds: "all" | "model" | "none"; ms: number };
+
+/** Every model request of a run passes here, in order, when both the money and the rate allow it. */
+export class Gate {
+  readonly #run: RunContext;
+  readonly #budgets: Budgets;
+  readonly #caps: MinuteCaps;
+  readonly #limiters = new Map<string, RateLimiter>();
+  readonly #waiters = new Set<Waiter>();
+  readonly #passages = new Map<number, Passage>();
+  /** An agent has one request in flight at most. */
+  readonly #inFlight = new Set<AgentNode>();
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(run: RunContext) {
+    this.#run = run;
+    const { maxBudgetTokens, childBudgetUsd, maxRpm, maxTpm } = run.plan.settings;
+    this.#budgets = { maxBudgetUsd: run.plan.maxBudgetUsd, maxBudgetTokens, childBudgetUsd };
+    this.#caps = new MinuteCaps(maxRpm, maxTpm);
+  }
+
+  async admit(agent: LiveAgent, request: PermitRequest): Promise<Permit> {
+    if (request.newInputTokens > this.#caps.maxTokens)
+      return { kind: "too_large", tokensPerMinute: this.#caps.maxTokens };
+    const atOnce = this.#waiters.size === 0 ? this.#decide(agent, request) : undefined;
+    if (atOnce && "kind" in atOnce) return atOnce;
+    return agent.offTheClock((resolve) => {
+      const waiter = { agent, request, resolve };
+      this.#waiters.add(waiter);
+      queueMicrotask(this.#pump);
+      return () => this.#waiters.delete(waiter);
+    });
+  }
+
+  responseStarted(permit: number, limits: readonly RateLimit[]): void {
+    const passage = this.#passages.get(permit);
+    if (passage) this.#limiterOf(passage.model).observe(limits);
+  }
+
+  /** A fault that may have been billed leaves its permit open, so that it counts in full against the budget. */
+  settle(permit: number, settlement: Settlement): void {
+    const passage = this.#passages.get(permit);
+    if (!passage) return;
+    const { node, model, flight, use } = passage;
+    this.#passages.delete(permit);
+    this.#inFlight.delete(node);
+    const about = { permit, agentId: node.id, model };
+    if ("fault" in settlement) {
+      if (!settlement.maybeBilled) {
+        this.#run.record({ type: "settle", ...about, usage: emptyUsage(), usd: 0, durationMs: 0 });
+        use.tokens = 0;
+      }
+      return this.#limiterOf(model).end(
+        flight,
+        settlement.fault === "rate_limit" ? "limited" : "failed",
+        settlement.retryAfterMs,
+      );
+    }
+    const { usage, costUsd, durationMs } = settlement;
+    this.#run.record({ type: "settle", ...about, usage, usd: costUsd, durationMs });
+    this.#run.emit({ type: "usage", agentId: node.id, model, usage, costUsd, runCostUsd: this.#run.state.costUsd });
+    use.tokens = totalTokens(usage) - usage.cache_read_input_tokens;
+    this.#limiterOf(model).end(flight, "succeeded");
+  }
+
+  /** Lets go of the request of an agent whose thread was lost. Its permit stays open. */
+  abandon(node: AgentNode): void {
+    if (!this.#inFlight.has(node)) return;
+    for (const [permit, passage] of this.#passages) {
+      if (passage.node === node) this.settle(permit, { fault: "aborted", message: "", maybeBilled: true });
+    }
+  }
+
+  close(): void {
+    clearTimeout(this.#timer);
+    for (const limiter of this.#limiters.values()) limiter.watchers.delete(this.#pump);
+  }
+
+  #limiterOf(model: string): RateLimiter {
+    let limiter = this.#limiters.get(model);
+    if (!limiter) {
+      limiter = RateLimiter.for(this.#run.plan.connection, model);
+      limiter.watchers.add(this.#pump);
+      this.#limiters.set(model, limiter);
+    }
+    return limiter;
+  }
+
+  #decide(agent: LiveAgent, request: PermitRequest): Permit | Holdup {
+    const { state, plan } = this.#run;
+    const { node } = agent;
+    const { model, newInputTokens } = request;
+    if (this.#run.halt) return { holds: "all", ms: Infinity };
+    const funding = fund(state, this.#budgets, node, request, this.#inFlight);
+    if (funding.kind === "pause") this.#run.pause(funding.reason);
+    if (funding.kind === "pause" || funding.kind === "wait") {
+      return { holds: funding.kind === "wait" && funding.on === "child" ? "none" : "all", ms: Infinity };
+    }
+    if (funding.kind !== "funded") return { kind: funding.kind, limit: "budget" };
+
+    const now = performance.now();
+    const capDelay = this.#caps.delay(newInputTokens, now);
+    if (capDelay > 0) return { holds: "all", ms: capDelay };
+    const limiter = this.#limiterOf(model);
+    const rateDelay = limiter.delay(newInputTokens, plan.settings.rateHeadroom);
+    if (rateDelay > 0) return { holds: "model", ms: rateDelay };
+
+    const { usd, tokens, maxTokens } = funding;
+    const stored = this.#run.record({
+      type: "permit",
+      agentId: node.id,
+      model,
+      usd,
+      tokens,
+      runningMs: agent.runningMs,
+    });
+    const id = state.lastRecord;
+    this.#passages.set(id, {
+      node,
+      model,
+      flight: limiter.begin(newInputTokens),
+      use: this.#caps.take(newInputTokens, now),
+    });
+    this.#inFlight.add(node);
+    if (stored) return { kind: "granted", id, maxTokens };
+    this.settle(id, { fault: "aborted", message: "", maybeBilled: false });
+    return { holds: "all", ms: Infinity };
+  }
+
+  readonly #pump = (): void => {
+    clearTimeout(this.#timer);
+    const heldModels = new Set<string>();
+    let soonest = Infinity;
+    for (const waiter of this.#waiters) {
+      if (heldModels.has(waiter.request.model)) continue;
+      const decision = this.#decide(waiter.agent, waiter.request);
+      if ("kind" in decision) {
+        waiter.resolve(decision);
+        continue;
+      }
+      soonest = Math.min(soonest, decision.ms);
+      if (decision.holds === "all") break;
+      if (decision.holds === "model") heldModels.add(waiter.request.model);
+    }
+    if (soonest < Infinity) this.#timer = setTimeout(this.#pump, Math.ceil(Math.min(soonest, 60_000)));
+  };
+}

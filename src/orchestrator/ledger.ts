@@ -1,0 +1,76 @@
+import type { PermitRequest } from "../loop/host.js";
+import { worstCase } from "../model/catalog.js";
+import type { AgentNode } from "../transcript/agent-node.js";
+import type { RunState } from "../transcript/run-state.js";
+import { OUT_OF_DOLLARS } from "./result.js";
+
+/** A reply with less room than this is seldom of use, but for a last few words. */
+const USEFUL_TOKENS = 1024;
+const LAST_WORDS_TOKENS = 256;
+
+export interface Budgets {
+  maxBudgetUsd: number;
+  maxBudgetTokens: number | undefined;
+  childBudgetUsd: number | undefined;
+}
+
+export type Funding =
+  /** The request's worst case fits every budget. */
+  | { kind: "funded"; maxTokens: number; usd: number | null; tokens: number }
+  /** It may fit once requests in flight have settled, as they mostly cost far less than they reserve. */
+  | { kind: "wait"; on: "run" | "child" }
+  | { kind: "wrap_up" | "exhausted" }
+  | { kind: "pause"; reason: string };
+
+/** Decides what a request may spend. All that is spent or reserved is in `state`, so this keeps nothing itself. */
+export function fund(
+  state: RunState,
+  budgets: Budgets,
+  node: AgentNode,
+  request: PermitRequest,
+  inFlight: ReadonlySet<AgentNode>,
+): Funding {
+  const { mostInputTokens, turn } = request;
+  const price = worstCase(request.model, mostInputTokens);
+  const outputFor = (usd: number): number =>
+    price ? Math.floor((usd - price.inputUsd) / price.usdPerOutputToken) : Infinity;
+  let { maxTokens } = request;
+
+  // A child's budget covers its own children, or delegating would be a way round it.
+  const account = node.lineage().at(-2);
+  if (account && budgets.childBudgetUsd !== undefined && price) {
+    const forWrapUp =
+      turn?.stage === "first" || turn?.stage === "last" ? 0 : price.inputUsd + USEFUL_TOKENS * price.usdPerOutputToken;
+    const affordable = outputFor(budgets.childBudgetUsd - account.treeUsd - forWrapUp);
+    if (affordable < maxTokens) {
+      if ([...inFlight].some((other) => other.lineage().at(-2) === account)) return { kind: "wait", on: "child" };
+      if (affordable < (forWrapUp > 0 ? USEFUL_TOKENS : LAST_WORDS_TOKENS))
+        return { kind: turn?.stage === "middle" ? "wrap_up" : "exhausted" };
+      maxTokens = affordable;
+    }
+  }
+
+  const byDollars = outputFor(budgets.maxBudgetUsd - state.root.treeUsd);
+  const byTokens = (budgets.maxBudgetTokens ?? Infinity) - state.committedTokens - mostInputTokens;
+  const affordable = Math.min(byDollars, byTokens);
+  if (affordable < maxTokens) {
+    if (inFlight.size > 0) return { kind: "wait", on: "run" };
+    if (affordable < USEFUL_TOKENS) {
+      const reached =
+        byDollars <= byTokens
+          ? `${OUT_OF_DOLLARS}${budgets.maxBudgetUsd}`
+          : `The run has reached its budget of ${budgets.maxBudgetTokens} tokens`;
+      return {
+        kind: "pause",
+        reason: `${reached}: its next request could pass it. Resume with a higher --max-budget-${byDollars <= byTokens ? "usd" : "tokens"}.`,
+      };
+    }
+    maxTokens = affordable;
+  }
+  return {
+    kind: "funded",
+    maxTokens,
+    usd: price && price.inputUsd + maxTokens * price.usdPerOutputToken,
+    tokens: mostInputTokens + maxTokens,
+  };
+}

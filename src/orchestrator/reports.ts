@@ -1,0 +1,101 @@
+import { formatUsd, headBytes, oneLine, plural } from "../base/text.js";
+import { fitOutput, saveOutput } from "../tools/fit-output.js";
+import type { AgentNode } from "../transcript/agent-node.js";
+import { blankOutcome, type Outcome } from "../transcript/outcome.js";
+import { runPaths } from "../transcript/run-paths.js";
+import { countByStatus, displayPath } from "./result.js";
+
+const NAMES_SHOWN = 20;
+/** With less than this for each, reports say too little to be worth their framing. */
+const LEAST_REPORT_BYTES = 320;
+
+export interface ReportPlace {
+  runDir: string;
+  cwd: string;
+}
+
+function outcomeOf(node: AgentNode): Outcome {
+  return node.outcome ?? blankOutcome("cancelled", null);
+}
+
+function some(names: readonly string[]): string {
+  const more = names.length - NAMES_SHOWN;
+  return names.slice(0, NAMES_SHOWN).join(", ") + (more > 0 ? ` and ${more} more` : "");
+}
+
+/** The runtime's part of a report, as the opening of its tag. */
+function facts(node: AgentNode, cwd: string): string {
+  const { status, turns, error, filesChanged, untrackedCalls, denials } = outcomeOf(node);
+  const attributes = {
+    id: node.id,
+    item: node.item && oneLine(node.item, 200),
+    status,
+    turns: String(turns),
+    cost: formatUsd(node.costUsd),
+    error: error && oneLine(error, 400),
+    files_changed: some(filesChanged.map((path) => displayPath(cwd, path))),
+    other_changes: untrackedCalls > 0 && `possible, by ${plural(untrackedCalls, "call")} whose effect is not tracked`,
+    denied: some(denials.map(({ tool }) => tool)),
+  };
+  const given = Object.entries(attributes).filter(([, value]) => value);
+  return `<report ${given.map(([name, value]) => `${name}=${JSON.stringify(value)}`).join(" ")}`;
+}
+
+function report(node: AgentNode, maxBytes: number, { runDir, cwd }: ReportPlace): string {
+  const { summary, reportPath, turns } = outcomeOf(node);
+  // A child must not be able to pass off its words as the runtime's.
+  const body = summary.replace(/<(\/?(?:report|runtime-notice))/gi, "&lt;$1") || "(It gave no report.)";
+  const opening = facts(node, cwd);
+  const whole = `${opening}>\n${body}\n</report>`;
+  if (!reportPath && Buffer.byteLength(whole) <= maxBytes) return whole;
+
+  const path = reportPath ?? runPaths.report(runDir, node.name, turns);
+  if (!reportPath) saveOutput(path, summary);
+  const frame = (text: string): string => `${opening} full_text=${JSON.stringify(path)}>\n${text}[cut]\n</report>`;
+  return frame(headBytes(body, maxBytes - Buffer.byteLength(frame(""))));
+}
+
+/** The largest size that each may have, when those that need less leave the rest to the others. */
+function fairShare(sizes: readonly number[], total: number): number {
+  let left = total;
+  for (const [index, size] of sizes.toSorted((a, b) => a - b).entries()) {
+    const share = Math.floor(left / (sizes.length - index));
+    if (size > share) return share;
+    left -= size;
+  }
+  return Number.POSITIVE_INFINITY;
+}
+
+/** What a parent is told of children that have ended, in at most `maxBytes`. `key` names the file of all the reports. */
+export function reportsOf(nodes: readonly AgentNode[], maxBytes: number, key: string, place: ReportPlace): string {
+  const heading = nodes.length > 1 ? `${plural(nodes.length, "child", "children")}: ${countByStatus(nodes)}.\n` : "";
+  const whole = nodes.map((node) => report(node, Number.POSITIVE_INFINITY, place));
+  const share = fairShare(
+    whole.map((text) => Buffer.byteLength(text) + 1),
+    maxBytes - heading.length,
+  );
+  if (share === Number.POSITIVE_INFINITY) return heading + whole.join("\n");
+  if (share >= LEAST_REPORT_BYTES) {
+    const fitted = heading + nodes.map((node) => report(node, share - 1, place)).join("\n");
+    if (Buffer.byteLength(fitted) <= maxBytes) return fitted;
+  }
+
+  const path = runPaths.output(place.runDir, `${key}-reports.md`);
+  saveOutput(path, whole.join("\n"));
+  const failures = nodes
+    .filter((node) => outcomeOf(node).status !== "completed")
+    .map((node) => `${facts(node, place.cwd)}/>`);
+  const overview = [
+    `${heading || `${facts(nodes[0] as AgentNode, place.cwd)}/>\n`}The reports do not fit your context. Read or Grep them in ${path}`,
+    ...(heading ? failures : []),
+  ];
+  return fitOutput(overview.join("\n"), maxBytes, runPaths.output(place.runDir, `${key}-failures.md`));
+}
+
+export function rosterOf(children: readonly AgentNode[]): string {
+  const lines = children.map(
+    ({ id, status, item, spawn }) =>
+      `${id} ${status}: ${oneLine([spawn?.description, item].filter(Boolean).join(": "), 120)}`,
+  );
+  return children.length === 0 ? "" : [`${countByStatus(children)}.`, ...lines].join("\n");
+}

@@ -1,0 +1,194 @@
+import { createHash } from "node:crypto";
+import { isAbsolute, relative } from "node:path";
+import { plural } from "../base/text.js";
+import type { AgentNode } from "../transcript/agent-node.js";
+import type { AgentStatus } from "../transcript/outcome.js";
+import { runPaths } from "../transcript/run-paths.js";
+import type { RunState } from "../transcript/run-state.js";
+import { addUsage, addUsd, emptyUsage, type Usage } from "../transcript/usage.js";
+
+export interface AgentResult {
+  id: string;
+  number: number;
+  parent_id: string | null;
+  type: string;
+  description: string;
+  item: string | null;
+  status: AgentStatus;
+  /** Why the status is not `completed`. */
+  error: string | null;
+  /** Null for the root of a map, which has no model. */
+  model: string | null;
+  turns: number;
+  /** Running time, without time in the queue or waiting for children. */
+  duration_ms: number;
+  usage: Usage;
+  cost_usd: number | null;
+  /** Relative to the working folder, when inside it. */
+  files_changed: string[];
+  /** Shell commands and the like that may have changed other files too. */
+  untracked_calls: number;
+  summary: string;
+  /** The whole report, when `summary` was cut. */
+  report_path: string | null;
+  /** Null until the agent has started. */
+  transcript_path: string | null;
+}
+
+export interface ModelUsage {
+  inputTokens: number;
+  outputTokens: number;
+  cacheReadInputTokens: number;
+  cacheCreationInputTokens: number;
+  webSearchRequests: number;
+  costUSD: number | null;
+  contextWindow: number | null;
+  maxOutputTokens: number | null;
+}
+
+export interface PermissionDenial {
+  tool_name: string;
+  tool_use_id: string;
+  tool_input: unknown;
+  agent_id: string;
+  reason: string;
+  /** The flag that would have allowed the call, if any would. */
+  flag: string | null;
+}
+
+export interface RunResult {
+  type: "result";
+  subtype: "success" | "error_during_execution" | "error_max_turns" | "error_max_budget_usd";
+  is_error: boolean;
+  status: AgentStatus;
+  kind: "run" | "map";
+  /** The parent's answer, or a map's count of its items. Present when the status is `completed`. */
+  result?: string;
+  /** Why the run did not complete. */
+  errors?: string[];
+  session_id: string;
+  uuid: string;
+  duration_ms: number;
+  duration_api_ms: number;
+  /** The parent's turns. */
+  num_turns: number;
+  stop_reason: string | null;
+  total_cost_usd: number | null;
+  /** The most that requests can have cost whose reply never arrived whole. It counts against the budget. */
+  unconfirmed_usd: number | null;
+  usage: Usage;
+  modelUsage: Record<string, ModelUsage>;
+  permission_denials: PermissionDenial[];
+  agents: AgentResult[];
+}
+
+/** Opens the reason of a run that its dollar budget paused. */
+export const OUT_OF_DOLLARS = "The run has reached its budget of $";
+export const KILLED = "The process that hosted the run ended without finishing it.";
+
+export function displayPath(cwd: string, path: string): string {
+  const inside = relative(cwd, path);
+  return inside === ".." || inside.startsWith("../") || isAbsolute(inside) ? path : inside;
+}
+
+export function countByStatus(nodes: readonly AgentNode[]): string {
+  const counts = new Map<AgentStatus, number>();
+  for (const { status } of nodes) counts.set(status, (counts.get(status) ?? 0) + 1);
+  return [...counts].map(([status, count]) => `${count} ${status}`).join(", ");
+}
+
+function agentResult(state: RunState, dir: string, node: AgentNode): AgentResult {
+  const { outcome, spawn } = node;
+  const { kind, cwd } = state.header;
+  return {
+    id: node.id,
+    number: node.number,
+    parent_id: node.parent?.id ?? null,
+    type: spawn?.agentType ?? "root",
+    description: spawn?.description ?? kind,
+    item: node.item ?? null,
+    status: node.status,
+    error: outcome?.status === node.status ? outcome.error : null,
+    model: spawn || kind === "run" ? (node.model ?? state.modelFor(node)) : null,
+    turns: outcome?.turns ?? 0,
+    duration_ms: node.runningMs,
+    usage: { ...node.usage },
+    cost_usd: node.costUsd,
+    files_changed: outcome?.filesChanged.map((path) => displayPath(cwd, path)) ?? [],
+    untracked_calls: outcome?.untrackedCalls ?? 0,
+    summary: outcome?.summary ?? "",
+    report_path: outcome?.reportPath ?? null,
+    transcript_path: node.started ? runPaths.transcript(dir, node.name) : null,
+  };
+}
+
+function subtypeOf(status: AgentStatus, reason: string | null): RunResult["subtype"] {
+  if (status === "completed") return "success";
+  if (status === "max_turns") return "error_max_turns";
+  return reason?.startsWith(OUT_OF_DOLLARS) ? "error_max_budget_usd" : "error_during_execution";
+}
+
+/** A run with no `run_end` is running if a process holds it, and was killed if none does. */
+export function buildResult(state: RunState, dir: string, live: boolean): RunResult {
+  const { header, root, end } = state;
+  const status = end?.status ?? (live ? "running" : "paused");
+  const reason = end ? end.reason : live ? null : KILLED;
+  const nodes = [...state.agents.values()];
+  const agents = nodes.map((node) => agentResult(state, dir, node));
+  const parent = agents[0] as AgentResult;
+  if (end || !live || header.kind === "map") Object.assign(parent, { status, error: reason });
+  if (header.kind === "map")
+    parent.summary = `${plural(root.children.length, "item")}: ${countByStatus(root.children)}.`;
+
+  const usage = emptyUsage();
+  const modelUsage: Record<string, ModelUsage> = {};
+  for (const [model, account] of state.byModel) {
+    addUsage(usage, account.usage);
+    modelUsage[model] = {
+      inputTokens: account.usage.input_tokens,
+      outputTokens: account.usage.output_tokens,
+      cacheReadInputTokens: account.usage.cache_read_input_tokens,
+      cacheCreationInputTokens: account.usage.cache_creation_input_tokens,
+      webSearchRequests: 0,
+      costUSD: account.costUsd,
+      contextWindow: state.session.models[model]?.window ?? null,
+      maxOutputTokens: state.session.models[model]?.maxOutputTokens ?? null,
+    };
+  }
+
+  return {
+    type: "result",
+    subtype: subtypeOf(status, reason),
+    is_error: status !== "completed",
+    status,
+    kind: header.kind,
+    ...(status === "completed" ? { result: parent.summary } : { errors: reason ? [reason] : [] }),
+    session_id: header.id,
+    uuid: uuidOf(`${header.id}/${state.lastRecord}`),
+    duration_ms: state.durationMs,
+    duration_api_ms: state.apiMs,
+    num_turns: parent.turns,
+    stop_reason: root.outcome?.stopReason ?? null,
+    total_cost_usd: state.costUsd,
+    unconfirmed_usd: [...state.openPermits.values()].reduce<number | null>((sum, { usd }) => addUsd(sum, usd), 0),
+    usage,
+    modelUsage,
+    permission_denials: nodes.flatMap(({ id, outcome }) =>
+      (outcome?.denials ?? []).map(({ tool, toolUseId, input, reason: why, flag }) => ({
+        tool_name: tool,
+        tool_use_id: toolUseId,
+        tool_input: input,
+        agent_id: id,
+        reason: why,
+        flag,
+      })),
+    ),
+    agents,
+  };
+}
+
+/** A UUID that follows from `name`, so that the same state of a run always gives the same result. */
+function uuidOf(name: string): string {
+  const hex = createHash("sha256").update(name).digest("hex");
+  return `${hex.slice(0, 8)}-${hex.slice(8, 12)}-8${hex.slice(12, 15)}-a${hex.slice(15, 18)}-${hex.slice(18, 30)}`;
+}

@@ -1,0 +1,26 @@
+import type { Draft } from "../transcript/jsonl.js";
+import type { RunRecord } from "../transcript/run-records.js";
+import type { RunState } from "../transcript/run-state.js";
+import type { RunEvent } from "./events.js";
+import type { Models } from "./models.js";
+import type { Plan } from "./run-options.js";
+
+/** Why a run stops short of its end: a fault of the whole run, or the user. */
+export interface Halt {
+  status: "paused" | "cancelled";
+  reason: string;
+}
+
+/** What the parts of a run have in common. */
+export interface RunContext {
+  readonly dir: string;
+  readonly plan: Plan;
+  readonly models: Models;
+  readonly state: RunState;
+  readonly halt: Halt | undefined;
+  /** Whether the record reached the disk. If it did not, the run is pausing. */
+  record(draft: Draft<RunRecord>): boolean;
+  emit(event: RunEvent): void;
+  /** Starts nothing more, and lets requests and tools in flight finish, since they are paid for. */
+  pause(reason: string): void;
+}

@@ -1,0 +1,222 @@
+import { messageOf } from "../base/errors.js";
+import { Paused } from "../loop/host.js";
+import type { AgentNode, Batch } from "../transcript/agent-node.js";
+import type { Draft } from "../transcript/jsonl.js";
+import { blankOutcome, isFinal, type Outcome } from "../transcript/outcome.js";
+import type { RunRecordOf } from "../transcript/run-records.js";
+import { LiveAgent } from "./live-agent.js";
+import type { Halt, RunContext } from "./run-context.js";
+import { type Claim, rankOf, Scheduler } from "./scheduler.js";
+
+type Listeners<Subject> = Map<Subject, Set<() => void>>;
+
+function listen<Subject>(listeners: Listeners<Subject>, subject: Subject, listener: () => void): () => void {
+  const set = listeners.get(subject) ?? new Set();
+  listeners.set(subject, set.add(listener));
+  return () => set.delete(listener) && set.size === 0 && listeners.delete(subject);
+}
+
+export interface TreeOwner {
+  launch(agent: LiveAgent): Promise<Outcome>;
+  onAgentEnd(node: AgentNode): void;
+  /** Nothing runs, and nothing more will. */
+  onIdle(): void;
+}
+
+/** The lives of a run's agents: who is queued, who runs, who is stopped, and who is woken by whose end. */
+export class Tree {
+  readonly live = new Map<AgentNode, LiveAgent>();
+  readonly #run: RunContext;
+  readonly #owner: TreeOwner;
+  readonly #scheduler: Scheduler;
+  readonly #queued = new Map<AgentNode, Claim>();
+  readonly #endListeners: Listeners<AgentNode | Batch> = new Map();
+  readonly #mailListeners: Listeners<AgentNode> = new Map();
+
+  constructor(run: RunContext, owner: TreeOwner) {
+    this.#run = run;
+    this.#owner = owner;
+    this.#scheduler = new Scheduler(run.plan.settings);
+  }
+
+  onEnd(subject: AgentNode | Batch, listener: () => void): () => void {
+    return listen(this.#endListeners, subject, listener);
+  }
+
+  onMail(node: AgentNode, listener: () => void): () => void {
+    return listen(this.#mailListeners, node, listener);
+  }
+
+  /** Sets `nodes` to work, and sends the reports that an earlier process did not get to send. */
+  takeUp(nodes: readonly AgentNode[]): void {
+    for (const node of nodes) if (node.stopReason) this.stop(node, node.stopReason);
+    // The scheduler grants as it is asked, so those that had started must ask first.
+    const inOrder = nodes.toSorted((a, b) => rankOf(b.started, b.depth) - rankOf(a.started, a.depth));
+    for (const node of inOrder) if (!isFinal(node.status)) this.#schedule(node);
+    for (const node of this.#run.state.agents.values()) {
+      for (const batch of node.awaited ?? []) this.#reportIfDone(batch);
+      if (node.status === "completed" && node.mail.length > 0) this.#wake(node);
+    }
+    this.#checkIdle();
+  }
+
+  announce(node: AgentNode): void {
+    const { id: agentId, number, parent, spawn, item, status, usage, costUsd } = node;
+    if (!parent || !spawn) return;
+    const { agentType, description } = spawn;
+    const model = this.#run.state.modelFor(node);
+    this.#run.emit({
+      type: "agent_added",
+      agentId,
+      number,
+      parentId: parent.id,
+      agentType,
+      description,
+      item: item ?? null,
+      model,
+      status,
+      usage: { ...usage },
+      costUsd,
+    });
+  }
+
+  spawn(draft: Draft<RunRecordOf<"spawn">>): void {
+    this.#run.record(draft);
+    const members = this.#run.state.batches.get(draft.key)?.members ?? [];
+    for (const node of members) this.announce(node);
+    for (const node of members) this.#schedule(node);
+  }
+
+  /** Puts `text` in an agent's mail. One that has ended goes on, and reports to its parent again. */
+  send(node: AgentNode, text: string, key: string, background: boolean): void {
+    if (isFinal(node.status))
+      return this.#continue({ type: "continue", key, agentId: node.id, background, message: text }, node);
+    this.#run.record({ type: "message", key, agentId: node.id, text });
+    this.#wake(node);
+  }
+
+  stop(node: AgentNode, reason: string): void {
+    if (isFinal(node.status)) return;
+    const agent = this.live.get(node);
+    if (agent) {
+      this.#run.record({ type: "stop", agentId: node.id, reason });
+      return agent.stop({ status: "cancelled", error: reason });
+    }
+    const claim = this.#queued.get(node);
+    this.#queued.delete(node);
+    if (claim) this.#scheduler.release(claim);
+    this.#end(
+      node,
+      { ...(node.outcome ?? blankOutcome("cancelled", null)), status: "cancelled", error: reason },
+      node.runningMs,
+    );
+  }
+
+  /** A pause ends the agents' waits, and an interrupt their work too. Whoever is queued stays queued. */
+  halt({ status, reason }: Halt): void {
+    for (const [node, claim] of this.#queued) {
+      this.#queued.delete(node);
+      this.#scheduler.release(claim);
+    }
+    for (const agent of this.live.values()) {
+      if (status === "paused") agent.rejectWaits(new Paused(reason));
+      else agent.stop({ status: "paused", error: reason });
+    }
+    this.#checkIdle();
+  }
+
+  #schedule(node: AgentNode): void {
+    if (this.#run.halt || this.live.has(node) || this.#queued.has(node)) return;
+    if (!node.spawn) return void this.#start(node, undefined);
+    const claim: Claim = {
+      rank: rankOf(node.started, node.depth),
+      type: node.spawn.agentType,
+      model: this.#run.state.modelFor(node),
+      grant: () => void this.#start(node, claim),
+    };
+    this.#queued.set(node, claim);
+    this.#scheduler.request(claim);
+  }
+
+  async #start(node: AgentNode, claim: Claim | undefined): Promise<void> {
+    this.#queued.delete(node);
+    const agent = new LiveAgent(this.#run, this.#scheduler, node, claim);
+    this.live.set(node, agent);
+    this.#run.emit({ type: "agent_start", agentId: node.id });
+    const outcome = await this.#owner.launch(agent).catch((error: unknown) => ({
+      ...(node.outcome ?? blankOutcome("paused", null)),
+      status: "paused" as const,
+      error: messageOf(error),
+    }));
+    agent.retire();
+    // An agent pauses unasked only when its transcript cannot be written or read.
+    if (outcome.status === "paused") this.#run.pause(outcome.error ?? "");
+    this.live.delete(node);
+    this.#end(node, outcome, agent.runningMs);
+    agent.releaseSlot();
+  }
+
+  #end(node: AgentNode, outcome: Outcome, runningMs: number): void {
+    const { status, error, summary, turns } = outcome;
+    if (isFinal(status) && status !== "completed") {
+      // Nobody is left to hear them, and their ends must not wake the agent that is ending.
+      node.awaited = undefined;
+      // The queued go first, or each would start in the slot that the last one left.
+      for (const child of node.children.toSorted((a, b) => Number(this.live.has(a)) - Number(this.live.has(b)))) {
+        this.stop(child, `Its parent ended as ${status}.`);
+      }
+    }
+    this.#run.record({ type: "agent_end", agentId: node.id, runningMs, outcome });
+    this.#run.emit({ type: "agent_end", agentId: node.id, status, error, summary, turns, costUsd: node.costUsd });
+    if (isFinal(status)) {
+      for (const batch of new Set([node.origin, node.batch])) if (batch) this.#reportIfDone(batch);
+      this.#notify(this.#endListeners.get(node));
+      this.#owner.onAgentEnd(node);
+    }
+    this.#checkIdle();
+  }
+
+  #reportIfDone(batch: Batch): void {
+    if (!batch.done) return;
+    this.#notify(this.#endListeners.get(batch));
+    if (!batch.owner.awaited?.has(batch)) return;
+    this.#run.record({ type: "reports", key: batch.key });
+    this.#wake(batch.owner);
+  }
+
+  /** Has an agent read its mail, even if it had ended. */
+  #wake(node: AgentNode): void {
+    if (!isFinal(node.status)) return this.#notify(this.#mailListeners.get(node));
+    this.#continue(
+      {
+        type: "continue",
+        key: `wake-${this.#run.state.lastRecord}`,
+        agentId: node.id,
+        background: hearsReports(this.#run, node.parent),
+      },
+      node,
+    );
+  }
+
+  #continue(draft: Draft<RunRecordOf<"continue">>, node: AgentNode): void {
+    this.#run.record(draft);
+    this.#run.emit({ type: "agent_status", agentId: node.id, status: "queued" });
+    this.#schedule(node);
+  }
+
+  #notify(listeners: Set<() => void> | undefined): void {
+    for (const listener of listeners ?? []) listener();
+  }
+
+  #checkIdle(): void {
+    // Later, because whatever ended an agent may be about to start another.
+    queueMicrotask(() => {
+      if (this.live.size === 0 && this.#queued.size === 0) this.#owner.onIdle();
+    });
+  }
+}
+
+/** The root of a map has no model to tell. */
+export function hearsReports({ state }: Pick<RunContext, "state">, parent: AgentNode | undefined): boolean {
+  return parent !== undefined && (parent !== state.root || state.header.kind === "run");
+}

@@ -1,0 +1,20 @@
+import { bashTool } from "./bash.js";
+import { editTool } from "./edit.js";
+import { globTool } from "./glob.js";
+import { grepTool } from "./grep.js";
+import { readTool } from "./read.js";
+import { type TaskHost, taskListTool, taskMessageTool, taskStopTool, taskTool } from "./task.js";
+import { todoWriteTool } from "./todo-write.js";
+import type { LockHost, Tool } from "./tool.js";
+import { writeTool } from "./write.js";
+
+export type BuiltinTool = Tool<unknown, LockHost & TaskHost>;
+
+export const DELEGATION_TOOLS: readonly BuiltinTool[] = [taskTool, taskMessageTool, taskStopTool, taskListTool];
+
+export const BUILTIN_TOOLS: ReadonlyMap<string, BuiltinTool> = new Map(
+  [readTool, writeTool, editTool, globTool, grepTool, bashTool, todoWriteTool, ...DELEGATION_TOOLS].map((tool) => [
+    tool.name,
+    tool as BuiltinTool,
+  ]),
+);

@@ -1,0 +1,20 @@
+import { writeFileSync } from "node:fs";
+import { headBytes } from "../base/text.js";
+import { StorageError } from "../transcript/jsonl.js";
+
+export function saveOutput(path: string, text: string): void {
+  try {
+    writeFileSync(path, text, { mode: 0o600 });
+  } catch (error) {
+    throw new StorageError(path, error);
+  }
+}
+
+/** `text` if it fits in `maxBytes`. If not, it is saved whole at `path`, and its start is returned with a word on that. */
+export function fitOutput(text: string, maxBytes: number, path: string): string {
+  const size = Buffer.byteLength(text);
+  if (size <= maxBytes) return text;
+  saveOutput(path, text);
+  const notice = `\n[Cut to fit. All ${size} bytes are in ${path}]`;
+  return headBytes(text, maxBytes - Buffer.byteLength(notice)) + notice;
+}

@@ -1,0 +1,94 @@
+import * as z from "zod";
+import { MOST_AGENTS } from "../config/options.js";
+import type { Tool, ToolContext, ToolOutput } from "./tool.js";
+
+/** Where a call stands in the run, and how much its result may take. */
+export interface CallPlace {
+  key: string;
+  maxBytes: number;
+}
+
+/** The part of the run that the tools for delegating ask things of. A rejection is a message for the model. */
+export interface TaskHost {
+  startChildren(input: TaskInput, place: CallPlace): Promise<ToolOutput>;
+  messageChild(agentId: string, message: string, place: CallPlace): Promise<ToolOutput>;
+  stopChild(agentId: string, place: CallPlace): Promise<ToolOutput>;
+  /** One line a child; empty when there are none. */
+  listChildren(): Promise<string>;
+}
+
+const filled = (): z.ZodString => z.string().refine((value) => value.trim() !== "", "must not be empty");
+
+const taskInput = z.object({
+  description: filled().describe("3-6 words"),
+  prompt: filled(),
+  subagent_type: z.string().optional(),
+  model: z.string().optional().describe("haiku, sonnet or opus"),
+  run_in_background: z.boolean().optional(),
+  items: z
+    .array(filled())
+    .refine(
+      (items) => items.length > 0 && items.length <= MOST_AGENTS,
+      `must hold 1 to ${MOST_AGENTS} items, or be left out`,
+    )
+    .optional(),
+});
+export type TaskInput = z.infer<typeof taskInput>;
+
+/** A call's key is its agent's name, the record of its reply, and its place in that reply. */
+export function callKeyOf(agentName: string, reply: number, index: number): string {
+  return `${agentName}-${reply}-${index}`;
+}
+
+export function parseCallKey(key: string): { agentName: string; reply: number } {
+  const [agentName = "", reply] = key.split("-");
+  return { agentName, reply: Number(reply) };
+}
+
+function placeOf({ callKey, maxBytes }: ToolContext<TaskHost>): CallPlace {
+  return { key: callKey, maxBytes };
+}
+
+/** The run knows each call by its key, so these are safe to repeat after a crash. */
+function delegating<Input>(tool: Omit<Tool<Input, TaskHost>, "concurrent" | "access">): Tool<Input, TaskHost> {
+  return { ...tool, concurrent: () => true, access: () => ({ kind: "none" }) };
+}
+
+export const taskTool = delegating({
+  name: "Task",
+  description:
+    "Starts a child agent with a fresh context, and returns its report. It sees only `prompt`. " +
+    "Task calls in one reply run at once. `items` starts one child for each string, with {item} in the prompt standing for it. " +
+    "With `run_in_background` the call returns at once, and the report comes later as a message.",
+  input: taskInput,
+  summarize: ({ description, items }) => (items ? `${description} (${items.length} items)` : description),
+  run: (input, context) => context.host.startChildren(input, placeOf(context)),
+});
+
+export const taskMessageTool = delegating({
+  name: "TaskMessage",
+  description:
+    "Steers a running child. Or continues one that has ended, with its context intact, and returns its new report.",
+  input: z.object({ agent_id: filled(), message: filled() }),
+  summarize: ({ agent_id, message }) => `${agent_id}: ${message}`,
+  run: ({ agent_id, message }, context) => context.host.messageChild(agent_id, message, placeOf(context)),
+});
+
+export const taskStopTool = delegating({
+  name: "TaskStop",
+  description: "Stops a child, and returns what it had found.",
+  input: z.object({ agent_id: filled() }),
+  summarize: ({ agent_id }) => agent_id,
+  run: ({ agent_id }, context) => context.host.stopChild(agent_id, placeOf(context)),
+});
+
+export const taskListTool = delegating({
+  name: "TaskList",
+  description: "Lists your children and their statuses. Never poll with it: reports come by themselves.",
+  input: z.object({}),
+  summarize: () => "",
+  run: async (_input, { host }) => ({ text: (await host.listChildren()) || "You have no children." }),
+});
+
+/** Their results hold children's reports, which cost far more to get again than any other result. */
+export const REPORTING_TOOLS: ReadonlySet<string> = new Set([taskTool.name, taskMessageTool.name, taskStopTool.name]);

@@ -1,0 +1,86 @@
+import { type AgentStatus, isFinal, type Outcome } from "./outcome.js";
+import type { RunRecordOf } from "./run-records.js";
+import { emptyUsage, type Usage } from "./usage.js";
+
+/** The children that one call waits for, or hears from later. */
+export class Batch {
+  readonly key: string;
+  readonly owner: AgentNode;
+  readonly background: boolean;
+  readonly members: AgentNode[] = [];
+  #ended = 0;
+
+  constructor(key: string, owner: AgentNode, background: boolean) {
+    this.key = key;
+    this.owner = owner;
+    this.background = background;
+  }
+
+  get done(): boolean {
+    // Counting on from where it stood keeps a batch of thousands linear.
+    while (this.#ended < this.members.length && isFinal((this.members[this.#ended] as AgentNode).status)) this.#ended++;
+    return this.#ended === this.members.length;
+  }
+}
+
+/** `id` is the number of the record in `run.jsonl` that sent it. */
+export type Mail = { id: number; text: string } | { id: number; batch: Batch };
+
+/** One agent of a run's tree, as `run.jsonl` tells it. */
+export class AgentNode {
+  readonly id: string;
+  /** Its place in the order of starting; the parent of all is 0. */
+  readonly number: number;
+  readonly depth: number;
+  /** The call that started it and the record of that call; neither exists for the parent of all. */
+  readonly origin: Batch | undefined;
+  readonly spawn: RunRecordOf<"spawn"> | undefined;
+  readonly item: string | undefined;
+  status: AgentStatus = "queued";
+  /** The model that it last ran on. */
+  model: string | undefined;
+  /** How it last stopped. */
+  outcome: Outcome | undefined;
+  /** The batch that awaits its next report. */
+  batch: Batch | undefined;
+  readonly children: AgentNode[] = [];
+  /** Its background batches whose reports are still to be sent. */
+  awaited: Set<Batch> | undefined;
+  mail: Mail[] = [];
+  /** Why it was told to stop, until it has. */
+  stopReason: string | undefined;
+  /** Counts from 1, and goes up when the agent is redone. */
+  attempt = 1;
+  promptOverride: string | undefined;
+  /** Whether this attempt ever held a slot, and so may have a transcript. */
+  started = false;
+  readonly usage: Usage = emptyUsage();
+  costUsd: number | null = 0;
+  /** Spent, or reserved by a permit, by it and all below it. */
+  treeUsd = 0;
+  runningMs = 0;
+
+  constructor(id: string, number: number, origin?: Batch, spawn?: RunRecordOf<"spawn">, item?: string) {
+    this.id = id;
+    this.number = number;
+    this.depth = origin ? origin.owner.depth + 1 : 0;
+    this.origin = origin;
+    this.batch = origin;
+    this.spawn = spawn;
+    this.item = item;
+  }
+
+  get parent(): AgentNode | undefined {
+    return this.origin?.owner;
+  }
+
+  /** Unique to the attempt: the stem of its files' names and of its calls' keys. */
+  get name(): string {
+    return this.attempt === 1 ? this.id : `${this.id}.${this.attempt}`;
+  }
+
+  /** It and its ancestors, nearest first. */
+  lineage(): AgentNode[] {
+    return [this, ...(this.parent?.lineage() ?? [])];
+  }
+}

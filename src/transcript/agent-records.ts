@@ -1,0 +1,110 @@
+import * as z from "zod";
+import { replyBlockSchema, textBlockSchema, toolDefinitionSchema, toolResultBlockSchema } from "./content.js";
+import { stamp } from "./jsonl.js";
+import { FINAL_STATUSES } from "./outcome.js";
+import { usageSchema } from "./usage.js";
+
+const paid = {
+  /** The number of the permit in `run.jsonl` that this answers. */
+  permit: z.number(),
+  model: z.string(),
+  usage: usageSchema,
+  costUsd: z.number().nullable(),
+  durationMs: z.number(),
+};
+
+const limitSchema = z.enum(["max_turns", "budget", "timeout", "context_exhausted"]);
+/** A limit of an agent's own, near which it is told to wrap up. */
+export type Limit = z.infer<typeof limitSchema>;
+
+const noticeSchema = z.enum([
+  ...limitSchema.options,
+  "continue_text",
+  "call_too_long",
+  "ask_for_report",
+  "repeated_call",
+]);
+export type Notice = z.infer<typeof noticeSchema>;
+
+export function isLimit(notice: Notice): notice is Limit {
+  return (limitSchema.options as readonly string[]).includes(notice);
+}
+
+export const agentRecordSchema = z.discriminatedUnion("type", [
+  z.object({
+    ...stamp,
+    type: z.literal("agent"),
+    format: z.number(),
+    id: z.string(),
+    parentId: z.string().nullable(),
+    model: z.string(),
+    /** The worker thread that the agent started on; 0 is the main thread. */
+    thread: z.number(),
+    system: z.string(),
+    tools: z.array(toolDefinitionSchema),
+  }),
+  z.object({
+    ...stamp,
+    type: z.literal("user"),
+    /** The task; a later instruction; reports of background children; a word from the runtime. */
+    kind: z.enum(["prompt", "message", "reports", "notice"]),
+    notice: noticeSchema.optional(),
+    mail: z.number().optional(),
+    content: z.array(textBlockSchema),
+  }),
+  z.object({
+    ...stamp,
+    type: z.literal("reply"),
+    ...paid,
+    stopReason: z.string(),
+    stopDetail: z.string().optional(),
+    maxTokens: z.number(),
+    /** The budget allowed fewer output tokens than the agent asked for. */
+    rationed: z.boolean().optional(),
+    /** Paid for and kept on record, but never sent back, and none of its calls run. */
+    discarded: z.boolean().optional(),
+    content: z.array(replyBlockSchema),
+  }),
+  z.object({ ...stamp, type: z.literal("tool_start"), index: z.number(), name: z.string(), summary: z.string() }),
+  z.object({
+    ...stamp,
+    type: z.literal("tool_result"),
+    index: z.number(),
+    name: z.string(),
+    durationMs: z.number(),
+    seen: z.object({ path: z.string(), version: z.string() }).optional(),
+    changed: z.array(z.string()).optional(),
+    untracked: z.boolean().optional(),
+    denied: z.object({ reason: z.string(), flag: z.string().nullable() }).optional(),
+    content: z.tuple([toolResultBlockSchema]),
+  }),
+  z.object({ ...stamp, type: z.literal("retry"), attempt: z.number(), fault: z.string(), message: z.string() }),
+  z.object({ ...stamp, type: z.literal("summary_reply"), ...paid, text: z.string() }),
+  z.object({
+    ...stamp,
+    type: z.literal("compaction"),
+    stage: z.enum(["drop_thinking", "clear_results", "summary", "key_facts", "full_summary", "mechanical"]),
+    /** Tombstones: records that are no longer sent, and results that are sent as a placeholder. */
+    removed: z.array(z.number()),
+    cleared: z.array(z.number()),
+    tokensBefore: z.number(),
+    tokensAfter: z.number(),
+    window: z.number(),
+    /** The API refused a request, and so showed the window to be this small. */
+    windowLearned: z.boolean().optional(),
+    content: z.array(textBlockSchema),
+  }),
+  /** What came before was copied from another agent or run. Calls still open get `answer`, and counts start anew. */
+  z.object({ ...stamp, type: z.literal("fork"), from: z.string(), answer: z.string(), newAgent: z.boolean() }),
+  z.object({
+    ...stamp,
+    type: z.literal("end"),
+    status: z.enum(FINAL_STATUSES),
+    error: z.string().nullable(),
+    report: z.string(),
+  }),
+]);
+
+export type AgentRecord = z.infer<typeof agentRecordSchema>;
+export type AgentRecordOf<Type extends AgentRecord["type"]> = Extract<AgentRecord, { type: Type }>;
+export type CompactionStage = AgentRecordOf<"compaction">["stage"];

@@ -1,0 +1,218 @@
+import { type AgentRecord, type AgentRecordOf, isLimit, type Limit, type Notice } from "./agent-records.js";
+import { resultText, type ToolDefinition, text, textOf } from "./content.js";
+import { Conversation } from "./conversation.js";
+import { makeEntry } from "./entry.js";
+import type { Denial, EndStatus, Outcome } from "./outcome.js";
+
+const LOST_RESULT = "The result of this call was lost from a damaged transcript. Its effect is unknown.";
+const REMARKS_KEPT = 3;
+
+/** The last reply, while the loop has yet to act on it. */
+export interface LastReply {
+  readonly n: number;
+  readonly stopReason: string;
+  readonly stopDetail: string | undefined;
+  /** Its text, joined to the cut text that it continues. */
+  readonly text: string;
+  readonly discarded: boolean;
+  readonly hadCalls: boolean;
+  readonly maxTokens: number;
+  readonly rationed: boolean;
+}
+
+/** What is counted from the time an agent starts, or is continued after it ended. */
+class Stint {
+  turns = 0;
+  /** The newest things that the agent said, from which a report can be recovered. */
+  remarks: string[] = [];
+  textIsCut = false;
+  notices = new Set<Notice>();
+  wrapUp: { limit: Limit; answered: boolean } | undefined;
+  /** Replies in a row that stopped for the same reason. */
+  streak = { stopReason: "", length: 0 };
+  /** Rounds in a row in which the same calls all failed. */
+  failing = { calls: "", rounds: 0 };
+}
+
+/** What an agent has done, as its report gives it. */
+class Deeds {
+  turns = 0;
+  readonly filesChanged = new Set<string>();
+  untrackedCalls = 0;
+  readonly denials: Denial[] = [];
+}
+
+const definitionSizes = new WeakMap<ToolDefinition[], number>();
+
+function sizeOfTools(tools: ToolDefinition[]): number {
+  const size = definitionSizes.get(tools) ?? Buffer.byteLength(JSON.stringify(tools));
+  definitionSizes.set(tools, size);
+  return size;
+}
+
+/** An agent, as its records make it. A live agent and a replay both go through `apply`, so they cannot differ. */
+export class AgentState {
+  header: AgentRecordOf<"agent"> | undefined;
+  readonly conversation = new Conversation();
+  reply: LastReply | undefined;
+  stint = new Stint();
+  deeds = new Deeds();
+  readonly seen = new Map<string, string>();
+  end: AgentRecordOf<"end"> | undefined;
+  lastRecord = 0;
+  lastStopReason: string | null = null;
+  mailRead = 0;
+  hasPrompt = false;
+  /** The output limit of the last reply that was cut by it. */
+  cutAtTokens = 0;
+  learnedWindow = Number.POSITIVE_INFINITY;
+  grownSinceCompaction = false;
+  /** Compactions in a row that left the window nearly full. */
+  fruitlessCompactions = 0;
+  /** Records are missing since thinking was last dropped, so its signatures no longer hold. */
+  hasGap = false;
+  #roundSucceeded = false;
+
+  /** `bytes` is the record's content as serialised, when the caller has it already. */
+  apply(record: AgentRecord, bytes?: Buffer): void {
+    if (record.n !== this.lastRecord + 1) this.hasGap = true;
+    this.lastRecord = Math.max(this.lastRecord, record.n);
+    switch (record.type) {
+      case "agent":
+        this.header = record;
+        this.conversation.fixedSize = Buffer.byteLength(record.system) + sizeOfTools(record.tools);
+        return;
+      case "user":
+        return this.#applyUser(record, bytes);
+      case "reply":
+        return this.#applyReply(record, bytes);
+      case "tool_start": {
+        const call = this.conversation.calls[record.index];
+        if (call) call.started = true;
+        return;
+      }
+      case "tool_result":
+        return this.#applyResult(record, bytes);
+      case "compaction":
+        return this.#applyCompaction(record);
+      case "fork":
+        this.conversation.closeCalls(record.n, record.answer);
+        this.reply = undefined;
+        this.stint = new Stint();
+        if (!record.newAgent) return;
+        // The history is another agent's, and this one has yet to get its own task.
+        this.deeds = new Deeds();
+        this.hasPrompt = false;
+        this.mailRead = 0;
+        return;
+      case "end":
+        this.end = record;
+        this.reply = undefined;
+        this.stint = new Stint();
+        return;
+      case "retry":
+      case "summary_reply":
+        return;
+    }
+  }
+
+  /** What the agent has said lately: all that there is of a report when it did not get to write one. */
+  get findings(): string {
+    return this.stint.remarks.join("\n\n");
+  }
+
+  outcome(status: EndStatus, error: string | null, summary: string): Outcome {
+    const { turns, filesChanged, untrackedCalls, denials } = this.deeds;
+    const { lastStopReason: stopReason, mailRead } = this;
+    return {
+      status,
+      error,
+      summary,
+      reportPath: null,
+      stopReason,
+      turns,
+      filesChanged: [...filesChanged],
+      untrackedCalls,
+      denials,
+      mailRead,
+    };
+  }
+
+  #applyUser(record: AgentRecordOf<"user">, bytes: Buffer | undefined): void {
+    this.conversation.closeCalls(record.n, LOST_RESULT);
+    this.conversation.add(makeEntry(record.n, record.kind, record.content, bytes));
+    this.reply = undefined;
+    this.end = undefined;
+    this.mailRead = record.mail ?? this.mailRead;
+    if (record.kind === "prompt") this.hasPrompt = true;
+    if (record.notice !== "continue_text") this.stint.textIsCut = false;
+    this.grownSinceCompaction ||= !record.notice;
+    if (!record.notice) return;
+    this.stint.notices.add(record.notice);
+    if (isLimit(record.notice)) this.stint.wrapUp = { limit: record.notice, answered: false };
+  }
+
+  #applyReply(record: AgentRecordOf<"reply">, bytes: Buffer | undefined): void {
+    const { conversation, stint } = this;
+    const { n, stopReason, stopDetail, maxTokens, rationed = false, discarded = false } = record;
+    const uses = record.content.filter((block) => block.type === "tool_use");
+    conversation.closeCalls(n, LOST_RESULT);
+    let said = "";
+    if (!discarded) {
+      conversation.addReply(makeEntry(n, "reply", record.content, bytes), uses, record.usage);
+      said = (stint.textIsCut ? (stint.remarks.pop() ?? "") : "") + textOf(record.content);
+      if (said) stint.remarks = [...stint.remarks.slice(1 - REMARKS_KEPT), said];
+      stint.textIsCut = said !== "" && stopReason === "max_tokens";
+    }
+    this.reply = { n, stopReason, stopDetail, text: said, discarded, hadCalls: uses.length > 0, maxTokens, rationed };
+    this.lastStopReason = stopReason;
+    this.grownSinceCompaction = true;
+    this.#roundSucceeded = false;
+    this.deeds.turns++;
+    stint.turns++;
+    if (stint.wrapUp) stint.wrapUp.answered = true;
+    if (stopReason === "max_tokens" && rationed) return;
+    stint.streak = { stopReason, length: stint.streak.stopReason === stopReason ? stint.streak.length + 1 : 1 };
+    if (stopReason === "max_tokens") this.cutAtTokens = maxTokens;
+  }
+
+  #applyResult(record: AgentRecordOf<"tool_result">, bytes: Buffer | undefined): void {
+    const { conversation, deeds, stint } = this;
+    const [block] = record.content;
+    if (record.seen) this.seen.set(record.seen.path, record.seen.version);
+    for (const path of record.changed ?? []) deeds.filesChanged.add(path);
+    if (record.untracked) deeds.untrackedCalls++;
+
+    const calls = conversation.calls;
+    const call = calls[record.index];
+    if (!call || call.result || call.use.id !== block.tool_use_id) {
+      // Its reply was on a damaged line. As text, the result is kept and the history stays valid.
+      conversation.closeCalls(record.n, LOST_RESULT);
+      const stray = text(`Result of an earlier ${record.name} call:\n${resultText(block)}`);
+      conversation.add(makeEntry(record.n, "notice", [stray]));
+      this.reply = undefined;
+      return;
+    }
+    if (record.denied) {
+      deeds.denials.push({ tool: record.name, toolUseId: call.use.id, input: call.use.input, ...record.denied });
+    }
+    if (!block.is_error) this.#roundSucceeded = true;
+    if (!conversation.answer(call, makeEntry(record.n, "result", record.content, bytes, record.name))) return;
+    const failed = this.#roundSucceeded ? "" : JSON.stringify(calls.map(({ use }) => [use.name, use.input]));
+    stint.failing = {
+      calls: failed,
+      rounds: failed === "" ? 0 : failed === stint.failing.calls ? stint.failing.rounds + 1 : 1,
+    };
+  }
+
+  #applyCompaction(record: AgentRecordOf<"compaction">): void {
+    this.conversation.closeCalls(record.n, LOST_RESULT);
+    this.conversation.compact(record);
+    this.reply = undefined;
+    this.hasGap = false;
+    if (record.windowLearned) this.learnedWindow = record.window;
+    if (record.stage === "drop_thinking") return;
+    this.grownSinceCompaction = false;
+    this.fruitlessCompactions = record.tokensAfter > record.window * 0.8 ? this.fruitlessCompactions + 1 : 0;
+  }
+}

@@ -1,0 +1,75 @@
+import * as z from "zod";
+
+// Blocks have the shape of the Messages API, so that the bytes recorded are the bytes sent.
+const textBlock = z.looseObject({ type: z.literal("text"), text: z.string() });
+const imageBlock = z.looseObject({
+  type: z.literal("image"),
+  source: z.looseObject({ type: z.literal("base64"), media_type: z.string(), data: z.string() }),
+});
+const toolUseBlock = z.looseObject({
+  type: z.literal("tool_use"),
+  id: z.string(),
+  name: z.string(),
+  input: z.unknown(),
+});
+
+export const toolResultBlockSchema = z.looseObject({
+  type: z.literal("tool_result"),
+  tool_use_id: z.string(),
+  content: z.union([z.string(), z.array(z.union([textBlock, imageBlock]))]),
+  is_error: z.boolean().optional(),
+});
+
+export const replyBlockSchema = z.discriminatedUnion("type", [
+  textBlock,
+  toolUseBlock,
+  z.looseObject({ type: z.literal("thinking"), thinking: z.string(), signature: z.string() }),
+  z.looseObject({ type: z.literal("redacted_thinking"), data: z.string() }),
+]);
+export const textBlockSchema = textBlock;
+
+export type TextBlock = z.infer<typeof textBlock>;
+export type ToolUseBlock = z.infer<typeof toolUseBlock>;
+export type ToolResultBlock = z.infer<typeof toolResultBlockSchema>;
+export type ReplyBlock = z.infer<typeof replyBlockSchema>;
+export type Block = ReplyBlock | ToolResultBlock;
+
+export const toolDefinitionSchema = z.looseObject({
+  name: z.string(),
+  description: z.string(),
+  input_schema: z.record(z.string(), z.unknown()),
+});
+export type ToolDefinition = z.infer<typeof toolDefinitionSchema>;
+
+/** Stands in for a call's input that was not a JSON object, and holds the start of what the model wrote. */
+export const INVALID_INPUT_KEY = "invalid_json";
+
+export function text(value: string): TextBlock {
+  return { type: "text", text: value };
+}
+
+export function toolResult(id: string, content: ToolResultBlock["content"], isError = false): ToolResultBlock {
+  return { type: "tool_result", tool_use_id: id, content, ...(isError && { is_error: true }) };
+}
+
+export function textOf(blocks: readonly Block[]): string {
+  return blocks.flatMap((block) => (block.type === "text" ? [block.text] : [])).join("\n\n");
+}
+
+export function resultText({ content }: ToolResultBlock): string {
+  if (typeof content === "string") return content;
+  return content.map((part) => (part.type === "text" ? part.text : "[image]")).join("\n");
+}
+
+export function isThinking(block: Block): boolean {
+  return block.type === "thinking" || block.type === "redacted_thinking";
+}
+
+/** Blocks as JSON with commas between and no brackets, ready to be joined into a line or a request. */
+export function serializeBlocks(blocks: readonly Block[]): string {
+  const json = JSON.stringify(blocks);
+  if (!json.includes("\\ud")) return json.slice(1, -1);
+  // JSON escapes a surrogate only when it stands alone, and the API refuses those.
+  const mend = (_key: string, value: unknown): unknown => (typeof value === "string" ? value.toWellFormed() : value);
+  return JSON.stringify(blocks, mend).slice(1, -1);
+}

@@ -1,0 +1,110 @@
+import { BYTES_PER_TOKEN } from "../base/text.js";
+import type { AgentRecordOf } from "./agent-records.js";
+import { isThinking, type ToolResultBlock, type ToolUseBlock, toolResult } from "./content.js";
+import { blocksOf, type Entry, makeEntry, sizeOf } from "./entry.js";
+import { promptTokens, totalTokens, type Usage } from "./usage.js";
+
+export const CLEARED_RESULT = "[Result removed to save context. Call the tool again if you still need it.]";
+/** What the API adds to a request of its own accord, such as its instructions for tool use. */
+const HIDDEN_TOKENS = 1000;
+
+export interface OpenCall {
+  readonly use: ToolUseBlock;
+  started: boolean;
+  result: Entry | undefined;
+}
+
+/** What an agent sends to its model. Whatever records it is given, `entries` stays a valid history. */
+export class Conversation {
+  entries: Entry[] = [];
+  /** The calls of the last reply, until all are answered. Results join `entries` together, in the order of the calls. */
+  calls: OpenCall[] = [];
+  /** The size in bytes of the system prompt and the tools. */
+  fixedSize = 0;
+  /** The last count of tokens, and the size of the entries added since. */
+  #counted: { tokens: number; exact: boolean } | undefined;
+  #uncountedSize = 0;
+
+  /** An estimate of the next request's input. */
+  get tokens(): number {
+    return (this.#counted?.tokens ?? 0) + this.newTokens;
+  }
+
+  /** An estimate of the part of the next request that the last one did not hold. */
+  get newTokens(): number {
+    return Math.ceil((this.#uncountedSize + (this.#counted ? 0 : this.fixedSize)) / BYTES_PER_TOKEN);
+  }
+
+  /** What the next request's input cannot exceed: no token is shorter than a byte. */
+  get mostTokens(): number {
+    const known = this.#counted?.exact ? this.#counted.tokens + this.#uncountedSize : this.size;
+    return known + HIDDEN_TOKENS;
+  }
+
+  get size(): number {
+    return this.fixedSize + sizeOf(this.entries);
+  }
+
+  add(entry: Entry): void {
+    // The task comes first, even when it is recorded again because its line was damaged.
+    if (entry.kind === "prompt" && !this.entries.some(({ kind }) => kind === "prompt")) this.entries.unshift(entry);
+    else this.entries.push(entry);
+    this.#uncountedSize += entry.size;
+  }
+
+  addReply(entry: Entry, uses: readonly ToolUseBlock[], usage: Usage): void {
+    this.add(entry);
+    this.calls = uses.map((use) => ({ use, started: false, result: undefined }));
+    // Some gateways report no usage.
+    if (promptTokens(usage) === 0) return;
+    this.#counted = { tokens: totalTokens(usage), exact: true };
+    this.#uncountedSize = 0;
+  }
+
+  /** Whether that was the last result that the reply waited for. */
+  answer(call: OpenCall, result: Entry): boolean {
+    call.result = result;
+    if (this.calls.some((other) => !other.result)) return false;
+    this.closeCalls(result.n, "");
+    return true;
+  }
+
+  /** Ends the round, giving `answer` to each call that has no result. */
+  closeCalls(n: number, answer: string): void {
+    for (const { use, result } of this.calls) {
+      this.add(result ?? makeEntry(n, "result", [toolResult(use.id, answer)], undefined, use.name));
+    }
+    this.calls = [];
+  }
+
+  compact(record: AgentRecordOf<"compaction">): void {
+    this.entries = compacted(this.entries, record);
+    this.#counted = { tokens: record.tokensAfter, exact: false };
+    this.#uncountedSize = 0;
+  }
+}
+
+type Rewrite = Pick<AgentRecordOf<"compaction">, "n" | "removed" | "cleared" | "content">;
+
+/** The history after a compaction. All thinking goes, because its signatures cover the history as it was. */
+export function compacted(entries: readonly Entry[], rewrite: Rewrite): Entry[] {
+  const removed = new Set(rewrite.removed);
+  const cleared = new Set(rewrite.cleared);
+  const lastRemoved = entries.findLast(({ n, kind }) => removed.has(n) && kind !== "result");
+  let replyRemoved = false;
+  return entries.flatMap((entry) => {
+    // A result shares the fate of its call.
+    if (entry.kind === "result") {
+      if (replyRemoved) return [];
+      if (!cleared.has(entry.n)) return [entry];
+      const [{ tool_use_id }] = blocksOf(entry) as [ToolResultBlock];
+      return [makeEntry(entry.n, "result", [toolResult(tool_use_id, CLEARED_RESULT)], undefined, entry.tool)];
+    }
+    replyRemoved = removed.has(entry.n);
+    if (entry === lastRemoved && rewrite.content.length > 0) return [makeEntry(rewrite.n, "summary", rewrite.content)];
+    if (replyRemoved) return [];
+    if (entry.kind !== "reply") return [entry];
+    const spoken = blocksOf(entry).filter((block) => !isThinking(block));
+    return spoken.length > 0 ? [makeEntry(entry.n, "reply", spoken)] : [];
+  });
+}

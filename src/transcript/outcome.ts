@@ -1,0 +1,68 @@
+import * as z from "zod";
+
+export const FINAL_STATUSES = [
+  "completed",
+  "max_turns",
+  "budget",
+  "timeout",
+  "context_exhausted",
+  "refused",
+  "cancelled",
+  "failed",
+] as const;
+export const UNFINISHED_STATUSES = ["queued", "running", "waiting", "paused"] as const;
+
+export type FinalStatus = (typeof FINAL_STATUSES)[number];
+export type AgentStatus = FinalStatus | (typeof UNFINISHED_STATUSES)[number];
+
+export const endStatusSchema = z.enum([...FINAL_STATUSES, "paused"]);
+/** How a loop, or a run, stopped. Only `paused` goes on by itself at a resume. */
+export type EndStatus = z.infer<typeof endStatusSchema>;
+
+export function isFinal(status: AgentStatus): status is FinalStatus {
+  return (FINAL_STATUSES as readonly string[]).includes(status);
+}
+
+const denialSchema = z.object({
+  tool: z.string(),
+  toolUseId: z.string(),
+  input: z.unknown(),
+  reason: z.string(),
+  flag: z.string().nullable(),
+});
+export type Denial = z.infer<typeof denialSchema>;
+
+/** What the runtime knows of an agent that has stopped. Only `summary` is the model's word. */
+export const outcomeSchema = z.object({
+  status: endStatusSchema,
+  /** Why the status is not `completed`. */
+  error: z.string().nullable(),
+  summary: z.string(),
+  /** The whole report, when `summary` was cut. */
+  reportPath: z.string().nullable(),
+  stopReason: z.string().nullable(),
+  turns: z.number(),
+  filesChanged: z.array(z.string()),
+  /** Calls that may have changed files which `filesChanged` does not list. */
+  untrackedCalls: z.number(),
+  denials: z.array(denialSchema),
+  /** The last piece of mail that the agent has read. */
+  mailRead: z.number(),
+});
+export type Outcome = z.infer<typeof outcomeSchema>;
+
+/** The outcome of an agent that has done nothing yet. */
+export function blankOutcome(status: EndStatus, error: string | null): Outcome {
+  return {
+    status,
+    error,
+    summary: "",
+    reportPath: null,
+    stopReason: null,
+    turns: 0,
+    filesChanged: [],
+    untrackedCalls: 0,
+    denials: [],
+    mailRead: 0,
+  };
+}

@@ -1,0 +1,110 @@
+import * as z from "zod";
+import { stamp } from "./jsonl.js";
+import { endStatusSchema, outcomeSchema } from "./outcome.js";
+import { usageSchema } from "./usage.js";
+
+export const ROOT_ID = "root";
+
+const modelLimitsSchema = z.object({ window: z.number(), maxOutputTokens: z.number() });
+
+const session = {
+  options: z.record(z.string(), z.unknown()),
+  /** The parent's model, and that of children for which none was chosen. */
+  model: z.string(),
+  childModel: z.string(),
+  models: z.record(z.string(), modelLimitsSchema),
+  /** Names of the tools that were given in code. */
+  tools: z.array(z.string()),
+};
+
+export const runRecordSchema = z.discriminatedUnion("type", [
+  z.object({
+    ...stamp,
+    type: z.literal("run"),
+    format: z.number(),
+    id: z.string(),
+    kind: z.enum(["run", "map"]),
+    prompt: z.string(),
+    cwd: z.string(),
+    /** The folder that brood was started from, by which `last` finds the run. */
+    startedIn: z.string(),
+    /** The runs that this one was forked from, oldest first. */
+    forkedFrom: z.array(z.string()),
+    ...session,
+  }),
+  /** A process took the run up again. */
+  z.object({ ...stamp, type: z.literal("resume"), ...session }),
+  z.object({
+    ...stamp,
+    type: z.literal("spawn"),
+    /** Names the call that started these children; their ids follow from it. */
+    key: z.string(),
+    parentId: z.string(),
+    description: z.string(),
+    prompt: z.string(),
+    agentType: z.string(),
+    model: z.string().optional(),
+    background: z.boolean(),
+    items: z.array(z.string()).optional(),
+  }),
+  /** An agent that had ended works again: with its context and a message, or afresh. */
+  z.object({
+    ...stamp,
+    type: z.literal("continue"),
+    key: z.string(),
+    agentId: z.string(),
+    background: z.boolean(),
+    message: z.string().optional(),
+    redo: z.object({ prompt: z.string().optional() }).optional(),
+  }),
+  z.object({
+    ...stamp,
+    type: z.literal("status"),
+    agentId: z.string(),
+    status: z.enum(["running", "waiting"]),
+    model: z.string(),
+  }),
+  z.object({
+    ...stamp,
+    type: z.literal("permit"),
+    agentId: z.string(),
+    model: z.string(),
+    /** The request's worst case. */
+    usd: z.number().nullable(),
+    tokens: z.number(),
+    /** The agent's running time so far. */
+    runningMs: z.number(),
+  }),
+  z.object({
+    ...stamp,
+    type: z.literal("settle"),
+    permit: z.number(),
+    agentId: z.string(),
+    model: z.string(),
+    usage: usageSchema,
+    usd: z.number().nullable(),
+    durationMs: z.number(),
+  }),
+  z.object({ ...stamp, type: z.literal("message"), key: z.string(), agentId: z.string(), text: z.string() }),
+  /** The children of a background call have all ended, and their reports await their parent. */
+  z.object({ ...stamp, type: z.literal("reports"), key: z.string() }),
+  z.object({ ...stamp, type: z.literal("stop"), agentId: z.string(), reason: z.string() }),
+  z.object({
+    ...stamp,
+    type: z.literal("agent_end"),
+    agentId: z.string(),
+    runningMs: z.number(),
+    outcome: outcomeSchema,
+  }),
+  z.object({
+    ...stamp,
+    type: z.literal("run_end"),
+    status: endStatusSchema,
+    reason: z.string().nullable(),
+    costUsd: z.number().nullable(),
+    children: z.number(),
+  }),
+]);
+
+export type RunRecord = z.infer<typeof runRecordSchema>;
+export type RunRecordOf<Type extends RunRecord["type"]> = Extract<RunRecord, { type: Type }>;

@@ -1,0 +1,166 @@
+import { createHash } from "node:crypto";
+import { AgentNode, Batch } from "./agent-node.js";
+import { isFinal } from "./outcome.js";
+import { ROOT_ID, type RunRecord, type RunRecordOf } from "./run-records.js";
+import { addUsage, addUsd, emptyUsage, totalTokens, type Usage } from "./usage.js";
+
+/** The same call and item always give the same child, so a replay finds it or starts it, never both. */
+function childId(callKey: string, position: number): string {
+  const digest = createHash("sha256").update(`${callKey}/${position}`).digest();
+  // The letter keeps an id from being read as a child's number.
+  return `a${digest.readBigUInt64BE().toString(36).padStart(10, "0").slice(-10)}`;
+}
+
+/** A run, as the records of `run.jsonl` make it. A live run and a replay both go through `apply`. */
+export class RunState {
+  readonly header: RunRecordOf<"run">;
+  /** The options and models in force. */
+  session: RunRecordOf<"run" | "resume">;
+  readonly root = new AgentNode(ROOT_ID, 0);
+  readonly agents = new Map<string, AgentNode>([[ROOT_ID, this.root]]);
+  readonly batches = new Map<string, Batch>();
+  /** Keys of the calls that sent a message, which must not send it again. */
+  readonly messageKeys = new Set<string>();
+  /** Permits that nothing has settled: requests in flight, and those whose cost was never learned. */
+  readonly openPermits = new Map<number, RunRecordOf<"permit">>();
+  readonly byModel = new Map<string, { usage: Usage; costUsd: number | null }>();
+  /** Used, or reserved by a permit. */
+  committedTokens = 0;
+  /** Children that models started, which `maxAgents` limits. */
+  delegated = 0;
+  apiMs = 0;
+  /** Time during which a process hosted the run. */
+  durationMs = 0;
+  end: RunRecordOf<"run_end"> | undefined;
+  lastRecord: number;
+  #lastAt: number;
+
+  constructor(header: RunRecordOf<"run">) {
+    this.header = header;
+    this.session = header;
+    this.lastRecord = header.n;
+    this.#lastAt = header.at;
+  }
+
+  get costUsd(): number | null {
+    return [...this.byModel.values()].reduce<number | null>((sum, { costUsd }) => addUsd(sum, costUsd), 0);
+  }
+
+  /** The model that the agent will run on when it next starts. */
+  modelFor(node: AgentNode): string {
+    return node.spawn ? (node.spawn.model ?? this.session.childModel) : this.session.model;
+  }
+
+  /** A record about an agent whose `spawn` line was damaged changes nothing but the totals. */
+  apply(record: RunRecord): void {
+    this.lastRecord = Math.max(this.lastRecord, record.n);
+    if (record.type !== "resume") this.durationMs += Math.max(0, record.at - this.#lastAt);
+    this.#lastAt = Math.max(this.#lastAt, record.at);
+    const node = "agentId" in record ? this.agents.get(record.agentId) : undefined;
+    switch (record.type) {
+      case "run":
+        return;
+      case "resume":
+        this.session = record;
+        this.end = undefined;
+        return;
+      case "spawn":
+        return this.#spawn(record);
+      case "continue":
+        return node && this.#continue(node, record);
+      case "status":
+        if (node) Object.assign(node, { status: record.status, model: record.model, started: true });
+        return;
+      case "permit":
+        this.openPermits.set(record.n, record);
+        if (node) node.runningMs = record.runningMs;
+        return this.#commit(node, record.usd, record.tokens);
+      case "settle":
+        return this.#settle(node, record);
+      case "message":
+        this.messageKeys.add(record.key);
+        node?.mail.push({ id: record.n, text: record.text });
+        return;
+      case "reports": {
+        const batch = this.batches.get(record.key);
+        if (batch?.owner.awaited?.delete(batch)) batch.owner.mail.push({ id: record.n, batch });
+        return;
+      }
+      case "stop":
+        if (node) node.stopReason = record.reason;
+        return;
+      case "agent_end":
+        return node && this.#end(node, record);
+      case "run_end":
+        this.end = record;
+        return;
+    }
+  }
+
+  #openBatch(key: string, owner: AgentNode, background: boolean): Batch {
+    const batch = new Batch(key, owner, background);
+    this.batches.set(key, batch);
+    if (background) (owner.awaited ??= new Set()).add(batch);
+    return batch;
+  }
+
+  #spawn(record: RunRecordOf<"spawn">): void {
+    const parent = this.agents.get(record.parentId);
+    if (!parent || this.batches.has(record.key)) return;
+    const batch = this.#openBatch(record.key, parent, record.background);
+    for (const [position, item] of (record.items ?? [undefined]).entries()) {
+      const node = new AgentNode(childId(record.key, position), this.agents.size, batch, record, item);
+      this.agents.set(node.id, node);
+      batch.members.push(node);
+      parent.children.push(node);
+    }
+    if (this.header.kind === "run" || parent !== this.root) this.delegated += batch.members.length;
+  }
+
+  #continue(node: AgentNode, record: RunRecordOf<"continue">): void {
+    node.status = "queued";
+    node.stopReason = undefined;
+    node.runningMs = 0;
+    if (record.redo) {
+      node.attempt++;
+      node.promptOverride = record.redo.prompt ?? node.promptOverride;
+      node.started = false;
+      node.outcome = undefined;
+      node.mail = [];
+      node.awaited = undefined;
+    }
+    if (record.message) node.mail.push({ id: record.n, text: record.message });
+    if (!node.parent) return;
+    node.batch = this.#openBatch(record.key, node.parent, record.background);
+    node.batch.members.push(node);
+  }
+
+  #commit(node: AgentNode | undefined, usd: number | null, tokens: number): void {
+    this.committedTokens += tokens;
+    for (let payer: AgentNode | undefined = node ?? this.root; payer; payer = payer.parent) payer.treeUsd += usd ?? 0;
+  }
+
+  #settle(node: AgentNode | undefined, record: RunRecordOf<"settle">): void {
+    const permit = this.openPermits.get(record.permit);
+    this.openPermits.delete(record.permit);
+    this.#commit(node, (record.usd ?? 0) - (permit?.usd ?? 0), totalTokens(record.usage) - (permit?.tokens ?? 0));
+    this.apiMs += record.durationMs;
+    const model = this.byModel.get(record.model) ?? { usage: emptyUsage(), costUsd: 0 };
+    this.byModel.set(record.model, model);
+    for (const account of node ? [model, node] : [model]) {
+      addUsage(account.usage, record.usage);
+      account.costUsd = addUsd(account.costUsd, record.usd);
+    }
+  }
+
+  #end(node: AgentNode, { outcome, runningMs }: RunRecordOf<"agent_end">): void {
+    node.status = outcome.status;
+    node.outcome = outcome;
+    node.runningMs = runningMs;
+    node.mail = node.mail.filter(({ id }) => id > outcome.mailRead);
+    if (!isFinal(outcome.status)) return;
+    node.stopReason = undefined;
+    // Children are stopped with their parent, and that must not wake it.
+    if (outcome.status !== "completed") node.awaited = undefined;
+  }
+}

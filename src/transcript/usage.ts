@@ -1,0 +1,33 @@
+import * as z from "zod";
+
+export const usageSchema = z.object({
+  input_tokens: z.number(),
+  output_tokens: z.number(),
+  cache_read_input_tokens: z.number(),
+  cache_creation_input_tokens: z.number(),
+});
+export type Usage = z.infer<typeof usageSchema>;
+
+export function emptyUsage(): Usage {
+  return { input_tokens: 0, output_tokens: 0, cache_read_input_tokens: 0, cache_creation_input_tokens: 0 };
+}
+
+export function addUsage(total: Usage, more: Usage): void {
+  total.input_tokens += more.input_tokens;
+  total.output_tokens += more.output_tokens;
+  total.cache_read_input_tokens += more.cache_read_input_tokens;
+  total.cache_creation_input_tokens += more.cache_creation_input_tokens;
+}
+
+export function promptTokens(usage: Usage): number {
+  return usage.input_tokens + usage.cache_read_input_tokens + usage.cache_creation_input_tokens;
+}
+
+export function totalTokens(usage: Usage): number {
+  return promptTokens(usage) + usage.output_tokens;
+}
+
+/** A sum with an unknown price in it is unknown. */
+export function addUsd(total: number | null, more: number | null): number | null {
+  return total === null || more === null ? null : total + more;
+}

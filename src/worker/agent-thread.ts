@@ -1,0 +1,159 @@
+import { fileURLToPath } from "node:url";
+import { MessageChannel } from "node:worker_threads";
+import type { Piscina } from "piscina";
+import { messageOf } from "../base/errors.js";
+import type { AgentSetup, Assignment } from "../loop/agent.js";
+import type { Emit } from "../loop/events.js";
+import { type Host, Paused, type Stop } from "../loop/host.js";
+import type { Outcome } from "../transcript/outcome.js";
+import { type FromThread, Link, type ThreadTask, type ToThread } from "./protocol.js";
+
+const PING_EVERY_MS = 1000;
+/** Counted in pings, not by the clock, so that a machine that slept does not take its threads for hung. */
+const MOST_UNANSWERED_PINGS = 20;
+const IDLE_MS = 5000;
+
+/** An agent to run, and its ties to the run. */
+export interface AgentJob {
+  setup: AgentSetup;
+  assignment: Assignment;
+  host: Host;
+  signal: AbortSignal;
+  emit: Emit;
+}
+
+/** The thread crashed or hung. The agent's transcript is intact, and it can go on elsewhere. */
+export class ThreadLost extends Error {
+  /** How many agents were on the thread, and this one's place among them. */
+  readonly casualties: number;
+  readonly place: number;
+
+  constructor(cause: string, casualties: number, place: number) {
+    super(cause);
+    this.casualties = casualties;
+    this.place = place;
+  }
+}
+
+let lastId = 0;
+
+/**
+ * One worker thread and the agents on it. Each thread is a piscina pool of its own: a shared pool starts all its threads
+ * at the first burst of tasks, and cannot keep a suspect away from the others.
+ */
+export class AgentThread {
+  readonly id = ++lastId;
+  readonly #pool: Piscina;
+  readonly #link: Link<ToThread, FromThread>;
+  readonly #jobs = new Map<number, AgentJob>();
+  readonly #setupIds = new Map<AgentSetup, number>();
+  readonly #heartbeat = setInterval(() => this.#beat(), PING_EVERY_MS).unref();
+  readonly #onClose: () => void;
+  #connected = false;
+  #unansweredPings = 0;
+  #idleSince = performance.now();
+  #loss: { cause: string; tickets: number[]; gone: Promise<void> } | undefined;
+
+  constructor(Pool: typeof Piscina, onClose: () => void) {
+    this.#onClose = onClose;
+    this.#pool = new Pool({
+      filename: fileURLToPath(new URL("./thread.js", import.meta.url)),
+      name: "run",
+      minThreads: 1,
+      maxThreads: 1,
+      concurrentTasksPerWorker: Number.MAX_SAFE_INTEGER,
+      // By default an idle thread is frozen, timers and ports with it.
+      atomics: "disabled",
+      recordTiming: false,
+      // The host program's flags, such as --input-type, may be ones that a thread cannot start with.
+      execArgv: [],
+      resourceLimits: { maxYoungGenerationSizeMb: 8 },
+    });
+    this.#pool.on("error", (error) => this.#close(messageOf(error)));
+    this.#pool.threads[0]?.prependListener("error", (error) => this.#close(messageOf(error)));
+    this.#pool.threads[0]?.prependListener("exit", (code) => this.#close(`it exited with code ${code}`));
+    const { port1, port2 } = new MessageChannel();
+    this.#link = new Link(port1, (message) => this.#onMessage(message));
+    this.#pool.run(port2, { name: "connect", transferList: [port2] }).then(
+      () => {
+        this.#connected = true;
+      },
+      (error: unknown) => this.#close(messageOf(error)),
+    );
+  }
+
+  get load(): number {
+    return this.#jobs.size;
+  }
+
+  async run(job: AgentJob): Promise<Outcome> {
+    const ticket = ++lastId;
+    const known = this.#setupIds.get(job.setup);
+    const task: ThreadTask = {
+      ticket,
+      assignment: job.assignment,
+      setupId: known ?? ticket,
+      setup: known ? undefined : job.setup,
+    };
+    this.#setupIds.set(job.setup, task.setupId);
+    this.#jobs.set(ticket, job);
+    // piscina's own signal would give the task a whole thread, and end that thread to stop it.
+    const stop = (): void => this.#link.send({ type: "stop", ticket, stop: job.signal.reason as Stop });
+    if (job.signal.aborted) stop();
+    job.signal.addEventListener("abort", stop);
+    try {
+      return (await this.#pool.run(task)) as Outcome;
+    } catch (error) {
+      if (!this.#loss) throw error;
+      const { cause, tickets, gone } = this.#loss;
+      // A transcript has one writer, so nobody takes it up while the old thread might still write.
+      await gone;
+      if (!this.#connected) throw new Error(`A worker thread could not start: ${cause}`);
+      throw new ThreadLost(cause, tickets.length, tickets.indexOf(ticket));
+    } finally {
+      this.#link.drain();
+      job.signal.removeEventListener("abort", stop);
+      this.#jobs.delete(ticket);
+      this.#idleSince = performance.now();
+    }
+  }
+
+  forget(setup: AgentSetup): void {
+    const setupId = this.#setupIds.get(setup);
+    if (setupId && this.#setupIds.delete(setup)) this.#link.send({ type: "forget", setupId });
+  }
+
+  #onMessage(message: FromThread): void {
+    this.#unansweredPings = 0;
+    if (message.type === "pong") return;
+    const job = this.#jobs.get(message.ticket);
+    if (!job) return;
+    if (message.type === "event") return job.emit(message.event);
+    const { id, method, args } = message;
+    const result = (job.host[method] as (...args: unknown[]) => Promise<unknown>)(...args);
+    if (id === undefined) return;
+    result.then(
+      (value) => this.#link.send({ type: "answer", id, value }),
+      (error: unknown) =>
+        this.#link.send({ type: "rejection", id, message: messageOf(error), paused: error instanceof Paused }),
+    );
+  }
+
+  #beat(): void {
+    if (this.load === 0) {
+      if (performance.now() - this.#idleSince > IDLE_MS) this.#close("it was idle");
+    } else if (++this.#unansweredPings > MOST_UNANSWERED_PINGS) {
+      this.#close(`it stopped answering for ${(MOST_UNANSWERED_PINGS * PING_EVERY_MS) / 1000} s`);
+    } else this.#link.send({ type: "ping" });
+  }
+
+  #close(cause: string): void {
+    if (this.#loss) return;
+    clearInterval(this.#heartbeat);
+    this.#onClose();
+    const gone = this.#pool.destroy().catch(() => undefined);
+    this.#loss = { cause, tickets: [...this.#jobs.keys()], gone };
+    this.#link.drain();
+    this.#link.close();
+  }
+}

@@ -1,0 +1,53 @@
+import type { AgentSetup } from "../loop/agent.js";
+import type { Outcome } from "../transcript/outcome.js";
+import { type AgentJob, AgentThread, ThreadLost } from "./agent-thread.js";
+
+/** Agents mostly wait, and a thread costs tens of megabytes, so another starts only when each has this many. */
+const AGENTS_BEFORE_ANOTHER_THREAD = 8;
+/** The agents of a lost thread are spread over this many, and again at each loss, until the culprit is alone. */
+const SPLIT = 4;
+
+// Every run in the process shares the threads.
+const shared = new Set<AgentThread>();
+const quarantine = new Map<string, AgentThread>();
+
+/** An agent's record of lost threads, which decides where it runs next. */
+export interface Suspicion {
+  group: string | undefined;
+  /** Threads lost with no other agent on them. */
+  lostAlone: number;
+}
+
+export async function runOnThread(job: AgentJob, mostThreads: number, suspicion: Suspicion): Promise<Outcome> {
+  const { Piscina } = await import("piscina");
+  const { group } = suspicion;
+  let thread = group ? quarantine.get(group) : leastBusy(mostThreads);
+  if (!thread) {
+    const started: AgentThread = new AgentThread(Piscina, () =>
+      group ? quarantine.delete(group) : shared.delete(started),
+    );
+    if (group) quarantine.set(group, started);
+    else shared.add(started);
+    thread = started;
+  }
+  try {
+    return await thread.run(job);
+  } catch (error) {
+    if (error instanceof ThreadLost) {
+      suspicion.group = `${thread.id}/${error.place % SPLIT}`;
+      if (error.casualties === 1) suspicion.lostAlone++;
+    }
+    throw error;
+  }
+}
+
+/** Nothing when another thread should start. */
+function leastBusy(mostThreads: number): AgentThread | undefined {
+  const [least] = [...shared].slice(0, mostThreads).sort((a, b) => a.load - b.load);
+  return least && (least.load < AGENTS_BEFORE_ANOTHER_THREAD || shared.size >= mostThreads) ? least : undefined;
+}
+
+/** Frees what threads hold for a run that has ended. */
+export function forgetSetup(setup: AgentSetup): void {
+  for (const thread of [...shared, ...quarantine.values()]) thread.forget(setup);
+}

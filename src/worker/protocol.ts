@@ -1,0 +1,66 @@
+import { type MessagePort, receiveMessageOnPort } from "node:worker_threads";
+import type { AgentSetup, Assignment } from "../loop/agent.js";
+import type { LoopEvent } from "../loop/events.js";
+import type { Host, Stop } from "../loop/host.js";
+
+/** What a thread is given to run one agent. */
+export interface ThreadTask {
+  /** Names this run of the agent in every message about it. */
+  ticket: number;
+  assignment: Assignment;
+  setupId: number;
+  /** Sent with the first task that uses it. */
+  setup?: AgentSetup;
+}
+
+type HostCall = { [Method in keyof Host]: { method: Method; args: Parameters<Host[Method]> } }[keyof Host];
+
+export type FromThread =
+  /** With no `id`, no answer is awaited. */
+  | ({ type: "call"; ticket: number; id?: number } & HostCall)
+  | { type: "event"; ticket: number; event: LoopEvent }
+  | { type: "pong" };
+
+export type ToThread =
+  | { type: "answer"; id: number; value: unknown }
+  | { type: "rejection"; id: number; message: string; paused: boolean }
+  | { type: "stop"; ticket: number; stop: Stop }
+  | { type: "forget"; setupId: number }
+  | { type: "ping" };
+
+/** One end of the port that all agents on a thread share. What is sent in one turn of the event loop goes together. */
+export class Link<Outgoing, Incoming> {
+  readonly #port: MessagePort;
+  readonly #receive: (messages: Incoming[]) => void;
+  #outbox: Outgoing[] = [];
+
+  constructor(port: MessagePort, onMessage: (message: Incoming) => void) {
+    this.#port = port;
+    this.#receive = (messages) => {
+      for (const message of messages) onMessage(message);
+    };
+    // A task in progress keeps the process alive. An idle thread must not.
+    port.on("message", this.#receive).unref();
+  }
+
+  send(message: Outgoing): void {
+    if (this.#outbox.push(message) === 1) setImmediate(() => this.flush());
+  }
+
+  flush(): void {
+    if (this.#outbox.length === 0) return;
+    this.#port.postMessage(this.#outbox);
+    this.#outbox = [];
+  }
+
+  /** Handles all that has arrived. A task's result comes by another port, and could overtake its last messages. */
+  drain(): void {
+    for (let next = receiveMessageOnPort(this.#port); next; next = receiveMessageOnPort(this.#port)) {
+      this.#receive(next.message as Incoming[]);
+    }
+  }
+
+  close(): void {
+    this.#port.close();
+  }
+}

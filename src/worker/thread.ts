@@ -1,0 +1,85 @@
+// The entry of a worker thread. It runs many agents at once, and asks the main thread for all that they share.
+import type { MessagePort } from "node:worker_threads";
+import type { AgentSetup } from "../loop/agent.js";
+import { type Host, Paused } from "../loop/host.js";
+import { runAgent } from "../loop/run-agent.js";
+import type { Outcome } from "../transcript/outcome.js";
+import { type FromThread, Link, type ThreadTask, type ToThread } from "./protocol.js";
+
+let link: Link<FromThread, ToThread>;
+let lastCallId = 0;
+const awaited = new Map<number, { resolve(value: unknown): void; reject(error: Error): void }>();
+const setups = new Map<number, AgentSetup>();
+const controllers = new Map<number, AbortController>();
+
+/** Made by whichever comes first, the task or a stop for it. */
+function controllerOf(ticket: number): AbortController {
+  const controller = controllers.get(ticket) ?? new AbortController();
+  controllers.set(ticket, controller);
+  return controller;
+}
+
+function onMessage(message: ToThread): void {
+  switch (message.type) {
+    case "answer":
+      awaited.get(message.id)?.resolve(message.value);
+      awaited.delete(message.id);
+      return;
+    case "rejection":
+      awaited.get(message.id)?.reject(message.paused ? new Paused(message.message) : new Error(message.message));
+      awaited.delete(message.id);
+      return;
+    case "stop":
+      return controllerOf(message.ticket).abort(message.stop);
+    case "forget":
+      return void setups.delete(message.setupId);
+    case "ping":
+      return link.send({ type: "pong" });
+  }
+}
+
+function remoteHost(ticket: number): Host {
+  const tell =
+    (method: keyof Host) =>
+    (...args: unknown[]): void =>
+      link.send({ type: "call", ticket, method, args } as FromThread);
+  const ask =
+    (method: keyof Host) =>
+    (...args: unknown[]): Promise<never> =>
+      new Promise((resolve, reject) => {
+        awaited.set(++lastCallId, { resolve, reject });
+        link.send({ type: "call", ticket, id: lastCallId, method, args } as FromThread);
+      });
+  return {
+    permit: ask("permit"),
+    responseStarted: tell("responseStarted"),
+    settle: tell("settle"),
+    awaitRetry: ask("awaitRetry"),
+    awaitMail: ask("awaitMail"),
+    lock: ask("lock"),
+    unlock: tell("unlock"),
+    startChildren: ask("startChildren"),
+    messageChild: ask("messageChild"),
+    stopChild: ask("stopChild"),
+    listChildren: ask("listChildren"),
+    callTool: ask("callTool"),
+  };
+}
+
+export function connect(port: MessagePort): void {
+  link = new Link(port, onMessage);
+}
+
+export async function run({ ticket, assignment, setupId, setup }: ThreadTask): Promise<Outcome> {
+  if (setup) setups.set(setupId, setup);
+  try {
+    const { signal } = controllerOf(ticket);
+    const shared = setups.get(setupId) as AgentSetup;
+    return await runAgent(shared, assignment, remoteHost(ticket), signal, (event) =>
+      link.send({ type: "event", ticket, event }),
+    );
+  } finally {
+    controllers.delete(ticket);
+    link.flush();
+  }
+}
