@@ -1,0 +1,59 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { expectedAnswer } from "./content.js";
+import { measure } from "./measure.js";
+import { startServer } from "./server.js";
+import { expectedRequests } from "./workloads.js";
+
+const PROBLEMS_SHOWN = 5;
+const PROFILE_THREADS = `--import=${new URL("profile-threads.js", import.meta.url).href}`;
+
+/** @typedef {import("./measure.js").Figures & { rateLimited: number }} Trial */
+
+/**
+ * Runs a contender once, in a fresh process with an empty home. Throws unless it did all the work.
+ * @param {import("./contenders.js").Contender} contender
+ * @param {import("./workloads.js").Workload} workload
+ * @param {{ scratch: string, project: string, nodeFlags: string[] }} setting
+ * @returns {Promise<Trial>}
+ */
+export async function runTrial(contender, workload, { scratch, project, nodeFlags }) {
+  const home = mkdtempSync(join(scratch, "home-"));
+  const server = await startServer(workload, project);
+  try {
+    const flags = nodeFlags.length > 0 ? [...nodeFlags, PROFILE_THREADS] : [];
+    // Nothing else is inherited, so that no real key, proxy or setting reaches a contender.
+    const env = { PATH: process.env.PATH, HOME: home, ...server.env };
+    const run = await measure([process.execPath, ...flags, ...contender.args(workload)], { cwd: project, env });
+    const audit = await server.audit();
+
+    const problems = [...problemsOfRun(run, contender, workload), ...problemsAtServer(audit, workload)];
+    if (problems.length > 0) {
+      const heading = `${contender.name} did not do all the work of ${workload.name}:`;
+      throw new Error([heading, ...problems.slice(0, PROBLEMS_SHOWN)].join("\n  "));
+    }
+    return { ...run.figures, rateLimited: audit.refused };
+  } finally {
+    await server.stop();
+    rmSync(home, { recursive: true, force: true });
+  }
+}
+
+function problemsOfRun({ exitCode, stdout, stderr }, contender, workload) {
+  if (exitCode !== 0) return [`It exited with ${exitCode}: ${stderr.trim().slice(-1000)} ${stdout.slice(0, 500)}`];
+  try {
+    const answer = contender.answerIn(stdout);
+    return answer === expectedAnswer(workload) ? [] : [`Its answer is wrong: ${answer?.slice(0, 200)}`];
+  } catch {
+    return [`Its output holds no answer: ${JSON.stringify(stdout.slice(0, 200))}`];
+  }
+}
+
+function problemsAtServer({ answered, refused, problems }, workload) {
+  const expected = expectedRequests(workload);
+  return [
+    ...(answered === expected ? [] : [`${answered} requests were answered, not ${expected}.`]),
+    ...(refused === 0 || workload.server.maxInFlight ? [] : [`${refused} requests were refused.`]),
+    ...problems,
+  ];
+}
