@@ -1,1 +1,23 @@
-export {};
+#!/usr/bin/env node
+import { CommanderError } from "commander";
+import { messageOf, UsageError } from "../base/errors.js";
+import { EXIT } from "./exit-codes.js";
+import { buildProgram } from "./program.js";
+import { stderr } from "./terminal/output.js";
+
+// The exit code is set and `process.exit` is not called, which would cut off output that a pipe has yet to take.
+try {
+  const program = buildProgram();
+  if (process.argv.length > 2) await program.parseAsync();
+  else program.outputHelp();
+} catch (error) {
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode === 0 ? EXIT.completed : EXIT.usage;
+  } else if (error instanceof UsageError) {
+    stderr.line([{ text: "error: ", tone: "bad" }, error.message]);
+    process.exitCode = EXIT.usage;
+  } else {
+    stderr.line([{ text: "error: ", tone: "bad" }, (error instanceof Error && error.stack) || messageOf(error)]);
+    process.exitCode = EXIT.failed;
+  }
+}

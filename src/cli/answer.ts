@@ -1,0 +1,26 @@
+import type { AgentResult, RunResult } from "../index.js";
+import { ROOT_ID } from "../transcript/run-records.js";
+import { toneOf } from "./terminal/format.js";
+import type { Line } from "./terminal/text.js";
+
+export function itemsOf({ kind, agents }: RunResult): AgentResult[] {
+  return kind === "map" ? agents.filter((agent) => agent.parent_id === ROOT_ID) : [];
+}
+
+export function* reportLines({ summary, report_path }: AgentResult): Iterable<Line> {
+  if (summary.trim()) yield summary.trimEnd();
+  if (report_path) yield [{ text: `[Cut. The whole report is in ${report_path}]`, tone: "dim" }];
+}
+
+/** What a run found: the parent's answer or partial findings, or the report on each item of a map that was started. */
+export function* answerLines(result: RunResult): Iterable<Line> {
+  const [parent] = result.agents;
+  if (result.kind === "run" && parent) yield* reportLines(parent);
+  const started = itemsOf(result).filter(({ status, transcript_path }) => transcript_path || status === "failed");
+  for (const [index, agent] of started.entries()) {
+    if (index > 0) yield "";
+    yield [{ text: `## ${agent.item}`, tone: "bold" }, " (", { text: agent.status, tone: toneOf(agent.status) }, ")"];
+    if (agent.error) yield [{ text: agent.error, tone: toneOf(agent.status) }];
+    yield* reportLines(agent);
+  }
+}

@@ -1,0 +1,42 @@
+import { type Command, Option } from "commander";
+import { UsageError } from "../base/errors.js";
+
+const OUTPUT_FORMATS = ["text", "json", "stream-json"] as const;
+export type OutputFormat = (typeof OUTPUT_FORMATS)[number];
+
+interface CommandHelp {
+  /** A line for the list of commands. */
+  summary: string;
+  /** What the command's own help adds to the summary. */
+  details: string;
+  examples: string[];
+  /** What to tell someone who gave too many arguments. */
+  onExtraWords?: string;
+}
+
+/** Adds a command with what all of them share: examples, the output format, and a refusal of stray words. */
+export function addCommand(program: Command, usage: string, help: CommandHelp): Command {
+  return program
+    .command(usage)
+    .summary(help.summary)
+    .description(`${help.summary}. ${help.details}`)
+    .optionsGroup("Options:")
+    .helpOption("-h, --help", "show this help")
+    .addOption(new Option("--output-format <format>", "what standard output gets").choices(OUTPUT_FORMATS))
+    .option("--json", "short for --output-format json")
+    .addHelpText("after", `\nExamples:\n${help.examples.map((example) => `  ${example}`).join("\n")}`)
+    .showHelpAfterError(`Run \`brood ${usage.split(" ")[0]} --help\` for its arguments and options.`)
+    .allowExcessArguments()
+    .hook("preAction", ({ args, registeredArguments }) => {
+      const extra = args[registeredArguments.length];
+      if (extra === undefined || registeredArguments.at(-1)?.variadic) return;
+      throw new UsageError(`Unexpected argument "${extra}". ${help.onExtraWords ?? `The usage is: brood ${usage}`}`);
+    });
+}
+
+export function outputFormatOf(command: Command): OutputFormat {
+  const { outputFormat, json } = command.opts<{ outputFormat?: OutputFormat; json?: boolean }>();
+  if (json && outputFormat && outputFormat !== "json")
+    throw new UsageError(`--json and --output-format ${outputFormat} disagree. Give one of them.`);
+  return outputFormat ?? (json ? "json" : "text");
+}

@@ -1,0 +1,63 @@
+import type { Command } from "commander";
+import { UsageError } from "../base/errors.js";
+import { fork, redo, resume } from "../index.js";
+import { addCommand } from "./command.js";
+import { driveCommand } from "./drive.js";
+import { readPrompt } from "./input.js";
+import { parsePositiveWhole } from "./numbers.js";
+import { addSettings, givenSettings } from "./settings.js";
+
+const FOLLOW_UP_EXAMPLE = 'brood resume last "Now fix what you found"';
+const FORK_EXAMPLE = 'brood fork last --at 6 "Try it without the cache"';
+
+async function resumeAction(
+  run: string | undefined,
+  argument: string | undefined,
+  { limit }: { limit?: number },
+  command: Command,
+): Promise<void> {
+  if (run?.includes(" ")) throw new UsageError(`Name the run before the follow-up, as in: ${FOLLOW_UP_EXAMPLE}`);
+  const settings = givenSettings(command);
+  const prompt = argument && (await readPrompt(argument));
+  await driveCommand(command, (signal) => resume(run, { ...settings, prompt, limit, signal }));
+}
+
+async function forkAction(run: string, argument: string, { at }: { at?: number }, command: Command): Promise<void> {
+  const settings = givenSettings(command);
+  const prompt = await readPrompt(argument);
+  await driveCommand(command, (signal) => fork(run, { ...settings, prompt, at, signal }));
+}
+
+async function redoAction(run: string, agents: string[], flags: { prompt?: string }, command: Command): Promise<void> {
+  const settings = givenSettings(command);
+  const prompt = flags.prompt && (await readPrompt(flags.prompt));
+  await driveCommand(command, (signal) => redo(run, agents, { ...settings, prompt, signal }));
+}
+
+export function addContinuingCommands(program: Command): void {
+  const resumeCommand = addCommand(program, "resume [run] [prompt]", {
+    summary: "Continue a run where it stood",
+    details:
+      "[run] defaults to `last`, the newest run started in this folder. A prompt is a follow-up for the parent. The run keeps its options unless you give others.",
+    examples: ["brood resume", "brood resume k7m2 --max-budget-usd 50", FOLLOW_UP_EXAMPLE],
+    onExtraWords: `Put the whole follow-up in quotes, as in: ${FOLLOW_UP_EXAMPLE}`,
+  }).option("--limit <n>", "for a map: run only n of the items left", (text) => parsePositiveWhole(text, "--limit"));
+  addSettings(resumeCommand).action(resumeAction);
+
+  const forkCommand = addCommand(program, "fork <run> <prompt>", {
+    summary: "Start a new run from a point in an old one",
+    details: "The old run stays as it is, and its options carry over. Files are not taken back in time.",
+    examples: [FORK_EXAMPLE],
+    onExtraWords: `Put the whole prompt in quotes, as in: ${FORK_EXAMPLE}`,
+  }).option("--at <record>", "the last record to keep, as `brood show RUN root` numbers them (default: all)", (text) =>
+    parsePositiveWhole(text, "--at"),
+  );
+  addSettings(forkCommand).action(forkAction);
+
+  const redoCommand = addCommand(program, "redo <run> <agent...>", {
+    summary: "Run some children afresh",
+    details: "Name each by number, item or id. Old transcripts are kept, and the parent hears the new reports.",
+    examples: ["brood redo last 3 7", 'brood redo last src/app.ts --prompt "Check {item} for leaks too"'],
+  }).option("--prompt <text>", "a new brief for those children");
+  addSettings(redoCommand).action(redoAction);
+}

@@ -1,0 +1,69 @@
+import { createLogUpdate } from "log-update";
+import { stderr } from "../terminal/output.js";
+import { type Line, render } from "../terminal/text.js";
+import { widthOf } from "../terminal/width.js";
+import type { Board } from "./board.js";
+import type { Display } from "./display.js";
+import { FRAME_MS, frameLines, type Size, treeLines } from "./frame.js";
+
+/** A taller tree tells no more, and costs more to draw. */
+const MOST_ROWS = 40;
+/** Left for the lines that opened the run, where the terminal is tall enough to spare them. */
+const ROWS_ABOVE = 8;
+
+function roomIn({ columns, rows }: Size): Size {
+  // The last column and row stay empty: writing there makes some terminals wrap or scroll.
+  const free = Math.max(1, rows - 1);
+  return { columns: columns - 1, rows: Math.min(MOST_ROWS, Math.max(free - ROWS_ABOVE, Math.min(free, 12))) };
+}
+
+/** For terminals: a tree that is redrawn at a fixed rate, however fast events come, below the lines that stay. */
+export function liveDisplay(board: Board): Display {
+  const stream = process.stderr;
+  // A terminal that does not know its size reports zero.
+  const terminal = {
+    isTTY: true,
+    get columns(): number {
+      return stream.columns || 80;
+    },
+    get rows(): number {
+      return stream.rows || 24;
+    },
+    write: (text: string): boolean => stream.write(text),
+  };
+  // The cursor is left on, so that not even a kill can leave the terminal without one.
+  const update = createLogUpdate(terminal as NodeJS.WriteStream, { showCursor: true });
+  let drawn: Line[] = [];
+
+  function draw(): void {
+    if (!board.start || stderr.closed.aborted) return;
+    drawn = ["", ...frameLines(board, roomIn({ ...terminal, rows: terminal.rows - 1 }), performance.now())];
+    update(drawn.map((line) => render(line, stderr.colour)).join("\n"));
+  }
+
+  /** Counts the rows afresh: after a resize the terminal has rewrapped the frame, which log-update does not know. */
+  function erase(): void {
+    const heights = drawn.map((line) => Math.max(1, Math.ceil(widthOf(render(line, false)) / terminal.columns)));
+    if (drawn.length > 0) stream.write(`\r\x1b[${heights.reduce((sum, height) => sum + height)}A\x1b[J`);
+    update.done();
+    drawn = [];
+  }
+
+  const timer = setInterval(draw, FRAME_MS);
+  stream.on("resize", erase);
+  return {
+    say(line) {
+      erase();
+      stderr.line(line);
+    },
+    show: () => undefined,
+    close() {
+      clearInterval(timer);
+      stream.off("resize", erase);
+      erase();
+      if (!board.start) return;
+      const tree = board.children.length > 0 ? treeLines(board, roomIn(terminal), performance.now()) : [];
+      for (const line of tree.length > 0 ? ["", ...tree, ""] : [""]) stderr.line(line);
+    },
+  };
+}

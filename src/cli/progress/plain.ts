@@ -1,0 +1,36 @@
+import { formatUsd, oneLine } from "../../base/text.js";
+import type { RunEvent } from "../../index.js";
+import { isFinal } from "../../transcript/outcome.js";
+import { formatDuration, formatTokens } from "../terminal/format.js";
+import { stderr } from "../terminal/output.js";
+import type { Board } from "./board.js";
+import type { Display } from "./display.js";
+
+function lineAbout(event: RunEvent, board: Board): string | undefined {
+  if (!("agentId" in event)) return undefined;
+  const row = board.row(event.agentId);
+  if (row === board.root) return event.type === "tool_call" ? `root: ${oneLine(row.activity, 200)}` : undefined;
+  if (event.type === "agent_start") return `${row.label}: started`;
+  if (event.type !== "agent_end" || !isFinal(event.status)) return undefined;
+  const { startedAt, endedAt = 0 } = row;
+  const time = formatDuration(endedAt - (startedAt ?? endedAt));
+  const facts = `${time}, ${formatTokens(row.tokens)} tokens, ${formatUsd(row.costUsd)}`;
+  const reason = event.error ? `: ${oneLine(event.error, 200)}` : "";
+  return `${row.label}: ${event.status} (${facts}) [${board.ended}/${board.children.length}]${reason}`;
+}
+
+/** Only the lines that stay. */
+export function quietDisplay(): Display {
+  return { say: (line) => stderr.line(line), show: () => undefined, close: () => undefined };
+}
+
+/** For logs and pipes: a line for each call of the parent, and for each child's start and end. */
+export function plainDisplay(board: Board): Display {
+  return {
+    ...quietDisplay(),
+    show(event) {
+      const line = lineAbout(event, board);
+      if (line) stderr.line(line);
+    },
+  };
+}

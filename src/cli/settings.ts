@@ -1,0 +1,116 @@
+import { type Command, Option } from "commander";
+import { messageOf, UsageError } from "../base/errors.js";
+import {
+  flagOf,
+  listOptions,
+  type OptionName,
+  parseOptions,
+  type SettingsInput,
+  settingsSchema,
+} from "../config/options.js";
+import { parseNumber } from "./numbers.js";
+
+type Setting = ReturnType<typeof listOptions>[number];
+
+const SETTINGS = listOptions();
+const OTHER_HEADING = "Other options:";
+const HEADINGS: Record<string, readonly OptionName[]> = {
+  "Models:": ["model", "childModel", "smallModel", "effort"],
+  "Children:": ["concurrency", "modelConcurrency", "typeConcurrency", "threads", "maxShells", "maxDepth", "maxAgents"],
+  "Budgets:": ["maxTurns", "maxBudgetUsd", "maxBudgetTokens", "childBudgetUsd", "childTimeout"],
+  "Context:": ["contextWindow", "maxOutputTokens", "summaryTokens"],
+  "Rate limits and retries:": [
+    "maxRpm",
+    "maxTpm",
+    "rateHeadroom",
+    "maxRetries",
+    "retryDelay",
+    "stallTimeout",
+    "waitOutage",
+  ],
+  "Permissions and folders:": ["permissionMode", "allow", "deny", "cwd", "addDir"],
+};
+
+export function collect(value: string, earlier: readonly string[] = []): string[] {
+  return [...earlier, value];
+}
+
+function repeats({ syntax }: Setting): boolean {
+  return syntax === "list" || syntax === "caps";
+}
+
+function helpOf(setting: Setting): string {
+  const { help, otherwise, defaultValue } = setting;
+  if (repeats(setting)) return `${help} (repeatable)`;
+  const fallback = typeof defaultValue === "string" || typeof defaultValue === "number" ? defaultValue : otherwise;
+  return fallback === undefined ? help : `${help} (default: ${fallback})`;
+}
+
+/** Adds a flag for each of the library's options. None has a default here, so that a resume keeps what was saved. */
+export function addSettings(command: Command): Command {
+  for (const setting of SETTINGS) {
+    const { name, syntax, placeholder } = setting;
+    const option = new Option(flagOf(name) + (syntax === "switch" ? "" : ` <${placeholder}>`), helpOf(setting));
+    if (repeats(setting)) option.argParser(collect);
+    const heading = Object.keys(HEADINGS).find((key) => HEADINGS[key]?.includes(name));
+    command.addOption(option.helpGroup(heading ?? OTHER_HEADING));
+  }
+  return command.addHelpText(
+    "after",
+    "\nEach option from Models on is also read from a variable, below flags:\nBROOD_MAX_DEPTH for --max-depth.",
+  );
+}
+
+function parseSwitch(text: string, source: string): boolean {
+  if (/^(1|true|yes|on)$/i.test(text)) return true;
+  if (/^(0|false|no|off)$/i.test(text)) return false;
+  throw new UsageError(`${source} must be true or false, not "${text}".`);
+}
+
+function parseCap(text: string, source: string, placeholder: string): [string, number] {
+  const [, name, count] = /^\s*(\S+?)\s*=(.+)$/.exec(text) ?? [];
+  if (!name || !count) throw new UsageError(`${source} takes ${placeholder.toUpperCase()}, not "${text}".`);
+  return [name, parseNumber(count, source)];
+}
+
+/** `texts` holds one text, unless the setting repeats. */
+function parseSetting({ syntax, placeholder }: Setting, texts: string[], source: string): unknown {
+  const [text = ""] = texts;
+  switch (syntax) {
+    case "text":
+      return text;
+    case "number":
+      return parseNumber(text, source, placeholder);
+    case "switch":
+      return parseSwitch(text, source);
+    case "list":
+      return texts;
+    case "caps":
+      return Object.fromEntries(texts.map((cap) => parseCap(cap, source, placeholder)));
+  }
+}
+
+function fromVariable(setting: Setting): unknown {
+  const variable = `BROOD_${flagOf(setting.name).slice(2).replaceAll("-", "_").toUpperCase()}`;
+  const text = process.env[variable]?.trim();
+  if (!text) return undefined;
+  const value = parseSetting(setting, repeats(setting) ? text.split(/\s*,\s*/).filter(Boolean) : [text], variable);
+  try {
+    parseOptions(settingsSchema, { [setting.name]: value });
+  } catch (error) {
+    // The library would name only the flag, which the user never typed.
+    throw new UsageError(`${variable}: ${messageOf(error)}`);
+  }
+  return value;
+}
+
+/** The options that the user gave, by flag or else by variable. The library checks their values. */
+export function givenSettings(command: Command): SettingsInput {
+  const flags = command.opts<Record<string, string | string[] | boolean | undefined>>();
+  const entries = SETTINGS.map((setting) => {
+    const flag = flags[setting.name];
+    if (flag === undefined) return [setting.name, fromVariable(setting)];
+    return [setting.name, parseSetting(setting, [flag].flat().map(String), flagOf(setting.name))];
+  });
+  return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
+}

@@ -1,0 +1,24 @@
+import { formatUsd, oneLine } from "../../base/text.js";
+import { listRuns, type RunListing } from "../../index.js";
+import type { OutputFormat } from "../command.js";
+import { toneOf } from "../terminal/format.js";
+import { stderr, stdout, warningLine } from "../terminal/output.js";
+import { cellText } from "../terminal/width.js";
+import { type Column, localTime, tableLines } from "./table.js";
+
+const COLUMNS: Column<RunListing>[] = [
+  { heading: "RUN", cell: (run) => run.session_id },
+  { heading: "STARTED", cell: (run) => localTime(new Date(run.started_at)) },
+  { heading: "STATUS", cell: ({ status }) => ({ text: status, tone: toneOf(status) }) },
+  { heading: "CHILDREN", cell: (run) => String(run.children), alignRight: true },
+  { heading: "COST", cell: (run) => formatUsd(run.total_cost_usd), alignRight: true },
+  { heading: "PROMPT", cell: ({ kind, prompt }) => cellText(oneLine(kind === "map" ? `map: ${prompt}` : prompt, 100)) },
+];
+
+export async function printRuns(format: OutputFormat): Promise<void> {
+  const runs = await listRuns({ onWarning: (message) => stderr.line(warningLine(message)) });
+  if (format === "json") stdout.json(runs);
+  else if (format === "stream-json") await stdout.jsonLines(runs);
+  else if (runs.length > 0) await stdout.lines(tableLines(COLUMNS, runs));
+  else stderr.line("There are no runs yet. `brood demo` makes one, and needs no key.");
+}

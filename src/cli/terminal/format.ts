@@ -1,0 +1,44 @@
+import { oneLine } from "../../base/text.js";
+import type { AgentStatus } from "../../index.js";
+import { isFinal } from "../../transcript/outcome.js";
+import type { Tone } from "./text.js";
+
+export function formatDuration(ms: number): string {
+  if (ms < 59_950) return `${(ms / 1000).toFixed(1)}s`;
+  const seconds = Math.round(ms / 1000);
+  const minutes = Math.floor(seconds / 60);
+  const twoDigits = (count: number): string => String(count % 60).padStart(2, "0");
+  return minutes < 60 ? `${minutes}m${twoDigits(seconds)}s` : `${Math.floor(minutes / 60)}h${twoDigits(minutes)}m`;
+}
+
+export function formatTokens(tokens: number): string {
+  if (tokens < 1000) return String(tokens);
+  return tokens < 999_950 ? `${(tokens / 1000).toFixed(1)}k` : `${(tokens / 1e6).toFixed(1)}M`;
+}
+
+/** Whether an agent has ended, and in another way than by completing. */
+export function fellShort(status: AgentStatus): boolean {
+  return status !== "completed" && isFinal(status);
+}
+
+export function toneOf(status: AgentStatus): Tone {
+  if (status === "completed") return "good";
+  if (status === "paused" || status === "cancelled") return "warn";
+  if (status === "queued") return "dim";
+  return isFinal(status) ? "bad" : "busy";
+}
+
+/** As in "3 completed, 1 failed". */
+export function countStatuses(agents: Iterable<{ status: AgentStatus }>): string {
+  const counts = new Map<AgentStatus, number>();
+  for (const { status } of agents) counts.set(status, (counts.get(status) ?? 0) + 1);
+  return [...counts]
+    .sort(([a], [b]) => (a < b ? -1 : 1))
+    .map(([status, count]) => `${count} ${status}`)
+    .join(", ");
+}
+
+/** What a person knows an agent by: the number that commands take, and its item or task. */
+export function agentLabel(agent: { number: number; item: string | null; description: string }): string {
+  return agent.number === 0 ? "root" : `#${agent.number} ${oneLine(agent.item ?? agent.description, 200)}`;
+}
