@@ -1,8 +1,9 @@
 /** Code runs at about three bytes a token on current models, and prose at four, so this errs on the safe side. */
 export const BYTES_PER_TOKEN = 3;
 
-export function estimateTokens(text: string): number {
-  return Math.ceil(Buffer.byteLength(text) / BYTES_PER_TOKEN);
+/** A low estimate: little is more compact than prose. */
+export function leastTokensIn(bytes: number): number {
+  return Math.ceil(bytes / 4);
 }
 
 /** The longest start of `text` that fits in `maxBytes` of UTF-8, cut between characters. */

@@ -2,7 +2,7 @@ import type { Limit, Notice } from "../transcript/agent-records.js";
 import type { LastReply } from "../transcript/agent-state.js";
 import type { FinalStatus } from "../transcript/outcome.js";
 import { type Agent, type Ending, windowOf } from "./agent.js";
-import { describeContext, hasRounds, isNearlyFull, leastTokens } from "./compaction/plan.js";
+import { describeContext, hasRounds, isNearlyFull } from "./compaction/plan.js";
 import { LIMIT_REACHED } from "./notices.js";
 
 /** Replies in a row that may stop short for one reason before the agent ends. */
@@ -84,7 +84,7 @@ function beforeRequest(agent: Agent): Step {
     return { kind: "notify", notice: "repeated_call" };
 
   if (state.grownSinceCompaction && isNearlyFull(agent)) return { kind: "compact", overflowed: false };
-  if (leastTokens(conversation) > windowOf(agent))
+  if (conversation.leastTokens > windowOf(agent))
     return end(agent, "context_exhausted", "It does not fit its context window.");
   if (state.hasGap) return { kind: "drop_thinking" };
 

@@ -14,6 +14,7 @@ import { runPaths } from "../transcript/run-paths.js";
 import { type Agent, intakeBytes } from "./agent.js";
 import type { Emit } from "./events.js";
 import { type Host, Paused } from "./host.js";
+import type { Relayed } from "./relay.js";
 
 const MOST_RESULT_BYTES = 75_000;
 const LEAST_RESULT_BYTES = 400;
@@ -102,6 +103,7 @@ async function perform(agent: Agent, call: Call, { tool, input }: Runnable, summ
   const { policy, env } = setup;
   const verdict = await judge(tool.name, tool.access(input, policy.cwd), policy);
   if (!verdict.allowed) return denial(verdict);
+  if (signal.aborted) return failure("This call was not run, because the agent was stopped.");
   transcript.append({ type: "tool_start", index: call.index, name: tool.name, summary });
   const place = {
     maxBytes: call.maxBytes,
@@ -112,12 +114,14 @@ async function perform(agent: Agent, call: Call, { tool, input }: Runnable, summ
   return tool.run(input, { host, policy, signal, processes, env, seen: transcript.state.seen, ...place });
 }
 
-async function execute(agent: Agent, call: Call, prepared: Runnable | Result, emit: Emit): Promise<void> {
+async function execute(agent: Agent, call: Call, prepared: Runnable | Result, emit: Relayed): Promise<void> {
   const { id, name, input } = call.use;
   const summary = "tool" in prepared ? oneLine(prepared.tool.summarize(prepared.input), SUMMARY_LENGTH) : "";
   emit({ type: "tool_call", toolUseId: id, name, input, summary });
   if (!("tool" in prepared)) return record(agent, call, prepared, 0, emit);
 
+  // What the call sets off, such as a child's start, must not be heard of before the call itself.
+  await emit.delivered();
   const startedAt = Date.now();
   const result = await perform(agent, call, prepared, summary).catch((error: unknown) => {
     if (error instanceof Paused || error instanceof StorageError) throw error;
@@ -139,7 +143,7 @@ function openCalls(agent: Agent): (Call & { started: boolean })[] {
 }
 
 /** Runs the open calls of the last reply: those that are safe to, together, and any other alone and in its turn. */
-export async function runCalls(agent: Agent, emit: Emit): Promise<void> {
+export async function runCalls(agent: Agent, emit: Relayed): Promise<void> {
   let together: Promise<void>[] = [];
   const errors: unknown[] = [];
   const drain = async (): Promise<void> => {

@@ -1,9 +1,8 @@
 import { mkdirSync, realpathSync, rmSync } from "node:fs";
 import { customAlphabet } from "nanoid";
 import { messageOf, UsageError } from "../base/errors.js";
-import { oneLine } from "../base/text.js";
+import { leastTokensIn, oneLine } from "../base/text.js";
 import { DEFAULT_TYPE } from "../config/agent-types.js";
-import { leastTokensIn } from "../loop/compaction/plan.js";
 import { FORMAT, StorageError } from "../transcript/jsonl.js";
 import { RunJournal } from "../transcript/run-journal.js";
 import { runPaths } from "../transcript/run-paths.js";

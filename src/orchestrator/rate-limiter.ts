@@ -7,6 +7,7 @@ const COOLDOWNS_BETWEEN_TRIES = 5;
 /** A request in flight, as the limiter knows it. */
 export interface Flight {
   readonly episode: number;
+  readonly timesFull: number;
 }
 
 /** What the API has shown of an account's limits for one model. Every run and thread in the process shares it. */
@@ -26,6 +27,8 @@ export class RateLimiter {
   readonly #buckets = new Map<RateLimit["unit"], { limit: number; level: number; at: number }>();
   #inFlight = 0;
   #mostInFlight = Number.POSITIVE_INFINITY;
+  /** How often the limit has been reached. One that is not being reached has no reason to grow. */
+  #timesFull = 0;
   /** Goes up with the first 429 of each burst. The rest of the burst tells how many requests were turned away. */
   #episode = 0;
   #inFlightAtEpisode = 0;
@@ -59,8 +62,9 @@ export class RateLimiter {
       bucket.level = refilled - { requests: 1, "input-tokens": inputTokens, "output-tokens": 0 }[unit];
       bucket.at = now;
     }
-    this.#inFlight++;
-    return { episode: this.#episode };
+    const flight = { episode: this.#episode, timesFull: this.#timesFull };
+    if (++this.#inFlight >= Math.floor(this.#mostInFlight)) this.#timesFull++;
+    return flight;
   }
 
   observe(limits: readonly RateLimit[]): void {
@@ -70,7 +74,7 @@ export class RateLimiter {
 
   /** `retryAfterMs` is what a fault asked for, if it did. */
   end(flight: Flight, how: "succeeded" | "limited" | "failed", retryAfterMs?: number): void {
-    if (how === "succeeded") this.#grow();
+    if (how === "succeeded") this.#grow(flight);
     if (how === "limited") this.#shrink(flight, retryAfterMs);
     else if (retryAfterMs) this.#coolDown(retryAfterMs);
     this.#inFlight--;
@@ -82,10 +86,10 @@ export class RateLimiter {
     this.#cooldownUntil = Math.max(this.#cooldownUntil, this.#now() + ms * (1 + Math.random() * 0.05));
   }
 
-  #grow(): void {
+  #grow(flight: Flight): void {
     this.#episodesInARow = 0;
     if (this.#mostInFlight < this.#quickUpTo) this.#mostInFlight++;
-    else if (this.#now() >= this.#holdUntil && this.#inFlight >= Math.floor(this.#mostInFlight)) {
+    else if (this.#now() >= this.#holdUntil && this.#timesFull > flight.timesFull) {
       this.#mostInFlight += Math.max(0.1, 1 / this.#mostInFlight);
     }
   }

@@ -48,10 +48,10 @@ export function followUp(state: RunState, text: string): Draft<RunRecord> {
     : { type: "message", ...about, text };
 }
 
-/** Reads the first record of each transcript, which throws if it is of a newer format. */
+/** Reads the first record of each transcript that may be taken up, which throws if it is of a newer format. */
 function checkFormats(state: RunState, dir: string): void {
   for (const node of state.agents.values()) {
-    if (node.started && node.status !== "completed") {
+    if (node.started && (node.status !== "completed" || node === state.root)) {
       const [_header] = readAgentRecords(runPaths.transcript(dir, node.name), () => undefined);
     }
   }

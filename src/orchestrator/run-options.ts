@@ -6,7 +6,7 @@ import { UsageError } from "../base/errors.js";
 import { type AgentDefinition, agentDefinitionSchema, BUILTIN_TYPES, FORK_TYPE } from "../config/agent-types.js";
 import { flagOf, parseOptions, type SettingsInput, settingsSchema } from "../config/options.js";
 import { isClaude, resolveModelName } from "../model/catalog.js";
-import { resolveConnection } from "../model/connection.js";
+import { redactKey, resolveConnection } from "../model/connection.js";
 import type { Connection } from "../model/provider.js";
 import { shellEnvironment } from "../process/environment.js";
 import { BUILTIN_TOOLS } from "../tools/builtin.js";
@@ -148,11 +148,16 @@ export function planRun(kind: "run" | "map", given: CommonOptions, saved: Record
     ),
   };
   const cores = availableParallelism();
+  const connection = resolveConnection({ apiKey, baseURL });
+  // The key may also sit under a name of the user's own, or come back in through `env`.
+  const variables = Object.entries(shellEnvironment(process.env, env)).filter(
+    ([, value]) => redactKey(value, connection.apiKey) === value,
+  );
   return {
     settings,
-    connection: resolveConnection({ apiKey, baseURL }),
+    connection,
     home: resolveHome(home),
-    env: shellEnvironment(process.env, env),
+    env: Object.fromEntries(variables),
     models: modelsOf(settings, kind),
     agentTypes,
     customTools,

@@ -1,8 +1,8 @@
-import { BYTES_PER_TOKEN } from "../base/text.js";
+import { BYTES_PER_TOKEN, leastTokensIn } from "../base/text.js";
 import type { AgentRecordOf } from "./agent-records.js";
 import { isThinking, type ToolResultBlock, type ToolUseBlock, toolResult } from "./content.js";
 import { blocksOf, type Entry, makeEntry, sizeOf } from "./entry.js";
-import { promptTokens, totalTokens, type Usage } from "./usage.js";
+import { promptTokens, type Usage } from "./usage.js";
 
 export const CLEARED_RESULT = "[Result removed to save context. Call the tool again if you still need it.]";
 /** What the API adds to a request of its own accord, such as its instructions for tool use. */
@@ -35,6 +35,11 @@ export class Conversation {
     return Math.ceil((this.#uncountedSize + (this.#counted ? 0 : this.fixedSize)) / BYTES_PER_TOKEN);
   }
 
+  /** A low estimate. Only what is over the window even by this is refused unsent. */
+  get leastTokens(): number {
+    return (this.#counted?.tokens ?? 0) + leastTokensIn(this.newTokens * BYTES_PER_TOKEN);
+  }
+
   /** What the next request's input cannot exceed: no token is shorter than a byte. */
   get mostTokens(): number {
     const known = this.#counted?.exact ? this.#counted.tokens + this.#uncountedSize : this.size;
@@ -55,9 +60,12 @@ export class Conversation {
   addReply(entry: Entry, uses: readonly ToolUseBlock[], usage: Usage): void {
     this.add(entry);
     this.calls = uses.map((use) => ({ use, started: false, result: undefined }));
-    // Some gateways report no usage.
+    // Some gateways report no usage, or none for the output.
     if (promptTokens(usage) === 0) return;
-    this.#counted = { tokens: totalTokens(usage), exact: true };
+    this.#counted = {
+      tokens: promptTokens(usage) + Math.max(usage.output_tokens, leastTokensIn(entry.size)),
+      exact: true,
+    };
     this.#uncountedSize = 0;
   }
 

@@ -1,5 +1,5 @@
 import { fileURLToPath } from "node:url";
-import { MessageChannel } from "node:worker_threads";
+import { MessageChannel, type Worker } from "node:worker_threads";
 import type { Piscina } from "piscina";
 import { messageOf } from "../base/errors.js";
 import type { AgentSetup, Assignment } from "../loop/agent.js";
@@ -49,10 +49,11 @@ export class AgentThread {
   readonly #setupIds = new Map<AgentSetup, number>();
   readonly #heartbeat = setInterval(() => this.#beat(), PING_EVERY_MS).unref();
   readonly #onClose: () => void;
+  readonly #exited: Promise<unknown>;
   #connected = false;
   #unansweredPings = 0;
   #idleSince = performance.now();
-  #loss: { cause: string; tickets: number[]; gone: Promise<void> } | undefined;
+  #loss: { cause: string; tickets: number[] } | undefined;
 
   constructor(Pool: typeof Piscina, onClose: () => void) {
     this.#onClose = onClose;
@@ -70,8 +71,11 @@ export class AgentThread {
       resourceLimits: { maxYoungGenerationSizeMb: 8 },
     });
     this.#pool.on("error", (error) => this.#close(messageOf(error)));
-    this.#pool.threads[0]?.prependListener("error", (error) => this.#close(messageOf(error)));
-    this.#pool.threads[0]?.prependListener("exit", (code) => this.#close(`it exited with code ${code}`));
+    // Ahead of piscina's own listeners, which would start another thread in its place.
+    const worker = this.#pool.threads[0] as Worker;
+    worker.prependListener("error", (error) => this.#close(messageOf(error)));
+    worker.prependListener("exit", (code) => this.#close(`it exited with code ${code}`));
+    this.#exited = new Promise((resolve) => worker.once("exit", resolve));
     const { port1, port2 } = new MessageChannel();
     this.#link = new Link(port1, (message) => this.#onMessage(message));
     this.#pool.run(port2, { name: "connect", transferList: [port2] }).then(
@@ -105,9 +109,9 @@ export class AgentThread {
       return (await this.#pool.run(task)) as Outcome;
     } catch (error) {
       if (!this.#loss) throw error;
-      const { cause, tickets, gone } = this.#loss;
+      const { cause, tickets } = this.#loss;
       // A transcript has one writer, so nobody takes it up while the old thread might still write.
-      await gone;
+      await this.#exited;
       if (!this.#connected) throw new Error(`A worker thread could not start: ${cause}`);
       throw new ThreadLost(cause, tickets.length, tickets.indexOf(ticket));
     } finally {
@@ -151,8 +155,8 @@ export class AgentThread {
     if (this.#loss) return;
     clearInterval(this.#heartbeat);
     this.#onClose();
-    const gone = this.#pool.destroy().catch(() => undefined);
-    this.#loss = { cause, tickets: [...this.#jobs.keys()], gone };
+    this.#loss = { cause, tickets: [...this.#jobs.keys()] };
+    this.#pool.destroy().catch(() => undefined);
     this.#link.drain();
     this.#link.close();
   }

@@ -1,4 +1,3 @@
-import { BYTES_PER_TOKEN } from "../../base/text.js";
 import { REPORTING_TOOLS } from "../../tools/task.js";
 import { CLEARED_RESULT, type Conversation } from "../../transcript/conversation.js";
 import { type Entry, sizeOf } from "../../transcript/entry.js";
@@ -11,18 +10,7 @@ const RECENT = 0.25;
 const INSTRUCTIONS = 0.1;
 const SUMMARY = 0.2;
 
-/** Plain English runs at about four bytes a token, and little else is more compact. */
-const MOST_BYTES_PER_TOKEN = 4;
 const WORTH_CLEARING = CLEARED_RESULT.length * 4;
-
-/** How big a text of `bytes` is at least. Only what is over the window even by this measure is refused unsent. */
-export function leastTokensIn(bytes: number): number {
-  return Math.ceil(bytes / MOST_BYTES_PER_TOKEN);
-}
-
-export function leastTokens(conversation: Conversation): number {
-  return conversation.tokens - conversation.newTokens + leastTokensIn(conversation.newTokens * BYTES_PER_TOKEN);
-}
 
 /** The conversation's sizes, in bytes, against a window given in tokens. */
 export interface Gauge {
@@ -52,7 +40,7 @@ export function isNearlyFull(agent: Agent): boolean {
 
 export function describeContext(agent: Agent): string {
   const { conversation } = agent.transcript.state;
-  const tokens = leastTokens(conversation);
+  const tokens = conversation.leastTokens;
   const { tokensPerByte, fixed } = gaugeOf(conversation, tokens, windowOf(agent));
   const [tools, task] = [conversation.fixedSize, fixed - conversation.fixedSize].map((size) =>
     Math.round(size * tokensPerByte),

@@ -1,0 +1,7 @@
+import { spawnSync } from "node:child_process";
+
+/** A killed orphan can linger as a zombie where nothing reaps it, and that counts as gone. */
+export function isAlive(pid: number) {
+  const state = spawnSync("ps", ["-o", "stat=", "-p", String(pid)], { encoding: "utf8" }).stdout.trim();
+  return state !== "" && !state.startsWith("Z");
+}
