@@ -2,7 +2,7 @@ import type { Connection, RateLimit } from "../model/provider.js";
 
 const MINUTE_MS = 60_000;
 /** A try at a higher limit costs everyone a cooldown if it fails, so tries are this many cooldowns apart at least. */
-const COOLDOWNS_BETWEEN_TRIES = 5;
+const COOLDOWNS_BETWEEN_TRIES = 10;
 
 /** A request in flight, as the limiter knows it. */
 export interface Flight {

@@ -97,9 +97,9 @@ describe("a parent and its children", () => {
     expect(
       shape.map((event) => ("agentId" in event && event.agentId === child ? `child ${event.type}` : event.type)),
     ).toEqual([
-      ...["run_start", "agent_start", "request_start", "message", "tool_call"],
+      ..."run_start agent_start request_start message tool_call".split(" "),
       ...["agent_added", "agent_start", "request_start", "message", "agent_end"].map((type) => `child ${type}`),
-      ...["tool_result", "request_start", "message", "agent_end", "result"],
+      ..."tool_result request_start message agent_end result".split(" "),
     ]);
     const streamed = (kind: string) =>
       of("delta")
