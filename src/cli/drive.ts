@@ -60,7 +60,9 @@ export async function drive(
   const result = await job.result;
   process.exitCode = exitCodeOf(result, interruption);
   if (format === "json") stdout.json(result);
-  if (format === "text") await stdout.lines(answerLines(result));
+  const answer = format === "text" ? [...answerLines(result)] : [];
+  if (answer.length > 0 && stdout.isTerminal) stderr.line();
+  await stdout.lines(answer);
   await stderr.lines(["", ...summaryLines(result)]);
   return { result, start: board.start };
 }

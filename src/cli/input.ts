@@ -1,4 +1,5 @@
 import { createReadStream } from "node:fs";
+import { stripVTControlCharacters } from "node:util";
 import { codeOf, messageOf, UsageError } from "../base/errors.js";
 import { stderr } from "./terminal/output.js";
 
@@ -42,10 +43,10 @@ export async function readPrompt(argument: string): Promise<string> {
   return argument === STDIN ? (await readText(STDIN, "the prompt on standard input")).trimEnd() : argument;
 }
 
-/** One item for each line that is not blank. */
+/** One item for each line that is not blank, without the colours that a listing may come in. */
 export async function readItems(path: string): Promise<string[]> {
   const text = await readText(path, path === STDIN ? "the items on standard input" : `--items ${path}`);
-  return text
+  return stripVTControlCharacters(text)
     .split(/[\r\n]/)
     .map((line) => line.trim())
     .filter(Boolean);

@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import { readFileSync } from "node:fs";
 import { CommanderError } from "commander";
 import { messageOf, UsageError } from "../base/errors.js";
 import { EXIT } from "./exit-codes.js";
@@ -7,7 +8,9 @@ import { stderr } from "./terminal/output.js";
 
 // The exit code is set and `process.exit` is not called, which would cut off output that a pipe has yet to take.
 try {
-  const program = buildProgram();
+  // This runs as dist/cli.js, so the manifest is one folder up.
+  const { version } = JSON.parse(readFileSync(new URL("../package.json", import.meta.url), "utf8"));
+  const program = buildProgram(version);
   if (process.argv.length > 2) await program.parseAsync();
   else program.outputHelp();
 } catch (error) {

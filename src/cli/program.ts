@@ -1,23 +1,17 @@
-import { readFileSync } from "node:fs";
 import { Command } from "commander";
 import { addCommand, outputFormatOf } from "./command.js";
 import { addContinuingCommands } from "./continuing-commands.js";
-import { addStartingCommands } from "./starting-commands.js";
+import { addStartingCommands, MAP_EXAMPLE, RUN_EXAMPLE } from "./starting-commands.js";
 import { stderr, stdout } from "./terminal/output.js";
 
 const GETTING_STARTED = `
 Examples:
   brood demo
-  brood run "Audit every route for missing auth"
-  brood map "List the bugs in {item}" --glob 'src/**/*.ts'
+  ${RUN_EXAMPLE}
+  ${MAP_EXAMPLE}
 
 Real runs need ANTHROPIC_API_KEY, and are kept in $BROOD_HOME (~/.brood).
 \`brood COMMAND --help\` lists a command's options.`;
-
-function packageVersion(): string {
-  // The bundle that holds this code lies in dist/.
-  return JSON.parse(readFileSync(new URL("../package.json", import.meta.url), "utf8")).version;
-}
 
 function addDemo(program: Command): void {
   addCommand(program, "demo", {
@@ -51,10 +45,10 @@ function addReadingCommands(program: Command): void {
   });
 }
 
-export function buildProgram(): Command {
+export function buildProgram(version: string): Command {
   const program = new Command("brood")
     .description("Hands a large job to many agents and gets it finished.")
-    .version(packageVersion(), "-V, --version", "show the version")
+    .version(version, "-V, --version", "show the version")
     .helpOption("-h, --help", "show this help")
     .helpCommand(false)
     .enablePositionalOptions()

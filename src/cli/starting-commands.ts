@@ -17,8 +17,8 @@ interface MapFlags {
   limit?: number;
 }
 
-const RUN_EXAMPLE = 'brood run "Audit every route for missing auth"';
-const MAP_EXAMPLE = `brood map "List the bugs in {item}" --glob 'src/**/*.ts'`;
+export const RUN_EXAMPLE = 'brood run "Audit every route for missing auth"';
+export const MAP_EXAMPLE = `brood map "List the bugs in {item}" --glob 'src/**/*.ts'`;
 
 async function runAction(argument: string | undefined, _flags: unknown, command: Command): Promise<void> {
   if (argument === undefined && process.stdin.isTTY)

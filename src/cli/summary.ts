@@ -22,15 +22,10 @@ function someOf(names: readonly string[]): string {
   return names.slice(0, NAMES_SHOWN).join(", ") + (more > 0 ? ` and ${more} more` : "");
 }
 
-function headline(result: RunResult, children: readonly AgentResult[]): Line {
-  const { session_id, status, duration_ms, usage, total_cost_usd, unconfirmed_usd } = result;
-  const facts = [
-    formatDuration(duration_ms),
-    children.length > 0 && `${plural(children.length, "child", "children")} (${countStatuses(children)})`,
-    `${formatTokens(totalTokens(usage))} tokens`,
-    formatUsd(total_cost_usd) + (unconfirmed_usd ? ` and up to ${formatUsd(unconfirmed_usd)} unconfirmed` : ""),
-  ];
-  return [`Run ${session_id} `, { text: status, tone: toneOf(status) }, `: ${facts.filter(Boolean).join(", ")}`];
+function headline({ session_id, status, duration_ms, usage, total_cost_usd, unconfirmed_usd }: RunResult): Line {
+  const facts = [formatDuration(duration_ms), `${formatTokens(totalTokens(usage))} tokens`, formatUsd(total_cost_usd)];
+  if (unconfirmed_usd) facts.push(`and up to ${formatUsd(unconfirmed_usd)} unconfirmed`);
+  return [`Run ${session_id} `, { text: status, tone: toneOf(status) }, `: ${facts.join(", ")}`];
 }
 
 function* failureLines(children: readonly AgentResult[]): Iterable<Line> {
@@ -62,8 +57,9 @@ function* denialLines(denials: readonly PermissionDenial[]): Iterable<Line> {
 /** How a run stands, what it cost, and what went wrong in it. */
 export function* summaryLines(result: RunResult): Iterable<Line> {
   const children = result.agents.slice(1);
-  yield headline(result, children);
+  yield headline(result);
   yield* result.errors ?? [];
+  if (children.length > 0) yield `${plural(children.length, "child", "children")}: ${countStatuses(children)}`;
   const changed = [...new Set(result.agents.flatMap((agent) => agent.files_changed))];
   if (changed.length > 0) yield `${plural(changed.length, "file")} changed: ${someOf(changed)}`;
   yield* failureLines(children);

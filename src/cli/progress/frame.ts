@@ -50,7 +50,7 @@ function chooseRows(children: readonly AgentRow[], room: number): AgentRow[] {
 
 function figuresOf({ startedAt, endedAt, tokens, costUsd }: AgentRow, now: number): string {
   const time = startedAt === undefined ? "" : formatDuration((endedAt ?? now) - startedAt);
-  if (tokens === 0) return time.padStart(7);
+  if (tokens === 0) return time && time.padStart(7);
   return time.padStart(7) + formatTokens(tokens).padStart(7) + (costUsd === null ? "" : formatUsd(costUsd).padStart(9));
 }
 
@@ -104,7 +104,7 @@ export function treeLines(board: Board, size: Size, now: number): Line[] {
       markOf(node.status, now),
       ` ${padEnd(clip(label, labelWidth, "middle"), labelWidth)}  `,
       { text: figures ? padEnd(activity, activityWidth) : activity, tone: fellShort(node.status) ? "bad" : "dim" },
-      figures.trim() && clip(figures, FIGURES_WIDTH),
+      clip(figures, FIGURES_WIDTH),
     ];
   });
 

@@ -10,6 +10,8 @@ import { FRAME_MS, frameLines, type Size, treeLines } from "./frame.js";
 const MOST_ROWS = 40;
 /** Left for the lines that opened the run, where the terminal is tall enough to spare them. */
 const ROWS_ABOVE = 8;
+const ERASE_ROW = "\x1b[2K";
+const ERASE_ROW_ABOVE = `\x1b[1A${ERASE_ROW}`;
 
 function roomIn({ columns, rows }: Size): Size {
   // The last column and row stay empty: writing there makes some terminals wrap or scroll.
@@ -44,7 +46,8 @@ export function liveDisplay(board: Board): Display {
   /** Counts the rows afresh: after a resize the terminal has rewrapped the frame, which log-update does not know. */
   function erase(): void {
     const heights = drawn.map((line) => Math.max(1, Math.ceil(widthOf(render(line, false)) / terminal.columns)));
-    if (drawn.length > 0) stream.write(`\r\x1b[${heights.reduce((sum, height) => sum + height)}A\x1b[J`);
+    if (drawn.length > 0)
+      stream.write(`\r${ERASE_ROW}${heights.map((height) => ERASE_ROW_ABOVE.repeat(height)).join("")}`);
     update.done();
     drawn = [];
   }
@@ -61,9 +64,10 @@ export function liveDisplay(board: Board): Display {
       clearInterval(timer);
       stream.off("resize", erase);
       erase();
-      if (!board.start) return;
-      const tree = board.children.length > 0 ? treeLines(board, roomIn(terminal), performance.now()) : [];
-      for (const line of tree.length > 0 ? ["", ...tree, ""] : [""]) stderr.line(line);
+      // A tree stays only if it is whole. For a larger one, the counts and failures that end the run say more.
+      const room = roomIn(terminal);
+      if (board.children.length === 0 || board.children.length >= room.rows) return;
+      for (const line of ["", ...treeLines(board, room, performance.now())]) stderr.line(line);
     },
   };
 }

@@ -1,0 +1,153 @@
+import { spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { Board } from "../../src/cli/progress/board.js";
+import { frameLines } from "../../src/cli/progress/frame.js";
+import { Notices } from "../../src/cli/progress/notices.js";
+import { render } from "../../src/cli/terminal/text.js";
+import { widthOf } from "../../src/cli/terminal/width.js";
+import type { RunEvent } from "../../src/index.js";
+import { emptyUsage } from "../../src/transcript/usage.js";
+import { CLI, latch, scene, task, until } from "../support/scene.js";
+import { CONTROLS } from "./reading.js";
+
+type Standing = "queued" | "running" | "completed" | "failed";
+
+function boardOf(children: { status: Standing; item?: string; parentId?: string }[]) {
+  const board = new Board();
+  for (const [index, { status, item = `file-${index + 1}`, parentId = "root" }] of children.entries()) {
+    const agentId = `a${index + 1}`;
+    const about = { agentId, model: "m", costUsd: 0, usage: emptyUsage() };
+    const place = { number: index + 1, parentId, agentType: "t", description: "d", item };
+    const events: RunEvent[] = [{ type: "agent_added", ...about, ...place, status: "queued" }];
+    if (status !== "queued") {
+      events.push(
+        { type: "agent_start", agentId },
+        { type: "usage", ...about, usage: { ...emptyUsage(), input_tokens: 1500 }, costUsd: 0.02, runCostUsd: 1 },
+        { type: "tool_call", agentId, toolUseId: "t", name: "Read", input: {}, summary: item },
+      );
+    }
+    if (status === "completed" || status === "failed")
+      events.push({
+        type: "agent_end",
+        agentId,
+        status,
+        error: "It broke.",
+        summary: "Fine.",
+        turns: 1,
+        costUsd: 0.02,
+      });
+    for (const event of events) board.apply(event, 0);
+  }
+  return board;
+}
+
+const draw = (board: Board, columns = 80, rows = 20) =>
+  frameLines(board, { columns, rows }, 2000).map((line) => render(line, false));
+const many = (count: number, status: Standing) => Array.from({ length: count }, () => ({ status }));
+
+describe("a frame", () => {
+  test("shows each child under its parent, with its activity, time, tokens and cost", () => {
+    const board = boardOf([{ status: "running" }, { status: "queued" }, { status: "failed", parentId: "a1" }]);
+    expect(draw(board, 70)).toEqual([
+      "1/3 ended · 1 failed · 1 running · 2.0s · 3.0k tokens · $1.00",
+      expect.stringMatching(/^⠋ root *$/),
+      "├─ ⠋ #1 file-1     Read file-1                    2.0s   1.5k  $0.0200",
+      "│  └─ ✗ #3 file-3  failed: It broke.              0.0s   1.5k  $0.0200",
+      "└─ · #2 file-2     queued",
+    ]);
+  });
+
+  test.for([1000, 10_000])("of %d children has failures, then those at work, and counts for the rest", (count) => {
+    const children = [...many(500, "completed"), ...many(40, "running"), ...many(2, "failed")];
+    const lines = draw(boardOf([...children, ...many(count - children.length, "queued")]));
+    expect(lines).toHaveLength(20);
+    expect(lines[0]).toContain(`502/${count} ended · 2 failed · 40 running`);
+    expect(
+      lines
+        .slice(2, -1)
+        .map((line) => line.charAt(3))
+        .join(""),
+    ).toBe(`✗✗${"⠋".repeat(15)}`);
+    expect(lines.at(-1)).toBe(`and ${count - 17} more: 500 completed, ${count - 542} queued, 25 running`);
+  });
+
+  test("keeps room for work in progress however many have failed, and shows whom a deep child works for", () => {
+    const board = boardOf([...many(100, "failed"), { status: "completed" }, { status: "running", parentId: "a101" }]);
+    expect(draw(board).join("\n")).toMatch(/└─ ✓ #101 .*\n {3}└─ ⠋ #102 /);
+  });
+
+  test("fits any terminal, whatever the items hold", () => {
+    expect(["abc", "日本語", "😀", "e\u0301", "한글"].map(widthOf)).toEqual([3, 6, 2, 1, 4]);
+    const items = ["日本語".repeat(40), "😀".repeat(60), "a\x1b[2J\nb\tc".repeat(20), "x".repeat(5000)];
+    const board = boardOf(
+      Array.from({ length: 30 }, (_, index) => ({
+        status: "running" as const,
+        item: items[index % 4],
+        parentId: index < 8 && index > 0 ? `a${index}` : "root",
+      })),
+    );
+    for (const columns of [1, 11, 12, 20, 55, 56, 79, 200]) {
+      for (const rows of [1, 2, 3, 24, 50]) {
+        const lines = draw(board, columns, rows);
+        expect(lines.length).toBeLessThanOrEqual(rows);
+        expect(Math.max(...lines.map(widthOf))).toBeLessThanOrEqual(columns);
+        expect(lines.join("")).not.toMatch(/\p{Cc}/u);
+      }
+    }
+  });
+});
+
+test("compactions are told as they come, and in a crowd only now and then", () => {
+  const notices = new Notices(boardOf(many(1, "running")));
+  const event = { type: "compaction", agentId: "a1", stage: "summary", tokensBefore: 9000, tokensAfter: 2000 } as const;
+  const said = [0, 1, 2, 3, 4, 60_000].flatMap((now) => notices.about(event, now)).map((line) => render(line, false));
+  expect(said).toHaveLength(4);
+  expect(said[0]).toBe("#1 file-1: compacted from 9.0k to 2.0k tokens (summary)");
+  expect(said[3]).toContain("6 compactions so far");
+});
+
+describe("on a real terminal", () => {
+  const hasScript = spawnSync("script", ["--version"], { encoding: "utf8" }).stdout?.includes("util-linux");
+  const NOTE = "needs util-linux's `script`, to make a terminal";
+
+  function inTerminal({ cwd, home, server }: Awaited<ReturnType<typeof scene>>, args: string, more = {}) {
+    const paths = { PATH: process.env.PATH, HOME: home, NODE: process.execPath, CLI };
+    const env = { ...paths, TERM: "xterm", ...server.env, ...more };
+    const child = spawn("script", ["-qec", `stty cols 80 rows 24; "$NODE" "$CLI" ${args}`, "/dev/null"], { cwd, env });
+    onTestFinished(() => void child.kill("SIGKILL"));
+    const screen = { text: "" };
+    child.stdout.setEncoding("utf8").on("data", (text: string) => (screen.text += text));
+    return { screen, exitCode: once(child, "close").then(([code]) => code) };
+  }
+
+  test("the tree is drawn while a child works, and without colour under NO_COLOR", async ({ skip }) => {
+    skip(!hasScript, NOTE);
+    const seen = latch();
+    const stage = await scene(async ({ prompt, turn }) => {
+      if (prompt === "lead") return turn === 0 ? { calls: [task("look")] } : "The answer.";
+      await seen.opened;
+      return "found it";
+    });
+    const { screen, exitCode } = inTerminal(stage, "run lead", { NO_COLOR: "1" });
+    await until(() => /0\/1 ended · 1 running.*└─ . #1 look +thinking/s.test(screen.text));
+    seen.open();
+    expect(await exitCode).toBe(0);
+    expect(screen.text).toMatch(/└─ ✓ #1 look +found it.*The answer\./s);
+    expect(screen.text).not.toMatch(/\[\d+m/);
+  });
+
+  test("a dumb one gets plain lines", async ({ skip }) => {
+    skip(!hasScript, NOTE);
+    const { screen, exitCode } = inTerminal(await scene(() => "The answer."), "run lead", { TERM: "dumb" });
+    expect(await exitCode).toBe(0);
+    expect(screen.text.replaceAll("\r\n", "\n")).not.toMatch(CONTROLS);
+  });
+
+  test("a run with no prompt is refused, not left waiting", async ({ skip }) => {
+    skip(!hasScript, NOTE);
+    const { screen, exitCode } = inTerminal(await scene(() => "unused"), "run");
+    expect(await exitCode).toBe(2);
+    expect(screen.text).toContain("Give a prompt");
+  });
+});
