@@ -1,0 +1,43 @@
+import { readdirSync } from "node:fs";
+import { entryAt, locate } from "../paths.js";
+import { Doubt } from "./usage.js";
+
+/** Stands for an unquoted `*` in a pattern. No file name can hold it. */
+export const STAR = "\0";
+
+const MAX_MATCHES = 2000;
+
+/** What bash, with its default options, expands the pattern to. Empty if nothing matches. */
+export function expandGlob(pattern: string, folder: string): string[] {
+  let prefixes = [""];
+  for (const segment of pattern.split("/")) {
+    prefixes = prefixes.flatMap((prefix) => {
+      const names = segment.includes(STAR) ? matchingNames(segment, locate(folder, prefix)) : [segment];
+      return names.map((name) => `${prefix}${name}/`);
+    });
+    if (prefixes.length > MAX_MATCHES) throw new Doubt("a glob matches too many files to check");
+  }
+  return prefixes.map((prefix) => prefix.slice(0, -1)).filter((path) => entryAt(locate(folder, path)));
+}
+
+function matchingNames(segment: string, folder: string): string[] {
+  if (!entryAt(`${folder}/`)) return [];
+  const names = readdirSync(folder);
+  // Before version 5.2, bash lets `.*` match these two.
+  const candidates = segment.startsWith(".") ? [".", "..", ...names] : names.filter((name) => !name.startsWith("."));
+  const pieces = segment.split(STAR);
+  return candidates.filter((name) => matches(name, pieces));
+}
+
+/** Not a regular expression, which a pattern with many stars could keep busy for ever. */
+function matches(name: string, pieces: readonly string[]): boolean {
+  const first = pieces[0] ?? "";
+  if (!name.startsWith(first)) return false;
+  let rest = name.slice(first.length);
+  for (const piece of pieces.slice(1, -1)) {
+    const index = rest.indexOf(piece);
+    if (index < 0) return false;
+    rest = rest.slice(index + piece.length);
+  }
+  return rest.endsWith(pieces.at(-1) ?? "");
+}

@@ -1,0 +1,56 @@
+import * as z from "zod";
+import { headBytes, oneLine } from "../base/text.js";
+import { isReadOnlyLine, shellEffects } from "../policy/shell/effects.js";
+import { runInBackground } from "./shell/background.js";
+import { trackChanges } from "./shell/changes.js";
+import { runInForeground } from "./shell/foreground.js";
+import { type Tool, type ToolContext, type ToolOutput, withLock } from "./tool.js";
+
+const DEFAULT_TIMEOUT_MS = 120_000;
+const MAX_TIMEOUT_MS = 600_000;
+/** Linux takes no single argument over 128 KiB. */
+const MAX_COMMAND_BYTES = 128_000;
+
+const input = z.object({
+  command: z.string(),
+  timeout: z.number().positive().max(MAX_TIMEOUT_MS).optional().describe(`ms, default ${DEFAULT_TIMEOUT_MS}`),
+  description: z.string().optional(),
+  run_in_background: z.boolean().optional().describe("Return at once, with a file of the output to Read"),
+});
+type Input = z.infer<typeof input>;
+
+export const bashTool: Tool<Input> = {
+  name: "Bash",
+  description:
+    "Runs a bash command, with no input or terminal. Each starts afresh in the working folder. " +
+    "Long output is cut and saved to a file. Prefer Read, Grep, Glob and Edit for files.",
+  input,
+  concurrent: ({ command, run_in_background }) => !run_in_background && isReadOnlyLine(command),
+  access: ({ command }) => ({ kind: "shell", command }),
+  summarize: ({ command }) => oneLine(command, 120),
+
+  async run({ command, timeout = DEFAULT_TIMEOUT_MS, run_in_background }, context) {
+    if (Buffer.byteLength(command) > MAX_COMMAND_BYTES) {
+      throw new Error(`The command is over ${MAX_COMMAND_BYTES} bytes. Write it to a file and run that.`);
+    }
+    return run_in_background
+      ? startUntracked(command, context)
+      : withLock(context.host, "shell", () => runTracked(command, timeout, context));
+  },
+};
+
+async function runTracked(command: string, timeoutMs: number, context: ToolContext): Promise<ToolOutput> {
+  const effects = await shellEffects(command, context.policy.cwd);
+  const findChanges = trackChanges(effects.writes);
+  context.signal.throwIfAborted();
+  const output = await runInForeground(command, timeoutMs, context);
+  const { changed, complete } = findChanges();
+  return { ...output, changed, untracked: effects.doubts.length > 0 || !complete };
+}
+
+/** The call returns before the command has changed anything, so it cannot list the changes. */
+async function startUntracked(command: string, context: ToolContext): Promise<ToolOutput> {
+  const { readOnly } = await shellEffects(command, context.policy.cwd);
+  context.signal.throwIfAborted();
+  return { text: headBytes(await runInBackground(command, context), context.maxBytes), untracked: !readOnly };
+}
