@@ -29,8 +29,10 @@ const { metafile } = await build({
   minifyWhitespace: true,
   lineLimit: 200,
   legalComments: "none",
-  // These find files of their own at run time.
-  external: ["piscina", "@vscode/ripgrep"],
+  // These find files of their own at run time, or are large and seldom loaded.
+  external: ["piscina", "@vscode/ripgrep", "@modelcontextprotocol/client", "turndown", "unpdf"],
+  // Some packages name a build for browsers, which esbuild cannot follow, as their main one.
+  mainFields: ["module", "main"],
   // CommonJS dependencies call require and read __filename, which an ES module lacks.
   banner: {
     js: 'import { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url), __filename = import.meta.filename;',

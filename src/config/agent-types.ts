@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { EFFORTS } from "./options.js";
 
 export const agentDefinitionSchema = z.strictObject({
   /** Tells the parent when to use it. */
@@ -7,6 +8,12 @@ export const agentDefinitionSchema = z.strictObject({
   prompt: z.string(),
   /** The tools that it gets; by default all. */
   tools: z.array(z.string()).optional(),
+  /** Taken away from those. */
+  disallowedTools: z.array(z.string()).optional(),
+  effort: z.enum(EFFORTS).optional(),
+  /** The defaults of `run_in_background` and `isolation` for its Task calls. */
+  background: z.boolean().optional(),
+  isolation: z.literal("worktree").optional(),
   /** An id, an alias, or `inherit` for its parent's. */
   model: z.string().optional(),
   maxTurns: z.number().int().positive().optional(),

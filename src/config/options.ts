@@ -131,19 +131,83 @@ const shape = {
     "how long to wait out an outage before pausing",
   ),
   permissionMode: option(oneOf(PERMISSION_MODES).default("default"), "text", "mode", PERMISSION_MODES.join(", ")),
-  allow: option(names().default([]), "list", "tool", "allow every call of a tool"),
-  deny: option(names().default([]), "list", "tool", "deny every call of a tool"),
+  allow: option(names().default([]), "list", "rule", "allow calls that match, as in Edit or 'Bash(npm test *)'"),
+  ask: option(names().default([]), "list", "rule", "ask about calls that match, even if they are allowed"),
+  deny: option(names().default([]), "list", "rule", "deny calls that match"),
+  onAsk: option(
+    oneOf(["prompt", "deny", "pause"]).optional(),
+    "text",
+    "action",
+    "when a call needs approval: prompt, deny or pause",
+    "prompt on a terminal, else deny",
+  ),
+  sandbox: option(
+    z.boolean().default(false),
+    "switch",
+    "",
+    "run shell commands unasked, with no network, writing only in the agent's folder",
+  ),
+  trust: option(z.boolean().default(false), "switch", "", "use all of this folder's settings, agents and skills"),
+  ignoreProject: option(
+    z.boolean().default(false),
+    "switch",
+    "",
+    "leave out those that run code, widen access, raise a budget or name an address",
+  ),
+  isolation: option(
+    oneOf(["worktree"]).optional(),
+    "text",
+    "kind",
+    "worktree: each child works on its own copy, which is then merged",
+  ),
+  verify: option(
+    name().optional(),
+    "text",
+    "command",
+    "must pass before a child's work is merged; implies --isolation",
+  ),
+  verifyTimeout: option(amount(86_400).default(900), "number", "seconds", "for one run of a verify command"),
+  mergeAttempts: option(
+    whole(1, 100).default(3),
+    "number",
+    "n",
+    "times that a child may hand in work that conflicts or fails",
+  ),
+  branch: option(
+    name().optional(),
+    "text",
+    "name",
+    "merged work lands on this new branch, not in your files; implies --isolation",
+  ),
   cwd: option(name().optional(), "text", "dir", "the working folder", "the current folder"),
   addDir: option(names().default([]), "list", "dir", "another folder that counts as the working folder"),
   childDeltas: option(z.boolean().default(false), "switch", "", "send delta events for children, not just the parent"),
   logLevel: option(oneOf(LOG_LEVELS).default("info"), "text", "level", `for the run's log: ${LOG_LEVELS.join(", ")}`),
 };
 
-export const settingsSchema = z.object(shape);
+const dollars = (): z.ZodNumber => from0To(1e6);
+
+/** What the user knows of a model that brood does not. Prices are dollars for a million tokens. */
+const modelFactsSchema = z
+  .strictObject({
+    input: dollars().optional(),
+    output: dollars().optional(),
+    cacheRead: dollars().optional(),
+    window: whole(1000, 1e8).optional(),
+    maxOutputTokens: whole(1, 1e6).optional(),
+  })
+  .refine(
+    ({ input, output }) => (input === undefined) === (output === undefined),
+    "a price needs both input and output",
+  );
+export type ModelFacts = z.infer<typeof modelFactsSchema>;
+
+/** The options above, and one that is too structured for a flag. */
+export const settingsSchema = z.object({ ...shape, models: z.record(z.string(), modelFactsSchema).default({}) });
 /** The options that are plain data, as a user gives them. They are saved with the run. */
 export type SettingsInput = z.input<typeof settingsSchema>;
 export type Settings = z.output<typeof settingsSchema>;
-export type OptionName = keyof Settings;
+export type OptionName = keyof typeof shape;
 
 export function flagOf(optionName: string): string {
   return `--${optionName.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;

@@ -40,7 +40,7 @@ export function resolveConnection(given: { apiKey?: string; baseURL?: string }):
       "The proxy in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY must start with http:// or https://. Change it, or list the API's host in NO_PROXY.",
     );
   }
-  return { apiKey, baseURL, proxyURL };
+  return { provider: "anthropic", apiKey, baseURL, proxyURL };
 }
 
 export function redactKey(text: string, apiKey: string): string {

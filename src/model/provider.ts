@@ -1,14 +1,22 @@
 import type { ReplyBlock, ToolDefinition } from "../transcript/content.js";
 import type { Entry } from "../transcript/entry.js";
+import type { Source } from "../transcript/outcome.js";
 import type { Usage } from "../transcript/usage.js";
 import type { ModelInfo } from "./catalog.js";
 import type { Fault } from "./faults.js";
 
 /** Where requests go, and with what key. It is never saved. */
 export interface Connection {
+  provider: "anthropic" | "openai";
   apiKey: string;
   baseURL: string;
   proxyURL: string | undefined;
+}
+
+export interface WebSearch {
+  maxUses: number;
+  allowedDomains?: string[];
+  blockedDomains?: string[];
 }
 
 export interface ModelRequest {
@@ -20,6 +28,8 @@ export interface ModelRequest {
   effort: string | undefined;
   /** Part of a conversation, whose thinking is worth showing and whose prefix is worth caching. */
   conversational: boolean;
+  /** Offers the API's own web search. Only for a request that is not conversational. */
+  webSearch?: WebSearch;
 }
 
 /** One of the account's limits for a minute, as a response's headers give it. */
@@ -42,6 +52,8 @@ export interface Reply {
   stopReason: string;
   stopDetail: string | undefined;
   usage: Usage;
+  /** What the API's web search found, and how many searches it billed. */
+  search?: { count: number; sources: Source[]; errors: string[] };
 }
 
 export interface Provider {

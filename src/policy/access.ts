@@ -5,8 +5,12 @@ export type Access =
   | { kind: "read"; path: string }
   | { kind: "write"; path: string }
   | { kind: "shell"; command: string }
-  /** A tool that the user gave in code. */
-  | { kind: "custom"; readOnly: boolean };
+  /** `isPrivate` when the host is, or resolves to, a loopback, private or link-local address. */
+  | { kind: "fetch"; url: string; isPrivate: boolean }
+  /** Starting a child of this type. */
+  | { kind: "agent"; type: string }
+  /** A tool whose effects are not known: given in code, an MCP server's, or a web search. */
+  | { kind: "custom"; readOnly: boolean; asks: boolean };
 
 export const PERMISSION_MODES = ["default", "acceptEdits", "plan", "dontAsk", "bypassPermissions"] as const;
 export type PermissionMode = (typeof PERMISSION_MODES)[number];

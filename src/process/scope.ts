@@ -7,8 +7,10 @@ const GROUP_CHECK_MS = 1000;
 export interface StartOptions {
   cwd: string;
   env: Readonly<Record<string, string>>;
-  /** Descriptors from 1 upward. By default, output and errors are both piped. Input is always closed. */
+  /** Descriptors from 1 upward. By default, output and errors are both piped. */
   outputs?: readonly ("pipe" | "ignore")[];
+  /** Input is closed unless this is set. */
+  input?: "pipe";
 }
 
 export interface ScopedProcess {
@@ -36,7 +38,7 @@ export class ProcessScope {
     const child = spawn(program, args, {
       cwd: options.cwd,
       env: { ...options.env, [watcher.markerName]: tag },
-      stdio: ["ignore", ...(options.outputs ?? ["pipe", "pipe"])],
+      stdio: [options.input ?? "ignore", ...(options.outputs ?? ["pipe", "pipe"])],
       detached: true,
     });
     const group = child.pid;

@@ -1,6 +1,9 @@
 import type * as z from "zod";
+import type { WebSearch } from "../model/provider.js";
 import type { Access, Policy } from "../policy/access.js";
 import type { ProcessScope } from "../process/scope.js";
+import type { ToolDefinition } from "../transcript/content.js";
+import type { Source } from "../transcript/outcome.js";
 
 /** Something that agents on every thread take turns at: one file, or one of the run's shells. */
 export type Resource = `file:${string}` | "shell";
@@ -31,6 +34,18 @@ export interface ToolContext<Host = LockHost> {
   /** Names this call by its place in the run. It is the same after a resume. */
   readonly callKey: string;
   readonly toolUseId: string;
+  /** Judges something more that the call turns out to need, asking if need be. Throws if it is denied. */
+  require(access: Access): Promise<void>;
+  /** One request to the small model, outside the conversation and paid from the same budgets. Throws if it fails. */
+  consult(question: Consultation): Promise<{ text: string; sources: Source[] }>;
+}
+
+export interface Consultation {
+  system: string;
+  prompt: string;
+  maxTokens: number;
+  /** Lets the model use the API's own web search. */
+  webSearch?: WebSearch;
 }
 
 export interface ToolImage {
@@ -49,6 +64,20 @@ export interface ToolOutput {
   changed?: string[];
   /** The call may have changed files that `changed` does not list. */
   untracked?: boolean;
+  /** What the call retrieved from the web. */
+  sources?: Source[];
+}
+
+/** A tool that lives on the main thread, whichever agent calls it: one given in code, an MCP server's, or Skill. */
+export interface HostedTool {
+  readonly definition: ToolDefinition;
+  /** It changes nothing, so it may run beside other calls, in read-only agents, and again after a crash. */
+  readonly readOnly: boolean;
+  /** A call needs a rule or an answer that allows it. */
+  readonly asks: boolean;
+  readonly timeoutMs: number;
+  /** Checks its own input. `signal` is aborted at the timeout, and when the agent is stopped. */
+  call(input: unknown, context: { signal: AbortSignal; agentId: string; toolUseId: string }): Promise<ToolOutput>;
 }
 
 export interface Tool<Input = unknown, Host = LockHost> {

@@ -32,6 +32,14 @@ const denialSchema = z.object({
 });
 export type Denial = z.infer<typeof denialSchema>;
 
+export const sourceSchema = z.object({
+  url: z.string(),
+  title: z.string().optional(),
+  /** Where the page's text is saved. A search result has none. */
+  path: z.string().optional(),
+});
+export type Source = z.infer<typeof sourceSchema>;
+
 /** What the runtime knows of an agent that has stopped. Only `summary` is the model's word. */
 export const outcomeSchema = z.object({
   status: endStatusSchema,
