@@ -9,7 +9,7 @@ import { assumedInfo, type ModelInfo } from "./catalog.js";
 import { redactKey } from "./connection.js";
 import { classify, type Fault } from "./faults.js";
 import type { Connection, ModelRequest, Provider, RateLimit, Reply, RequestWatcher } from "./provider.js";
-import { Exchange, openRoute, type Route } from "./transport.js";
+import { Exchange, type Route } from "./transport.js";
 
 const LOOK_UP_TIMEOUT_MS = 10_000;
 const RATE_UNITS = ["requests", "input-tokens", "output-tokens"] as const;
@@ -135,13 +135,6 @@ class AnthropicProvider implements Provider {
   }
 }
 
-const providers = new Map<string, Promise<Provider>>();
-
-/** One provider for each connection in a thread, so that all its agents share their sockets. */
-export function providerFor(connection: Connection): Promise<Provider> {
-  const key = JSON.stringify(connection);
-  const provider =
-    providers.get(key) ?? openRoute(connection).then((route) => new AnthropicProvider(connection, route));
-  providers.set(key, provider);
-  return provider;
+export function anthropicProvider(connection: Connection, route: Route): Provider {
+  return new AnthropicProvider(connection, route);
 }
