@@ -22,9 +22,8 @@ function someOf(names: readonly string[]): string {
   return names.slice(0, NAMES_SHOWN).join(", ") + (more > 0 ? ` and ${more} more` : "");
 }
 
-function headline({ session_id, status, duration_ms, usage, total_cost_usd, unconfirmed_usd }: RunResult): Line {
+function headline({ session_id, status, duration_ms, usage, total_cost_usd }: RunResult): Line {
   const facts = [formatDuration(duration_ms), `${formatTokens(totalTokens(usage))} tokens`, formatUsd(total_cost_usd)];
-  if (unconfirmed_usd) facts.push(`and up to ${formatUsd(unconfirmed_usd)} unconfirmed`);
   return [`Run ${session_id} `, { text: status, tone: toneOf(status) }, `: ${facts.join(", ")}`];
 }
 
@@ -58,6 +57,8 @@ function* denialLines(denials: readonly PermissionDenial[]): Iterable<Line> {
 export function* summaryLines(result: RunResult): Iterable<Line> {
   const children = result.agents.slice(1);
   yield headline(result);
+  if (result.unconfirmed_usd)
+    yield `Up to ${formatUsd(result.unconfirmed_usd)} more is unconfirmed, for requests with no whole reply.`;
   yield* result.errors ?? [];
   if (children.length > 0) yield `${plural(children.length, "child", "children")}: ${countStatuses(children)}`;
   const changed = [...new Set(result.agents.flatMap((agent) => agent.files_changed))];

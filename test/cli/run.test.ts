@@ -13,7 +13,7 @@ describe("formats", () => {
     );
     const { code, stdout, stderr } = await command(["run", "lead", "--max-budget-usd", "$5"]);
     expect({ code, stdout }).toEqual({ code: 0, stdout: "The answer.\n" });
-    expect(stderr).toMatch(/^Run \w{12}\n +Models +parent claude-opus.*\n +Cap +\$5\.00.*\n +Denies +edits/);
+    expect(stderr).toMatch(/^Run \w{12}\n +Models +parent claude-opus.*\n.*\n +Cap +\$5\.00.*\n +Denies +edits/);
     expect(stderr).toMatch(/#1 look: completed/);
     expect(stderr).toMatch(/Run \w{12} completed: [\d.]+s, [\d.k]+ tokens, \$[\d.]+\n1 child: 1 completed/);
     expect(stderr).not.toContain("brood resume");
@@ -107,7 +107,7 @@ describe("endings", () => {
     const { code, stdout, stderr } = await done;
     const { status, session_id } = JSON.parse(stdout);
     expect([code, status, resumeArguments(stderr)]).toEqual([exitCode, "cancelled", ["resume", session_id]]);
-    expect(stderr).toMatch(/up to \$[\d.]+ unconfirmed/);
+    expect(stderr).toMatch(/Up to \$[\d.]+ more is unconfirmed/);
   });
 
   test("denied calls are listed with the flag that would allow them", async () => {

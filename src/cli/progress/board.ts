@@ -13,6 +13,8 @@ export interface AgentRow {
   status: AgentStatus;
   /** What it is doing, or how it ended. */
   activity: string;
+  /** Tool calls that have no result yet. */
+  openCalls: number;
   tokens: number;
   costUsd: number | null;
   startedAt: number | undefined;
@@ -20,7 +22,7 @@ export interface AgentRow {
 }
 
 const ACTIVITY_LENGTH = 200;
-const BLANK = { activity: "", tokens: 0, costUsd: 0, startedAt: undefined, endedAt: undefined };
+const BLANK = { activity: "", openCalls: 0, tokens: 0, costUsd: 0, startedAt: undefined, endedAt: undefined };
 
 function activityAfter(event: RunEvent): string | undefined {
   switch (event.type) {
@@ -71,7 +73,13 @@ export class Board {
     row.activity = activityAfter(event)?.slice(0, ACTIVITY_LENGTH) ?? row.activity;
     if (event.type === "agent_start") {
       this.#setStatus(row, "running");
-      [row.startedAt, row.endedAt] = [now, undefined];
+      [row.startedAt, row.endedAt, row.openCalls] = [now, undefined, 0];
+    } else if (event.type === "tool_call") {
+      row.openCalls++;
+    } else if (event.type === "tool_result") {
+      row.openCalls = Math.max(0, row.openCalls - 1);
+      // The budget or a rate limit can hold the next request back, and the last tool should not get the blame.
+      if (row.openCalls === 0) row.activity = "waiting to send";
     } else if (event.type === "agent_status") {
       this.#setStatus(row, event.status);
     } else if (event.type === "agent_end") {

@@ -11,7 +11,7 @@ const INTERVAL_MS = 10_000;
 
 function openingLines(start: RunStart): Line[] {
   const { runId, resumed, models, concurrency, maxBudgetUsd, maxBudgetTokens, denies } = start;
-  const roles = [models.parent && `parent ${models.parent}`, `children ${models.child}`, `summaries ${models.small}`];
+  const roles = [models.parent && `parent ${models.parent}`, `children ${models.child}`];
   const caps = [
     maxBudgetUsd === null ? "no dollar cap" : formatUsd(maxBudgetUsd),
     maxBudgetTokens !== null && `${formatTokens(maxBudgetTokens)} tokens`,
@@ -21,6 +21,7 @@ function openingLines(start: RunStart): Line[] {
   return [
     [{ text: `${resumed ? "Resuming run" : "Run"} ${runId}`, tone: "bold" }],
     fact("Models", roles.filter(Boolean).join(", ")),
+    fact("", `compaction ${models.small}`),
     fact("Cap", caps.filter(Boolean).join(", ")),
     ...(denies.length > 0 ? denies : ["nothing"]).map((denial, index) => fact(index === 0 ? "Denies" : "", denial)),
   ];
