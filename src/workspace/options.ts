@@ -1,0 +1,44 @@
+import type { WorkspaceState, WorkspaceStep } from "../transcript/workspace-records.js";
+
+export interface IsolationOptions {
+  /** A real path: the repository, or a folder in it. */
+  cwd: string;
+  runDir: string;
+  runId: string;
+  env: Record<string, string>;
+  branch?: string;
+  verifyTimeoutMs: number;
+  state: WorkspaceState;
+  /** Applies the step to `state` and stores it. False means that it is not on disk. */
+  record(step: WorkspaceStep): boolean;
+  warn(message: string): void;
+  /** Applied to each check. `folder` is the root of the copy that it runs in. */
+  wrap?(command: string, folder: string): string;
+}
+
+export interface EnteredCopy {
+  cwd: string;
+  root: string;
+  /** The user's HEAD when the copy was made; empty in a repository with no commit. */
+  base: string;
+  /** The user's repository. */
+  mainRoot: string;
+}
+
+export interface LandOptions {
+  verify: string[];
+  item?: string;
+  message: string;
+  signal: AbortSignal;
+}
+
+/** Files are absolute: merged ones in the target folder, conflicting ones in the agent's copy. */
+export type LandResult =
+  | { kind: "merged"; files: string[] }
+  | { kind: "conflict"; files: string[] }
+  | { kind: "failed"; command: string; output: string; timedOut: boolean };
+
+export interface LeaveResult {
+  /** Files are relative to the repository. */
+  kept?: { branch?: string; path?: string; files: string[] };
+}
