@@ -1,31 +1,167 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { messageOf } from "../../base/errors.js";
+import { ProcessScope } from "../../process/scope.js";
+import { runCommand } from "./command.js";
 import type { HookEntry, HookInput } from "./config.js";
+import { isAsync } from "./handlers.js";
+import { postHook } from "./http.js";
+import { compileMatcher, subjectsOf } from "./matcher.js";
+import { type Answer, combine, describeFailure, type HookOutcome } from "./outcome.js";
+import { isGuard } from "./protocol.js";
+import { type HookReply, replyFromValue } from "./reply.js";
+import { Turns } from "./turns.js";
 
-export interface HookOutcome {
-  blocked?: string;
-  decision?: "allow" | "ask";
-  reason?: string;
-  updatedInput?: unknown;
-  updatedOutput?: string;
-  context: string[];
-  stop?: string;
-  warnings: string[];
+export type { HookOutcome } from "./outcome.js";
+
+export const MAX_COMMANDS = 32;
+/** Async commands have turns of their own, so that they never hold up a guard. */
+const MAX_ASYNC_COMMANDS = 8;
+const MAX_ASYNC_BACKLOG = 1000;
+const ASYNC_GRACE_MS = 1500;
+
+export interface HookRunnerOptions {
+  projectDir: string;
+  /** The whole environment of commands. It must hold no model key. */
+  env: Record<string, string>;
+  /** Whether a call matches the permission rule in a hook's `if`. */
+  matchesRule(rule: string, input: HookInput): Promise<boolean>;
 }
 
+/** Runs the hooks of one run, for every agent in it. */
 export class HookRunner {
-  constructor(
-    readonly entries: readonly HookEntry[],
-    readonly options: {
-      projectDir: string;
-      env: Record<string, string>;
-      matchesRule(rule: string, input: HookInput): Promise<boolean>;
-    },
-  ) {}
+  readonly #hooks: { entry: HookEntry; matches: (name: string) => boolean }[];
+  readonly #options: HookRunnerOptions;
+  readonly #processes = new ProcessScope();
+  readonly #turns = new Turns(MAX_COMMANDS);
+  readonly #asyncTurns = new Turns(MAX_ASYNC_COMMANDS);
+  /** One for each hook that is running or waiting for its turn. */
+  readonly #controllers = new Set<AbortController>();
+  readonly #background = new Set<Promise<void>>();
+  /** The latest failure of each async hook, to go out with the next outcome. */
+  readonly #lateFailures = new Map<HookEntry, string>();
+  #closing: Promise<void> | undefined;
 
-  run(_input: HookInput, _signal: AbortSignal): Promise<HookOutcome> {
-    return Promise.resolve({ context: [], warnings: [] });
+  constructor(entries: readonly HookEntry[], options: HookRunnerOptions) {
+    this.#hooks = entries.map((entry) => ({ entry, matches: compileMatcher(entry.matcher) }));
+    this.#options = options;
   }
 
+  /** Runs the matching hooks in parallel. Never rejects: if `signal` cuts a guard short, the action is blocked. */
+  async run(input: HookInput, signal: AbortSignal): Promise<HookOutcome> {
+    const event = input.hook_event_name;
+    const { chosen, unjudged } = await this.#choose(input);
+    const stopped = (): boolean => signal.aborted || this.#closing !== undefined;
+    const controllers: AbortController[] = [];
+    const abortAll = (): void => controllers.forEach((controller) => controller.abort());
+    const pending: Promise<Answer>[] = [];
+    for (const entry of stopped() ? [] : chosen) {
+      if (isAsync(entry.handler)) {
+        this.#runInBackground(entry, input);
+        continue;
+      }
+      const controller = new AbortController();
+      controllers.push(controller);
+      pending.push(this.#attempt(entry, input, controller).then((reply) => ({ entry, reply })));
+    }
+    // A function may have stopped the agent already.
+    if (signal.aborted) abortAll();
+    signal.addEventListener("abort", abortAll);
+    const answers = await Promise.all(pending);
+    signal.removeEventListener("abort", abortAll);
+
+    if (stopped() && chosen.length > 0) {
+      const blocked = `The agent was stopped before its ${event} hooks had answered.`;
+      return { ...(isGuard(event) && { blocked }), context: [], warnings: [] };
+    }
+    const outcome = combine(event, [...unjudged, ...answers]);
+    for (const [entry, failure] of this.#lateFailures) outcome.warnings.push(describeFailure(entry, failure));
+    this.#lateFailures.clear();
+    return outcome;
+  }
+
+  /** Gives async hooks a moment to finish, then ends every hook and all that they started. */
   close(): Promise<void> {
-    return Promise.resolve();
+    this.#closing ??= this.#endAll();
+    return this.#closing;
+  }
+
+  async #endAll(): Promise<void> {
+    await Promise.race([Promise.all(this.#background), sleep(ASYNC_GRACE_MS, undefined, { ref: false })]);
+    for (const controller of this.#controllers) controller.abort();
+    await this.#processes.close();
+  }
+
+  /** The hooks that apply, each once, and the failures of those whose `if` could not be judged. */
+  async #choose(input: HookInput): Promise<{ chosen: HookEntry[]; unjudged: Answer[] }> {
+    const subjects = subjectsOf(input);
+    const chosen = new Map<unknown, HookEntry>();
+    const unjudged: Answer[] = [];
+    for (const { entry, matches } of this.#hooks) {
+      if (entry.event !== input.hook_event_name) continue;
+      if (entry.agentType !== undefined && entry.agentType !== input.agent_type) continue;
+      if (subjects && !subjects.some(matches)) continue;
+      try {
+        if (entry.if !== undefined && !(await this.#options.matchesRule(entry.if, input))) continue;
+      } catch (error) {
+        unjudged.push({ entry, reply: { failure: `its if could not be judged: ${messageOf(error)}` } });
+        continue;
+      }
+      const identity = entry.handler.type === "function" ? entry.handler.run : JSON.stringify(entry.handler);
+      // A lenient copy must not weaken a guard.
+      if (chosen.get(identity)?.onFailure !== "block") chosen.set(identity, entry);
+    }
+    return { chosen: [...chosen.values()], unjudged };
+  }
+
+  #runInBackground(entry: HookEntry, input: HookInput): void {
+    if (this.#background.size >= MAX_ASYNC_BACKLOG) {
+      this.#lateFailures.set(entry, `it was not started, since ${MAX_ASYNC_BACKLOG} async hooks are waiting`);
+      return;
+    }
+    const running = this.#attempt(entry, input, new AbortController()).then(({ failure, objection }) => {
+      this.#background.delete(running);
+      const problem = objection === undefined ? failure : `it objected, but is async and cannot block: ${objection}`;
+      if (problem) this.#lateFailures.set(entry, problem);
+    });
+    this.#background.add(running);
+  }
+
+  async #attempt(entry: HookEntry, input: HookInput, controller: AbortController): Promise<HookReply> {
+    const { handler } = entry;
+    const call = (): Promise<HookReply> => this.#callInTime(entry, input, controller);
+    const turns = isAsync(handler) ? this.#asyncTurns : this.#turns;
+    this.#controllers.add(controller);
+    try {
+      return await (handler.type === "command" ? turns.take(controller.signal, call) : call());
+    } catch (error) {
+      return { failure: messageOf(error) || "it threw an error with no message" };
+    } finally {
+      this.#controllers.delete(controller);
+    }
+  }
+
+  /** Ends at the timeout or an abort, whether or not the hook heeds its signal. */
+  #callInTime(entry: HookEntry, input: HookInput, controller: AbortController): Promise<HookReply> {
+    const { signal } = controller;
+    signal.throwIfAborted();
+    const overrun = (): void => controller.abort(new Error(`it did not finish in ${entry.timeoutMs / 1000} s`));
+    const timer = setTimeout(overrun, entry.timeoutMs);
+    return new Promise<HookReply>((resolve, reject) => {
+      signal.addEventListener("abort", () => reject(signal.reason));
+      this.#call(entry, input, signal).then(resolve, reject);
+    }).finally(() => clearTimeout(timer));
+  }
+
+  async #call({ handler, event }: HookEntry, input: HookInput, signal: AbortSignal): Promise<HookReply> {
+    const { projectDir, env } = this.#options;
+    switch (handler.type) {
+      case "command":
+        return runCommand(handler, input, { processes: this.#processes, projectDir, env }, signal);
+      case "http":
+        return postHook(handler, input, env, signal);
+      case "function":
+        // A copy, so that a function changes a call only by saying so.
+        return replyFromValue(await handler.run(structuredClone(input), { signal }), event);
+    }
   }
 }

@@ -1,0 +1,36 @@
+/** Lets a fixed number of jobs run at once, and the rest in order of arrival. */
+export class Turns {
+  #free: number;
+  readonly #waiting = new Set<() => void>();
+
+  constructor(limit: number) {
+    this.#free = limit;
+  }
+
+  /** Rejects without running `job` if `signal` is aborted before its turn. */
+  async take<Result>(signal: AbortSignal, job: () => Promise<Result>): Promise<Result> {
+    signal.throwIfAborted();
+    if (this.#free > 0) this.#free--;
+    else await this.#wait(signal);
+    try {
+      return await job();
+    } finally {
+      const [next] = this.#waiting;
+      if (next) next();
+      else this.#free++;
+    }
+  }
+
+  #wait(signal: AbortSignal): Promise<void> {
+    return new Promise((resolve, reject) => {
+      const leave = (): void => {
+        this.#waiting.delete(leave);
+        signal.removeEventListener("abort", leave);
+        if (signal.aborted) reject(signal.reason);
+        else resolve();
+      };
+      this.#waiting.add(leave);
+      signal.addEventListener("abort", leave);
+    });
+  }
+}
