@@ -1,78 +1,160 @@
-import { UsageError } from "../base/errors.js";
+import { plural } from "../base/text.js";
 import type { HookEntry } from "../policy/hooks/config.js";
+import { readAgents } from "./agent-files.js";
 import type { AgentDefinition } from "./agent-types.js";
+import { readInstructions } from "./instructions/at-start.js";
+import type { InstructionChoices } from "./instructions/choices.js";
+import { type McpServerConfig, readMcpServers } from "./mcp-servers.js";
 import type { SettingsInput } from "./options.js";
+import { managedDirs, projectAt, projectDirs, type SettingSource, userDirs } from "./places.js";
+import type { Reading } from "./reading.js";
+import { readLayers } from "./settings/layers.js";
+import {
+  addedDirsOf,
+  envOf,
+  hookReachOf,
+  hooksOf,
+  instructionChoicesOf,
+  type RuleSource,
+  rulesOf,
+} from "./settings/merge-lists.js";
+import { mergeOptions, overlayOptions } from "./settings/merge-options.js";
+import { readSkills, type Skill } from "./skills.js";
+import { hashOf, Review } from "./trust/review.js";
+import { isTrusted, storeTrust, UntrustedError } from "./trust/store.js";
 
-export type SettingSource = "managed" | "user" | "project" | "local";
+export { nestedInstructions } from "./instructions/nested.js";
+export type { InstructionChoices, McpServerConfig, RuleSource, SettingSource, Skill };
+export { UntrustedError };
+
 export interface LoadOptions {
   cwd: string;
+  /** `BROOD_HOME` */
   home: string;
+  /** Managed files are always read. Agents, skills, instructions and MCP servers follow `user` and `project`. */
   sources: readonly SettingSource[];
+  /** Where this or the next is undefined, the user's settings decide. Managed settings override both. */
   trust?: boolean;
   ignoreProject?: boolean;
+  /** What a resumed run was trusted with. */
   trustedDigest?: string;
 }
-export interface RuleSource {
-  text: string;
-  anchor: string;
-  origin: string;
-}
-export type McpServerConfig =
-  | { type: "stdio"; command: string; args: string[]; env: Record<string, string> }
-  | { type: "http" | "sse"; url: string; headers: Record<string, string> };
-export interface Skill {
-  name: string;
-  description: string;
-  dir: string;
-}
+
 export interface UserFiles {
+  /** Merged from the layers below flags, without rules. `addDir` holds every layer's, as absolute paths. */
   options: SettingsInput;
+  /** What nothing overrides. */
   managed: SettingsInput;
   bypassDisabled: boolean;
   rules: { allow: RuleSource[]; ask: RuleSource[]; deny: RuleSource[] };
   hooks: HookEntry[];
+  /** For subprocesses only: it never chooses a key or an address. */
   env: Record<string, string>;
+  /** With tool names as written. */
   agents: Record<string, AgentDefinition>;
   skills: Skill[];
   mcpServers: Record<string, McpServerConfig>;
+  /** Each file headed by its path; empty if there are none. */
   instructions: string;
+  /** For `nestedInstructions`. */
+  instructionChoices: InstructionChoices;
+  /** Of the project's content that needs trust, if that was used. */
   digest: string | undefined;
   warnings: string[];
+  /** Each as `file:line: field`. */
   unsupported: string[];
+  /** The `file:line` of each option by name, and of `agents.NAME`, `skills.NAME` and `mcpServers.NAME`. */
   origins: Record<string, string>;
 }
-export class UntrustedError extends UsageError {
-  constructor(
-    readonly folder: string,
-    readonly findings: string[],
-  ) {
-    super(`${folder} is not trusted.`);
+
+/** Throws a UsageError for broken settings, and an UntrustedError if the project's files need trust. */
+export async function loadUserFiles(options: LoadOptions): Promise<UserFiles> {
+  const reading = startReading(options);
+  const files = await readAll(reading, options.ignoreProject);
+  const { review, project } = reading;
+  if (review.findings.length === 0) return files;
+  if (review.leavesOut) {
+    const count = plural(review.findings.length, "thing");
+    files.warnings.push(`Left out ${count} that would need trust, starting with ${review.findings[0]}`);
+    return files;
   }
+  const digests = review.digests();
+  const digest = hashOf(digests);
+  const trustsAll = files.managed.trust ?? options.trust ?? files.options.trust;
+  if (trustsAll || digest === options.trustedDigest || isTrusted(options.home, project.root, digests)) {
+    return { ...files, digest };
+  }
+  throw new UntrustedError(project.root, review.findings);
 }
-export async function loadUserFiles(_options: LoadOptions): Promise<UserFiles> {
-  return {
-    options: {},
-    managed: {},
-    bypassDisabled: false,
-    rules: { allow: [], ask: [], deny: [] },
-    hooks: [],
-    env: {},
-    agents: {},
-    skills: [],
-    mcpServers: {},
-    instructions: "",
-    digest: undefined,
-    warnings: [],
-    unsupported: [],
-    origins: {},
-  };
-}
+
+/** Trusts the project's files as they now are. */
 export async function trustFolder(options: {
   cwd: string;
   home: string;
 }): Promise<{ folder: string; findings: string[] }> {
-  return { folder: options.cwd, findings: [] };
+  const reading = startReading({ ...options, sources: ["user", "project", "local"] });
+  await readAll(reading, false);
+  const { review, project } = reading;
+  if (review.findings.length > 0) await storeTrust(options.home, project.root, review.digests());
+  return { folder: project.root, findings: review.findings };
 }
-export async function nestedInstructions(_cwd: string, _readPath: string): Promise<{ path: string; text: string }[]> {
-  return [];
+
+function startReading({ cwd, home, sources }: LoadOptions): Reading {
+  const project = projectAt(cwd);
+  const dirs = [
+    ...(sources.includes("user") ? userDirs(home) : []),
+    ...(sources.includes("project") ? projectDirs(project.folders, home) : []),
+    ...managedDirs(),
+  ];
+  return { project, home, sources, dirs, review: new Review(project), warnings: [], unsupported: [], origins: {} };
+}
+
+async function readAll(reading: Reading, ignoreProject: boolean | undefined): Promise<UserFiles> {
+  const layers = await readLayers(reading);
+  const optionsOf = (source: SettingSource): SettingsInput =>
+    mergeOptions(
+      layers.filter((layer) => layer.source === source),
+      reading,
+    );
+  const usersOwn = optionsOf("user");
+  const managed = optionsOf("managed");
+  const managedOrigins = Object.fromEntries(Object.keys(managed).map((name) => [name, reading.origins[name]]));
+  reading.review.leavesOut = managed.ignoreProject ?? ignoreProject ?? usersOwn.ignoreProject ?? false;
+
+  const projectLayers = layers.filter((layer) => layer.isProjects);
+  const options = overlayOptions(usersOwn, mergeOptions(projectLayers, reading, usersOwn));
+  const addDir = addedDirsOf(layers, reading);
+  const rules = {
+    allow: rulesOf(layers, "allow", reading),
+    ask: rulesOf(layers, "ask", reading),
+    deny: rulesOf(layers, "deny", reading),
+  };
+  const env = envOf(layers, reading);
+  const reach = hookReachOf(layers, reading);
+  const hooks = hooksOf(layers, reach, reading);
+  const skills = await readSkills(reading);
+  const agentFiles = await readAgents(reading, {
+    skills,
+    usersOwn,
+    runsHooks: ({ source }) => reach === "all" || reach === source,
+  });
+  const disabledServers = layers.flatMap(({ settings }) => settings.disabledMcpjsonServers ?? []);
+  const instructionChoices = instructionChoicesOf(layers, reading);
+  return {
+    options: addDir.length > 0 ? { ...options, addDir } : options,
+    managed,
+    bypassDisabled: layers.some(({ settings }) => settings.permissions?.disableBypassPermissionsMode),
+    rules,
+    hooks: [...hooks, ...agentFiles.hooks],
+    env,
+    agents: agentFiles.agents,
+    skills,
+    mcpServers: await readMcpServers(reading, env, disabledServers),
+    instructions: await readInstructions(reading, instructionChoices),
+    instructionChoices,
+    digest: undefined,
+    warnings: reading.warnings,
+    unsupported: reading.unsupported,
+    origins: Object.assign(reading.origins, managedOrigins),
+  };
 }

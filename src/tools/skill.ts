@@ -1,9 +1,145 @@
-import type { Skill } from "../config/user-files.js";
-import type { HostedTool } from "./tool.js";
+import { setTimeout as delay } from "node:timers/promises";
+import * as z from "zod";
+import { headBytes, oneLine, plural } from "../base/text.js";
+import { projectAt } from "../config/places.js";
+import { commandIn, instructionsOf, SKILL_COMMAND, type Skill } from "../config/skills.js";
+import { ProcessScope } from "../process/scope.js";
+import { startShell } from "../process/shell.js";
+import { definitionOf, describeBadInput } from "./schema.js";
+import type { HostedTool, ToolOutput } from "./tool.js";
 
-export function skillTool(
-  _skills: Skill[],
-  _options: { cwd: string; env: Readonly<Record<string, string>> },
-): HostedTool {
-  throw new Error("Skills are not available yet.");
+export interface SkillOptions {
+  cwd: string;
+  env: Readonly<Record<string, string>>;
+  /** For each command in a skill. */
+  commandTimeoutMs?: number;
+}
+
+const MAX_ENTRY_LENGTH = 1536;
+const MIN_ENTRY_LENGTH = 80;
+const MAX_LISTING_LENGTH = 12_000;
+const MAX_OUTPUT_BYTES = 30_000;
+const COMMAND_TIMEOUT_MS = 30_000;
+const CALL_TIMEOUT_MS = 300_000;
+/** How long to wait for the last output when something left in the background holds the pipe. */
+const DRAIN_MS = 750;
+const PLACEHOLDER = /\$(?:ARGUMENTS\[(\d+)\]|(\d+)\b|([A-Za-z_]\w*))/g;
+const SHELL_PIECE = /\\.|'[^']*'|"(?:\\.|[^"\\])*"|[^\\'"]+/gs;
+
+const input = z.object({
+  skill: z.string(),
+  args: z.string().max(100_000).optional(),
+});
+
+export function skillTool(skills: Skill[], options: SkillOptions): HostedTool {
+  const offered = skills.filter((skill) => skill.modelInvocable);
+  const description = `Loads a skill: instructions for one kind of task. Use it first when one fits.\n${listing(offered)}`;
+  return {
+    definition: definitionOf({ name: "Skill", description, input }),
+    readOnly: true,
+    asks: false,
+    timeoutMs: CALL_TIMEOUT_MS,
+    async call(given, { signal }): Promise<ToolOutput> {
+      const { data, error } = input.safeParse(given);
+      if (error) return { text: describeBadInput("Skill", error), isError: true };
+      const skill = offered.find(({ name }) => name === data.skill.replace(/^\//, ""));
+      if (skill) return { text: await render(skill, data.args?.trim() ?? "", options, signal) };
+      const names = offered.map(({ name }) => name).join(", ");
+      return { text: `There is no skill named ${data.skill}. The skills are: ${names}.`, isError: true };
+    },
+  };
+}
+
+/** It is sent with every request, so the more skills there are, the less is said of each. */
+function listing(skills: Skill[]): string {
+  const shown = skills.slice(0, MAX_LISTING_LENGTH / MIN_ENTRY_LENGTH);
+  const length = Math.min(MAX_ENTRY_LENGTH, Math.floor(MAX_LISTING_LENGTH / shown.length));
+  const lines = shown.map(({ name, argumentHint, description }) =>
+    oneLine(`- ${name}${argumentHint && ` (${argumentHint})`}: ${description}`, length),
+  );
+  const hidden = skills.length - shown.length;
+  if (hidden > 0) lines.push(`Call it with an empty name to see the other ${plural(hidden, "skill")}.`);
+  return lines.join("\n");
+}
+
+/** Commands are found before arguments are put in, so no argument can become one. */
+async function render(skill: Skill, args: string, options: SkillOptions, signal: AbortSignal): Promise<string> {
+  const words = (args.match(/"[^"]*"|'[^']*'|\S+/g) ?? []).map((word) => word.replace(/^(["'])(.*)\1$/s, "$2"));
+  const valueOf = (index?: string, position?: string, name = ""): string | undefined => {
+    if (index) return words[Number(index)] ?? "";
+    // `$5` with no such argument may well be a price, so it stays.
+    if (position) return words[Number(position)];
+    if (name === "ARGUMENTS") return args;
+    return skill.argumentNames.includes(name) ? (words[skill.argumentNames.indexOf(name)] ?? "") : undefined;
+  };
+  let usesArguments = false;
+  const substitute = (text: string, write: (value: string) => string): string =>
+    text.replace(PLACEHOLDER, (written, index?: string, position?: string, name?: string) => {
+      const value = valueOf(index, position, name);
+      usesArguments ||= value !== undefined;
+      return value === undefined ? written : write(value);
+    });
+
+  const { root } = projectAt(options.cwd);
+  const env = { ...options.env, ARGUMENTS: args, CLAUDE_SKILL_DIR: skill.dir, CLAUDE_PROJECT_DIR: root };
+  const parts: string[] = [];
+  for (const [index, part] of skill.body.split(SKILL_COMMAND).entries()) {
+    if (index % 2 === 0) parts.push(substitute(part, (value) => value));
+    else {
+      const { command, variables } = withVariables(commandIn(part), substitute);
+      parts.push(await outputOf(command, { ...options, env: { ...env, ...variables } }, signal));
+    }
+  }
+  if (args && !usesArguments) parts.push(`\n\nARGUMENTS: ${args}`);
+  return instructionsOf(skill, parts.join(""), root);
+}
+
+/** Arguments reach a command as variables, whose values the shell never reads as code. */
+function withVariables(
+  written: string,
+  substitute: (text: string, write: (value: string) => string) => string,
+): { command: string; variables: Record<string, string> } {
+  const variables: Record<string, string> = {};
+  const reference = (value: string): string => {
+    const name = `BROOD_SKILL_ARG_${Object.keys(variables).length}`;
+    variables[name] = value;
+    return `\${${name}}`;
+  };
+  const command = written.replace(SHELL_PIECE, (piece) => {
+    if (piece.startsWith("\\")) return piece;
+    if (piece.startsWith('"')) return substitute(piece, reference);
+    // An empty argument is no word at all, as in `git log $ARGUMENTS`.
+    if (!piece.startsWith("'")) return substitute(piece, (value) => value && `"${reference(value)}"`);
+    // Anything more in single quotes may be another program's code.
+    return /^'\$\w+(\[\d+\])?'$/.test(piece) ? substitute(piece, (value) => `'"${reference(value)}"'`) : piece;
+  });
+  return { command, variables };
+}
+
+async function outputOf(command: string, options: SkillOptions, signal: AbortSignal): Promise<string> {
+  signal.throwIfAborted();
+  const { cwd, env, commandTimeoutMs = COMMAND_TIMEOUT_MS } = options;
+  const scope = new ProcessScope();
+  const chunks: Buffer[] = [];
+  let byteCount = 0;
+  const onOutput = (chunk: Buffer): void => {
+    if (byteCount < MAX_OUTPUT_BYTES) chunks.push(chunk);
+    byteCount += chunk.length;
+  };
+  const after = (ms: number): Promise<undefined> => delay(ms, undefined, { signal, ref: false }).catch(() => undefined);
+  try {
+    const shell = await startShell(scope, command, { cwd, env, onOutput });
+    const code = await Promise.race([shell.exited, after(commandTimeoutMs)]);
+    await Promise.race([shell.drained, after(DRAIN_MS)]);
+    signal.throwIfAborted();
+    return [
+      headBytes(Buffer.concat(chunks).toString(), MAX_OUTPUT_BYTES).trimEnd(),
+      byteCount > MAX_OUTPUT_BYTES ? `[Cut at ${MAX_OUTPUT_BYTES} bytes]` : "",
+      code === undefined ? `[Timed out after ${commandTimeoutMs} ms]` : code === 0 ? "" : `[Exit code ${code}]`,
+    ]
+      .filter(Boolean)
+      .join("\n");
+  } finally {
+    await scope.close();
+  }
 }

@@ -1,0 +1,26 @@
+import type * as z from "zod";
+import { UsageError } from "../../base/errors.js";
+
+export type KeyPath = readonly (string | number)[];
+
+/** The fields of a JSON file or of front matter, and where each was written. */
+export interface Document {
+  path: string;
+  fields: Record<string, unknown>;
+  /** `file:line` of that value, or of the nearest one that holds it. */
+  origin(this: void, keys: KeyPath): string;
+}
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** Checks `value`, which stands at `at` in the document, and names the line of the first thing wrong with it. */
+export function parseAt<Parsed>(schema: z.ZodType<Parsed>, value: unknown, document: Document, at: KeyPath): Parsed {
+  const parsed = schema.safeParse(value);
+  if (parsed.success) return parsed.data;
+  const issue = parsed.error.issues[0] as z.core.$ZodIssue;
+  const keys = [...at, ...(issue.path as KeyPath)];
+  const joint = issue.message.startsWith("must") ? " " : ": ";
+  throw new UsageError(`${document.origin(keys)}: ${keys.join(".")}${joint}${issue.message}.`);
+}

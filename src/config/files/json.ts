@@ -1,0 +1,53 @@
+import type { Node, ParseError } from "jsonc-parser";
+import { UsageError } from "../../base/errors.js";
+import { type Document, isRecord, type KeyPath } from "./document.js";
+import { lineAt, notUtf8 } from "./text-file.js";
+
+/** Under these keys, a repeated key would silently replace a guard. */
+const GUARD_KEYS = new Set<unknown>(["permissions", "deny", "ask", "hooks", "sandbox"]);
+
+/** Reads a JSON object, which may have comments and trailing commas. An empty file has no fields. */
+export async function parseJson(path: string, text: string): Promise<Document> {
+  const { parseTree, printParseErrorCode } = await import("jsonc-parser");
+  const originAt = (offset: number): string => `${path}:${lineAt(text, offset)}`;
+
+  const valueOf = (node: Node, keys: KeyPath): unknown => {
+    if (node.type === "array") return node.children?.map((child, index) => valueOf(child, [...keys, index]));
+    if (node.type !== "object") {
+      if (String(node.value).includes("\uFFFD")) throw new UsageError(notUtf8(originAt(node.offset)));
+      return node.value;
+    }
+    const fields = new Map<string, unknown>();
+    for (const property of node.children ?? []) {
+      const [{ value: key }, value] = property.children as [Node, Node];
+      if (fields.has(key) && GUARD_KEYS.has(keys[0] ?? key)) {
+        throw new UsageError(`${originAt(property.offset)}: "${key}" is given twice. Merge the two.`);
+      }
+      fields.set(key, valueOf(value, [...keys, key]));
+    }
+    return Object.fromEntries(fields);
+  };
+
+  try {
+    const errors: ParseError[] = [];
+    const root = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
+    if (errors[0]) {
+      const problem = printParseErrorCode(errors[0].error).replace(/\B[A-Z]/g, " $&");
+      throw new UsageError(`${originAt(errors[0].offset)}: not valid JSON: ${problem.toLowerCase()}.`);
+    }
+    const fields = root ? valueOf(root, []) : {};
+    if (!isRecord(fields)) throw new UsageError(`${path}:1: must hold a JSON object, in braces.`);
+    return { path, fields, origin: (keys) => originAt(root ? offsetOf(root, keys) : 0) };
+  } catch (error) {
+    throw error instanceof RangeError ? new UsageError(`${path}:1: is nested too deeply.`) : error;
+  }
+}
+
+function offsetOf(node: Node, [key, ...rest]: KeyPath): number {
+  const child =
+    node.type === "array"
+      ? node.children?.[Number(key)]
+      : node.children?.findLast((property) => property.children?.[0]?.value === key)?.children?.[1];
+  if (child) return offsetOf(child, rest);
+  return node.parent?.type === "property" ? node.parent.offset : node.offset;
+}

@@ -1,0 +1,95 @@
+import { closeSync, constants, openSync, readdirSync, readSync, type Stats, statSync } from "node:fs";
+import { join } from "node:path";
+import { codeOf, messageOf, UsageError } from "../../base/errors.js";
+
+const MAX_FILE_BYTES = 2 ** 20;
+const MAX_ENTRIES = 2000;
+const MAX_DEPTH = 8;
+
+/** What the path leads to, if it can be reached. */
+export function statOf(path: string): Stats | undefined {
+  try {
+    return statSync(path, { throwIfNoEntry: false });
+  } catch {
+    return undefined;
+  }
+}
+
+/** Undefined if there is no such file. Throws a UsageError if there is one that cannot be used. */
+export function readBytes(path: string, maxBytes: number): Buffer | undefined {
+  let descriptor: number | undefined;
+  try {
+    const stats = statSync(path, { throwIfNoEntry: false });
+    if (!stats) return undefined;
+    if (!stats.isFile()) throw new Error("it is not a regular file");
+    if (stats.size > maxBytes) throw new Error(`it is over ${maxBytes / 2 ** 20} MiB`);
+    // It may have been replaced by a FIFO since.
+    descriptor = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
+    const bytes = Buffer.alloc(stats.size);
+    return bytes.subarray(0, readSync(descriptor, bytes));
+  } catch (error) {
+    if (codeOf(error) === "ENOTDIR") return undefined;
+    throw new UsageError(`${path}:1: cannot be read: ${messageOf(error)}.`);
+  } finally {
+    if (descriptor !== undefined) closeSync(descriptor);
+  }
+}
+
+/** The file as UTF-8, with no byte order mark and `\n` between lines. */
+export function readText(path: string, maxBytes = MAX_FILE_BYTES): string | undefined {
+  const bytes = readBytes(path, maxBytes);
+  if (bytes?.includes(0)) {
+    throw new UsageError(`${path}:1: has NUL bytes, so it is binary or UTF-16. Save it as UTF-8.`);
+  }
+  return bytes && new TextDecoder().decode(bytes).replace(/\r\n?/g, "\n");
+}
+
+export function lineAt(text: string, offset: number): number {
+  let line = 1;
+  for (let at = text.indexOf("\n"); at !== -1 && at < offset; at = text.indexOf("\n", at + 1)) line++;
+  return line;
+}
+
+export function notUtf8(origin: string): string {
+  return `${origin}: has a character that is not UTF-8. Save the file as UTF-8.`;
+}
+
+/** The paths in a folder, sorted, without hidden ones. */
+export function entriesOf(folder: string, warnings: string[]): string[] {
+  if (!statOf(folder)?.isDirectory()) return [];
+  try {
+    const names = readdirSync(folder).filter((name) => !name.startsWith(".") && name !== "node_modules");
+    if (names.length > MAX_ENTRIES) warnings.push(tooManyEntries(folder));
+    return names
+      .sort()
+      .slice(0, MAX_ENTRIES)
+      .map((name) => join(folder, name));
+  } catch (error) {
+    warnings.push(`${folder} cannot be read: ${messageOf(error)}.`);
+    return [];
+  }
+}
+
+/** Markdown files at any depth. Links are followed, each folder once. */
+export function markdownUnder(top: string, warnings: string[]): string[] {
+  const found: string[] = [];
+  const visited = new Set<string>();
+  let entryCount = 0;
+  const visit = (path: string, depth: number): void => {
+    if (++entryCount > MAX_ENTRIES) return;
+    const stats = statOf(path);
+    if (!stats?.isDirectory()) {
+      if (stats && /\.md$/i.test(path)) found.push(path);
+    } else if (depth < MAX_DEPTH && !visited.has(`${stats.dev}:${stats.ino}`)) {
+      visited.add(`${stats.dev}:${stats.ino}`);
+      for (const entry of entriesOf(path, warnings)) visit(entry, depth + 1);
+    }
+  };
+  visit(top, 0);
+  if (entryCount > MAX_ENTRIES) warnings.push(tooManyEntries(top));
+  return found;
+}
+
+function tooManyEntries(folder: string): string {
+  return `${folder} has over ${MAX_ENTRIES} entries. The rest were not read.`;
+}

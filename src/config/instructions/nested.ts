@@ -1,0 +1,95 @@
+import { dirname, join, relative, resolve } from "node:path";
+import { isInside, realPath } from "../../policy/paths.js";
+import { foldersDownTo, type Project, projectAt, projectDirs } from "../places.js";
+import { Review } from "../trust/review.js";
+import { defaultChoices, type InstructionChoices, instructionFilesIn, matcherOf } from "./choices.js";
+import { Collector, type Gate, type InstructionFile, rulesIn } from "./collector.js";
+
+/** Instructions that apply to the paths that pass the test. */
+interface Scoped {
+  appliesTo(path: string): boolean;
+  files: InstructionFile[];
+}
+
+interface Known {
+  project: Project;
+  byFolder: Map<string, Promise<Scoped[]>>;
+}
+
+/** Long enough for many agents' reads to share one look, short enough that a lasting process sees edits. */
+const CACHE_MS = 10_000;
+const cache = new Map<string, Known>();
+let cacheExpiry = 0;
+
+/** The instructions that reading a file brings in: those in subfolders on the way to it, and rules that match it. */
+export async function nestedInstructions(
+  cwd: string,
+  readPath: string,
+  choices: InstructionChoices = defaultChoices(),
+): Promise<InstructionFile[]> {
+  if (choices.files === "managed-only") return [];
+  const { project, byFolder } = knownOf(cwd, choices);
+  const given = resolve(cwd, readPath);
+  const path = isInside(project.root, given) ? given : realPath(given);
+  if (!isInside(project.root, dirname(path))) return [];
+
+  const found = new Map<string, InstructionFile>();
+  for (const folder of foldersDownTo(dirname(path))) {
+    if (!project.folders.includes(folder) && !isInside(project.cwd, folder)) continue;
+    const scoped = byFolder.get(folder) ?? scopedIn(folder, project, choices);
+    byFolder.set(folder, scoped);
+    for (const instructions of await scoped) {
+      if (instructions.appliesTo(relative(folder, path)))
+        for (const file of instructions.files) found.set(file.path, file);
+    }
+  }
+  return [...found.values()].filter((file) => file.path !== path);
+}
+
+function knownOf(cwd: string, choices: InstructionChoices): Known {
+  if (Date.now() > cacheExpiry) {
+    cache.clear();
+    cacheExpiry = Date.now() + CACHE_MS;
+  }
+  const key = JSON.stringify([cwd, choices]);
+  const known = cache.get(key) ?? { project: projectAt(cwd), byFolder: new Map() };
+  cache.set(key, known);
+  return known;
+}
+
+async function scopedIn(folder: string, project: Project, choices: InstructionChoices): Promise<Scoped[]> {
+  const isOwnExcluded = await matcherOf(choices.excludes);
+  const isExcluded = await matcherOf([...choices.excludes, ...choices.projectExcludes]);
+  // Nobody can be asked in mid-run, so whatever would need trust is left out.
+  const projectGate: Gate = (path) => !isExcluded(path) && new Review(project, true).admitsPath(path);
+  const wasReadAtStart = project.folders.includes(folder);
+  const scoped: Scoped[] = [];
+  const add = async (appliesTo: Scoped["appliesTo"], path: string, gate: Gate, known?: string): Promise<void> => {
+    const collector = new Collector([]);
+    await collector.add(path, gate, known);
+    scoped.push({ appliesTo, files: collector.files });
+  };
+  const addRules = async (dir: string, gate: Gate): Promise<void> => {
+    for (const { path, body, globs } of await rulesIn(dir, gate, [])) {
+      if (globs.length > 0) await add(await matcherOf(globs.flatMap(asInGitignore)), path, gate, body);
+      else if (!wasReadAtStart) await add(() => true, path, gate, body);
+    }
+  };
+
+  for (const dir of folder === project.root ? choices.ownRuleDirs : []) {
+    await addRules(dir, (path) => !isOwnExcluded(path));
+  }
+  if (!choices.readsProject) return scoped;
+  for (const { path } of wasReadAtStart ? [] : instructionFilesIn([folder], choices)) {
+    await add(() => true, path, projectGate);
+  }
+  for (const dir of projectDirs([folder])) await addRules(join(dir.path, "rules"), projectGate);
+  return scoped;
+}
+
+/** A glob with no slash matches at any depth, and one that matches a folder covers what is in it. */
+function asInGitignore(glob: string): string[] {
+  const trimmed = glob.replace(/\/$/, "");
+  const anchored = trimmed.includes("/") ? trimmed.replace(/^\.?\//, "") : `**/${trimmed}`;
+  return [anchored, `${anchored}/**`];
+}

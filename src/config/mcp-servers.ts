@@ -1,0 +1,138 @@
+import { homedir } from "node:os";
+import { join } from "node:path";
+import * as z from "zod";
+import { UsageError } from "../base/errors.js";
+import { shellEnvironment } from "../process/environment.js";
+import { type Document, isRecord, type KeyPath, parseAt } from "./files/document.js";
+import { parseJson } from "./files/json.js";
+import { readText } from "./files/text-file.js";
+import { commandLine } from "./hooks.js";
+import { MANAGED_CLAUDE_DIR } from "./places.js";
+import { orWarn, type Reading } from "./reading.js";
+
+export type McpServerConfig =
+  | { type: "stdio"; command: string; args: string[]; env: Record<string, string> }
+  | { type: "http" | "sse"; url: string; headers: Record<string, string> };
+
+interface Entry {
+  name: string;
+  value: unknown;
+  document: Document;
+  keys: KeyPath;
+  isProjects: boolean;
+}
+
+const MAX_SERVERS = 100;
+/** Claude Code keeps its history in the same file as the user's servers. */
+const MAX_STATE_BYTES = 64 * 2 ** 20;
+const LISTS_SERVERS = /"mcpServers"\s*:\s*\{\s*"/;
+
+const text = z.union([z.string(), z.number(), z.boolean()], { error: "must be text" }).transform(String);
+const texts = z.record(z.string(), text, { error: "must be an object" }).default({});
+const stdioSchema = z.object({
+  type: z.literal("stdio", { error: "must be stdio, http or sse" }).default("stdio"),
+  command: z.string({ error: 'must be given, or else "type" and "url"' }).min(1, { error: "must not be empty" }),
+  args: z.array(text, { error: "must be a list of strings" }).default([]),
+  env: texts,
+});
+const remoteSchema = z.object({
+  type: z.enum(["http", "streamable-http", "sse"], { error: "must be http or sse for a server with a url" }),
+  url: z.string({ error: "must be text" }),
+  headers: texts,
+});
+
+/** Of two entries with one name, the higher replaces the lower whole. */
+export async function readMcpServers(
+  reading: Reading,
+  env: Record<string, string>,
+  disabled: readonly string[],
+): Promise<Record<string, McpServerConfig>> {
+  const servers = new Map<string, McpServerConfig>();
+  for (const entry of (await entriesOf(reading)).toReversed()) {
+    const { name, value, document, keys, isProjects } = entry;
+    if (servers.has(name) || (isProjects && disabled.includes(name))) continue;
+    if (isRecord(value) && value.disabled === true) continue;
+    const origin = document.origin(keys);
+    await orWarn(reading.warnings, "The server is left out.", () => {
+      if (servers.size >= MAX_SERVERS) throw new UsageError(`${origin}: there are over ${MAX_SERVERS} servers.`);
+      const server = serverOf(entry, reading);
+      const target = server.type === "stdio" ? commandLine(server.command, server.args) : server.url;
+      const filled = expanded(server, env, origin, reading.warnings);
+      if (filled.type !== "stdio" && !(/^https?:/i.test(filled.url) && URL.canParse(filled.url))) {
+        throw new UsageError(`${document.origin([...keys, "url"])}: ${target} is not an http or https address.`);
+      }
+      const commands = filled.type === "stdio" ? [target, commandLine(filled.command, filled.args)] : [];
+      const what = `uses the MCP server ${name}: ${target}`;
+      if (isProjects && !reading.review.admits({ origin, what, content: server, commands })) return;
+      servers.set(name, filled);
+      reading.origins[`mcpServers.${name}`] = origin;
+    });
+  }
+  return Object.fromEntries([...servers].toReversed());
+}
+
+/** From the lowest rank to the highest. */
+async function entriesOf({ sources, project, home, review, warnings }: Reading): Promise<Entry[]> {
+  const read = (path: string, isState = false): Promise<Document | undefined> =>
+    orWarn(warnings, "Its servers are left out.", async () => {
+      const content = readText(path, isState ? MAX_STATE_BYTES : undefined);
+      if (content === undefined || (isState && !LISTS_SERVERS.test(content))) return undefined;
+      const document = await parseJson(path, content);
+      if (isRecord(document.fields.mcpServers) || isState || Object.keys(document.fields).length === 0) return document;
+      throw new UsageError(`${document.origin(["mcpServers"])}: servers belong in an object under "mcpServers".`);
+    });
+
+  const entries: Entry[] = [];
+  const add = (document: Document | undefined, isProjects = false, ...under: string[]): void => {
+    const at = [...under, "mcpServers"];
+    const listed = at.reduce<unknown>((value, key) => (isRecord(value) ? value[key] : undefined), document?.fields);
+    if (!document || !isRecord(listed)) return;
+    for (const [name, value] of Object.entries(listed)) {
+      entries.push({ name, value, document, keys: [...at, name], isProjects });
+    }
+  };
+
+  const statePath = join(process.env.CLAUDE_CONFIG_DIR || homedir(), ".claude.json");
+  const state = sources.includes("user") ? await read(statePath, true) : undefined;
+  add(state);
+  if (sources.includes("user")) add(await read(join(home, ".mcp.json")));
+  for (const folder of sources.includes("project") ? project.folders : []) {
+    const path = join(folder, ".mcp.json");
+    if (review.admitsPath(path)) add(await read(path), true);
+  }
+  for (const folder of project.folders) add(state, false, "projects", folder);
+  add(await read(join(MANAGED_CLAUDE_DIR, "managed-mcp.json")));
+  return entries;
+}
+
+function serverOf({ value, document, keys }: Entry, { unsupported }: Reading): McpServerConfig {
+  const isRemote = isRecord(value) && ("url" in value || /http|sse/.test(String(value.type)));
+  const server = isRemote ? parseAt(remoteSchema, value, document, keys) : parseAt(stdioSchema, value, document, keys);
+  for (const key of Object.keys(value as object)) {
+    if (!(key in server)) unsupported.push(`${document.origin([...keys, key])}: ${[...keys, key].join(".")}`);
+  }
+  return server.type === "stdio" ? server : { ...server, type: server.type === "sse" ? "sse" : "http" };
+}
+
+/** Fills in `${NAME}` and `${NAME:-default}`, from an environment that holds no model key under any name. */
+function expanded(
+  server: McpServerConfig,
+  env: Record<string, string>,
+  origin: string,
+  warnings: string[],
+): McpServerConfig {
+  const keys = [process.env.ANTHROPIC_API_KEY, process.env.OPENAI_API_KEY];
+  const variables = new Map(Object.entries(shellEnvironment(process.env, env)).filter(([, it]) => !keys.includes(it)));
+  const fill = (written: string): string =>
+    written.replace(/\$\{(\w+)(?::-([^}]*))?\}/g, (whole, name: string, fallback?: string) => {
+      const value = fallback === undefined ? variables.get(name) : variables.get(name) || fallback;
+      if (value === undefined)
+        warnings.push(`${origin}: ${name} is not set, or is a model's key, so it stays as written.`);
+      return value ?? whole;
+    });
+  const fillAll = (record: Record<string, string>): Record<string, string> =>
+    Object.fromEntries(Object.entries(record).map(([name, value]) => [name, fill(value)]));
+  return server.type === "stdio"
+    ? { type: "stdio", command: fill(server.command), args: server.args.map(fill), env: fillAll(server.env) }
+    : { type: server.type, url: fill(server.url), headers: fillAll(server.headers) };
+}

@@ -1,0 +1,46 @@
+import { availableParallelism } from "node:os";
+import { resolveModelName } from "../../model/catalog.js";
+import type { PermissionMode } from "../../policy/access.js";
+import { namesProvider } from "../model-names.js";
+import { listOptions, type Settings, type SettingsInput } from "../options.js";
+
+type Name = keyof SettingsInput;
+
+const HARMLESS = new Set<string>(["effort", "onAsk", "isolation", "branch", "childDeltas", "logLevel"]);
+const MODEL_CHOICES = new Set<string>(["model", "childModel", "smallModel"]);
+const LOWER_IS_LOOSER = new Set<string>(["rateHeadroom", "retryDelay"]);
+const STRICTEST_FIRST: readonly PermissionMode[] = ["plan", "dontAsk", "default", "acceptEdits", "bypassPermissions"];
+
+/** What applies to an option that nothing sets. A limit that has no default is no limit. */
+function defaultOf(name: Name): unknown {
+  const cores = availableParallelism();
+  const computed: Partial<Settings> = {
+    maxBudgetUsd: 25,
+    contextWindow: 200_000,
+    threads: Math.min(8, Math.max(1, cores - 1)),
+    maxShells: 4 * cores,
+  };
+  return computed[name] ?? listOptions().find((option) => option.name === name)?.defaultValue;
+}
+
+/** Whether a project's value goes beyond what the user's own settings give. Options not known to be safe always do. */
+export function loosens(name: Name, value: unknown, usersOwn: SettingsInput): boolean {
+  if (HARMLESS.has(name)) return false;
+  if (MODEL_CHOICES.has(name)) return namesProvider(value as string) && value !== usersOwn[name];
+  const otherwise = usersOwn[name] ?? defaultOf(name);
+  if (typeof value === "number") {
+    const limit = (otherwise as number | undefined) ?? Infinity;
+    return LOWER_IS_LOOSER.has(name) ? value < limit : value > limit;
+  }
+  if (name === "permissionMode") {
+    return STRICTEST_FIRST.indexOf(value as PermissionMode) > STRICTEST_FIRST.indexOf(otherwise as PermissionMode);
+  }
+  if (name === "modelConcurrency" || name === "typeConcurrency") {
+    const caps = Object.entries(usersOwn[name] ?? {});
+    return Object.entries(value as Record<string, number>).some(([key, count]) =>
+      caps.some(([capped, cap]) => resolveModelName(capped) === resolveModelName(key) && count > cap),
+    );
+  }
+  // The sandbox loosens either way: off, it confines nothing, and on, commands run unasked.
+  return value !== otherwise;
+}

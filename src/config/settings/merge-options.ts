@@ -1,0 +1,70 @@
+import { resolveModelName } from "../../model/catalog.js";
+import { isRecord, type KeyPath } from "../files/document.js";
+import { modelNamed } from "../model-names.js";
+import { type SettingsInput, settingsSchema } from "../options.js";
+import type { Reading } from "../reading.js";
+import type { Layer } from "./layers.js";
+import { loosens } from "./loosening.js";
+
+type Name = keyof SettingsInput;
+
+interface Choice {
+  name: Name;
+  value: unknown;
+  keys: KeyPath;
+}
+
+/** These add up over the layers, or are not plain values. */
+const READ_ELSEWHERE = new Set<string>(["allow", "ask", "deny", "addDir", "sandbox"]);
+const NEVER_THE_PROJECTS = new Set<string>(["trust", "ignoreProject"]);
+
+/** The options that these layers set, a later one over an earlier. A project's are measured against `usersOwn`. */
+export function mergeOptions(layers: Layer[], reading: Reading, usersOwn: SettingsInput = {}): SettingsInput {
+  const options: Record<string, unknown> = {};
+  for (const layer of layers) {
+    for (const { name, value, keys } of choicesOf(layer, reading)) {
+      const origin = layer.origin(keys);
+      if (layer.isProjects && NEVER_THE_PROJECTS.has(name)) {
+        reading.warnings.push(`${origin}: ${name} is never read from a project's files.`);
+        continue;
+      }
+      const needsTrust = layer.isProjects && loosens(name, value, usersOwn);
+      if (needsTrust && !reading.review.admits({ origin, what: `sets ${name} to ${JSON.stringify(value)}` })) continue;
+      options[name] = overlay(options[name], value);
+      reading.origins[name] = origin;
+    }
+  }
+  return options;
+}
+
+export function overlayOptions(lower: SettingsInput, higher: SettingsInput): SettingsInput {
+  const overlaid = Object.entries(higher).map(([name, value]) => [name, overlay(lower[name as Name], value)]);
+  return { ...lower, ...Object.fromEntries(overlaid) };
+}
+
+/** Caps and prices merge by name, so that a layer cannot drop another's by setting its own. */
+function overlay(lower: unknown, higher: unknown): unknown {
+  if (!isRecord(lower) || !isRecord(higher)) return higher;
+  const replaced = new Set(Object.keys(higher).map(resolveModelName));
+  const kept = Object.entries(lower).filter(([key]) => !replaced.has(resolveModelName(key)));
+  return { ...Object.fromEntries(kept), ...higher };
+}
+
+/** Claude Code's spellings come first, so that brood's win in a file that has both. */
+function choicesOf({ settings, origin }: Layer, { unsupported }: Reading): Choice[] {
+  const { permissions, sandbox, effortLevel } = settings;
+  const mode = permissions?.defaultMode;
+  const modeKeys = ["permissions", "defaultMode"];
+  if (mode === "auto") unsupported.push(`${origin(modeKeys)}: permissions.defaultMode auto, so default applies`);
+  const choices: Choice[] = [
+    { name: "permissionMode", value: mode === "manual" || mode === "auto" ? "default" : mode, keys: modeKeys },
+    { name: "effort", value: effortLevel, keys: ["effortLevel"] },
+    { name: "sandbox", value: typeof sandbox === "object" ? sandbox.enabled : sandbox, keys: ["sandbox"] },
+  ];
+  for (const [name, value] of Object.entries(settings)) {
+    if (!(name in settingsSchema.shape) || READ_ELSEWHERE.has(name)) continue;
+    const isModel = /^model$|Model$/.test(name);
+    choices.push({ name: name as Name, value: isModel ? modelNamed(value as string) : value, keys: [name] });
+  }
+  return choices.filter(({ value }) => value !== undefined);
+}

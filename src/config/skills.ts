@@ -1,0 +1,120 @@
+import { basename, dirname, join, relative } from "node:path";
+import { UsageError } from "../base/errors.js";
+import { realPath } from "../policy/paths.js";
+import { listOf, type Markdown, proseOf, switchOf } from "./files/front-matter.js";
+import { bareKey } from "./files/near-miss.js";
+import { entriesOf, lineAt, markdownUnder, readText, statOf } from "./files/text-file.js";
+import type { ConfigDir } from "./places.js";
+import { orWarn, type Reading, readMarkdown } from "./reading.js";
+
+export interface Skill {
+  name: string;
+  description: string;
+  /** The real path of the folder with its files. */
+  dir: string;
+  body: string;
+  argumentHint: string;
+  /** The names that the body gives to its arguments, in order. */
+  argumentNames: string[];
+  /** False if it is only for preloading into agents. */
+  modelInvocable: boolean;
+}
+
+/** `` !`command` ``, or a fenced block that opens with `!`. Splitting at it gives each command as every second part. */
+export const SKILL_COMMAND = /((?<!\S)!`[^`\n]+`|^```!\n[^`]*(?:`(?!``)[^`]*)*```)/m;
+
+const MAX_SKILLS = 500;
+const FIELDS = new Set(["description", "whentouse", "argumenthint", "arguments", "disablemodelinvocation"]);
+const DESCRIPTIVE = new Set(["name", "license", "compatibility", "metadata", "userinvocable"]);
+const UNENFORCED = new Set(["disallowedtools", "hooks"]);
+
+export function commandIn(written: string): string {
+  return written.startsWith("!") ? written.slice(2, -1) : written.slice(5, -3).trim();
+}
+
+/** `text`, which is or comes from the skill's body, as an agent is given it. */
+export function instructionsOf(skill: Skill, text: string, projectDir: string): string {
+  const placed = text.replace(/\$\{CLAUDE_(SKILL|PROJECT)_DIR\}/g, (_, which) =>
+    which === "SKILL" ? skill.dir : projectDir,
+  );
+  return `Skill ${skill.name}, whose files are in ${skill.dir}:\n\n${placed}`;
+}
+
+/** Of two with one name, the user's wins over the project's, and a skill over a command. */
+export async function readSkills(reading: Reading): Promise<Skill[]> {
+  const { warnings } = reading;
+  const highestFirst = reading.dirs.toReversed();
+  const dirs = ["managed", "user", "project"].flatMap((rank) => highestFirst.filter(({ source }) => source === rank));
+  const candidates = [
+    ...dirs.flatMap((dir) =>
+      entriesOf(join(dir.path, "skills"), warnings).map((folder) => ({
+        dir,
+        name: basename(folder),
+        path: join(folder, "SKILL.md"),
+      })),
+    ),
+    ...dirs.flatMap((dir) => {
+      const top = join(dir.path, "commands");
+      const nameOf = (path: string): string => relative(top, path).slice(0, -".md".length).replaceAll("/", ":");
+      return markdownUnder(top, warnings).map((path) => ({ dir, name: nameOf(path), path }));
+    }),
+  ];
+
+  const skills = new Map<string, Skill>();
+  for (const { dir, name, path } of candidates) {
+    if (skills.has(name) || !statOf(path)) continue;
+    const skill = await orWarn(warnings, "The skill is not loaded.", () => {
+      if (skills.size >= MAX_SKILLS) throw new UsageError(`${path}:1: there are over ${MAX_SKILLS} skills.`);
+      return readSkill(name, path, dir, reading);
+    });
+    if (!skill) continue;
+    skills.set(name, skill);
+    reading.origins[`skills.${name}`] = `${path}:1`;
+  }
+  return [...skills.values()];
+}
+
+async function readSkill(name: string, path: string, dir: ConfigDir, reading: Reading): Promise<Skill | undefined> {
+  const isProjects = dir.source === "project";
+  // Agents may read the folder, so it matters where that leads too.
+  if (isProjects && !reading.review.admitsPath(dirname(path))) return undefined;
+  const file = await readMarkdown(path, dir, reading);
+  if (!file) return undefined;
+  const fields = fieldsOf(file, reading);
+  const firstLine = file.body.split("\n", 1).join("").replace(/^#+ */, "");
+  const skill: Skill = {
+    name,
+    description: `${proseOf(fields.description) || firstLine} ${proseOf(fields.whentouse)}`.trim(),
+    dir: realPath(dirname(path)),
+    body: file.body,
+    argumentHint: proseOf(fields.argumenthint),
+    argumentNames: listOf(fields.arguments, /[\s,]/) ?? [],
+    modelInvocable: !switchOf(fields.disablemodelinvocation),
+  };
+  return !isProjects || admitsCommands(skill, path, reading) ? skill : undefined;
+}
+
+function fieldsOf({ fields, origin }: Markdown, { unsupported, warnings }: Reading): Record<string, unknown> {
+  const known: Record<string, unknown> = {};
+  for (const [key, value] of Object.entries(fields)) {
+    const bare = bareKey(key);
+    if (FIELDS.has(bare)) known[bare] = value;
+    else if (!DESCRIPTIVE.has(bare)) unsupported.push(`${origin([key])}: ${key}`);
+    if (UNENFORCED.has(bare)) warnings.push(`${origin([key])}: brood does not enforce a skill's ${key}.`);
+  }
+  return known;
+}
+
+function admitsCommands(skill: Skill, path: string, { review }: Reading): boolean {
+  const written = skill.body.split(SKILL_COMMAND).filter((_, index) => index % 2 === 1);
+  if (written[0] === undefined || !skill.modelInvocable) return true;
+  const text = readText(path) ?? "";
+  const commands = written.map(commandIn);
+  return review.admits({
+    origin: `${path}:${lineAt(text, text.indexOf(written[0]))}`,
+    what: `runs in the skill ${skill.name}: ${commands.join("; ")}`,
+    content: skill.argumentNames,
+    commands,
+    folder: skill.dir,
+  });
+}
