@@ -1,4 +1,5 @@
 import type { Entry } from "../transcript/entry.js";
+import { searchTool } from "./anthropic-search.js";
 import type { ModelRequest } from "./provider.js";
 
 export const CACHE_BREAKPOINT = { type: "ephemeral" } as const;
@@ -10,9 +11,10 @@ const OPEN_ASSISTANT = Buffer.from(']},{"role":"assistant","content":[');
 const CLOSE_WITH_BREAKPOINT = Buffer.from(`,"cache_control":${JSON.stringify(CACHE_BREAKPOINT)}}`);
 
 // Siblings share their system prompt and tools, so those are serialised once for all of them.
-const heads = new WeakMap<ModelRequest["tools"], { system: string; bytes: Buffer }>();
+const heads = new WeakMap<object, { system: string; bytes: Buffer }>();
 
-function headOf({ system, tools, conversational }: ModelRequest): Buffer {
+function headOf({ system, tools: ownTools, conversational, webSearch }: ModelRequest): Buffer {
+  const tools = webSearch ? [...ownTools, searchTool(webSearch)] : ownTools;
   const known = heads.get(tools);
   if (known?.system === system) return known.bytes;
   const block = {

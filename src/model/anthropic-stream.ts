@@ -4,7 +4,9 @@ import { createParser } from "eventsource-parser";
 import * as z from "zod";
 import { INVALID_INPUT_KEY, type ReplyBlock, replyBlockSchema } from "../transcript/content.js";
 import { emptyUsage, type Usage } from "../transcript/usage.js";
+import { searchOf } from "./anthropic-search.js";
 import type { Reply, RequestWatcher } from "./provider.js";
+import type { Assembler } from "./transport.js";
 
 const count = z.number().nonnegative().nullish();
 const reportedUsageSchema = z
@@ -13,6 +15,7 @@ const reportedUsageSchema = z
     output_tokens: count,
     cache_read_input_tokens: count,
     cache_creation_input_tokens: count,
+    server_tool_use: z.object({ web_search_requests: count }).nullish(),
   })
   .nullish();
 
@@ -23,7 +26,8 @@ interface OpenBlock {
   signature: string;
 }
 
-function parseInput(json: string): unknown {
+/** The input of a `tool_use` block, from the JSON that the model wrote. */
+export function parseInput(json: string): unknown {
   try {
     const input: unknown = JSON.parse(json);
     if (typeof input === "object" && input !== null && !Array.isArray(input)) return input;
@@ -54,8 +58,14 @@ function finishBlock({ start, body, signature }: OpenBlock): unknown {
   }
 }
 
+/** A reply that searched is cut into text blocks at each citation, even in mid-sentence. */
+function joinText(blocks: OpenBlock[]): OpenBlock {
+  const runs = blocks.map(({ start, body }) => (start.type === "text" ? body : "\n\n")).join("");
+  return { start: { type: "text" }, body: runs.replace(/\n{3,}/g, "\n\n").trim(), signature: "" };
+}
+
 /** Builds a reply from the text of its event stream. An error event is thrown as the SDK's `APIError`. */
-export class ReplyAssembler {
+export class ReplyAssembler implements Assembler {
   readonly #watcher: Pick<RequestWatcher, "onDelta">;
   readonly #onStart: () => void;
   readonly #parser = createParser({ onEvent: ({ event, data }) => this.#onEvent(event, data) });
@@ -63,6 +73,7 @@ export class ReplyAssembler {
   readonly #usage = emptyUsage();
   #stopReason: string | null = null;
   #stopDetail: string | undefined;
+  #billedSearches: number | undefined;
   #stopped = false;
   #progressed = false;
 
@@ -71,22 +82,33 @@ export class ReplyAssembler {
     this.#onStart = onStart;
   }
 
-  /** Whether the text completed any event but a ping. */
   feed(text: string): boolean {
     this.#progressed = false;
     this.#parser.feed(text);
     return this.#progressed;
   }
 
-  /** The reply, if the stream got to its end. */
   finish(): Reply | undefined {
     if (!this.#stopped || !this.#stopReason) return undefined;
+    const blocks = [...this.#blocks.values()];
+    const search = searchOf(
+      blocks.map(({ start }) => start),
+      this.#billedSearches,
+    );
     const content: ReplyBlock[] = [];
-    for (const open of this.#blocks.values()) {
+    for (const open of search
+      ? [joinText(blocks), ...blocks.filter(({ start }) => start.type === "tool_use")]
+      : blocks) {
       const block = finishBlock(open);
       if (block) content.push(replyBlockSchema.parse(block));
     }
-    return { content, stopReason: this.#stopReason, stopDetail: this.#stopDetail, usage: this.#usage };
+    return {
+      content,
+      stopReason: this.#stopReason,
+      stopDetail: this.#stopDetail,
+      usage: this.#usage,
+      ...(search && { search }),
+    };
   }
 
   #onEvent(name: string | undefined, data: string): void {
@@ -133,7 +155,9 @@ export class ReplyAssembler {
 
   /** Figures are running totals: a later one replaces an earlier one. */
   #onUsage(reported: unknown): void {
-    for (const [field, tokens] of Object.entries(reportedUsageSchema.parse(reported) ?? {})) {
+    const { server_tool_use, ...counts } = reportedUsageSchema.parse(reported) ?? {};
+    this.#billedSearches = server_tool_use?.web_search_requests ?? this.#billedSearches;
+    for (const [field, tokens] of Object.entries(counts)) {
       if (typeof tokens === "number") this.#usage[field as keyof Usage] = tokens;
     }
   }

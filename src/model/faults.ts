@@ -1,3 +1,5 @@
+import type { RateLimit } from "./provider.js";
+
 export type FaultKind =
   /** The server could not be reached, or the connection broke. */
   | "connection"
@@ -49,40 +51,88 @@ const STATUS_OF_TYPE = new Map([
   ["rate_limit_error", 429],
 ]);
 
-function kindOf(status: number, { code, message }: ErrorReport): FaultKind {
+function kindOf(status: number, { type, code, message }: ErrorReport): FaultKind {
   if (status === 401) return "bad_key";
   if (status === 402 || status === 403 || code?.includes("spend_limit")) return "account";
-  if (status === 404) return "unknown_model";
-  if (status === 413) return "too_long";
+  // OpenAI reports an empty account as a 429, which no wait would mend.
+  if (code === "insufficient_quota" || type === "insufficient_quota") return "account";
+  if (status === 404 || code === "model_not_found") return "unknown_model";
+  if (status === 413 || code === "context_length_exceeded") return "too_long";
   if (status === 429) return "rate_limit";
   if (status === 408 || status === 409 || status >= 500) return "server";
   // The API has no codes for these, so the words must do.
   if (/credit balance|reached your specified|usage limits/i.test(message)) return "account";
-  if (/prompt is too long|context (length|window|limit)/i.test(message)) return "too_long";
+  if (/prompt is too long|context (length|window|limit|size)|maximum model length/i.test(message)) return "too_long";
   if (/bound to a different conversation|signature.*thinking|thinking.*(signature|cannot be modified)/i.test(message))
     return "bad_thinking";
   return /\bimages?\b/i.test(message) ? "bad_image" : "invalid";
 }
 
-function retryAfterMs({ header }: ErrorReport): number | undefined {
-  const after = header("retry-after") ?? "";
+/** How each provider names the headers of a limit. OpenAI has one limit for all tokens, most of which are input. */
+const RATE_HEADERS: [RateLimit["unit"], limit: string, remaining: string][] = [
+  ...(["requests", "input-tokens", "output-tokens"] as const).map((unit): [typeof unit, string, string] => [
+    unit,
+    `anthropic-ratelimit-${unit}-limit`,
+    `anthropic-ratelimit-${unit}-remaining`,
+  ]),
+  ["requests", "x-ratelimit-limit-requests", "x-ratelimit-remaining-requests"],
+  ["input-tokens", "x-ratelimit-limit-tokens", "x-ratelimit-remaining-tokens"],
+];
+
+export function rateLimitsOf(header: ErrorReport["header"]): RateLimit[] {
+  return RATE_HEADERS.flatMap(([unit, limitName, remainingName]) => {
+    const limit = Number(header(limitName));
+    const remaining = limit > 0 ? Number(header(remainingName) ?? limit) : Number.NaN;
+    return remaining >= 0 ? [{ unit, limit, remaining }] : [];
+  });
+}
+
+/** When OpenAI refills a limit that is used up. It writes durations such as `1m30.5s` and `20ms`. */
+function refillMs({ header }: ErrorReport): number {
+  const spent = ["requests", "tokens"].find((unit) => header(`x-ratelimit-remaining-${unit}`) === "0");
+  const parts = /^(?:(\d+)h)?(?:(\d+)m)?(?:([\d.]+)s)?(?:([\d.]+)ms)?$/.exec(
+    (spent && header(`x-ratelimit-reset-${spent}`)) || "unknown",
+  );
+  if (!parts) return Number.NaN;
+  return [3_600_000, 60_000, 1000, 1].reduce((sum, ms, index) => sum + ms * Number(parts[index + 1] ?? 0), 0);
+}
+
+function retryAfterMs(report: ErrorReport): number | undefined {
+  const after = report.header("retry-after") ?? "";
   const waits = [
-    Number.parseFloat(header("retry-after-ms") ?? ""),
+    Number.parseFloat(report.header("retry-after-ms") ?? ""),
     after ? Number(after) * 1000 : Number.NaN,
     Date.parse(after) - Date.now(),
+    refillMs(report),
   ];
   return waits.find((ms) => ms >= 0);
 }
 
+// The wordings of Anthropic, OpenAI and vLLM. A count of the input alone comes before one that includes the output.
+const MOST_TOKENS = [/tokens > (\d+)/, /(?:maximum (?:context|model) length (?:is|of)|limit of) (\d+)/];
+const COUNTED_TOKENS = [
+  /(\d+) tokens > \d/,
+  /(\d+) (?:input tokens|in the messages|in your prompt)/,
+  /(?:resulted in|requested(?: about)?|\(length) (\d+)/,
+];
+
+function sizesIn(message: string): Fault["tokens"] {
+  const [counted, most] = [COUNTED_TOKENS, MOST_TOKENS].map((wordings) =>
+    Number(wordings.map((wording) => wording.exec(message)?.[1]).find(Boolean)),
+  );
+  return counted && most ? { counted, most } : undefined;
+}
+
 export function classify(report: ErrorReport): Fault {
-  const status = report.status ?? STATUS_OF_TYPE.get(report.type ?? "") ?? 500;
-  const fault = kindOf(status, report);
-  const sizes = fault === "too_long" ? /(\d+) tokens > (\d+)/.exec(report.message) : null;
+  // In mid-stream, OpenRouter and vLLM give the status as the code.
+  const statusInCode = /^[45]\d\d$/.test(report.code ?? "") ? Number(report.code) : undefined;
+  const fault = kindOf(report.status ?? statusInCode ?? STATUS_OF_TYPE.get(report.type ?? "") ?? 500, report);
   return {
     fault,
     message: `${report.status ?? report.type ?? "error"} ${report.message}`,
     maybeBilled: report.status === undefined,
     retryAfterMs: retryAfterMs(report),
-    tokens: sizes ? { counted: Number(sizes[1]), most: Number(sizes[2]) } : undefined,
+    inputTokensPerMinute: rateLimitsOf(report.header).find(({ unit }) => unit === "input-tokens")?.limit,
+    tokens: fault === "too_long" ? sizesIn(report.message) : undefined,
   };
 }

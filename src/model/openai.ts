@@ -1,10 +1,85 @@
-import { assumedInfo } from "./catalog.js";
+import { OpenAI } from "openai/client";
+import { APIError } from "openai/core/error";
+import * as z from "zod";
+import { assumedInfo, type ModelInfo } from "./catalog.js";
+import type { ErrorReport, Fault } from "./faults.js";
+import { chatRequestBody, servedName } from "./openai-request.js";
+import { ChatAssembler } from "./openai-stream.js";
 import type { Connection, Provider } from "./provider.js";
-import type { Route } from "./transport.js";
+import { CLIENT_OPTIONS, Endpoint, type Route } from "./transport.js";
 
-export function openaiProvider(_connection: Connection, _route: Route): Provider {
+const size = z.int().positive().nullish().catch(undefined);
+const modelSchema = z.object({
+  id: z.string(),
+  max_model_len: size,
+  context_length: size,
+  top_provider: z.object({ max_completion_tokens: size }).nullish().catch(undefined),
+});
+const listSchema = z.object({ data: z.array(modelSchema) });
+
+class ChatClient extends OpenAI {
+  /** The SDK drops a body that has no `error` field, as vLLM's and many gateways' have not. */
+  protected override makeStatusError(
+    status: number,
+    body: object | undefined,
+    message: string | undefined,
+    headers: Headers,
+  ): APIError {
+    const error = (body as { error?: unknown } | null | undefined)?.error ?? body;
+    return super.makeStatusError(status, { error }, message, headers);
+  }
+}
+
+function reportOf(error: unknown): ErrorReport | undefined {
+  if (!(error instanceof APIError)) return undefined;
+  const { status, type, code, headers, message } = error as APIError;
   return {
-    send: () => Promise.resolve({ fault: "invalid", message: "Not built yet.", maybeBilled: false }),
-    lookUp: (model) => Promise.resolve(assumedInfo(model)),
+    status,
+    type: type ?? null,
+    // Whatever the SDK's type says, some servers give a number.
+    code: code ? String(code) : null,
+    message: status === undefined ? message : message.replace(/^\d+ /, ""),
+    header: (name) => headers?.get(name),
+  };
+}
+
+async function lookUp(endpoint: Endpoint, model: string, signal: AbortSignal): Promise<ModelInfo | Fault> {
+  const name = servedName(model);
+  const list = await endpoint.lookUp("/models", signal);
+  if ("fault" in list && list.fault !== "unknown_model") return list;
+  let served = listSchema.safeParse("answer" in list && list.answer).data?.data.find(({ id }) => id === name);
+  if (!served) {
+    // Servers take names that they do not list, such as one without its tag. Only a refusal of the name is proof.
+    const single = await endpoint.lookUp(`/models/${encodeURIComponent(name)}`, signal);
+    if ("fault" in single) return single;
+    served = modelSchema.safeParse(single.answer).data;
+  }
+  const assumed = assumedInfo(model);
+  return {
+    ...assumed,
+    window: served?.max_model_len ?? served?.context_length ?? assumed.window,
+    maxOutputTokens: served?.top_provider?.max_completion_tokens ?? assumed.maxOutputTokens,
+  };
+}
+
+/** Chat completions, as OpenAI, Ollama, vLLM and OpenRouter serve them. */
+export function openaiProvider({ apiKey, baseURL }: Connection, route: Route): Provider {
+  // The SDK insists on a key, which a local server does not need.
+  const client = new ChatClient({ ...CLIENT_OPTIONS, apiKey: apiKey || "none", adminAPIKey: null, baseURL });
+  const endpoint = new Endpoint(client, route, apiKey, reportOf);
+  const isOpenAI = /(^|\.)api\.openai\.com$/.test(new URL(baseURL).hostname);
+  return {
+    async send(request, watcher) {
+      if (request.webSearch)
+        return { fault: "invalid", message: "Web search needs a Claude model.", maybeBilled: false };
+      const body = chatRequestBody(request, isOpenAI);
+      return endpoint.stream(
+        "/chat/completions",
+        body,
+        watcher,
+        (onStart) => new ChatAssembler(request, watcher, onStart),
+      );
+    },
+    lookUp: (model, signal) => lookUp(endpoint, model, signal),
   };
 }

@@ -1,11 +1,14 @@
 import http from "node:http";
 import { messageOf } from "../base/errors.js";
-import type { Fault } from "./faults.js";
-import type { Connection } from "./provider.js";
+import { oneLine } from "../base/text.js";
+import { redactKey } from "./connection.js";
+import { classify, type ErrorReport, type Fault, rateLimitsOf } from "./faults.js";
+import type { Connection, Reply, RequestWatcher } from "./provider.js";
 import { StallWatch } from "./stall-watch.js";
 
 const MOST_RESPONSE_CHARS = 128 * 1024 * 1024;
-const MOST_PLAIN_CHARS = 1024 * 1024;
+const MOST_PLAIN_CHARS = 8 * 1024 * 1024;
+const LOOK_UP_TIMEOUT_MS = 10_000;
 
 /** The sockets to one address. Node's own `fetch` costs more than all the rest of a request, so this is `node:http`. */
 export interface Route {
@@ -14,7 +17,7 @@ export interface Route {
   request: typeof http.request;
 }
 
-export async function openRoute({ baseURL, proxyURL }: Connection): Promise<Route> {
+export async function openRoute({ baseURL, proxyURL }: Pick<Connection, "baseURL" | "proxyURL">): Promise<Route> {
   const { host, protocol } = new URL(baseURL);
   const secure = protocol === "https:";
   const { Agent, request } = secure ? await import("node:https") : http;
@@ -27,7 +30,7 @@ export async function openRoute({ baseURL, proxyURL }: Connection): Promise<Rout
 }
 
 /** One request and its response, from the SDK's call of `fetch` to the last byte. */
-export class Exchange {
+class Exchange {
   readonly #route: Route;
   readonly #body: readonly Uint8Array[];
   readonly #signal: AbortSignal;
@@ -128,4 +131,103 @@ export class Exchange {
     this.#request?.destroy();
     this.#reject?.(new Error(message));
   }
+}
+
+/** Options for either SDK's client. It does authentication, headers and errors; the bytes go by way of an `Exchange`. */
+export const CLIENT_OPTIONS = {
+  // Retries belong to the run, which shares one cooldown among all its agents.
+  maxRetries: 0,
+  logLevel: "off",
+  fetch: (url: unknown, init: unknown): Promise<Response> => {
+    const { exchange, method, headers } = init as { exchange: Exchange; method?: string; headers: Headers };
+    return exchange.fetch(url as string, method, headers);
+  },
+} as const;
+
+interface Client {
+  get(path: string, options: object): PromiseLike<unknown>;
+  post(path: string, options: object): { asResponse(): Promise<Response> };
+}
+
+export interface Assembler {
+  /** Takes more of the event stream. Whether that was more than a ping. */
+  feed(text: string): boolean;
+  /** The reply, if the stream got to its end. */
+  finish(): Reply | undefined;
+}
+
+/** A provider's API, whose every failure comes back as a `Fault`. */
+export class Endpoint {
+  readonly #client: Client;
+  readonly #route: Route;
+  readonly #apiKey: string;
+  readonly #reportOf: (error: unknown) => ErrorReport | undefined;
+
+  /** `reportOf` reads the SDK's own errors, and gives nothing for any other. */
+  constructor(client: Client, route: Route, apiKey: string, reportOf: (error: unknown) => ErrorReport | undefined) {
+    this.#client = client;
+    this.#route = route;
+    this.#apiKey = apiKey;
+    this.#reportOf = reportOf;
+  }
+
+  async stream(
+    path: string,
+    body: readonly Uint8Array[],
+    watcher: RequestWatcher,
+    assemble: (onStart: () => void) => Assembler,
+  ): Promise<Reply | Fault> {
+    const exchange = new Exchange(this.#route, body, watcher.signal, watcher.stallMs);
+    let streaming = false;
+    try {
+      const options = { headers: { "content-type": "application/json" }, fetchOptions: { exchange } };
+      const { headers } = await this.#client.post(path, options).asResponse();
+      const assembler = assemble(() => watcher.onStart(rateLimitsOf((name) => headers.get(name))));
+      streaming = true;
+      await exchange
+        .read((text) => assembler.feed(text))
+        .catch((error: unknown) => {
+          // A reply that arrived whole is paid for, whatever then became of the connection.
+          if (!assembler.finish()) throw error;
+        });
+      const type = headers.get("content-type") ?? "none";
+      const hint = type.includes("event-stream") ? "" : ` Its content type is ${type}: is the address right?`;
+      return assembler.finish() ?? incomplete(`The stream ended before the reply was whole.${hint}`);
+    } catch (error) {
+      return this.#faultOf(error, exchange, streaming);
+    } finally {
+      exchange.close();
+    }
+  }
+
+  /** Asks a models route. A failure that says nothing of the key, the model or the address gives no answer. */
+  async lookUp(path: string, signal: AbortSignal): Promise<{ answer: unknown } | Fault> {
+    const exchange = new Exchange(this.#route, [], signal, LOOK_UP_TIMEOUT_MS);
+    try {
+      return { answer: await this.#client.get(path, { fetchOptions: { exchange } }) };
+    } catch (error) {
+      const fault = this.#faultOf(error, exchange, false);
+      // A gateway's 404 is about the route. The API's own is about the model, and says so.
+      const { type, message = "" } = this.#reportOf(error) ?? {};
+      const namesModel = Boolean(type) && /model/i.test(message.slice(0, 600).replace(/\S*\/models\S*/g, ""));
+      const telling =
+        fault.fault === "unknown_model" ? namesModel : ["bad_key", "connection", "aborted"].includes(fault.fault);
+      return telling ? fault : { answer: undefined };
+    } finally {
+      exchange.close();
+    }
+  }
+
+  #faultOf(error: unknown, exchange: Exchange, streaming: boolean): Fault {
+    // Some gateways quote the key that they refuse.
+    const safe = (message: string): string => oneLine(redactKey(message, this.#apiKey), 600);
+    const report = this.#reportOf(error);
+    if (report && (report.status !== undefined || streaming))
+      return classify({ ...report, message: safe(report.message) });
+    return exchange.fault ?? incomplete(`The response could not be read: ${safe(messageOf(error))}`);
+  }
+}
+
+function incomplete(message: string): Fault {
+  return { fault: "incomplete", message, maybeBilled: true };
 }

@@ -13,6 +13,7 @@ const DELTA_FIELDS = {
   text: '"type":"text_delta","text"',
   thinking: '"type":"thinking_delta","thinking"',
   tool_use: '"type":"input_json_delta","partial_json"',
+  server_tool_use: '"type":"input_json_delta","partial_json"',
 };
 
 function event(type: string, fields?: object): string {
@@ -21,6 +22,10 @@ function event(type: string, fields?: object): string {
 
 export const PING_EVENT = event("ping");
 export const OVERLOADED_EVENT = event("error", { error: { type: "overloaded_error", message: "Overloaded" } });
+
+function serverToolUse(reply: Reply | undefined): object | null {
+  return reply?.billedSearches ? { web_search_requests: reply.billedSearches, web_fetch_requests: 0 } : null;
+}
 
 /** The whole message, or without a reply, the message as it stands at the start of a stream. */
 export function messageObject({ id, model, split }: Envelope, reply?: Reply): object {
@@ -40,7 +45,7 @@ export function messageObject({ id, model, split }: Envelope, reply?: Reply): ob
       output_tokens: reply?.outputTokens ?? 1,
       cache_creation: { ephemeral_5m_input_tokens: split.written5m, ephemeral_1h_input_tokens: split.written1h },
       output_tokens_details: null,
-      server_tool_use: null,
+      server_tool_use: serverToolUse(reply),
       service_tier: "standard",
       inference_geo: null,
       speed: null,
@@ -63,7 +68,7 @@ export function closingEvents({ split }: Envelope, reply: Reply): string {
     ...inputUsage(split),
     output_tokens: reply.outputTokens,
     output_tokens_details: null,
-    server_tool_use: null,
+    server_tool_use: serverToolUse(reply),
   };
   return event("message_delta", { delta, usage }) + event("message_stop");
 }
@@ -72,7 +77,7 @@ export function contentEvents(reply: Reply, deltaChars: number): string[] {
   const events: string[] = [];
   for (const [index, { block, streamed }] of reply.blocks.entries()) {
     events.push(event("content_block_start", { index, content_block: emptied(block) }));
-    if (block.type !== "redacted_thinking") {
+    if (block.type !== "redacted_thinking" && block.type !== "web_search_tool_result") {
       // Deltas are most of what the server writes, so they skip the general serialiser.
       const head = `event: content_block_delta\ndata: {"type":"content_block_delta","index":${index},"delta":{${DELTA_FIELDS[block.type]}:`;
       // The API streams a call without arguments as one empty delta, not as "{}".
@@ -96,8 +101,10 @@ function emptied(block: ReplyBlock["block"]): ReplyBlock["block"] {
     case "thinking":
       return { ...block, thinking: "", signature: "" };
     case "tool_use":
+    case "server_tool_use":
       return { ...block, input: {} };
     case "redacted_thinking":
+    case "web_search_tool_result":
       return block;
   }
 }

@@ -2,6 +2,8 @@ import type { InputSplit } from "./cache.js";
 import type { Price } from "./models.js";
 import type { ModelTotals, RecordedRequest, Totals, Usage } from "./types.js";
 
+const MICRO_USD_PER_SEARCH = 10_000;
+
 export function emptyUsage(): Usage {
   return { input_tokens: 0, output_tokens: 0, cache_creation_input_tokens: 0, cache_read_input_tokens: 0 };
 }
@@ -30,6 +32,10 @@ export class Ledger {
 
   billOutput(record: RecordedRequest, tokens: number, price: Price | undefined): void {
     this.#bill(record, { ...emptyUsage(), output_tokens: tokens }, tokens * (price?.output ?? 0));
+  }
+
+  billSearches(record: RecordedRequest, count: number): void {
+    this.#bill(record, emptyUsage(), count * MICRO_USD_PER_SEARCH);
   }
 
   totals(): Totals {

@@ -145,6 +145,7 @@ export class MessagesRoute {
       onBegin: () => {
         cache.commit();
         this.ledger.billInput(record, cache.split, price);
+        this.ledger.billSearches(record, reply.billedSearches);
         return { ...limiter.headers(this.#now()), ...message.headers };
       },
       onOutput: (tokens) => {

@@ -56,6 +56,10 @@ const EXTRA: Traits = {
   thinkingTypes: [...RECENT.thinkingTypes, "enabled"],
 };
 
+const OLDER_OPUS: Price = { input: 5, output: 25, cacheRead: 0.5 };
+const FABLE_5: Price = { input: 10, output: 50, cacheRead: 1 };
+const FABLE_5_1: Price = { ...FABLE_5, cacheRead: 0.25 };
+
 const CLAUDE_MODELS: Record<string, Traits> = {
   // Fable's price for cache reads is assumed: a tenth of its input price.
   "claude-fable-5-2": { ...ALWAYS_THINKING, price: { input: 8, output: 40, cacheRead: 0.8 } },
@@ -69,18 +73,19 @@ const CLAUDE_MODELS: Record<string, Traits> = {
   "claude-opus-5-5": { ...UNFORCED, price: { input: 4, output: 20, cacheRead: 0.2 } },
   "claude-haiku-4-5": HAIKU_4_5,
   "claude-haiku-4-5-20251001": HAIKU_4_5,
-  "claude-sonnet-5-5": UNFORCED,
-  "claude-sonnet-5": { ...RECENT, systemRole: false },
-  "claude-sonnet-4-6": GENERATION_4,
-  "claude-opus-5": RECENT,
-  "claude-opus-4-8": { ...GENERATION_4, systemRole: true },
-  "claude-opus-4-7": GENERATION_4,
-  "claude-opus-4-6": GENERATION_4,
-  "claude-fable-5-1": UNFORCED,
-  "claude-fable-5": RECENT,
+  "claude-sonnet-5-5": { ...UNFORCED, price: { input: 2, output: 10, cacheRead: 0.2 } },
+  "claude-sonnet-5": { ...RECENT, systemRole: false, price: { input: 2, output: 10, cacheRead: 0.2 } },
+  "claude-sonnet-4-6": { ...GENERATION_4, price: { input: 3, output: 15, cacheRead: 0.3 } },
+  "claude-opus-5": { ...RECENT, price: OLDER_OPUS },
+  "claude-opus-4-8": { ...GENERATION_4, systemRole: true, price: OLDER_OPUS },
+  "claude-opus-4-7": { ...GENERATION_4, price: OLDER_OPUS },
+  "claude-opus-4-6": { ...GENERATION_4, price: OLDER_OPUS },
+  "claude-opus-4-5": { ...HAIKU_4_5, effort: true, price: OLDER_OPUS },
+  "claude-fable-5-1": { ...UNFORCED, price: FABLE_5_1 },
+  "claude-fable-5": { ...RECENT, price: FABLE_5 },
   "claude-mythos-5-2": RECENT,
-  "claude-mythos-5-1": RECENT,
-  "claude-mythos-5": RECENT,
+  "claude-mythos-5-1": { ...RECENT, price: FABLE_5_1 },
+  "claude-mythos-5": { ...RECENT, price: FABLE_5 },
 };
 
 export type Models = ReadonlyMap<string, Model>;

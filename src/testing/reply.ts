@@ -1,10 +1,17 @@
 import { BYTES_PER_TOKEN, countTokens } from "./prompt.js";
+import { playSearches, type SearchResultBlock, type SearchUseBlock } from "./searches.js";
 import { sign } from "./signatures.js";
 import type { ScriptedBlock, ScriptedMessage, ScriptedRequest } from "./types.js";
 import type { RedactedThinkingBlock, TextBlock, ThinkingBlock, ToolUseBlock } from "./wire.js";
 
 export interface ReplyBlock {
-  block: TextBlock | ThinkingBlock | RedactedThinkingBlock | (ToolUseBlock & { caller: { type: "direct" } });
+  block:
+    | TextBlock
+    | ThinkingBlock
+    | RedactedThinkingBlock
+    | (ToolUseBlock & { caller: { type: "direct" } })
+    | SearchUseBlock
+    | SearchResultBlock;
   /** What the block's deltas add up to. For a call, this JSON may be cut or broken. */
   streamed: string;
 }
@@ -14,12 +21,16 @@ export interface Reply {
   stopReason: string;
   stopDetails: unknown;
   outputTokens: number;
+  billedSearches: number;
 }
 
 /** Turns what the script said into what a model would send: cut at `max_tokens`, with ids and signatures. */
 export function composeReply(message: ScriptedMessage, request: ScriptedRequest, signatureSeed: string): Reply {
   const showThinking = request.body.thinking?.display === "summarized";
-  const blocks: ReplyBlock[] = [];
+  const { searchBlocks, billedSearches } = playSearches(message.searches ?? [], request);
+  const blocks = searchBlocks.map(
+    (block): ReplyBlock => ({ block, streamed: block.type === "server_tool_use" ? JSON.stringify(block.input) : "" }),
+  );
   let signature = signatureSeed;
   let room = request.maxTokens;
   let cut = false;
@@ -55,6 +66,7 @@ export function composeReply(message: ScriptedMessage, request: ScriptedRequest,
   const generated = cut ? request.maxTokens : Math.max(1, request.maxTokens - room);
   return {
     blocks,
+    billedSearches,
     stopReason: cut ? "max_tokens" : (message.stopReason ?? naturalStop),
     stopDetails: cut ? null : (message.stopDetails ?? null),
     outputTokens: Math.min(request.maxTokens, Math.ceil(message.outputTokens ?? generated)),

@@ -41,7 +41,9 @@ function checkModelOptions({ max_tokens, stream, thinking, output_config }: Requ
 
 function checkTools({ tools = [], tool_choice }: RequestBody, model: Model): void {
   const names = new Set<string>();
-  for (const { name } of tools) {
+  for (const { name, allowed_domains, blocked_domains } of tools) {
+    if (allowed_domains && blocked_domains)
+      throw invalid(`tools: ${name} takes allowed_domains or blocked_domains, not both`);
     if (names.has(name)) throw invalid(`tools: Tool names must be unique, but ${name} is repeated`);
     names.add(name);
   }

@@ -30,6 +30,15 @@ const messageReply = z.strictObject({
       ]),
     )
     .optional(),
+  searches: z
+    .array(
+      z.strictObject({
+        query: z.string(),
+        results: z.array(z.strictObject({ url: z.string(), title: z.string() })).optional(),
+        error: z.string().optional(),
+      }),
+    )
+    .optional(),
   stopReason: z.string().optional(),
   stopDetails: z.unknown().optional(),
   outputTokens: amount,

@@ -135,6 +135,13 @@ export type ScriptedBlock =
   | { type: "redacted_thinking"; data?: string }
   | ({ type: "tool_use" } & ScriptedCall);
 
+export interface ScriptedSearch {
+  query: string;
+  results?: { url: string; title: string }[];
+  /** An error code such as `unavailable`, in place of results. A search that fails is not billed. */
+  error?: string;
+}
+
 export type Fault = "reset" | "hang" | "stall" | "pings" | "drop" | "close" | "overloaded";
 
 export interface ScriptedMessage {
@@ -143,6 +150,8 @@ export interface ScriptedMessage {
   calls?: ScriptedCall[];
   /** The exact blocks in order, in place of `thinking`, `text` and `calls`. */
   blocks?: ScriptedBlock[];
+  /** Web searches that come before the blocks. The request must offer the web search tool. */
+  searches?: ScriptedSearch[];
   /** Defaults to `tool_use` if there is a call, else `end_turn`. */
   stopReason?: string;
   stopDetails?: unknown;

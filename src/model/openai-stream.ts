@@ -1,0 +1,133 @@
+import { createParser } from "eventsource-parser";
+import { APIError } from "openai/core/error";
+import * as z from "zod";
+import { BYTES_PER_TOKEN } from "../base/text.js";
+import { text } from "../transcript/content.js";
+import type { Usage } from "../transcript/usage.js";
+import { CallCollector, callDeltaSchema } from "./openai-calls.js";
+import { estimatedInputTokens } from "./openai-request.js";
+import type { ModelRequest, Reply, RequestWatcher } from "./provider.js";
+import type { Assembler } from "./transport.js";
+
+const count = z.number().nonnegative().nullish();
+const words = z.string().nullish();
+const usageSchema = z.object({
+  prompt_tokens: count,
+  completion_tokens: count,
+  total_tokens: count,
+  prompt_tokens_details: z.object({ cached_tokens: count }).nullish(),
+});
+const deltaSchema = z.object({
+  content: words,
+  refusal: words,
+  // Servers disagree on the name, and it is only for show.
+  reasoning: words.catch(undefined),
+  reasoning_content: words.catch(undefined),
+  tool_calls: z.array(callDeltaSchema).nullish(),
+});
+const chunkSchema = z.object({
+  choices: z.array(z.object({ delta: deltaSchema.nullish(), finish_reason: words })).nullish(),
+  usage: usageSchema.nullish(),
+  error: z.unknown().optional(),
+});
+
+const STOP_REASONS = new Map([
+  ["length", "max_tokens"],
+  ["model_length", "model_context_window_exceeded"],
+  ["content_filter", "refusal"],
+]);
+/** The server gave up on the reply. */
+const FAILED_REASONS = new Set(["error", "abort", "insufficient_system_resource"]);
+
+/** Builds a reply from the text of a chat completion's stream. An error in it is thrown as the SDK's `APIError`. */
+export class ChatAssembler implements Assembler {
+  readonly #request: ModelRequest;
+  readonly #watcher: Pick<RequestWatcher, "onDelta">;
+  readonly #parser = createParser({ onEvent: ({ data }) => this.#onEvent(data) });
+  readonly #calls = new CallCollector();
+  #onStart: (() => void) | undefined;
+  #text = "";
+  #outputBytes = 0;
+  #reported: z.infer<typeof usageSchema> = {};
+  #finishReason: string | undefined;
+  #refused = false;
+  #done = false;
+  #progressed = false;
+
+  constructor(request: ModelRequest, watcher: Pick<RequestWatcher, "onDelta">, onStart: () => void) {
+    this.#request = request;
+    this.#watcher = watcher;
+    this.#onStart = onStart;
+  }
+
+  feed(chunk: string): boolean {
+    this.#progressed = false;
+    this.#parser.feed(chunk);
+    return this.#progressed;
+  }
+
+  finish(): Reply | undefined {
+    // Some servers give no reason, and only mark the end.
+    if (!this.#finishReason && !(this.#done && this.#outputBytes > 0)) return undefined;
+    const calls = this.#calls.blocks();
+    // Some say `stop` after calls, so the calls decide.
+    const natural = calls.length > 0 ? "tool_use" : "end_turn";
+    return {
+      content: [...(this.#text.trim() === "" ? [] : [text(this.#text)]), ...calls],
+      stopReason: this.#refused ? "refusal" : (STOP_REASONS.get(this.#finishReason ?? "") ?? natural),
+      stopDetail: this.#finishReason === "content_filter" ? this.#finishReason : undefined,
+      usage: this.#usage(),
+    };
+  }
+
+  #onEvent(data: string): void {
+    this.#done ||= data.trim() === "[DONE]";
+    if (this.#done || data.trim() === "") return;
+    const { choices, usage, error } = chunkSchema.parse(JSON.parse(data));
+    const { delta, finish_reason } = choices?.[0] ?? {};
+    if (error || FAILED_REASONS.has(finish_reason ?? "")) {
+      throw new APIError(
+        undefined,
+        error ?? { message: `The reply ended with ${finish_reason}.` },
+        undefined,
+        undefined,
+      );
+    }
+    this.#onStart?.();
+    this.#onStart = undefined;
+    const bytesBefore = this.#outputBytes;
+    if (delta) this.#onDelta(delta);
+    // A chunk that holds nothing is a ping.
+    this.#progressed ||= this.#outputBytes > bytesBefore || Boolean(finish_reason);
+    this.#finishReason = finish_reason || this.#finishReason;
+    this.#reported = usage ?? this.#reported;
+  }
+
+  #onDelta({ content, refusal, reasoning, reasoning_content, tool_calls }: z.infer<typeof deltaSchema>): void {
+    const thought = reasoning_content || reasoning || "";
+    const said = (content ?? "") + (refusal ?? "");
+    if (thought) this.#watcher.onDelta?.("thinking", thought);
+    if (said) this.#watcher.onDelta?.("text", said);
+    this.#text += said;
+    this.#refused ||= Boolean(refusal);
+    const called = tool_calls?.map((call) => this.#calls.add(call)).join("") ?? "";
+    this.#outputBytes += Buffer.byteLength(thought + said + called);
+  }
+
+  /** A count that is missing, or zero, is estimated high, so that budgets and compaction still work. */
+  #usage(): Usage {
+    const { prompt_tokens, completion_tokens, total_tokens, prompt_tokens_details } = this.#reported;
+    const input = prompt_tokens || estimatedInputTokens(this.#request);
+    const cached = Math.min(input, prompt_tokens_details?.cached_tokens ?? 0);
+    // Some servers count reasoning in the total alone.
+    const output = Math.max(completion_tokens ?? 0, prompt_tokens ? (total_tokens ?? 0) - prompt_tokens : 0);
+    const { maxTokens } = this.#request;
+    const estimate = this.#finishReason === "length" ? maxTokens : Math.ceil(this.#outputBytes / BYTES_PER_TOKEN);
+    return {
+      input_tokens: input - cached,
+      output_tokens: output || Math.min(maxTokens, estimate),
+      cache_read_input_tokens: cached,
+      cache_creation_input_tokens: 0,
+    };
+  }
+}

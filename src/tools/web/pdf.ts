@@ -1,0 +1,82 @@
+import { createRequire } from "node:module";
+import { pathToFileURL } from "node:url";
+import { Worker } from "node:worker_threads";
+import { messageOf } from "../../base/errors.js";
+import { withDeadline } from "./deadline.js";
+
+const READING_MS = 30_000;
+const MOST_PAGES = 1000;
+const MOST_CHARS = 5_000_000;
+const MOST_HEAP_MB = 512;
+const MOST_GROWTH_BYTES = 1024 ** 3;
+const MEMORY_CHECK_MS = 50;
+
+// Both are source text, so that the thread needs no file of its own in the bundle.
+/** What PDF.js uses of JavaScript that Node 20 lacks. It stays on that thread. */
+const POLYFILLS = `
+  globalThis.Iterator ??= { prototype: Object.getPrototypeOf(Object.getPrototypeOf([].values())) };
+  for (const name of ["find", "some"]) Iterator.prototype[name] ??= function (test) { return [...this][name](test); };
+  Iterator.prototype.filter ??= function (test) { return [...this].filter(test).values(); };
+  Iterator.prototype.toArray ??= function () { return [...this]; };
+  ArrayBuffer.prototype.transferToFixedLength ??= function (length) { return this.slice(0, length); };`;
+const READER = `${POLYFILLS}
+(async () => {
+  const { parentPort, workerData } = await import("node:worker_threads");
+  const { getDocumentProxy } = await import(workerData.library);
+  const pdf = await getDocumentProxy(workerData.bytes, { verbosity: 0, isEvalSupported: false });
+  const pages = [];
+  for (let room = ${MOST_CHARS}; room > 0 && pages.length < Math.min(pdf.numPages, ${MOST_PAGES}); ) {
+    const { items } = await (await pdf.getPage(pages.length + 1)).getTextContent();
+    pages.push(items.map((item) => (item.str ?? "") + (item.hasEOL ? "\\n" : "")).join("").slice(0, ${MOST_CHARS}));
+    room -= pages.at(-1).length;
+  }
+  parentPort.postMessage({ pages, total: pdf.numPages });
+})().catch((error) => process.nextTick(() => { throw new Error(error.message); }));`;
+
+interface Reading {
+  pages: string[];
+  total: number;
+}
+
+/** A small PDF can unpack to gigabytes or loop for ever, so it is read on a thread that can be ended. */
+function readOnThread(bytes: Buffer, over: AbortSignal): Promise<Reading> {
+  const library = pathToFileURL(createRequire(import.meta.url).resolve("unpdf")).href;
+  const worker = new Worker(READER, {
+    eval: true,
+    workerData: { library, bytes },
+    env: {},
+    execArgv: [],
+    stdout: true,
+    stderr: true,
+    resourceLimits: { maxOldGenerationSizeMb: MOST_HEAP_MB },
+  });
+  return new Promise((resolve, reject) => {
+    // The heap limit does not count buffers.
+    const mostBytes = process.memoryUsage.rss() + MOST_GROWTH_BYTES;
+    const watch = setInterval(() => {
+      if (process.memoryUsage.rss() > mostBytes) reject(new Error("It takes too much memory."));
+    }, MEMORY_CHECK_MS);
+    over.addEventListener("abort", () => {
+      clearInterval(watch);
+      void worker.terminate();
+    });
+    worker.on("message", resolve).on("error", reject);
+  });
+}
+
+/** One PDF at a time for each thread of agents, which bounds the memory that they take together. */
+let queue: Promise<unknown> = Promise.resolve();
+
+export async function pdfText(bytes: Buffer, signal: AbortSignal): Promise<string> {
+  const deadline = { ms: READING_MS, late: "It was not done", signal };
+  const reading = queue.then(() => withDeadline(deadline, (over) => readOnThread(bytes, over)));
+  queue = reading.catch(() => {});
+  const { pages, total } = await withDeadline({ ...deadline, ms: READING_MS * 20 }, () => reading).catch(
+    (error: unknown) => {
+      throw new Error(`The PDF could not be read. ${messageOf(error)}`);
+    },
+  );
+  if (pages.every((page) => page.trim() === "")) return "[This PDF holds no text. It may be a scan.]";
+  const rest = total > pages.length ? [`[Pages ${pages.length + 1} to ${total} were not read.]`] : [];
+  return [...pages.map((page, index) => `[Page ${index + 1}]\n${page.trim()}`), ...rest].join("\n\n");
+}
