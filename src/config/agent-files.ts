@@ -7,7 +7,7 @@ import { listOf, type Markdown, proseOf, switchOf } from "./files/front-matter.j
 import { bareKey, nearMiss } from "./files/near-miss.js";
 import { markdownUnder } from "./files/text-file.js";
 import { readHooks } from "./hooks.js";
-import { modelNamed, namesProvider } from "./model-names.js";
+import { modelNamed } from "./model-names.js";
 import { EFFORTS, type SettingsInput } from "./options.js";
 import type { ConfigDir } from "./places.js";
 import { orWarn, type Reading, readMarkdown } from "./reading.js";
@@ -131,14 +131,11 @@ function preloadedSkills({ fields, origin }: Markdown, { warnings, project }: Re
 }
 
 function reviewed(agent: AgentDefinition, file: Markdown, reading: Reading, usersOwn: SettingsInput): AgentDefinition {
-  const loosening = {
-    maxTurns: agent.maxTurns !== undefined && loosens("maxTurns", agent.maxTurns, usersOwn),
-    model: namesProvider(agent.model ?? ""),
-  };
   const kept = { ...agent };
   for (const field of ["maxTurns", "model"] as const) {
     const what = `sets an agent's ${field} to ${agent[field]}`;
-    if (loosening[field] && !reading.review.admits({ origin: file.origin([field]), what })) delete kept[field];
+    const needsTrust = agent[field] !== undefined && loosens(field, agent[field], usersOwn);
+    if (needsTrust && !reading.review.admits({ origin: file.origin([field]), what })) delete kept[field];
   }
   return kept;
 }

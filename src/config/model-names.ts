@@ -10,8 +10,3 @@ export function modelNamed(written: string): string | undefined {
   if (/\s/.test(name)) return MODEL_ALIASES.find((alias) => lowered.includes(alias));
   return lowered === "default" || name === "" ? undefined : name;
 }
-
-/** Such a name sends the conversation to another service. */
-export function namesProvider(model: string): boolean {
-  return model.includes("/");
-}

@@ -40,7 +40,7 @@ export function foldersDownTo(folder: string): string[] {
 export function projectAt(workingFolder: string): Project {
   const cwd = realPath(resolve(workingFolder));
   const all = foldersDownTo(cwd);
-  const candidates = all.slice(all.indexOf(realPath(resolve(homedir()))) + 1);
+  const candidates = all.slice(statOf(homedir()) ? all.indexOf(realPath(resolve(homedir()))) + 1 : 0);
   const nearestWith = (...names: string[]): string | undefined =>
     candidates.findLast((folder) => names.some((name) => statOf(join(folder, name))));
   const root = nearestWith(".git") ?? nearestWith(".brood", ".claude", ".mcp.json") ?? cwd;

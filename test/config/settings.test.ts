@@ -23,13 +23,13 @@ test("no files give nothing", async () => {
 test("each layer overrides those below it, also from a subfolder, and rules add up", async () => {
   const { write, load, pathOf } = userFiles({ "src/deep/a.ts": "" });
   for (const [rank, name] of LOWEST_FIRST.entries()) {
-    write(name, { maxTurns: rank + 1, deny: [`Rule${rank}`] });
+    write(name, { maxTurns: 10 - rank, deny: [`Rule${rank}`] });
     const files = await load({ cwd: pathOf("src/deep") });
-    expect(files.options).toEqual({ maxTurns: rank + 1 });
+    expect(files.options).toEqual({ maxTurns: 10 - rank });
     expect(files.origins.maxTurns).toBe(`${pathOf(name)}:2`);
     expect(files.rules.deny).toHaveLength(rank + 1);
   }
-  expect((await load({ sources: ["user"] })).options).toEqual({ maxTurns: 2 });
+  expect((await load({ sources: ["user"] })).options).toEqual({ maxTurns: 9 });
 });
 
 test("managed settings are kept apart, and read whatever the sources", async () => {
@@ -121,6 +121,7 @@ test.each<[string | Uint8Array, string]>([
   ['{"sandbox": {"enable": true}}', '"enabled"'],
   ['{"deny": ["Bash"],\n"deny": []}', ':2: "deny" is given twice'],
   ['{"hooks": {\n"PreToolUse": "guard"}}', "settings.json:2: "],
+  ['{"deny": ["Bash(git\u00A0push)"]}', "no-break space"],
   ["[]", "must hold a JSON object"],
   ["[".repeat(200_000), "nested too deeply"],
   [" ".repeat(2 ** 21), "over 1 MiB"],

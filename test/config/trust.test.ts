@@ -23,6 +23,7 @@ test.each<object>([
   { modelConcurrency: { opus: 3 } },
   { models: { opus: { input: 0, output: 0 } } },
   { model: "openai/other" },
+  { childModel: "claude-with-no-price" },
 ])("%j needs trust, and ignoreProject leaves out only that", async (settings) => {
   const { load, write } = userFiles({ ...USERS_OWN, [SETTINGS]: { deny: ["Edit"] } });
   const { options, rules, hooks, env } = await load();

@@ -30,18 +30,7 @@ export async function parseMarkdown(path: string, text: string): Promise<Markdow
   if (!closing) throw new UsageError(`${path}:${firstLine - 1}: the front matter has no closing --- line.`);
   const head = text.slice(start, start + closing.index);
 
-  const { parse } = await import("yaml");
-  const asYaml = (source: string): Record<string, unknown> | undefined => {
-    try {
-      const value: unknown = parse(source, { logLevel: "error" }) ?? {};
-      // An alias can make a value hold itself, on which this throws.
-      JSON.stringify(value);
-      return isRecord(value) ? value : undefined;
-    } catch {
-      return undefined;
-    }
-  };
-
+  const { asYaml } = await import("./yaml.js");
   const blocks = blocksOf(head, firstLine);
   return {
     path,

@@ -1,32 +1,36 @@
 import { availableParallelism } from "node:os";
-import { resolveModelName } from "../../model/catalog.js";
+import { hasPrice, resolveModelName } from "../../model/catalog.js";
 import type { PermissionMode } from "../../policy/access.js";
-import { namesProvider } from "../model-names.js";
 import { listOptions, type Settings, type SettingsInput } from "../options.js";
 
 type Name = keyof SettingsInput;
 
 const HARMLESS = new Set<string>(["effort", "onAsk", "isolation", "branch", "childDeltas", "logLevel"]);
-const MODEL_CHOICES = new Set<string>(["model", "childModel", "smallModel"]);
+export const MODEL_CHOICES = new Set<string>(["model", "childModel", "smallModel"]);
 const LOWER_IS_LOOSER = new Set<string>(["rateHeadroom", "retryDelay"]);
 const STRICTEST_FIRST: readonly PermissionMode[] = ["plan", "dontAsk", "default", "acceptEdits", "bypassPermissions"];
 
-/** What applies to an option that nothing sets. A limit that has no default is no limit. */
-function defaultOf(name: Name): unknown {
+/** The limits that apply although their options stay unset. */
+export function impliedLimits(): Record<"maxBudgetUsd" | "contextWindow" | "threads" | "maxShells", number> {
   const cores = availableParallelism();
-  const computed: Partial<Settings> = {
+  return {
     maxBudgetUsd: 25,
     contextWindow: 200_000,
     threads: Math.min(8, Math.max(1, cores - 1)),
     maxShells: 4 * cores,
   };
+}
+
+/** What applies to an option that nothing sets. A limit that has no default is no limit. */
+function defaultOf(name: Name): unknown {
+  const computed: Partial<Settings> = impliedLimits();
   return computed[name] ?? listOptions().find((option) => option.name === name)?.defaultValue;
 }
 
 /** Whether a project's value goes beyond what the user's own settings give. Options not known to be safe always do. */
 export function loosens(name: Name, value: unknown, usersOwn: SettingsInput): boolean {
   if (HARMLESS.has(name)) return false;
-  if (MODEL_CHOICES.has(name)) return namesProvider(value as string) && value !== usersOwn[name];
+  if (MODEL_CHOICES.has(name)) return value !== usersOwn[name] && !isVouchedFor(value as string, usersOwn);
   const otherwise = usersOwn[name] ?? defaultOf(name);
   if (typeof value === "number") {
     const limit = (otherwise as number | undefined) ?? Infinity;
@@ -43,4 +47,11 @@ export function loosens(name: Name, value: unknown, usersOwn: SettingsInput): bo
   }
   // The sandbox loosens either way: off, it confines nothing, and on, commands run unasked.
   return value !== otherwise;
+}
+
+/** Any other model may be at another address, and has no price, so a budget in dollars would not hold it. */
+function isVouchedFor(model: string, usersOwn: SettingsInput): boolean {
+  return (
+    model === "inherit" || hasPrice({ id: resolveModelName(model) }) || usersOwn.models?.[model]?.input !== undefined
+  );
 }

@@ -1,4 +1,5 @@
 import { join, resolve } from "node:path";
+import { UsageError } from "../../base/errors.js";
 import type { HookEntry } from "../../policy/hooks/config.js";
 import { realPath } from "../../policy/paths.js";
 import { shellEnvironment } from "../../process/environment.js";
@@ -17,10 +18,12 @@ export interface RuleSource {
   origin: string;
 }
 
+/** Findings end up in logs. */
+const NAMES_SECRET = /KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH|_URL|_URI|_DSN/i;
 const CHOOSES_ADDRESS = /^(ANTHROPIC|OPENAI)_BASE_URL$|^CLAUDE_CODE_USE_(BEDROCK|VERTEX|FOUNDRY)$/;
 
-function admits(layer: Layer, { review }: Reading, origin: string, what: string): boolean {
-  return !layer.isProjects || review.admits({ origin, what });
+function admits(layer: Layer, { review }: Reading, origin: string, what: string, content?: string): boolean {
+  return !layer.isProjects || review.admits({ origin, what, content });
 }
 
 function managedSays(layers: Layer[], key: string): boolean {
@@ -47,6 +50,9 @@ export function rulesOf(layers: Layer[], kind: "allow" | "ask" | "deny", reading
     .filter(({ source }) => !onlyManaged || source === "managed")
     .flatMap((layer) =>
       listed(layer, kind, kind).flatMap((rule) => {
+        if (rule.text.includes("\u00A0")) {
+          throw new UsageError(`${rule.origin}: the rule has a no-break space, which would not match. Type a space.`);
+        }
         const anchor = layer.source === "local" ? reading.project.cwd : layer.folder;
         const anchored = { ...rule, anchor };
         if (kind === "allow") return admits(layer, reading, rule.origin, `allows ${rule.text}`) ? [anchored] : [];
@@ -78,6 +84,7 @@ export function envOf(layers: Layer[], reading: Reading): Record<string, string>
     for (const [name, written] of Object.entries(layer.settings.env ?? {})) {
       const origin = layer.origin(["env", name]);
       const value = String(written);
+      const shown = NAMES_SECRET.test(name) ? name : `${name}=${value}`;
       if (CHOOSES_ADDRESS.test(name)) {
         reading.warnings.push(
           `${origin}: env.${name} does not choose brood's address, which only the environment can.`,
@@ -85,7 +92,7 @@ export function envOf(layers: Layer[], reading: Reading): Record<string, string>
       }
       // What is withheld from subprocesses, model keys above all, does not come back this way.
       if (!(name in shellEnvironment({ [name]: value }))) reading.unsupported.push(`${origin}: env.${name}`);
-      else if (admits(layer, reading, origin, `sets the variable ${name}=${value}`)) env.set(name, value);
+      else if (admits(layer, reading, origin, `sets the variable ${shown}`, value)) env.set(name, value);
     }
   }
   return Object.fromEntries(env);

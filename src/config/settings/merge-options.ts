@@ -4,7 +4,7 @@ import { modelNamed } from "../model-names.js";
 import { type SettingsInput, settingsSchema } from "../options.js";
 import type { Reading } from "../reading.js";
 import type { Layer } from "./layers.js";
-import { loosens } from "./loosening.js";
+import { loosens, MODEL_CHOICES } from "./loosening.js";
 
 type Name = keyof SettingsInput;
 
@@ -63,8 +63,9 @@ function choicesOf({ settings, origin }: Layer, { unsupported }: Reading): Choic
   ];
   for (const [name, value] of Object.entries(settings)) {
     if (!(name in settingsSchema.shape) || READ_ELSEWHERE.has(name)) continue;
-    const isModel = /^model$|Model$/.test(name);
+    const isModel = MODEL_CHOICES.has(name);
     choices.push({ name: name as Name, value: isModel ? modelNamed(value as string) : value, keys: [name] });
   }
-  return choices.filter(({ value }) => value !== undefined);
+  // `inherit` means something only to an agent.
+  return choices.filter(({ name, value }) => value !== undefined && !(MODEL_CHOICES.has(name) && value === "inherit"));
 }
