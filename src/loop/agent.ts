@@ -1,8 +1,10 @@
 import { BYTES_PER_TOKEN } from "../base/text.js";
 import type { ModelInfo } from "../model/catalog.js";
-import type { Connection, Provider } from "../model/provider.js";
+import type { Connection } from "../model/provider.js";
 import type { Policy } from "../policy/access.js";
+import type { HookEvent } from "../policy/hooks/protocol.js";
 import type { ProcessScope } from "../process/scope.js";
+import type { HostedTool } from "../tools/tool.js";
 import type { AgentTranscript } from "../transcript/agent-transcript.js";
 import type { TextBlock, ToolDefinition } from "../transcript/content.js";
 import type { FinalStatus } from "../transcript/outcome.js";
@@ -11,14 +13,18 @@ import type { Host, Mailbox } from "./host.js";
 /** What agents of one type, model and depth have in common. Plain data, sent to a thread once. */
 export interface AgentSetup {
   runDir: string;
-  connection: Connection;
   model: ModelInfo;
   smallModel: ModelInfo;
+  connections: Partial<Record<Connection["provider"], Connection>>;
   effort: string | undefined;
   system: string;
   tools: ToolDefinition[];
-  /** Of `tools`, those given in code, and whether each is read-only. */
-  customTools: Map<string, boolean>;
+  /** Of `tools`, those that live on the main thread. */
+  hostedTools: Map<string, Pick<HostedTool, "readOnly" | "asks">>;
+  /** The events that have hooks, so that no other costs a message. */
+  hookEvents: Set<HookEvent>;
+  /** Whether reading a file brings in the instruction files beside it. */
+  nestedInstructions: boolean;
   /** Why the agent lacks a tool that it may well try. */
   withheld: Map<string, string>;
   policy: Policy;
@@ -26,6 +32,7 @@ export interface AgentSetup {
   maxTurns: number;
   maxOutputTokens: number;
   maxRetries: number;
+  mergeAttempts: number;
   stallMs: number;
   /** The cap on the report; the parent's answer has none. */
   reportBytes: number;
@@ -38,6 +45,12 @@ export interface Assignment {
   /** The stem of its files' names and its calls' keys. */
   name: string;
   parentId: string | null;
+  type: string;
+  /** Its folder and its permissions, where they are not those of its setup. */
+  policy?: Policy;
+  /** It has a copy of the files to itself, which is merged when it ends. */
+  isolated: boolean;
+  outputSchema: Record<string, unknown> | undefined;
   /** Its first message. */
   prompt: TextBlock[];
   /** It starts from that agent's transcript, up to and with that record. */
@@ -46,11 +59,10 @@ export interface Assignment {
 
 /** Everything that the loop works with. */
 export interface Agent {
-  readonly name: string;
-  readonly isRoot: boolean;
+  readonly assignment: Assignment;
+  readonly policy: Policy;
   readonly setup: AgentSetup;
   readonly transcript: AgentTranscript;
-  readonly provider: Provider;
   readonly host: Host;
   readonly processes: ProcessScope;
   readonly signal: AbortSignal;
@@ -61,6 +73,7 @@ export interface Ending {
   status: FinalStatus;
   error: string | null;
   report: string;
+  structuredOutput?: unknown;
 }
 
 export function windowOf({ setup, transcript }: Agent): number {

@@ -1,9 +1,12 @@
 import type { Fault } from "../model/faults.js";
 import type { RateLimit } from "../model/provider.js";
-import type { CustomToolHost } from "../tools/custom.js";
+import type { HookEventInput } from "../policy/hooks/protocol.js";
+import type { HookOutcome } from "../policy/hooks/runner.js";
+import type { HostedToolHost } from "../tools/hosted.js";
 import type { TaskHost } from "../tools/task.js";
 import type { LockHost } from "../tools/tool.js";
 import type { Limit } from "../transcript/agent-records.js";
+import type { RunRecordOf } from "../transcript/run-records.js";
 import type { Usage } from "../transcript/usage.js";
 
 /** What an agent has read of its mail, and how much more it has room for. */
@@ -24,7 +27,9 @@ export interface PermitRequest {
   mostInputTokens: number;
   newInputTokens: number;
   maxTokens: number;
-  /** Absent from a request for a summary, which is no turn of the conversation. */
+  /** The most web searches that the API may make for it. */
+  searches?: number;
+  /** Absent from a request to the small model, which is no turn of the conversation. */
   turn?: { mailbox: Mailbox; stage: "first" | "middle" | "last" };
 }
 
@@ -38,13 +43,22 @@ export type Permit =
   /** No minute's allowance would ever hold the request. */
   | { kind: "too_large"; tokensPerMinute: number };
 
-export type Settlement = { usage: Usage; costUsd: number | null; durationMs: number } | Fault;
+export type Question = Omit<RunRecordOf<"question">, "n" | "at" | "type" | "agentId">;
+
+export interface Obstacle {
+  /** In a few words, for the report. */
+  problem: string;
+  /** What the agent should know and do. */
+  advice: string;
+}
+
+export type Settlement = { usage: Usage; searches?: number; costUsd: number | null; durationMs: number } | Fault;
 
 /**
  * All that an agent asks of its run. Arguments and answers are plain data, so the parent calls it directly and a thread
  * over a port. Whatever waits rejects when the agent is stopped, and with `Paused` when the run pauses.
  */
-export interface Host extends LockHost, TaskHost, CustomToolHost {
+export interface Host extends LockHost, TaskHost, HostedToolHost {
   permit(request: PermitRequest): Promise<Permit>;
   responseStarted(permit: number, limits: RateLimit[]): void;
   settle(permit: number, settlement: Settlement): void;
@@ -52,6 +66,11 @@ export interface Host extends LockHost, TaskHost, CustomToolHost {
   awaitRetry(fault: Fault, attempt: number): Promise<void>;
   /** Unread mail. Waits for it while background children work, and is empty when none can come. */
   awaitMail(mailbox: Mailbox): Promise<Letter[]>;
+  runHooks(input: HookEventInput): Promise<HookOutcome>;
+  /** Whether a call that needs approval has it. `unanswered` when nobody could be asked. */
+  ask(question: Question): Promise<"allowed" | "denied" | "unanswered">;
+  /** Merges the work of an agent that has a copy of its own. Resolves to what stands in the way, if anything does. */
+  land(): Promise<Obstacle | undefined>;
 }
 
 /** The run is pausing. The agent leaves its work as it stands, for a resume to take up. */

@@ -2,13 +2,14 @@ import { type Agent, type Ending, mailboxOf } from "./agent.js";
 import { compact, dropThinking } from "./compaction/compact.js";
 import type { LoopEvent } from "./events.js";
 import { endingOf, nextStep } from "./next-step.js";
-import { notify, readMail } from "./notices.js";
+import { notify, readMail, tellFolder } from "./notices.js";
 import { relay } from "./relay.js";
 import { reportOf } from "./report.js";
+import { review } from "./review.js";
 import { runCalls } from "./tool-calls.js";
 import { takeTurn } from "./turn.js";
 
-/** An agent that has had its say ends, unless it has mail to read or still owes a report. */
+/** An agent that has had its say ends, unless it has mail to read, owes a report, or has its report sent back. */
 async function finish(agent: Agent): Promise<Ending | undefined> {
   const { state } = agent.transcript;
   const letters = await agent.host.awaitMail(mailboxOf(agent));
@@ -16,7 +17,7 @@ async function finish(agent: Agent): Promise<Ending | undefined> {
   if (letters.length > 0) return undefined;
   if (state.end) return state.end;
   const report = reportOf(state, state.reply?.text ?? "");
-  if (report) return { status: "completed", error: null, report };
+  if (report) return review(agent, report);
   if (state.stint.notices.has("ask_for_report"))
     return endingOf(agent, "failed", "It ended without a report, though it was asked for one.");
   notify(agent, "ask_for_report");
@@ -38,6 +39,9 @@ export async function* agentLoop(agent: Agent): AsyncGenerator<LoopEvent, Ending
         break;
       case "notify":
         notify(agent, step.notice);
+        break;
+      case "tell_folder":
+        tellFolder(agent);
         break;
       case "compact":
         yield* relay((emit) => compact(agent, emit, step.overflowed ? {} : undefined));

@@ -16,6 +16,7 @@ export type Step =
   | { kind: "request" }
   | { kind: "run_calls" }
   | { kind: "notify"; notice: Notice }
+  | { kind: "tell_folder" }
   | { kind: "compact"; overflowed: boolean }
   | { kind: "drop_thinking" }
   /** The agent has had its say. It ends unless mail comes. */
@@ -39,7 +40,7 @@ function endAtLimit(agent: Agent, limit: Limit): Step {
 
 /** What a reply's stop reason calls for, or nothing if that is simply the next request. */
 function afterReply(agent: Agent, reply: LastReply): Step | undefined {
-  const { stint, conversation } = agent.transcript.state;
+  const { stint, conversation, grownSinceCompaction } = agent.transcript.state;
   const { streak, notices } = stint;
   const again = streak.stopReason === reply.stopReason ? streak.length : 0;
   if (reply.hadCalls && !reply.discarded) return undefined;
@@ -51,7 +52,8 @@ function afterReply(agent: Agent, reply: LastReply): Step | undefined {
     case "refusal":
       return end(agent, "refused", `The model refused to go on${reply.stopDetail ? ` (${reply.stopDetail})` : ""}.`);
     case "model_context_window_exceeded":
-      if (again === 1 && hasRounds(conversation.entries)) return { kind: "compact", overflowed: true };
+      if (again === 1 && grownSinceCompaction && hasRounds(conversation.entries))
+        return { kind: "compact", overflowed: true };
       return end(agent, "context_exhausted", "Its reply overran the context window.");
     case "max_tokens": {
       if (again >= MOST_SHORT_REPLIES) {
@@ -87,6 +89,7 @@ function beforeRequest(agent: Agent): Step {
   if (conversation.leastTokens > windowOf(agent))
     return end(agent, "context_exhausted", "It does not fit its context window.");
   if (state.hasGap) return { kind: "drop_thinking" };
+  if (state.folder !== agent.policy.cwd) return { kind: "tell_folder" };
 
   if (!stint.wrapUp && stint.turns > 0) {
     if (stint.turns === maxTurns - 1) return { kind: "notify", notice: "max_turns" };

@@ -1,4 +1,4 @@
-import type { Limit, Notice } from "../transcript/agent-records.js";
+import type { AgentRecordOf, Limit, Notice } from "../transcript/agent-records.js";
 import { text } from "../transcript/content.js";
 import type { Agent } from "./agent.js";
 import type { Letter } from "./host.js";
@@ -27,16 +27,34 @@ export const LIMIT_REACHED: Record<Limit, string> = {
   context_exhausted: "Its context window is full, and compaction no longer helps.",
 };
 
-export function notify({ transcript }: Agent, notice: Notice): void {
+/** A word from the runtime, added to the conversation. */
+export function tell(
+  { transcript }: Agent,
+  words: string,
+  marks: Pick<AgentRecordOf<"user">, "notice" | "sentBackBy" | "folder">,
+): void {
   transcript.append({
     type: "user",
     kind: "notice",
-    notice,
-    content: [text(`<runtime-notice>${NOTICES[notice]}</runtime-notice>`)],
+    ...marks,
+    content: [text(`<runtime-notice>${words}</runtime-notice>`)],
   });
+}
+
+export function notify(agent: Agent, notice: Notice): void {
+  tell(agent, NOTICES[notice], { notice });
 }
 
 export function readMail({ transcript }: Agent, letters: readonly Letter[]): void {
   for (const { id, kind, text: body } of letters)
     transcript.append({ type: "user", kind, mail: id, content: [text(body)] });
+}
+
+export function tellFolder(agent: Agent): void {
+  const folder = agent.policy.cwd;
+  tell(
+    agent,
+    `Your working folder is now ${folder}. Use it in place of the old one, and read files again before you change them.`,
+    { folder },
+  );
 }

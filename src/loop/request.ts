@@ -1,6 +1,7 @@
-import { costOf } from "../model/catalog.js";
+import { costOf, providerOf } from "../model/catalog.js";
 import type { Fault, FaultKind } from "../model/faults.js";
-import type { ModelRequest, Reply } from "../model/provider.js";
+import type { Connection, ModelRequest, Reply } from "../model/provider.js";
+import { providerFor } from "../model/providers.js";
 import type { AgentRecordOf } from "../transcript/agent-records.js";
 import type { Agent } from "./agent.js";
 import type { Emit } from "./events.js";
@@ -18,7 +19,7 @@ const WORTH_WAITING: ReadonlySet<FaultKind> = new Set([
   "unknown_model",
 ]);
 
-type Paid = Pick<AgentRecordOf<"reply">, "permit" | "model" | "usage" | "costUsd" | "durationMs">;
+type Paid = Pick<AgentRecordOf<"reply">, "permit" | "model" | "usage" | "searches" | "costUsd" | "durationMs">;
 
 export interface Ask {
   request: ModelRequest;
@@ -35,11 +36,12 @@ export type Answer =
 
 async function attempt(agent: Agent, ask: Ask, permit: number, maxTokens: number, emit: Emit): Promise<Reply | Fault> {
   const { host, setup, signal } = agent;
-  const model = ask.request.model.id;
+  const { model } = ask.request;
+  const provider = await providerFor(setup.connections[providerOf(model.id)] as Connection);
   const streamed = setup.deltas && ask.request.conversational;
   const startedAt = Date.now();
   ask.onSend?.();
-  const result = await agent.provider.send(
+  const result = await provider.send(
     { ...ask.request, maxTokens },
     {
       signal,
@@ -52,9 +54,15 @@ async function attempt(agent: Agent, ask: Ask, permit: number, maxTokens: number
     host.settle(permit, result);
     return result;
   }
-  const cost = { usage: result.usage, costUsd: costOf(model, result.usage), durationMs: Date.now() - startedAt };
+  const { usage, search } = result;
+  const cost = {
+    usage,
+    searches: search?.count,
+    costUsd: costOf(model, usage, search?.count),
+    durationMs: Date.now() - startedAt,
+  };
   try {
-    ask.record(result, { permit, model, ...cost }, maxTokens);
+    ask.record(result, { permit, model: model.id, ...cost }, maxTokens);
   } finally {
     host.settle(permit, cost);
   }

@@ -1,14 +1,11 @@
 import { setMaxListeners } from "node:events";
 import { existsSync } from "node:fs";
-import { threadId } from "node:worker_threads";
 import { messageOf } from "../base/errors.js";
 import { headBytes } from "../base/text.js";
-import { providerFor } from "../model/anthropic.js";
 import { ProcessScope } from "../process/scope.js";
 import { saveOutput } from "../tools/fit-output.js";
 import { AgentTranscript, readAgentRecords, replay } from "../transcript/agent-transcript.js";
-import { copyTranscript } from "../transcript/copy-transcript.js";
-import { FORMAT, StorageError, type Warn } from "../transcript/jsonl.js";
+import { StorageError, type Warn } from "../transcript/jsonl.js";
 import type { Outcome } from "../transcript/outcome.js";
 import { runPaths } from "../transcript/run-paths.js";
 import type { Agent, AgentSetup, Assignment, Ending } from "./agent.js";
@@ -16,39 +13,12 @@ import type { Emit } from "./events.js";
 import { type Host, Paused, type Stop } from "./host.js";
 import { agentLoop } from "./loop.js";
 import { endingOf } from "./next-step.js";
+import { writeOpening } from "./opening.js";
 import { declineCalls } from "./tool-calls.js";
-
-const FORK_ANSWER =
-  "You are now a fork: a child that starts from this conversation. The original handles this call. Do only the task that follows, and end with your report.";
-
-/** Writes whatever the transcript lacks of its opening, which for a new agent is all of it. */
-function writeOpening(
-  { setup, transcript }: Agent,
-  { id, parentId, prompt, fork }: Assignment,
-  path: string,
-  warn: Warn,
-): void {
-  const identity = { id, parentId, thread: threadId };
-  if (fork && !existsSync(path)) {
-    const source = readAgentRecords(runPaths.transcript(setup.runDir, fork.agentName), warn);
-    copyTranscript(source, path, ({ n }) => n <= fork.reply, { identity, from: fork.agentName, answer: FORK_ANSWER });
-    for (const record of readAgentRecords(path, warn)) transcript.state.apply(record);
-  }
-  if (!transcript.state.header) {
-    transcript.append({
-      type: "agent",
-      format: FORMAT,
-      ...identity,
-      model: setup.model.id,
-      system: setup.system,
-      tools: setup.tools,
-    });
-  }
-  if (!transcript.state.hasPrompt) transcript.append({ type: "user", kind: "prompt", content: prompt });
-}
 
 async function drive(agent: Agent, emit: Emit): Promise<Ending> {
   try {
+    await writeOpening(agent, emit);
     const loop = agentLoop(agent);
     for (;;) {
       const next = await loop.next();
@@ -66,14 +36,17 @@ async function drive(agent: Agent, emit: Emit): Promise<Ending> {
 
 function conclude(agent: Agent, ending: Ending, emit: Emit): Outcome {
   const { setup, transcript } = agent;
-  const { status, error, report } = ending;
+  const { status, error, report, structuredOutput } = ending;
   if (ending !== transcript.state.end) {
     declineCalls(agent, error ?? "", emit);
-    transcript.append({ type: "end", status, error, report });
+    transcript.append({ type: "end", status, error, report, structuredOutput });
   }
-  const outcome = transcript.state.outcome(status, error, headBytes(report, setup.reportBytes));
+  const outcome = {
+    ...transcript.state.outcome(status, error, headBytes(report, setup.reportBytes)),
+    structuredOutput,
+  };
   if (outcome.summary.length === report.length) return outcome;
-  const reportPath = runPaths.report(setup.runDir, agent.name, outcome.turns);
+  const reportPath = runPaths.report(setup.runDir, agent.assignment.name, outcome.turns);
   saveOutput(reportPath, report);
   return { ...outcome, reportPath };
 }
@@ -89,25 +62,14 @@ export async function runAgent(
   signal: AbortSignal,
   emit: Emit,
 ): Promise<Outcome> {
-  const { name, parentId } = assignment;
-  const path = runPaths.transcript(setup.runDir, name);
+  const path = runPaths.transcript(setup.runDir, assignment.name);
   const warn: Warn = (message) => emit({ type: "warning", message });
   // Each call of a reply may listen for the stop.
   setMaxListeners(0, signal);
-  const provider = await providerFor(setup.connection);
   const transcript = new AgentTranscript(path, replay(existsSync(path) ? readAgentRecords(path, warn) : []));
-  const agent: Agent = {
-    name,
-    isRoot: parentId === null,
-    setup,
-    transcript,
-    provider,
-    host,
-    signal,
-    processes: new ProcessScope(),
-  };
+  const policy = assignment.policy ?? setup.policy;
+  const agent: Agent = { assignment, policy, setup, transcript, host, signal, processes: new ProcessScope() };
   try {
-    writeOpening(agent, assignment, path, warn);
     return conclude(agent, await drive(agent, emit), emit);
   } catch (error) {
     if (!(error instanceof Paused || error instanceof StorageError)) throw error;

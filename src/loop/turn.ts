@@ -19,7 +19,7 @@ function isUsable({ stopReason, content }: Reply): boolean {
 function isHopeless(agent: Agent, faults: readonly Fault[]): boolean {
   if (faults.length <= agent.setup.maxRetries) return false;
   const always = (kind: FaultKind): boolean => faults.every(({ fault }) => fault === kind);
-  return always("incomplete") || (always("stall") && !agent.isRoot);
+  return always("incomplete") || (always("stall") && agent.assignment.parentId !== null);
 }
 
 function requestReply(agent: Agent, emit: Emit): Promise<Answer> {

@@ -1,7 +1,7 @@
 import { promptTokens, type Usage } from "../transcript/usage.js";
 
 /** Dollars for a million tokens. A five-minute cache write costs a quarter more than input. */
-interface Price {
+export interface Price {
   input: number;
   output: number;
   cacheRead: number;
@@ -10,6 +10,7 @@ interface Price {
 }
 
 const CACHE_WRITE_FACTOR = 1.25;
+export const USD_PER_SEARCH = 0.01;
 
 /** What brood needs to know of a model. Plain data, so that it crosses threads. */
 export interface ModelInfo {
@@ -19,6 +20,8 @@ export interface ModelInfo {
   maxOutputTokens: number;
   adaptiveThinking: boolean;
   takesEffort: boolean;
+  /** The user's own figure, in place of the table's. */
+  price?: Price;
 }
 
 const ALIASES = new Map([
@@ -55,8 +58,10 @@ const PRICES = new Map<string, Price>([
   ],
 ]);
 
-function priceOf(model: string, inputTokens: number): Price | undefined {
-  const base = PRICES.get(model) ?? PRICES.get(model.replace(/-\d{8}$/, ""));
+type Priced = Pick<ModelInfo, "id" | "price">;
+
+function priceOf({ id, price: own }: Priced, inputTokens: number): Price | undefined {
+  const base = own ?? PRICES.get(id) ?? PRICES.get(id.replace(/-\d{8}$/, ""));
   return base?.above && inputTokens > base.above.tokens ? base.above.price : base;
 }
 
@@ -64,25 +69,29 @@ export function resolveModelName(name: string): string {
   return ALIASES.get(name.toLowerCase()) ?? name;
 }
 
+export function providerOf(model: string): "anthropic" | "openai" {
+  return model.startsWith("openai/") ? "openai" : "anthropic";
+}
+
 export function isClaude(model: string): boolean {
   return model.startsWith("claude-");
 }
 
-export function hasPrice(model: string): boolean {
+export function hasPrice(model: Priced): boolean {
   return priceOf(model, 0) !== undefined;
 }
 
-export function costOf(model: string, usage: Usage): number | null {
+export function costOf(model: Priced, usage: Usage, searches = 0): number | null {
   const rates = priceOf(model, promptTokens(usage));
   if (!rates) return null;
   const input = usage.input_tokens + usage.cache_creation_input_tokens * CACHE_WRITE_FACTOR;
-  return (
-    (input * rates.input + usage.cache_read_input_tokens * rates.cacheRead + usage.output_tokens * rates.output) / 1e6
-  );
+  const tokens =
+    input * rates.input + usage.cache_read_input_tokens * rates.cacheRead + usage.output_tokens * rates.output;
+  return tokens / 1e6 + searches * USD_PER_SEARCH;
 }
 
 /** The most that a request can cost: all its input written to the cache, and then so much for each output token. */
-export function worstCase(model: string, inputTokens: number): { inputUsd: number; usdPerOutputToken: number } | null {
+export function worstCase(model: Priced, inputTokens: number): { inputUsd: number; usdPerOutputToken: number } | null {
   const rates = priceOf(model, inputTokens);
   if (!rates) return null;
   return { inputUsd: (inputTokens * rates.input * CACHE_WRITE_FACTOR) / 1e6, usdPerOutputToken: rates.output / 1e6 };

@@ -1,12 +1,17 @@
-import type { Host, Letter, Mailbox, Permit, PermitRequest, Settlement } from "../loop/host.js";
+import { messageOf } from "../base/errors.js";
+import type { Host, Letter, Mailbox, Obstacle, Permit, PermitRequest, Question, Settlement } from "../loop/host.js";
 import type { Fault } from "../model/faults.js";
 import type { RateLimit } from "../model/provider.js";
+import type { HookEventInput } from "../policy/hooks/protocol.js";
+import type { HookOutcome } from "../policy/hooks/runner.js";
 import type { CallPlace, TaskInput } from "../tools/task.js";
 import type { Resource, ToolOutput } from "../tools/tool.js";
 import { StorageError } from "../transcript/jsonl.js";
-import { callCustomTool } from "./custom-call.js";
+import type { Approvals } from "./approvals.js";
+import type { Copies } from "./copies.js";
 import type { Delegation } from "./delegation.js";
 import type { Gate } from "./gate.js";
+import { callHostedTool } from "./hosted-call.js";
 import type { LiveAgent } from "./live-agent.js";
 import type { Locks } from "./locks.js";
 import type { Recovery } from "./recovery.js";
@@ -19,6 +24,8 @@ export interface Services {
   recovery: Recovery;
   locks: Locks;
   warmUp: WarmUp;
+  approvals: Approvals;
+  copies: Copies;
 }
 
 /** The run, as one agent may use it. */
@@ -27,9 +34,11 @@ export class AgentHost implements Host {
   readonly #services: Services;
   readonly #agent: LiveAgent;
   readonly #delegation: Delegation;
+  readonly #cwd: string;
   readonly #locks: { resource: Resource; held: boolean; release(): void }[] = [];
 
-  constructor(run: RunContext, services: Services, agent: LiveAgent, delegation: Delegation) {
+  constructor(run: RunContext, services: Services, agent: LiveAgent, delegation: Delegation, cwd: string) {
+    this.#cwd = cwd;
     this.#run = run;
     this.#services = services;
     this.#agent = agent;
@@ -70,6 +79,33 @@ export class AgentHost implements Host {
     return this.#storing(() => this.#delegation.awaitMail(mailbox));
   }
 
+  async runHooks(input: HookEventInput): Promise<HookOutcome> {
+    const agent = this.#agent;
+    const outcome = await this.#run.session.hooks.run(this.#run, agent.node, this.#cwd, input, agent.signal);
+    // A guard that was cut off has not said no, and is asked again at a resume.
+    if (agent.signal.aborted) agent.throwIfHalted();
+    for (const message of outcome.warnings) this.#run.emit({ type: "warning", agentId: agent.node.id, message });
+    const endsAnyway = input.hook_event_name === "Stop" || input.hook_event_name === "SubagentStop";
+    if (outcome.stop !== undefined && !endsAnyway)
+      agent.stop({ status: "cancelled", error: `A hook stopped it: ${outcome.stop}` });
+    return outcome;
+  }
+
+  ask(question: Question): ReturnType<Host["ask"]> {
+    return this.#services.approvals.ask(this.#agent, question);
+  }
+
+  async land(): Promise<Obstacle | undefined> {
+    try {
+      return await this.#services.copies.land(this.#agent);
+    } catch (error) {
+      // Git fails for the whole run, as on a full disk. The work is safe in its copy, and a resume hands it in again.
+      if (!this.#agent.signal.aborted) this.#run.pause(`Work could not be merged: ${messageOf(error)}`);
+      this.#agent.throwIfHalted();
+      throw error;
+    }
+  }
+
   async lock(resource: Resource): Promise<void> {
     await this.#agent.regainSlot();
     const lock = { resource, held: false, release: (): void => undefined };
@@ -105,10 +141,10 @@ export class AgentHost implements Host {
   }
 
   async callTool(name: string, input: unknown, toolUseId: string): Promise<ToolOutput> {
-    const custom = this.#run.plan.customTools.get(name);
-    if (!custom) throw new Error(`There is no tool named ${name}.`);
+    const tool = this.#run.session.hostedTools.get(name);
+    if (!tool) throw new Error(`There is no tool named ${name}.`);
     await this.#agent.regainSlot();
-    return callCustomTool(this.#agent, custom.tool, input, toolUseId);
+    return callHostedTool(this.#agent, tool, input, toolUseId);
   }
 
   /** Gives back all that the agent still holds, which is something only if its thread was lost. */

@@ -1,6 +1,6 @@
 import { DEFAULT_TYPE, FORK_TYPE } from "../config/agent-types.js";
 import type { Letter, Mailbox } from "../loop/host.js";
-import { hasPrice, MODEL_ALIASES, resolveModelName } from "../model/catalog.js";
+import { MODEL_ALIASES, resolveModelName } from "../model/catalog.js";
 import type { CallPlace, TaskInput } from "../tools/task.js";
 import type { ToolOutput } from "../tools/tool.js";
 import type { AgentNode, Batch } from "../transcript/agent-node.js";
@@ -8,6 +8,7 @@ import { isFinal } from "../transcript/outcome.js";
 import type { LiveAgent } from "./live-agent.js";
 import { reportsOf, rosterOf } from "./reports.js";
 import type { RunContext } from "./run-context.js";
+import { citationChecker } from "./sources.js";
 import type { Tree } from "./tree.js";
 
 const LEAST_MAIL_BYTES = 400;
@@ -98,9 +99,14 @@ export class Delegation {
     const { maxDepth, maxAgents } = plan.settings;
     const parent = this.#agent.node;
     const agentType = this.#typeOf(input.subagent_type);
-    const forks = agentType === FORK_TYPE;
+    const definition = this.#run.session.agentTypes.get(agentType);
     // Another model could read neither the parent's cache nor its thinking.
-    const model = await this.#modelOf(forks ? "inherit" : input.model || plan.agentTypes.get(agentType)?.model);
+    const model = await this.#modelOf(agentType === FORK_TYPE ? "inherit" : input.model, definition?.model);
+    const { verify, output_schema: outputSchema } = input;
+    const isolated =
+      !definition?.readOnly && (plan.isolates || (input.isolation ?? verify ?? definition?.isolation) !== undefined);
+    if (isolated && !plan.isolates)
+      await (await import("../workspace/isolation.js")).checkRepository(plan.settings.cwd);
     this.#agent.throwIfHalted();
     if (state.batches.has(key)) return;
 
@@ -114,7 +120,7 @@ export class Delegation {
         `No child was started: the run's limit is ${maxAgents} children (--max-agents), and ${left} more may start. ${advice}`,
       );
     }
-    const { description, prompt, items, run_in_background: background = false } = input;
+    const { description, prompt, items, run_in_background: background = definition?.background ?? false } = input;
     this.#tree.spawn({
       type: "spawn",
       key,
@@ -125,12 +131,15 @@ export class Delegation {
       model,
       background,
       items,
+      isolated,
+      verify,
+      outputSchema,
     });
     this.#agent.throwIfHalted();
   }
 
   #typeOf(given: string | undefined): string {
-    const types = [...this.#run.plan.agentTypes.keys()];
+    const types = [...this.#run.session.agentTypes.keys()];
     const wanted = given || DEFAULT_TYPE;
     const type =
       types.find((name) => name === wanted) ?? types.find((name) => name.toLowerCase() === wanted.toLowerCase());
@@ -138,15 +147,14 @@ export class Delegation {
     throw new Error(`There is no subagent_type "${given}". Use one of: ${types.join(", ")}.`);
   }
 
-  async #modelOf(given: string | undefined): Promise<string | undefined> {
+  /** Nothing for the run's default, which also stands in for a model that an agent file names and the run cannot use. */
+  async #modelOf(asked: string | undefined, ofType: string | undefined): Promise<string | undefined> {
+    const given = asked || ofType;
     if (!given) return undefined;
     if (given === "inherit") return this.#agent.model;
-    const { models } = this.#run;
     const model = resolveModelName(given);
-    // A model with no price would be a way round the budget.
-    const usable =
-      models.configured.includes(model) || (hasPrice(model) && (await models.lookUp(model))?.fault !== "unknown_model");
-    if (usable) return model;
+    if (await this.#run.models.isUsable(model)) return model;
+    if (!asked) return undefined;
     throw new Error(
       `The model "${given}" is not available. Leave \`model\` out, or try one of: ${MODEL_ALIASES.join(", ")}.`,
     );
@@ -167,6 +175,10 @@ export class Delegation {
   }
 
   #reports(nodes: readonly AgentNode[], { key, maxBytes }: CallPlace): string {
-    return reportsOf(nodes, maxBytes, key, { runDir: this.#run.dir, cwd: this.#run.plan.settings.cwd });
+    return reportsOf(nodes, maxBytes, key, {
+      runDir: this.#run.dir,
+      cwd: this.#run.plan.settings.cwd,
+      unverified: citationChecker(this.#run.state),
+    });
   }
 }

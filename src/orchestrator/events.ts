@@ -1,7 +1,9 @@
 import type { LoopEvent } from "../loop/events.js";
 import type { PermissionMode } from "../policy/access.js";
 import type { AgentStatus, EndStatus } from "../transcript/outcome.js";
+import type { Decision } from "../transcript/run-records.js";
 import type { Usage } from "../transcript/usage.js";
+import type { Question } from "./questions.js";
 import type { RunResult } from "./result.js";
 
 export type RunEvent =
@@ -58,6 +60,13 @@ export type RunEvent =
       maxBudgetUsd: number;
       overBudget: boolean;
     }
+  /** A call waits for approval. */
+  | ({ type: "question" } & Question)
+  | { type: "answer"; agentId: string; id: string; decision: Decision }
+  /** A child's work was merged, or sent back. `files` counts those changed, or those in conflict. */
+  | { type: "merge"; agentId: string; outcome: "merged" | "conflict" | "failed"; files: number }
+  /** What the run is doing, when no agent's event shows it. */
+  | { type: "notice"; message: string }
   | (LoopEvent & { agentId: string })
   /** The last event. */
   | RunResult;

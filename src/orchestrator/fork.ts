@@ -9,8 +9,9 @@ import { runPaths } from "../transcript/run-paths.js";
 import { ROOT_ID, type RunRecord } from "../transcript/run-records.js";
 import type { RunState } from "../transcript/run-state.js";
 import { type Job, startJob } from "./job.js";
-import { checkFits, checkModels, checkPrompt, createRun, type RunOptions } from "./new-run.js";
-import { followUp, planAgain } from "./resume.js";
+import { checkPrompt, createRun, type RunOptions } from "./new-run.js";
+import { followUp } from "./resume.js";
+import { openSession } from "./session.js";
 import { findRun } from "./stored-runs.js";
 
 const ANSWER =
@@ -80,25 +81,28 @@ function copyTree(original: RunState, from: string, point: AgentRecord, journal:
 /** Starts a new run from a point in an old one, which stays as it is. The working folder is not taken back in time. */
 export function fork(reference: string, options: ForkOptions): Job {
   const { prompt, at, ...common } = { ...options };
-  return startJob(common.signal, async (signal) => {
+  return startJob(common.signal, async (lifetime) => {
     checkPrompt(prompt);
     const from = findRun(reference, common);
-    const warnings: string[] = [];
-    const warn: Warn = (message) => warnings.push(message);
-    const original = replayRun(from, warn);
+    const original = replayRun(from, lifetime.warn);
     const { kind, id, forkedFrom } = original.header;
     if (kind === "map")
       throw new UsageError(
         "A map has no parent whose conversation could be forked. Use `brood redo` to run items again.",
       );
-    const point = forkPoint(from, at, warn);
-    const plan = planAgain(original, common);
-    const models = await checkModels(plan, kind, signal, warnings);
-    checkFits(plan, models, kind, prompt);
-    const created = await createRun(plan, models, { kind, prompt, forkedFrom: [...forkedFrom, id] }, (journal) => {
-      copyTree(original, from, point, journal, warn);
+    if (
+      original.workspace.branch &&
+      (common.branch ?? original.workspace.branch.name) === original.workspace.branch.name
+    ) {
+      throw new UsageError(
+        `That run lands on the branch ${original.workspace.branch.name}. Give the fork another with --branch.`,
+      );
+    }
+    const point = forkPoint(from, at, lifetime.warn);
+    const session = await openSession(kind, common, lifetime, original);
+    return createRun(session, { prompt, forkedFrom: [...forkedFrom, id] }, lifetime, (journal) => {
+      copyTree(original, from, point, journal, lifetime.warn);
       journal.append(followUp(journal.state, prompt));
     });
-    return { plan, models, warnings, resumed: false, ...created };
   });
 }

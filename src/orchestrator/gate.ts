@@ -1,5 +1,6 @@
+import { plural } from "../base/text.js";
 import type { Permit, PermitRequest, Settlement } from "../loop/host.js";
-import type { RateLimit } from "../model/provider.js";
+import type { Connection, RateLimit } from "../model/provider.js";
 import type { AgentNode } from "../transcript/agent-node.js";
 import { emptyUsage, totalTokens } from "../transcript/usage.js";
 import { type Budgets, fund } from "./ledger.js";
@@ -32,8 +33,7 @@ export class Gate {
   readonly #limiters = new Map<string, RateLimiter>();
   readonly #waiters = new Set<Waiter>();
   readonly #passages = new Map<number, Passage>();
-  /** An agent has one request in flight at most. */
-  readonly #inFlight = new Set<AgentNode>();
+  #toldOfWaiting = false;
   #timer: NodeJS.Timeout | undefined;
 
   constructor(run: RunContext) {
@@ -67,7 +67,6 @@ export class Gate {
     if (!passage) return;
     const { node, model, flight, use } = passage;
     this.#passages.delete(permit);
-    this.#inFlight.delete(node);
     const about = { permit, agentId: node.id, model };
     if ("fault" in settlement) {
       if (!settlement.maybeBilled) {
@@ -80,16 +79,15 @@ export class Gate {
         settlement.retryAfterMs,
       );
     }
-    const { usage, costUsd, durationMs } = settlement;
-    this.#run.record({ type: "settle", ...about, usage, usd: costUsd, durationMs });
+    const { usage, searches, costUsd, durationMs } = settlement;
+    this.#run.record({ type: "settle", ...about, usage, searches, usd: costUsd, durationMs });
     this.#run.emit({ type: "usage", agentId: node.id, model, usage, costUsd, runCostUsd: this.#run.state.costUsd });
     use.tokens = totalTokens(usage) - usage.cache_read_input_tokens;
     this.#limiterOf(model).end(flight, "succeeded");
   }
 
-  /** Lets go of the request of an agent whose thread was lost. Its permit stays open. */
+  /** Lets go of the requests of an agent whose thread was lost. Their permits stay open. */
   abandon(node: AgentNode): void {
-    if (!this.#inFlight.has(node)) return;
     for (const [permit, passage] of this.#passages) {
       if (passage.node === node) this.settle(permit, { fault: "aborted", message: "", maybeBilled: true });
     }
@@ -103,7 +101,7 @@ export class Gate {
   #limiterOf(model: string): RateLimiter {
     let limiter = this.#limiters.get(model);
     if (!limiter) {
-      limiter = RateLimiter.for(this.#run.plan.connection, model);
+      limiter = RateLimiter.for(this.#run.models.connectionOf(model) as Connection, model);
       limiter.watchers.add(this.#pump);
       this.#limiters.set(model, limiter);
     }
@@ -115,7 +113,8 @@ export class Gate {
     const { node } = agent;
     const { model, newInputTokens } = request;
     if (this.#run.halt) return { holds: "all", ms: Infinity };
-    const funding = fund(state, this.#budgets, node, request, this.#inFlight);
+    const funding = fund(state, this.#budgets, { node, model: this.#run.models.info(model), request }, this.#passages);
+    if (funding.kind === "wait" && funding.on === "run") this.#tellOfWaiting();
     if (funding.kind === "pause") this.#run.pause(funding.reason);
     if (funding.kind === "pause" || funding.kind === "wait") {
       return { holds: funding.kind === "wait" && funding.on === "child" ? "none" : "all", ms: Infinity };
@@ -145,10 +144,19 @@ export class Gate {
       flight: limiter.begin(newInputTokens),
       use: this.#caps.take(newInputTokens, now),
     });
-    this.#inFlight.add(node);
     if (stored) return { kind: "granted", id, maxTokens };
     this.settle(id, { fault: "aborted", message: "", maybeBilled: false });
     return { holds: "all", ms: Infinity };
+  }
+
+  #tellOfWaiting(): void {
+    if (this.#toldOfWaiting) return;
+    this.#toldOfWaiting = true;
+    const room = `What is left of the budget covers the worst case of ${plural(this.#passages.size, "request")} at once, so others wait their turn.`;
+    this.#run.emit({
+      type: "notice",
+      message: `${room} A higher budget or a lower --max-output-tokens lets more run.`,
+    });
   }
 
   readonly #pump = (): void => {

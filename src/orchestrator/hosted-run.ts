@@ -1,35 +1,43 @@
+import { dirname, join } from "node:path";
 import { describeDenials } from "../policy/describe.js";
 import type { AgentNode } from "../transcript/agent-node.js";
 import { type Draft, StorageError } from "../transcript/jsonl.js";
-import { type EndStatus, isFinal } from "../transcript/outcome.js";
+import { type EndStatus, isFinal, type Outcome } from "../transcript/outcome.js";
 import type { RunJournal } from "../transcript/run-journal.js";
+import { runPaths } from "../transcript/run-paths.js";
 import type { RunRecord } from "../transcript/run-records.js";
 import type { RunState } from "../transcript/run-state.js";
 import { AgentHost, type Services } from "./agent-host.js";
+import { Approvals } from "./approvals.js";
+import { type Answered, controlRequestSchema } from "./control.js";
+import { Copies } from "./copies.js";
 import { Delegation } from "./delegation.js";
 import type { RunEvent } from "./events.js";
 import { Gate } from "./gate.js";
 import { launch } from "./launch.js";
+import type { LiveAgent } from "./live-agent.js";
 import { Locks } from "./locks.js";
 import { openLog, type RunLog } from "./log.js";
 import type { Models } from "./models.js";
+import type { Plan } from "./plan.js";
 import { Projection } from "./projection.js";
 import { Recovery } from "./recovery.js";
 import { buildResult, countByStatus, type RunResult } from "./result.js";
 import type { Halt, RunContext } from "./run-context.js";
-import type { Plan } from "./run-options.js";
+import type { RunLock } from "./run-lock.js";
+import type { Session } from "./session.js";
 import { Setups } from "./setups.js";
 import { Tree } from "./tree.js";
 import { WarmUp } from "./warm-up.js";
 
 /** A run whose folder this process holds, ready to be set to work. */
 export interface PreparedRun {
-  plan: Plan;
-  models: Models;
+  session: Session;
   journal: RunJournal;
-  unlock(): void;
+  lock: RunLock;
   resumed: boolean;
-  warnings: string[];
+  /** What hooks added to the start. */
+  context: string;
   /** For a map: which of its unfinished items to leave for a later resume. */
   defer?: (items: AgentNode[]) => AgentNode[];
 }
@@ -37,10 +45,12 @@ export interface PreparedRun {
 /** A run at work in this process, from its first event to its result. */
 export class HostedRun implements RunContext {
   readonly dir: string;
+  readonly session: Session;
   readonly plan: Plan;
   readonly models: Models;
   readonly state: RunState;
   readonly tree: Tree;
+  readonly approvals: Approvals;
   halt: Halt | undefined;
   readonly #prepared: PreparedRun;
   readonly #publish: (event: RunEvent) => void;
@@ -51,7 +61,9 @@ export class HostedRun implements RunContext {
   #onIdle: (() => void) | undefined;
 
   constructor(prepared: PreparedRun, publish: (event: RunEvent) => void) {
-    const { plan, models, journal } = prepared;
+    const { session, journal } = prepared;
+    const { plan, models } = session;
+    this.session = session;
     this.#prepared = prepared;
     this.#publish = publish;
     this.dir = journal.dir;
@@ -59,18 +71,22 @@ export class HostedRun implements RunContext {
     this.models = models;
     this.state = journal.state;
     this.#log = openLog(this.dir, plan.settings.logLevel);
-    this.#setups = new Setups(plan, models, this.dir, this.state.header.forkedFrom);
-    const recovery = new Recovery(this, () => this.tree.live.values());
-    this.#services = { gate: new Gate(this), recovery, locks: new Locks(plan.maxShells), warmUp: new WarmUp() };
+    // A forked history points at what its originals saved.
+    const lineage = [this.dir, ...this.state.header.forkedFrom.map((id) => join(dirname(this.dir), id))];
+    this.#setups = new Setups(session, this.dir, lineage.map(runPaths.outputs));
+    const live = (): Iterable<LiveAgent> => this.tree.live.values();
+    this.approvals = new Approvals(this, live);
+    this.#services = {
+      gate: new Gate(this),
+      recovery: new Recovery(this, live),
+      locks: new Locks(plan.maxShells),
+      warmUp: new WarmUp(),
+      approvals: this.approvals,
+      copies: new Copies(this),
+    };
     const projection = new Projection(this);
     this.tree = new Tree(this, {
-      launch: (agent) =>
-        launch(
-          this,
-          this.#setups,
-          agent,
-          () => new AgentHost(this, this.#services, agent, new Delegation(this, this.tree, agent)),
-        ),
+      launch: (agent) => this.#launch(agent),
       onAgentEnd: (node) => projection.add(node),
       onIdle: () => this.#onIdle?.(),
     });
@@ -90,6 +106,11 @@ export class HostedRun implements RunContext {
   emit(event: RunEvent): void {
     this.#log.write(event);
     this.#publish(event);
+    if (event.type === "agent_status" || event.type === "agent_end") this.approvals.checkProgress();
+  }
+
+  warn(message: string): void {
+    this.emit({ type: "warning", agentId: this.state.root.id, message });
   }
 
   pause(reason: string): void {
@@ -99,15 +120,30 @@ export class HostedRun implements RunContext {
   }
 
   /** Stops all work at once. The run can be resumed. */
-  interrupt(): void {
+  #interrupt(): void {
     if (this.halt?.status === "cancelled") return;
     this.halt = { status: "cancelled", reason: "The run was interrupted." };
     this.tree.halt(this.halt);
   }
 
-  async work(): Promise<RunResult> {
+  async work(interruption: AbortSignal, warnings: Iterable<string>): Promise<RunResult> {
     const { state, tree } = this;
-    this.#announce();
+    const { resumed, context, lock } = this.#prepared;
+    if (interruption.aborted) this.#interrupt();
+    interruption.addEventListener("abort", () => this.#interrupt());
+    this.#announce(warnings);
+    if (!resumed) {
+      await this.#services.copies.checkBaseline(interruption).catch((error: unknown) => {
+        if (!interruption.aborted) throw error;
+      });
+    }
+    if (context && state.header.kind === "run" && !isFinal(state.root.status))
+      tree.send(state.root, context, `hooks-${state.lastRecord}`, false);
+    lock.serve = (request): Answered => {
+      const { id, decision } = controlRequestSchema.parse(request);
+      return { session_id: state.header.id, questions: this.approvals.answer(id, decision), live: true };
+    };
+
     const unfinished = [...state.agents.values()].filter(
       (node) => !isFinal(node.status) && (node.parent || state.header.kind === "run"),
     );
@@ -118,19 +154,64 @@ export class HostedRun implements RunContext {
       tree.takeUp(unfinished.filter((node) => !node.lineage().some((member) => this.#deferred.has(member))));
     });
 
-    this.record({ type: "run_end", ...this.#verdict(), costUsd: state.costUsd, children: state.agents.size - 1 });
+    lock.serve = undefined;
+    await this.#services.copies.close();
+    const verdict = this.#verdict();
+    await this.#sayGoodbye(verdict.status);
+    this.record({ type: "run_end", ...verdict, costUsd: state.costUsd, children: state.agents.size - 1 });
     const result = buildResult(state, this.dir, false);
     this.emit(result);
     return result;
   }
 
-  close(): void {
+  async close(): Promise<void> {
+    await this.#services.copies.close();
     this.#services.gate.close();
     this.#setups.forget();
     this.#log.close();
   }
 
-  #announce(): void {
+  async #launch(agent: LiveAgent): Promise<Outcome> {
+    const { node } = agent;
+    const { copies } = this.#services;
+    const context = this.state.header.kind === "map" ? this.#prepared.context : "";
+    const outcome = await launch(this, agent, async () => {
+      await this.models.lookUp(agent.model);
+      const setup = this.#setups.of(node, agent.model);
+      const policy = await copies.policyFor(node, setup.policy);
+      const makeHost = (): AgentHost =>
+        new AgentHost(
+          this,
+          this.#services,
+          agent,
+          new Delegation(this, this.tree, agent),
+          (policy ?? setup.policy).cwd,
+        );
+      return {
+        setup,
+        assignment: this.#setups.assignmentOf(node, this.state.header.prompt, context, policy),
+        makeHost,
+      };
+    });
+    // Its children may be at work in its copy.
+    if (node.spawn?.isolated && isFinal(outcome.status)) await this.tree.stopChildren(node, outcome.status);
+    return copies.leave(node, outcome);
+  }
+
+  async #sayGoodbye(reason: string): Promise<void> {
+    const { hooks, policy } = this.session;
+    if (!hooks.events.has("SessionEnd")) return;
+    const { warnings } = await hooks.run(
+      this,
+      this.state.root,
+      policy.cwd,
+      { hook_event_name: "SessionEnd", reason },
+      new AbortController().signal,
+    );
+    for (const message of warnings) this.warn(message);
+  }
+
+  #announce(warnings: Iterable<string>): void {
     const { state, plan } = this;
     const { id: runId, kind } = state.header;
     const { concurrency, maxBudgetTokens = null, permissionMode } = plan.settings;
@@ -147,8 +228,7 @@ export class HostedRun implements RunContext {
       permissionMode,
       denies: describeDenials(this.#setups.policy),
     });
-    for (const message of new Set(this.#prepared.warnings))
-      this.emit({ type: "warning", agentId: state.root.id, message });
+    for (const message of warnings) this.warn(message);
     for (const node of state.agents.values()) this.tree.announce(node);
   }
 

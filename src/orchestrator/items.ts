@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { messageOf, UsageError } from "../base/errors.js";
+import { realFolder } from "../config/folders.js";
 import { MOST_AGENTS, parseOptions } from "../config/options.js";
 import { findFiles } from "../tools/files/find-files.js";
-import { realFolder } from "./run-options.js";
 
 /** Where a map's items come from: `items` or `glob`. */
 export interface ItemSource {

@@ -1,4 +1,7 @@
-import { ROOT_ID } from "../transcript/run-records.js";
+import { UsageError } from "../base/errors.js";
+import { parseOptions } from "../config/options.js";
+import type { Warn } from "../transcript/jsonl.js";
+import { type Decision, decisionSchema, ROOT_ID } from "../transcript/run-records.js";
 import { EventStream } from "./event-stream.js";
 import type { RunEvent } from "./events.js";
 import { HostedRun, type PreparedRun } from "./hosted-run.js";
@@ -11,10 +14,22 @@ export interface Job extends AsyncIterable<RunEvent> {
   readonly result: Promise<RunResult>;
   /** Cancels one child and its children. With no argument, interrupts the whole run, which can be resumed. */
   stop(agent?: string): void;
+  /** Answers a question, by the id in its event. */
+  answer(id: string, decision: Decision): void;
 }
 
-/** `prepare` does all that may refuse the run. Its signal is aborted if the job is stopped meanwhile. */
-export function startJob(signal: unknown, prepare: (signal: AbortSignal) => Promise<PreparedRun>): Job {
+/** What those who set a job up may count on. */
+export interface Lifetime {
+  /** Aborted when the job is stopped. */
+  readonly signal: AbortSignal;
+  /** Becomes an event; one that comes before the run has started, after `run_start`. */
+  readonly warn: Warn;
+  /** Has something undone when the job ends, last in first out. `refused` if it ends with a `UsageError`. */
+  onEnd(cleanUp: (refused: boolean) => unknown): void;
+}
+
+/** `prepare` does all that may refuse the run. */
+export function startJob(signal: unknown, prepare: (lifetime: Lifetime) => Promise<PreparedRun>): Job {
   const streams = new Set<EventStream>();
   const interruption = new AbortController();
   const interrupt = (): void => interruption.abort();
@@ -23,20 +38,28 @@ export function startJob(signal: unknown, prepare: (signal: AbortSignal) => Prom
   let ending: Parameters<EventStream["end"]>[0] | undefined;
 
   async function work(): Promise<RunResult> {
-    const prepared = await prepare(interruption.signal);
+    const cleanUps: ((refused: boolean) => unknown)[] = [];
+    const early = new Set<string>();
+    const warn: Warn = (message) => (hosted ? hosted.warn(message) : early.add(message));
+    let refused = false;
     try {
+      const prepared = await prepare({
+        signal: interruption.signal,
+        warn,
+        onEnd: (cleanUp) => cleanUps.unshift(cleanUp),
+      });
       const run = new HostedRun(prepared, (event) => {
         for (const stream of streams) stream.push(event);
       });
       hosted = run;
-      if (interruption.signal.aborted) run.interrupt();
-      interruption.signal.addEventListener("abort", () => hosted?.interrupt());
-      return await run.work();
+      cleanUps.unshift(() => run.close());
+      return await run.work(interruption.signal, early);
+    } catch (error) {
+      refused = error instanceof UsageError;
+      throw error;
     } finally {
-      hosted?.close();
       hosted = undefined;
-      prepared.journal.close();
-      prepared.unlock();
+      for (const cleanUp of cleanUps) await cleanUp(refused);
     }
   }
 
@@ -60,6 +83,7 @@ export function startJob(signal: unknown, prepare: (signal: AbortSignal) => Prom
       if (agent === ROOT_ID) interrupt();
       else hosted?.tree.stop(findAgent(hosted.state, agent), "The user stopped it.");
     },
+    answer: (id, decision) => void hosted?.approvals.answer(id, parseOptions(decisionSchema, decision)),
     [Symbol.asyncIterator]() {
       const stream: EventStream = new EventStream(() => streams.delete(stream));
       if (ending) stream.end(ending);

@@ -1,4 +1,5 @@
 import { messageOf, UsageError } from "../base/errors.js";
+import type { AgentSetup, Assignment } from "../loop/agent.js";
 import type { Emit } from "../loop/events.js";
 import type { Stop } from "../loop/host.js";
 import { runAgent } from "../loop/run-agent.js";
@@ -9,9 +10,14 @@ import { runOnThread, type Suspicion } from "../worker/pool.js";
 import type { AgentHost } from "./agent-host.js";
 import type { LiveAgent } from "./live-agent.js";
 import type { RunContext } from "./run-context.js";
-import { assignmentOf, type Setups } from "./setups.js";
 
 const MOST_THREADS_LOST_ALONE = 2;
+
+interface Equipment {
+  setup: AgentSetup;
+  assignment: Assignment;
+  makeHost: () => AgentHost;
+}
 
 /** How far an agent got whose loop was cut off, going by its transcript, which may also settle its last request. */
 function salvage(run: RunContext, { node }: LiveAgent, status: EndStatus, error: string): Outcome {
@@ -21,19 +27,12 @@ function salvage(run: RunContext, { node }: LiveAgent, status: EndStatus, error:
 }
 
 /** Runs an agent's loop to its end or a pause: the parent's here, a child's on a thread, and on another if that is lost. */
-export async function launch(
-  run: RunContext,
-  setups: Setups,
-  agent: LiveAgent,
-  makeHost: () => AgentHost,
-): Promise<Outcome> {
-  const { node, model, signal } = agent;
-  const { plan, state } = run;
+export async function launch(run: RunContext, agent: LiveAgent, equip: () => Promise<Equipment>): Promise<Outcome> {
+  const { node, signal } = agent;
+  const { plan } = run;
   const emit: Emit = (event) => run.emit({ ...event, agentId: node.id });
   const suspicion: Suspicion = { group: undefined, lostAlone: 0 };
-  await run.models.lookUp(model);
-  const setup = setups.of(node, model);
-  const assignment = assignmentOf(node, state.header.prompt, plan.settings.cwd);
+  const { setup, assignment, makeHost } = await equip();
   for (;;) {
     const host = makeHost();
     try {

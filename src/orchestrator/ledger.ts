@@ -1,5 +1,5 @@
 import type { PermitRequest } from "../loop/host.js";
-import { worstCase } from "../model/catalog.js";
+import { type ModelInfo, USD_PER_SEARCH, worstCase } from "../model/catalog.js";
 import type { AgentNode } from "../transcript/agent-node.js";
 import type { RunState } from "../transcript/run-state.js";
 import { OUT_OF_DOLLARS } from "./result.js";
@@ -7,6 +7,14 @@ import { OUT_OF_DOLLARS } from "./result.js";
 /** A reply with less room than this is seldom of use, but for a last few words. */
 const USEFUL_TOKENS = 1024;
 const LAST_WORDS_TOKENS = 256;
+/** The API states no bound on what one search adds to the input. This is well above what is usual. */
+const SEARCH_RESULT_TOKENS = 50_000;
+
+interface Applicant {
+  node: AgentNode;
+  model: ModelInfo;
+  request: PermitRequest;
+}
 
 export interface Budgets {
   maxBudgetUsd: number;
@@ -26,14 +34,27 @@ export type Funding =
 export function fund(
   state: RunState,
   budgets: Budgets,
-  node: AgentNode,
-  request: PermitRequest,
-  inFlight: ReadonlySet<AgentNode>,
+  { node, model, request }: Applicant,
+  inFlight: ReadonlyMap<number, { node: AgentNode }>,
 ): Funding {
-  const { mostInputTokens, turn } = request;
-  const price = worstCase(request.model, mostInputTokens);
-  const outputFor = (usd: number): number =>
-    price ? Math.floor((usd - price.inputUsd) / price.usdPerOutputToken) : Infinity;
+  const { turn, searches = 0 } = request;
+  // With each search the model reads all that came before again, and may write its fill again.
+  const rounds = searches + 1;
+  const mostInputTokens =
+    rounds * (request.mostInputTokens + (searches * (SEARCH_RESULT_TOKENS + request.maxTokens)) / 2);
+  const rates = worstCase(model, mostInputTokens);
+  const price = rates && {
+    inputUsd: rates.inputUsd + searches * USD_PER_SEARCH,
+    usdPerOutputToken: rates.usdPerOutputToken * rounds,
+  };
+  const outputFor = (usd: number): number => {
+    if (!price) return Infinity;
+    return usd < price.inputUsd
+      ? 0
+      : price.usdPerOutputToken === 0
+        ? Infinity
+        : Math.floor((usd - price.inputUsd) / price.usdPerOutputToken);
+  };
   let { maxTokens } = request;
 
   // A child's budget covers its own children, or delegating would be a way round it.
@@ -43,7 +64,8 @@ export function fund(
       turn?.stage === "first" || turn?.stage === "last" ? 0 : price.inputUsd + USEFUL_TOKENS * price.usdPerOutputToken;
     const affordable = outputFor(budgets.childBudgetUsd - account.treeUsd - forWrapUp);
     if (affordable < maxTokens) {
-      if ([...inFlight].some((other) => other.lineage().at(-2) === account)) return { kind: "wait", on: "child" };
+      if ([...inFlight.values()].some((other) => other.node.lineage().at(-2) === account))
+        return { kind: "wait", on: "child" };
       if (affordable < (forWrapUp > 0 ? USEFUL_TOKENS : LAST_WORDS_TOKENS))
         return { kind: turn?.stage === "middle" ? "wrap_up" : "exhausted" };
       maxTokens = affordable;
@@ -51,7 +73,9 @@ export function fund(
   }
 
   const byDollars = outputFor(budgets.maxBudgetUsd - state.root.treeUsd);
-  const byTokens = (budgets.maxBudgetTokens ?? Infinity) - state.committedTokens - mostInputTokens;
+  const byTokens = Math.floor(
+    ((budgets.maxBudgetTokens ?? Infinity) - state.committedTokens - mostInputTokens) / rounds,
+  );
   const affordable = Math.min(byDollars, byTokens);
   if (affordable < maxTokens) {
     if (inFlight.size > 0) return { kind: "wait", on: "run" };
@@ -71,6 +95,6 @@ export function fund(
     kind: "funded",
     maxTokens,
     usd: price && price.inputUsd + maxTokens * price.usdPerOutputToken,
-    tokens: mostInputTokens + maxTokens,
+    tokens: mostInputTokens + maxTokens * rounds,
   };
 }

@@ -57,6 +57,11 @@ export class LiveAgent {
     return !this.#hasSlot;
   }
 
+  /** Only another agent's end, or a person, can move it on. */
+  get isBlocked(): boolean {
+    return this.#awaitingOthers > 0;
+  }
+
   stop(stop: Stop): void {
     this.#controller.abort(stop);
     this.rejectWaits(new Error(stop.error));
@@ -99,15 +104,21 @@ export class LiveAgent {
     }
   }
 
-  /** A wait for other agents, who may need this one's slot. */
-  async withoutSlot<Value>(subscribe: Subscribe<Value>): Promise<Value> {
+  /** A wait for other agents or a person. Others may need this agent's slot meanwhile. */
+  async withoutSlot<Value>(subscribe: Subscribe<Value>, unless?: "keeping the slot"): Promise<Value> {
     this.#awaitingOthers++;
-    this.#giveUpSlot();
+    if (!unless) this.#giveUpSlot();
     try {
-      return await this.wait(subscribe);
+      return await this.offTheClock(subscribe);
     } finally {
       this.#awaitingOthers--;
     }
+  }
+
+  /** Work that the run does for the agent, which needs no slot and is finished even if the run pauses. */
+  whileBusy<Value>(work: () => Promise<Value>): Promise<Value> {
+    this.#giveUpSlot();
+    return work();
   }
 
   /** Takes a slot again before more work. While a call still waits for children, work beside it goes without. */

@@ -1,14 +1,23 @@
 import { UsageError } from "../base/errors.js";
-import { providerFor } from "../model/anthropic.js";
-import { assumedInfo, hasPrice, MODEL_ALIASES, type ModelInfo, resolveModelName } from "../model/catalog.js";
+import {
+  assumedInfo,
+  hasPrice,
+  MODEL_ALIASES,
+  type ModelInfo,
+  providerOf,
+  resolveModelName,
+} from "../model/catalog.js";
+import { PROVIDERS, resolveConnection } from "../model/connection.js";
 import type { Fault } from "../model/faults.js";
+import type { Connection } from "../model/provider.js";
+import { providerFor } from "../model/providers.js";
 import type { Warn } from "../transcript/jsonl.js";
-import type { Plan } from "./run-options.js";
+import type { Plan } from "./plan.js";
 
 /** Long contexts cost more and reason worse, so a larger window is used only when asked for. */
 const DEFAULT_WINDOW = 200_000;
 
-/** The models of one run, each looked up once. */
+/** The models of one run, each looked up once, and the way to each. */
 export class Models {
   readonly #plan: Plan;
   readonly #signal: AbortSignal;
@@ -16,25 +25,55 @@ export class Models {
   readonly #known = new Map<string, ModelInfo>();
   /** The models that the options name, or that follow from them. */
   readonly configured: readonly string[];
+  /** Only a provider that one of those needs is ever spoken to. */
+  readonly connections: Partial<Record<Connection["provider"], Connection>> = {};
 
-  constructor(plan: Plan, kind: "run" | "map", signal: AbortSignal) {
+  constructor(plan: Plan, signal: AbortSignal) {
     this.#plan = plan;
     this.#signal = signal;
     const { parent, child, small } = plan.models;
-    const ofTypes = [...plan.agentTypes.values()].flatMap(({ model }) =>
+    const ofTypes = Object.values(plan.settings.agents).flatMap(({ model }) =>
       model && model !== "inherit" ? [resolveModelName(model)] : [],
     );
-    this.configured = [...new Set([...(kind === "run" ? [parent] : []), child, small, ...ofTypes])];
+    this.configured = [...new Set([...(plan.kind === "run" ? [parent] : []), child, small, ...ofTypes])];
+
+    const { apiKey, baseURL, openai } = plan.inCode;
+    const providers = new Set(this.configured.map(providerOf));
+    // A key that may be meant for one provider is never sent to the other.
+    const given = {
+      anthropic: { apiKey, baseURL },
+      openai: openai ?? (providers.has("anthropic") ? {} : { apiKey, baseURL }),
+    };
+    for (const provider of providers) this.connections[provider] = resolveConnection(provider, given[provider]);
   }
 
   get unpriced(): string[] {
-    return this.configured.filter((model) => !hasPrice(model));
+    return this.configured.filter((model) => !hasPrice(this.info(model)));
   }
 
-  /** What the server said of the model, or what is assumed if it has not been asked. */
+  connectionOf(model: string): Connection | undefined {
+    return this.connections[providerOf(model)];
+  }
+
+  /** What the user or else the server said of the model, or what is assumed if neither has. */
   info(model: string): ModelInfo {
+    const { models, contextWindow } = this.#plan.settings;
     const info = this.#known.get(model) ?? assumedInfo(model);
-    return { ...info, window: Math.min(info.window, this.#plan.settings.contextWindow ?? DEFAULT_WINDOW) };
+    const {
+      input,
+      output,
+      cacheRead,
+      window,
+      maxOutputTokens = info.maxOutputTokens,
+    } = (Object.hasOwn(models, model) && models[model]) || {};
+    const price =
+      input === undefined || output === undefined ? undefined : { input, output, cacheRead: cacheRead ?? input };
+    return {
+      ...info,
+      price,
+      maxOutputTokens,
+      window: Math.min(window ?? info.window, contextWindow ?? window ?? DEFAULT_WINDOW),
+    };
   }
 
   /** Resolves to what is wrong with the model or the key, if anything is. */
@@ -44,42 +83,54 @@ export class Models {
     return lookUp;
   }
 
+  /** Whether a Task call or an agent file may choose it. A model with no price would be a way round the budget. */
+  async isUsable(model: string): Promise<boolean> {
+    if (this.configured.includes(model)) return true;
+    return hasPrice(this.info(model)) && (await this.lookUp(model))?.fault !== "unknown_model";
+  }
+
   /** Refuses, before anything is spent, a run that could not work or could not keep to a budget that the user set. */
   async check(warn: Warn): Promise<void> {
     const { settings, models } = this.#plan;
+    const flags = new Map([
+      [models.small, "--small-model"],
+      [models.child, "--child-model"],
+      [models.parent, "--model"],
+    ]);
     const faults = await Promise.all(this.configured.map((model) => this.lookUp(model)));
-    for (const [index, fault] of faults.entries()) {
-      const model = this.configured[index];
-      if (fault?.fault === "bad_key")
-        throw new UsageError(`The API refused the key (${fault.message}). Check ANTHROPIC_API_KEY.`);
-      if (fault?.fault !== "unknown_model") continue;
-      const flag =
-        model === models.parent
-          ? "--model"
-          : model === models.child
-            ? "--child-model"
-            : model === models.small
-              ? "--small-model"
-              : "an agent's model";
+    for (const [index, model] of this.configured.entries()) {
+      const { fault, message } = faults[index] ?? {};
+      const { keyVariable, addressVariable } = PROVIDERS[providerOf(model)];
+      if (fault === "bad_key") throw new UsageError(`The API refused the key (${message}). Check ${keyVariable}.`);
+      if (fault === "connection")
+        warn(`${message}. If this is no outage, stop the run and check ${addressVariable} and your proxy.`);
+      if (fault !== "unknown_model") continue;
+      const choices =
+        providerOf(model) === "openai"
+          ? "openai/ and the id of one that the server has"
+          : `${MODEL_ALIASES.join(", ")} or a model's id`;
       throw new UsageError(
-        `The API has no model "${model}" for this key. Set ${flag} to ${MODEL_ALIASES.join(", ")} or a model's id.`,
+        `The API has no model "${model}" for this key. Set ${flags.get(model) ?? "the agent's model"} to ${choices}.`,
       );
     }
-    const unreachable = faults.find((fault) => fault?.fault === "connection");
-    if (unreachable)
-      warn(`${unreachable.message}. If this is no outage, stop the run and check ANTHROPIC_BASE_URL and your proxy.`);
 
     if (this.unpriced.length === 0) return;
     const problem = `brood knows no price for ${this.unpriced.join(", ")}`;
     const flag = settings.maxBudgetUsd ? "--max-budget-usd" : settings.childBudgetUsd && "--child-budget-usd";
-    if (flag) throw new UsageError(`${problem}, so it cannot keep to ${flag}. Use --max-budget-tokens instead.`);
+    if (flag)
+      throw new UsageError(
+        `${problem}, so it cannot keep to ${flag}. Use --max-budget-tokens, or give the price under \`models\` in settings.`,
+      );
     warn(
       `${problem}, so the dollar cap cannot apply.${settings.maxBudgetTokens ? "" : " Set --max-budget-tokens to cap the run."}`,
     );
   }
 
   async #ask(model: string): Promise<Fault | undefined> {
-    const answer = await (await providerFor(this.#plan.connection)).lookUp(model, this.#signal);
+    const connection = this.connectionOf(model);
+    if (!connection)
+      return { fault: "unknown_model", message: `This run has no key or address for ${model}.`, maybeBilled: false };
+    const answer = await (await providerFor(connection)).lookUp(model, this.#signal);
     if ("fault" in answer) return answer;
     this.#known.set(model, answer);
     return undefined;

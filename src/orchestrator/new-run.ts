@@ -10,10 +10,10 @@ import { ROOT_ID, type RunRecordOf } from "../transcript/run-records.js";
 import { RunState } from "../transcript/run-state.js";
 import type { PreparedRun } from "./hosted-run.js";
 import { type ItemSource, listItems } from "./items.js";
-import { type Job, startJob } from "./job.js";
-import { Models } from "./models.js";
+import { type Job, type Lifetime, startJob } from "./job.js";
 import { lockRun } from "./run-lock.js";
-import { type CommonOptions, type Plan, planRun } from "./run-options.js";
+import type { CommonOptions } from "./run-options.js";
+import { openSession, type Session, sessionRecord } from "./session.js";
 import { Setups } from "./setups.js";
 
 // An id is typed on command lines, so it has no dash, no upper case, and no letter that looks like a digit.
@@ -39,56 +39,33 @@ export function deferBeyond(limit: number | undefined): PreparedRun["defer"] {
   throw new UsageError(`--limit must be a whole number above 0, not ${limit}.`);
 }
 
-/** Checks the key and the models, which is free. */
-export async function checkModels(
-  plan: Plan,
-  kind: "run" | "map",
-  signal: AbortSignal,
-  warnings: string[],
-): Promise<Models> {
-  const models = new Models(plan, kind, signal);
-  await models.check((message) => warnings.push(message));
-  return models;
-}
-
 /** Refuses a prompt that would not fit even in an empty context. */
-export function checkFits(plan: Plan, models: Models, kind: "run" | "map", prompt: string): void {
-  const [model, depth] = kind === "run" ? [plan.models.parent, 0] : [plan.models.child, 1];
-  const { system, tools, model: info } = new Setups(plan, models, "", []).get(DEFAULT_TYPE, model, depth);
+export function checkFits(session: Session, prompt: string): void {
+  const { kind, models, files } = session.plan;
+  const [model, depth] = kind === "run" ? [models.parent, 0] : [models.child, 1];
+  const { system, tools, model: info } = new Setups(session, "", []).get(DEFAULT_TYPE, model, depth);
   const own = leastTokensIn(Buffer.byteLength(prompt));
-  const fixed = leastTokensIn(Buffer.byteLength(system + JSON.stringify(tools)));
+  const fixed = leastTokensIn(Buffer.byteLength(system + JSON.stringify(tools) + files.instructions));
   if (own + fixed <= info.window) return;
   throw new UsageError(
-    `The prompt is about ${own} tokens, or ${own + fixed} with the system prompt and tools, and the context window is ${info.window}. ` +
+    `The prompt is about ${own} tokens, or ${own + fixed} with the system prompt, tools and instruction files, and the context window is ${info.window}. ` +
       "Put the long part in a file that agents can read, or raise --context-window.",
   );
 }
 
-export function sessionOf(plan: Plan, models: Models): Omit<RunRecordOf<"resume">, "n" | "at" | "type"> {
-  const limits = models.configured.map((id) => {
-    const { window, maxOutputTokens } = models.info(id);
-    return [id, { window, maxOutputTokens }] as const;
-  });
-  return {
-    options: plan.settings,
-    model: plan.models.parent,
-    childModel: plan.models.child,
-    models: Object.fromEntries(limits),
-    tools: [...plan.customTools.keys()],
-  };
-}
+type Origin = Pick<RunRecordOf<"run">, "prompt" | "forkedFrom">;
 
-type Origin = Pick<RunRecordOf<"run">, "kind" | "prompt" | "forkedFrom">;
-
-/** Makes a run's folder and takes it. `fill` writes what the run starts from; if that fails, nothing is left behind. */
+/** Makes a run's folder and takes it. `fill` writes what the run starts from. A run that is refused leaves nothing behind. */
 export async function createRun(
-  plan: Plan,
-  models: Models,
+  session: Session,
   origin: Origin,
+  lifetime: Lifetime,
   fill?: (journal: RunJournal) => void,
-): Promise<Pick<PreparedRun, "journal" | "unlock">> {
+): Promise<PreparedRun> {
+  const { home, kind, settings } = session.plan;
+  checkFits(session, origin.prompt);
   const id = newRunId();
-  let dir = runPaths.run(plan.home, id);
+  let dir = runPaths.run(home, id);
   try {
     for (const folder of [runPaths.agents(dir), runPaths.outputs(dir)])
       mkdirSync(folder, { recursive: true, mode: 0o700 });
@@ -98,76 +75,67 @@ export async function createRun(
       `Could not make a folder for the run: ${messageOf(error)}. Set BROOD_HOME to a folder that you can write in.`,
     );
   }
-  const places = { cwd: plan.settings.cwd, startedIn: realpathSync(".") };
+  lifetime.onEnd((refused) => refused && rmSync(dir, { recursive: true, force: true }));
+  const places = { cwd: settings.cwd, startedIn: realpathSync(".") };
   const header = {
     n: 1,
     at: Date.now(),
     type: "run",
     format: FORMAT,
     id,
+    kind,
     ...origin,
     ...places,
-    ...sessionOf(plan, models),
+    ...sessionRecord(session),
   } as const;
   const journal = new RunJournal(dir, new RunState(header));
-  let unlock: (() => void) | undefined;
+  const lock = await lockRun(dir);
+  lifetime.onEnd(() => lock.release());
+  lifetime.onEnd(() => journal.close());
+  const context = await session.hooks.greet(
+    journal,
+    origin.forkedFrom.length > 0 ? "fork" : "startup",
+    origin.prompt,
+    lifetime,
+  );
   try {
-    unlock = await lockRun(dir);
     journal.copy(header);
     fill?.(journal);
-    return { journal, unlock };
   } catch (error) {
-    unlock?.();
-    journal.close();
-    rmSync(dir, { recursive: true, force: true });
     throw error instanceof StorageError ? new UsageError(error.message) : error;
   }
-}
-
-async function prepareNew(
-  kind: "run" | "map",
-  prompt: string,
-  options: CommonOptions,
-  signal: AbortSignal,
-  fill?: (journal: RunJournal) => void,
-): Promise<PreparedRun> {
-  const plan = planRun(kind, options);
-  const warnings: string[] = [];
-  const models = await checkModels(plan, kind, signal, warnings);
-  checkFits(plan, models, kind, prompt);
-  return {
-    plan,
-    models,
-    warnings,
-    resumed: false,
-    ...(await createRun(plan, models, { kind, prompt, forkedFrom: [] }, fill)),
-  };
+  return { session, journal, lock, context, resumed: false };
 }
 
 /** Starts a job: a parent agent works on the prompt, and delegates as it sees fit. */
 export function run(options: RunOptions): Job {
   const { prompt, ...common } = { ...options };
-  return startJob(common.signal, async (signal) => prepareNew("run", checkPrompt(prompt), common, signal));
+  return startJob(common.signal, async (lifetime) => {
+    checkPrompt(prompt);
+    return createRun(await openSession("run", common, lifetime), { prompt, forkedFrom: [] }, lifetime);
+  });
 }
 
 /** Starts one child for each item, with no parent model. `{item}` in the prompt stands for the item. */
 export function map(options: MapOptions): Job {
   const { prompt, items: given, glob, exclude, limit, ...common } = { ...options };
-  return startJob(common.signal, async (signal) => {
+  return startJob(common.signal, async (lifetime) => {
     checkPrompt(prompt);
     const defer = deferBeyond(limit);
     const items = await listItems({ items: given, glob, exclude, cwd: common.cwd });
-    const spawn = {
-      key: "map",
-      parentId: ROOT_ID,
+    const session = await openSession("map", common, lifetime);
+    const { isolates: isolated, settings } = session.plan;
+    const children = {
       description: oneLine(prompt, 60),
       prompt,
       agentType: DEFAULT_TYPE,
-      background: false,
       items,
+      isolated,
+      outputSchema: settings.jsonSchema,
     };
+    const spawn = { type: "spawn", key: "map", parentId: ROOT_ID, background: false, ...children } as const;
     return {
-      ...(await prepareNew("map", prompt, common, signal, (journal) => journal.append({ type: "spawn", ...spawn }))),
+      ...(await createRun(session, { prompt, forkedFrom: [] }, lifetime, (journal) => journal.append(spawn))),
       defer,
     };
   });

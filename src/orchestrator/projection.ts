@@ -19,7 +19,7 @@ export class Projection {
     if (
       state.header.kind !== "map" ||
       node.parent !== state.root ||
-      node.status === "cancelled" ||
+      node.status !== "completed" ||
       models.unpriced.length > 0
     )
       return;

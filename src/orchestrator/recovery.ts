@@ -7,9 +7,9 @@ const LONGEST_PROBE_MS = 30_000;
 
 /** Faults that no retry mends and that are no child's doing, with what the user can do. */
 const FAULTS_OF_THE_RUN: Partial<Record<FaultKind, string>> = {
-  bad_key: "The API refused the key. Set ANTHROPIC_API_KEY to one that works, and resume.",
+  bad_key: "The API refused the key. Set one that works, and resume.",
   account: "The account cannot make the request. Add credit or lift its limit, and resume.",
-  unknown_model: "The API has no such model or route. Check the model and ANTHROPIC_BASE_URL, and resume.",
+  unknown_model: "The API has no such model or route. Check the model and the address, and resume.",
 };
 
 /** Decides when a failed request is tried again, and when the run has waited long enough. */

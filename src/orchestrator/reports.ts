@@ -12,6 +12,8 @@ const LEAST_REPORT_BYTES = 320;
 export interface ReportPlace {
   runDir: string;
   cwd: string;
+  /** The URLs that an agent cites and none retrieved. */
+  unverified: (node: AgentNode) => string[];
 }
 
 function outcomeOf(node: AgentNode): Outcome {
@@ -24,8 +26,8 @@ function some(names: readonly string[]): string {
 }
 
 /** The runtime's part of a report, as the opening of its tag. */
-function facts(node: AgentNode, cwd: string): string {
-  const { status, turns, error, filesChanged, untrackedCalls, denials } = outcomeOf(node);
+function facts(node: AgentNode, { cwd, unverified }: ReportPlace): string {
+  const { status, turns, error, filesChanged, untrackedCalls, denials, isolation, sources } = outcomeOf(node);
   const attributes = {
     id: node.id,
     item: node.item && oneLine(node.item, 200),
@@ -35,21 +37,27 @@ function facts(node: AgentNode, cwd: string): string {
     error: error && oneLine(error, 400),
     files_changed: some(filesChanged.map((path) => displayPath(cwd, path))),
     other_changes: untrackedCalls > 0 && `possible, by ${plural(untrackedCalls, "call")} whose effect is not tracked`,
+    merged: isolation && status === "completed" && (filesChanged.length > 0 ? "yes" : "it changed nothing"),
+    unmerged_work:
+      isolation?.unmerged &&
+      (isolation.unmerged.branch ? `on branch ${isolation.unmerged.branch}` : `in ${isolation.unmerged.path}`),
+    sources: sources.length > 0 && String(sources.length),
+    cited_but_never_retrieved: some(unverified(node).map((url) => oneLine(url, 200))),
     denied: some(denials.map(({ tool }) => tool)),
   };
   const given = Object.entries(attributes).filter(([, value]) => value);
   return `<report ${given.map(([name, value]) => `${name}=${JSON.stringify(value)}`).join(" ")}`;
 }
 
-function report(node: AgentNode, maxBytes: number, { runDir, cwd }: ReportPlace): string {
+function report(node: AgentNode, maxBytes: number, place: ReportPlace): string {
   const { summary, reportPath, turns } = outcomeOf(node);
   // A child must not be able to pass off its words as the runtime's.
   const body = summary.replace(/<(\/?(?:report|runtime-notice))/gi, "&lt;$1") || "(It gave no report.)";
-  const opening = facts(node, cwd);
+  const opening = facts(node, place);
   const whole = `${opening}>\n${body}\n</report>`;
   if (!reportPath && Buffer.byteLength(whole) <= maxBytes) return whole;
 
-  const path = reportPath ?? runPaths.report(runDir, node.name, turns);
+  const path = reportPath ?? runPaths.report(place.runDir, node.name, turns);
   if (!reportPath) saveOutput(path, summary);
   const frame = (text: string): string => `${opening} full_text=${JSON.stringify(path)}>\n${text}[cut]\n</report>`;
   return frame(headBytes(body, maxBytes - Buffer.byteLength(frame(""))));
@@ -84,9 +92,9 @@ export function reportsOf(nodes: readonly AgentNode[], maxBytes: number, key: st
   saveOutput(path, whole.join("\n"));
   const failures = nodes
     .filter((node) => outcomeOf(node).status !== "completed")
-    .map((node) => `${facts(node, place.cwd)}/>`);
+    .map((node) => `${facts(node, place)}/>`);
   const overview = [
-    `${heading || `${facts(nodes[0] as AgentNode, place.cwd)}/>\n`}The reports do not fit your context. Read or Grep them in ${path}`,
+    `${heading || `${facts(nodes[0] as AgentNode, place)}/>\n`}The reports do not fit your context. Read or Grep them in ${path}`,
     ...(heading ? failures : []),
   ];
   return fitOutput(overview.join("\n"), maxBytes, runPaths.output(place.runDir, `${key}-failures.md`));

@@ -1,11 +1,14 @@
 import { createHash } from "node:crypto";
-import { isAbsolute, relative } from "node:path";
+import { isAbsolute, relative, resolve } from "node:path";
 import { plural } from "../base/text.js";
+import { UNFIT_ANSWER } from "../loop/review.js";
 import type { AgentNode } from "../transcript/agent-node.js";
-import type { AgentStatus } from "../transcript/outcome.js";
+import type { AgentStatus, Source } from "../transcript/outcome.js";
 import { runPaths } from "../transcript/run-paths.js";
 import type { RunState } from "../transcript/run-state.js";
 import { addUsage, addUsd, emptyUsage, type Usage } from "../transcript/usage.js";
+import { type Question, questionOf } from "./questions.js";
+import { citationChecker } from "./sources.js";
 
 export interface AgentResult {
   id: string;
@@ -28,6 +31,14 @@ export interface AgentResult {
   files_changed: string[];
   /** Shell commands and the like that may have changed other files too. */
   untracked_calls: number;
+  /** What it retrieved from the web, and the URLs in its report that no agent did. */
+  sources: Source[];
+  unverified_urls: string[];
+  /** For a child that worked on a copy: the commit that it started from, and where any work is that was not merged. */
+  isolation: { base: string; unmerged: { branch: string | null; path: string | null; files: string[] } | null } | null;
+  /** Its merged work was taken back. */
+  undone: boolean;
+  structured_output: unknown;
   summary: string;
   /** The whole report, when `summary` was cut. */
   report_path: string | null;
@@ -58,12 +69,19 @@ export interface PermissionDenial {
 
 export interface RunResult {
   type: "result";
-  subtype: "success" | "error_during_execution" | "error_max_turns" | "error_max_budget_usd";
+  subtype:
+    | "success"
+    | "error_during_execution"
+    | "error_max_turns"
+    | "error_max_budget_usd"
+    | "error_max_structured_output_retries";
   is_error: boolean;
   status: AgentStatus;
   kind: "run" | "map";
   /** The parent's answer, or a map's count of its items. Present when the status is `completed`. */
   result?: string;
+  /** The answer as data, when it had to fit a schema. */
+  structured_output?: unknown;
   /** Why the run did not complete. */
   errors?: string[];
   session_id: string;
@@ -79,6 +97,10 @@ export interface RunResult {
   usage: Usage;
   modelUsage: Record<string, ModelUsage>;
   permission_denials: PermissionDenial[];
+  /** Calls that wait for approval. */
+  questions: Question[];
+  /** The branch that merged work landed on, if not in the working folder. */
+  branch: string | null;
   agents: AgentResult[];
 }
 
@@ -87,19 +109,27 @@ export const OUT_OF_DOLLARS = "The run has reached its budget of $";
 export const KILLED = "The process that hosted the run ended without finishing it.";
 
 export function displayPath(cwd: string, path: string): string {
-  const inside = relative(cwd, path);
+  const inside = relative(cwd, resolve(cwd, path));
   return inside === ".." || inside.startsWith("../") || isAbsolute(inside) ? path : inside;
 }
 
-export function countByStatus(nodes: readonly AgentNode[]): string {
+export function countByStatus(nodes: readonly { status: AgentStatus }[]): string {
   const counts = new Map<AgentStatus, number>();
   for (const { status } of nodes) counts.set(status, (counts.get(status) ?? 0) + 1);
   return [...counts].map(([status, count]) => `${count} ${status}`).join(", ");
 }
 
-function agentResult(state: RunState, dir: string, node: AgentNode): AgentResult {
+function agentResult(
+  state: RunState,
+  dir: string,
+  node: AgentNode,
+  unverified: string[],
+  undone: boolean,
+): AgentResult {
   const { outcome, spawn } = node;
   const { kind, cwd } = state.header;
+  const { base, unmerged } = outcome?.isolation ?? {};
+  const show = (path: string): string => displayPath(cwd, path);
   return {
     id: node.id,
     number: node.number,
@@ -114,8 +144,21 @@ function agentResult(state: RunState, dir: string, node: AgentNode): AgentResult
     duration_ms: node.runningMs,
     usage: { ...node.usage },
     cost_usd: node.costUsd,
-    files_changed: outcome?.filesChanged.map((path) => displayPath(cwd, path)) ?? [],
+    files_changed: outcome?.filesChanged.map(show) ?? [],
     untracked_calls: outcome?.untrackedCalls ?? 0,
+    sources: outcome?.sources ?? [],
+    unverified_urls: unverified,
+    isolation:
+      base === undefined
+        ? null
+        : {
+            base,
+            unmerged: unmerged
+              ? { branch: unmerged.branch ?? null, path: unmerged.path ?? null, files: unmerged.files.map(show) }
+              : null,
+          },
+    undone,
+    structured_output: outcome?.structuredOutput ?? null,
     summary: outcome?.summary ?? "",
     report_path: outcome?.reportPath ?? null,
     transcript_path: node.started ? runPaths.transcript(dir, node.name) : null,
@@ -125,6 +168,7 @@ function agentResult(state: RunState, dir: string, node: AgentNode): AgentResult
 function subtypeOf(status: AgentStatus, reason: string | null): RunResult["subtype"] {
   if (status === "completed") return "success";
   if (status === "max_turns") return "error_max_turns";
+  if (reason?.startsWith(UNFIT_ANSWER)) return "error_max_structured_output_retries";
   return reason?.startsWith(OUT_OF_DOLLARS) ? "error_max_budget_usd" : "error_during_execution";
 }
 
@@ -134,7 +178,9 @@ export function buildResult(state: RunState, dir: string, live: boolean): RunRes
   const status = end?.status ?? (live ? "running" : "paused");
   const reason = end ? end.reason : live ? null : KILLED;
   const nodes = [...state.agents.values()];
-  const agents = nodes.map((node) => agentResult(state, dir, node));
+  const unverified = citationChecker(state);
+  const undone = new Map(state.workspace.landings.map((landing) => [landing.agent, landing.undone]));
+  const agents = nodes.map((node) => agentResult(state, dir, node, unverified(node), undone.get(node.name) ?? false));
   const parent = agents[0] as AgentResult;
   if (end || !live || header.kind === "map") Object.assign(parent, { status, error: reason });
   if (header.kind === "map")
@@ -149,7 +195,7 @@ export function buildResult(state: RunState, dir: string, live: boolean): RunRes
       outputTokens: account.usage.output_tokens,
       cacheReadInputTokens: account.usage.cache_read_input_tokens,
       cacheCreationInputTokens: account.usage.cache_creation_input_tokens,
-      webSearchRequests: 0,
+      webSearchRequests: account.searches,
       costUSD: account.costUsd,
       contextWindow: state.session.models[model]?.window ?? null,
       maxOutputTokens: state.session.models[model]?.maxOutputTokens ?? null,
@@ -163,6 +209,8 @@ export function buildResult(state: RunState, dir: string, live: boolean): RunRes
     status,
     kind: header.kind,
     ...(status === "completed" ? { result: parent.summary } : { errors: reason ? [reason] : [] }),
+    ...(status === "completed" &&
+      root.outcome?.structuredOutput !== undefined && { structured_output: root.outcome.structuredOutput }),
     session_id: header.id,
     uuid: uuidOf(`${header.id}/${state.lastRecord}`),
     duration_ms: state.durationMs,
@@ -183,6 +231,8 @@ export function buildResult(state: RunState, dir: string, live: boolean): RunRes
         flag,
       })),
     ),
+    questions: [...state.questions.open.values()].map((record) => questionOf(state, record)),
+    branch: state.workspace.branch?.name ?? null,
     agents,
   };
 }

@@ -1,17 +1,19 @@
 import { UsageError } from "../base/errors.js";
 import type { AgentNode } from "../transcript/agent-node.js";
 import { readAgentRecords } from "../transcript/agent-transcript.js";
-import { type Draft, StorageError, type Warn } from "../transcript/jsonl.js";
+import { type Draft, StorageError } from "../transcript/jsonl.js";
 import { isFinal } from "../transcript/outcome.js";
 import { missingRecords, RunJournal, replayRun } from "../transcript/run-journal.js";
 import { runPaths } from "../transcript/run-paths.js";
 import type { RunRecord } from "../transcript/run-records.js";
 import type { RunState } from "../transcript/run-state.js";
+import { takeBack } from "./history.js";
 import type { PreparedRun } from "./hosted-run.js";
-import { type Job, startJob } from "./job.js";
-import { checkFits, checkModels, checkPrompt, deferBeyond, sessionOf } from "./new-run.js";
+import { type Job, type Lifetime, startJob } from "./job.js";
+import { checkFits, checkPrompt, deferBeyond } from "./new-run.js";
 import { lockRun } from "./run-lock.js";
-import { type CommonOptions, type Plan, planRun } from "./run-options.js";
+import type { CommonOptions } from "./run-options.js";
+import { openSession, sessionRecord } from "./session.js";
 import { findAgent, findRun } from "./stored-runs.js";
 import { hearsReports } from "./tree.js";
 
@@ -27,17 +29,6 @@ export interface ResumeOptions extends CommonOptions {
 export interface RedoOptions extends CommonOptions {
   /** Replaces the children's brief. */
   prompt?: string;
-}
-
-/** The saved options under those given now. Refuses a run that lacks a tool which its agents were given in code. */
-export function planAgain({ header, session }: RunState, options: CommonOptions): Plan {
-  const missing = session.tools.filter((name) => !options.tools?.some((tool) => tool.name === name));
-  if (missing.length > 0) {
-    throw new UsageError(
-      `Run ${header.id} was given tools in code: ${missing.join(", ")}. Continue it from the library, with the same \`tools\`.`,
-    );
-  }
-  return planRun(header.kind, options, session.options);
 }
 
 /** The record that gives the parent a follow-up, whether or not it had ended. */
@@ -57,40 +48,39 @@ function checkFormats(state: RunState, dir: string): void {
   }
 }
 
-/** Takes up a stored run. `decide` may refuse, and otherwise gives the records that set it going; until then nothing is written. */
-async function reopen(
-  reference: string,
-  options: CommonOptions,
-  prompt: string | undefined,
-  signal: AbortSignal,
-  decide: (state: RunState) => Draft<RunRecord>[],
-): Promise<PreparedRun> {
-  const dir = findRun(reference, options);
-  const unlock = await lockRun(dir);
-  let journal: RunJournal | undefined;
-  try {
-    const warnings: string[] = [];
-    const warn: Warn = (message) => warnings.push(message);
-    const state = replayRun(dir, warn);
-    checkFormats(state, dir);
-    // Damaged lines in these are named when each agent takes up its own transcript.
-    const caughtUp = [...missingRecords(state, dir, () => undefined)];
-    const drafts = decide(state);
-    const plan = planAgain(state, options);
-    const models = await checkModels(plan, state.header.kind, signal, warnings);
-    if (prompt !== undefined) checkFits(plan, models, state.header.kind, checkPrompt(prompt));
+interface Reopening {
+  reference: string;
+  options: CommonOptions;
+  prompt: string | undefined;
+  /** May refuse. Otherwise it gives the records that set the run going, and the children whose merged work goes back first. */
+  decide: (state: RunState) => { drafts: Draft<RunRecord>[]; takeBack?: AgentNode[] };
+}
 
-    journal = new RunJournal(dir, state);
-    for (const draft of [{ type: "resume", ...sessionOf(plan, models) } as const, ...caughtUp, ...drafts])
+/** Takes up a stored run. Nothing is written until all that may refuse has passed. */
+async function reopen({ reference, options, prompt, decide }: Reopening, lifetime: Lifetime): Promise<PreparedRun> {
+  const dir = findRun(reference, options);
+  const lock = await lockRun(dir);
+  lifetime.onEnd(() => lock.release());
+  const state = replayRun(dir, lifetime.warn);
+  checkFormats(state, dir);
+  // Damaged lines in these are named when each agent takes up its own transcript.
+  const caughtUp = [...missingRecords(state, dir, () => undefined)];
+  const decided = decide(state);
+  const session = await openSession(state.header.kind, options, lifetime, state);
+  if (prompt !== undefined) checkFits(session, checkPrompt(prompt));
+  const journal = new RunJournal(dir, state);
+  lifetime.onEnd(() => journal.close());
+  const context = await session.hooks.greet(journal, "resume", prompt, lifetime);
+  try {
+    if (decided.takeBack) await takeBack(journal, decided.takeBack, lifetime.warn);
+    for (const draft of [{ type: "resume", ...sessionRecord(session) } as const, ...caughtUp, ...decided.drafts])
       journal.append(draft);
-    return { plan, models, journal, unlock, warnings, resumed: true };
   } catch (error) {
-    journal?.close();
-    unlock();
     throw error instanceof StorageError
       ? new UsageError(`${error.message}. Free some space, and resume again.`)
       : error;
   }
+  return { session, journal, lock, context, resumed: true };
 }
 
 function retriesOf(state: RunState, nodes: readonly AgentNode[]): Draft<RunRecord>[] {
@@ -103,59 +93,70 @@ function retriesOf(state: RunState, nodes: readonly AgentNode[]): Draft<RunRecor
   }));
 }
 
+function recordsToResume(state: RunState, { prompt, limit }: ResumeOptions): Draft<RunRecord>[] {
+  const { root, header } = state;
+  const fellShort = ({ status }: AgentNode): boolean => isFinal(status) && status !== "completed";
+  if (header.kind === "map") {
+    if (prompt !== undefined)
+      throw new UsageError(
+        "A map has no parent to read a follow-up. Use `brood redo` with --prompt to run items again.",
+      );
+    if (root.children.length === 0)
+      throw new UsageError(`Run ${header.id} has lost its list of items, so it cannot be resumed.`);
+    return retriesOf(state, root.children.filter(fellShort));
+  }
+  if (limit !== undefined) throw new UsageError("--limit works only when the run is a map.");
+  return prompt === undefined ? retriesOf(state, [root].filter(fellShort)) : [followUp(state, prompt)];
+}
+
 /** Continues a run with its saved options, under those given here. Nothing that has completed is asked for again. */
 export function resume(reference = "last", options: ResumeOptions = {}): Job {
   const { prompt, limit, ...common } = options;
-  return startJob(common.signal, async (signal) => {
+  return startJob(common.signal, async (lifetime) => {
     const defer = deferBeyond(limit);
-    const prepared = await reopen(reference, common, prompt, signal, (state) => {
-      const { root, header } = state;
-      const fellShort = ({ status }: AgentNode): boolean => isFinal(status) && status !== "completed";
-      if (header.kind === "map") {
-        if (prompt !== undefined)
-          throw new UsageError(
-            "A map has no parent to read a follow-up. Use `brood redo` with --prompt to run items again.",
-          );
-        if (root.children.length === 0)
-          throw new UsageError(`Run ${header.id} has lost its list of items, so it cannot be resumed.`);
-        return retriesOf(state, root.children.filter(fellShort));
-      }
-      if (limit !== undefined) throw new UsageError("--limit works only when the run is a map.");
-      return prompt === undefined ? retriesOf(state, [root].filter(fellShort)) : [followUp(state, prompt)];
-    });
-    return { ...prepared, defer };
+    const decide: Reopening["decide"] = (state) => ({ drafts: recordsToResume(state, options) });
+    return { ...(await reopen({ reference, options: common, prompt, decide }, lifetime)), defer };
   });
 }
 
-/** Runs children afresh, keeping their old transcripts. Their parent hears the new reports, and goes on from them. */
+function childrenToRedo(state: RunState, agents: readonly string[]): AgentNode[] {
+  const chosen = new Set(agents.map((agent) => findAgent(state, agent)));
+  if (chosen.size === 0 || chosen.has(state.root))
+    throw new UsageError("Name the children to redo. To start the parent again, use `brood fork`.");
+  for (const node of chosen) {
+    const label = `Child ${node.number} (${node.id})`;
+    if (!isFinal(node.status)) throw new UsageError(`${label} has not ended yet. Resume the run first.`);
+    const above = node.lineage().slice(1);
+    if (above.some((other) => chosen.has(other)))
+      throw new UsageError(`${label} works for another child that is to be redone. Name that one alone.`);
+    const holder = above.findLast(({ spawn }) => spawn?.isolated);
+    if (holder)
+      throw new UsageError(
+        `The work of ${label.toLowerCase()} is part of what child ${holder.number} handed in. Redo that one.`,
+      );
+  }
+  return [...chosen];
+}
+
+/** Takes back children's merged work and runs them afresh, keeping their old transcripts. Their parent hears the new reports. */
 export function redo(reference: string, agents: readonly string[], options: RedoOptions = {}): Job {
   const { prompt, ...common } = options;
-  return startJob(common.signal, async (signal) => {
-    const prepared = await reopen(reference, common, prompt, signal, (state) => {
-      const chosen = new Set(agents.map((agent) => findAgent(state, agent)));
-      if (chosen.size === 0 || chosen.has(state.root))
-        throw new UsageError("Name the children to redo. To start the parent again, use `brood fork`.");
-      return [...chosen].map((node) => {
-        const label = `Child ${node.number} (${node.id})`;
-        if (!isFinal(node.status)) throw new UsageError(`${label} has not ended yet. Resume the run first.`);
-        if (
-          node
-            .lineage()
-            .slice(1)
-            .some((above) => chosen.has(above))
-        )
-          throw new UsageError(`${label} works for another child that is to be redone. Name that one alone.`);
-        const key = `redo-${node.id}-${state.lastRecord}`;
-        return {
-          type: "continue",
-          key,
-          agentId: node.id,
-          background: hearsReports({ state }, node.parent),
-          redo: { prompt },
-        };
-      });
+  const decide: Reopening["decide"] = (state) => {
+    const nodes = childrenToRedo(state, agents);
+    const drafts = nodes.map(({ id, parent }): Draft<RunRecord> => {
+      return {
+        type: "continue",
+        key: `redo-${id}-${state.lastRecord}`,
+        agentId: id,
+        background: hearsReports({ state }, parent),
+        redo: { prompt },
+      };
     });
+    return { drafts, takeBack: nodes };
+  };
+  return startJob(common.signal, async (lifetime) => ({
+    ...(await reopen({ reference, options: common, prompt, decide }, lifetime)),
     // Items of a map that have yet to be started wait for a resume.
-    return { ...prepared, defer: (items) => items.filter(({ started, attempt }) => !started && attempt === 1) };
-  });
+    defer: (items) => items.filter(({ started, attempt }) => !started && attempt === 1),
+  }));
 }

@@ -3,7 +3,8 @@ import type { RunRecord } from "../transcript/run-records.js";
 import type { RunState } from "../transcript/run-state.js";
 import type { RunEvent } from "./events.js";
 import type { Models } from "./models.js";
-import type { Plan } from "./run-options.js";
+import type { Plan } from "./plan.js";
+import type { Session } from "./session.js";
 
 /** Why a run stops short of its end: a fault of the whole run, or the user. */
 export interface Halt {
@@ -14,6 +15,7 @@ export interface Halt {
 /** What the parts of a run have in common. */
 export interface RunContext {
   readonly dir: string;
+  readonly session: Session;
   readonly plan: Plan;
   readonly models: Models;
   readonly state: RunState;
@@ -21,6 +23,8 @@ export interface RunContext {
   /** Whether the record reached the disk. If it did not, the run is pausing. */
   record(draft: Draft<RunRecord>): boolean;
   emit(event: RunEvent): void;
+  /** A warning about the whole run. */
+  warn(message: string): void;
   /** Starts nothing more, and lets requests and tools in flight finish, since they are paid for. */
   pause(reason: string): void;
 }

@@ -1,5 +1,5 @@
-import { readdirSync, readlinkSync, rmSync, symlinkSync } from "node:fs";
-import { connect, createServer } from "node:net";
+import { chmodSync, readdirSync, readlinkSync, rmSync, symlinkSync } from "node:fs";
+import { connect, createServer, type Socket } from "node:net";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { nanoid } from "nanoid";
@@ -9,6 +9,7 @@ import { codeOf, messageOf, UsageError } from "../base/errors.js";
 // the holder dies, so there is no process id to mistake and no staleness to wait out. Whoever takes the run over makes
 // `lock.N+1`, which only one process can.
 
+const HOLDER_TIMEOUT_MS = 30_000;
 const SOCKET_NAME = /^brood-[\w-]+\.sock$/;
 
 function newestLock(dir: string): { generation: number; socket: string | undefined } {
@@ -35,15 +36,51 @@ export function isRunLive(dir: string): Promise<boolean> {
   return answers(newestLock(dir).socket);
 }
 
-/** Takes the run for this process, and returns the function that lets it go. */
-export async function lockRun(dir: string): Promise<() => void> {
+export interface RunLock {
+  /** Answers what other processes ask. What it throws is their error. */
+  serve: ((request: unknown) => unknown) | undefined;
+  release(): void;
+}
+
+async function readJson(socket: Socket): Promise<unknown> {
+  let received = "";
+  for await (const chunk of socket.setEncoding("utf8").iterator({ destroyOnReturn: false })) received += chunk;
+  return JSON.parse(received);
+}
+
+async function respond(socket: Socket, lock: RunLock): Promise<void> {
+  socket.on("error", () => undefined).unref();
+  try {
+    const request = await readJson(socket);
+    if (!lock.serve) throw new Error("The run is starting or ending. Try again in a moment.");
+    socket.end(JSON.stringify({ value: lock.serve(request) }));
+  } catch (error) {
+    socket.end(JSON.stringify({ error: messageOf(error) }));
+  }
+}
+
+/** Puts a request to the process that holds the run. Nothing if none does. */
+export async function askHolder(dir: string, request: unknown): Promise<unknown> {
+  const { socket: path } = newestLock(dir);
+  if (!path || !(await answers(path))) return undefined;
+  const socket = connect(path).setTimeout(HOLDER_TIMEOUT_MS, () => socket.destroy(new Error("it does not answer")));
+  const reply = (await readJson(socket.end(JSON.stringify(request))).catch((error: unknown) => ({
+    error: `Could not reach the process that holds the run: ${messageOf(error)}`,
+  }))) as { value?: unknown; error?: string };
+  if (reply.error !== undefined) throw new UsageError(reply.error);
+  return reply.value;
+}
+
+/** Takes the run for this process. */
+export async function lockRun(dir: string): Promise<RunLock> {
   const held = new UsageError(`Run ${basename(dir)} is live in another process. Wait for it to end, or stop it there.`);
   const previous = newestLock(dir);
   if (await answers(previous.socket)) throw held;
 
   // A socket's path holds about a hundred bytes, which the run's own folder may well exceed.
   const socket = join(tmpdir(), `brood-${nanoid(10)}.sock`);
-  const server = createServer((probe) => probe.destroy()).unref();
+  const server = createServer({ allowHalfOpen: true }, (client) => void respond(client, lock)).unref();
+  const lock: RunLock = { serve: undefined, release: () => void server.close() };
   await new Promise<void>((resolve, reject) => {
     server.on("error", (error) =>
       reject(new UsageError(`Could not make a socket in ${tmpdir()} (TMPDIR): ${messageOf(error)}`)),
@@ -51,11 +88,13 @@ export async function lockRun(dir: string): Promise<() => void> {
     server.listen(socket, resolve);
   });
   try {
+    // Whoever can connect can approve calls.
+    chmodSync(socket, 0o600);
     symlinkSync(socket, join(dir, `lock.${previous.generation + 1}`));
   } catch (error) {
     server.close();
     throw codeOf(error) === "EEXIST" ? held : error;
   }
   if (previous.socket && SOCKET_NAME.test(basename(previous.socket))) rmSync(previous.socket, { force: true });
-  return () => void server.close();
+  return lock;
 }

@@ -1,27 +1,27 @@
-import { dirname, join } from "node:path";
 import { BYTES_PER_TOKEN } from "../base/text.js";
 import { type AgentDefinition, BUILTIN_TYPES, DEFAULT_TYPE, FORK_TYPE } from "../config/agent-types.js";
 import type { AgentSetup, Assignment } from "../loop/agent.js";
+import { providerOf } from "../model/catalog.js";
 import type { Policy } from "../policy/access.js";
 import { describeDenials } from "../policy/describe.js";
 import { isDenied } from "../policy/judge.js";
-import { BUILTIN_TOOLS, DELEGATION_TOOLS } from "../tools/builtin.js";
+import { BUILTIN_TOOLS, type BuiltinTool, DELEGATION_TOOLS } from "../tools/builtin.js";
 import { definitionOf } from "../tools/schema.js";
 import { parseCallKey } from "../tools/task.js";
 import type { AgentNode } from "../transcript/agent-node.js";
 import type { ToolDefinition } from "../transcript/content.js";
-import { runPaths } from "../transcript/run-paths.js";
 import { forgetSetup } from "../worker/pool.js";
-import type { Models } from "./models.js";
 import { openingMessage, systemPrompt } from "./prompts.js";
-import type { Plan } from "./run-options.js";
+import type { Session } from "./session.js";
 
 const WRITING_TOOLS = ["Write", "Edit"];
+const DELEGATING = DELEGATION_TOOLS.map(({ name }) => name);
+/** A type that a resume no longer defines must not gain by that. */
+const LOST_TYPE: AgentDefinition = { description: "", prompt: "", readOnly: true };
 const builtinDefinitions = new Map<string, ToolDefinition>();
 
 function builtinDefinition(name: string): ToolDefinition {
-  const definition =
-    builtinDefinitions.get(name) ?? definitionOf(BUILTIN_TOOLS.get(name) as Parameters<typeof definitionOf>[0]);
+  const definition = builtinDefinitions.get(name) ?? definitionOf(BUILTIN_TOOLS.get(name) as BuiltinTool);
   builtinDefinitions.set(name, definition);
   return definition;
 }
@@ -32,29 +32,18 @@ function typeOf(node: AgentNode): string {
   return type === FORK_TYPE && node.parent ? typeOf(node.parent) : type;
 }
 
-export function assignmentOf(node: AgentNode, rootPrompt: string, cwd: string): Assignment {
-  const { id, name, parent, spawn, item, promptOverride } = node;
-  const fork = spawn?.agentType === FORK_TYPE ? parseCallKey(spawn.key) : undefined;
-  const prompt = openingMessage(promptOverride ?? spawn?.prompt ?? rootPrompt, item, cwd, fork !== undefined);
-  return { id, name, parentId: parent?.id ?? null, prompt, fork };
-}
-
-/** Makes, once for each type, model and depth, all that such agents have in common. */
+/** Makes what agents are given: once for each type, model and depth all that they have in common, and for each the rest. */
 export class Setups {
-  readonly #plan: Plan;
-  readonly #models: Models;
+  readonly #session: Session;
   readonly #runDir: string;
   readonly #made = new Map<string, AgentSetup>();
   readonly policy: Policy;
 
-  constructor(plan: Plan, models: Models, runDir: string, forkedFrom: readonly string[]) {
-    this.#plan = plan;
-    this.#models = models;
+  /** `savedDirs` are the outputs of this run and of those that it was forked from. */
+  constructor(session: Session, runDir: string, savedDirs: readonly string[]) {
+    this.#session = session;
     this.#runDir = runDir;
-    const { permissionMode: mode, allow, deny, cwd, addDir: addedDirs } = plan.settings;
-    // A forked history points at what its originals saved.
-    const savedDirs = [runDir, ...forkedFrom.map((id) => join(dirname(runDir), id))].map(runPaths.outputs);
-    this.policy = { mode, allow, deny, readOnly: false, cwd, addedDirs, savedDirs };
+    this.policy = { ...session.policy, savedDirs: [...session.policy.savedDirs, ...savedDirs] };
   }
 
   of(node: AgentNode, model: string): AgentSetup {
@@ -68,72 +57,115 @@ export class Setups {
     return setup;
   }
 
+  /** `context` is what hooks added to the start of a map. */
+  assignmentOf(node: AgentNode, rootPrompt: string, context: string, policy: Policy | undefined): Assignment {
+    const { id, name, parent, spawn, item, promptOverride } = node;
+    const { settings, files } = this.#session.plan;
+    const fork = spawn?.agentType === FORK_TYPE ? parseCallKey(spawn.key) : undefined;
+    const outputSchema = spawn ? spawn.outputSchema : settings.jsonSchema;
+    const isolated = spawn?.isolated ?? false;
+    const prompt = openingMessage({
+      brief: promptOverride ?? spawn?.prompt ?? rootPrompt,
+      instructions: fork ? "" : [files.instructions, context].filter(Boolean).join("\n\n"),
+      outputSchema,
+      item,
+      cwd: (policy ?? this.policy).cwd,
+      checks: isolated ? [settings.verify ?? [], spawn?.verify ?? []].flat() : undefined,
+      forked: fork !== undefined,
+    });
+    return {
+      id,
+      name,
+      parentId: parent?.id ?? null,
+      type: spawn?.agentType ?? "root",
+      policy,
+      isolated,
+      outputSchema,
+      prompt,
+      fork,
+    };
+  }
+
   forget(): void {
     for (const setup of this.#made.values()) forgetSetup(setup);
   }
 
-  #make(type: string, model: string, depth: number): AgentSetup {
-    const { settings, connection, env, agentTypes, customTools, models } = this.#plan;
-    const isRoot = depth === 0;
-    // A type that a resume no longer defines must not gain by that.
-    const definition: AgentDefinition = (isRoot ? BUILTIN_TYPES[DEFAULT_TYPE] : agentTypes.get(type)) ?? {
-      description: "",
-      prompt: "",
-      readOnly: true,
-    };
-    const policy = { ...this.policy, readOnly: definition.readOnly ?? false };
-
+  /** Why an agent lacks tools that it may well try. */
+  #withheld(definition: AgentDefinition, policy: Policy, depth: number): Map<string, string> {
+    const { settings, models } = this.#session.plan;
     const withheld = new Map<string, string>();
-    const delegation = DELEGATION_TOOLS.map(({ name }) => name);
-    if (depth >= settings.maxDepth) {
-      for (const name of delegation)
-        withheld.set(
-          name,
-          `You cannot delegate: you are at the depth limit of ${settings.maxDepth} (--max-depth). Do the work yourself.`,
-        );
-    }
+    const withhold = (names: readonly string[], why: string): void => {
+      for (const name of names) withheld.set(name, why);
+    };
+    if (depth >= settings.maxDepth)
+      withhold(
+        DELEGATING,
+        `You cannot delegate: you are at the depth limit of ${settings.maxDepth} (--max-depth). Do the work yourself.`,
+      );
+    if (definition.readOnly) withhold(DELEGATING, "You are a read-only agent, and cannot delegate.");
     if (policy.readOnly)
-      for (const name of [...delegation, ...WRITING_TOOLS])
-        withheld.set(name, `You are a read-only agent, and have no ${name}.`);
+      withhold(
+        WRITING_TOOLS,
+        definition.readOnly
+          ? "You are a read-only agent."
+          : "Changes land on a branch, so only children may make them.",
+      );
+    if (providerOf(models.small) !== "anthropic")
+      withhold(["WebSearch"], "WebSearch needs a Claude model as --small-model.");
+    return withheld;
+  }
+
+  #make(type: string, model: string, depth: number): AgentSetup {
+    const { plan, models, env, agentTypes, hostedTools, builtinTools, hooks } = this.#session;
+    const { settings } = plan;
+    const isRoot = depth === 0;
+    const definition = (isRoot ? BUILTIN_TYPES[DEFAULT_TYPE] : agentTypes.get(type)) ?? LOST_TYPE;
+    const policy = { ...this.policy, readOnly: definition.readOnly || (isRoot && settings.branch !== undefined) };
+
+    const withheld = this.#withheld(definition, policy, depth);
     const offers = (name: string): boolean => {
-      const lead = delegation.includes(name) ? "Task" : name;
+      const lead = DELEGATING.includes(name) ? "Task" : name;
       const listed =
-        (customTools.has(name) || (settings.builtinTools?.includes(lead) ?? true)) &&
-        (definition.tools?.includes(lead) ?? true);
+        (hostedTools.has(name) || builtinTools.includes(lead)) && (definition.tools?.includes(lead) ?? true);
       return listed && !withheld.has(name) && !isDenied(name, policy) && !isDenied(lead, policy);
     };
-    const custom = [...customTools.values()].filter(
-      ({ tool }) => offers(tool.name) && (tool.readOnly || !policy.readOnly),
+    const hosted = [...hostedTools].filter(
+      ([name, { readOnly }]) => offers(name) && (readOnly || !definition.readOnly),
     );
     const tools = [
       ...[...BUILTIN_TOOLS.keys()].filter(offers).map(builtinDefinition),
-      ...custom.map((entry) => entry.definition),
+      ...hosted.map(([, tool]) => tool.definition),
     ];
 
     const reportBytes = isRoot ? Number.POSITIVE_INFINITY : settings.summaryTokens * BYTES_PER_TOKEN;
-    const names = new Set(tools.map(({ name }) => name));
+    const system = systemPrompt({
+      isRoot,
+      tools: new Set(tools.map(({ name }) => name)),
+      agentTypes,
+      denies: describeDenials(policy),
+      asks: settings.onAsk ? settings.onAsk !== "deny" : plan.inCode.canUseTool !== undefined,
+      merging: plan.isolates ? { verify: settings.verify, branch: settings.branch } : undefined,
+      reportBytes,
+      role: definition.prompt,
+    });
     return {
       runDir: this.#runDir,
-      connection,
-      model: this.#models.info(model),
-      smallModel: this.#models.info(models.small),
-      effort: settings.effort,
-      system: systemPrompt({
-        isRoot,
-        tools: names,
-        agentTypes,
-        denies: describeDenials(policy),
-        reportBytes,
-        role: definition.prompt,
-      }),
+      model: models.info(model),
+      smallModel: models.info(plan.models.small),
+      connections: models.connections,
+      effort: definition.effort ?? settings.effort,
+      system,
       tools,
-      customTools: new Map(custom.map(({ tool }) => [tool.name, tool.readOnly ?? false])),
+      hostedTools: new Map(hosted.map(([name, { readOnly, asks }]) => [name, { readOnly, asks }])),
+      hookEvents: hooks.events,
+      nestedInstructions: settings.settingSources.includes("project"),
       withheld,
       policy,
       env,
       maxTurns: Math.min(settings.maxTurns, definition.maxTurns ?? settings.maxTurns),
       maxOutputTokens: settings.maxOutputTokens,
       maxRetries: settings.maxRetries,
+      mergeAttempts: settings.mergeAttempts,
       stallMs: settings.stallTimeout * 1000,
       reportBytes,
       deltas: isRoot || settings.childDeltas,

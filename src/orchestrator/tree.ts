@@ -2,7 +2,7 @@ import { messageOf } from "../base/errors.js";
 import { Paused } from "../loop/host.js";
 import type { AgentNode, Batch } from "../transcript/agent-node.js";
 import type { Draft } from "../transcript/jsonl.js";
-import { blankOutcome, isFinal, type Outcome } from "../transcript/outcome.js";
+import { blankOutcome, type FinalStatus, isFinal, type Outcome } from "../transcript/outcome.js";
 import type { RunRecordOf } from "../transcript/run-records.js";
 import { LiveAgent } from "./live-agent.js";
 import type { Halt, RunContext } from "./run-context.js";
@@ -29,6 +29,7 @@ export class Tree {
   readonly #run: RunContext;
   readonly #owner: TreeOwner;
   readonly #scheduler: Scheduler;
+  readonly #lives = new Map<AgentNode, Promise<void>>();
   readonly #queued = new Map<AgentNode, Claim>();
   readonly #endListeners: Listeners<AgentNode | Batch> = new Map();
   readonly #mailListeners: Listeners<AgentNode> = new Map();
@@ -99,7 +100,7 @@ export class Tree {
     if (isFinal(node.status)) return;
     const agent = this.live.get(node);
     if (agent) {
-      this.#run.record({ type: "stop", agentId: node.id, reason });
+      if (!node.stopReason) this.#run.record({ type: "stop", agentId: node.id, reason });
       return agent.stop({ status: "cancelled", error: reason });
     }
     const claim = this.#queued.get(node);
@@ -110,6 +111,18 @@ export class Tree {
       { ...(node.outcome ?? blankOutcome("cancelled", null)), status: "cancelled", error: reason },
       node.runningMs,
     );
+  }
+
+  /** Stops the children of an agent that ends short, and resolves when they have ended. */
+  async stopChildren(node: AgentNode, status: FinalStatus): Promise<void> {
+    if (status === "completed") return;
+    // Nobody is left to hear them, and their ends must not wake the agent that is ending.
+    node.awaited = undefined;
+    // The queued go first, or each would start in the slot that the last one left.
+    for (const child of node.children.toSorted((a, b) => Number(this.live.has(a)) - Number(this.live.has(b)))) {
+      this.stop(child, `Its parent ended as ${status}.`);
+    }
+    await Promise.all(node.children.flatMap((child) => this.#lives.get(child) ?? []));
   }
 
   /** A pause ends the agents' waits, and an interrupt their work too. Whoever is queued stays queued. */
@@ -127,18 +140,22 @@ export class Tree {
 
   #schedule(node: AgentNode): void {
     if (this.#run.halt || this.live.has(node) || this.#queued.has(node)) return;
-    if (!node.spawn) return void this.#start(node, undefined);
+    if (!node.spawn) return this.#start(node, undefined);
     const claim: Claim = {
       rank: rankOf(node.started, node.depth),
       type: node.spawn.agentType,
       model: this.#run.state.modelFor(node),
-      grant: () => void this.#start(node, claim),
+      grant: () => this.#start(node, claim),
     };
     this.#queued.set(node, claim);
     this.#scheduler.request(claim);
   }
 
-  async #start(node: AgentNode, claim: Claim | undefined): Promise<void> {
+  #start(node: AgentNode, claim: Claim | undefined): void {
+    this.#lives.set(node, this.#lead(node, claim));
+  }
+
+  async #lead(node: AgentNode, claim: Claim | undefined): Promise<void> {
     this.#queued.delete(node);
     const agent = new LiveAgent(this.#run, this.#scheduler, node, claim);
     this.live.set(node, agent);
@@ -149,23 +166,17 @@ export class Tree {
       error: messageOf(error),
     }));
     agent.retire();
-    // An agent pauses unasked only when its transcript cannot be written or read.
+    // An agent pauses unasked only when its transcript cannot be written or read, or its copy cannot be made.
     if (outcome.status === "paused") this.#run.pause(outcome.error ?? "");
     this.live.delete(node);
+    this.#lives.delete(node);
     this.#end(node, outcome, agent.runningMs);
     agent.releaseSlot();
   }
 
   #end(node: AgentNode, outcome: Outcome, runningMs: number): void {
     const { status, error, summary, turns } = outcome;
-    if (isFinal(status) && status !== "completed") {
-      // Nobody is left to hear them, and their ends must not wake the agent that is ending.
-      node.awaited = undefined;
-      // The queued go first, or each would start in the slot that the last one left.
-      for (const child of node.children.toSorted((a, b) => Number(this.live.has(a)) - Number(this.live.has(b)))) {
-        this.stop(child, `Its parent ended as ${status}.`);
-      }
-    }
+    if (isFinal(status)) void this.stopChildren(node, status);
     this.#run.record({ type: "agent_end", agentId: node.id, runningMs, outcome });
     this.#run.emit({ type: "agent_end", agentId: node.id, status, error, summary, turns, costUsd: node.costUsd });
     if (isFinal(status)) {

@@ -6,6 +6,8 @@ import { readTool } from "./read.js";
 import { type TaskHost, taskListTool, taskMessageTool, taskStopTool, taskTool } from "./task.js";
 import { todoWriteTool } from "./todo-write.js";
 import type { LockHost, Tool } from "./tool.js";
+import { webFetchTool } from "./web-fetch.js";
+import { webSearchTool } from "./web-search.js";
 import { writeTool } from "./write.js";
 
 export type BuiltinTool = Tool<unknown, LockHost & TaskHost>;
@@ -13,8 +15,16 @@ export type BuiltinTool = Tool<unknown, LockHost & TaskHost>;
 export const DELEGATION_TOOLS: readonly BuiltinTool[] = [taskTool, taskMessageTool, taskStopTool, taskListTool];
 
 export const BUILTIN_TOOLS: ReadonlyMap<string, BuiltinTool> = new Map(
-  [readTool, writeTool, editTool, globTool, grepTool, bashTool, todoWriteTool, ...DELEGATION_TOOLS].map((tool) => [
-    tool.name,
-    tool as BuiltinTool,
-  ]),
+  [
+    readTool,
+    writeTool,
+    editTool,
+    globTool,
+    grepTool,
+    bashTool,
+    webFetchTool,
+    webSearchTool,
+    todoWriteTool,
+    ...DELEGATION_TOOLS,
+  ].map((tool) => [tool.name, tool as BuiltinTool]),
 );

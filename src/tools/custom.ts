@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { UsageError } from "../base/errors.js";
-import type { Tool, ToolOutput } from "./tool.js";
+import { definitionOf, describeBadInput } from "./schema.js";
+import type { HostedTool } from "./tool.js";
 
 export interface CustomToolContext {
   /** Aborted when the agent is stopped or the call times out. */
@@ -23,6 +24,7 @@ export interface CustomTool<Input = unknown> {
   run(input: Input, context: CustomToolContext): unknown;
 }
 
+const DEFAULT_TIMEOUT_MS = 600_000;
 const TOOL_NAME = /^[a-zA-Z0-9_-]{1,128}$/;
 
 export const customToolSchema = z.object({
@@ -47,19 +49,17 @@ export function defineTool<Input>(tool: CustomTool<Input>): CustomTool<Input> {
   return tool;
 }
 
-export interface CustomToolHost {
-  callTool(name: string, input: unknown, toolUseId: string): Promise<ToolOutput>;
-}
-
-/** Closures cannot cross threads, so an agent holds this in the tool's place. The main thread checks the input. */
-export function customToolProxy(name: string, readOnly: boolean): Tool<unknown, CustomToolHost> {
+export function hostCustomTool(tool: CustomTool): HostedTool {
   return {
-    name,
-    description: "",
-    input: z.unknown(),
-    concurrent: () => readOnly,
-    access: () => ({ kind: "custom", readOnly }),
-    summarize: (input) => JSON.stringify(input),
-    run: (input, { host, toolUseId }) => host.callTool(name, input, toolUseId),
+    definition: definitionOf(tool),
+    readOnly: tool.readOnly ?? false,
+    asks: false,
+    timeoutMs: tool.timeout ?? DEFAULT_TIMEOUT_MS,
+    async call(input, context) {
+      const parsed = await tool.input.safeParseAsync(input);
+      if (!parsed.success) return { text: describeBadInput(tool.name, parsed.error), isError: true };
+      const value = await tool.run(parsed.data, context);
+      return { text: typeof value === "string" ? value : (JSON.stringify(value) ?? "") };
+    },
   };
 }

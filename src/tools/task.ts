@@ -1,5 +1,8 @@
 import * as z from "zod";
+import { fillItem } from "../checks/verify.js";
+import { DEFAULT_TYPE } from "../config/agent-types.js";
 import { MOST_AGENTS } from "../config/options.js";
+import { compileSchema } from "./json-schema.js";
 import type { Tool, ToolContext, ToolOutput } from "./tool.js";
 
 /** Where a call stands in the run, and how much its result may take. */
@@ -25,6 +28,9 @@ const taskInput = z.object({
   subagent_type: z.string().optional(),
   model: z.string().optional().describe("haiku, sonnet or opus"),
   run_in_background: z.boolean().optional(),
+  isolation: z.literal("worktree").optional().describe("Work on a copy, merged at the end"),
+  verify: filled().optional().describe("Command that must pass before the merge"),
+  output_schema: z.looseObject({}).optional().describe("JSON Schema for the report"),
   items: z
     .array(filled())
     .refine(
@@ -50,8 +56,10 @@ function placeOf({ callKey, maxBytes }: ToolContext<TaskHost>): CallPlace {
 }
 
 /** The run knows each call by its key, so these are safe to repeat after a crash. */
-function delegating<Input>(tool: Omit<Tool<Input, TaskHost>, "concurrent" | "access">): Tool<Input, TaskHost> {
-  return { ...tool, concurrent: () => true, access: () => ({ kind: "none" }) };
+function delegating<Input>(
+  tool: Omit<Tool<Input, TaskHost>, "concurrent" | "access"> & Partial<Pick<Tool<Input>, "access">>,
+): Tool<Input, TaskHost> {
+  return { concurrent: () => true, access: () => ({ kind: "none" }), ...tool };
 }
 
 export const taskTool = delegating({
@@ -62,7 +70,16 @@ export const taskTool = delegating({
     "With `run_in_background` the call returns at once, and the report comes later as a message.",
   input: taskInput,
   summarize: ({ description, items }) => (items ? `${description} (${items.length} items)` : description),
-  run: (input, context) => context.host.startChildren(input, placeOf(context)),
+  access: ({ subagent_type }) => ({ kind: "agent", type: subagent_type || DEFAULT_TYPE }),
+  async run(input, context) {
+    const { verify, items = [undefined], output_schema } = input;
+    if (output_schema) await compileSchema(output_schema);
+    // The run itself runs this command, so it must be one that the agent could run.
+    for (const command of new Set(verify ? items.map((item) => fillItem(verify, item)) : [])) {
+      await context.require({ kind: "shell", command });
+    }
+    return context.host.startChildren(input, placeOf(context));
+  },
 });
 
 export const taskMessageTool = delegating({

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { replyBlockSchema, textBlockSchema, toolDefinitionSchema, toolResultBlockSchema } from "./content.js";
 import { stamp } from "./jsonl.js";
-import { FINAL_STATUSES } from "./outcome.js";
+import { FINAL_STATUSES, sourceSchema } from "./outcome.js";
 import { usageSchema } from "./usage.js";
 
 const paid = {
@@ -9,6 +9,8 @@ const paid = {
   permit: z.number(),
   model: z.string(),
   usage: usageSchema,
+  /** Web searches that the API billed. */
+  searches: z.number().optional(),
   costUsd: z.number().nullable(),
   durationMs: z.number(),
 };
@@ -25,6 +27,10 @@ const noticeSchema = z.enum([
   "repeated_call",
 ]);
 export type Notice = z.infer<typeof noticeSchema>;
+
+const reviewerSchema = z.enum(["hook", "schema", "merge"]);
+/** What may send a report back for more work. */
+export type Reviewer = z.infer<typeof reviewerSchema>;
 
 export function isLimit(notice: Notice): notice is Limit {
   return (limitSchema.options as readonly string[]).includes(notice);
@@ -49,7 +55,10 @@ export const agentRecordSchema = z.discriminatedUnion("type", [
     /** The task; a later instruction; reports of background children; a word from the runtime. */
     kind: z.enum(["prompt", "message", "reports", "notice"]),
     notice: noticeSchema.optional(),
+    sentBackBy: reviewerSchema.optional(),
     mail: z.number().optional(),
+    /** The working folder that this tells the agent of. */
+    folder: z.string().optional(),
     content: z.array(textBlockSchema),
   }),
   z.object({
@@ -65,7 +74,15 @@ export const agentRecordSchema = z.discriminatedUnion("type", [
     discarded: z.boolean().optional(),
     content: z.array(replyBlockSchema),
   }),
-  z.object({ ...stamp, type: z.literal("tool_start"), index: z.number(), name: z.string(), summary: z.string() }),
+  z.object({
+    ...stamp,
+    type: z.literal("tool_start"),
+    index: z.number(),
+    name: z.string(),
+    summary: z.string(),
+    /** It is safe to run again. */
+    repeatable: z.boolean(),
+  }),
   z.object({
     ...stamp,
     type: z.literal("tool_result"),
@@ -75,11 +92,16 @@ export const agentRecordSchema = z.discriminatedUnion("type", [
     seen: z.object({ path: z.string(), version: z.string() }).optional(),
     changed: z.array(z.string()).optional(),
     untracked: z.boolean().optional(),
+    sources: z.array(sourceSchema).optional(),
+    /** Instruction files whose text the result ends with. */
+    instructions: z.array(z.string()).optional(),
     denied: z.object({ reason: z.string(), flag: z.string().nullable() }).optional(),
     content: z.tuple([toolResultBlockSchema]),
   }),
   z.object({ ...stamp, type: z.literal("retry"), attempt: z.number(), fault: z.string(), message: z.string() }),
-  z.object({ ...stamp, type: z.literal("summary_reply"), ...paid, text: z.string() }),
+  /** The small model answered, outside the conversation: for compaction, or for a tool. */
+  z.object({ ...stamp, type: z.literal("side_reply"), ...paid, text: z.string() }),
+  z.object({ ...stamp, type: z.literal("compaction_blocked"), reason: z.string() }),
   z.object({
     ...stamp,
     type: z.literal("compaction"),
@@ -102,6 +124,7 @@ export const agentRecordSchema = z.discriminatedUnion("type", [
     status: z.enum(FINAL_STATUSES),
     error: z.string().nullable(),
     report: z.string(),
+    structuredOutput: z.unknown().optional(),
   }),
 ]);
 

@@ -2,7 +2,7 @@ import { type AgentRecord, type AgentRecordOf, isLimit, type Limit, type Notice 
 import { resultText, type ToolDefinition, text, textOf } from "./content.js";
 import { Conversation } from "./conversation.js";
 import { makeEntry } from "./entry.js";
-import type { Denial, EndStatus, Outcome } from "./outcome.js";
+import type { Denial, EndStatus, Outcome, Source } from "./outcome.js";
 
 const LOST_RESULT = "The result of this call was lost from a damaged transcript. Its effect is unknown.";
 const REMARKS_KEPT = 3;
@@ -27,6 +27,8 @@ class Stint {
   remarks: string[] = [];
   textIsCut = false;
   notices = new Set<Notice>();
+  /** How often each reviewer has sent its report back, and the fullest report that was. */
+  sentBack = { hook: 0, schema: 0, merge: 0, report: "" };
   wrapUp: { limit: Limit; answered: boolean } | undefined;
   /** Replies in a row that stopped for the same reason. */
   streak = { stopReason: "", length: 0 };
@@ -40,6 +42,7 @@ class Deeds {
   readonly filesChanged = new Set<string>();
   untrackedCalls = 0;
   readonly denials: Denial[] = [];
+  readonly sources = new Map<string, Source>();
 }
 
 const definitionSizes = new WeakMap<ToolDefinition[], number>();
@@ -63,6 +66,10 @@ export class AgentState {
   lastStopReason: string | null = null;
   mailRead = 0;
   hasPrompt = false;
+  /** The working folder that the agent was last told of. */
+  folder: string | undefined;
+  /** Instruction files of subfolders that its context holds. */
+  readonly instructions = new Set<string>();
   /** The output limit of the last reply that was cut by it. */
   cutAtTokens = 0;
   learnedWindow = Number.POSITIVE_INFINITY;
@@ -88,7 +95,7 @@ export class AgentState {
         return this.#applyReply(record, bytes);
       case "tool_start": {
         const call = this.conversation.calls[record.index];
-        if (call) call.started = true;
+        if (call) call.started = record.repeatable ? "repeatable" : "once";
         return;
       }
       case "tool_result":
@@ -110,8 +117,11 @@ export class AgentState {
         this.reply = undefined;
         this.stint = new Stint();
         return;
+      case "compaction_blocked":
+        this.grownSinceCompaction = false;
+        return;
       case "retry":
-      case "summary_reply":
+      case "side_reply":
         return;
     }
   }
@@ -134,6 +144,7 @@ export class AgentState {
       filesChanged: [...filesChanged],
       untrackedCalls,
       denials,
+      sources: [...this.deeds.sources.values()],
       mailRead,
     };
   }
@@ -141,6 +152,13 @@ export class AgentState {
   #applyUser(record: AgentRecordOf<"user">, bytes: Buffer | undefined): void {
     this.conversation.closeCalls(record.n, LOST_RESULT);
     this.conversation.add(makeEntry(record.n, record.kind, record.content, bytes));
+    this.folder = record.folder ?? this.folder;
+    if (record.sentBackBy) {
+      const { sentBack } = this.stint;
+      const report = this.reply?.text ?? "";
+      sentBack[record.sentBackBy]++;
+      if (report.length > sentBack.report.length) sentBack.report = report;
+    }
     this.reply = undefined;
     this.end = undefined;
     this.mailRead = record.mail ?? this.mailRead;
@@ -181,6 +199,9 @@ export class AgentState {
     const [block] = record.content;
     if (record.seen) this.seen.set(record.seen.path, record.seen.version);
     for (const path of record.changed ?? []) deeds.filesChanged.add(path);
+    for (const path of record.instructions ?? []) this.instructions.add(path);
+    for (const source of record.sources ?? [])
+      deeds.sources.set(source.url, { ...deeds.sources.get(source.url), ...source });
     if (record.untracked) deeds.untrackedCalls++;
 
     const calls = conversation.calls;
@@ -213,6 +234,7 @@ export class AgentState {
     if (record.windowLearned) this.learnedWindow = record.window;
     if (record.stage === "drop_thinking") return;
     this.grownSinceCompaction = false;
+    this.instructions.clear();
     this.fruitlessCompactions = record.tokensAfter > record.window * 0.8 ? this.fruitlessCompactions + 1 : 0;
   }
 }

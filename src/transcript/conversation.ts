@@ -10,7 +10,8 @@ const HIDDEN_TOKENS = 1000;
 
 export interface OpenCall {
   readonly use: ToolUseBlock;
-  started: boolean;
+  /** Whether it has begun, and if so whether it is safe to run again. */
+  started: false | "once" | "repeatable";
   result: Entry | undefined;
 }
 

@@ -54,6 +54,18 @@ export const outcomeSchema = z.object({
   /** Calls that may have changed files which `filesChanged` does not list. */
   untrackedCalls: z.number(),
   denials: z.array(denialSchema),
+  sources: z.array(sourceSchema),
+  /** The report as data, when it had to fit a schema. */
+  structuredOutput: z.unknown().optional(),
+  /** For an agent with a copy of its own: the commit that it started from, and where its work is if that was not merged. */
+  isolation: z
+    .object({
+      base: z.string(),
+      unmerged: z
+        .object({ branch: z.string().optional(), path: z.string().optional(), files: z.array(z.string()) })
+        .optional(),
+    })
+    .optional(),
   /** The last piece of mail that the agent has read. */
   mailRead: z.number(),
 });
@@ -71,6 +83,7 @@ export function blankOutcome(status: EndStatus, error: string | null): Outcome {
     filesChanged: [],
     untrackedCalls: 0,
     denials: [],
+    sources: [],
     mailRead: 0,
   };
 }

@@ -2,8 +2,12 @@ import * as z from "zod";
 import { stamp } from "./jsonl.js";
 import { endStatusSchema, outcomeSchema } from "./outcome.js";
 import { usageSchema } from "./usage.js";
+import { workspaceRecordSchema } from "./workspace-records.js";
 
 export const ROOT_ID = "root";
+
+export const decisionSchema = z.enum(["allow", "always", "deny"]);
+export type Decision = z.infer<typeof decisionSchema>;
 
 const modelLimitsSchema = z.object({ window: z.number(), maxOutputTokens: z.number() });
 
@@ -15,6 +19,9 @@ const session = {
   models: z.record(z.string(), modelLimitsSchema),
   /** Names of the tools that were given in code. */
   tools: z.array(z.string()),
+  hasHooksInCode: z.boolean(),
+  /** Of the project's files that needed trust, as they were when they got it. */
+  trustedDigest: z.string().optional(),
 };
 
 export const runRecordSchema = z.discriminatedUnion("type", [
@@ -46,6 +53,10 @@ export const runRecordSchema = z.discriminatedUnion("type", [
     model: z.string().optional(),
     background: z.boolean(),
     items: z.array(z.string()).optional(),
+    /** Each works on a copy of its own, which must pass these commands to be merged. */
+    isolated: z.boolean().optional(),
+    verify: z.string().optional(),
+    outputSchema: z.record(z.string(), z.unknown()).optional(),
   }),
   /** An agent that had ended works again: with its context and a message, or afresh. */
   z.object({
@@ -82,12 +93,27 @@ export const runRecordSchema = z.discriminatedUnion("type", [
     agentId: z.string(),
     model: z.string(),
     usage: usageSchema,
+    searches: z.number().optional(),
     usd: z.number().nullable(),
     durationMs: z.number(),
   }),
   z.object({ ...stamp, type: z.literal("message"), key: z.string(), agentId: z.string(), text: z.string() }),
   /** The children of a background call have all ended, and their reports await their parent. */
   z.object({ ...stamp, type: z.literal("reports"), key: z.string() }),
+  z.object({
+    ...stamp,
+    type: z.literal("question"),
+    key: z.string(),
+    agentId: z.string(),
+    tool: z.string(),
+    input: z.unknown(),
+    summary: z.string(),
+    reason: z.string(),
+    /** What "always" would allow. Empty when it can only be allowed once. */
+    grants: z.array(z.string()),
+  }),
+  z.object({ ...stamp, type: z.literal("answer"), key: z.string(), decision: decisionSchema }),
+  workspaceRecordSchema,
   z.object({ ...stamp, type: z.literal("stop"), agentId: z.string(), reason: z.string() }),
   z.object({
     ...stamp,

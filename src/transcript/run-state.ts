@@ -1,8 +1,10 @@
 import { createHash } from "node:crypto";
 import { AgentNode, Batch } from "./agent-node.js";
 import { isFinal } from "./outcome.js";
+import { Questions } from "./questions.js";
 import { ROOT_ID, type RunRecord, type RunRecordOf } from "./run-records.js";
 import { addUsage, addUsd, emptyUsage, totalTokens, type Usage } from "./usage.js";
+import { WorkspaceState } from "./workspace-records.js";
 
 /** The same call and item always give the same child, so a replay finds it or starts it, never both. */
 function childId(callKey: string, position: number): string {
@@ -23,7 +25,9 @@ export class RunState {
   readonly messageKeys = new Set<string>();
   /** Permits that nothing has settled: requests in flight, and those whose cost was never learned. */
   readonly openPermits = new Map<number, RunRecordOf<"permit">>();
-  readonly byModel = new Map<string, { usage: Usage; costUsd: number | null }>();
+  readonly byModel = new Map<string, { usage: Usage; searches: number; costUsd: number | null }>();
+  readonly questions = new Questions();
+  readonly workspace = new WorkspaceState();
   /** Used, or reserved by a permit. */
   committedTokens = 0;
   /** Children that models started, which `maxAgents` limits. */
@@ -86,6 +90,11 @@ export class RunState {
         if (batch?.owner.awaited?.delete(batch)) batch.owner.mail.push({ id: record.n, batch });
         return;
       }
+      case "question":
+      case "answer":
+        return this.questions.apply(record);
+      case "workspace":
+        return this.workspace.apply(record.step);
       case "stop":
         if (node) node.stopReason = record.reason;
         return;
@@ -145,7 +154,8 @@ export class RunState {
     this.openPermits.delete(record.permit);
     this.#commit(node, (record.usd ?? 0) - (permit?.usd ?? 0), totalTokens(record.usage) - (permit?.tokens ?? 0));
     this.apiMs += record.durationMs;
-    const model = this.byModel.get(record.model) ?? { usage: emptyUsage(), costUsd: 0 };
+    const model = this.byModel.get(record.model) ?? { usage: emptyUsage(), searches: 0, costUsd: 0 };
+    model.searches += record.searches ?? 0;
     this.byModel.set(record.model, model);
     for (const account of node ? [model, node] : [model]) {
       addUsage(account.usage, record.usage);
@@ -160,6 +170,7 @@ export class RunState {
     node.mail = node.mail.filter(({ id }) => id > outcome.mailRead);
     if (!isFinal(outcome.status)) return;
     node.stopReason = undefined;
+    this.questions.withdraw(node.id);
     // Children are stopped with their parent, and that must not wake it.
     if (outcome.status !== "completed") node.awaited = undefined;
   }

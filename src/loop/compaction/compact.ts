@@ -4,6 +4,7 @@ import { compacted } from "../../transcript/conversation.js";
 import { type Entry, sizeOf } from "../../transcript/entry.js";
 import { type Agent, windowOf } from "../agent.js";
 import type { Emit } from "../events.js";
+import { runHooks } from "../hooks.js";
 import { factsOf } from "./digest.js";
 import { gaugeOf, hasRounds, isSmallEnough, planSummary, resultsToClear } from "./plan.js";
 import { summarize } from "./summarize.js";
@@ -51,6 +52,13 @@ export async function compact(agent: Agent, emit: Emit, refusal?: Refusal): Prom
   const { conversation, deeds } = agent.transcript.state;
   const { entries } = conversation;
   if (!hasRounds(entries)) return false;
+  const blocked = (await runHooks(agent, { hook_event_name: "PreCompact", trigger: "auto", custom_instructions: "" }))
+    ?.blocked;
+  if (blocked !== undefined) {
+    agent.transcript.append({ type: "compaction_blocked", reason: blocked });
+    emit({ type: "warning", message: `A hook blocked compaction: ${blocked}` });
+    return false;
+  }
   const window = Math.min(windowOf(agent), refusal?.most ?? Number.POSITIVE_INFINITY);
   const scale = {
     tokensBefore: refusal?.counted ?? conversation.tokens,

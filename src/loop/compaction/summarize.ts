@@ -1,11 +1,8 @@
 import { BYTES_PER_TOKEN, headBytes } from "../../base/text.js";
 import type { CompactionStage } from "../../transcript/agent-records.js";
-import { text, textOf } from "../../transcript/content.js";
-import { Conversation } from "../../transcript/conversation.js";
-import { makeEntry } from "../../transcript/entry.js";
 import type { Agent } from "../agent.js";
+import { consult, usableText } from "../consult.js";
 import type { Emit } from "../events.js";
-import { type Answer, askModel } from "../request.js";
 import { flatten, taskOf } from "./digest.js";
 import type { SummaryPlan } from "./plan.js";
 
@@ -13,9 +10,6 @@ import type { SummaryPlan } from "./plan.js";
 const MOST_INPUT_TOKENS = 90_000;
 const MOST_SUMMARY_BYTES = 16_000;
 const LEAST_SUMMARY_BYTES = 300;
-/** Room for the model to think before it writes. */
-const THINKING_TOKENS = 2000;
-const RETRIES = 2;
 
 const SYSTEM =
   "You summarise the working history of an agent whose context is full. It will go on from your summary alone. " +
@@ -27,39 +21,6 @@ const REQUESTS = {
   key_facts: "Extract the key facts under four headings: Goal, Done (with every finding), To do, Files.",
   full_summary: "Write a summary of everything here, from which the agent can finish its task.",
 } satisfies Partial<Record<CompactionStage, string>>;
-
-function requestSummary(agent: Agent, prompt: string, summaryBytes: number, emit: Emit): Promise<Answer> {
-  const model = agent.setup.smallModel;
-  const conversation = new Conversation();
-  conversation.fixedSize = SYSTEM.length;
-  conversation.add(makeEntry(0, "prompt", [text(prompt)]));
-  const maxTokens = Math.min(Math.ceil(summaryBytes / BYTES_PER_TOKEN) + THINKING_TOKENS, model.maxOutputTokens);
-  return askModel(
-    agent,
-    {
-      request: {
-        model,
-        system: SYSTEM,
-        tools: [],
-        entries: conversation.entries,
-        maxTokens,
-        effort: "low",
-        conversational: false,
-      },
-      sizes: { mostInputTokens: conversation.mostTokens, newInputTokens: conversation.tokens },
-      // There is a fallback, so a small model that is down or out of reach does not hold up the run.
-      giveUp: (faults) => faults.length > RETRIES || faults.some(({ fault }) => fault === "unknown_model"),
-      record: (reply, paid) => agent.transcript.append({ type: "summary_reply", ...paid, text: textOf(reply.content) }),
-    },
-    emit,
-  );
-}
-
-function usableText(answer: Answer): string {
-  if (answer.kind !== "replied") return "";
-  const { stopReason, content } = answer.reply;
-  return ["end_turn", "stop_sequence", "max_tokens"].includes(stopReason) ? textOf(content) : "";
-}
 
 /** A summary of what `plan` removes. Each way of asking gets one try, and then the runtime makes one itself. */
 export async function summarize(
@@ -78,7 +39,11 @@ export async function summarize(
       `<history>\n${flatten(plan.removed, inputBytes * 0.85)}\n</history>`,
       `${REQUESTS[stage]} Use at most ${Math.floor(summaryBytes / 8)} words.`,
     ].join("\n\n");
-    const answer = await requestSummary(agent, prompt, summaryBytes, emit);
+    const answer = await consult(
+      agent,
+      { system: SYSTEM, prompt, maxTokens: Math.ceil(summaryBytes / BYTES_PER_TOKEN) },
+      emit,
+    );
     const summary = usableText(answer);
     if (summary !== "") return { stage, summary: headBytes(summary, summaryBytes) };
     if (answer.kind === "too_large" || (answer.kind === "failed" && answer.fault.fault === "too_long")) inputBytes /= 2;

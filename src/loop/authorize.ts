@@ -1,0 +1,79 @@
+import { resolve } from "node:path";
+import { oneLine } from "../base/text.js";
+import type { Access } from "../policy/access.js";
+import { judge } from "../policy/judge.js";
+import { describeBadInput } from "../tools/schema.js";
+import type { Tool } from "../tools/tool.js";
+import type { Agent } from "./agent.js";
+import { runHooks } from "./hooks.js";
+import type { Host } from "./host.js";
+
+export const SUMMARY_LENGTH = 120;
+const NO_WAY_ROUND = "Do not try to get round it: go on without it, and say so in your report.";
+
+/** A call may not run. The message is for the model. */
+export class Denied extends Error {
+  readonly denial: { reason: string; flag: string | null };
+
+  constructor(reason: string, flag: string | null, advice = NO_WAY_ROUND) {
+    super(`Permission denied. ${reason} ${advice}`.trim());
+    this.denial = { reason, flag };
+  }
+}
+
+export interface Request {
+  tool: Tool<unknown, Host>;
+  input: unknown;
+  /** Names a question about it, so that a resume finds the answer. */
+  key: string;
+  toolUseId: string;
+  /** What it would touch, if that is not what its input says. */
+  access?: Access;
+}
+
+/** Hooks written for Claude Code expect a file's path to be absolute. */
+export function inputForHooks(input: unknown, cwd: string): unknown {
+  const path = (input as { file_path?: unknown } | null)?.file_path;
+  return typeof path === "string" && !path.startsWith("~")
+    ? { ...(input as object), file_path: resolve(cwd, path) }
+    : input;
+}
+
+/** Puts a call to the hooks, the rules and, if need be, a person. Gives the input to run it with, or throws `Denied`. */
+export async function authorize(agent: Agent, request: Request): Promise<{ input: unknown; context: string[] }> {
+  const { policy, host } = agent;
+  const { tool, key, toolUseId } = request;
+  let { input } = request;
+  const hooks = await runHooks(agent, {
+    hook_event_name: "PreToolUse",
+    tool_name: tool.name,
+    tool_input: inputForHooks(input, policy.cwd),
+    tool_use_id: toolUseId,
+  });
+  if (hooks?.blocked !== undefined) throw new Denied(`A hook blocked the call: ${hooks.blocked}`, null, "");
+  if (hooks?.updatedInput !== undefined) {
+    const parsed = tool.input.safeParse(hooks.updatedInput);
+    if (!parsed.success)
+      throw new Denied(`A hook changed the input. ${describeBadInput(tool.name, parsed.error)}`, null);
+    input = parsed.data;
+  }
+
+  const verdict = await judge(
+    tool.name,
+    request.access ?? tool.access(input, policy.cwd),
+    policy,
+    input,
+    hooks?.decision,
+  );
+  if (!verdict.allowed) {
+    const reason = (hooks?.decision === "ask" && verdict.question && hooks.reason) || verdict.reason;
+    const summary = oneLine(tool.summarize(input), SUMMARY_LENGTH);
+    const answer =
+      verdict.question &&
+      (await host.ask({ key, tool: tool.name, input, summary, reason, grants: verdict.question.grants }));
+    if (answer === "denied") throw new Denied(`The user said no. ${reason}`, verdict.flag);
+    if (answer !== "allowed")
+      throw new Denied(reason, verdict.flag, `Nobody can approve it in this run. ${NO_WAY_ROUND}`);
+  }
+  return { input, context: hooks?.context ?? [] };
+}

@@ -1,0 +1,61 @@
+import type { Consultation, ToolContext } from "../tools/tool.js";
+import { text, textOf } from "../transcript/content.js";
+import { Conversation } from "../transcript/conversation.js";
+import { makeEntry } from "../transcript/entry.js";
+import type { Agent } from "./agent.js";
+import type { Emit } from "./events.js";
+import { type Answer, askModel } from "./request.js";
+
+/** Room for the model to think before it writes. */
+const THINKING_TOKENS = 2000;
+const RETRIES = 2;
+
+/** One request to the small model, outside the conversation. */
+export function consult(
+  agent: Agent,
+  { system, prompt, maxTokens, webSearch }: Consultation,
+  emit: Emit,
+): Promise<Answer> {
+  const model = agent.setup.smallModel;
+  const conversation = new Conversation();
+  conversation.fixedSize = Buffer.byteLength(system);
+  conversation.add(makeEntry(0, "prompt", [text(prompt)]));
+  const { entries, mostTokens, tokens } = conversation;
+  const limit = Math.min(maxTokens + THINKING_TOKENS, model.maxOutputTokens);
+  return askModel(
+    agent,
+    {
+      request: { model, system, tools: [], entries, maxTokens: limit, effort: "low", conversational: false, webSearch },
+      sizes: { mostInputTokens: mostTokens, newInputTokens: tokens, searches: webSearch?.maxUses },
+      // Whoever asks has a fallback, so a small model that is down or out of reach does not hold up the run.
+      giveUp: (faults) =>
+        faults.length > Math.min(RETRIES, agent.setup.maxRetries) ||
+        faults.some(({ fault }) => fault === "unknown_model"),
+      record: (reply, paid) => agent.transcript.append({ type: "side_reply", ...paid, text: textOf(reply.content) }),
+    },
+    emit,
+  );
+}
+
+/** Empty if the small model gave no answer that can be used. */
+export function usableText(answer: Answer): string {
+  if (answer.kind !== "replied") return "";
+  const { stopReason, content } = answer.reply;
+  return ["end_turn", "stop_sequence", "max_tokens"].includes(stopReason) ? textOf(content) : "";
+}
+
+export async function consultForTool(
+  agent: Agent,
+  question: Consultation,
+  emit: Emit,
+): ReturnType<ToolContext["consult"]> {
+  const answer = await consult(agent, question, emit);
+  if (answer.kind === "failed") throw new Error(`The request to the small model failed: ${answer.fault.message}`);
+  if (answer.kind !== "replied") throw new Error("A limit of the run left no room for a request to the small model.");
+  const { sources = [], errors = [] } = answer.reply.search ?? {};
+  if (errors.length > 0 && sources.length === 0) throw new Error(`The search failed: ${errors.join(", ")}.`);
+  const said = usableText(answer);
+  if (said === "" && sources.length === 0)
+    throw new Error(`The small model gave no answer (${answer.reply.stopReason}).`);
+  return { text: said, sources };
+}

@@ -1,0 +1,75 @@
+import { compileSchema, jsonIn } from "../tools/json-schema.js";
+import { runPaths } from "../transcript/run-paths.js";
+import type { Agent, Ending } from "./agent.js";
+import { runHooks } from "./hooks.js";
+import { tell } from "./notices.js";
+
+const MOST_HOOK_RETURNS = 8;
+const MOST_SCHEMA_RETURNS = 3;
+const WHOLE_REPORT = "Then end with your whole report again.";
+export const UNFIT_ANSWER = "Its answer does not fit the JSON Schema";
+
+async function stopHookObjection(agent: Agent, report: string): Promise<string | undefined> {
+  const { id, name, parentId, type } = agent.assignment;
+  const returns = agent.transcript.state.stint.sentBack.hook;
+  if (returns >= MOST_HOOK_RETURNS) return undefined;
+  const stop = { stop_hook_active: returns > 0, last_assistant_message: report };
+  const child = {
+    agent_id: id,
+    agent_type: type,
+    agent_transcript_path: runPaths.transcript(agent.setup.runDir, name),
+  };
+  const hooks = await runHooks(
+    agent,
+    parentId === null ? { hook_event_name: "Stop", ...stop } : { hook_event_name: "SubagentStop", ...stop, ...child },
+  );
+  return hooks?.stop === undefined ? hooks?.blocked : undefined;
+}
+
+/** The report as data, or what keeps it from being that. */
+async function structure(
+  schema: Record<string, unknown>,
+  report: string,
+): Promise<{ value: unknown } | { problem: string }> {
+  const found = jsonIn(report);
+  const problems = "value" in found ? (await compileSchema(schema))(found.value) : [];
+  return problems.length > 0 ? { problem: problems.join("; ") } : found;
+}
+
+/** A report must pass the stop hooks, its schema and the merge. Each may send it back a bounded number of times. */
+export async function review(agent: Agent, report: string): Promise<Ending | undefined> {
+  const { reply, stint } = agent.transcript.state;
+  const { outputSchema, isolated } = agent.assignment;
+  const objection = await stopHookObjection(agent, report);
+  if (objection !== undefined) {
+    tell(agent, `A hook asks you to go on:\n${objection}\n${WHOLE_REPORT}`, { sentBackBy: "hook" });
+    return undefined;
+  }
+
+  const structured = outputSchema && (await structure(outputSchema, reply?.text || report));
+  if (structured && "problem" in structured) {
+    if (stint.sentBack.schema >= MOST_SCHEMA_RETURNS)
+      return { status: "failed", error: `${UNFIT_ANSWER}: ${structured.problem}.`, report };
+    tell(agent, `Your answer does not fit the JSON Schema: ${structured.problem}. Answer again, with the JSON alone.`, {
+      sentBackBy: "schema",
+    });
+    return undefined;
+  }
+
+  const obstacle = isolated ? await agent.host.land() : undefined;
+  if (obstacle) {
+    if (stint.sentBack.merge + 1 >= agent.setup.mergeAttempts)
+      return { status: "failed", error: `Its work was not merged: ${obstacle.problem}.`, report };
+    tell(agent, `Your work was not merged: ${obstacle.problem}.\n${obstacle.advice}\n${WHOLE_REPORT}`, {
+      sentBackBy: "merge",
+    });
+    return undefined;
+  }
+  if (!structured) return { status: "completed", error: null, report };
+  return {
+    status: "completed",
+    error: null,
+    report: JSON.stringify(structured.value),
+    structuredOutput: structured.value,
+  };
+}

@@ -1,0 +1,180 @@
+import { messageOf } from "../base/errors.js";
+import { headBytes, oneLine } from "../base/text.js";
+import { nestedInstructions } from "../config/user-files.js";
+import { redactKeys } from "../model/connection.js";
+import type { Access } from "../policy/access.js";
+import { bashTool } from "../tools/bash.js";
+import { fitOutput } from "../tools/fit-output.js";
+import type { Tool, ToolOutput } from "../tools/tool.js";
+import { type ToolUseBlock, text, toolResult } from "../transcript/content.js";
+import { StorageError } from "../transcript/jsonl.js";
+import { runPaths } from "../transcript/run-paths.js";
+import type { Agent } from "./agent.js";
+import { authorize, Denied, inputForHooks, SUMMARY_LENGTH } from "./authorize.js";
+import { consultForTool } from "./consult.js";
+import type { Emit } from "./events.js";
+import { fromHooks, runHooks } from "./hooks.js";
+import { type Host, Paused } from "./host.js";
+
+export const INTERRUPTED: Result = {
+  text: "This call was interrupted before it returned, so its effect is unknown. Check what it did before you run it again.",
+  isError: true,
+  untracked: true,
+};
+
+export interface Result extends ToolOutput {
+  denied?: Denied["denial"];
+  /** Words of hooks and instruction files, which follow the tool's own and are not cut with them. */
+  extras?: string[];
+  instructions?: string[];
+}
+
+/** One call of the last reply. */
+export interface Call {
+  index: number;
+  use: ToolUseBlock;
+  /** Unique in the run, and the same after a resume. */
+  key: string;
+  maxBytes: number;
+}
+
+export interface Runnable {
+  tool: Tool<unknown, Host>;
+  input: unknown;
+  concurrent: boolean;
+}
+
+export function failure(error: unknown): Result {
+  return { text: messageOf(error), isError: true, denied: error instanceof Denied ? error.denial : undefined };
+}
+
+function outputPathOf({ setup }: Agent, { key }: Call): string {
+  return runPaths.output(setup.runDir, `${key}.txt`);
+}
+
+export function recordResult(agent: Agent, call: Call, result: Result, durationMs: number, emit: Emit): void {
+  const { id, name } = call.use;
+  const { text: output, image, isError = false, extras = [], ...facts } = result;
+  const { connections } = agent.setup;
+  const own =
+    output.trim() === ""
+      ? "(no output)"
+      : fitOutput(redactKeys(output, connections), call.maxBytes, outputPathOf(agent, call));
+  const said =
+    extras.length === 0
+      ? own
+      : `${own}\n\n${headBytes(redactKeys(extras.join("\n\n"), connections), call.maxBytes / 2)}`;
+  const source = image && { type: "base64" as const, media_type: image.mediaType, data: image.base64 };
+  const block = toolResult(id, source ? [text(said), { type: "image", source }] : said, isError);
+  agent.transcript.append({ type: "tool_result", index: call.index, name, durationMs, ...facts, content: [block] });
+  const { denied } = facts;
+  const summary =
+    isError || own.length <= SUMMARY_LENGTH
+      ? oneLine(denied?.reason ?? own, SUMMARY_LENGTH)
+      : `${own.length} characters`;
+  emit({ type: "tool_result", toolUseId: id, name, isError, denied: denied !== undefined, summary, durationMs });
+}
+
+/** What a call needs beyond its input is put as the call that would do just that: a command to Bash, an address to itself. */
+function requirer(
+  agent: Agent,
+  call: Call,
+  { tool, input }: Pick<Runnable, "tool" | "input">,
+): (access: Access) => Promise<void> {
+  let count = 0;
+  return async (access) => {
+    const place = { key: `${call.key}+${++count}`, toolUseId: call.use.id, access };
+    if (access.kind === "shell")
+      await authorize(agent, { ...place, tool: bashTool as Runnable["tool"], input: { command: access.command } });
+    else
+      await authorize(agent, {
+        ...place,
+        tool,
+        input: access.kind === "fetch" ? { ...(input as object), url: access.url } : input,
+      });
+  };
+}
+
+async function withAfterwords(
+  agent: Agent,
+  { use }: Call,
+  input: unknown,
+  result: Result,
+  context: string[],
+): Promise<Result> {
+  const { setup, policy, transcript } = agent;
+  const about = { tool_name: use.name, tool_input: inputForHooks(input, policy.cwd), tool_use_id: use.id };
+  const event = result.isError
+    ? ({ hook_event_name: "PostToolUseFailure", ...about, error: result.text } as const)
+    : ({ hook_event_name: "PostToolUse", ...about, tool_response: result.text } as const);
+  // The call has had its effect, so its result is kept even if the agent is stopped meanwhile.
+  const hooks = await runHooks(agent, event)?.catch(() => undefined);
+  const nearby = setup.nestedInstructions && result.seen ? await nestedInstructions(policy.cwd, result.seen.path) : [];
+  const unread = nearby.filter(({ path }) => !transcript.state.instructions.has(path));
+  const extras = [
+    ...fromHooks([...context, hooks?.blocked, ...(hooks?.context ?? [])]),
+    ...unread.map(({ path, text: words }) => `<instructions from=${JSON.stringify(path)}>\n${words}\n</instructions>`),
+  ];
+  return {
+    ...result,
+    text: hooks?.updatedOutput ?? result.text,
+    extras,
+    instructions: unread.length > 0 ? unread.map(({ path }) => path) : undefined,
+  };
+}
+
+function isHalt(error: unknown): boolean {
+  return error instanceof Paused || error instanceof StorageError;
+}
+
+/** Runs a call, if it is allowed. It throws, leaving the call open, when a resume can take it up from the start. */
+export async function perform(
+  agent: Agent,
+  call: Call,
+  { tool, input: given, concurrent }: Runnable,
+  emit: Emit,
+): Promise<Result> {
+  const { setup, transcript, host, signal, processes, policy } = agent;
+  const { key, maxBytes, index, use } = call;
+  let allowed: Awaited<ReturnType<typeof authorize>>;
+  try {
+    allowed = await authorize(agent, { tool, input: given, key, toolUseId: use.id });
+  } catch (error) {
+    if (isHalt(error) || signal.aborted) throw error;
+    return failure(error);
+  }
+  signal.throwIfAborted();
+
+  const { input, context } = allowed;
+  const repeatable = input === given ? concurrent : await tool.concurrent(input);
+  transcript.append({
+    type: "tool_start",
+    index,
+    name: tool.name,
+    summary: oneLine(tool.summarize(input), SUMMARY_LENGTH),
+    repeatable,
+  });
+  const result = await tool
+    .run(input, {
+      host,
+      policy,
+      signal,
+      processes,
+      maxBytes,
+      env: setup.env,
+      seen: transcript.state.seen,
+      outputPath: outputPathOf(agent, call),
+      callKey: key,
+      toolUseId: use.id,
+      require: requirer(agent, call, { tool, input }),
+      consult: (question) => consultForTool(agent, question, emit),
+    })
+    .catch((error: unknown) => {
+      if (isHalt(error) && repeatable) throw error;
+      // A tool that cannot be repeated waits for its turn before it does anything.
+      if (error instanceof Paused) return failure("This call was not run, because the run paused. Make it again.");
+      return signal.aborted ? INTERRUPTED : failure(error);
+    });
+  if (repeatable) signal.throwIfAborted();
+  return withAfterwords(agent, call, input, result, context);
+}

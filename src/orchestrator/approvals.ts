@@ -1,0 +1,121 @@
+import { isDeepStrictEqual } from "node:util";
+import * as z from "zod";
+import { messageOf } from "../base/errors.js";
+import { plural } from "../base/text.js";
+import type { Host, Question as Asked } from "../loop/host.js";
+import { type Decision, decisionSchema, type RunRecordOf } from "../transcript/run-records.js";
+import type { LiveAgent } from "./live-agent.js";
+import { findQuestions, type Question, questionOf } from "./questions.js";
+import type { RunContext } from "./run-context.js";
+
+/** Beyond this an agent that asks keeps its slot, or a large map would start every item only to have it wait. */
+const MOST_ASKING_WITHOUT_SLOT = 256;
+
+type Behavior = { behavior: "allow"; updatedInput?: unknown } | { behavior: "deny"; message?: string };
+
+/** `signal` is aborted when the question no longer needs this answer. Anything thrown denies the call. */
+export type CanUseTool = (
+  toolName: string,
+  input: unknown,
+  context: { question: Question; signal: AbortSignal },
+) => Decision | Behavior | Promise<Decision | Behavior>;
+
+const replySchema = z.union([
+  decisionSchema,
+  z.object({ behavior: z.enum(["allow", "deny"]), updatedInput: z.unknown().optional() }),
+]);
+
+/** The questions of a whole tree: who is asked, who waits, and when waiting is all that is left. */
+export class Approvals {
+  readonly #run: RunContext;
+  readonly #live: () => Iterable<LiveAgent>;
+  readonly #mode: "prompt" | "deny" | "pause";
+  readonly #waiting = new Map<string, { question: Question; asked: Asked; wake(): void }>();
+  #checkIsDue = false;
+
+  constructor(run: RunContext, live: () => Iterable<LiveAgent>) {
+    this.#run = run;
+    this.#live = live;
+    const { settings, inCode } = run.plan;
+    this.#mode = settings.onAsk ?? (inCode.canUseTool ? "prompt" : "deny");
+  }
+
+  async ask(agent: LiveAgent, asked: Asked): ReturnType<Host["ask"]> {
+    const { state } = this.#run;
+    const { questions } = state;
+    if (!questions.decisionOn(asked)) {
+      if (this.#mode === "deny") return "unanswered";
+      agent.throwIfHalted();
+      if (!questions.open.has(asked.key)) this.#run.record({ type: "question", agentId: agent.node.id, ...asked });
+      const question = questionOf(state, questions.open.get(asked.key) as RunRecordOf<"question">);
+      await agent.withoutSlot<void>(
+        (wake) => this.#pose(question, asked, wake),
+        this.#waiting.size >= MOST_ASKING_WITHOUT_SLOT ? "keeping the slot" : undefined,
+      );
+      await agent.regainSlot();
+    }
+    return questions.decisionOn(asked) === "deny" ? "denied" : "allowed";
+  }
+
+  answer(id: string | undefined, decision: Decision): Question[] {
+    const { state } = this.#run;
+    const answered = findQuestions(state, id);
+    for (const { key } of answered) this.#run.record({ type: "answer", key, decision });
+    for (const { question, asked, wake } of this.#waiting.values()) {
+      const decided = state.questions.decisionOn(asked);
+      if (!decided) continue;
+      this.#run.emit({ type: "answer", agentId: question.agentId, id: question.id, decision: decided });
+      wake();
+    }
+    return answered.map((record) => questionOf(state, record));
+  }
+
+  /** Pauses the run if every agent waits for an answer, or for children who do. */
+  checkProgress(): void {
+    if (this.#mode !== "pause" || this.#waiting.size === 0 || this.#checkIsDue) return;
+    this.#checkIsDue = true;
+    // Whoever was just woken has gone on by then.
+    setImmediate(() => {
+      this.#checkIsDue = false;
+      if (this.#waiting.size === 0 || ![...this.#live()].every((agent) => agent.isBlocked)) return;
+      this.#run.pause(
+        `${plural(this.#waiting.size, "call waits", "calls wait")} for approval, and nothing else can go on.`,
+      );
+    });
+  }
+
+  #pose(question: Question, asked: Asked, wake: () => void): () => void {
+    const settled = new AbortController();
+    this.#waiting.set(asked.key, { question, asked, wake });
+    this.#run.emit({ type: "question", ...question });
+    const { canUseTool } = this.#run.plan.inCode;
+    if (canUseTool && this.#mode === "prompt") void this.#consult(canUseTool, question, settled.signal);
+    this.checkProgress();
+    return () => {
+      this.#waiting.delete(asked.key);
+      settled.abort();
+    };
+  }
+
+  async #consult(canUseTool: CanUseTool, question: Question, signal: AbortSignal): Promise<void> {
+    let decision: Decision = "deny";
+    try {
+      const reply = replySchema.safeParse(
+        await canUseTool(question.toolName, question.input, { question, signal }),
+      ).data;
+      if (!reply) throw new Error('it must return "allow", "always" or "deny"');
+      // Running the call as it was would undo whatever the change was meant to prevent.
+      if (typeof reply === "object" && !isDeepStrictEqual(reply.updatedInput ?? question.input, question.input))
+        throw new Error("only a PreToolUse hook can change a call's input");
+      decision = typeof reply === "object" ? reply.behavior : reply;
+    } catch (error) {
+      if (!signal.aborted)
+        this.#run.emit({
+          type: "warning",
+          agentId: question.agentId,
+          message: `canUseTool failed, so the call is denied: ${messageOf(error)}`,
+        });
+    }
+    if (!signal.aborted) this.answer(question.id, decision);
+  }
+}

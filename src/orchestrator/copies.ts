@@ -1,0 +1,155 @@
+import { join } from "node:path";
+import { messageOf, UsageError } from "../base/errors.js";
+import { oneLine } from "../base/text.js";
+import { fillItem } from "../checks/verify.js";
+import type { Obstacle } from "../loop/host.js";
+import type { Policy } from "../policy/access.js";
+import { exactCommandRule } from "../policy/rules.js";
+import { sandboxCommand } from "../policy/sandbox.js";
+import type { AgentNode } from "../transcript/agent-node.js";
+import { isFinal, type Outcome } from "../transcript/outcome.js";
+import type { EnteredCopy, Isolation, LandResult } from "../workspace/isolation.js";
+import type { LiveAgent } from "./live-agent.js";
+import type { RunContext } from "./run-context.js";
+
+const isIsolated = (node: AgentNode): boolean => node.spawn?.isolated === true;
+
+function obstacleOf(landing: Exclude<LandResult, { kind: "merged" }>): Obstacle {
+  if (landing.kind === "conflict") {
+    return {
+      problem: `it conflicts with other changes in ${oneLine(landing.files.join(", "), 300)}`,
+      advice:
+        "Your copy now has those changes, with conflict markers. Read the files again, keep what both sides meant, and remove the markers.",
+    };
+  }
+  return {
+    problem: `\`${oneLine(landing.command, 200)}\` ${landing.timedOut ? "timed out" : "fails"} with it`,
+    advice: `Your copy now holds your work merged with everyone else's. Mend it so that the command passes. Its output ended:\n${landing.output}`,
+  };
+}
+
+/** Ties the agents of a run to their copies of the files. Git is loaded when the first needs one. */
+export class Copies {
+  readonly #run: RunContext;
+  #isolation: Promise<Isolation> | undefined;
+  readonly #entered = new Map<string, EnteredCopy>();
+
+  constructor(run: RunContext) {
+    this.#run = run;
+  }
+
+  /** Tries the user's check on the files as they are. A map whose check fails already would only spend in vain. */
+  async checkBaseline(signal: AbortSignal): Promise<void> {
+    const { kind, settings } = this.#run.plan;
+    const { verify } = settings;
+    if (!verify || verify.includes("{item}")) return;
+    this.#run.emit({ type: "notice", message: `Checking that \`${verify}\` passes before any change.` });
+    const { ok, output } = await (await this.#open()).checkBaseline(verify, signal);
+    if (ok) return;
+    const problem = `\`${verify}\` fails before any change, in a copy of the working folder`;
+    if (kind === "map")
+      throw new UsageError(
+        `${problem}, so no child's work could be merged. Mend that first, or name {item} in the command. Its output ended:\n${output}`,
+      );
+    this.#run.warn(`${problem}. Only work that makes it pass will be merged. Its output ended:\n${output}`);
+  }
+
+  /** The policy of an agent that works in a copy, its own or an ancestor's; nothing for one that does not. */
+  async policyFor(node: AgentNode, shared: Policy): Promise<Policy | undefined> {
+    let holder: AgentNode | undefined;
+    for (const next of node.lineage().filter(isIsolated).reverse()) {
+      if (!this.#entered.has(next.name))
+        this.#entered.set(next.name, await (await this.#open()).enter(next.name, holder?.name));
+      holder = next;
+    }
+    const copy = holder && this.#entered.get(holder.name);
+    if (!copy) return undefined;
+    const checks = this.#checksOf(node).map((command) => exactCommandRule(fillItem(command, node.item)));
+    return {
+      ...shared,
+      cwd: copy.cwd,
+      copy: { root: copy.root, mainRoot: copy.mainRoot },
+      allow: [...shared.allow, ...checks],
+    };
+  }
+
+  async land(agent: LiveAgent): Promise<Obstacle | undefined> {
+    const { node, signal } = agent;
+    const { item, spawn } = node;
+    const isolation = await this.#open();
+    const description = spawn?.description ?? "";
+    const message =
+      item === undefined || description.includes("{item}")
+        ? description.replaceAll("{item}", () => item ?? "")
+        : `${description}: ${item}`;
+    const landing = await agent.whileBusy(() =>
+      isolation.land(node.name, { verify: this.#checksOf(node), item, message, signal }),
+    );
+    this.#run.emit({
+      type: "merge",
+      agentId: node.id,
+      outcome: landing.kind,
+      files: "files" in landing ? landing.files.length : 0,
+    });
+    return landing.kind === "merged" ? undefined : obstacleOf(landing);
+  }
+
+  /** Frees the copy of an agent that has ended, and puts git's word on what it changed in place of its tools'. */
+  async leave(node: AgentNode, outcome: Outcome): Promise<Outcome> {
+    const { workspace } = this.#run.state;
+    if (!isIsolated(node) || !workspace.activeStay(node.name)) return outcome;
+    const isolation = await this.#open();
+    const copy =
+      this.#entered.get(node.name) ?? (await isolation.enter(node.name, workspace.activeStay(node.name)?.parent));
+    const filesChanged = workspace.mergedFiles(node.name).map((path) => join(copy.mainRoot, path));
+    const facts = { filesChanged, untrackedCalls: 0, isolation: { base: copy.base } };
+    if (!isFinal(outcome.status)) return { ...outcome, ...facts };
+    this.#entered.delete(node.name);
+    const { kept } = await isolation.leave(node.name).catch((error: unknown) => {
+      this.#run.emit({
+        type: "warning",
+        agentId: node.id,
+        message: `Its copy could not be freed, and stays as it is: ${messageOf(error)}`,
+      });
+      return { kept: { path: copy.root, files: [] } };
+    });
+    return { ...outcome, ...facts, isolation: { base: copy.base, unmerged: kept } };
+  }
+
+  async close(): Promise<void> {
+    const isolation = this.#isolation;
+    this.#isolation = undefined;
+    await (await isolation)?.close();
+  }
+
+  /** The user's check always runs. A model's runs beside it. */
+  #checksOf(node: AgentNode): string[] {
+    return isIsolated(node)
+      ? [...new Set([this.#run.plan.settings.verify ?? [], node.spawn?.verify ?? []].flat())]
+      : [];
+  }
+
+  #open(): Promise<Isolation> {
+    const run = this.#run;
+    const { settings } = run.plan;
+    const { env, policy } = run.session;
+    this.#isolation ??= import("../workspace/isolation.js").then(
+      ({ Isolation }) =>
+        new Isolation({
+          cwd: settings.cwd,
+          runDir: run.dir,
+          runId: run.state.header.id,
+          env,
+          branch: settings.branch,
+          verifyTimeoutMs: settings.verifyTimeout * 1000,
+          state: run.state.workspace,
+          record: (step) => run.record({ type: "workspace", step }),
+          warn: (message) => run.warn(message),
+          wrap: settings.sandbox
+            ? (command, folder) => sandboxCommand(command, { ...policy, cwd: folder, addedDirs: [] })
+            : undefined,
+        }),
+    );
+    return this.#isolation;
+  }
+}

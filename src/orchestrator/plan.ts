@@ -1,0 +1,126 @@
+import { availableParallelism } from "node:os";
+import type * as z from "zod";
+import { UsageError } from "../base/errors.js";
+import { realFolder } from "../config/folders.js";
+import { parseOptions, type SettingsInput } from "../config/options.js";
+import { loadUserFiles, type McpServerConfig, type UserFiles } from "../config/user-files.js";
+import { isClaude, resolveModelName } from "../model/catalog.js";
+import type { Credentials } from "../model/connection.js";
+import { type HookEntry, parseHooks } from "../policy/hooks/config.js";
+import type { CustomTool } from "../tools/custom.js";
+import type { RunRecordOf } from "../transcript/run-records.js";
+import type { CanUseTool } from "./approvals.js";
+import { type CommonOptions, optionsSchema, savedSchema } from "./run-options.js";
+import { resolveHome } from "./stored-runs.js";
+
+const DEFAULT_BUDGET_USD = 25;
+
+/** The options of a run, from all their sources, checked and with every default worked out. */
+export interface Plan {
+  kind: "run" | "map";
+  settings: z.output<typeof savedSchema> & { cwd: string };
+  files: UserFiles;
+  home: string;
+  models: { parent: string; child: string; small: string };
+  threads: number;
+  maxShells: number;
+  maxBudgetUsd: number;
+  /** Whether every child that may change files gets a copy of its own. */
+  isolates: boolean;
+  hooks: HookEntry[];
+  mcpServers: Record<string, McpServerConfig>;
+  /** What only code can give. */
+  inCode: Credentials & {
+    openai?: Credentials;
+    env?: Record<string, string>;
+    tools: CustomTool[];
+    hasHooks: boolean;
+    canUseTool?: CanUseTool;
+  };
+}
+
+function modelsOf({ model, childModel, smallModel }: SettingsInput, kind: Plan["kind"]): Plan["models"] {
+  const parent = resolveModelName(model ?? "opus");
+  const beside = (alias: string): string => (isClaude(parent) ? alias : parent);
+  return {
+    parent,
+    child: resolveModelName(childModel ?? (kind === "map" && model ? model : beside("sonnet"))),
+    small: resolveModelName(smallModel ?? beside("haiku")),
+  };
+}
+
+function defined<Given extends object>(options: Given): Given {
+  return Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined)) as Given;
+}
+
+/** Managed settings, over what is given now, over what a stored run was given, over the user's files. */
+export async function planRun(
+  kind: Plan["kind"],
+  given: CommonOptions,
+  stored?: RunRecordOf<"run" | "resume">,
+): Promise<Plan> {
+  const asked = { ...stored?.options, ...defined(given) };
+  const {
+    cwd: folder,
+    home: givenHome,
+    settingSources: sources,
+    trust,
+    ignoreProject,
+    addDir,
+  } = parseOptions(optionsSchema, asked);
+  const cwd = realFolder(folder ?? ".", "cwd");
+  const home = resolveHome(givenHome);
+  const files = await loadUserFiles({
+    cwd,
+    home,
+    sources,
+    trust,
+    ignoreProject: ignoreProject && !trust,
+    trustedDigest: stored?.trustedDigest,
+  });
+
+  const layers = [defined(files.options), asked, defined(files.managed)];
+  const options = parseOptions(
+    optionsSchema,
+    Object.assign({}, ...layers, { models: Object.assign({}, ...layers.map(({ models }) => models)) }),
+  );
+  if (options.permissionMode === "bypassPermissions" && files.bypassDisabled) {
+    throw new UsageError(
+      "Settings disable bypassPermissions (disableBypassPermissionsMode). Choose another --permission-mode.",
+    );
+  }
+  const addedDirs = [...addDir, ...(files.options.addDir ?? []), ...(files.managed.addDir ?? [])];
+  const settings = {
+    ...savedSchema.parse(options),
+    cwd,
+    addDir: [...new Set(addedDirs.map((dir) => realFolder(dir, "addDir")))],
+    modelConcurrency: Object.fromEntries(
+      Object.entries(options.modelConcurrency).map(([model, cap]) => [resolveModelName(model), cap]),
+    ),
+  };
+
+  const ownHooks = parseHooks(given.hooks ?? {}, { origin: (path) => ["hooks", ...path].join(".") });
+  if (ownHooks.unsupported.length > 0)
+    throw new UsageError(`brood does not support ${ownHooks.unsupported.join(", ")}.`);
+  const { apiKey, baseURL, openai, env, canUseTool } = options;
+  const cores = availableParallelism();
+  return {
+    kind,
+    settings,
+    files,
+    home,
+    models: modelsOf(settings, kind),
+    threads: settings.threads ?? Math.min(8, Math.max(1, cores - 1)),
+    maxShells: settings.maxShells ?? 4 * cores,
+    maxBudgetUsd: settings.maxBudgetUsd ?? DEFAULT_BUDGET_USD,
+    isolates: (settings.isolation ?? settings.verify ?? settings.branch) !== undefined,
+    hooks: [...files.hooks, ...ownHooks.hooks],
+    mcpServers: { ...files.mcpServers, ...options.mcpServers },
+    inCode: { apiKey, baseURL, openai, env, canUseTool, tools: given.tools ?? [], hasHooks: ownHooks.hooks.length > 0 },
+  };
+}
+
+/** The options to save. Trust is for the files as they were, and whether anyone can be asked is for each process to say. */
+export function savedOptions({ settings }: Plan): Record<string, unknown> {
+  return { ...settings, trust: false, onAsk: settings.onAsk === "prompt" ? undefined : settings.onAsk };
+}

@@ -1,0 +1,44 @@
+import { UsageError } from "../base/errors.js";
+import { plural } from "../base/text.js";
+import type { RunRecordOf } from "../transcript/run-records.js";
+import type { RunState } from "../transcript/run-state.js";
+
+/** A call that waits for approval. */
+export interface Question {
+  id: string;
+  agentId: string;
+  /** The agent, as a person would name it. */
+  agent: string;
+  toolName: string;
+  input: unknown;
+  summary: string;
+  reason: string;
+  /** What "always" would allow for the whole tree. Empty when the call can only be allowed once. */
+  always: string[];
+}
+
+export function questionOf(
+  state: RunState,
+  { n, agentId, tool, input, summary, reason, grants }: RunRecordOf<"question">,
+): Question {
+  const node = state.agents.get(agentId);
+  const agent = node?.spawn ? `#${node.number} ${node.item ?? node.spawn.description}` : "the parent";
+  return { id: `q${n}`, agentId, agent, toolName: tool, input, summary, reason, always: grants };
+}
+
+/** The open questions that `id` names: one, or with `all` every one. With no id there must be just one. */
+export function findQuestions(state: RunState, id: string | undefined): RunRecordOf<"question">[] {
+  const open = [...state.questions.open.values()];
+  if (open.length === 0) throw new UsageError(`Run ${state.header.id} has no question waiting.`);
+  const found = open.filter(
+    ({ n }) => id === "all" || id?.replace(/^q/i, "") === String(n) || (id === undefined && open.length === 1),
+  );
+  if (found.length > 0) return found;
+  const lines = open
+    .slice(0, 20)
+    .map((record) => questionOf(state, record))
+    .map((each) => `  ${each.id}  ${each.agent}: ${each.toolName} ${each.summary}`);
+  throw new UsageError(
+    [`Name one of the ${plural(open.length, "waiting question")}, or \`all\`:`, ...lines].join("\n"),
+  );
+}

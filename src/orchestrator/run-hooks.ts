@@ -1,0 +1,86 @@
+import { UsageError } from "../base/errors.js";
+import { fromHooks } from "../loop/hooks.js";
+import type { Policy } from "../policy/access.js";
+import type { HookEntry } from "../policy/hooks/config.js";
+import type { HookEvent, HookEventInput, HookInput } from "../policy/hooks/protocol.js";
+import { type HookOutcome, HookRunner } from "../policy/hooks/runner.js";
+import { matchesRule } from "../policy/judge.js";
+import { BUILTIN_TOOLS } from "../tools/builtin.js";
+import type { AgentNode } from "../transcript/agent-node.js";
+import { runPaths } from "../transcript/run-paths.js";
+import type { RunState } from "../transcript/run-state.js";
+import type { Lifetime } from "./job.js";
+
+interface RunPlace {
+  dir: string;
+  state: RunState;
+}
+
+/** The hooks of a run, told of the run and the agent that each event is about. */
+export class RunHooks {
+  readonly events: Set<HookEvent>;
+  readonly #policy: Policy;
+  readonly #runner: HookRunner;
+
+  constructor(entries: readonly HookEntry[], policy: Policy, env: Record<string, string>) {
+    this.#policy = policy;
+    this.events = new Set(
+      entries.map(({ event, agentType }) => (agentType && event === "Stop" ? "SubagentStop" : event)),
+    );
+    this.#runner = new HookRunner(entries, {
+      projectDir: policy.cwd,
+      env,
+      matchesRule: (rule, input) => this.#matches(rule, input),
+    });
+  }
+
+  run(
+    { dir, state }: RunPlace,
+    node: AgentNode,
+    cwd: string,
+    input: HookEventInput,
+    signal: AbortSignal,
+  ): Promise<HookOutcome> {
+    const child = node.spawn && { agent_id: node.id, agent_type: node.spawn.agentType };
+    // As in Claude Code, a child's own transcript has another field when it stops.
+    const subject = input.hook_event_name === "SubagentStop" ? state.root : node;
+    const common = {
+      session_id: state.header.id,
+      transcript_path: runPaths.transcript(dir, subject.name),
+      cwd,
+      permission_mode: this.#policy.mode,
+    };
+    return this.#runner.run({ ...common, ...child, ...input }, signal);
+  }
+
+  /** Runs the hooks for the start of a session and for its prompt, either of which may refuse. Gives what they add. */
+  async greet(
+    place: RunPlace,
+    source: "startup" | "resume" | "fork",
+    prompt: string | undefined,
+    { signal, warn }: Lifetime,
+  ): Promise<string> {
+    const inputs: HookEventInput[] = [{ hook_event_name: "SessionStart", source }];
+    if (prompt !== undefined) inputs.push({ hook_event_name: "UserPromptSubmit", prompt });
+    const context: string[] = [];
+    for (const input of inputs.filter(({ hook_event_name }) => this.events.has(hook_event_name))) {
+      const outcome = await this.run(place, place.state.root, this.#policy.cwd, input, signal);
+      for (const warning of outcome.warnings) warn(warning);
+      const refusal = outcome.stop ?? outcome.blocked;
+      if (refusal !== undefined) throw new UsageError(`A ${input.hook_event_name} hook refused the run: ${refusal}`);
+      context.push(...outcome.context);
+    }
+    return fromHooks(context).join("\n");
+  }
+
+  close(): Promise<void> {
+    return this.#runner.close();
+  }
+
+  #matches(rule: string, input: HookInput): Promise<boolean> {
+    if (!("tool_name" in input)) return Promise.resolve(false);
+    const { tool_name: name, tool_input: given, cwd } = input;
+    const access = BUILTIN_TOOLS.get(name)?.access(given, cwd) ?? { kind: "none" };
+    return matchesRule(rule, name, access, given, { ...this.#policy, cwd });
+  }
+}

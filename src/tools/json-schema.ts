@@ -1,0 +1,51 @@
+import { messageOf } from "../base/errors.js";
+
+const MOST_SCHEMA_CHARS = 100_000;
+const MOST_PROBLEMS = 10;
+const SCHEMAS_KEPT = 32;
+
+/** What is wrong with a value; empty if it fits. */
+export type Validator = (value: unknown) => string[];
+
+const compiled = new Map<string, Promise<Validator>>();
+
+async function compile({ $schema, ...schema }: Record<string, unknown>): Promise<Validator> {
+  // Without a dialect, a list under `items` is the one sure sign of an older one.
+  const isOld = typeof $schema === "string" ? /draft-0|2019/.test($schema) : /"items":\[/.test(JSON.stringify(schema));
+  const Ajv = isOld
+    ? (await import("ajv/dist/2019.js")).default.Ajv2019
+    : (await import("ajv/dist/2020.js")).default.Ajv2020;
+  const ajv = new Ajv({ allErrors: true, strict: false, logger: false });
+  (await import("ajv-formats")).default.default(ajv);
+  const validate = ajv.compile(schema);
+  return (value) => {
+    if (validate(value)) return [];
+    return (validate.errors ?? []).slice(0, MOST_PROBLEMS).map(({ instancePath, message, params }) => {
+      const detail: unknown = params.additionalProperty ?? params.allowedValues;
+      return `${instancePath || "the value"} ${message}${detail === undefined ? "" : `: ${JSON.stringify(detail)}`}`;
+    });
+  };
+}
+
+/** Throws, with the cause, if `schema` is no JSON Schema. */
+export async function compileSchema(schema: Record<string, unknown>): Promise<Validator> {
+  const key = JSON.stringify(schema);
+  if (key.length > MOST_SCHEMA_CHARS)
+    throw new Error(`The JSON Schema is longer than ${MOST_SCHEMA_CHARS} characters.`);
+  const validator = compiled.get(key) ?? compile(schema);
+  if (compiled.size >= SCHEMAS_KEPT) compiled.clear();
+  compiled.set(key, validator);
+  return validator.catch((error: unknown) => {
+    throw new Error(`The JSON Schema is not valid: ${messageOf(error)}`);
+  });
+}
+
+/** The JSON that a reply holds: all of it, or else its last fenced block. */
+export function jsonIn(reply: string): { value: unknown } | { problem: string } {
+  const fenced = reply.split(/^```.*$/m).filter((_part, index) => index % 2 === 1);
+  try {
+    return { value: JSON.parse(fenced.at(-1) ?? reply) };
+  } catch (error) {
+    return { problem: `it is not JSON (${messageOf(error)})` };
+  }
+}

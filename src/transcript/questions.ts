@@ -1,0 +1,33 @@
+import type { Decision, RunRecordOf } from "./run-records.js";
+
+type Asked = RunRecordOf<"question">;
+
+/** The calls of a run that needed approval, and what was decided. A question's id is the number of its record. */
+export class Questions {
+  readonly open = new Map<string, Asked>();
+  readonly #decided = new Map<string, Decision>();
+  readonly #granted = new Set<string>();
+
+  apply(record: RunRecordOf<"question" | "answer">): void {
+    if (record.type === "question") {
+      this.open.set(record.key, record);
+      return;
+    }
+    const grants = this.open.get(record.key)?.grants ?? [];
+    this.open.delete(record.key);
+    this.#decided.set(record.key, record.decision);
+    if (record.decision !== "always") return;
+    for (const grant of grants) this.#granted.add(grant);
+    for (const question of this.open.values()) if (this.decisionOn(question)) this.open.delete(question.key);
+  }
+
+  /** Its own answer, or an "always" to another question that covers it. */
+  decisionOn({ key, grants }: Pick<Asked, "key" | "grants">): Decision | undefined {
+    const isCovered = grants.length > 0 && grants.every((grant) => this.#granted.has(grant));
+    return this.#decided.get(key) ?? (isCovered ? "always" : undefined);
+  }
+
+  withdraw(agentId: string): void {
+    for (const question of this.open.values()) if (question.agentId === agentId) this.open.delete(question.key);
+  }
+}
