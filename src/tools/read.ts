@@ -1,8 +1,9 @@
 import * as z from "zod";
+import { realPath } from "../policy/paths.js";
 import { atLeast, withinMaxBytes } from "./files/bounds.js";
 import { imageTypeOf, readImage } from "./files/image.js";
 import { OpenFile } from "./files/open-file.js";
-import { displayPath, realTarget, resolvePath } from "./files/paths.js";
+import { displayPath, resolvePath } from "./files/paths.js";
 import { readPage } from "./files/text-page.js";
 import type { Tool, ToolContext, ToolOutput } from "./tool.js";
 
@@ -32,7 +33,7 @@ export const readTool: Tool<Input> = {
     const name = displayPath(path, context.policy.cwd);
     const file = new OpenFile(path, name);
     try {
-      const seen = { path: realTarget(path), version: file.version };
+      const seen = { path: realPath(path), version: file.version };
       return { ...(await show(file, name, input, context)), seen };
     } finally {
       file.close();

@@ -1,4 +1,6 @@
 import { join } from "node:path";
+import { onTestFinished } from "vitest";
+import { ProcessScope } from "../../src/process/scope.js";
 import type { LockHost, Resource, ToolContext } from "../../src/tools/tool.js";
 import { tempFolder } from "./folders.js";
 
@@ -19,14 +21,16 @@ export function lockHost(): LockHost {
   };
 }
 
-/** The context of one tool call in `cwd`. Call it inside a test. A test that starts commands gives `processes`. */
+/** The context of one tool call in `cwd`. Call it inside a test: its processes end when the test does. */
 export function toolContext(cwd: string, overrides: Partial<ToolContext> = {}): ToolContext {
   const saved = tempFolder();
+  const processes = new ProcessScope();
+  onTestFinished(() => processes.close());
   return {
     host: lockHost(),
     policy: { mode: "default", allow: [], deny: [], readOnly: false, cwd, addedDirs: [], savedDirs: [saved] },
     signal: new AbortController().signal,
-    processes: undefined as never,
+    processes,
     env: { PATH: process.env.PATH ?? "", HOME: process.env.HOME ?? "" },
     seen: new Map(),
     maxBytes: 75_000,

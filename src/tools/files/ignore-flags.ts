@@ -30,10 +30,10 @@ async function isIgnored(chain: string[]): Promise<boolean> {
   for (const folder of chain) {
     const isLast = folder === chain.at(-1);
     const lastMatch = rules.findLast(({ owner, rule }) => {
-      let glob = atAnyDepth(rule.replace(/^!|\/$/g, ""));
+      const glob = atAnyDepth(rule.replace(/^!|\/$/g, "")).replace(/^\//, "");
+      const path = relative(owner, folder).replaceAll(sep, "/");
       // To someone who names "dist", the rule "dist/*" means that folder too.
-      if (isLast && !rule.startsWith("!")) glob = glob.replace(/^([^*]+)\/\*\*?$/, "{$1,$1/*}");
-      return compile(glob.replace(/(?<=^|[{,])\//g, ""))(relative(owner, folder).replaceAll(sep, "/"));
+      return (isLast && !rule.startsWith("!") && glob === `${path}/*`) || compile(glob)(path);
     });
     if (lastMatch && !lastMatch.rule.startsWith("!")) return true;
 

@@ -1,8 +1,9 @@
 import { accessSync, constants, existsSync, mkdirSync, statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
+import { realPath } from "../../policy/paths.js";
 import { type ToolContext, withLock } from "../tool.js";
 import { versionOf } from "./open-file.js";
-import { displayPath, realTarget, resolvePath } from "./paths.js";
+import { displayPath, resolvePath } from "./paths.js";
 
 const MAX_MEGABYTES = 10;
 
@@ -27,7 +28,7 @@ export async function changeFile<Result>(
   const { default: writeFileAtomic } = await import("write-file-atomic");
   const given = resolvePath(filePath, policy.cwd);
   const name = displayPath(given, policy.cwd);
-  const path = realTarget(given);
+  const path = realPath(given);
 
   const save = (content: Buffer): string => {
     // Renaming over a read-only file would succeed.
