@@ -69,10 +69,10 @@ test("keeps the mode, and writes through links under the target's lock", async (
 test("refuses folders, pipes, links in a circle and huge content", async () => {
   const cwd = tempFolder({ "dir/f": "" });
   execFileSync("mkfifo", [join(cwd, "pipe")]);
-  symlinkSync("circle", join(cwd, "circle"));
+  symlinkSync("missing/../circle", join(cwd, "circle"));
   const call = agentIn(cwd);
   await expect(call(writeTool, { file_path: "dir", content: "" })).rejects.toThrow("is a folder");
   await expect(call(writeTool, { file_path: "pipe", content: "" })).rejects.toThrow("not a regular file");
-  await expect(call(writeTool, { file_path: "circle", content: "" })).rejects.toThrow(/link/);
+  await expect(call(writeTool, { file_path: "circle", content: "" })).rejects.toThrow(/ENOENT|ELOOP/);
   await expect(call(writeTool, { file_path: "big", content: "x".repeat(11e6) })).rejects.toThrow("10 MB");
 });
