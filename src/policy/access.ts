@@ -15,13 +15,35 @@ export type Access =
 export const PERMISSION_MODES = ["default", "acceptEdits", "plan", "dontAsk", "bypassPermissions"] as const;
 export type PermissionMode = (typeof PERMISSION_MODES)[number];
 
+export type RuleKind = "allow" | "ask" | "deny";
+
+/** Which calls of its tool a rule is about. */
+export type Scope =
+  | { kind: "all" }
+  /** One part of a shell line. `*` stands for any text. */
+  | { kind: "command"; pattern: string }
+  /** A whole shell line, letter for letter. */
+  | { kind: "line"; line: string }
+  /** A gitignore pattern under `base`, which is a real path, or null for the working folder. */
+  | { kind: "path"; base: string | null; pattern: string }
+  | { kind: "domain"; host: string }
+  | { kind: "agent"; type: string }
+  | { kind: "input"; name: string; pattern: string };
+
+export interface Rule {
+  /** As the user wrote it. */
+  text: string;
+  /** A tool's name in lower case, in which `*` stands for any text. */
+  tool: string;
+  scope: Scope;
+}
+
 /** What one agent may do. Plain data, so that it crosses threads. */
 export interface Policy {
   mode: PermissionMode;
-  /** Names of tools whose every call is allowed. */
-  allow: readonly string[];
-  /** Names of tools whose every call is denied. */
-  deny: readonly string[];
+  allow: readonly Rule[];
+  ask: readonly Rule[];
+  deny: readonly Rule[];
   /** The agent's type may change nothing, whatever the mode and the rules allow. */
   readOnly: boolean;
   /** The working folder, as a real path. */
@@ -30,6 +52,10 @@ export interface Policy {
   addedDirs: readonly string[];
   /** Folders where the run saves outputs and reports, as real paths. Agents may read them, not write them. */
   savedDirs: readonly string[];
+  /** Shell commands run under bubblewrap. */
+  sandbox: boolean;
+  /** The agent works in `root`, a copy of the user's repository at `mainRoot`. `cwd` is inside `root`. */
+  copy?: { root: string; mainRoot: string };
 }
 
 export type Verdict =
@@ -38,6 +64,11 @@ export type Verdict =
       allowed: false;
       /** One sentence for the model and the user. */
       reason: string;
-      /** The narrowest flag that would allow the call, such as `--allow Bash`; null if none would. */
+      /** The narrowest flag that would allow the call, such as `--allow 'Bash(npm test *)'`; null if none would. */
       flag: string | null;
+      /**
+       * Present if a person could allow the call. `grants` names what "always" would allow, and is empty if the answer
+       * can only be for this once. One text never stands for calls of different danger.
+       */
+      question?: { grants: string[] };
     };

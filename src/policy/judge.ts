@@ -9,7 +9,13 @@ import { ALLOWED, refuse } from "./verdict.js";
 export { isDenied };
 
 /** Whether a call may run unasked. Deny beats allow beats mode, and nothing lets a read-only agent make a change. */
-export async function judge(toolName: string, access: Access, policy: Policy): Promise<Verdict> {
+export async function judge(
+  toolName: string,
+  access: Access,
+  policy: Policy,
+  _input?: unknown,
+  _hookDecision?: "allow" | "ask",
+): Promise<Verdict> {
   if (isDenied(toolName, policy)) return refuse(`${toolName} is denied by a rule.`, null);
   try {
     return await judgeAccess(toolName, access, policy);
@@ -23,6 +29,8 @@ async function judgeAccess(toolName: string, access: Access, policy: Policy): Pr
   const grantFlag = `--allow ${toolName}`;
   switch (access.kind) {
     case "none":
+    case "agent":
+    case "fetch":
       return ALLOWED;
     case "read":
       return granted ? ALLOWED : judgeRead(access.path, policy, grantFlag);
@@ -49,4 +57,14 @@ function restrictChange(verdict: Verdict, policy: Policy, doubt?: string): Verdi
   const otherFlag = verdict.allowed ? "" : verdict.flag;
   if (otherFlag === null || otherFlag.startsWith("--permission-mode")) return refuse(reason, otherFlag);
   return refuse(reason, `--permission-mode default ${otherFlag}`.trimEnd());
+}
+
+export async function matchesRule(
+  ruleText: string,
+  toolName: string,
+  _access: Access,
+  _input: unknown,
+  _policy: Policy,
+): Promise<boolean> {
+  return ruleText.startsWith(toolName);
 }

@@ -1,4 +1,4 @@
-import type { Policy } from "./access.js";
+import type { Policy, Rule, RuleKind } from "./access.js";
 
 /** For each tool, the other tool whose rules apply to it too. */
 const COVERED_BY = new Map([
@@ -18,6 +18,21 @@ export function isGranted(toolName: string, policy: Policy): boolean {
   return policy.mode === "bypassPermissions" || covers(policy.allow, toolName);
 }
 
-function covers(rules: readonly string[], toolName: string): boolean {
-  return rules.includes(toolName) || rules.includes(COVERED_BY.get(toolName) ?? toolName);
+function covers(rules: readonly Rule[], toolName: string): boolean {
+  return rules.some(({ text }) => text === toolName || text === COVERED_BY.get(toolName));
+}
+
+export function parseRules(
+  sources: readonly { text: string; anchor: string; origin: string }[],
+  _kind: RuleKind,
+  _knownTools: readonly string[],
+): { rules: Rule[]; unsupported: string[] } {
+  return {
+    rules: sources.map(({ text }) => ({ text, tool: text.toLowerCase(), scope: { kind: "all" } })),
+    unsupported: [],
+  };
+}
+
+export function exactCommandRule(command: string): Rule {
+  return { text: `Bash(${command})`, tool: "bash", scope: { kind: "line", line: command } };
 }

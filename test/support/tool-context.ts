@@ -1,6 +1,9 @@
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
+import type { Policy } from "../../src/policy/access.js";
+import { parseRules } from "../../src/policy/rules.js";
 import { ProcessScope } from "../../src/process/scope.js";
+import { BUILTIN_TOOLS } from "../../src/tools/builtin.js";
 import type { LockHost, Resource, ToolContext } from "../../src/tools/tool.js";
 import { tempFolder } from "./folders.js";
 
@@ -21,6 +24,20 @@ export function lockHost(): LockHost {
   };
 }
 
+export type PolicyOptions = Partial<
+  Omit<Policy, "allow" | "ask" | "deny"> & Record<"allow" | "ask" | "deny", string[]>
+>;
+
+/** The default policy in `cwd`, with rules given as text and anchored there. */
+export function policyIn(cwd: string, options: PolicyOptions = {}): Policy {
+  const rulesOf = (kind: "allow" | "ask" | "deny"): Policy["allow"] => {
+    const sources = (options[kind] ?? []).map((text) => ({ text, anchor: cwd, origin: `--${kind}` }));
+    return parseRules(sources, kind, [...BUILTIN_TOOLS.keys()]).rules;
+  };
+  const rules = { allow: rulesOf("allow"), ask: rulesOf("ask"), deny: rulesOf("deny") };
+  return { mode: "default", readOnly: false, cwd, addedDirs: [], savedDirs: [], sandbox: false, ...options, ...rules };
+}
+
 /** The context of one tool call in `cwd`. Call it inside a test: its processes end when the test does. */
 export function toolContext(cwd: string, overrides: Partial<ToolContext> = {}): ToolContext {
   const saved = tempFolder();
@@ -28,7 +45,7 @@ export function toolContext(cwd: string, overrides: Partial<ToolContext> = {}): 
   onTestFinished(() => processes.close());
   return {
     host: lockHost(),
-    policy: { mode: "default", allow: [], deny: [], readOnly: false, cwd, addedDirs: [], savedDirs: [saved] },
+    policy: policyIn(cwd, { savedDirs: [saved] }),
     signal: new AbortController().signal,
     processes,
     env: { PATH: process.env.PATH ?? "", HOME: process.env.HOME ?? "" },
@@ -37,6 +54,8 @@ export function toolContext(cwd: string, overrides: Partial<ToolContext> = {}): 
     outputPath: join(saved, "output.txt"),
     callKey: "call-1",
     toolUseId: "toolu_1",
+    require: () => Promise.resolve(),
+    consult: () => Promise.reject(new Error("This test has no model.")),
     ...overrides,
   };
 }
