@@ -51,3 +51,13 @@ export async function readItems(path: string): Promise<string[]> {
     .map((line) => line.trim())
     .filter(Boolean);
 }
+
+/** The object in the JSON file that `flag` names. */
+export async function readJsonObject(path: string, flag: string): Promise<Record<string, unknown>> {
+  if (path === STDIN || path.trimStart().startsWith("{"))
+    throw new UsageError(`${flag} takes the path of a file. Save the JSON in one, and name that.`);
+  const text = await readText(path, `${flag} ${path}`);
+  if (text.trim() === "") throw new UsageError(`${flag} ${path}: the file is empty.`);
+  const { parseJson } = await import("../config/files/json.js");
+  return (await parseJson(path, text)).fields;
+}

@@ -28,7 +28,10 @@ const HEADINGS: Record<string, readonly OptionName[]> = {
     "stallTimeout",
     "waitOutage",
   ],
-  "Permissions and folders:": ["permissionMode", "allow", "deny", "cwd", "addDir"],
+  "Permissions:": ["permissionMode", "allow", "ask", "deny", "onAsk", "sandbox"],
+  "Trust in this folder's files:": ["trust", "ignoreProject"],
+  "Isolation:": ["isolation", "verify", "verifyTimeout", "mergeAttempts", "branch"],
+  "Folders:": ["cwd", "addDir"],
 };
 
 export function collect(value: string, earlier: readonly string[] = []): string[] {
@@ -39,9 +42,18 @@ function repeats({ syntax }: Setting): boolean {
   return syntax === "list" || syntax === "caps";
 }
 
+function negationOf(name: OptionName): string {
+  return flagOf(name).replace("--", "--no-");
+}
+
+export function variableOf(name: string): string {
+  return `BROOD_${flagOf(name).slice(2).replaceAll("-", "_").toUpperCase()}`;
+}
+
 function helpOf(setting: Setting): string {
   const { help, otherwise, defaultValue } = setting;
   if (repeats(setting)) return `${help} (repeatable)`;
+  if (setting.syntax === "switch") return `${help} (off with ${negationOf(setting.name)})`;
   const fallback = typeof defaultValue === "string" || typeof defaultValue === "number" ? defaultValue : otherwise;
   return fallback === undefined ? help : `${help} (default: ${fallback})`;
 }
@@ -54,11 +66,18 @@ export function addSettings(command: Command): Command {
     if (repeats(setting)) option.argParser(collect);
     const heading = Object.keys(HEADINGS).find((key) => HEADINGS[key]?.includes(name));
     command.addOption(option.helpGroup(heading ?? OTHER_HEADING));
+    if (syntax === "switch") command.addOption(new Option(negationOf(name)).hideHelp());
   }
   return command.addHelpText(
     "after",
     "\nEach option from Models on is also read from a variable, below flags:\nBROOD_MAX_DEPTH for --max-depth.",
   );
+}
+
+/** For a command that starts or continues a run. */
+export function addRunOptions(command: Command): Command {
+  const help = "the answer, or with map each item's, is JSON that fits this schema";
+  return addSettings(command.addOption(new Option("--json-schema <file>", help).helpGroup("Options:")));
 }
 
 function parseSwitch(text: string, source: string): boolean {
@@ -90,11 +109,25 @@ function parseSetting({ syntax, placeholder }: Setting, texts: string[], source:
   }
 }
 
+/** Splits at commas, but not at those inside a rule's brackets, as in `Read(*.{js,ts})`. */
+function splitList(text: string): string[] {
+  const parts: string[] = [];
+  let [start, depth] = [0, 0];
+  for (const { 0: mark, index } of text.matchAll(/\\.|[(),]/gs)) {
+    if (mark === "(") depth++;
+    if (mark === ")") depth = Math.max(0, depth - 1);
+    if (mark !== "," || depth > 0) continue;
+    parts.push(text.slice(start, index));
+    start = index + 1;
+  }
+  return [...parts, text.slice(start)].map((part) => part.trim()).filter(Boolean);
+}
+
 function fromVariable(setting: Setting): unknown {
-  const variable = `BROOD_${flagOf(setting.name).slice(2).replaceAll("-", "_").toUpperCase()}`;
+  const variable = variableOf(setting.name);
   const text = process.env[variable]?.trim();
   if (!text) return undefined;
-  const value = parseSetting(setting, repeats(setting) ? text.split(/\s*,\s*/).filter(Boolean) : [text], variable);
+  const value = parseSetting(setting, repeats(setting) ? splitList(text) : [text], variable);
   try {
     parseOptions(settingsSchema, { [setting.name]: value });
   } catch (error) {

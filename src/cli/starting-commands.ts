@@ -6,7 +6,8 @@ import { addCommand, type OutputFormat, outputFormatOf } from "./command.js";
 import { driveCommand } from "./drive.js";
 import { readItems, readPrompt, STDIN } from "./input.js";
 import { parsePositiveWhole } from "./numbers.js";
-import { addSettings, collect, givenSettings } from "./settings.js";
+import { optionsOf } from "./run-options.js";
+import { addRunOptions, collect } from "./settings.js";
 import { stderr, stdout } from "./terminal/output.js";
 
 interface MapFlags {
@@ -23,7 +24,7 @@ export const MAP_EXAMPLE = `brood map "List the bugs in {item}" --glob 'src/**/*
 async function runAction(argument: string | undefined, _flags: unknown, command: Command): Promise<void> {
   if (argument === undefined && process.stdin.isTTY)
     throw new UsageError(`Give a prompt, or pipe one in. For example: ${RUN_EXAMPLE}`);
-  const settings = givenSettings(command);
+  const settings = await optionsOf(command);
   const prompt = await readPrompt(argument ?? STDIN);
   await driveCommand(command, (signal) => run({ ...settings, prompt, signal }));
 }
@@ -41,7 +42,7 @@ async function mapAction(argument: string, flags: MapFlags, command: Command): P
   const { glob, exclude, limit } = flags;
   if (argument === STDIN && flags.items === STDIN)
     throw new UsageError("Standard input can give the prompt or the items, not both. Put one of them in a file.");
-  const settings = givenSettings(command);
+  const settings = await optionsOf(command);
   const prompt = await readPrompt(argument);
   const items = flags.items === undefined ? undefined : await readItems(flags.items);
   const source = { items, glob, exclude, cwd: settings.cwd };
@@ -56,7 +57,7 @@ export function addStartingCommands(program: Command): void {
     examples: [RUN_EXAMPLE, "brood run --permission-mode acceptEdits --max-budget-usd 5 < task.md"],
     onExtraWords: `Put the whole prompt in quotes, as in: ${RUN_EXAMPLE}`,
   });
-  addSettings(runCommand).action(runAction);
+  addRunOptions(runCommand).action(runAction);
 
   const mapCommand = addCommand(program, "map <prompt>", {
     summary: "Run one child for each file or line",
@@ -73,5 +74,5 @@ export function addStartingCommands(program: Command): void {
     })
     .option("--dry-run", "list the items and stop; needs no key")
     .option("--limit <n>", "run only the first n; resume does the rest", (text) => parsePositiveWhole(text, "--limit"));
-  addSettings(mapCommand).action(mapAction);
+  addRunOptions(mapCommand).action(mapAction);
 }

@@ -1,7 +1,8 @@
 import { formatUsd, oneLine, plural } from "../base/text.js";
 import type { AgentResult, PermissionDenial, RunResult } from "../index.js";
+import { countByStatus } from "../orchestrator/result.js";
 import { totalTokens } from "../transcript/usage.js";
-import { agentLabel, countStatuses, fellShort, formatDuration, formatTokens, toneOf } from "./terminal/format.js";
+import { agentLabel, fellShort, formatDuration, formatTokens, toneOf } from "./terminal/format.js";
 import type { Line } from "./terminal/text.js";
 
 const GROUPS_SHOWN = 8;
@@ -60,7 +61,7 @@ export function* summaryLines(result: RunResult): Iterable<Line> {
   if (result.unconfirmed_usd)
     yield `Up to ${formatUsd(result.unconfirmed_usd)} more is unconfirmed, for requests with no whole reply.`;
   yield* result.errors ?? [];
-  if (children.length > 0) yield `${plural(children.length, "child", "children")}: ${countStatuses(children)}`;
+  if (children.length > 0) yield `${plural(children.length, "child", "children")}: ${countByStatus(children)}`;
   const changed = [...new Set(result.agents.flatMap((agent) => agent.files_changed))];
   if (changed.length > 0) yield `${plural(changed.length, "file")} changed: ${someOf(changed)}`;
   yield* failureLines(children);

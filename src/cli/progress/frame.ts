@@ -1,7 +1,8 @@
 import { formatUsd } from "../../base/text.js";
 import type { AgentStatus } from "../../index.js";
+import { countByStatus } from "../../orchestrator/result.js";
 import { branches } from "../terminal/branches.js";
-import { countStatuses, fellShort, formatDuration, formatTokens, toneOf } from "../terminal/format.js";
+import { fellShort, formatDuration, formatTokens, toneOf } from "../terminal/format.js";
 import type { Line, Span } from "../terminal/text.js";
 import { cellText, clip, padEnd, widthOf } from "../terminal/width.js";
 import type { AgentRow, Board } from "./board.js";
@@ -111,7 +112,7 @@ export function treeLines(board: Board, size: Size, now: number): Line[] {
   if (shown.length < children.length) {
     const visible = new Set(shown);
     const rest = children.filter((row) => !visible.has(row));
-    lines.push([{ text: clip(`and ${rest.length} more: ${countStatuses(rest)}`, columns), tone: "dim" }]);
+    lines.push([{ text: clip(`and ${rest.length} more: ${countByStatus(rest)}`, columns), tone: "dim" }]);
   }
   return lines.slice(0, Math.max(0, size.rows));
 }

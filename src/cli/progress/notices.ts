@@ -50,6 +50,8 @@ export class Notices {
         return openingLines(event);
       case "projection":
         return [projectionLine(event)];
+      case "notice":
+        return [event.message];
       case "warning": {
         if (this.#warnings.has(event.message)) return [];
         this.#warnings.add(event.message);

@@ -11,6 +11,7 @@ const INDENT = " ".repeat(NUMBER_WIDTH + 2);
 const FOLD_LINES = 10;
 const FOLD_LINE_LENGTH = 300;
 const USER_TITLES = { prompt: "Brief", message: "Message", reports: "Reports", notice: "Notice" } as const;
+const SENT_BACK_BY = { hook: "by a hook", schema: "to fit the schema", merge: "by the merge queue" } as const;
 
 function heading({ n }: AgentRecord, title: string, facts = "", tone: Tone = "bold"): Line {
   return [
@@ -54,7 +55,7 @@ function blockLines(block: ReplyBlock): Line[] {
   }
 }
 
-function costOf({ durationMs, usage, costUsd }: AgentRecordOf<"reply" | "summary_reply">): string {
+function costOf({ durationMs, usage, costUsd }: AgentRecordOf<"reply" | "side_reply">): string {
   return `${formatDuration(durationMs)}, ${formatTokens(totalTokens(usage))} tokens, ${formatUsd(costUsd)}`;
 }
 
@@ -78,7 +79,12 @@ class Narrator {
         return [heading(record, "Start", `${record.model}, with ${tools || "no tools"}`)];
       }
       case "user":
-        return [heading(record, USER_TITLES[record.kind]), ...body(textOf(record.content))];
+        return [
+          record.sentBackBy
+            ? heading(record, "Sent back", SENT_BACK_BY[record.sentBackBy], "warn")
+            : heading(record, USER_TITLES[record.kind]),
+          ...body(textOf(record.content)),
+        ];
       case "reply":
         this.#lastText = textOf(record.content);
         this.open.clear();
@@ -90,8 +96,10 @@ class Narrator {
         return this.#resultLines(record);
       case "retry":
         return [heading(record, `Retry ${record.attempt}`, record.fault, "warn"), ...folded(record.message)];
-      case "summary_reply":
-        return [heading(record, "Summary for compaction", `${record.model}, ${costOf(record)}`)];
+      case "side_reply":
+        return [heading(record, "Small model", `${record.model}, ${costOf(record)}`), ...folded(record.text)];
+      case "compaction_blocked":
+        return [heading(record, "Compaction blocked", "by a hook", "warn"), ...folded(record.reason)];
       case "compaction": {
         const sizes = `${formatTokens(record.tokensBefore)} to ${formatTokens(record.tokensAfter)} tokens`;
         return [heading(record, "Compaction", `${record.stage}, ${sizes}`, "warn"), ...folded(textOf(record.content))];

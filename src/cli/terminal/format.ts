@@ -28,16 +28,6 @@ export function toneOf(status: AgentStatus): Tone {
   return isFinal(status) ? "bad" : "busy";
 }
 
-/** As in "3 completed, 1 failed". */
-export function countStatuses(agents: Iterable<{ status: AgentStatus }>): string {
-  const counts = new Map<AgentStatus, number>();
-  for (const { status } of agents) counts.set(status, (counts.get(status) ?? 0) + 1);
-  return [...counts]
-    .sort(([a], [b]) => (a < b ? -1 : 1))
-    .map(([status, count]) => `${count} ${status}`)
-    .join(", ");
-}
-
 /** What a person knows an agent by: the number that commands take, and its item or task. */
 export function agentLabel(agent: { number: number; item: string | null; description: string }): string {
   return agent.number === 0 ? "root" : `#${agent.number} ${oneLine(agent.item ?? agent.description, 200)}`;

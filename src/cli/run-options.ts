@@ -1,0 +1,24 @@
+import type { Command } from "commander";
+import { messageOf, UsageError } from "../base/errors.js";
+import type { CommonOptions, SettingSource } from "../index.js";
+import { readJsonObject } from "./input.js";
+import { givenSettings } from "./settings.js";
+
+const SETTING_SOURCES: SettingSource[] = ["managed", "user", "project", "local"];
+
+async function readSchema(path: string): Promise<Record<string, unknown>> {
+  const schema = await readJsonObject(path, "--json-schema");
+  const { compileSchema } = await import("../tools/json-schema.js");
+  // The library would not know which file to blame.
+  await compileSchema(schema).catch((error: unknown) => {
+    throw new UsageError(`--json-schema ${path}: ${messageOf(error)}`);
+  });
+  return schema;
+}
+
+/** What a command gives the library: the user's flags and variables, over all of the user's files. */
+export async function optionsOf(command: Command): Promise<CommonOptions> {
+  const { jsonSchema: path } = command.opts<{ jsonSchema?: string }>();
+  const options = { ...givenSettings(command), settingSources: SETTING_SOURCES };
+  return path === undefined ? options : { ...options, jsonSchema: await readSchema(path) };
+}
