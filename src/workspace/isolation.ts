@@ -1,41 +1,208 @@
-import type { EnteredCopy, IsolationOptions, LandOptions, LandResult, LeaveResult } from "./options.js";
+import { setMaxListeners } from "node:events";
+import { messageOf } from "../base/errors.js";
+import type { Stay } from "../transcript/workspace-records.js";
+import { checkSnapshot } from "./checking.js";
+import { copyPaths } from "./copy.js";
+import { provideCopy } from "./entering.js";
+import { FileTools } from "./file-tools.js";
+import { type Undone, undoIn } from "./history.js";
+import { saveUnmerged } from "./leaving.js";
+import { MergeQueue } from "./merge-queue.js";
+import type { Baseline, EnteredCopy, IsolationOptions, LandOptions, LandResult, LeaveResult } from "./options.js";
+import { removeFreeCopies } from "./pool.js";
+import { Programs, withPrograms } from "./programs.js";
+import { conflictResult, mergedResult } from "./round.js";
+import { Submission } from "./submission.js";
+import { Workspace } from "./workspace.js";
+import { finishWrite } from "./writing.js";
 
-export type { EnteredCopy, IsolationOptions, LandOptions, LandResult, LeaveResult };
+export { environmentIn } from "./programs.js";
+export { checkRepository } from "./repository.js";
+export type { Baseline, EnteredCopy, IsolationOptions, LandOptions, LandResult, LeaveResult };
 
-const unbuilt = (..._given: unknown[]): Promise<never> => Promise.reject(new Error("Isolation is not built yet."));
-
-export function checkRepository(cwd: string, newBranch?: string): Promise<void> {
-  return unbuilt(cwd, newBranch);
+async function baselineOf(workspace: Workspace, command: string, signal: AbortSignal): Promise<Baseline> {
+  const { source, snapshot } = await workspace.view(undefined);
+  const { ok, output, timedOut } = await checkSnapshot(workspace, source, snapshot, [command], signal);
+  return { ok, output, timedOut };
 }
 
-export function checkBaseline(
-  options: IsolationOptions,
-  command: string,
-  signal: AbortSignal,
-): Promise<{ ok: boolean; output: string }> {
-  return unbuilt(options, command, signal);
+/** Runs a check on an untouched copy, which stays for reuse. Not while an `Isolation` of the same run is in use. */
+export function checkBaseline(options: IsolationOptions, command: string, signal: AbortSignal): Promise<Baseline> {
+  return withPrograms(options.env, async (programs) =>
+    baselineOf(await Workspace.open(options, programs), command, signal),
+  );
 }
 
+/** A run's copies and its merge queue. It touches neither git nor the disk until it is first used. */
 export class Isolation {
-  constructor(readonly options: IsolationOptions) {}
+  readonly #options: IsolationOptions;
+  readonly #programs: Programs;
+  readonly #copiers: Programs;
+  readonly #closing = new AbortController();
+  readonly #calls = new Set<Promise<unknown>>();
+  /** Each agent's latest call. Its next one waits for that, so that two never work on one copy. */
+  readonly #latestCall = new Map<string, Promise<unknown>>();
+  #opened: Promise<{ workspace: Workspace; queue: MergeQueue }> | undefined;
+  #closed: Promise<void> | undefined;
+
+  constructor(options: IsolationOptions) {
+    this.#options = options;
+    this.#programs = new Programs(options.env);
+    this.#copiers = new Programs(options.env);
+    setMaxListeners(0, this.#closing.signal);
+  }
+
+  /**
+   * The agent's copy, made from its parent's files as they are now. An agent that holds one gets the same, untouched,
+   * and one that left unmerged work gets a copy with that work.
+   */
   enter(agent: string, parent: string | undefined): Promise<EnteredCopy> {
-    return unbuilt(agent, parent);
+    return this.#call(agent, async (workspace) => {
+      await provideCopy(workspace, agent, parent);
+      const stay = this.#stayOf(agent);
+      const { cwd, root } = workspace.pool.of(stay);
+      return { cwd, root, base: stay.head, mainRoot: workspace.store.repository.root };
+    });
   }
+
+  /** Hands in the agent's work, which lands once however often this is called. `files` covers all that it has landed. */
   land(agent: string, options: LandOptions): Promise<LandResult> {
-    return unbuilt(agent, options);
+    return this.#abortable(agent, options.signal, async (workspace, signal, queue) => {
+      const { store, state, pool } = workspace;
+      const merged = (): LandResult =>
+        mergedResult(workspace, agent, workspace.targetFor(state.stays.get(agent)?.parent));
+      if (!state.activeStay(agent) && state.stays.has(agent) && !state.stays.get(agent)?.kept) return merged();
+
+      const stay = this.#stayOf(agent);
+      const { base, conflict } = stay;
+      const { tree } = await workspace.lock.run(() => pool.of(stay).folder.read());
+      if (tree === conflict?.tree) return conflictResult(workspace, agent, conflict.files);
+      if (tree === base.tree) return merged();
+      const marked = await store.filesWithMarkers(base.tree, tree);
+      if (marked.length > 0) return conflictResult(workspace, agent, marked);
+
+      const work = await store.commit(tree, [base.commit], options.message);
+      const submission = new Submission(agent, base, work, { ...options, signal });
+      queue.add(submission);
+      return submission.result;
+    });
   }
+
+  /** Frees the agent's copy on proof that nothing in it would be lost, and says where unmerged work is kept. */
   leave(agent: string): Promise<LeaveResult> {
-    return unbuilt(agent);
+    if (!this.#options.state.stays.has(agent) && !this.#latestCall.has(agent)) return Promise.resolve({});
+    return this.#call(agent, (workspace) =>
+      workspace.lock.run(async () => {
+        await finishWrite(workspace);
+        const stay = workspace.state.stays.get(agent);
+        if (!stay) return {};
+        const copy = workspace.pool.of(stay);
+        if (stay.active) {
+          const kept = await saveUnmerged(workspace, agent, stay);
+          workspace.record({ kind: "left", agent, kept });
+          if (!kept?.inCopy) workspace.pool.release(copy);
+        }
+        if (!stay.kept) return {};
+        const { onBranch, inCopy, files } = stay.kept;
+        return { kept: { ...(onBranch && { branch: onBranch.name }), ...(inCopy && { path: copy.root }), files } };
+      }),
+    );
   }
-  /** The agent's next `enter` starts afresh, without the work that was kept for it. */
-  forget(agent: string): Promise<void> {
-    return unbuilt(agent);
+
+  /** The agent's next `enter` starts afresh. What was kept for it stays where it is. */
+  async forget(agent: string): Promise<void> {
+    if (!(await this.leave(agent)).kept) return;
+    await this.#call(agent, async (workspace) => workspace.record({ kind: "forgotten", agent }));
   }
-  /** `checkBaseline` for a run that is under way. */
-  checkBaseline(command: string, signal: AbortSignal): Promise<{ ok: boolean; output: string }> {
-    return unbuilt(command, signal);
+
+  /** `undo` for a run that is live. */
+  undo(agents?: string[]): Promise<Undone> {
+    return this.#call(undefined, (workspace) => workspace.lock.run(() => undoIn(workspace, agents)));
   }
+
+  /** Runs a check on an untouched copy of the user's files. */
+  checkBaseline(command: string, signal: AbortSignal): Promise<Baseline> {
+    return this.#abortable(undefined, signal, (workspace, either) => baselineOf(workspace, command, either));
+  }
+
+  /** Ends checks and removes free copies. Those of agents that have not left stay for a resume. */
   close(): Promise<void> {
-    return Promise.resolve();
+    this.#closed ??= this.#close();
+    return this.#closed;
+  }
+
+  async #close(): Promise<void> {
+    const { runDir, state } = this.#options;
+    this.#closing.abort(new Error("The run is ending, so no more work is merged."));
+    await Promise.all([this.#copiers.close(), ...this.#calls]);
+    const opened = await this.#opened?.catch(() => undefined);
+    await opened?.queue.idle();
+    try {
+      // A copy counts as free only if the journal on disk says so too.
+      if (!opened?.workspace.journalFailed) await removeFreeCopies(new FileTools(this.#programs), runDir, state);
+    } catch (error) {
+      this.#options.warn(`Some copies in ${copyPaths.all(runDir)} could not be removed. ${messageOf(error)}`);
+    } finally {
+      await this.#programs.close();
+    }
+  }
+
+  #stayOf(agent: string): Stay {
+    const stay = this.#options.state.activeStay(agent);
+    if (!stay) throw new Error(`${agent} holds no copy.`);
+    return stay;
+  }
+
+  async #open(): Promise<{ workspace: Workspace; queue: MergeQueue }> {
+    try {
+      const workspace = await Workspace.open(this.#options, this.#programs, this.#copiers);
+      await finishWrite(workspace);
+      return { workspace, queue: new MergeQueue(workspace) };
+    } catch (error) {
+      this.#opened = undefined;
+      throw error;
+    }
+  }
+
+  #call<Result>(
+    agent: string | undefined,
+    job: (workspace: Workspace, queue: MergeQueue) => Promise<Result>,
+  ): Promise<Result> {
+    const earlier = agent === undefined ? undefined : this.#latestCall.get(agent);
+    const call = (async () => {
+      this.#closing.signal.throwIfAborted();
+      await earlier;
+      this.#opened ??= this.#open();
+      const { workspace, queue } = await this.#opened;
+      workspace.checkJournal();
+      return job(workspace, queue);
+    })();
+    const ended = call
+      .catch(() => undefined)
+      .then(() => {
+        this.#calls.delete(ended);
+        if (agent !== undefined && this.#latestCall.get(agent) === ended) this.#latestCall.delete(agent);
+      });
+    this.#calls.add(ended);
+    if (agent !== undefined) this.#latestCall.set(agent, ended);
+    return call;
+  }
+
+  /** A call whose signal also aborts on `close`. */
+  async #abortable<Result>(
+    agent: string | undefined,
+    given: AbortSignal,
+    job: (workspace: Workspace, signal: AbortSignal, queue: MergeQueue) => Promise<Result>,
+  ): Promise<Result> {
+    given.throwIfAborted();
+    const either = new AbortController();
+    const abort = (event: Event): void => either.abort((event.target as AbortSignal).reason);
+    const signals = [given, this.#closing.signal];
+    for (const signal of signals) signal.addEventListener("abort", abort);
+    try {
+      return await this.#call(agent, (workspace, queue) => job(workspace, either.signal, queue));
+    } finally {
+      for (const signal of signals) signal.removeEventListener("abort", abort);
+    }
   }
 }

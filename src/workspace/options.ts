@@ -42,3 +42,9 @@ export interface LeaveResult {
   /** Files are relative to the repository. */
   kept?: { branch?: string; path?: string; files: string[] };
 }
+
+export interface Baseline {
+  ok: boolean;
+  output: string;
+  timedOut: boolean;
+}

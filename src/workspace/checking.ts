@@ -1,0 +1,32 @@
+import { type CheckResult, runCheck } from "../checks/verify.js";
+import type { Snapshot } from "../transcript/workspace-records.js";
+import type { Source } from "./dependencies.js";
+import { environmentIn } from "./programs.js";
+import type { Workspace } from "./workspace.js";
+
+/** Runs commands in turn on a fresh copy of `snapshot`. The result is the first failure's, or the last one's. */
+export async function checkSnapshot(
+  workspace: Workspace,
+  source: Source,
+  snapshot: Snapshot,
+  commands: readonly string[],
+  signal: AbortSignal,
+): Promise<CheckResult & { command: string }> {
+  let result = { ok: true, output: "", timedOut: false, command: "" };
+  if (commands.length === 0) return result;
+  signal.throwIfAborted();
+  const { options, pool, store } = workspace;
+  const copy = await pool.take(source, snapshot);
+  try {
+    const env = environmentIn(options.env, store.repository.root, copy.root);
+    for (const command of commands) {
+      const wrapped = options.wrap?.(command, copy.root) ?? command;
+      const checked = await runCheck(wrapped, { cwd: copy.cwd, env, timeoutMs: options.verifyTimeoutMs, signal });
+      result = { ...checked, command };
+      if (!result.ok) break;
+    }
+    return result;
+  } finally {
+    pool.release(copy);
+  }
+}

@@ -1,0 +1,36 @@
+import { existsSync } from "node:fs";
+import type { Snapshot, Stay } from "../transcript/workspace-records.js";
+import type { Workspace } from "./workspace.js";
+
+/** Sees to it that the agent holds a copy, with any work of its own that has not landed. */
+export async function provideCopy(workspace: Workspace, agent: string, parent: string | undefined): Promise<void> {
+  const { state, pool, options } = workspace;
+  const last = state.stays.get(agent);
+  if (last && (last.active || last.kept?.inCopy)) {
+    const { root } = pool.of(last);
+    if (existsSync(root)) return last.active ? undefined : workspace.record({ kind: "returned", agent });
+    options.warn(`The copy of ${agent} is gone from ${root}, so it gets a new one.`);
+  }
+
+  const { snapshot, head, source } = await workspace.view(workspace.targetFor(parent));
+  if (options.branch !== undefined && !state.branch) {
+    await workspace.lock.run(() => workspace.keep(snapshot));
+    if (!state.branch) workspace.record({ kind: "branched", name: options.branch, head, view: snapshot });
+  }
+  const { base, tree } = await startingPoint(workspace, snapshot, last);
+  await workspace.lock.run(() => workspace.keep(base));
+  const copy = await pool.take(source, base, tree);
+  workspace.record({ kind: "entered", agent, parent, copy: copy.name, base, head: head ?? "" });
+}
+
+/** Kept work that no longer fits the target stays on its old base, and the conflict shows when it is handed in. */
+async function startingPoint(
+  { store }: Workspace,
+  current: Snapshot,
+  last: Stay | undefined,
+): Promise<{ base: Snapshot; tree: string }> {
+  const kept = last?.kept?.onBranch;
+  if (!kept) return { base: current, tree: current.tree };
+  const { tree, conflicts } = await store.merge(kept.base, current.tree, kept.work);
+  return conflicts.length === 0 ? { base: current, tree } : { base: kept.base, tree: kept.work.tree };
+}

@@ -1,0 +1,164 @@
+import { createHash } from "node:crypto";
+import { constants, createReadStream, type Stats } from "node:fs";
+import { access, chmod, copyFile, lstat, mkdir, readlink, rename, rm, rmdir, symlink } from "node:fs/promises";
+import { dirname } from "node:path";
+import type { Modes } from "../transcript/workspace-records.js";
+import { type BytePath, foldersAbove, joinWithNul, onDisk, pathsIn, statIn, toBytePath } from "./byte-paths.js";
+import type { Change, Entry, Store } from "./store.js";
+
+const LINK = "120000";
+const EXECUTABLE = "100755";
+const PLAIN = "100644";
+/** Always the same, so that a resume removes the one that a kill left. */
+const HALF_WRITTEN = ".brood-writing";
+
+function gitModeOf(stats: Stats): string | undefined {
+  if (stats.isSymbolicLink()) return LINK;
+  if (stats.isFile()) return stats.mode & 0o100 ? EXECUTABLE : PLAIN;
+  return undefined;
+}
+
+function succeeds(job: Promise<unknown>): Promise<boolean> {
+  return job.then(() => true).catch(() => false);
+}
+
+/** The permissions of the changed files, and of the folders above them. */
+export async function modesOf(root: string, changes: readonly Change[]): Promise<Modes> {
+  const folders = new Set(changes.flatMap(({ path }) => foldersAbove(path)));
+  const modeOf = async (path: BytePath, kind: "isFile" | "isDirectory"): Promise<number | null> => {
+    const stats = await statIn(root, path);
+    return stats?.[kind]() ? stats.mode & 0o7777 : null;
+  };
+  const modes: Modes = [];
+  for (const folder of folders) modes.push([`${folder}/`, await modeOf(folder, "isDirectory")]);
+  for (const { path } of changes) modes.push([path, await modeOf(path, "isFile")]);
+  return modes;
+}
+
+/** Changes files in a folder that someone else may be editing. Each changes at once, and only if it is as expected. */
+export class FileUpdate {
+  readonly #store: Store;
+  readonly #root: string;
+  readonly #changes: readonly Change[];
+  readonly #removed: Set<BytePath>;
+
+  constructor(store: Store, root: string, changes: readonly Change[]) {
+    this.#store = store;
+    this.#root = root;
+    this.#changes = changes;
+    this.#removed = new Set(changes.filter(({ after }) => !after).map(({ path }) => path));
+  }
+
+  /** The changes that cannot be made, since the file is not as expected or something is in the way. */
+  async obstacles(): Promise<BytePath[]> {
+    const blocked: BytePath[] = [];
+    for (const change of this.#changes) if (!(await this.#canMake(change))) blocked.push(change.path);
+    return blocked;
+  }
+
+  /** Takes new contents from `tree`. Safe to repeat. Returns the files that were neither as before nor as after. */
+  async write(tree: string, restoreModes: Modes = []): Promise<BytePath[]> {
+    const modes = new Map(restoreModes);
+    const stage = this.#store.scratchPath();
+    const skipped: BytePath[] = [];
+    try {
+      const written = this.#changes.filter(({ after }) => after);
+      await this.#stage(tree, written, stage);
+      for (const change of [...this.#changes.filter(({ after }) => !after), ...written]) {
+        if (await this.#holds(change.path, change.after)) continue;
+        if (!(await this.#canMake(change))) skipped.push(change.path);
+        else if (change.after) await this.#replace(change.path, stage, modes);
+        else await rm(onDisk(this.#root, change.path));
+      }
+      await this.#removeEmptyFolders(modes);
+    } finally {
+      await rm(stage, { recursive: true, force: true });
+    }
+    return skipped;
+  }
+
+  async removeHalfWritten(): Promise<void> {
+    for (const folder of new Set(this.#changes.map(({ path }) => dirname(path)))) {
+      const path = `${folder}/${HALF_WRITTEN}`;
+      if (await statIn(this.#root, path)) await rm(onDisk(this.#root, path));
+    }
+  }
+
+  async #stage(tree: string, changes: readonly Change[], stage: string): Promise<void> {
+    if (changes.length === 0) return;
+    await mkdir(stage);
+    const input = joinWithNul(changes.map(({ path }) => path));
+    await this.#store.withIndexOf(tree, (index) =>
+      this.#store.git(["checkout-index", "-z", "--stdin"], { index, input, workTree: stage }),
+    );
+  }
+
+  async #holds(path: BytePath, entry: Entry | undefined): Promise<boolean> {
+    const stats = await statIn(this.#root, path);
+    if (!stats || !entry) return !entry && (!stats || stats.isDirectory());
+    if (gitModeOf(stats) !== entry.mode) return false;
+    const hash = createHash(this.#store.repository.objectFormat).update(`blob ${stats.size}\0`);
+    const file = onDisk(this.#root, path);
+    if (entry.mode === LINK) hash.update(await readlink(file, "buffer"));
+    else for await (const chunk of createReadStream(file)) hash.update(chunk as Buffer);
+    return hash.digest("hex") === entry.id;
+  }
+
+  async #canMake({ path, before }: Change): Promise<boolean> {
+    let nearest: BytePath = ".";
+    for (const folder of foldersAbove(path)) {
+      const stats = await statIn(this.#root, folder);
+      if (stats?.isDirectory()) nearest = folder;
+      else if (stats && !this.#removed.has(folder)) return false;
+    }
+    if (!(await succeeds(access(onDisk(this.#root, nearest), constants.W_OK)))) return false;
+    return before ? this.#holds(path, before) : this.#willBeGone(path);
+  }
+
+  async #willBeGone(path: BytePath): Promise<boolean> {
+    const stats = await statIn(this.#root, path);
+    if (!stats?.isDirectory()) return !stats || this.#removed.has(path);
+    for (const inside of await pathsIn(this.#root, path)) if (!(await this.#willBeGone(inside))) return false;
+    return true;
+  }
+
+  async #replace(path: BytePath, stage: string, modes: ReadonlyMap<BytePath, number | null>): Promise<void> {
+    for (const folder of foldersAbove(path)) {
+      const made = await succeeds(mkdir(onDisk(this.#root, folder)));
+      const mode = modes.get(`${folder}/`);
+      if (made && mode) await chmod(onDisk(this.#root, folder), mode);
+    }
+    const staged = onDisk(stage, path);
+    const next = onDisk(this.#root, `${dirname(path)}/${HALF_WRITTEN}`);
+    const [old, fresh] = [await statIn(this.#root, path), await lstat(staged)];
+    if (fresh.isSymbolicLink()) await symlink(await readlink(staged, "buffer"), next);
+    else {
+      await copyFile(staged, next, constants.COPYFILE_FICLONE | constants.COPYFILE_EXCL);
+      await chmod(next, permissionsFor(fresh.mode, old?.isFile() ? old.mode : undefined, modes.get(path)));
+    }
+    if (old?.isDirectory()) await this.#removeFolderOfFolders(path);
+    await rename(next, onDisk(this.#root, path));
+  }
+
+  /** Fails, and does no harm, if a file has appeared in it. */
+  async #removeFolderOfFolders(path: BytePath): Promise<void> {
+    for (const inside of await pathsIn(this.#root, path)) await this.#removeFolderOfFolders(inside);
+    await rmdir(onDisk(this.#root, path));
+  }
+
+  /** Spares the run's own folder, and those that were there before the work that is being undone. */
+  async #removeEmptyFolders(modes: ReadonlyMap<BytePath, number | null>): Promise<void> {
+    const runFolder = toBytePath(this.#store.repository.prefix);
+    const innermostFirst = [...new Set([...this.#removed].flatMap(foldersAbove))].sort().reverse();
+    for (const folder of innermostFirst) {
+      if (folder !== runFolder && !modes.get(`${folder}/`)) await succeeds(rmdir(onDisk(this.#root, folder)));
+    }
+  }
+}
+
+/** git knows only whether a file is executable. The other bits stay, or go back to what they were. */
+function permissionsFor(fresh: number, old: number | undefined, restored: number | null | undefined): number {
+  const fitting = [old, restored].find((mode) => mode && (mode & 0o100) === (fresh & 0o100));
+  if (fitting || old === undefined) return (fitting || fresh) & 0o7777;
+  return fresh & 0o100 ? (old & 0o7777) | ((old & 0o444) >> 2) : old & 0o7666;
+}

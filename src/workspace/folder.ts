@@ -1,0 +1,107 @@
+import { copyFile } from "node:fs/promises";
+import { type BytePath, joinWithNul, splitAtNul, statIn, withoutEndSlash } from "./byte-paths.js";
+import { Lock } from "./lock.js";
+import type { Output } from "./programs.js";
+import type { Store, StoreOptions } from "./store.js";
+
+/** A file can vanish between git listing it and reading it. */
+const READ_ATTEMPTS = 3;
+
+export interface Contents {
+  tree: string;
+  /** Repositories inside the folder, which are left out of the tree. */
+  nestedRepositories: BytePath[];
+}
+
+/** A folder, seen through a private index. The index remembers what was read, so only changed files are read again. */
+export class Folder {
+  readonly #store: Store;
+  readonly #index: string;
+  readonly #lock = new Lock();
+  readonly #skipUnreadable: boolean;
+  /** The tree that the index holds, if that is known. */
+  #tree: string | undefined;
+  #toTrack: BytePath[] = [];
+  #treeToAssume: string | undefined;
+
+  constructor(
+    store: Store,
+    readonly root: string,
+    options: { skipUnreadable?: boolean; assume?: string } = {},
+  ) {
+    this.#store = store;
+    this.#index = store.scratchPath();
+    this.#skipUnreadable = options.skipUnreadable ?? false;
+    this.#treeToAssume = options.assume;
+  }
+
+  /** From now on these files count, even where a pattern ignores them. */
+  track(paths: readonly BytePath[]): void {
+    this.#toTrack = this.#toTrack.concat(paths);
+  }
+
+  /** Stores the files as they are now, all but the ignored ones. */
+  read(): Promise<Contents> {
+    return this.#lock.run(async () => {
+      if (this.#treeToAssume) await this.#git(["read-tree", this.#treeToAssume]);
+      this.#treeToAssume = undefined;
+      await this.#addTracked();
+      for (let attempt = 1; ; attempt++) {
+        try {
+          return await this.#read();
+        } catch (error) {
+          if (attempt === READ_ATTEMPTS) throw error;
+        }
+      }
+    });
+  }
+
+  /** Overwrites the files with those of `tree`. For copies only. */
+  checkOut(tree: string): Promise<void> {
+    return this.#lock.run(async () => {
+      this.#tree = this.#treeToAssume = undefined;
+      this.#toTrack = [];
+      await this.#git(["read-tree", "--reset", "-u", tree]);
+      this.#tree = tree;
+    });
+  }
+
+  copyIndexTo(path: string): Promise<void> {
+    return copyFile(this.#index, path);
+  }
+
+  /** What the last `read` or `checkOut` left out. A folder stands for all that is in it. */
+  async others(which: "all" | "ignored"): Promise<BytePath[]> {
+    const filter = which === "ignored" ? ["--ignored", "--exclude-standard"] : [];
+    const { raw } = await this.#git(["ls-files", "-z", "--others", "--directory", ...filter]);
+    return splitAtNul(raw).map(withoutEndSlash);
+  }
+
+  async #read(): Promise<Contents> {
+    const changed = splitAtNul((await this.#git(["ls-files", "-z", "-mo", "--exclude-standard"])).raw);
+    const nestedRepositories = changed.filter((path) => path.endsWith("/")).map(withoutEndSlash);
+    if (changed.length > nestedRepositories.length) {
+      this.#tree = undefined;
+      const input = joinWithNul([".", ...nestedRepositories.map((path) => `:(exclude,literal)${path}`)]);
+      const args = ["add", "--all", "--ignore-errors", "--pathspec-from-file=-", "--pathspec-file-nul"];
+      await this.#git(args, { input, accept: this.#skipUnreadable ? [1] : [] });
+    }
+    this.#tree ??= (await this.#git(["write-tree"])).raw;
+    return { tree: this.#tree, nestedRepositories };
+  }
+
+  async #addTracked(): Promise<void> {
+    const files: BytePath[] = [];
+    for (const path of this.#toTrack.splice(0)) {
+      const stats = await statIn(this.root, path);
+      if (stats?.isFile() || stats?.isSymbolicLink()) files.push(path);
+    }
+    if (files.length === 0) return;
+    this.#tree = undefined;
+    await this.#git(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], { input: joinWithNul(files) });
+  }
+
+  #git(args: readonly string[], options: StoreOptions = {}): Promise<Output> {
+    return this.#store.git(args, { ...options, index: this.#index, workTree: this.root });
+  }
+}

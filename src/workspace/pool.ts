@@ -1,0 +1,66 @@
+import { readdir, rm, rmdir } from "node:fs/promises";
+import type { Snapshot, Stay, WorkspaceState } from "../transcript/workspace-records.js";
+import { Copy, copyPaths } from "./copy.js";
+import type { Source } from "./dependencies.js";
+import type { FileTools } from "./file-tools.js";
+import type { Store } from "./store.js";
+
+/** The copies on disk that hold nobody's work, and the names that are taken. */
+export async function surveyCopies(runDir: string, state: WorkspaceState): Promise<{ free: string[]; all: string[] }> {
+  const stays = [...state.stays.values()].filter((stay) => stay.active);
+  const held = new Set([...state.keptCopies, ...stays.map((stay) => stay.copy)]);
+  const names = await readdir(copyPaths.all(runDir)).catch(() => []);
+  const free = names.filter((name) => /^\d+$/.test(name) && !held.has(name));
+  return { free, all: [...free, ...held] };
+}
+
+export async function removeFreeCopies(tools: FileTools, runDir: string, state: WorkspaceState): Promise<void> {
+  const { free } = await surveyCopies(runDir, state);
+  // The stamps go first, so that a half-removed copy is not taken for a whole one.
+  for (const folder of [...free.map((name) => copyPaths.stamps(runDir, name)), copyPaths.store(runDir)]) {
+    await rm(folder, { recursive: true, force: true });
+  }
+  await tools.remove(copyPaths.all(runDir), free);
+  for (const folder of [copyPaths.all(runDir), copyPaths.stamps(runDir, "")])
+    await rmdir(folder).catch(() => undefined);
+}
+
+/** Hands out copies: one that was used before if there is one, and otherwise a new one. */
+export class Pool {
+  readonly #make: (name: string, assume?: string) => Copy;
+  readonly #copies = new Map<string, Copy>();
+  readonly #free: Copy[];
+  #lastNumber: number;
+
+  constructor(store: Store, tools: FileTools, runDir: string, found: { free: string[]; all: string[] }) {
+    this.#make = (name, assume) => {
+      const copy = new Copy(store, tools, runDir, name, assume);
+      this.#copies.set(name, copy);
+      return copy;
+    };
+    this.#free = found.free.map((name) => this.#make(name));
+    this.#lastNumber = Math.max(0, ...found.all.map(Number));
+  }
+
+  of(stay: Stay): Copy {
+    return this.#copies.get(stay.copy) ?? this.#make(stay.copy, stay.base.tree);
+  }
+
+  /** A copy of `source` that holds `tree` on top of `head`. */
+  async take(source: Source, head: Snapshot, tree?: string): Promise<Copy> {
+    const best = this.#free.findLastIndex((copy) => copy.sourceRoot === source.root);
+    const copy = this.#free.splice(best, 1)[0] ?? this.#make(String(++this.#lastNumber));
+    try {
+      await copy.reset(source, head, tree);
+    } catch {
+      // Its last user may have left it in any state, such as with a folder that cannot be written.
+      await copy.wipe();
+      await copy.reset(source, head, tree);
+    }
+    return copy;
+  }
+
+  release(copy: Copy): void {
+    this.#free.push(copy);
+  }
+}

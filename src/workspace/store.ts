@@ -1,0 +1,177 @@
+import { appendFile, mkdir, rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import type { Snapshot } from "../transcript/workspace-records.js";
+import { type BytePath, joinWithNul, splitAtNul } from "./byte-paths.js";
+import type { Output, RunOptions } from "./programs.js";
+import { BROOD_IDENTITY, type Identity, type Repository, readIfThere } from "./repository.js";
+
+/** These outrank every `.gitattributes`, so that git converts nothing and runs nothing. */
+const RAW_BYTES = "* -text -eol -filter -ident -working-tree-encoding !merge !diff !conflict-marker-size\n";
+const OWN_MARKER = "^(<{7} current|>{7} yours)-[0-9a-f]{8}";
+
+export interface Entry {
+  mode: string;
+  id: string;
+}
+
+export interface Change {
+  path: BytePath;
+  before: Entry | undefined;
+  after: Entry | undefined;
+}
+
+export interface Merge {
+  /** Holds markers where there are conflicts. */
+  tree: string;
+  conflicts: BytePath[];
+}
+
+type Settings = Awaited<ReturnType<Repository["settings"]>>;
+export type StoreOptions = Partial<RunOptions> & { index?: string; workTree?: string };
+
+/**
+ * A git folder of brood's own, on top of the user's objects. It reads none of their configuration, so a tree holds the
+ * exact bytes of the files. All that is in it can be made again, and each process starts it afresh.
+ */
+export class Store {
+  #scratchCount = 0;
+
+  private constructor(
+    readonly repository: Repository,
+    readonly dir: string,
+    readonly settings: Settings,
+  ) {}
+
+  static async create(repository: Repository, dir: string, env: Record<string, string>): Promise<Store> {
+    const store = new Store(repository, dir, await repository.settings(env));
+    await rm(dir, { recursive: true, force: true });
+    await store.writeGitFolder(dir, "ref: refs/heads/none");
+    return store;
+  }
+
+  /** Makes a repository that sees the user's objects, and shares nothing else with theirs. */
+  async writeGitFolder(dir: string, head: string): Promise<void> {
+    const { commonDir, objectFormat } = this.repository;
+    const config = [
+      `[core]\nrepositoryformatversion = 1\nfilemode = true\nsymlinks = true\nignorecase = ${this.settings.ignoreCase}`,
+      "autocrlf = false\nhooksPath = /dev/null\nfsmonitor = false\nexcludesFile = /dev/null",
+      `[extensions]\nobjectformat = ${objectFormat}`,
+      `[user]\nname = ${BROOD_IDENTITY.name}\nemail = ${BROOD_IDENTITY.email}`,
+      "[commit]\ngpgsign = false\n[gc]\nauto = 0\n[merge]\ndirectoryRenames = false\n",
+    ];
+    const shallow = await readIfThere(join(commonDir, "shallow"));
+    const files = {
+      HEAD: `${head}\n`,
+      config: config.join("\n"),
+      "info/attributes": RAW_BYTES,
+      "info/exclude": this.settings.excludes,
+      "objects/info/alternates": `${join(commonDir, "objects")}\n`,
+      ...(shallow.length > 0 && { shallow }),
+    };
+    for (const folder of ["info", "objects/info", "refs/heads"]) await mkdir(join(dir, folder), { recursive: true });
+    await Promise.all(Object.entries(files).map(([name, content]) => writeFile(join(dir, name), content)));
+  }
+
+  async ignoreFolders(folders: readonly BytePath[]): Promise<void> {
+    const escape = (folder: BytePath): string => folder.replace(/[\\*?[]/g, "\\$&").replace(/[\r\n]/g, "?");
+    const lines = Buffer.from(folders.map((folder) => `/${escape(folder)}/\n`).join(""), "latin1");
+    this.settings.excludes = Buffer.concat([this.settings.excludes, lines]);
+    await appendFile(join(this.dir, "info", "exclude"), lines);
+  }
+
+  /** A path that nothing else uses. */
+  scratchPath(): string {
+    return join(this.dir, `scratch-${++this.#scratchCount}`);
+  }
+
+  git(args: readonly string[], { index, workTree, env, ...options }: StoreOptions = {}): Promise<Output> {
+    const cwd = workTree ?? join(this.dir, "info");
+    return this.repository.programs.git(args, {
+      ...options,
+      cwd,
+      env: {
+        GIT_DIR: this.dir,
+        GIT_WORK_TREE: cwd,
+        GIT_OBJECT_DIRECTORY: join(this.repository.commonDir, "objects"),
+        GIT_CONFIG_GLOBAL: "/dev/null",
+        GIT_CONFIG_NOSYSTEM: "1",
+        ...(index && { GIT_INDEX_FILE: index }),
+        ...env,
+      },
+    });
+  }
+
+  async commit(tree: string, parents: readonly string[], message: string, author?: Identity): Promise<Snapshot> {
+    const args = ["commit-tree", tree, ...[...new Set(parents)].flatMap((parent) => ["-p", parent])];
+    const env = author && {
+      GIT_AUTHOR_NAME: author.name,
+      GIT_AUTHOR_EMAIL: author.email,
+      GIT_COMMITTER_NAME: author.name,
+      GIT_COMMITTER_EMAIL: author.email,
+    };
+    const { raw } = await this.git(args, { input: `${message.replaceAll("\0", "").trim()}\n`, env });
+    return { commit: raw, tree };
+  }
+
+  /** Adds to the tree `current` what changed from `base` to `work`, which must be a child of `base`. */
+  async merge(base: Snapshot, current: string, work: Snapshot): Promise<Merge> {
+    if (current === base.tree || current === work.tree) return { tree: work.tree, conflicts: [] };
+    // git finds the base from the history, and labels conflicts with the names that it is given.
+    const sibling = await this.commit(current, [base.commit], "Current files");
+    const names = [await this.#name("current", sibling), await this.#name("yours", work)];
+    const args = ["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ...names];
+    const [tree, ...conflicts] = splitAtNul((await this.git(args, { accept: [1] })).raw);
+    if (tree === undefined) throw new Error(`git could not merge ${work.commit}.`);
+    return { tree, conflicts };
+  }
+
+  /** Takes out of the tree `current` what changed from the tree `before` to `after`. */
+  async revert(before: string, after: Snapshot, current: string): Promise<Merge> {
+    if (current === after.tree) return { tree: before, conflicts: [] };
+    return this.merge(after, current, await this.commit(before, [after.commit], "Revert"));
+  }
+
+  async changes(from: string, to: string): Promise<Change[]> {
+    if (from === to) return [];
+    const fields = splitAtNul((await this.git(["diff-tree", "-r", "-z", "--no-renames", from, to])).raw);
+    const entry = (mode = "", id = ""): Entry | undefined => (mode === "000000" ? undefined : { mode, id });
+    const changes: Change[] = [];
+    for (let at = 0; at < fields.length; at += 2) {
+      const [oldMode, newMode, oldId, newId] = (fields[at] ?? "").slice(1).split(" ");
+      changes.push({ path: fields[at + 1] ?? "", before: entry(oldMode, oldId), after: entry(newMode, newId) });
+    }
+    return changes;
+  }
+
+  /** The files in which `to` has gained markers that `merge` wrote. */
+  async filesWithMarkers(from: string, to: string): Promise<BytePath[]> {
+    const args = ["diff-tree", "-r", "-z", "--name-only", "--diff-filter=AM", `-G${OWN_MARKER}`, from, to];
+    return splitAtNul((await this.git(args)).raw);
+  }
+
+  /** `tree` with these paths set, or removed. */
+  async withEntries(tree: string, entries: readonly (readonly [BytePath, Entry | undefined])[]): Promise<string> {
+    const absent = { mode: "0", id: "0".repeat(tree.length) };
+    const lines = entries.map(([path, { mode, id } = absent]) => `${mode} ${id}\t${path}`);
+    return this.withIndexOf(tree, async (index) => {
+      await this.git(["update-index", "--replace", "-z", "--index-info"], { index, input: joinWithNul(lines) });
+      return (await this.git(["write-tree", "--missing-ok"], { index })).raw;
+    });
+  }
+
+  async withIndexOf<Result>(tree: string, job: (index: string) => Promise<Result>): Promise<Result> {
+    const index = this.scratchPath();
+    try {
+      await this.git(["read-tree", tree], { index });
+      return await job(index);
+    } finally {
+      await rm(index, { force: true });
+    }
+  }
+
+  async #name(label: string, { commit }: Snapshot): Promise<string> {
+    const name = `${label}-${commit.slice(0, 8)}`;
+    await writeFile(join(this.dir, "refs", "heads", name), `${commit}\n`);
+    return name;
+  }
+}

@@ -1,0 +1,56 @@
+import type { Snapshot } from "../transcript/workspace-records.js";
+import type { LandOptions, LandResult } from "./options.js";
+
+/** Work that waits to be merged. */
+export class Submission {
+  readonly result: Promise<LandResult>;
+  /** How often the files that it changes were different by the time it had passed. */
+  timesOvertaken = 0;
+  #settled = false;
+  #committed = false;
+  #resolve!: (result: LandResult) => void;
+  #reject!: (error: unknown) => void;
+  readonly #withdraw = (): void => {
+    if (!this.#committed) this.fail(this.options.signal.reason);
+  };
+
+  /** `work` is a child of `base`. */
+  constructor(
+    readonly agent: string,
+    readonly base: Snapshot,
+    readonly work: Snapshot,
+    readonly options: LandOptions,
+  ) {
+    this.result = new Promise((resolve, reject) => {
+      this.#resolve = resolve;
+      this.#reject = reject;
+    });
+    if (options.signal.aborted) this.#withdraw();
+    else options.signal.addEventListener("abort", this.#withdraw);
+  }
+
+  get waiting(): boolean {
+    return !this.#settled;
+  }
+
+  /** While files change for its sake it cannot be withdrawn, or its agent would be told that nothing had happened. */
+  setCommitted(committed: boolean): void {
+    this.#committed = committed;
+    if (this.options.signal.aborted) this.#withdraw();
+  }
+
+  finish(result: LandResult): void {
+    this.#settle();
+    this.#resolve(result);
+  }
+
+  fail(error: unknown): void {
+    this.#settle();
+    this.#reject(error);
+  }
+
+  #settle(): void {
+    this.#settled = true;
+    this.options.signal.removeEventListener("abort", this.#withdraw);
+  }
+}

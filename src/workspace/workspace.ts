@@ -1,0 +1,147 @@
+import { mkdir, realpath } from "node:fs/promises";
+import { basename, dirname, relative } from "node:path";
+import type { Snapshot, WorkspaceState, WorkspaceStep } from "../transcript/workspace-records.js";
+import { type BytePath, foldersAbove, outermost, pathsIn, toBytePath } from "./byte-paths.js";
+import { copyPaths } from "./copy.js";
+import type { Source } from "./dependencies.js";
+import { FileTools } from "./file-tools.js";
+import { Folder } from "./folder.js";
+import { Lock } from "./lock.js";
+import type { IsolationOptions } from "./options.js";
+import { Pool, surveyCopies } from "./pool.js";
+import type { Programs } from "./programs.js";
+import { staysOutOfCopies } from "./relocate.js";
+import { Repository } from "./repository.js";
+import { Store } from "./store.js";
+
+/** The agent whose copy is meant. Undefined is the user's folder, or the run's branch. */
+export type Target = string | undefined;
+
+/** A target at one moment. */
+export interface View {
+  snapshot: Snapshot;
+  /** The user's HEAD under it. */
+  head: string | undefined;
+  source: Source;
+}
+
+/** What the parts of isolation share in one process: the repository, the folders and the journal. */
+export class Workspace {
+  readonly state: WorkspaceState;
+  readonly userFolder: Folder;
+  /** Held while a target is read or written, so that nobody sees half of a merge. */
+  readonly lock = new Lock();
+  /** The user's submodules and the like. Copies get their files as if they were ignored. */
+  readonly nestedRepositories: BytePath[] = [];
+  journalFailed = false;
+  readonly #commits = new Map<string, Snapshot>();
+  readonly #kept = new Set<string>();
+  readonly #queuedViews = new Map<Target, Promise<View>>();
+  #ownFolder: BytePath | undefined;
+
+  private constructor(
+    readonly options: IsolationOptions,
+    readonly store: Store,
+    readonly pool: Pool,
+  ) {
+    this.state = options.state;
+    this.userFolder = new Folder(store, store.repository.root, { skipUnreadable: true });
+  }
+
+  /** `copiers` does the slow work on whole folders, which can be cut short at any point without harm. */
+  static async open(options: IsolationOptions, programs: Programs, copiers = programs): Promise<Workspace> {
+    const repository = await Repository.find(programs, options.cwd);
+    await mkdir(options.runDir, { recursive: true });
+    const runDir = await realpath(options.runDir);
+    const store = await Store.create(repository, copyPaths.store(runDir), options.env);
+    const pool = new Pool(store, new FileTools(copiers), runDir, await surveyCopies(runDir, options.state));
+    const workspace = new Workspace(options, store, pool);
+
+    const ownFolder = relative(repository.root, basename(dirname(runDir)) === "runs" ? dirname(runDir) : runDir);
+    if (!`${ownFolder}/`.startsWith("../")) {
+      workspace.#ownFolder = toBytePath(ownFolder);
+      await store.ignoreFolders([workspace.#ownFolder]);
+    }
+    workspace.userFolder.track(await repository.trackedButIgnored());
+    await workspace.#readUserFolder();
+    return workspace;
+  }
+
+  /** After one failure the state may be ahead of the disk, so nothing more is done on its word. */
+  record(step: WorkspaceStep): void {
+    this.journalFailed ||= !this.options.record(step);
+    this.checkJournal();
+  }
+
+  checkJournal(): void {
+    if (this.journalFailed) throw new Error("The run's journal could not be written, so no more work is merged.");
+  }
+
+  async keep(...snapshots: Snapshot[]): Promise<void> {
+    const commits = [...new Set(snapshots.map(({ commit }) => commit))].filter((commit) => !this.#kept.has(commit));
+    if (commits.length > 0) await this.store.repository.keep(this.options.runId, commits);
+    for (const commit of commits) this.#kept.add(commit);
+  }
+
+  /** The nearest agent, from `parent` up, that still has a copy. */
+  targetFor(parent: string | undefined): Target {
+    let agent = parent;
+    while (agent !== undefined && !this.state.activeStay(agent)) agent = this.state.stays.get(agent)?.parent;
+    return agent;
+  }
+
+  folderOf(target: Target): Folder {
+    const stay = this.state.activeStay(target);
+    return stay ? this.pool.of(stay).folder : this.userFolder;
+  }
+
+  /** The target as it is now. Those who ask while another waits its turn share one answer. */
+  view(target: Target): Promise<View> {
+    const queued =
+      this.#queuedViews.get(target) ??
+      this.lock.run(() => {
+        this.#queuedViews.delete(target);
+        return this.viewWhileLocked(target);
+      });
+    this.#queuedViews.set(target, queued);
+    return queued;
+  }
+
+  async viewWhileLocked(target: Target): Promise<View> {
+    const stay = this.state.activeStay(target);
+    const folder = this.folderOf(target);
+    const [tree, head] = stay
+      ? [(await folder.read()).tree, stay.head || undefined]
+      : await Promise.all([this.#readUserFolder(), this.store.repository.head()]);
+    const source = { root: folder.root, ignored: await this.#forCopies(folder, await folder.others("ignored")) };
+    const { branch } = this.state;
+    if (!stay && branch) return { snapshot: branch.view, head: branch.head, source };
+    const snapshot = await this.#commitOnce(tree, stay?.base.commit ?? head);
+    return { snapshot, head, source };
+  }
+
+  async #commitOnce(tree: string, parent: string | undefined): Promise<Snapshot> {
+    const key = `${tree} ${parent}`;
+    const snapshot =
+      this.#commits.get(key) ?? (await this.store.commit(tree, parent ? [parent] : [], "Files as brood found them"));
+    this.#commits.set(key, snapshot);
+    return snapshot;
+  }
+
+  async #readUserFolder(): Promise<string> {
+    const { tree, nestedRepositories } = await this.userFolder.read();
+    if (nestedRepositories.length > 0) await this.store.ignoreFolders(nestedRepositories);
+    this.nestedRepositories.push(...nestedRepositories);
+    return tree;
+  }
+
+  /** Leaves out secrets, and brood's own folder, which would be copied into itself. */
+  async #forCopies(folder: Folder, ignored: readonly BytePath[]): Promise<BytePath[]> {
+    let paths = outermost(ignored);
+    for (const above of foldersAbove(this.#ownFolder ?? "")) {
+      if (!paths.includes(above)) continue;
+      paths = [...paths.filter((path) => path !== above), ...(await pathsIn(folder.root, above))];
+    }
+    return paths.filter((path) => path !== this.#ownFolder && !staysOutOfCopies(path));
+  }
+}
