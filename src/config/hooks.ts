@@ -1,5 +1,6 @@
+import { isRecord } from "../base/records.js";
 import { type HookEntry, parseHooks } from "../policy/hooks/config.js";
-import { type Document, isRecord } from "./files/document.js";
+import { type Document } from "./files/document.js";
 import type { Reading } from "./reading.js";
 
 /** The hooks under `key` in a settings file or an agent's front matter. */

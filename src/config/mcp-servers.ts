@@ -1,9 +1,10 @@
+import { isRecord } from "../base/records.js";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import * as z from "zod";
 import { UsageError } from "../base/errors.js";
 import { shellEnvironment } from "../process/environment.js";
-import { type Document, isRecord, type KeyPath, parseAt } from "./files/document.js";
+import { type Document, type KeyPath, parseAt } from "./files/document.js";
 import { parseJson } from "./files/json.js";
 import { readText } from "./files/text-file.js";
 import { commandLine } from "./hooks.js";

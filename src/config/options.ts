@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import * as z from "zod";
 import { UsageError } from "../base/errors.js";
 import { PERMISSION_MODES } from "../policy/access.js";
@@ -147,9 +148,9 @@ const shape = {
     "",
     "run shell commands unasked, with no network, writing only in the agent's folder",
   ),
-  trust: option(z.boolean().default(false), "switch", "", "use all of this folder's settings, agents and skills"),
+  trust: option(z.boolean().optional(), "switch", "", "use all of this folder's settings, agents and skills"),
   ignoreProject: option(
-    z.boolean().default(false),
+    z.boolean().optional(),
     "switch",
     "",
     "leave out those that run code, widen access, raise a budget or name an address",
@@ -208,6 +209,18 @@ export const settingsSchema = z.object({ ...shape, models: z.record(z.string(), 
 export type SettingsInput = z.input<typeof settingsSchema>;
 export type Settings = z.output<typeof settingsSchema>;
 export type OptionName = keyof typeof shape;
+
+/** The limits that apply although their options stay unset. */
+export function impliedLimits(): Record<"maxBudgetUsd" | "contextWindow" | "threads" | "maxShells", number> {
+  const cores = availableParallelism();
+  return {
+    maxBudgetUsd: 25,
+    // Long contexts cost more and reason worse, so a larger window is used only when asked for.
+    contextWindow: 200_000,
+    threads: Math.min(8, Math.max(1, cores - 1)),
+    maxShells: 4 * cores,
+  };
+}
 
 export function flagOf(optionName: string): string {
   return `--${optionName.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;

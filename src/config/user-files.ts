@@ -23,7 +23,6 @@ import { readSkills, type Skill } from "./skills.js";
 import { hashOf, Review } from "./trust/review.js";
 import { isTrusted, storeTrust, UntrustedError } from "./trust/store.js";
 
-export { nestedInstructions } from "./instructions/nested.js";
 export type { InstructionChoices, McpServerConfig, RuleSource, SettingSource, Skill };
 export { UntrustedError };
 

@@ -1,4 +1,5 @@
 import { BYTES_PER_TOKEN } from "../base/text.js";
+import type { InstructionChoices } from "../config/user-files.js";
 import type { ModelInfo } from "../model/catalog.js";
 import type { Connection } from "../model/provider.js";
 import type { Policy } from "../policy/access.js";
@@ -23,8 +24,10 @@ export interface AgentSetup {
   hostedTools: Map<string, Pick<HostedTool, "readOnly" | "asks">>;
   /** The events that have hooks, so that no other costs a message. */
   hookEvents: Set<HookEvent>;
-  /** Whether reading a file brings in the instruction files beside it. */
-  nestedInstructions: boolean;
+  /** Set when reading a file brings in the instruction files beside it. */
+  instructionChoices: InstructionChoices | undefined;
+  /** The model was a Task call's choice, so a refusal of it is the child's failure and not the run's. */
+  modelIsOptional: boolean;
   /** Why the agent lacks a tool that it may well try. */
   withheld: Map<string, string>;
   policy: Policy;
@@ -39,6 +42,8 @@ export interface AgentSetup {
   deltas: boolean;
 }
 
+export type Surroundings = Pick<AgentSetup, "policy" | "env">;
+
 /** What is particular to one agent. */
 export interface Assignment {
   id: string;
@@ -46,11 +51,13 @@ export interface Assignment {
   name: string;
   parentId: string | null;
   type: string;
-  /** Its folder and its permissions, where they are not those of its setup. */
-  policy?: Policy;
+  /** In place of its setup's, for an agent that works in a copy. */
+  surroundings?: Surroundings;
   /** It has a copy of the files to itself, which is merged when it ends. */
   isolated: boolean;
   outputSchema: Record<string, unknown> | undefined;
+  /** When it was last set to work again after an end; 0 if never. */
+  continuedAt: number;
   /** Its first message. */
   prompt: TextBlock[];
   /** It starts from that agent's transcript, up to and with that record. */
@@ -58,13 +65,12 @@ export interface Assignment {
 }
 
 /** Everything that the loop works with. */
-export interface Agent {
+export interface Agent extends Readonly<Surroundings> {
   readonly assignment: Assignment;
-  readonly policy: Policy;
   readonly setup: AgentSetup;
   readonly transcript: AgentTranscript;
   readonly host: Host;
-  readonly processes: ProcessScope;
+  processes: ProcessScope;
   readonly signal: AbortSignal;
 }
 

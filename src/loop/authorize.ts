@@ -9,7 +9,7 @@ import { runHooks } from "./hooks.js";
 import type { Host } from "./host.js";
 
 export const SUMMARY_LENGTH = 120;
-const NO_WAY_ROUND = "Do not try to get round it: go on without it, and say so in your report.";
+const NO_WAY_ROUND = "Use an allowed way if one is named here. Otherwise go on without it, and say so in your report.";
 
 /** A call may not run. The message is for the model. */
 export class Denied extends Error {

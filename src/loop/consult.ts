@@ -1,3 +1,4 @@
+import { refusesModel } from "../model/faults.js";
 import type { Consultation, ToolContext } from "../tools/tool.js";
 import { text, textOf } from "../transcript/content.js";
 import { Conversation } from "../transcript/conversation.js";
@@ -20,17 +21,19 @@ export function consult(
   const conversation = new Conversation();
   conversation.fixedSize = Buffer.byteLength(system);
   conversation.add(makeEntry(0, "prompt", [text(prompt)]));
-  const { entries, mostTokens, tokens } = conversation;
+  const { entries, tokens } = conversation;
   const limit = Math.min(maxTokens + THINKING_TOKENS, model.maxOutputTokens);
   return askModel(
     agent,
     {
       request: { model, system, tools: [], entries, maxTokens: limit, effort: "low", conversational: false, webSearch },
-      sizes: { mostInputTokens: mostTokens, newInputTokens: tokens, searches: webSearch?.maxUses },
+      sizes: () => ({
+        mostInputTokens: conversation.mostTokens(model.id),
+        newInputTokens: tokens,
+        searches: webSearch?.maxUses,
+      }),
       // Whoever asks has a fallback, so a small model that is down or out of reach does not hold up the run.
-      giveUp: (faults) =>
-        faults.length > Math.min(RETRIES, agent.setup.maxRetries) ||
-        faults.some(({ fault }) => fault === "unknown_model"),
+      giveUp: (faults) => faults.length > Math.min(RETRIES, agent.setup.maxRetries) || faults.some(refusesModel),
       record: (reply, paid) => agent.transcript.append({ type: "side_reply", ...paid, text: textOf(reply.content) }),
     },
     emit,

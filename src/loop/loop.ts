@@ -12,6 +12,8 @@ import { takeTurn } from "./turn.js";
 /** An agent that has had its say ends, unless it has mail to read, owes a report, or has its report sent back. */
 async function finish(agent: Agent): Promise<Ending | undefined> {
   const { state } = agent.transcript;
+  // Mail does not revive an agent that ended short, in a process that died before the run heard of it.
+  if (state.end && state.end.status !== "completed" && state.end.at > agent.assignment.continuedAt) return state.end;
   const letters = await agent.host.awaitMail(mailboxOf(agent));
   readMail(agent, letters);
   if (letters.length > 0) return undefined;

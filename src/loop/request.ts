@@ -16,14 +16,18 @@ const WORTH_WAITING: ReadonlySet<FaultKind> = new Set([
   "rate_limit",
   "bad_key",
   "account",
+  "forbidden",
   "unknown_model",
 ]);
+/** Several times what the fastest model writes. */
+const MOST_TOKENS_A_SECOND = 1000;
 
 type Paid = Pick<AgentRecordOf<"reply">, "permit" | "model" | "usage" | "searches" | "costUsd" | "durationMs">;
 
 export interface Ask {
   request: ModelRequest;
-  sizes: Omit<PermitRequest, "model" | "maxTokens">;
+  /** Asked anew for each attempt, as the cache may have gone cold meanwhile. */
+  sizes(): Omit<PermitRequest, "model" | "maxTokens">;
   /** Whether to stop retrying, given every fault so far but for rate limits. */
   giveUp(faults: readonly Fault[]): boolean;
   onSend?(): void;
@@ -51,7 +55,11 @@ async function attempt(agent: Agent, ask: Ask, permit: number, maxTokens: number
     },
   );
   if ("fault" in result) {
-    host.settle(permit, result);
+    const { usageSoFar } = result;
+    // Thinking is billed in full but streams as a summary, so the time that has passed must bound it.
+    const unseen = Math.ceil(((Date.now() - startedAt) / 1000) * MOST_TOKENS_A_SECOND);
+    const most = usageSoFar && { ...usageSoFar, output_tokens: Math.min(maxTokens, usageSoFar.output_tokens + unseen) };
+    host.settle(permit, { ...result, usageSoFar: most });
     return result;
   }
   const { usage, search } = result;
@@ -73,8 +81,8 @@ async function attempt(agent: Agent, ask: Ask, permit: number, maxTokens: number
 export async function askModel(agent: Agent, ask: Ask, emit: Emit): Promise<Answer> {
   const { host, transcript, signal } = agent;
   const faults: Fault[] = [];
-  const { sizes } = ask;
   for (;;) {
+    const sizes = ask.sizes();
     const permit = await host.permit({ ...sizes, model: ask.request.model.id, maxTokens: ask.request.maxTokens });
     if (permit.kind !== "granted") return permit;
     const result = await attempt(agent, ask, permit.id, permit.maxTokens, emit);

@@ -1,7 +1,9 @@
+import { ProcessScope } from "../process/scope.js";
 import { compileSchema, jsonIn } from "../tools/json-schema.js";
 import { runPaths } from "../transcript/run-paths.js";
 import type { Agent, Ending } from "./agent.js";
 import { runHooks } from "./hooks.js";
+import type { Obstacle } from "./host.js";
 import { tell } from "./notices.js";
 
 const MOST_HOOK_RETURNS = 8;
@@ -36,6 +38,13 @@ async function structure(
   return problems.length > 0 ? { problem: problems.join("; ") } : found;
 }
 
+async function handIn(agent: Agent): Promise<Obstacle | undefined> {
+  // Nothing that it left running may change the files while they are read.
+  await agent.processes.close();
+  agent.processes = new ProcessScope();
+  return agent.host.land();
+}
+
 /** A report must pass the stop hooks, its schema and the merge. Each may send it back a bounded number of times. */
 export async function review(agent: Agent, report: string): Promise<Ending | undefined> {
   const { reply, stint } = agent.transcript.state;
@@ -56,7 +65,7 @@ export async function review(agent: Agent, report: string): Promise<Ending | und
     return undefined;
   }
 
-  const obstacle = isolated ? await agent.host.land() : undefined;
+  const obstacle = isolated ? await handIn(agent) : undefined;
   if (obstacle) {
     if (stint.sentBack.merge + 1 >= agent.setup.mergeAttempts)
       return { status: "failed", error: `Its work was not merged: ${obstacle.problem}.`, report };

@@ -67,8 +67,8 @@ export async function runAgent(
   // Each call of a reply may listen for the stop.
   setMaxListeners(0, signal);
   const transcript = new AgentTranscript(path, replay(existsSync(path) ? readAgentRecords(path, warn) : []));
-  const policy = assignment.policy ?? setup.policy;
-  const agent: Agent = { assignment, policy, setup, transcript, host, signal, processes: new ProcessScope() };
+  const { policy, env } = assignment.surroundings ?? setup;
+  const agent: Agent = { assignment, policy, env, setup, transcript, host, signal, processes: new ProcessScope() };
   try {
     return conclude(agent, await drive(agent, emit), emit);
   } catch (error) {

@@ -1,6 +1,6 @@
 import { messageOf } from "../base/errors.js";
 import { headBytes, oneLine } from "../base/text.js";
-import { nestedInstructions } from "../config/user-files.js";
+import { nestedInstructions } from "../config/instructions/nested.js";
 import { redactKeys } from "../model/connection.js";
 import type { Access } from "../policy/access.js";
 import { bashTool } from "../tools/bash.js";
@@ -109,7 +109,10 @@ async function withAfterwords(
     : ({ hook_event_name: "PostToolUse", ...about, tool_response: result.text } as const);
   // The call has had its effect, so its result is kept even if the agent is stopped meanwhile.
   const hooks = await runHooks(agent, event)?.catch(() => undefined);
-  const nearby = setup.nestedInstructions && result.seen ? await nestedInstructions(policy.cwd, result.seen.path) : [];
+  const nearby =
+    setup.instructionChoices && result.seen
+      ? await nestedInstructions(policy.cwd, result.seen.path, setup.instructionChoices)
+      : [];
   const unread = nearby.filter(({ path }) => !transcript.state.instructions.has(path));
   const extras = [
     ...fromHooks([...context, hooks?.blocked, ...(hooks?.context ?? [])]),
@@ -134,7 +137,7 @@ export async function perform(
   { tool, input: given, concurrent }: Runnable,
   emit: Emit,
 ): Promise<Result> {
-  const { setup, transcript, host, signal, processes, policy } = agent;
+  const { transcript, host, signal, processes, policy, env } = agent;
   const { key, maxBytes, index, use } = call;
   let allowed: Awaited<ReturnType<typeof authorize>>;
   try {
@@ -161,7 +164,7 @@ export async function perform(
       signal,
       processes,
       maxBytes,
-      env: setup.env,
+      env,
       seen: transcript.state.seen,
       outputPath: outputPathOf(agent, call),
       callKey: key,

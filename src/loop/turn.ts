@@ -1,4 +1,4 @@
-import type { Fault, FaultKind } from "../model/faults.js";
+import { type Fault, type FaultKind, refusesModel } from "../model/faults.js";
 import type { Reply } from "../model/provider.js";
 import { isThinking, textOf } from "../transcript/content.js";
 import { type Agent, type Ending, mailboxOf } from "./agent.js";
@@ -17,6 +17,7 @@ function isUsable({ stopReason, content }: Reply): boolean {
 
 /** A server that takes the request and then lets it down every time is no outage, and each try may be billed. */
 function isHopeless(agent: Agent, faults: readonly Fault[]): boolean {
+  if (agent.setup.modelIsOptional && faults.some(refusesModel)) return true;
   if (faults.length <= agent.setup.maxRetries) return false;
   const always = (kind: FaultKind): boolean => faults.every(({ fault }) => fault === kind);
   return always("incomplete") || (always("stall") && agent.assignment.parentId !== null);
@@ -40,11 +41,11 @@ function requestReply(agent: Agent, emit: Emit): Promise<Answer> {
         maxTokens: wanted,
         conversational: true,
       },
-      sizes: {
-        mostInputTokens: conversation.mostTokens,
-        newInputTokens: conversation.newTokens,
+      sizes: () => ({
+        mostInputTokens: conversation.mostTokens(model.id),
+        newInputTokens: conversation.uncachedTokens(model.id, Date.now()),
         turn: { mailbox: mailboxOf(agent), stage: stint.wrapUp ? "last" : stint.turns === 0 ? "first" : "middle" },
-      },
+      }),
       giveUp: (faults) => isHopeless(agent, faults),
       onSend: () => emit({ type: "request_start", turn, model: model.id, inputTokens: conversation.tokens }),
       record: (reply, paid, maxTokens) => {
@@ -70,8 +71,9 @@ function requestReply(agent: Agent, emit: Emit): Promise<Answer> {
 }
 
 /** Changes the history so that the API may take it. Whether there was anything to change. */
-function mend(agent: Agent, { fault, tokens }: Fault, emit: Emit): boolean | Promise<boolean> {
-  if (fault === "too_long") return compact(agent, emit, tokens ?? {});
+function mend(agent: Agent, { fault, tokens, inputTokensPerMinute }: Fault, emit: Emit): boolean | Promise<boolean> {
+  if (fault === "too_long")
+    return compact(agent, emit, { ...tokens, passing: tokens && tokens.most === inputTokensPerMinute });
   if (fault === "bad_thinking") return dropThinking(agent, emit);
   const images = agent.transcript.state.conversation.entries.filter(({ hasImage }) => hasImage);
   return fault === "bad_image" && images.length > 0 && dropThinking(agent, emit, images);
@@ -104,5 +106,5 @@ export async function takeTurn(agent: Agent, emit: Emit): Promise<Ending | undef
 function tooLargeForRate(agent: Agent, most: number): Fault {
   const counted = agent.transcript.state.conversation.tokens;
   const message = `it holds about ${counted} tokens, and the rate limit allows ${most} a minute.`;
-  return { fault: "too_long", message, maybeBilled: false, tokens: { counted, most } };
+  return { fault: "too_long", message, maybeBilled: false, tokens: { counted, most }, inputTokensPerMinute: most };
 }

@@ -3,7 +3,7 @@ import type { RawContentBlockDelta, RawMessageStreamEvent } from "@anthropic-ai/
 import { createParser } from "eventsource-parser";
 import * as z from "zod";
 import { INVALID_INPUT_KEY, type ReplyBlock, replyBlockSchema } from "../transcript/content.js";
-import { emptyUsage, type Usage } from "../transcript/usage.js";
+import { emptyUsage, promptTokens, type Usage } from "../transcript/usage.js";
 import { searchOf } from "./anthropic-search.js";
 import type { Reply, RequestWatcher } from "./provider.js";
 import type { Assembler } from "./transport.js";
@@ -109,6 +109,12 @@ export class ReplyAssembler implements Assembler {
       usage: this.#usage,
       ...(search && { search }),
     };
+  }
+
+  usageSoFar(): Usage | undefined {
+    const bytes = [...this.#blocks.values()].reduce((sum, { body }) => sum + Buffer.byteLength(body), 0);
+    // A gateway that streams without reporting its input leaves the cost unknown.
+    return bytes > 0 && promptTokens(this.#usage) === 0 ? undefined : { ...this.#usage, output_tokens: bytes };
   }
 
   #onEvent(name: string | undefined, data: string): void {

@@ -1,3 +1,4 @@
+import type { Usage } from "../transcript/usage.js";
 import type { RateLimit } from "./provider.js";
 
 export type FaultKind =
@@ -13,8 +14,9 @@ export type FaultKind =
   | "bad_thinking"
   | "bad_image"
   | "bad_key"
-  /** No credit, a spend limit, or no access. */
+  /** No credit, or a spend limit. */
   | "account"
+  | "forbidden"
   | "unknown_model"
   | "invalid"
   | "aborted";
@@ -25,10 +27,16 @@ export interface Fault {
   message: string;
   /** The request may have been billed, and nothing says for how much. */
   maybeBilled: boolean;
+  /** When the server itself ended the stream: the input that it counted, and at most the output that it had sent. */
+  usageSoFar?: Usage;
   retryAfterMs?: number;
   inputTokensPerMinute?: number;
   /** For `too_long`: what the server counted, and the most that it takes. */
   tokens?: { counted: number; most: number };
+}
+
+export function refusesModel({ fault }: Fault): boolean {
+  return fault === "unknown_model" || fault === "forbidden";
 }
 
 /** What an error response says, whichever provider it came from. */
@@ -53,7 +61,8 @@ const STATUS_OF_TYPE = new Map([
 
 function kindOf(status: number, { type, code, message }: ErrorReport): FaultKind {
   if (status === 401) return "bad_key";
-  if (status === 402 || status === 403 || code?.includes("spend_limit")) return "account";
+  if (status === 403) return "forbidden";
+  if (status === 402 || code?.includes("spend_limit")) return "account";
   // OpenAI reports an empty account as a 429, which no wait would mend.
   if (code === "insufficient_quota" || type === "insufficient_quota") return "account";
   if (status === 404 || code === "model_not_found") return "unknown_model";

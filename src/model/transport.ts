@@ -1,6 +1,7 @@
 import http from "node:http";
 import { messageOf } from "../base/errors.js";
 import { oneLine } from "../base/text.js";
+import type { Usage } from "../transcript/usage.js";
 import { redactKey } from "./connection.js";
 import { classify, type ErrorReport, type Fault, rateLimitsOf } from "./faults.js";
 import type { Connection, Reply, RequestWatcher } from "./provider.js";
@@ -154,6 +155,8 @@ export interface Assembler {
   feed(text: string): boolean;
   /** The reply, if the stream got to its end. */
   finish(): Reply | undefined;
+  /** What can have been billed up to now, if the stream has told enough. */
+  usageSoFar?(): Usage | undefined;
 }
 
 /** A provider's API, whose every failure comes back as a `Fault`. */
@@ -178,12 +181,12 @@ export class Endpoint {
     assemble: (onStart: () => void) => Assembler,
   ): Promise<Reply | Fault> {
     const exchange = new Exchange(this.#route, body, watcher.signal, watcher.stallMs);
-    let streaming = false;
+    let started: Assembler | undefined;
     try {
       const options = { headers: { "content-type": "application/json" }, fetchOptions: { exchange } };
       const { headers } = await this.#client.post(path, options).asResponse();
       const assembler = assemble(() => watcher.onStart(rateLimitsOf((name) => headers.get(name))));
-      streaming = true;
+      started = assembler;
       await exchange
         .read((text) => assembler.feed(text))
         .catch((error: unknown) => {
@@ -194,7 +197,8 @@ export class Endpoint {
       const hint = type.includes("event-stream") ? "" : ` Its content type is ${type}: is the address right?`;
       return assembler.finish() ?? incomplete(`The stream ended before the reply was whole.${hint}`);
     } catch (error) {
-      return this.#faultOf(error, exchange, streaming);
+      const fault = this.#faultOf(error, exchange, started !== undefined);
+      return this.#reportOf(error) ? { ...fault, usageSoFar: started?.usageSoFar?.() } : fault;
     } finally {
       exchange.close();
     }

@@ -35,7 +35,9 @@ export class AgentHost implements Host {
   readonly #agent: LiveAgent;
   readonly #delegation: Delegation;
   readonly #cwd: string;
-  readonly #locks: { resource: Resource; held: boolean; release(): void }[] = [];
+  /** What ends the work of each request in flight. */
+  readonly #requests = new Map<number, () => void>();
+  readonly #locks: { resource: Resource; release(): void }[] = [];
 
   constructor(run: RunContext, services: Services, agent: LiveAgent, delegation: Delegation, cwd: string) {
     this.#cwd = cwd;
@@ -45,18 +47,16 @@ export class AgentHost implements Host {
     this.#delegation = delegation;
   }
 
-  permit(request: PermitRequest): Promise<Permit> {
-    return this.#storing(async () => {
-      const agent = this.#agent;
-      const { turn } = request;
-      await agent.regainSlot();
-      if (turn?.stage === "first") await this.#services.warmUp.wait(agent);
-      agent.throwIfHalted();
-      const letters = turn ? this.#delegation.unreadMail(turn.mailbox) : [];
-      if (letters.length > 0) return { kind: "mail", letters };
-      if (turn?.stage === "middle" && agent.isNearTimeout) return { kind: "wrap_up", limit: "timeout" };
-      return this.#services.gate.admit(agent, request);
-    });
+  async permit(request: PermitRequest): Promise<Permit> {
+    const endWork = await this.#agent.beginWork();
+    let permit: Permit | undefined;
+    try {
+      permit = await this.#storing(() => this.#admit(request));
+      return permit;
+    } finally {
+      if (permit?.kind === "granted") this.#requests.set(permit.id, endWork);
+      else endWork();
+    }
   }
 
   responseStarted(permit: number, limits: RateLimit[]): void {
@@ -67,6 +67,8 @@ export class AgentHost implements Host {
   settle(permit: number, settlement: Settlement): void {
     const { gate, warmUp, recovery } = this.#services;
     gate.settle(permit, settlement);
+    this.#requests.get(permit)?.();
+    this.#requests.delete(permit);
     warmUp.release(this.#agent);
     if (!("fault" in settlement)) recovery.succeeded(this.#agent);
   }
@@ -107,15 +109,20 @@ export class AgentHost implements Host {
   }
 
   async lock(resource: Resource): Promise<void> {
-    await this.#agent.regainSlot();
-    const lock = { resource, held: false, release: (): void => undefined };
+    const endWork = await this.#agent.beginWork();
+    let held = false;
+    let release = (): void => undefined;
+    const giveBack = (): void => {
+      release();
+      endWork();
+    };
     await this.#agent.offTheClock<void>((resolve) => {
-      lock.release = this.#services.locks.acquire(resource, () => {
-        lock.held = true;
-        this.#locks.push(lock);
+      release = this.#services.locks.acquire(resource, () => {
+        held = true;
+        this.#locks.push({ resource, release: giveBack });
         resolve();
       });
-      return () => lock.held || lock.release();
+      return () => held || giveBack();
     }, true);
   }
 
@@ -143,8 +150,8 @@ export class AgentHost implements Host {
   async callTool(name: string, input: unknown, toolUseId: string): Promise<ToolOutput> {
     const tool = this.#run.session.hostedTools.get(name);
     if (!tool) throw new Error(`There is no tool named ${name}.`);
-    await this.#agent.regainSlot();
-    return callHostedTool(this.#agent, tool, input, toolUseId);
+    const endWork = await this.#agent.beginWork();
+    return callHostedTool(this.#agent, tool, input, toolUseId).finally(endWork);
   }
 
   /** Gives back all that the agent still holds, which is something only if its thread was lost. */
@@ -152,9 +159,21 @@ export class AgentHost implements Host {
     const { gate, warmUp, recovery } = this.#services;
     this.#agent.rejectWaits(new Error("The agent's loop has ended."));
     for (const lock of this.#locks.splice(0)) lock.release();
+    for (const endWork of this.#requests.values()) endWork();
     gate.abandon(this.#agent.node);
     warmUp.release(this.#agent);
     recovery.forget(this.#agent);
+  }
+
+  async #admit(request: PermitRequest): Promise<Permit> {
+    const agent = this.#agent;
+    const { turn } = request;
+    if (turn?.stage === "first") await this.#services.warmUp.wait(agent);
+    agent.throwIfHalted();
+    const letters = turn ? this.#delegation.unreadMail(turn.mailbox) : [];
+    if (letters.length > 0) return { kind: "mail", letters };
+    if (turn?.stage === "middle" && agent.isNearTimeout) return { kind: "wrap_up", limit: "timeout" };
+    return this.#services.gate.admit(agent, request);
   }
 
   /** Reports may be saved to files on their way. A full disk then pauses the run, and is no error of the call's. */

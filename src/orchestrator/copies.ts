@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import { messageOf, UsageError } from "../base/errors.js";
 import { oneLine } from "../base/text.js";
-import { fillItem } from "../checks/verify.js";
+import { fillItem, namesItem } from "../base/fill-item.js";
+import type { Surroundings } from "../loop/agent.js";
 import type { Obstacle } from "../loop/host.js";
-import type { Policy } from "../policy/access.js";
 import { exactCommandRule } from "../policy/rules.js";
 import { sandboxCommand } from "../policy/sandbox.js";
 import type { AgentNode } from "../transcript/agent-node.js";
@@ -42,7 +42,7 @@ export class Copies {
   async checkBaseline(signal: AbortSignal): Promise<void> {
     const { kind, settings } = this.#run.plan;
     const { verify } = settings;
-    if (!verify || verify.includes("{item}")) return;
+    if (!verify || namesItem(verify)) return;
     this.#run.emit({ type: "notice", message: `Checking that \`${verify}\` passes before any change.` });
     const { ok, output } = await (await this.#open()).checkBaseline(verify, signal);
     if (ok) return;
@@ -54,8 +54,8 @@ export class Copies {
     this.#run.warn(`${problem}. Only work that makes it pass will be merged. Its output ended:\n${output}`);
   }
 
-  /** The policy of an agent that works in a copy, its own or an ancestor's; nothing for one that does not. */
-  async policyFor(node: AgentNode, shared: Policy): Promise<Policy | undefined> {
+  /** The surroundings of an agent that works in a copy, its own or an ancestor's; nothing for one that does not. */
+  async surroundingsOf(node: AgentNode, { policy, env }: Surroundings): Promise<Surroundings | undefined> {
     let holder: AgentNode | undefined;
     for (const next of node.lineage().filter(isIsolated).reverse()) {
       if (!this.#entered.has(next.name))
@@ -65,11 +65,11 @@ export class Copies {
     const copy = holder && this.#entered.get(holder.name);
     if (!copy) return undefined;
     const checks = this.#checksOf(node).map((command) => exactCommandRule(fillItem(command, node.item)));
+    const { cwd, root, mainRoot } = copy;
+    const { environmentIn } = await import("../workspace/isolation.js");
     return {
-      ...shared,
-      cwd: copy.cwd,
-      copy: { root: copy.root, mainRoot: copy.mainRoot },
-      allow: [...shared.allow, ...checks],
+      policy: { ...policy, cwd, copy: { root, mainRoot }, allow: [...policy.allow, ...checks] },
+      env: environmentIn(env, mainRoot, root),
     };
   }
 
@@ -82,9 +82,8 @@ export class Copies {
       item === undefined || description.includes("{item}")
         ? description.replaceAll("{item}", () => item ?? "")
         : `${description}: ${item}`;
-    const landing = await agent.whileBusy(() =>
-      isolation.land(node.name, { verify: this.#checksOf(node), item, message, signal }),
-    );
+    agent.giveUpSlot();
+    const landing = await isolation.land(node.name, { verify: this.#checksOf(node), item, message, signal });
     this.#run.emit({
       type: "merge",
       agentId: node.id,
@@ -97,7 +96,8 @@ export class Copies {
   /** Frees the copy of an agent that has ended, and puts git's word on what it changed in place of its tools'. */
   async leave(node: AgentNode, outcome: Outcome): Promise<Outcome> {
     const { workspace } = this.#run.state;
-    if (!isIsolated(node) || !workspace.activeStay(node.name)) return outcome;
+    if (!isIsolated(node)) return this.#inUsersTerms(node, outcome);
+    if (!workspace.activeStay(node.name)) return outcome;
     const isolation = await this.#open();
     const copy =
       this.#entered.get(node.name) ?? (await isolation.enter(node.name, workspace.activeStay(node.name)?.parent));
@@ -113,13 +113,23 @@ export class Copies {
       });
       return { kept: { path: copy.root, files: [] } };
     });
-    return { ...outcome, ...facts, isolation: { base: copy.base, unmerged: kept } };
+    const unmerged = kept && { ...kept, files: kept.files.map((path) => join(copy.mainRoot, path)) };
+    return { ...outcome, ...facts, isolation: { base: copy.base, unmerged } };
   }
 
   async close(): Promise<void> {
     const isolation = this.#isolation;
     this.#isolation = undefined;
     await (await isolation)?.close();
+  }
+
+  /** A path in an ancestor's copy means nothing once that copy is reused. */
+  #inUsersTerms(node: AgentNode, outcome: Outcome): Outcome {
+    const copy = this.#entered.get(node.lineage().find(isIsolated)?.name ?? "");
+    if (!copy) return outcome;
+    const moved = (path: string): string =>
+      path.startsWith(`${copy.root}/`) ? copy.mainRoot + path.slice(copy.root.length) : path;
+    return { ...outcome, filesChanged: outcome.filesChanged.map(moved) };
   }
 
   /** The user's check always runs. A model's runs beside it. */

@@ -1,5 +1,6 @@
 import { plural } from "../base/text.js";
 import type { Permit, PermitRequest, Settlement } from "../loop/host.js";
+import { costOf } from "../model/catalog.js";
 import type { Connection, RateLimit } from "../model/provider.js";
 import type { AgentNode } from "../transcript/agent-node.js";
 import { emptyUsage, totalTokens } from "../transcript/usage.js";
@@ -18,6 +19,7 @@ interface Waiter {
 interface Passage {
   node: AgentNode;
   model: string;
+  searches: number | undefined;
   flight: Flight;
   use: MinuteUse;
 }
@@ -72,6 +74,15 @@ export class Gate {
       if (!settlement.maybeBilled) {
         this.#run.record({ type: "settle", ...about, usage: emptyUsage(), usd: 0, durationMs: 0 });
         use.tokens = 0;
+      } else if (settlement.usageSoFar && !passage.searches) {
+        const most = settlement.usageSoFar;
+        this.#run.record({
+          type: "bound",
+          permit,
+          agentId: node.id,
+          usd: costOf(this.#run.models.info(model), most),
+          tokens: totalTokens(most),
+        });
       }
       return this.#limiterOf(model).end(
         flight,
@@ -126,6 +137,12 @@ export class Gate {
     if (capDelay > 0) return { holds: "all", ms: capDelay };
     const limiter = this.#limiterOf(model);
     const rateDelay = limiter.delay(newInputTokens, plan.settings.rateHeadroom);
+    // An earlier run of this process may have been told to wait. The margin is for the jitter.
+    if (limiter.cooldownMs > plan.settings.waitOutage * 1100 + 1000) {
+      this.#run.pause(
+        `The API has asked for a wait of another ${Math.ceil(limiter.cooldownMs / 1000)} s, longer than --wait-outage.`,
+      );
+    }
     if (rateDelay > 0) return { holds: "model", ms: rateDelay };
 
     const { usd, tokens, maxTokens } = funding;
@@ -141,6 +158,7 @@ export class Gate {
     this.#passages.set(id, {
       node,
       model,
+      searches: request.searches,
       flight: limiter.begin(newInputTokens),
       use: this.#caps.take(newInputTokens, now),
     });

@@ -4,7 +4,6 @@ import type { AgentNode } from "../transcript/agent-node.js";
 import type { Warn } from "../transcript/jsonl.js";
 import { RunJournal, replayRun } from "../transcript/run-journal.js";
 import type { RunState } from "../transcript/run-state.js";
-import { displayPath } from "./result.js";
 import { lockRun } from "./run-lock.js";
 import { findAgent, findRun, type StoreOptions } from "./stored-runs.js";
 
@@ -15,6 +14,7 @@ export interface HistoryOptions extends StoreOptions {
 export interface Undone {
   /** The ids of the agents whose work was taken back. */
   agents: string[];
+  /** Relative to the repository. */
   files: string[];
 }
 
@@ -65,7 +65,7 @@ export async function takeBack(
   );
   return {
     agents: undone.agents.map((name) => name.replace(/\.\d+$/, "")),
-    files: undone.files.map((path) => displayPath(cwd, path)),
+    files: undone.files,
   };
 }
 

@@ -178,18 +178,18 @@ export class HostedRun implements RunContext {
     const outcome = await launch(this, agent, async () => {
       await this.models.lookUp(agent.model);
       const setup = this.#setups.of(node, agent.model);
-      const policy = await copies.policyFor(node, setup.policy);
+      const surroundings = await copies.surroundingsOf(node, setup);
       const makeHost = (): AgentHost =>
         new AgentHost(
           this,
           this.#services,
           agent,
           new Delegation(this, this.tree, agent),
-          (policy ?? setup.policy).cwd,
+          (surroundings ?? setup).policy.cwd,
         );
       return {
         setup,
-        assignment: this.#setups.assignmentOf(node, this.state.header.prompt, context, policy),
+        assignment: this.#setups.assignmentOf(node, this.state.header.prompt, context, surroundings),
         makeHost,
       };
     });

@@ -13,7 +13,7 @@ export interface Job extends AsyncIterable<RunEvent> {
   /** Resolves however the run ends. It rejects, with a `UsageError`, only if the run could not start. */
   readonly result: Promise<RunResult>;
   /** Cancels one child and its children. With no argument, interrupts the whole run, which can be resumed. */
-  stop(agent?: string): void;
+  stop(agent?: string | number): void;
   /** Answers a question, by the id in its event. */
   answer(id: string, decision: Decision): void;
 }
@@ -80,7 +80,7 @@ export function startJob(signal: unknown, prepare: (lifetime: Lifetime) => Promi
   return {
     result,
     stop(agent = ROOT_ID) {
-      if (agent === ROOT_ID) interrupt();
+      if (agent === ROOT_ID || String(agent) === "0") interrupt();
       else hosted?.tree.stop(findAgent(hosted.state, agent), "The user stopped it.");
     },
     answer: (id, decision) => void hosted?.approvals.answer(id, parseOptions(decisionSchema, decision)),

@@ -62,7 +62,7 @@ export function fund(
   if (account && budgets.childBudgetUsd !== undefined && price) {
     const forWrapUp =
       turn?.stage === "first" || turn?.stage === "last" ? 0 : price.inputUsd + USEFUL_TOKENS * price.usdPerOutputToken;
-    const affordable = outputFor(budgets.childBudgetUsd - account.treeUsd - forWrapUp);
+    const affordable = outputFor(budgets.childBudgetUsd - (account.treeUsd - account.earlierUsd) - forWrapUp);
     if (affordable < maxTokens) {
       if ([...inFlight.values()].some((other) => other.node.lineage().at(-2) === account))
         return { kind: "wait", on: "child" };

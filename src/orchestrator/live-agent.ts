@@ -24,6 +24,7 @@ export class LiveAgent {
   #hasSlot = true;
   #regaining: Promise<void> | undefined;
   #awaitingOthers = 0;
+  #working = 0;
   #clockHolds = 0;
   #clockMs: number;
   #clockSince = performance.now();
@@ -59,7 +60,7 @@ export class LiveAgent {
 
   /** Only another agent's end, or a person, can move it on. */
   get isBlocked(): boolean {
-    return this.#awaitingOthers > 0;
+    return this.#awaitingOthers > 0 && this.#working === 0;
   }
 
   stop(stop: Stop): void {
@@ -107,23 +108,30 @@ export class LiveAgent {
   /** A wait for other agents or a person. Others may need this agent's slot meanwhile. */
   async withoutSlot<Value>(subscribe: Subscribe<Value>, unless?: "keeping the slot"): Promise<Value> {
     this.#awaitingOthers++;
-    if (!unless) this.#giveUpSlot();
+    if (!unless && this.#working === 0) this.giveUpSlot();
     try {
-      return await this.offTheClock(subscribe);
+      return await (unless ? this.offTheClock(subscribe) : this.wait(subscribe));
     } finally {
       this.#awaitingOthers--;
     }
   }
 
-  /** Work that the run does for the agent, which needs no slot and is finished even if the run pauses. */
-  whileBusy<Value>(work: () => Promise<Value>): Promise<Value> {
-    this.#giveUpSlot();
-    return work();
+  /** Work that needs a slot even while another call of the agent waits for others. Gives what ends it. */
+  async beginWork(): Promise<() => void> {
+    this.#working++;
+    const endWork = (): void => {
+      if (--this.#working === 0 && this.#awaitingOthers > 0) this.giveUpSlot();
+    };
+    await this.regainSlot()?.catch((error: unknown) => {
+      endWork();
+      throw error;
+    });
+    return endWork;
   }
 
-  /** Takes a slot again before more work. While a call still waits for children, work beside it goes without. */
+  /** Takes a slot again before more work. */
   regainSlot(): Promise<void> | undefined {
-    if (this.#hasSlot || this.#awaitingOthers > 0) return undefined;
+    if (this.#hasSlot || this.isBlocked) return undefined;
     this.#regaining ??= this.#regain().finally(() => {
       this.#regaining = undefined;
     });
@@ -151,13 +159,13 @@ export class LiveAgent {
         throw error;
       });
     }
-    if (this.#awaitingOthers > 0) return this.releaseSlot();
+    if (this.isBlocked) return this.releaseSlot();
     this.#hasSlot = true;
     this.#releaseClock();
     this.#announce("running");
   }
 
-  #giveUpSlot(): void {
+  giveUpSlot(): void {
     if (!this.#hasSlot) return;
     this.#hasSlot = false;
     this.#holdClock();

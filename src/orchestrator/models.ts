@@ -1,4 +1,5 @@
 import { UsageError } from "../base/errors.js";
+import { impliedLimits } from "../config/options.js";
 import {
   assumedInfo,
   hasPrice,
@@ -14,8 +15,7 @@ import { providerFor } from "../model/providers.js";
 import type { Warn } from "../transcript/jsonl.js";
 import type { Plan } from "./plan.js";
 
-/** Long contexts cost more and reason worse, so a larger window is used only when asked for. */
-const DEFAULT_WINDOW = 200_000;
+const DEFAULT_WINDOW = impliedLimits().contextWindow;
 
 /** The models of one run, each looked up once, and the way to each. */
 export class Models {

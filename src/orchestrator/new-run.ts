@@ -1,7 +1,7 @@
 import { mkdirSync, realpathSync, rmSync } from "node:fs";
 import { customAlphabet } from "nanoid";
 import { messageOf, UsageError } from "../base/errors.js";
-import { leastTokensIn, oneLine } from "../base/text.js";
+import { leastTokensIn, oneLine, plural } from "../base/text.js";
 import { DEFAULT_TYPE } from "../config/agent-types.js";
 import { FORMAT, StorageError } from "../transcript/jsonl.js";
 import { RunJournal } from "../transcript/run-journal.js";
@@ -30,6 +30,8 @@ export interface MapOptions extends RunOptions, ItemSource {
 
 export function checkPrompt(prompt: unknown): string {
   if (typeof prompt === "string" && prompt.trim() !== "") return prompt;
+  if (typeof prompt !== "string")
+    throw new UsageError('The options need a prompt, as in: run({ prompt: "Summarise this project" }).');
   throw new UsageError('The prompt is empty. Say what the job is, as in: brood run "Summarise this project".');
 }
 
@@ -49,7 +51,9 @@ export function checkFits(session: Session, prompt: string): void {
   if (own + fixed <= info.window) return;
   throw new UsageError(
     `The prompt is about ${own} tokens, or ${own + fixed} with the system prompt, tools and instruction files, and the context window is ${info.window}. ` +
-      "Put the long part in a file that agents can read, or raise --context-window.",
+      (own > fixed
+        ? "Put the long part in a file that agents can read, or raise --context-window."
+        : "Raise --context-window."),
   );
 }
 
@@ -123,6 +127,14 @@ export function map(options: MapOptions): Job {
     checkPrompt(prompt);
     const defer = deferBeyond(limit);
     const items = await listItems({ items: given, glob, exclude, cwd: common.cwd });
+    const stray = prompt.includes("{item}") ? undefined : /\{ *(item|file|filename|path|line)? *\}/i.exec(prompt)?.[0];
+    if (stray)
+      lifetime.warn(
+        `The prompt has ${stray} but no {item}, which is what stands for the item. Each child is still told its item.`,
+      );
+    const repeats = items.length - new Set(items).size;
+    if (repeats > 0)
+      lifetime.warn(`${plural(repeats, "item repeats", "items repeat")} an earlier one, and will be run again.`);
     const session = await openSession("map", common, lifetime);
     const { isolates: isolated, settings } = session.plan;
     const children = {

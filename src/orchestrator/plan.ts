@@ -1,8 +1,7 @@
-import { availableParallelism } from "node:os";
 import type * as z from "zod";
 import { UsageError } from "../base/errors.js";
 import { realFolder } from "../config/folders.js";
-import { parseOptions, type SettingsInput } from "../config/options.js";
+import { impliedLimits, parseOptions, type SettingsInput } from "../config/options.js";
 import { loadUserFiles, type McpServerConfig, type UserFiles } from "../config/user-files.js";
 import { isClaude, resolveModelName } from "../model/catalog.js";
 import type { Credentials } from "../model/connection.js";
@@ -12,8 +11,6 @@ import type { RunRecordOf } from "../transcript/run-records.js";
 import type { CanUseTool } from "./approvals.js";
 import { type CommonOptions, optionsSchema, savedSchema } from "./run-options.js";
 import { resolveHome } from "./stored-runs.js";
-
-const DEFAULT_BUDGET_USD = 25;
 
 /** The options of a run, from all their sources, checked and with every default worked out. */
 export interface Plan {
@@ -75,7 +72,7 @@ export async function planRun(
     home,
     sources,
     trust,
-    ignoreProject: ignoreProject && !trust,
+    ignoreProject: trust ? false : ignoreProject,
     trustedDigest: stored?.trustedDigest,
   });
 
@@ -103,16 +100,16 @@ export async function planRun(
   if (ownHooks.unsupported.length > 0)
     throw new UsageError(`brood does not support ${ownHooks.unsupported.join(", ")}.`);
   const { apiKey, baseURL, openai, env, canUseTool } = options;
-  const cores = availableParallelism();
+  const implied = impliedLimits();
   return {
     kind,
     settings,
     files,
     home,
     models: modelsOf(settings, kind),
-    threads: settings.threads ?? Math.min(8, Math.max(1, cores - 1)),
-    maxShells: settings.maxShells ?? 4 * cores,
-    maxBudgetUsd: settings.maxBudgetUsd ?? DEFAULT_BUDGET_USD,
+    threads: settings.threads ?? implied.threads,
+    maxShells: settings.maxShells ?? implied.maxShells,
+    maxBudgetUsd: settings.maxBudgetUsd ?? implied.maxBudgetUsd,
     isolates: (settings.isolation ?? settings.verify ?? settings.branch) !== undefined,
     hooks: [...files.hooks, ...ownHooks.hooks],
     mcpServers: { ...files.mcpServers, ...options.mcpServers },
@@ -122,5 +119,5 @@ export async function planRun(
 
 /** The options to save. Trust is for the files as they were, and whether anyone can be asked is for each process to say. */
 export function savedOptions({ settings }: Plan): Record<string, unknown> {
-  return { ...settings, trust: false, onAsk: settings.onAsk === "prompt" ? undefined : settings.onAsk };
+  return { ...settings, trust: undefined, onAsk: settings.onAsk === "prompt" ? undefined : settings.onAsk };
 }

@@ -1,5 +1,5 @@
 import { BYTES_PER_TOKEN } from "../base/text.js";
-import { fillItem } from "../checks/verify.js";
+import { fillItem } from "../base/fill-item.js";
 import type { AgentDefinition } from "../config/agent-types.js";
 import { CACHE_BREAKPOINT } from "../model/anthropic-request.js";
 import { type TextBlock, text } from "../transcript/content.js";

@@ -43,6 +43,10 @@ export class RateLimiter {
     this.#now = now;
   }
 
+  get cooldownMs(): number {
+    return this.#cooldownUntil - this.#now();
+  }
+
   /** How long a request must wait; `Infinity` means until another has ended. */
   delay(inputTokens: number, headroom: number): number {
     const now = this.#now();

@@ -3,12 +3,14 @@ import type { LiveAgent } from "./live-agent.js";
 import type { RunContext } from "./run-context.js";
 
 const DOUBLINGS = 5;
+const MOST_STEPPING_ASIDE = 64;
 const LONGEST_PROBE_MS = 30_000;
 
 /** Faults that no retry mends and that are no child's doing, with what the user can do. */
 const FAULTS_OF_THE_RUN: Partial<Record<FaultKind, string>> = {
   bad_key: "The API refused the key. Set one that works, and resume.",
   account: "The account cannot make the request. Add credit or lift its limit, and resume.",
+  forbidden: "The key is not allowed to make the request. Use another key or model, and resume.",
   unknown_model: "The API has no such model or route. Check the model and the address, and resume.",
 };
 
@@ -20,6 +22,7 @@ export class Recovery {
   readonly #parked = new Map<LiveAgent, (() => void) | undefined>();
   /** Since when nothing has succeeded and nothing else could be tried. */
   #outageSince: number | undefined;
+  #parkedSinceSuccess = 0;
 
   constructor(run: RunContext, live: () => Iterable<LiveAgent>) {
     this.#run = run;
@@ -28,6 +31,7 @@ export class Recovery {
 
   succeeded(agent: LiveAgent): void {
     this.#outageSince = undefined;
+    this.#parkedSinceSuccess = 0;
     this.#parked.delete(agent);
     for (const wake of this.#parked.values()) wake?.();
   }
@@ -42,7 +46,12 @@ export class Recovery {
     const advice = FAULTS_OF_THE_RUN[fault.fault];
     const limited = fault.fault === "rate_limit";
     const parks = attempt > maxRetries;
-    if (parks) this.#parked.set(agent, undefined);
+    if (parks) {
+      if (!this.#parked.has(agent)) this.#parkedSinceSuccess++;
+      this.#parked.set(agent, undefined);
+      // Its trouble may be its own, and must not hold up the queue. Once so many fail in a row, it is everyone's.
+      if (this.#parkedSinceSuccess <= MOST_STEPPING_ASIDE) agent.giveUpSlot();
+    }
     if (limited || (parks && this.#onlyParkedRemain())) this.#outageSince ??= performance.now();
     const outageMs = this.#outageSince === undefined ? undefined : performance.now() - this.#outageSince;
 

@@ -3,6 +3,7 @@ import { fitOutput, saveOutput } from "../tools/fit-output.js";
 import type { AgentNode } from "../transcript/agent-node.js";
 import { blankOutcome, type Outcome } from "../transcript/outcome.js";
 import { runPaths } from "../transcript/run-paths.js";
+import { addUsd } from "../transcript/usage.js";
 import { countByStatus, displayPath } from "./result.js";
 
 const NAMES_SHOWN = 20;
@@ -20,6 +21,11 @@ function outcomeOf(node: AgentNode): Outcome {
   return node.outcome ?? blankOutcome("cancelled", null);
 }
 
+/** The agent and those below it, not looking below one that `descend` rules out: its merge holds what they changed. */
+function teamOf(node: AgentNode, descend: (node: AgentNode) => boolean): AgentNode[] {
+  return [node, ...(descend(node) ? node.children.flatMap((child) => teamOf(child, descend)) : [])];
+}
+
 function some(names: readonly string[]): string {
   const more = names.length - NAMES_SHOWN;
   return names.slice(0, NAMES_SHOWN).join(", ") + (more > 0 ? ` and ${more} more` : "");
@@ -27,13 +33,23 @@ function some(names: readonly string[]): string {
 
 /** The runtime's part of a report, as the opening of its tag. */
 function facts(node: AgentNode, { cwd, unverified }: ReportPlace): string {
-  const { status, turns, error, filesChanged, untrackedCalls, denials, isolation, sources } = outcomeOf(node);
+  const { status, turns, error, isolation } = outcomeOf(node);
+  // A child answers for its own children.
+  const team = teamOf(node, () => true);
+  const editors = teamOf(node, ({ spawn }) => !spawn?.isolated).map(outcomeOf);
+  const filesChanged = [...new Set(editors.flatMap((outcome) => outcome.filesChanged))];
+  const untrackedCalls = editors.reduce((sum, outcome) => sum + outcome.untrackedCalls, 0);
+  const denials = team.flatMap((member) => outcomeOf(member).denials);
+  const sources = team.flatMap((member) => outcomeOf(member).sources);
+  const unread = node.mail.filter((mail) => "text" in mail).length;
   const attributes = {
     id: node.id,
     item: node.item && oneLine(node.item, 200),
     status,
     turns: String(turns),
-    cost: formatUsd(node.costUsd),
+    cost: formatUsd(team.reduce<number | null>((sum, { costUsd }) => addUsd(sum, costUsd), 0)),
+    its_children: node.children.length > 0 && countByStatus(node.children),
+    messages_never_read: unread > 0 && String(unread),
     error: error && oneLine(error, 400),
     files_changed: some(filesChanged.map((path) => displayPath(cwd, path))),
     other_changes: untrackedCalls > 0 && `possible, by ${plural(untrackedCalls, "call")} whose effect is not tracked`,

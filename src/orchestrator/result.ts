@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { isAbsolute, relative, resolve } from "node:path";
+import { isAbsolute, relative } from "node:path";
 import { plural } from "../base/text.js";
 import { UNFIT_ANSWER } from "../loop/review.js";
 import type { AgentNode } from "../transcript/agent-node.js";
@@ -109,7 +109,7 @@ export const OUT_OF_DOLLARS = "The run has reached its budget of $";
 export const KILLED = "The process that hosted the run ended without finishing it.";
 
 export function displayPath(cwd: string, path: string): string {
-  const inside = relative(cwd, resolve(cwd, path));
+  const inside = relative(cwd, path);
   return inside === ".." || inside.startsWith("../") || isAbsolute(inside) ? path : inside;
 }
 

@@ -103,7 +103,13 @@ function recordsToResume(state: RunState, { prompt, limit }: ResumeOptions): Dra
       );
     if (root.children.length === 0)
       throw new UsageError(`Run ${header.id} has lost its list of items, so it cannot be resumed.`);
-    return retriesOf(state, root.children.filter(fellShort));
+    return retriesOf(
+      state,
+      root.children
+        .filter(({ status }) => status !== "completed")
+        .slice(0, limit)
+        .filter(fellShort),
+    );
   }
   if (limit !== undefined) throw new UsageError("--limit works only when the run is a map.");
   return prompt === undefined ? retriesOf(state, [root].filter(fellShort)) : [followUp(state, prompt)];

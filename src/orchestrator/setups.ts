@@ -1,6 +1,6 @@
 import { BYTES_PER_TOKEN } from "../base/text.js";
 import { type AgentDefinition, BUILTIN_TYPES, DEFAULT_TYPE, FORK_TYPE } from "../config/agent-types.js";
-import type { AgentSetup, Assignment } from "../loop/agent.js";
+import type { AgentSetup, Assignment, Surroundings } from "../loop/agent.js";
 import { providerOf } from "../model/catalog.js";
 import type { Policy } from "../policy/access.js";
 import { describeDenials } from "../policy/describe.js";
@@ -58,8 +58,13 @@ export class Setups {
   }
 
   /** `context` is what hooks added to the start of a map. */
-  assignmentOf(node: AgentNode, rootPrompt: string, context: string, policy: Policy | undefined): Assignment {
-    const { id, name, parent, spawn, item, promptOverride } = node;
+  assignmentOf(
+    node: AgentNode,
+    rootPrompt: string,
+    context: string,
+    surroundings: Surroundings | undefined,
+  ): Assignment {
+    const { id, name, parent, spawn, item, promptOverride, continuedAt } = node;
     const { settings, files } = this.#session.plan;
     const fork = spawn?.agentType === FORK_TYPE ? parseCallKey(spawn.key) : undefined;
     const outputSchema = spawn ? spawn.outputSchema : settings.jsonSchema;
@@ -69,7 +74,7 @@ export class Setups {
       instructions: fork ? "" : [files.instructions, context].filter(Boolean).join("\n\n"),
       outputSchema,
       item,
-      cwd: (policy ?? this.policy).cwd,
+      cwd: (surroundings?.policy ?? this.policy).cwd,
       checks: isolated ? [settings.verify ?? [], spawn?.verify ?? []].flat() : undefined,
       forked: fork !== undefined,
     });
@@ -78,9 +83,10 @@ export class Setups {
       name,
       parentId: parent?.id ?? null,
       type: spawn?.agentType ?? "root",
-      policy,
+      surroundings,
       isolated,
       outputSchema,
+      continuedAt,
       prompt,
       fork,
     };
@@ -158,7 +164,8 @@ export class Setups {
       tools,
       hostedTools: new Map(hosted.map(([name, { readOnly, asks }]) => [name, { readOnly, asks }])),
       hookEvents: hooks.events,
-      nestedInstructions: settings.settingSources.includes("project"),
+      instructionChoices: settings.settingSources.includes("project") ? plan.files.instructionChoices : undefined,
+      modelIsOptional: !models.configured.includes(model),
       withheld,
       policy,
       env,

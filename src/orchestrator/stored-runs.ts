@@ -76,7 +76,8 @@ export function findRun(reference: string, { home, cwd }: StoreOptions): string 
 }
 
 /** The agent that `reference` names: an id, a child's number, an item, or the start of an id. */
-export function findAgent(state: RunState, reference: string): AgentNode {
+export function findAgent(state: RunState, name: string | number): AgentNode {
+  const reference = String(name);
   const nodes = [...state.agents.values()];
   const tests: ((node: AgentNode) => boolean)[] = [
     ({ id }) => id === reference,
@@ -116,9 +117,9 @@ export interface OpenedRun {
   /** Damaged lines met so far. Reading a transcript may add more. */
   warnings: string[];
   /** By id, the start of one, number or item. */
-  agent(reference: string): AgentResult;
+  agent(reference: string | number): AgentResult;
   /** That agent's records, read as they are asked for. */
-  transcript(reference: string): Iterable<AgentRecord>;
+  transcript(reference: string | number): Iterable<AgentRecord>;
 }
 
 export async function openRun(reference: string, options: StoreOptions = {}): Promise<OpenedRun> {

@@ -98,14 +98,16 @@ export class Tree {
 
   stop(node: AgentNode, reason: string): void {
     if (isFinal(node.status)) return;
+    const claim = this.#queued.get(node);
+    this.#queued.delete(node);
+    if (claim) this.#scheduler.release(claim);
+    // One that holds a copy from before a resume ends as a live agent does, so that its work is saved.
+    if (!this.live.has(node) && this.#run.state.workspace.activeStay(node.name)) this.#start(node, undefined);
     const agent = this.live.get(node);
     if (agent) {
       if (!node.stopReason) this.#run.record({ type: "stop", agentId: node.id, reason });
       return agent.stop({ status: "cancelled", error: reason });
     }
-    const claim = this.#queued.get(node);
-    this.#queued.delete(node);
-    if (claim) this.#scheduler.release(claim);
     this.#end(
       node,
       { ...(node.outcome ?? blankOutcome("cancelled", null)), status: "cancelled", error: reason },
@@ -116,8 +118,6 @@ export class Tree {
   /** Stops the children of an agent that ends short, and resolves when they have ended. */
   async stopChildren(node: AgentNode, status: FinalStatus): Promise<void> {
     if (status === "completed") return;
-    // Nobody is left to hear them, and their ends must not wake the agent that is ending.
-    node.awaited = undefined;
     // The queued go first, or each would start in the slot that the last one left.
     for (const child of node.children.toSorted((a, b) => Number(this.live.has(a)) - Number(this.live.has(b)))) {
       this.stop(child, `Its parent ended as ${status}.`);
@@ -192,7 +192,9 @@ export class Tree {
     this.#notify(this.#endListeners.get(batch));
     if (!batch.owner.awaited?.has(batch)) return;
     this.#run.record({ type: "reports", key: batch.key });
-    this.#wake(batch.owner);
+    // An agent that ended short reads these if it is continued. Only the user's correction wakes it.
+    const isOwnCall = batch.members[0]?.origin === batch;
+    if (!isOwnCall || !isFinal(batch.owner.status) || batch.owner.status === "completed") this.#wake(batch.owner);
   }
 
   /** Has an agent read its mail, even if it had ended. */

@@ -49,6 +49,13 @@ export function defineTool<Input>(tool: CustomTool<Input>): CustomTool<Input> {
   return tool;
 }
 
+/** JSON would turn a Map or a Set into `{}`, and refuse a bigint. */
+function asPlainData(_key: string, value: unknown): unknown {
+  if (value instanceof Map) return Object.fromEntries(value);
+  if (value instanceof Set) return [...value];
+  return typeof value === "bigint" ? String(value) : value;
+}
+
 export function hostCustomTool(tool: CustomTool): HostedTool {
   return {
     definition: definitionOf(tool),
@@ -59,7 +66,7 @@ export function hostCustomTool(tool: CustomTool): HostedTool {
       const parsed = await tool.input.safeParseAsync(input);
       if (!parsed.success) return { text: describeBadInput(tool.name, parsed.error), isError: true };
       const value = await tool.run(parsed.data, context);
-      return { text: typeof value === "string" ? value : (JSON.stringify(value) ?? "") };
+      return { text: typeof value === "string" ? value : (JSON.stringify(value, asPlainData) ?? "") };
     },
   };
 }

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { fillItem } from "../checks/verify.js";
+import { fillItem } from "../base/fill-item.js";
 import { DEFAULT_TYPE } from "../config/agent-types.js";
 import { MOST_AGENTS } from "../config/options.js";
 import { compileSchema } from "./json-schema.js";

@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { closeSync, existsSync, openSync, readSync } from "node:fs";
 import * as z from "zod";
 import { plural } from "../base/text.js";
 import { withinMaxBytes } from "./files/bounds.js";
@@ -6,6 +6,9 @@ import { OpenFile } from "./files/open-file.js";
 import { resolvePath } from "./files/paths.js";
 import { changeFile, type LockedFile, refuseIfTooLarge } from "./files/save-file.js";
 import type { Tool } from "./tool.js";
+
+const BOM = "\uFEFF";
+const SAMPLE_BYTES = 64 * 1024;
 
 const schema = z.object({ file_path: z.string(), content: z.string() });
 
@@ -18,19 +21,30 @@ export const writeTool: Tool<z.infer<typeof schema>> = {
   summarize: (input) => input.file_path,
   run: withinMaxBytes((input, context) =>
     changeFile(input.file_path, context, (file) => {
-      const size = Buffer.byteLength(input.content);
-      refuseIfTooLarge(size, "The content");
+      refuseIfTooLarge(Buffer.byteLength(input.content), "The content");
       const exists = existsSync(file.path);
       if (exists) refuseIfUnseen(file, context.seen.get(file.path));
-      const version = file.save(Buffer.from(input.content));
+      const bytes = Buffer.from(exists ? inStyleOf(file.path, input.content) : input.content);
+      const version = file.save(bytes);
       return {
-        text: `${exists ? "Replaced" : "Created"} ${file.name} (${plural(size, "byte")}).`,
+        text: `${exists ? "Replaced" : "Created"} ${file.name} (${plural(bytes.length, "byte")}).`,
         seen: { path: file.path, version },
         changed: [file.path],
       };
     }),
   ),
 };
+
+/** Read shows neither a byte order mark nor CRLF, so a model could not keep them by itself. */
+function inStyleOf(path: string, content: string): string {
+  const buffer = Buffer.alloc(SAMPLE_BYTES);
+  const fd = openSync(path, "r");
+  const start = buffer.toString("utf8", 0, readSync(fd, buffer));
+  closeSync(fd);
+  const usesCrlf = start.includes("\r\n") && !/(?<!\r)\n/.test(start) && !content.includes("\r");
+  const mark = start.startsWith(BOM) && !content.startsWith(BOM) ? BOM : "";
+  return mark + (usesCrlf ? content.replaceAll("\n", "\r\n") : content);
+}
 
 function refuseIfUnseen({ path, name }: LockedFile, seenVersion: string | undefined): void {
   const current = new OpenFile(path, name);

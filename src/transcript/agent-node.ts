@@ -58,7 +58,11 @@ export class AgentNode {
   costUsd: number | null = 0;
   /** Spent, or reserved by a permit, by it and all below it. */
   treeUsd = 0;
+  /** The part of that which earlier attempts spent. */
+  earlierUsd = 0;
   runningMs = 0;
+  /** When it was last set to work again after an end. */
+  continuedAt = 0;
 
   constructor(id: string, number: number, origin?: Batch, spawn?: RunRecordOf<"spawn">, item?: string) {
     this.id = id;

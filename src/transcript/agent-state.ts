@@ -79,6 +79,7 @@ export class AgentState {
   /** Records are missing since thinking was last dropped, so its signatures no longer hold. */
   hasGap = false;
   #roundSucceeded = false;
+  #lastReport = "";
 
   /** `bytes` is the record's content as serialised, when the caller has it already. */
   apply(record: AgentRecord, bytes?: Buffer): void {
@@ -105,15 +106,18 @@ export class AgentState {
       case "fork":
         this.conversation.closeCalls(record.n, record.answer);
         this.reply = undefined;
+        this.end = undefined;
         this.stint = new Stint();
         if (!record.newAgent) return;
         // The history is another agent's, and this one has yet to get its own task.
         this.deeds = new Deeds();
+        this.#lastReport = "";
         this.hasPrompt = false;
         this.mailRead = 0;
         return;
       case "end":
         this.end = record;
+        this.#lastReport = record.report;
         this.reply = undefined;
         this.stint = new Stint();
         return;
@@ -128,7 +132,7 @@ export class AgentState {
 
   /** What the agent has said lately: all that there is of a report when it did not get to write one. */
   get findings(): string {
-    return this.stint.remarks.join("\n\n");
+    return this.stint.remarks.join("\n\n") || this.#lastReport;
   }
 
   outcome(status: EndStatus, error: string | null, summary: string): Outcome {
@@ -177,7 +181,7 @@ export class AgentState {
     conversation.closeCalls(n, LOST_RESULT);
     let said = "";
     if (!discarded) {
-      conversation.addReply(makeEntry(n, "reply", record.content, bytes), uses, record.usage);
+      conversation.addReply(makeEntry(n, "reply", record.content, bytes), uses, record);
       said = (stint.textIsCut ? (stint.remarks.pop() ?? "") : "") + textOf(record.content);
       if (said) stint.remarks = [...stint.remarks.slice(1 - REMARKS_KEPT), said];
       stint.textIsCut = said !== "" && stopReason === "max_tokens";

@@ -2,11 +2,13 @@ import { BYTES_PER_TOKEN, leastTokensIn } from "../base/text.js";
 import type { AgentRecordOf } from "./agent-records.js";
 import { isThinking, type ToolResultBlock, type ToolUseBlock, toolResult } from "./content.js";
 import { blocksOf, type Entry, makeEntry, sizeOf } from "./entry.js";
-import { promptTokens, type Usage } from "./usage.js";
+import { promptTokens } from "./usage.js";
 
 export const CLEARED_RESULT = "[Result removed to save context. Call the tool again if you still need it.]";
 /** What the API adds to a request of its own accord, such as its instructions for tool use. */
 const HIDDEN_TOKENS = 1000;
+/** A cache entry lives this long from the start of the last request that used it. */
+const CACHE_MS = 300_000;
 
 export interface OpenCall {
   readonly use: ToolUseBlock;
@@ -23,28 +25,34 @@ export class Conversation {
   /** The size in bytes of the system prompt and the tools. */
   fixedSize = 0;
   /** The last count of tokens, and the size of the entries added since. */
-  #counted: { tokens: number; exact: boolean } | undefined;
+  #counted: { tokens: number; by?: { model: string; cachedUntil: number } } | undefined;
   #uncountedSize = 0;
 
   /** An estimate of the next request's input. */
   get tokens(): number {
-    return (this.#counted?.tokens ?? 0) + this.newTokens;
+    return (this.#counted?.tokens ?? 0) + this.#newTokens;
   }
 
   /** An estimate of the part of the next request that the last one did not hold. */
-  get newTokens(): number {
+  get #newTokens(): number {
     return Math.ceil((this.#uncountedSize + (this.#counted ? 0 : this.fixedSize)) / BYTES_PER_TOKEN);
   }
 
   /** A low estimate. Only what is over the window even by this is refused unsent. */
   get leastTokens(): number {
-    return (this.#counted?.tokens ?? 0) + leastTokensIn(this.newTokens * BYTES_PER_TOKEN);
+    return (this.#counted?.tokens ?? 0) + leastTokensIn(this.#newTokens * BYTES_PER_TOKEN);
   }
 
-  /** What the next request's input cannot exceed: no token is shorter than a byte. */
-  get mostTokens(): number {
-    const known = this.#counted?.exact ? this.#counted.tokens + this.#uncountedSize : this.size;
+  /** What the next request's input cannot exceed: models count differently, but no token is shorter than a byte. */
+  mostTokens(model: string): number {
+    const known = this.#counted?.by?.model === model ? this.#counted.tokens + this.#uncountedSize : this.size;
     return known + HIDDEN_TOKENS;
+  }
+
+  /** An estimate of the input that will not be read from the cache, which is what rate limits count. */
+  uncachedTokens(model: string, now: number): number {
+    const by = this.#counted?.by;
+    return by?.model === model && now < by.cachedUntil ? this.#newTokens : this.tokens;
   }
 
   get size(): number {
@@ -58,15 +66,18 @@ export class Conversation {
     this.#uncountedSize += entry.size;
   }
 
-  addReply(entry: Entry, uses: readonly ToolUseBlock[], usage: Usage): void {
+  addReply(
+    entry: Entry,
+    uses: readonly ToolUseBlock[],
+    { usage, model, at, durationMs }: AgentRecordOf<"reply">,
+  ): void {
     this.add(entry);
     this.calls = uses.map((use) => ({ use, started: false, result: undefined }));
     // Some gateways report no usage, or none for the output.
     if (promptTokens(usage) === 0) return;
-    this.#counted = {
-      tokens: promptTokens(usage) + Math.max(usage.output_tokens, leastTokensIn(entry.size)),
-      exact: true,
-    };
+    const wasCached = usage.cache_read_input_tokens + usage.cache_creation_input_tokens > 0;
+    const by = { model, cachedUntil: wasCached ? at - durationMs + CACHE_MS : 0 };
+    this.#counted = { tokens: promptTokens(usage) + Math.max(usage.output_tokens, leastTokensIn(entry.size)), by };
     this.#uncountedSize = 0;
   }
 
@@ -88,7 +99,7 @@ export class Conversation {
 
   compact(record: AgentRecordOf<"compaction">): void {
     this.entries = compacted(this.entries, record);
-    this.#counted = { tokens: record.tokensAfter, exact: false };
+    this.#counted = { tokens: record.tokensAfter };
     this.#uncountedSize = 0;
   }
 }

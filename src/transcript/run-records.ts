@@ -97,6 +97,15 @@ export const runRecordSchema = z.discriminatedUnion("type", [
     usd: z.number().nullable(),
     durationMs: z.number(),
   }),
+  /** The server ended a stream with an error, so less than the worst case can have been billed. */
+  z.object({
+    ...stamp,
+    type: z.literal("bound"),
+    permit: z.number(),
+    agentId: z.string(),
+    usd: z.number().nullable(),
+    tokens: z.number(),
+  }),
   z.object({ ...stamp, type: z.literal("message"), key: z.string(), agentId: z.string(), text: z.string() }),
   /** The children of a background call have all ended, and their reports await their parent. */
   z.object({ ...stamp, type: z.literal("reports"), key: z.string() }),

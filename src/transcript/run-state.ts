@@ -81,6 +81,12 @@ export class RunState {
         return this.#commit(node, record.usd, record.tokens);
       case "settle":
         return this.#settle(node, record);
+      case "bound": {
+        const permit = this.openPermits.get(record.permit);
+        if (!permit) return;
+        this.openPermits.set(record.permit, { ...permit, usd: record.usd, tokens: record.tokens });
+        return this.#commit(node, (record.usd ?? 0) - (permit.usd ?? 0), record.tokens - permit.tokens);
+      }
       case "message":
         this.messageKeys.add(record.key);
         node?.mail.push({ id: record.n, text: record.text });
@@ -130,8 +136,10 @@ export class RunState {
     node.status = "queued";
     node.stopReason = undefined;
     node.runningMs = 0;
+    node.continuedAt = record.at;
     if (record.redo) {
       node.attempt++;
+      node.earlierUsd = node.treeUsd;
       node.promptOverride = record.redo.prompt ?? node.promptOverride;
       node.started = false;
       node.outcome = undefined;
@@ -171,7 +179,5 @@ export class RunState {
     if (!isFinal(outcome.status)) return;
     node.stopReason = undefined;
     this.questions.withdraw(node.id);
-    // Children are stopped with their parent, and that must not wake it.
-    if (outcome.status !== "completed") node.awaited = undefined;
   }
 }

@@ -26,13 +26,6 @@ async function baselineOf(workspace: Workspace, command: string, signal: AbortSi
   return { ok, output, timedOut };
 }
 
-/** Runs a check on an untouched copy, which stays for reuse. Not while an `Isolation` of the same run is in use. */
-export function checkBaseline(options: IsolationOptions, command: string, signal: AbortSignal): Promise<Baseline> {
-  return withPrograms(options.env, async (programs) =>
-    baselineOf(await Workspace.open(options, programs), command, signal),
-  );
-}
-
 /** A run's copies and its merge queue. It touches neither git nor the disk until it is first used. */
 export class Isolation {
   readonly #options: IsolationOptions;
@@ -107,17 +100,6 @@ export class Isolation {
         return { kept: { ...(onBranch && { branch: onBranch.name }), ...(inCopy && { path: copy.root }), files } };
       }),
     );
-  }
-
-  /** The agent's next `enter` starts afresh. What was kept for it stays where it is. */
-  async forget(agent: string): Promise<void> {
-    if (!(await this.leave(agent)).kept) return;
-    await this.#call(agent, async (workspace) => workspace.record({ kind: "forgotten", agent }));
-  }
-
-  /** `undo` for a run that is live. */
-  undo(agents?: string[]): Promise<Undone> {
-    return this.#call(undefined, (workspace) => workspace.lock.run(() => undoIn(workspace, agents)));
   }
 
   /** Runs a check on an untouched copy of the user's files. */

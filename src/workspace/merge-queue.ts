@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { namesItem } from "../checks/verify.js";
+import { namesItem } from "../base/fill-item.js";
 import { Round } from "./round.js";
 import type { Submission } from "./submission.js";
 import type { Target, Workspace } from "./workspace.js";

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { fillItem, namesItem } from "../checks/verify.js";
+import { fillItem, namesItem } from "../base/fill-item.js";
 import type { NewLanding, Snapshot, Write } from "../transcript/workspace-records.js";
 import { BranchDraft } from "./branch.js";
 import { type BytePath, toText } from "./byte-paths.js";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { nestedInstructions } from "../../src/config/user-files.js";
+import { nestedInstructions } from "../../src/config/instructions/nested.js";
 import { userFiles } from "./setup-files.js";
 
 const markers = (text: string) => text.match(/(?<==)\w+/g) ?? [];

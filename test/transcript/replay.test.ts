@@ -125,7 +125,7 @@ test("a replay gives the live state, and the very bytes of its next request", ()
       expect(bodyOf(replayed)).toBe(bodyOf(live));
       const facts = (state: AgentState) => [
         state.conversation.tokens,
-        state.conversation.mostTokens,
+        state.conversation.mostTokens("m"),
         state.stint.streak,
         state.deeds,
         state.hasGap,

@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { describe, expect, it } from "vitest";
-import { fillItem, runCheck } from "../../src/checks/verify.js";
+import { fillItem } from "../../src/base/fill-item.js";
+import { runCheck } from "../../src/checks/verify.js";
 import { tempFolder } from "../support/folders.js";
 
 describe("filling in an item", () => {

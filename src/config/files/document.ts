@@ -11,10 +11,6 @@ export interface Document {
   origin(this: void, keys: KeyPath): string;
 }
 
-export function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-
 /** Checks `value`, which stands at `at` in the document, and names the line of the first thing wrong with it. */
 export function parseAt<Parsed>(schema: z.ZodType<Parsed>, value: unknown, document: Document, at: KeyPath): Parsed {
   const parsed = schema.safeParse(value);

@@ -1,5 +1,6 @@
+import { isRecord } from "../../base/records.js";
 import { UsageError } from "../../base/errors.js";
-import { type Document, isRecord } from "./document.js";
+import { type Document } from "./document.js";
 import { lineAt } from "./text-file.js";
 
 export interface Markdown extends Document {

@@ -1,6 +1,7 @@
+import { isRecord } from "../../base/records.js";
 import type { Node, ParseError } from "jsonc-parser";
 import { UsageError } from "../../base/errors.js";
-import { type Document, isRecord, type KeyPath } from "./document.js";
+import { type Document, type KeyPath } from "./document.js";
 import { lineAt, notUtf8 } from "./text-file.js";
 
 /** Under these keys, a repeated key would silently replace a guard. */

@@ -1,6 +1,6 @@
+import { isRecord } from "../../base/records.js";
 // The package is CommonJS, so in the bundle only a static import gets its named exports. This file is the lazy one.
 import { parse } from "yaml";
-import { isRecord } from "./document.js";
 
 /** Undefined unless `source` is a valid YAML mapping. */
 export function asYaml(source: string): Record<string, unknown> | undefined {

@@ -1,7 +1,6 @@
-import { availableParallelism } from "node:os";
 import { hasPrice, resolveModelName } from "../../model/catalog.js";
 import type { PermissionMode } from "../../policy/access.js";
-import { listOptions, type Settings, type SettingsInput } from "../options.js";
+import { impliedLimits, listOptions, type Settings, type SettingsInput } from "../options.js";
 
 type Name = keyof SettingsInput;
 
@@ -9,17 +8,6 @@ const HARMLESS = new Set<string>(["effort", "onAsk", "isolation", "branch", "chi
 export const MODEL_CHOICES = new Set<string>(["model", "childModel", "smallModel"]);
 const LOWER_IS_LOOSER = new Set<string>(["rateHeadroom", "retryDelay"]);
 const STRICTEST_FIRST: readonly PermissionMode[] = ["plan", "dontAsk", "default", "acceptEdits", "bypassPermissions"];
-
-/** The limits that apply although their options stay unset. */
-export function impliedLimits(): Record<"maxBudgetUsd" | "contextWindow" | "threads" | "maxShells", number> {
-  const cores = availableParallelism();
-  return {
-    maxBudgetUsd: 25,
-    contextWindow: 200_000,
-    threads: Math.min(8, Math.max(1, cores - 1)),
-    maxShells: 4 * cores,
-  };
-}
 
 /** What applies to an option that nothing sets. A limit that has no default is no limit. */
 function defaultOf(name: Name): unknown {

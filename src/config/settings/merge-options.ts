@@ -1,5 +1,6 @@
+import { isRecord } from "../../base/records.js";
 import { resolveModelName } from "../../model/catalog.js";
-import { isRecord, type KeyPath } from "../files/document.js";
+import { type KeyPath } from "../files/document.js";
 import { modelNamed } from "../model-names.js";
 import { type SettingsInput, settingsSchema } from "../options.js";
 import type { Reading } from "../reading.js";

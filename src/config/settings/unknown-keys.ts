@@ -1,5 +1,6 @@
+import { isRecord } from "../../base/records.js";
 import { UsageError } from "../../base/errors.js";
-import { type Document, isRecord } from "../files/document.js";
+import { type Document } from "../files/document.js";
 import { nearMiss } from "../files/near-miss.js";
 import { permissionsSchema, sandboxSchema } from "./schema.js";
 

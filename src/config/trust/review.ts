@@ -1,8 +1,8 @@
+import { isRecord } from "../../base/records.js";
 import { createHash } from "node:crypto";
 import { oneLine } from "../../base/text.js";
 import { isInside, realPath } from "../../policy/paths.js";
 import { isSecretPath } from "../../policy/secrets.js";
-import { isRecord } from "../files/document.js";
 import { statOf } from "../files/text-file.js";
 import type { Project } from "../places.js";
 import { scriptsNamedBy } from "./scripts.js";

@@ -18,6 +18,8 @@ type Scale = Pick<AgentRecordOf<"compaction">, "tokensBefore" | "window" | "wind
 export interface Refusal {
   counted?: number;
   most?: number;
+  /** The limit is a rate's, which may be lifted, and says nothing of the window. */
+  passing?: boolean;
 }
 
 function numbersOf(entries: readonly Entry[]): number[] {
@@ -63,7 +65,7 @@ export async function compact(agent: Agent, emit: Emit, refusal?: Refusal): Prom
   const scale = {
     tokensBefore: refusal?.counted ?? conversation.tokens,
     window,
-    windowLearned: window < windowOf(agent) || undefined,
+    windowLearned: (window < windowOf(agent) && !refusal?.passing) || undefined,
   };
   // A refusal shows that the present size is too much, whatever the window is said to be.
   const gauge = gaugeOf(conversation, scale.tokensBefore, refusal ? Math.min(window, scale.tokensBefore) : window);
@@ -72,12 +74,10 @@ export async function compact(agent: Agent, emit: Emit, refusal?: Refusal): Prom
   if (isSmallEnough(sizeAfter(agent, cleared), gauge)) return commit(agent, cleared, scale, emit);
 
   const plan = planSummary(entries, gauge);
+  // Asked first, so that nothing comes between the summary that is paid for and the record that uses it.
+  const roster = await agent.host.listChildren();
   const { stage, summary } = await summarize(agent, plan, window, emit);
-  const facts = factsOf(
-    deeds.filesChanged,
-    await agent.host.listChildren(),
-    Math.max(LEAST_FACT_BYTES, plan.summaryBytes / 2),
-  );
+  const facts = factsOf(deeds.filesChanged, roster, Math.max(LEAST_FACT_BYTES, plan.summaryBytes / 2));
   const opening =
     "Your earlier work was replaced by this summary, to save context. Your task, above, stands as it was given.";
   const content = [text(`<summary>\n${[opening, summary, facts].filter(Boolean).join("\n\n")}\n</summary>`)];

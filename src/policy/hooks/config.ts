@@ -1,3 +1,4 @@
+import { isRecord } from "../../base/records.js";
 import { messageOf, UsageError } from "../../base/errors.js";
 import { nearestEvent } from "./event-names.js";
 import { HANDLER_SCHEMAS, type HandlerOption, type HookHandler, handlerOf, isAsync } from "./handlers.js";
@@ -59,7 +60,7 @@ class HooksReader {
   }
 
   readEvents(value: unknown): void {
-    if (!isObject(value)) return this.#skip([], "hooks must be an object with a list for each event", true);
+    if (!isRecord(value)) return this.#skip([], "hooks must be an object with a list for each event", true);
     for (const [name, groups] of Object.entries(value)) {
       if (groups === undefined || groups === null) continue;
       const event = nearestEvent(name);
@@ -75,7 +76,7 @@ class HooksReader {
   #readGroup(event: HookEvent, group: unknown, path: Path): void {
     if (typeof group === "function") return this.#readHandler(event, undefined, group, path);
     const isGuarding = guards(event, group);
-    if (!isObject(group) || !Array.isArray(group.hooks)) {
+    if (!isRecord(group) || !Array.isArray(group.hooks)) {
       return this.#skip(path, `each item of ${event} must look like { "matcher": "…", "hooks": […] }`, isGuarding);
     }
     // These events have nothing to match, so their matchers are never read.
@@ -96,7 +97,7 @@ class HooksReader {
     const skip = (field: Path, problem: string): void =>
       this.#skip([...path, ...field], `a ${event} hook ${problem}`, isGuarding);
 
-    if (!isObject(written) || typeof written.type !== "string") return skip([], 'needs a type, such as "command"');
+    if (!isRecord(written) || typeof written.type !== "string") return skip([], 'needs a type, such as "command"');
     if (!Object.hasOwn(HANDLER_SCHEMAS, written.type)) {
       return skip(["type"], `of type "${written.type}" is not supported`);
     }
@@ -140,11 +141,7 @@ class HooksReader {
 
 /** Whether a handler, or any handler of a group, blocks when it fails. The value has not been checked yet. */
 function guards(event: HookEvent, value: unknown): boolean {
-  if (!isObject(value)) return isGuard(event);
+  if (!isRecord(value)) return isGuard(event);
   if (Array.isArray(value.hooks)) return value.hooks.some((hook: unknown) => guards(event, hook));
   return value.onFailure === undefined ? isGuard(event) : value.onFailure !== "warn";
-}
-
-function isObject(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
 }

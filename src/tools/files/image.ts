@@ -17,7 +17,7 @@ export function imageTypeOf(head: Buffer): MediaType | undefined {
   return undefined;
 }
 
-export function readImage(file: OpenFile, name: string, mediaType: MediaType): ToolOutput {
+export function readImage(file: Pick<OpenFile, "size" | "readAll">, name: string, mediaType: MediaType): ToolOutput {
   if (file.size > MAX_BYTES) {
     throw new Error(`${name} is an image of ${file.size} bytes, over the limit of 3.75 MB. Read a smaller copy.`);
   }

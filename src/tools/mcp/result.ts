@@ -1,7 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import * as z from "zod";
 import { imageTypeOf, readImage } from "../files/image.js";
-import type { OpenFile } from "../files/open-file.js";
 import type { ToolImage, ToolOutput } from "../tool.js";
 
 const text = z.string().nullish();
@@ -70,8 +69,7 @@ function describeBinary(
   if (!mediaType) return leftOut("cannot be shown");
   if (images.length > 0) return leftOut("is left out, since a result holds one image");
   try {
-    const file: Pick<OpenFile, "size" | "readAll"> = { size: bytes.length, readAll: () => bytes };
-    const { text: summary, image } = readImage(file as OpenFile, label, mediaType);
+    const { text: summary, image } = readImage({ size: bytes.length, readAll: () => bytes }, label, mediaType);
     if (image) images.push(image);
     return `[${summary}]`;
   } catch {

@@ -11,15 +11,8 @@ const MOST_HEAP_MB = 512;
 const MOST_GROWTH_BYTES = 1024 ** 3;
 const MEMORY_CHECK_MS = 50;
 
-// Both are source text, so that the thread needs no file of its own in the bundle.
-/** What PDF.js uses of JavaScript that Node 20 lacks. It stays on that thread. */
-const POLYFILLS = `
-  globalThis.Iterator ??= { prototype: Object.getPrototypeOf(Object.getPrototypeOf([].values())) };
-  for (const name of ["find", "some"]) Iterator.prototype[name] ??= function (test) { return [...this][name](test); };
-  Iterator.prototype.filter ??= function (test) { return [...this].filter(test).values(); };
-  Iterator.prototype.toArray ??= function () { return [...this]; };
-  ArrayBuffer.prototype.transferToFixedLength ??= function (length) { return this.slice(0, length); };`;
-const READER = `${POLYFILLS}
+// Source text, so that the thread needs no file of its own in the bundle.
+const READER = `
 (async () => {
   const { parentPort, workerData } = await import("node:worker_threads");
   const { getDocumentProxy } = await import(workerData.library);
