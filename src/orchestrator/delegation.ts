@@ -18,6 +18,7 @@ export class Delegation {
   readonly #run: RunContext;
   readonly #tree: Tree;
   readonly #agent: LiveAgent;
+  #spawning: Promise<void> = Promise.resolve();
 
   constructor(run: RunContext, tree: Tree, agent: LiveAgent) {
     this.#run = run;
@@ -27,7 +28,10 @@ export class Delegation {
 
   async start(input: TaskInput, place: CallPlace): Promise<ToolOutput> {
     const { batches } = this.#run.state;
-    if (!batches.has(place.key)) await this.#spawn(input, place);
+    // One at a time, so that children are numbered and queued in the order of their calls.
+    const spawned = this.#spawning.then(() => (batches.has(place.key) ? undefined : this.#spawn(input, place)));
+    this.#spawning = spawned.catch(() => undefined);
+    await spawned;
     const batch = batches.get(place.key) as Batch;
     if (!batch.background) return this.#reportWhenDone(batch, place);
     const promise = `Started in the background. ${batch.members.length > 1 ? "Their reports come together" : "Its report comes"} as a message; end your reply to wait for it.`;

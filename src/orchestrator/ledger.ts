@@ -60,13 +60,17 @@ export function fund(
   // A child's budget covers its own children, or delegating would be a way round it.
   const account = node.lineage().at(-2);
   if (account && budgets.childBudgetUsd !== undefined && price) {
-    const forWrapUp =
-      turn?.stage === "first" || turn?.stage === "last" ? 0 : price.inputUsd + USEFUL_TOKENS * price.usdPerOutputToken;
-    const affordable = outputFor(budgets.childBudgetUsd - (account.treeUsd - account.earlierUsd) - forWrapUp);
+    const left = budgets.childBudgetUsd - (account.treeUsd - account.earlierUsd);
+    // A wrap-up reads all this again, and this reply too.
+    const forWrapUp = price.inputUsd + USEFUL_TOKENS * price.usdPerOutputToken;
+    const rereading = 1 + price.inputUsd / mostInputTokens / (price.usdPerOutputToken || Infinity);
+    const withWrapUp = Math.floor(outputFor(left - forWrapUp) / rereading);
+    const isLast = turn?.stage === "last" || (turn?.stage === "first" && withWrapUp < USEFUL_TOKENS);
+    const affordable = isLast ? outputFor(left) : withWrapUp;
     if (affordable < maxTokens) {
       if ([...inFlight.values()].some((other) => other.node.lineage().at(-2) === account))
         return { kind: "wait", on: "child" };
-      if (affordable < (forWrapUp > 0 ? USEFUL_TOKENS : LAST_WORDS_TOKENS))
+      if (affordable < (isLast ? LAST_WORDS_TOKENS : USEFUL_TOKENS))
         return { kind: turn?.stage === "middle" ? "wrap_up" : "exhausted" };
       maxTokens = affordable;
     }

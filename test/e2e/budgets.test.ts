@@ -1,4 +1,4 @@
-import { openRun, resume } from "brood";
+import { openRun, redo, resume } from "brood";
 import { call } from "brood/testing";
 import { describe, expect, test } from "vitest";
 import { collect, delegating, scene, statuses, task } from "../support/scene.js";
@@ -40,6 +40,17 @@ describe("the run's budget", () => {
     expect(result.unconfirmed_usd).toBeGreaterThan(server.totals().costUsd);
   });
 
+  test("is not used up by streams that the server itself ends with an error", async () => {
+    const { map, server } = await scene(({ index }) =>
+      index < 100 ? { text: "half a thought", fault: "overloaded" } : "fine",
+    );
+    const result = await map({ items: Array.from({ length: 16 }, (_, index) => `i${index}`), maxBudgetUsd: 10 }).result;
+    expect(result.status).toBe("completed");
+    expect((result.total_cost_usd ?? 0) + (result.unconfirmed_usd ?? 0)).toBeGreaterThanOrEqual(
+      server.totals().costUsd,
+    );
+  });
+
   test("can be set in tokens, for a model with no known price", async () => {
     const { map, server } = await scene(() => greedy, { extraModels: ["local-llama"] });
     const { result, of } = await collect(map({ items: ["a", "b"], model: "local-llama", maxBudgetTokens: 100_000 }));
@@ -79,6 +90,23 @@ describe("a child's own limits", () => {
     const result = await map({ items: ["a"], childBudgetUsd: 0.2 }).result;
     expect(result.agents[1]).toMatchObject({ status: "budget", summary: "what I have" });
     expect(server.totals().costUsd).toBeLessThanOrEqual(0.2);
+  });
+
+  test("a resume keeps the report of an item with no money left, and a redo gives it a new budget", async () => {
+    const { map, server, options } = await scene(({ lastText }) => ({
+      ...(lastText.includes("budget") ? { text: "PAID FINDINGS" } : greedy),
+      outputTokens: 1e6,
+    }));
+    await map({ items: ["a"], childBudgetUsd: 0.2 }).result;
+    expect((await resume("last", options).result).agents[1]).toMatchObject({
+      status: "budget",
+      summary: expect.stringContaining("PAID FINDINGS"),
+    });
+    server.script = () => "afresh";
+    expect((await redo("last", ["a"], options).result).agents[1]).toMatchObject({
+      status: "completed",
+      summary: "afresh",
+    });
   });
 
   test("its budget covers its own children", async () => {

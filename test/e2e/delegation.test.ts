@@ -1,7 +1,10 @@
 import { readFileSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { defineTool } from "brood";
 import { call } from "brood/testing";
 import { describe, expect, test } from "vitest";
+import * as z from "zod";
 import { collect, delegating, latch, recordsOf, scene, statuses, task, until } from "../support/scene.js";
 
 const idIn = (text = "") => /\ba[0-9a-z]{10}\b/.exec(text)?.[0];
@@ -82,7 +85,7 @@ describe("a parent and its children", () => {
     const { run, requestsOf } = await scene((request) => (request.prompt === "lead" ? lead(request) : "ok"));
     await run().result;
     const [request] = requestsOf("child");
-    expect(request?.toolNames).toHaveLength(11);
+    expect(request?.toolNames).toHaveLength(13);
     expect(Buffer.byteLength(request?.system + JSON.stringify(request?.body.tools)) / 2.5).toBeLessThan(3000);
   });
 
@@ -134,7 +137,15 @@ describe("a parent and its children", () => {
           };
     });
     await run({ permissionMode: "bypassPermissions" }).result;
-    expect(requestsOf("look")[0]?.toolNames).toEqual(["Read", "Glob", "Grep", "Bash", "TodoWrite"]);
+    expect(requestsOf("look")[0]?.toolNames).toEqual([
+      "Read",
+      "Glob",
+      "Grep",
+      "Bash",
+      "WebFetch",
+      "WebSearch",
+      "TodoWrite",
+    ]);
     expect(requestsOf("look")[1]?.results.map(({ isError }) => isError)).toEqual([true, true, false]);
     expect([
       statSync(join(cwd, "a"), { throwIfNoEntry: false }),
@@ -150,13 +161,22 @@ describe("a parent and its children", () => {
     });
     const result = await run({ deny: ["bash"] }).result;
     const leaf = result.agents[2]?.id;
-    expect(result.permission_denials).toMatchObject(
-      [
-        { tool_name: "Bash", agent_id: leaf },
-        { tool_name: "Write", agent_id: leaf, tool_input: { file_path: "a" }, flag: "--permission-mode acceptEdits" },
-      ].toReversed(),
-    );
+    expect(result.permission_denials).toMatchObject([
+      { tool_name: "Write", agent_id: leaf, tool_input: { file_path: "a" }, flag: "--permission-mode acceptEdits" },
+      { tool_name: "Bash", agent_id: leaf },
+    ]);
     expect(result.agents[1]?.summary).toContain('denied="Write, Bash"');
+  });
+
+  test("a child's report covers what its own children changed, were denied and cost", async () => {
+    const { run } = await scene((request) => {
+      if (request.prompt === "lead") return delegating(task("middle"))(request);
+      if (request.prompt === "middle") return request.turn === 0 ? { calls: [task("leaf")] } : "all went well";
+      const calls = [call("Write", { file_path: "x.txt", content: "" }), call("Bash", { command: "make" })];
+      return request.turn === 0 ? { calls, outputTokens: 15_000 } : "wrote it";
+    });
+    const { result } = await run({ permissionMode: "acceptEdits" }).result;
+    expect(result).toMatch(/cost="\$0\.1\d" its_children="1 completed" files_changed="x.txt" denied="Bash"/);
   });
 
   test("bad input for Task is an error result that says what to do, and starts nobody", async () => {
@@ -246,6 +266,22 @@ describe("limits on the tree", () => {
         : "leaf report";
     });
     expect((await run({ concurrency: 1 }).result).result).toMatch(/leaf report[^]*hi/);
+  });
+
+  test("a tool that runs beside a Task call still needs a slot", async () => {
+    let [open, peak] = [0, 0];
+    const look = defineTool({
+      name: "look",
+      description: "x",
+      readOnly: true,
+      input: z.object({}),
+      run: () => sleep(50, (peak = Math.max(peak, ++open))).then(() => open--),
+    });
+    const { map } = await scene((request) =>
+      request.prompt === "leaf" ? "fine" : delegating(task("leaf"), call("look", {}))(request),
+    );
+    const result = await map({ items: ["a", "b", "c", "d"], concurrency: 1, tools: [look] }).result;
+    expect([result.status, peak]).toEqual(["completed", 1]);
   });
 
   test("caps for a model and for an agent type hold below the limit, and do not hold up the others", async () => {

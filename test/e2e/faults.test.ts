@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { resume } from "brood";
 import { call, type ScriptedReply } from "brood/testing";
 import { describe, expect, test } from "vitest";
-import { collect, delegating, latch, scene, statuses, task, until } from "../support/scene.js";
+import { collect, delegating, latch, recordsOf, scene, statuses, task, until } from "../support/scene.js";
 
 const tally = (name = "") => call("Bash", { command: `echo ${name} >> tally` });
 const overloaded = { error: { status: 529 } };
@@ -77,7 +77,52 @@ describe("retries", () => {
   });
 });
 
+describe("a fault of one child", () => {
+  test("items that always get a 500 do not hold up the queue behind them", async () => {
+    const { map } = await scene(({ item }) => (item?.startsWith("bad") ? { error: { status: 500 } } : "fine"));
+    const result = await map({ items: ["bad1", "bad2", "a", "b"], concurrency: 2, maxRetries: 1, waitOutage: 0.3 })
+      .result;
+    expect([result.status, ...statuses(result)]).toEqual(["paused", "paused", "paused", "completed", "completed"]);
+  });
+
+  test("a model that a Task call chose and the key may not use fails that child alone", async () => {
+    const lead = delegating(task("a", { model: "fable" }), task("b"));
+    const { run } = await scene((request) =>
+      request.prompt === "lead" ? lead(request) : request.model.includes("fable") ? { error: { status: 403 } } : "fine",
+    );
+    const result = await run().result;
+    expect([result.status, ...statuses(result)]).toEqual(["completed", "failed", "completed"]);
+  });
+});
+
 describe("rate limits", () => {
+  test("a history that is no longer cached counts in full against --max-tpm, which is not taken for the window", async () => {
+    let reads = 0;
+    const { run, server, options } = await scene(
+      ({ toolNames }) =>
+        toolNames.length > 0 && reads++ < 4 ? { calls: [call("Read", { file_path: "big" })] } : "fine",
+      { files: { big: "some words here\n".repeat(1500) } },
+    );
+    const { agents } = await run().result;
+    const before = server.requests.length;
+    await resume("last", { ...options, prompt: "more", model: "sonnet", maxTpm: 25_000 }).result;
+    expect(Math.max(...server.requests.slice(before).map(({ inputTokens }) => inputTokens))).toBeLessThan(25_000);
+    expect(recordsOf(agents[0]?.transcript_path).filter(({ type }) => type === "compaction")).toEqual([
+      expect.not.objectContaining({ windowLearned: true }),
+    ]);
+  });
+
+  test("a wait longer than --wait-outage pauses the run, and the next in the same process", async () => {
+    const { run, server, options } = await scene(() => ({
+      error: { status: 429, headers: { "retry-after": "86400" } },
+    }));
+    const results = [await run().result, await resume("last", options).result];
+    expect(results.map(({ status, errors }) => [status, errors?.[0]?.includes("--wait-outage")])).toEqual(
+      Array(2).fill(["paused", true]),
+    );
+    expect(server.requests).toHaveLength(1);
+  });
+
   test("a burst of 429s cools the whole tree down once, and uses up no retries", async () => {
     const atThirdTurn = latch();
     let limitedUntil: number | undefined;
@@ -126,7 +171,7 @@ describe("rate limits", () => {
     expect((server.requests[1]?.startedAt ?? 0) - (server.requests[0]?.startedAt ?? 0)).toBeGreaterThanOrEqual(390);
   });
 
-  test.each([[{ maxRpm: 3 }], [{ maxTpm: 7000 }]])("%o holds back the requests that would pass it", async (cap) => {
+  test.each([[{ maxRpm: 3 }], [{ maxTpm: 8500 }]])("%o holds back the requests that would pass it", async (cap) => {
     const { map, server } = await scene(() => ({ text: "fine", firstByteMs: 200, outputTokens: 2000 }));
     const job = map({ items: numbered(6), ...cap });
     let ended = 0;

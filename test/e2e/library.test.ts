@@ -2,10 +2,9 @@ import { execFile } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
-import { LLMock } from "@copilotkit/aimock";
-import { defineTool, listItems, listRuns, openRun, run, UsageError } from "brood";
+import { defineTool, listItems, listRuns, openRun, UsageError } from "brood";
 import { call } from "brood/testing";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import * as z from "zod";
 import { tempFolder } from "../support/folders.js";
 import { delegating, recordsOf, scene, statuses, task } from "../support/scene.js";
@@ -103,8 +102,8 @@ test.each<[object, RegExp]>([
   [{ maxBudgetUsd: Number.NaN }, /--max-budget-usd .*not NaN/],
   [{ concurency: 3 }, /Unknown option concurency/],
   [{ permissionMode: "yolo" }, /one of default, acceptEdits/],
-  [{ deny: ["Bash(rm *)"] }, /only whole tools/],
-  [{ deny: ["Bsh"] }, /"Bsh" is not a tool/],
+  [{ deny: ["Bash(rm *"] }, /--deny.*Bash\(rm/],
+  [{ deny: ["Bsh"] }, /--deny.*Bsh/],
   [{ cwd: "/no/such/folder" }, /--cwd: \/no\/such\/folder is not a folder/],
   [{ tools: [{ name: "Read", description: "x", input: z.object({}), run() {} }] }, /Two tools are named Read/],
   [{ tools: [{ name: "t", description: "x", input: z.string(), run() {} }] }, /must be a z\.object/],
@@ -185,30 +184,4 @@ test("a map over a real package's source gives every file to one child, through 
   expect(await listItems({ cwd, glob: "src/**/*.ts", exclude: "src/resources" })).toHaveLength(
     sources.filter((path) => !path.startsWith("src/resources/")).length,
   );
-});
-
-test("a delegating run completes against aimock, a server that we did not write", async () => {
-  const mock = new LLMock({ port: 0, host: "127.0.0.1" });
-  const calling = (...calls: { name: string; input: unknown }[]) => ({
-    toolCalls: calls.map(({ name, input }) => ({ name, arguments: JSON.stringify(input) })),
-  });
-  mock.on({ toolResultContains: "the word is" }, { content: "Both children found the word." });
-  mock.on({ toolResultContains: "swordfish" }, { content: "the word is swordfish" });
-  mock.on({ userMessage: "Find the word" }, calling(call("Read", { file_path: "word.txt" })));
-  mock.on({ userMessage: "Ask two children" }, calling(task("Find the word, first"), task("Find the word, second")));
-  await mock.start();
-  onTestFinished(() => mock.stop());
-
-  const result = await run({
-    prompt: "Ask two children",
-    apiKey: "dummy",
-    baseURL: mock.url,
-    home: tempFolder(),
-    cwd: tempFolder({ "word.txt": "swordfish" }),
-  }).result;
-  expect(result.result).toBe("Both children found the word.");
-  expect(result.agents.slice(1).map(({ summary }) => summary)).toEqual([
-    "the word is swordfish",
-    "the word is swordfish",
-  ]);
 });

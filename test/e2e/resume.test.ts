@@ -199,6 +199,39 @@ describe("resume", () => {
     expect(requestsOf("b").at(-1)?.text).toContain("half way");
   });
 
+  test("with a limit retries only so many, and still reports the other failures", async () => {
+    const { map, server, options } = await scene(() => ({ error: { status: 400 } }));
+    await map({ items: ["a", "b", "c"] }).result;
+    server.script = () => "fine";
+    const result = await resume("last", { ...options, limit: 1 }).result;
+    expect([result.status, ...statuses(result)]).toEqual(["failed", "completed", "failed", "failed"]);
+  });
+
+  test("tells a parent that had failed what became of its background children", async () => {
+    const { run, server, options, requestsOf } = await scene(async ({ prompt, turn }) => {
+      if (prompt !== "lead") return { fault: "stall" };
+      if (turn === 0) return { calls: [task("slow", { run_in_background: true })] };
+      await until(() => requestsOf("slow").length);
+      return { error: { status: 400 } };
+    });
+    expect((await run().result).status).toBe("failed");
+    server.script = ({ lastText }) => lastText;
+    expect((await resume("last", options).result).result).toContain('status="cancelled"');
+  });
+
+  test("does not revive an agent whose end only its own transcript had recorded", async () => {
+    const { map, server, options } = await scene(({ prompt, turn }) =>
+      prompt === "slow"
+        ? { fault: "stall" }
+        : { calls: [turn === 0 ? task("slow", { run_in_background: true }) : todo] },
+    );
+    await map({ items: ["a"], maxTurns: 3 }).result;
+    const path = join((await openRun("last", options)).dir, "run.jsonl");
+    truncateSync(path, readFileSync(path).lastIndexOf("\n", readFileSync(path).indexOf('"type":"stop"')) + 1);
+    expect(statuses(await resume("last", options).result)).toEqual(["max_turns", "cancelled"]);
+    expect(server.requests.filter(({ item }) => item)).toHaveLength(3);
+  });
+
   test("keeps the saved options and the recorded prompt and tools, while new limits and permissions apply", async () => {
     const write = call("Write", { file_path: "f", content: "x" });
     const { run, server, options, cwd } = await scene(({ lastText, results }) =>

@@ -55,6 +55,13 @@ describe("one file, many children", () => {
   });
 });
 
+test("a file that is written whole keeps the byte order mark and line endings that Read does not show", async () => {
+  const steps = [call("Read", { file_path: "f" }), call("Write", { file_path: "f", content: "one\ntwo\n" })];
+  const { run, cwd } = await scene(delegating(...steps), { files: { f: "\uFEFFold\r\n" } });
+  await run({ permissionMode: "acceptEdits" }).result;
+  expect(readFileSync(join(cwd, "f"), "utf8")).toBe("\uFEFFone\r\ntwo\r\n");
+});
+
 test("read-only calls of one reply run together, and others alone and in order", async () => {
   const log: string[] = [];
   const timed = (name: string, readOnly: boolean) =>

@@ -171,7 +171,7 @@ describe("proxies", () => {
     onTestFinished(() => void vi.unstubAllEnvs());
     vi.stubEnv("ALL_PROXY", "http://127.0.0.1:1").stubEnv("NO_PROXY", ".direct.invalid");
     const proxies = [`https://${host}`, "https://a.direct.invalid", "http://localhost:8080"].map(
-      (baseURL) => resolveConnection({ apiKey: "dummy", baseURL }).proxyURL,
+      (baseURL) => resolveConnection("anthropic", { apiKey: "dummy", baseURL }).proxyURL,
     );
     expect(proxies).toEqual(["http://127.0.0.1:1", undefined, undefined]);
   });
@@ -227,6 +227,7 @@ test.each([
   [429, "rate_limit_error", "ramp_limit_exceeded", "slow down", "rate_limit"],
   [429, "rate_limit_error", "contract_spend_limit_reached", "", "account"],
   [400, "invalid_request_error", null, "You have reached your specified API usage limits.", "account"],
+  [403, "permission_error", null, "", "forbidden"],
   [413, "request_too_large", null, "", "too_long"],
   [504, "timeout_error", null, "", "server"],
   [undefined, "overloaded_error", null, "", "server"],
@@ -247,12 +248,12 @@ test("prices follow the model, its date suffix and the length of the prompt, and
     cache_read_input_tokens = 0,
     cache_creation_input_tokens = 0,
   ) => ({ input_tokens, output_tokens, cache_read_input_tokens, cache_creation_input_tokens });
-  expect(costOf("claude-opus-5-6", usage(1e6, 1e6, 1e6, 1e6))).toBeCloseTo(4 + 20 + 0.2 + 5);
-  expect(costOf("claude-haiku-4-5-20251001", usage(1e6))).toBe(1);
+  expect(costOf({ id: "claude-opus-5-6" }, usage(1e6, 1e6, 1e6, 1e6))).toBeCloseTo(4 + 20 + 0.2 + 5);
+  expect(costOf({ id: "claude-haiku-4-5-20251001" }, usage(1e6))).toBe(1);
   expect([
-    costOf("claude-haiku-5-5", usage(100_000)),
-    costOf("claude-haiku-5-5", usage(200_000)),
-    costOf("llama", usage(1)),
+    costOf({ id: "claude-haiku-5-5" }, usage(100_000)),
+    costOf({ id: "claude-haiku-5-5" }, usage(200_000)),
+    costOf({ id: "llama" }, usage(1)),
   ]).toEqual([0.01, 0.1, null]);
   const tokens = fc.nat(150_000);
   fc.assert(
@@ -263,8 +264,8 @@ test("prices follow the model, its date suffix and the length of the prompt, and
       tokens,
       tokens,
       (model, input, output, read, written) => {
-        const worst = worstCase(model, input + read + written + 1);
-        expect(costOf(model, usage(input, output, read, written))).toBeLessThanOrEqual(
+        const worst = worstCase({ id: model }, input + read + written + 1);
+        expect(costOf({ id: model }, usage(input, output, read, written))).toBeLessThanOrEqual(
           (worst?.inputUsd ?? 0) + output * (worst?.usdPerOutputToken ?? 0),
         );
       },
