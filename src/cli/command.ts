@@ -40,3 +40,10 @@ export function outputFormatOf(command: Command): OutputFormat {
     throw new UsageError(`--json and --output-format ${outputFormat} disagree. Give one of them.`);
   return outputFormat ?? (json ? "json" : "text");
 }
+
+/** An action whose code, and the library with it, is loaded only if its command is the one given. */
+export function lazily<Args extends unknown[]>(
+  load: () => Promise<(...args: Args) => Promise<void>>,
+): (...args: Args) => Promise<void> {
+  return async (...args) => (await load())(...args);
+}

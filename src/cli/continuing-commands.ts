@@ -1,39 +1,10 @@
 import type { Command } from "commander";
-import { UsageError } from "../base/errors.js";
-import { fork, redo, resume } from "../index.js";
-import { addCommand } from "./command.js";
-import { driveCommand } from "./drive.js";
-import { readPrompt } from "./input.js";
+import { addCommand, lazily } from "./command.js";
+import { FOLLOW_UP_EXAMPLE } from "./examples.js";
 import { parsePositiveWhole } from "./numbers.js";
-import { optionsOf } from "./run-options.js";
 import { addRunOptions } from "./settings.js";
 
-const FOLLOW_UP_EXAMPLE = 'brood resume last "Now fix what you found"';
 const FORK_EXAMPLE = 'brood fork last --at 6 "Try it without the cache"';
-
-async function resumeAction(
-  run: string | undefined,
-  argument: string | undefined,
-  { limit }: { limit?: number },
-  command: Command,
-): Promise<void> {
-  if (run?.includes(" ")) throw new UsageError(`Name the run before the follow-up, as in: ${FOLLOW_UP_EXAMPLE}`);
-  const settings = await optionsOf(command);
-  const prompt = argument && (await readPrompt(argument));
-  await driveCommand(command, (signal) => resume(run, { ...settings, prompt, limit, signal }));
-}
-
-async function forkAction(run: string, argument: string, { at }: { at?: number }, command: Command): Promise<void> {
-  const settings = await optionsOf(command);
-  const prompt = await readPrompt(argument);
-  await driveCommand(command, (signal) => fork(run, { ...settings, prompt, at, signal }));
-}
-
-async function redoAction(run: string, agents: string[], flags: { prompt?: string }, command: Command): Promise<void> {
-  const settings = await optionsOf(command);
-  const prompt = flags.prompt && (await readPrompt(flags.prompt));
-  await driveCommand(command, (signal) => redo(run, agents, { ...settings, prompt, signal }));
-}
 
 export function addContinuingCommands(program: Command): void {
   const resumeCommand = addCommand(program, "resume [run] [prompt]", {
@@ -43,7 +14,7 @@ export function addContinuingCommands(program: Command): void {
     examples: ["brood resume", "brood resume k7m2 --max-budget-usd 50", FOLLOW_UP_EXAMPLE],
     onExtraWords: `Put the whole follow-up in quotes, as in: ${FOLLOW_UP_EXAMPLE}`,
   }).option("--limit <n>", "for a map: run only n of the items left", (text) => parsePositiveWhole(text, "--limit"));
-  addRunOptions(resumeCommand).action(resumeAction);
+  addRunOptions(resumeCommand).action(lazily(async () => (await import("./continue.js")).resumeAction));
 
   const forkCommand = addCommand(program, "fork <run> <prompt>", {
     summary: "Start a new run from a point in an old one",
@@ -53,12 +24,13 @@ export function addContinuingCommands(program: Command): void {
   }).option("--at <record>", "the last record to keep, as `brood show RUN root` numbers them (default: all)", (text) =>
     parsePositiveWhole(text, "--at"),
   );
-  addRunOptions(forkCommand).action(forkAction);
+  addRunOptions(forkCommand).action(lazily(async () => (await import("./continue.js")).forkAction));
 
   const redoCommand = addCommand(program, "redo <run> <agent...>", {
     summary: "Run some children afresh",
-    details: "Name each by number, item or id. Old transcripts are kept, and the parent hears the new reports.",
+    details:
+      "Name each by number, item or id. Their merged work is taken back first. Old transcripts are kept, and the parent hears the new reports.",
     examples: ["brood redo last 3 7", 'brood redo last src/app.ts --prompt "Check {item} for leaks too"'],
   }).option("--prompt <text>", "a new brief for those children");
-  addRunOptions(redoCommand).action(redoAction);
+  addRunOptions(redoCommand).action(lazily(async () => (await import("./continue.js")).redoAction));
 }

@@ -1,18 +1,24 @@
-import type { Command } from "commander";
-import type { Job, RunResult } from "../index.js";
-import { type OutputFormat, outputFormatOf } from "./command.js";
+import type { AgentResult, CommonOptions, Job, RunResult } from "../index.js";
+import type { EffectiveSettings } from "../orchestrator/inspect.js";
+import { answerLines } from "./answer.js";
+import type { OutputFormat } from "./command.js";
+import { summaryLines } from "./ending/summary.js";
 import { EXIT } from "./exit-codes.js";
 import { Interruption } from "./interruption.js";
-import { answerLines } from "./answer.js";
-import { nextSteps } from "./next-steps.js";
-import { Board, type RunStart } from "./progress/board.js";
+import { Board } from "./progress/board.js";
 import type { Display } from "./progress/display.js";
 import { Notices } from "./progress/notices.js";
 import { plainDisplay, quietDisplay } from "./progress/plain.js";
-import { summaryLines } from "./summary.js";
+import { Screen } from "./progress/screen.js";
 import { stderr, stdout } from "./terminal/output.js";
 
-type StartJob = (signal: AbortSignal) => Job;
+type StartJob = (options: Pick<CommonOptions, "signal" | "canUseTool">) => Job;
+
+interface Circumstances {
+  settings?: EffectiveSettings;
+  /** As it stood before a resume. */
+  parent?: AgentResult;
+}
 
 async function displayFor(format: OutputFormat, board: Board): Promise<Display> {
   // The events are the progress, and what reads them may well print to the terminal that a tree would redraw.
@@ -27,34 +33,38 @@ function exitCodeOf({ status }: RunResult, interruption: Interruption): number {
   return interruption.exitCode ?? (status === "paused" ? EXIT.paused : EXIT.failed);
 }
 
-/** Runs a job to its end, showing its progress and then its result, and sets the exit code. */
+/** Runs a job to its end, showing its progress, its questions and then its result, and sets the exit code. */
 export async function drive(
   format: OutputFormat,
   startJob: StartJob,
-): Promise<{ result: RunResult; start: RunStart | undefined }> {
-  const board = new Board();
-  const notices = new Notices(board);
-  const display = await displayFor(format, board);
+  { settings, parent }: Circumstances = {},
+): Promise<{ result: RunResult; projectedUsd: number | undefined }> {
+  const board = new Board(parent);
+  const notices = new Notices(board, settings);
+  const screen = new Screen(await displayFor(format, board));
+  const canUseTool =
+    settings?.onAsk === "prompt" ? (await import("./questions/prompter.js")).prompter(screen, board) : undefined;
   const interruption = new Interruption();
   const onStop = (): void => {
-    if (interruption.exitCode === EXIT.interrupted) display.say("Stopping. Press Ctrl-C again to quit at once.");
+    if (interruption.exitCode === EXIT.interrupted) screen.say("Stopping. Press Ctrl-C again to quit at once.");
   };
   interruption.signal.addEventListener("abort", onStop);
 
-  const job = startJob(interruption.signal);
+  const job = startJob({ signal: interruption.signal, canUseTool });
   try {
     for await (const event of job) {
       board.apply(event, performance.now());
-      for (const line of notices.about(event, performance.now())) display.say(line);
-      display.show(event);
+      for (const line of notices.about(event, performance.now())) screen.say(line);
+      screen.show(event);
       if (format !== "stream-json") continue;
+      if (process.stdout.isTTY) await screen.free();
       stdout.json(event);
       await stdout.drained();
     }
   } finally {
     interruption.signal.removeEventListener("abort", onStop);
-    for (const line of notices.heldBack()) display.say(line);
-    display.close();
+    for (const line of notices.heldBack()) screen.say(line);
+    await screen.close();
   }
 
   const result = await job.result;
@@ -63,12 +73,6 @@ export async function drive(
   const answer = format === "text" ? [...answerLines(result)] : [];
   if (answer.length > 0 && stdout.isTerminal) stderr.line();
   await stdout.lines(answer);
-  await stderr.lines(["", ...summaryLines(result)]);
-  return { result, start: board.start };
-}
-
-/** Drives the job of a command, and ends by saying how to go on. */
-export async function driveCommand(command: Command, startJob: StartJob): Promise<void> {
-  const { result, start } = await drive(outputFormatOf(command), startJob);
-  await stderr.lines(nextSteps(result, start));
+  await stderr.lines(["", ...summaryLines(result, settings)]);
+  return { result, projectedUsd: board.projectedUsd };
 }

@@ -2,6 +2,7 @@
 import { readFileSync } from "node:fs";
 import { CommanderError } from "commander";
 import { messageOf, UsageError } from "../base/errors.js";
+import { shellWord } from "../policy/verdict.js";
 import { EXIT } from "./exit-codes.js";
 import { buildProgram } from "./program.js";
 import { stderr } from "./terminal/output.js";
@@ -10,6 +11,9 @@ import { stderr } from "./terminal/output.js";
 try {
   // This runs as dist/cli.js, so the manifest is one folder up.
   const { version } = JSON.parse(readFileSync(new URL("../package.json", import.meta.url), "utf8"));
+  const [, , first = ""] = process.argv;
+  if (/^[^-].*\s/s.test(first))
+    throw new UsageError(`That looks like a prompt, which goes after \`run\`: brood run ${shellWord(first)}`);
   const program = buildProgram(version);
   if (process.argv.length > 2) await program.parseAsync();
   else program.outputHelp();

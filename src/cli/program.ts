@@ -1,7 +1,10 @@
 import { Command } from "commander";
 import { addCommand, outputFormatOf } from "./command.js";
 import { addContinuingCommands } from "./continuing-commands.js";
-import { addStartingCommands, MAP_EXAMPLE, RUN_EXAMPLE } from "./starting-commands.js";
+import { MAP_EXAMPLE, RUN_EXAMPLE } from "./examples.js";
+import { addSetupCommands } from "./setup-commands.js";
+import { addStartingCommands } from "./starting-commands.js";
+import { addAnsweringCommands, addHistoryCommands } from "./stored-run-commands.js";
 import { stderr, stdout } from "./terminal/output.js";
 
 const GETTING_STARTED = `
@@ -53,7 +56,7 @@ export function buildProgram(version: string): Command {
     .helpCommand(false)
     .enablePositionalOptions()
     .addHelpText("after", GETTING_STARTED)
-    .showHelpAfterError("Run `brood --help` for the commands.")
+    .showHelpAfterError('A prompt goes after `run`: brood run "…". Run `brood --help` for the commands.')
     .configureHelp({ subcommandTerm: (command) => `${command.name()} ${command.usage().replace(/^\[options] ?/, "")}` })
     .configureOutput({
       writeOut: (text) => stdout.line(text.replace(/\n$/, "")),
@@ -64,5 +67,8 @@ export function buildProgram(version: string): Command {
   addDemo(program);
   addReadingCommands(program);
   addContinuingCommands(program);
+  addHistoryCommands(program);
+  addAnsweringCommands(program);
+  addSetupCommands(program);
   return program;
 }

@@ -42,11 +42,11 @@ function repeats({ syntax }: Setting): boolean {
   return syntax === "list" || syntax === "caps";
 }
 
-function negationOf(name: OptionName): string {
+function negationOf(name: string): string {
   return flagOf(name).replace("--", "--no-");
 }
 
-export function variableOf(name: string): string {
+function variableOf(name: string): string {
   return `BROOD_${flagOf(name).slice(2).replaceAll("-", "_").toUpperCase()}`;
 }
 
@@ -59,15 +59,16 @@ function helpOf(setting: Setting): string {
 }
 
 /** Adds a flag for each of the library's options. None has a default here, so that a resume keeps what was saved. */
-export function addSettings(command: Command): Command {
-  for (const setting of SETTINGS) {
+export function addSettings(command: Command, only?: readonly OptionName[]): Command {
+  for (const setting of SETTINGS.filter(({ name }) => only?.includes(name) ?? true)) {
     const { name, syntax, placeholder } = setting;
     const option = new Option(flagOf(name) + (syntax === "switch" ? "" : ` <${placeholder}>`), helpOf(setting));
     if (repeats(setting)) option.argParser(collect);
     const heading = Object.keys(HEADINGS).find((key) => HEADINGS[key]?.includes(name));
-    command.addOption(option.helpGroup(heading ?? OTHER_HEADING));
+    command.addOption(option.helpGroup(only ? "Options:" : (heading ?? OTHER_HEADING)));
     if (syntax === "switch") command.addOption(new Option(negationOf(name)).hideHelp());
   }
+  if (only) return command;
   return command.addHelpText(
     "after",
     "\nEach option from Models on is also read from a variable, below flags:\nBROOD_MAX_DEPTH for --max-depth.",
@@ -146,4 +147,11 @@ export function givenSettings(command: Command): SettingsInput {
     return [setting.name, parseSetting(setting, [flag].flat().map(String), flagOf(setting.name))];
   });
   return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
+}
+
+/** The flag or the variable by which the user gave an option. */
+export function givenBy(command: Command, name: string): string {
+  const value: unknown = command.getOptionValue(name);
+  if (value === undefined) return variableOf(name);
+  return value === false ? negationOf(name) : flagOf(name);
 }

@@ -1,6 +1,4 @@
-import { spawn, spawnSync } from "node:child_process";
-import { once } from "node:events";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { Board } from "../../src/cli/progress/board.js";
 import { frameLines } from "../../src/cli/progress/frame.js";
 import { Notices } from "../../src/cli/progress/notices.js";
@@ -8,8 +6,9 @@ import { render } from "../../src/cli/terminal/text.js";
 import { widthOf } from "../../src/cli/terminal/width.js";
 import type { RunEvent } from "../../src/index.js";
 import { emptyUsage } from "../../src/transcript/usage.js";
-import { CLI, latch, scene, task, until } from "../support/scene.js";
+import { delegating, latch, scene, task } from "../support/scene.js";
 import { CONTROLS } from "./reading.js";
+import { terminal } from "./terminal.js";
 
 type Standing = "queued" | "running" | "completed" | "failed";
 
@@ -69,7 +68,7 @@ describe("a frame", () => {
         .map((line) => line.charAt(3))
         .join(""),
     ).toBe(`✗✗${"⠋".repeat(15)}`);
-    expect(lines.at(-1)).toBe(`and ${count - 17} more: 500 completed, ${count - 542} queued, 25 running`);
+    expect(lines.at(-1)).toBe(`and ${count - 17} more: 500 completed, 25 running, ${count - 542} queued`);
   });
 
   test("keeps room for work in progress however many have failed, and shows whom a deep child works for", () => {
@@ -108,46 +107,39 @@ test("compactions are told as they come, and in a crowd only now and then", () =
 });
 
 describe("on a real terminal", () => {
-  const hasScript = spawnSync("script", ["--version"], { encoding: "utf8" }).stdout?.includes("util-linux");
-  const NOTE = "needs util-linux's `script`, to make a terminal";
-
-  function inTerminal({ cwd, home, server }: Awaited<ReturnType<typeof scene>>, args: string, more = {}) {
-    const paths = { PATH: process.env.PATH, HOME: home, NODE: process.execPath, CLI };
-    const env = { ...paths, TERM: "xterm", ...server.env, ...more };
-    const child = spawn("script", ["-qec", `stty cols 80 rows 24; "$NODE" "$CLI" ${args}`, "/dev/null"], { cwd, env });
-    onTestFinished(() => void child.kill("SIGKILL"));
-    const screen = { text: "" };
-    child.stdout.setEncoding("utf8").on("data", (text: string) => (screen.text += text));
-    return { screen, exitCode: once(child, "close").then(([code]) => code) };
-  }
-
-  test("the tree is drawn while a child works, and without colour under NO_COLOR", async ({ skip }) => {
-    skip(!hasScript, NOTE);
+  test("the tree is drawn while a child works, and stays when the run ends", async (context) => {
     const seen = latch();
     const stage = await scene(async ({ prompt, turn }) => {
       if (prompt === "lead") return turn === 0 ? { calls: [task("look")] } : "The answer.";
       await seen.opened;
       return "found it";
     });
-    const { screen, exitCode } = inTerminal(stage, "run lead", { NO_COLOR: "1" });
-    await until(() => /0\/1 ended · 1 running.*└─ . #1 look +thinking/s.test(screen.text));
+    const { shows, screen, exitCode } = terminal(context, stage, "run lead");
+    await shows(/0\/1 ended · 1 running.*└─ . #1 look +thinking/s);
     seen.open();
-    expect(await exitCode).toBe(0);
-    expect(screen.text).toMatch(/└─ ✓ #1 look +found it.*The answer\./s);
-    expect(screen.text).not.toMatch(/\[\d+m/);
+    expect(await exitCode()).toBe(0);
+    expect(screen()).toMatch(/└─ ✓ #1 look +found it.*The answer\./s);
+    expect(screen()).not.toContain("thinking");
   });
 
-  test("a dumb one gets plain lines", async ({ skip }) => {
-    skip(!hasScript, NOTE);
-    const { screen, exitCode } = inTerminal(await scene(() => "The answer."), "run lead", { TERM: "dumb" });
-    expect(await exitCode).toBe(0);
-    expect(screen.text.replaceAll("\r\n", "\n")).not.toMatch(CONTROLS);
+  test("NO_COLOR takes the colour away, and a dumb terminal gets plain lines", async (context) => {
+    const script = delegating({ name: "Glob", input: { pattern: "*" } });
+    const plain = terminal(context, await scene(script), "run lead", { env: { NO_COLOR: "1" } });
+    const dumb = terminal(context, await scene(script), "run lead", { env: { TERM: "dumb" } });
+    expect([await plain.exitCode(), await dumb.exitCode()]).toEqual([0, 0]);
+    expect(plain.screen("-e") + dumb.screen("-e")).not.toMatch(CONTROLS);
+    expect(dumb.screen()).toContain("root: Glob *");
   });
 
-  test("a run with no prompt is refused, not left waiting", async ({ skip }) => {
-    skip(!hasScript, NOTE);
-    const { screen, exitCode } = inTerminal(await scene(() => "unused"), "run");
-    expect(await exitCode).toBe(2);
-    expect(screen.text).toContain("Give a prompt");
+  test("after a resume the parent's row has what it spent before", async (context) => {
+    const stage = await scene(({ turn }) => (turn === 0 ? "first" : { fault: "hang" }));
+    await stage.command(["run", "lead"]);
+    await terminal(context, stage, "resume last more").shows(/root +thinking +[\d.]+s +[\d.k]+ +\$0\.\d+/);
+  });
+
+  test("a run with no prompt is refused, not left waiting", async (context) => {
+    const { screen, exitCode } = terminal(context, await scene(() => "unused"), "run");
+    expect(await exitCode()).toBe(2);
+    expect(screen()).toContain("Give a prompt");
   });
 });

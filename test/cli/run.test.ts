@@ -137,6 +137,27 @@ describe("options", () => {
     });
   });
 
+  test("a resume drops a saved switch that is given in its --no- form", async () => {
+    const { command } = await scene(({ prompt, results }) =>
+      prompt === "lead" && results.length === 0 ? { calls: [task("look")] } : "done",
+    );
+    const streamsChildren = async (...args: string[]) =>
+      jsonLines((await command([...args, "--output-format", "stream-json"])).stdout).some(
+        ({ type, agentId }) => type === "delta" && agentId !== "root",
+      );
+    expect(await streamsChildren("run", "lead", "--child-deltas")).toBe(true);
+    expect(await streamsChildren("resume", "last", "more")).toBe(true);
+    expect(await streamsChildren("resume", "last", "more", "--no-child-deltas")).toBe(false);
+  });
+
+  test("--json-schema makes the answer data", async () => {
+    const files = { "schema.json": '{ "type": "object", "required": ["count"] }' };
+    const { command } = await scene(({ turn }) => (turn === 0 ? "{}" : '{ "count": 2 }'), { files });
+    const { stdout } = await command(["run", "lead", "--json-schema", "schema.json", "--json"]);
+    expect(JSON.parse(stdout).structured_output).toEqual({ count: 2 });
+    expect((await command(["show", "last", "root"])).stdout).toMatch(/Sent back +to fit the schema/);
+  });
+
   test("fork takes a record number that show prints, and drops what came after it", async () => {
     const { command } = await scene(({ text }) => (text.includes("second") ? "saw second" : "saw first"));
     await command(["run", "first"]);

@@ -4,13 +4,32 @@ import { parseNumber } from "../../src/cli/numbers.js";
 import { buildProgram } from "../../src/cli/program.js";
 import { scene } from "../support/scene.js";
 
-const COMMANDS = ["run", "map", "demo", "runs", "show", "resume", "fork", "redo"];
+const COMMANDS = [
+  "run",
+  "map",
+  "demo",
+  "runs",
+  "show",
+  "resume",
+  "fork",
+  "redo",
+  "diff",
+  "undo",
+  "approve",
+  "deny",
+  "agents",
+  "config",
+  "trust",
+  "doctor",
+];
 const read = (path: string) => readFileSync(new URL(`../../${path}`, import.meta.url), "utf8");
 
 describe("bad input exits 2, says what to do and spends nothing", () => {
   const files = {
     "a.ts": "",
     "b.ts": "",
+    "broken.json": '{\n  "type": "object"\n  "required": []\n}',
+    "no-schema.json": '{ "type": "thing" }',
     "utf16.txt": Buffer.from("\ufeffone\n", "utf16le"),
     "latin1.txt": Buffer.from("café\n", "latin1"),
   };
@@ -18,6 +37,10 @@ describe("bad input exits 2, says what to do and spends nothing", () => {
     ["a missing key", ["run", "go"], /Set ANTHROPIC_API_KEY/i, { env: { ANTHROPIC_API_KEY: undefined } }],
     ["an unknown flag", ["run", "go", "--concurency", "2"], /Did you mean --concurrency.*brood run --help/s],
     ["an unknown command", ["chat"], /unknown command.*brood --help/s],
+    ["a prompt with no command", ["Audit it"], /brood run 'Audit it'/],
+    ["a schema that is not JSON", ["run", "go", "--json-schema", "broken.json"], /broken\.json:3: not valid JSON/],
+    ["JSON that is no schema", ["run", "go", "--json-schema", "no-schema.json"], /no-schema\.json.*not valid/],
+    ["a schema in place of its file", ["run", "go", "--json-schema", "{}"], /path of a file/],
     ["an unknown model", ["run", "go", "--model", "claude-nope"], /no model "claude-nope".*--model/],
     ["an empty prompt", ["run"], /prompt is empty/, { input: " \n" }],
     ["an endless prompt", ["run"], /more than 16 MB/, { input: "x".repeat(17 * 2 ** 20) }],

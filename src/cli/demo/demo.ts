@@ -5,7 +5,7 @@ import { run } from "../../index.js";
 import type { ScriptedMessage, ScriptedRequest } from "../../testing/index.js";
 import type { OutputFormat } from "../command.js";
 import { drive } from "../drive.js";
-import { checkoutHint, suggestion } from "../next-steps.js";
+import { checkoutHint, suggestion } from "../ending/suggestion.js";
 import { stderr } from "../terminal/output.js";
 import { AUDIT_PROMPT, auditor } from "./auditor.js";
 import { SAMPLE_FILES } from "./sample.js";
@@ -44,7 +44,7 @@ export async function runDemo(format: OutputFormat): Promise<void> {
       "is needed and the cost is pretend.",
       "",
     ]);
-    const { result } = await drive(format, (signal) =>
+    const { result } = await drive(format, ({ signal }) =>
       run({ prompt: AUDIT_PROMPT, cwd: writeSample(), apiKey: server.apiKey, baseURL: server.url, signal }),
     );
     await stderr.lines([

@@ -1,4 +1,5 @@
-import type { AgentStatus, RunEvent } from "../../index.js";
+import { plural } from "../../base/text.js";
+import type { AgentResult, AgentStatus, RunEvent } from "../../index.js";
 import { isFinal } from "../../transcript/outcome.js";
 import { ROOT_ID } from "../../transcript/run-records.js";
 import { addUsd, totalTokens } from "../../transcript/usage.js";
@@ -24,12 +25,32 @@ export interface AgentRow {
 const ACTIVITY_LENGTH = 200;
 const BLANK = { activity: "", openCalls: 0, tokens: 0, costUsd: 0, startedAt: undefined, endedAt: undefined };
 
-function activityAfter(event: RunEvent): string | undefined {
+const ASKING = "waits for approval";
+/** For these the run pauses, so the retry that the event announces does not come. */
+const FAULTS_THAT_PAUSE = new Set(["account", "bad_key", "forbidden", "unknown_model"]);
+
+export function willRetry({ fault }: Extract<RunEvent, { type: "retry" }>): boolean {
+  return !FAULTS_THAT_PAUSE.has(fault);
+}
+
+function mergeActivity({ outcome, files }: Extract<RunEvent, { type: "merge" }>): string {
+  if (outcome === "merged") return files === 0 ? "changed nothing" : `merged ${plural(files, "file")}`;
+  return outcome === "conflict" ? `not merged: conflict in ${plural(files, "file")}` : "not merged: the check failed";
+}
+
+function activityAfter(event: RunEvent, before: string): string | undefined {
   switch (event.type) {
     case "agent_start":
       return "starting";
     case "agent_status":
+      if (event.status === "waiting" && before.startsWith(ASKING)) return undefined;
       return event.status === "running" ? "working" : event.status;
+    case "question":
+      return `${ASKING}: ${event.toolName} ${event.summary}`;
+    case "answer":
+      return "working";
+    case "merge":
+      return mergeActivity(event);
     case "request_start":
       return "thinking";
     case "delta":
@@ -37,6 +58,7 @@ function activityAfter(event: RunEvent): string | undefined {
     case "tool_call":
       return `${event.name} ${event.summary}`;
     case "retry":
+      if (!willRetry(event)) return event.message;
       return event.attempt === 0 ? "waiting out a rate limit" : `retry ${event.attempt}: ${event.message}`;
     case "compaction":
       return "compacted its context";
@@ -56,9 +78,19 @@ export class Board {
   startedAt = 0;
   /** Children whose status is final. */
   ended = 0;
+  /** Children whose changes have been merged since this process took the run. */
+  merged = 0;
+  projectedUsd: number | undefined;
   tokens = 0;
   costUsd: number | null = 0;
   readonly #byId = new Map([[ROOT_ID, this.root]]);
+
+  /** `parent` is the parent as it stood before a resume, of which no event tells. */
+  constructor(parent?: AgentResult) {
+    if (!parent) return;
+    this.tokens = this.root.tokens = totalTokens(parent.usage);
+    this.costUsd = this.root.costUsd = parent.cost_usd;
+  }
 
   row(agentId: string): AgentRow {
     return this.#byId.get(agentId) ?? this.root;
@@ -67,10 +99,12 @@ export class Board {
   apply(event: RunEvent, now: number): void {
     if (event.type === "run_start") [this.start, this.startedAt] = [event, now];
     if (event.type === "agent_added") this.#add(event);
+    if (event.type === "projection") this.projectedUsd = event.projectedUsd;
+    if (event.type === "merge" && event.outcome === "merged" && event.files > 0) this.merged++;
     const row = "agentId" in event && this.#byId.get(event.agentId);
     if (!row) return;
 
-    row.activity = activityAfter(event)?.slice(0, ACTIVITY_LENGTH) ?? row.activity;
+    row.activity = activityAfter(event, row.activity)?.slice(0, ACTIVITY_LENGTH) ?? row.activity;
     if (event.type === "agent_start") {
       this.#setStatus(row, "running");
       [row.startedAt, row.endedAt, row.openCalls] = [now, undefined, 0];

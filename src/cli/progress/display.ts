@@ -5,7 +5,9 @@ import type { Line } from "../terminal/text.js";
 export interface Display {
   /** Prints a line that stays. */
   say(line: Line): void;
-  /** Called for each event, once the board has taken it in. */
-  show(event: RunEvent): void;
-  close(): void;
+  /** The line that this display has for an event which the board has taken in. */
+  lineAbout?(event: RunEvent): Line | undefined;
+  /** Only for a display that redraws: takes what it redraws off the screen, until the function returned is called. */
+  hide?(): () => void;
+  close?(): void;
 }

@@ -65,6 +65,7 @@ function totalsLine(board: Board, columns: number, now: number): Line {
   const tokens = `${formatTokens(board.tokens)} tokens`;
   const before = [
     children.length > 0 && `${ended}/${children.length} ended`,
+    board.merged > 0 && `${board.merged} merged`,
     count("failed", fellShort),
     count("running", (status) => status === "running"),
     formatDuration(now - board.startedAt),

@@ -1,7 +1,7 @@
 import { createLogUpdate } from "log-update";
+import { eraseLines } from "../terminal/erase.js";
 import { stderr } from "../terminal/output.js";
 import { type Line, render } from "../terminal/text.js";
-import { widthOf } from "../terminal/width.js";
 import type { Board } from "./board.js";
 import type { Display } from "./display.js";
 import { FRAME_MS, frameLines, type Size, treeLines } from "./frame.js";
@@ -10,8 +10,6 @@ import { FRAME_MS, frameLines, type Size, treeLines } from "./frame.js";
 const MOST_ROWS = 40;
 /** Left for the lines that opened the run, where the terminal is tall enough to spare them. */
 const ROWS_ABOVE = 8;
-const ERASE_ROW = "\x1b[2K";
-const ERASE_ROW_ABOVE = `\x1b[1A${ERASE_ROW}`;
 
 function roomIn({ columns, rows }: Size): Size {
   // The last column and row stay empty: writing there makes some terminals wrap or scroll.
@@ -36,18 +34,17 @@ export function liveDisplay(board: Board): Display {
   // The cursor is left on, so that not even a kill can leave the terminal without one.
   const update = createLogUpdate(terminal as NodeJS.WriteStream, { showCursor: true });
   let drawn: Line[] = [];
+  let isHidden = false;
 
   function draw(): void {
-    if (!board.start || stderr.closed.aborted) return;
+    if (isHidden || !board.start || stderr.closed.aborted) return;
     drawn = ["", ...frameLines(board, roomIn({ ...terminal, rows: terminal.rows - 1 }), performance.now())];
     update(drawn.map((line) => render(line, stderr.colour)).join("\n"));
   }
 
   /** Counts the rows afresh: after a resize the terminal has rewrapped the frame, which log-update does not know. */
   function erase(): void {
-    const heights = drawn.map((line) => Math.max(1, Math.ceil(widthOf(render(line, false)) / terminal.columns)));
-    if (drawn.length > 0)
-      stream.write(`\r${ERASE_ROW}${heights.map((height) => ERASE_ROW_ABOVE.repeat(height)).join("")}`);
+    if (drawn.length > 0) eraseLines(drawn);
     update.done();
     drawn = [];
   }
@@ -59,7 +56,13 @@ export function liveDisplay(board: Board): Display {
       erase();
       stderr.line(line);
     },
-    show: () => undefined,
+    hide() {
+      erase();
+      isHidden = true;
+      return () => {
+        isHidden = false;
+      };
+    },
     close() {
       clearInterval(timer);
       stream.off("resize", erase);

@@ -1,31 +1,17 @@
-import { formatUsd, oneLine, plural } from "../../base/text.js";
-import type { RunEvent } from "../../index.js";
-import { formatTokens } from "../terminal/format.js";
+import { formatUsd, oneLine } from "../../base/text.js";
+import type { Question, RunEvent } from "../../index.js";
+import type { EffectiveSettings } from "../../orchestrator/inspect.js";
+import { briefly, decisionLine } from "../questions/listing.js";
+import { formatDuration, formatTokens } from "../terminal/format.js";
 import { warningLine } from "../terminal/output.js";
 import type { Line } from "../terminal/text.js";
-import type { Board, RunStart } from "./board.js";
+import { type Board, willRetry } from "./board.js";
+import { openingLines } from "./opening.js";
 
 /** Of each kind of notice, so many are shown as they come, and then one in each interval. */
 const FREE_NOTICES = 3;
 const INTERVAL_MS = 10_000;
-
-function openingLines(start: RunStart): Line[] {
-  const { runId, resumed, models, concurrency, maxBudgetUsd, maxBudgetTokens, denies } = start;
-  const roles = [models.parent && `parent ${models.parent}`, `children ${models.child}`];
-  const caps = [
-    maxBudgetUsd === null ? "no dollar cap" : formatUsd(maxBudgetUsd),
-    maxBudgetTokens !== null && `${formatTokens(maxBudgetTokens)} tokens`,
-    `${plural(concurrency, "child", "children")} at once`,
-  ];
-  const fact = (name: string, text: string): Line => [{ text: `  ${name.padEnd(8)}`, tone: "dim" }, text];
-  return [
-    [{ text: `${resumed ? "Resuming run" : "Run"} ${runId}`, tone: "bold" }],
-    fact("Models", roles.filter(Boolean).join(", ")),
-    fact("", `compaction ${models.small}`),
-    fact("Cap", caps.filter(Boolean).join(", ")),
-    ...(denies.length > 0 ? denies : ["nothing"]).map((denial, index) => fact(index === 0 ? "Denies" : "", denial)),
-  ];
-}
+const MERGE_KINDS = { conflict: "conflicts", failed: "failed checks" } as const;
 
 function projectionLine(event: Extract<RunEvent, { type: "projection" }>): Line {
   const { ended, total, projectedUsd, maxBudgetUsd, overBudget } = event;
@@ -37,17 +23,20 @@ function projectionLine(event: Extract<RunEvent, { type: "projection" }>): Line 
 /** Picks the events that deserve a lasting line, and keeps hundreds of children from saying the same thing. */
 export class Notices {
   readonly #board: Board;
+  readonly #settings: EffectiveSettings | undefined;
+  readonly #questions = new Map<string, Question>();
   readonly #warnings = new Set<string>();
   readonly #kinds = new Map<string, { shown: number; shownAt: number; held: number }>();
 
-  constructor(board: Board) {
+  constructor(board: Board, settings?: EffectiveSettings) {
+    this.#settings = settings;
     this.#board = board;
   }
 
   about(event: RunEvent, now: number): Line[] {
     switch (event.type) {
       case "run_start":
-        return openingLines(event);
+        return openingLines(event, this.#settings);
       case "projection":
         return [projectionLine(event)];
       case "notice":
@@ -58,10 +47,21 @@ export class Notices {
         const { parent, label } = this.#board.row(event.agentId);
         return [warningLine(parent ? `${label}: ${event.message}` : event.message)];
       }
-      case "retry": {
-        const action = event.attempt === 0 ? "waiting out a rate limit" : `retry ${event.attempt}`;
-        const text = `${action}: ${oneLine(event.message, 200)}`;
-        return this.#rationed(`retries (${event.fault})`, event.agentId, text, now);
+      case "retry":
+        return willRetry(event) ? this.#aboutRetry(event, now) : [];
+      case "merge":
+        if (event.outcome === "merged") return [];
+        return this.#rationed(MERGE_KINDS[event.outcome], event.agentId, this.#board.row(event.agentId).activity, now);
+      case "question": {
+        this.#questions.set(event.id, event);
+        if (this.#settings?.onAsk === "prompt") return [];
+        const text = `waits for \`brood approve ${this.#board.start?.runId} ${event.id}\`: ${briefly(event)}`;
+        return this.#rationed("questions", event.agentId, text, now);
+      }
+      case "answer": {
+        const question = this.#questions.get(event.id);
+        this.#questions.delete(event.id);
+        return question ? [decisionLine(question, event.decision)] : [];
       }
       case "compaction": {
         const sizes = `${formatTokens(event.tokensBefore)} to ${formatTokens(event.tokensAfter)} tokens`;
@@ -77,6 +77,16 @@ export class Notices {
     return [...this.#kinds]
       .filter(([, { held }]) => held > 0)
       .map(([kind, { shown, held }]) => [{ text: `${shown + held} ${kind} in all`, tone: "dim" }]);
+  }
+
+  #aboutRetry({ agentId, attempt, fault, message }: Extract<RunEvent, { type: "retry" }>, now: number): Line[] {
+    const kind = `retries (${fault})`;
+    const isFirst = !this.#kinds.has(kind);
+    const action = attempt === 0 ? "waiting out a rate limit" : `retry ${attempt}`;
+    const lines = this.#rationed(kind, agentId, `${action}: ${oneLine(message, 200)}`, now);
+    if (fault !== "connection" || !isFirst || !this.#settings) return lines;
+    const patience = formatDuration(this.#settings.waitOutage * 1000);
+    return [...lines, `If this lasts, the run waits ${patience} (--wait-outage) and then pauses. Ctrl-C stops it now.`];
   }
 
   #rationed(kind: string, agentId: string, text: string, now: number): Line[] {

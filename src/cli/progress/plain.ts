@@ -11,6 +11,7 @@ function lineAbout(event: RunEvent, board: Board): string | undefined {
   const row = board.row(event.agentId);
   if (row === board.root) return event.type === "tool_call" ? `root: ${oneLine(row.activity, 200)}` : undefined;
   if (event.type === "agent_start") return `${row.label}: started`;
+  if (event.type === "merge" && event.outcome === "merged") return `${row.label}: ${row.activity}`;
   if (event.type !== "agent_end" || !isFinal(event.status)) return undefined;
   const { startedAt, endedAt = 0 } = row;
   const time = formatDuration(endedAt - (startedAt ?? endedAt));
@@ -21,16 +22,10 @@ function lineAbout(event: RunEvent, board: Board): string | undefined {
 
 /** Only the lines that stay. */
 export function quietDisplay(): Display {
-  return { say: (line) => stderr.line(line), show: () => undefined, close: () => undefined };
+  return { say: (line) => stderr.line(line) };
 }
 
-/** For logs and pipes: a line for each call of the parent, and for each child's start and end. */
+/** For logs and pipes: a line for each call of the parent, and for each child's start, merge and end. */
 export function plainDisplay(board: Board): Display {
-  return {
-    ...quietDisplay(),
-    show(event) {
-      const line = lineAbout(event, board);
-      if (line) stderr.line(line);
-    },
-  };
+  return { ...quietDisplay(), lineAbout: (event) => lineAbout(event, board) };
 }

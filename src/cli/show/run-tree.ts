@@ -1,7 +1,9 @@
 import { formatUsd, oneLine } from "../../base/text.js";
 import type { AgentResult, OpenedRun } from "../../index.js";
+import type { EffectiveSettings } from "../../orchestrator/inspect.js";
 import { reportLines } from "../answer.js";
-import { summaryLines } from "../summary.js";
+import { suggestion } from "../ending/suggestion.js";
+import { summaryLines } from "../ending/summary.js";
 import { branches } from "../terminal/branches.js";
 import { formatDuration, toneOf } from "../terminal/format.js";
 import type { Line } from "../terminal/text.js";
@@ -19,7 +21,7 @@ const COLUMNS: Column<{ node: AgentResult; guide: string }>[] = [
 ];
 
 /** A stored run: what was asked, its tree of agents, the parent's answer, and how it stands. */
-export function* runLines({ prompt, cwd, startedAt, result }: OpenedRun): Iterable<Line> {
+export function* runLines({ prompt, cwd, startedAt, result }: OpenedRun, settings?: EffectiveSettings): Iterable<Line> {
   const [root, ...children] = result.agents as [AgentResult, ...AgentResult[]];
   const byId = new Map<string | null, AgentResult>(result.agents.map((agent) => [agent.id, agent]));
   yield [{ text: oneLine(prompt, 300), tone: "bold" }];
@@ -29,5 +31,7 @@ export function* runLines({ prompt, cwd, startedAt, result }: OpenedRun): Iterab
   yield* tableLines(COLUMNS, [{ node: root, guide: "" }, ...rows]);
   if (result.kind === "run" && root.summary) yield* ["", ...reportLines(root)];
   yield "";
-  yield* summaryLines(result);
+  yield* summaryLines(result, settings, Number.POSITIVE_INFINITY);
+  if (result.questions.length > 0 && result.status !== "running")
+    yield suggestion("Once you have answered, continue with", `resume ${result.session_id}`);
 }

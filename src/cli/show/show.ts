@@ -1,12 +1,17 @@
 import { type OpenedRun, openRun } from "../../index.js";
+import { effectiveSettings } from "../../orchestrator/inspect.js";
 import type { OutputFormat } from "../command.js";
-import { stderr, stdout, warningLine } from "../terminal/output.js";
+import { isHalted } from "../ending/summary.js";
+import { printData, stderr, stdout, warningLine } from "../terminal/output.js";
 import { runLines } from "./run-tree.js";
 import { transcriptLines } from "./transcript.js";
 
 async function showRun(run: OpenedRun, format: OutputFormat): Promise<void> {
-  if (format === "json") stdout.json(run.result);
-  else await (format === "text" ? stdout.lines(runLines(run)) : stdout.jsonLines(run.result.agents));
+  const { id, result } = run;
+  const needsSettings = format === "text" && (isHalted(result) || result.permission_denials.length > 0);
+  // A run can be shown even if its folder is gone, or the settings there are broken by now.
+  const settings = needsSettings ? await effectiveSettings({}, id).catch(() => undefined) : undefined;
+  await printData(format, result, () => runLines(run, settings), result.agents);
 }
 
 async function showAgent(run: OpenedRun, reference: string, format: OutputFormat): Promise<void> {

@@ -1,4 +1,5 @@
 import { codeOf } from "../../base/errors.js";
+import type { OutputFormat } from "../command.js";
 import { EXIT } from "../exit-codes.js";
 import { type Line, render, safeJson } from "./text.js";
 
@@ -23,6 +24,16 @@ class Output {
 
   line(line: Line = ""): void {
     this.#write(`${render(line, this.colour)}\n`);
+  }
+
+  /** Leaves the cursor after it. */
+  prompt(line: Line): void {
+    this.#write(render(line, this.colour));
+  }
+
+  /** As it is, for a program to read. The caller makes sure that this is no terminal. */
+  exact(data: string | Uint8Array): void {
+    this.#write(data);
   }
 
   json(value: unknown): void {
@@ -57,13 +68,24 @@ class Output {
     }
   }
 
-  #write(text: string): void {
+  #write(text: string | Uint8Array): void {
     if (!this.closed.aborted) this.#stream.write(text);
   }
 }
 
 export const stdout = new Output(process.stdout);
 export const stderr = new Output(process.stderr);
+
+/** Prints data in the format that was asked for. `rows` are what `stream-json` gives, where not the whole. */
+export async function printData(
+  format: OutputFormat,
+  data: unknown,
+  asText: () => Iterable<Line>,
+  rows: Iterable<unknown> = [data],
+): Promise<void> {
+  if (format === "json") stdout.json(data);
+  else await (format === "text" ? stdout.lines(asText()) : stdout.jsonLines(rows));
+}
 
 export function warningLine(message: string): Line {
   return [{ text: "warning: ", tone: "warn" }, message];

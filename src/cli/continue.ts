@@ -1,0 +1,43 @@
+import type { Command } from "commander";
+import { UsageError } from "../base/errors.js";
+import { fork, redo, resume } from "../index.js";
+import { FOLLOW_UP_EXAMPLE } from "./examples.js";
+import { readPrompt } from "./input.js";
+import { launch } from "./launch.js";
+import { optionsOf } from "./run-options.js";
+
+export async function resumeAction(
+  run: string | undefined,
+  argument: string | undefined,
+  { limit }: { limit?: number },
+  command: Command,
+): Promise<void> {
+  if (run?.includes(" ")) throw new UsageError(`Name the run before the follow-up, as in: ${FOLLOW_UP_EXAMPLE}`);
+  const options = await optionsOf(command);
+  const prompt = argument && (await readPrompt(argument));
+  await launch(command, { options, run: run ?? "last", isFollowUp: Boolean(prompt) }, (common) =>
+    resume(run, { ...common, prompt, limit }),
+  );
+}
+
+export async function forkAction(
+  run: string,
+  argument: string,
+  { at }: { at?: number },
+  command: Command,
+): Promise<void> {
+  const options = await optionsOf(command);
+  const prompt = await readPrompt(argument);
+  await launch(command, { options, run, isFork: true }, (common) => fork(run, { ...common, prompt, at }));
+}
+
+export async function redoAction(
+  run: string,
+  agents: string[],
+  flags: { prompt?: string },
+  command: Command,
+): Promise<void> {
+  const options = await optionsOf(command);
+  const prompt = flags.prompt && (await readPrompt(flags.prompt));
+  await launch(command, { options, run }, (common) => redo(run, agents, { ...common, prompt }));
+}

@@ -1,0 +1,102 @@
+import { oneLine, plural } from "../../base/text.js";
+import type { PermissionDenial, RunResult } from "../../index.js";
+import type { EffectiveSettings } from "../../orchestrator/inspect.js";
+import { shellWord } from "../../policy/verdict.js";
+import { isFinal } from "../../transcript/outcome.js";
+import type { Line } from "../terminal/text.js";
+import { GROUPS_SHOWN, groupsOf, lineagesOf } from "./lists.js";
+import { suggestion } from "./suggestion.js";
+
+const FOLLOW_UP = "The calls that were denied are allowed now. Do what was left undone.";
+const USER_SAID_NO = "The user said no.";
+const MODE_FLAG = "--permission-mode";
+/** Each allows all that those before it do. */
+const WIDENING_MODES = ["default", "acceptEdits", "bypassPermissions"];
+/** From so many numbers in a row, a range is written for the shell to expand. */
+const SHORTEST_RANGE = 20;
+
+/** A flag and its value, if it takes one. */
+type Flag = [name: string, value?: string];
+
+/** The words of a line that holds nothing but words and quotes. */
+function wordsOf(line: string): string[] {
+  const words = line.match(/(?:'[^']*'|"[^"]*"|\\.|[^\s'"\\])+/gs) ?? [];
+  return words.map((word) => word.replace(/'([^']*)'|"([^"]*)"|\\(.)/gs, "$1$2$3"));
+}
+
+function flagsIn(text: string): Flag[] {
+  const words = wordsOf(text);
+  return words.flatMap((word, index): Flag[] => {
+    const next = words[index + 1];
+    return word.startsWith("--") ? [next === undefined || next.startsWith("--") ? [word] : [word, next]] : [];
+  });
+}
+
+function isSet([name, value = ""]: Flag, { permissionMode, allow, addDir, sandbox }: EffectiveSettings): boolean {
+  if (name === MODE_FLAG) return WIDENING_MODES.indexOf(permissionMode) >= WIDENING_MODES.indexOf(value);
+  if (permissionMode === "bypassPermissions") return true;
+  if (name === "--allow") return allow.includes(value) || allow.includes(value.replace(/\(.*/s, ""));
+  if (name === "--add-dir") return addDir.includes(value);
+  return name === (sandbox ? "--sandbox" : "--no-sandbox");
+}
+
+/** The flags, of those given, that are not set yet, each once, as they are typed. */
+function lacking(texts: readonly string[], settings: EffectiveSettings | undefined): string {
+  const flags = texts.flatMap(flagsIn).filter((flag) => !settings || !isSet(flag, settings));
+  const widest = WIDENING_MODES.findLast((mode) => flags.some(([name, value]) => name === MODE_FLAG && value === mode));
+  const needed = flags.filter(([name, value]) => name !== MODE_FLAG || value === widest);
+  return [...new Set(needed.map(([name, value]) => (value === undefined ? name : `${name} ${shellWord(value)}`)))].join(
+    " ",
+  );
+}
+
+function byFlag(denials: readonly PermissionDenial[]): [string | null, PermissionDenial[]][] {
+  return groupsOf(denials, ({ flag }) => flag);
+}
+
+export function* denialLines(denials: readonly PermissionDenial[], settings?: EffectiveSettings): Iterable<Line> {
+  if (denials.length === 0) return;
+  yield [{ text: `${plural(denials.length, "call was", "calls were")} denied:`, tone: "warn" }];
+  const groups = byFlag(denials);
+  for (const [flag, calls] of groups.slice(0, GROUPS_SHOWN)) {
+    const tools = groupsOf(calls, (call) => call.tool_name).map(([tool, { length }]) => `${length} × ${tool}`);
+    yield `  ${tools.join(", ")}${calls.length > 1 ? ", such as" : ""}: ${oneLine(calls[0]?.reason ?? "", 200)}`;
+    const missing = flag && lacking([flag], settings);
+    yield `    ${missing === null ? "No flag allows this." : missing ? `To allow: ${missing}` : "The run allows this now."}`;
+  }
+  const rest = groups.slice(GROUPS_SHOWN).flatMap(([, calls]) => calls);
+  if (rest.length > 0) yield `  and ${rest.length} more, which need other flags`;
+}
+
+function numberWords(numbers: readonly number[]): string {
+  const sorted = numbers.toSorted((a, b) => a - b);
+  const rows = groupsOf([...sorted.entries()], ([index, number]) => number - index).sort(([a], [b]) => a - b);
+  return rows
+    .map(([, row]) => row.map(([, number]) => number))
+    .flatMap((row) => (row.length < SHORTEST_RANGE ? row.map(String) : [`{${row[0]}..${row.at(-1)}}`]))
+    .join(" ");
+}
+
+/** A resume leaves alone what has completed, even if it did so without the calls that it needed. */
+export function* doOverLines(result: RunResult, settings: EffectiveSettings, isFollowUp: boolean): Iterable<Line> {
+  const { kind, session_id: id, permission_denials } = result;
+  const curable = permission_denials.filter(({ flag, reason }) => flag !== null && !reason.startsWith(USER_SAID_NO));
+  const groups = byFlag(curable).slice(0, GROUPS_SHOWN);
+  if (groups.length === 0) return;
+  const flags = lacking(
+    groups.map(([flag]) => flag ?? ""),
+    settings,
+  );
+  if (kind === "run") {
+    // The parent has just been told, with all that it needed allowed.
+    if (isFollowUp && !flags) return;
+    yield suggestion("Have the denied work done with", `resume ${id} ${shellWord(FOLLOW_UP)} ${flags}`.trimEnd());
+    return;
+  }
+  const lineages = lineagesOf(result);
+  const items = groups.flatMap(([, calls]) => calls.flatMap(({ agent_id }) => lineages.get(agent_id)?.[0] ?? []));
+  const numbers = [...new Set(items)].filter(({ status }) => isFinal(status)).map(({ number }) => number);
+  if (numbers.length === 0) return;
+  const purpose = `Redo ${plural(numbers.length, "item")} that ended without those calls`;
+  yield suggestion(purpose, `redo ${id} ${numberWords(numbers)} ${flags}`.trimEnd());
+}

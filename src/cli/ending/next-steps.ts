@@ -1,0 +1,71 @@
+import { plural } from "../../base/text.js";
+import { flagOf } from "../../config/options.js";
+import type { RunResult } from "../../index.js";
+import type { EffectiveSettings } from "../../orchestrator/inspect.js";
+import { isFinal } from "../../transcript/outcome.js";
+import { itemsOf } from "../answer.js";
+import { fellShort } from "../terminal/format.js";
+import type { Line } from "../terminal/text.js";
+import { mergedChildren } from "./changes.js";
+import { doOverLines } from "./denials.js";
+import { lineagesOf } from "./lists.js";
+import { checkoutHint, suggestion } from "./suggestion.js";
+import { isHalted } from "./summary.js";
+
+/** Items differ, and requests reserve more than they cost. */
+const PROJECTION_MARGIN = 1.2;
+
+interface Circumstances {
+  settings: EffectiveSettings;
+  /** The last projection that the user was shown. */
+  projectedUsd?: number | undefined;
+  isFollowUp?: boolean | undefined;
+}
+
+/** What all of a map's items would cost at the rate of those completed. A resume may pause before it projects. */
+function costOfAllItems(result: RunResult): number {
+  const items = itemsOf(result);
+  const lineages = lineagesOf(result);
+  const completed = items.filter(({ status }) => status === "completed").length;
+  const theirs = result.agents.filter(({ id }) => lineages.get(id)?.[0]?.status === "completed");
+  return completed && (theirs.reduce((sum, { cost_usd }) => sum + (cost_usd ?? 0), 0) / completed) * items.length;
+}
+
+/** A run that a budget paused would pause again at once under the same one. */
+function raisedBudget(result: RunResult, { settings, projectedUsd = 0 }: Circumstances): string {
+  const { status, subtype, errors, unconfirmed_usd } = result;
+  const { maxBudgetUsd, maxBudgetTokens } = settings;
+  if (status !== "paused") return "";
+  if (subtype === "error_max_budget_usd") {
+    const projected = Math.max(projectedUsd, costOfAllItems(result)) * PROJECTION_MARGIN + (unconfirmed_usd ?? 0);
+    return ` ${flagOf("maxBudgetUsd")} ${Math.ceil(Math.max(maxBudgetUsd * 2, projected))}`;
+  }
+  const flag = flagOf("maxBudgetTokens");
+  if (!maxBudgetTokens || !errors?.some((reason) => reason.includes(flag))) return "";
+  return ` ${flag} ${Math.max(maxBudgetTokens * 2, 100_000)}`;
+}
+
+function reasonToResume(result: RunResult): string | undefined {
+  if (isHalted(result)) return result.questions.length > 0 ? "Once you have answered, continue with" : "Continue with";
+  const items = itemsOf(result);
+  const left = items.filter(({ status }) => !isFinal(status)).length;
+  const failed = items.filter(({ status }) => fellShort(status)).length;
+  const retry = failed > 0 ? `, and retry the ${failed} that did not complete,` : "";
+  if (left > 0) return `${plural(left, "item is", "items are")} left. Run the rest${retry} with`;
+  return failed > 0 ? `Retry ${plural(failed, "item")} with` : undefined;
+}
+
+/** The commands that look into a run that has stopped, and that continue it. */
+export function* nextSteps(result: RunResult, circumstances: Circumstances): Iterable<Line> {
+  const { settings, isFollowUp = false } = circumstances;
+  const id = result.session_id;
+  const reason = reasonToResume(result);
+  yield suggestion("Look into it with", `show ${id}`);
+  if (mergedChildren(result).length > 0) {
+    yield suggestion("See what was merged with", `diff ${id}`);
+    yield suggestion("Take it back with", `undo ${id}`);
+  }
+  if (reason) yield suggestion(reason, `resume ${id}${raisedBudget(result, circumstances)}`);
+  yield* doOverLines(result, settings, isFollowUp);
+  yield* checkoutHint();
+}

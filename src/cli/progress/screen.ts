@@ -1,0 +1,56 @@
+import type { RunEvent } from "../../index.js";
+import type { Line } from "../terminal/text.js";
+import type { Display } from "./display.js";
+
+/** Shares standard error between a display and questions, which take it in turn. Lines wait while one is up. */
+export class Screen {
+  readonly #display: Display;
+  #held: Line[] | undefined;
+  #lastTurn: Promise<unknown> = Promise.resolve();
+
+  constructor(display: Display) {
+    this.#display = display;
+  }
+
+  /** Whether what was printed can be erased again. */
+  get redraws(): boolean {
+    return this.#display.hide !== undefined;
+  }
+
+  say(line: Line): void {
+    if (!this.#held?.push(line)) this.#display.say(line);
+  }
+
+  show(event: RunEvent): void {
+    const line = this.#display.lineAbout?.(event);
+    if (line) this.say(line);
+  }
+
+  /** Gives `work` the screen to itself, once all who came before have had it. */
+  take<Result>(work: () => Promise<Result>): Promise<Result> {
+    const turn = this.#lastTurn.then(async () => {
+      const held: Line[] = [];
+      const showAgain = this.#display.hide?.();
+      this.#held = held;
+      try {
+        return await work();
+      } finally {
+        this.#held = undefined;
+        for (const line of held) this.say(line);
+        showAgain?.();
+      }
+    });
+    this.#lastTurn = turn.catch(() => undefined);
+    return turn;
+  }
+
+  /** Resolves once no question is up or waits for its turn. */
+  async free(): Promise<void> {
+    for (let awaited: unknown; awaited !== this.#lastTurn; ) await (awaited = this.#lastTurn);
+  }
+
+  async close(): Promise<void> {
+    await this.free();
+    this.#display.close?.();
+  }
+}

@@ -1,0 +1,36 @@
+import type { Command } from "commander";
+import { addCommand, lazily } from "./command.js";
+import { addSettings } from "./settings.js";
+
+export function addSetupCommands(program: Command): void {
+  const agents = addCommand(program, "agents", {
+    summary: "List the agent types that a parent can start",
+    details: "Each comes with its source, model and tools, and broken files are named. Needs no key.",
+    examples: ["brood agents", "brood agents --json"],
+  });
+  addSettings(agents, ["childModel", "trust", "ignoreProject", "cwd"]).action(
+    lazily(async () => (await import("./setup/agents.js")).agentsAction),
+  );
+
+  const config = addCommand(program, "config", {
+    summary: "Show each setting, and where it comes from",
+    details:
+      "Rules, hooks, MCP servers and skills follow, and the fields that brood does not support. Needs no key, and runs nothing.",
+    examples: ["brood config", "brood config --model sonnet --json"],
+  });
+  addSettings(config).action(lazily(async () => (await import("./setup/config.js")).configAction));
+
+  const trust = addCommand(program, "trust", {
+    summary: "Trust this folder's settings, agents and skills",
+    details: "It lists what it trusts, and a change to that needs trust again. To look first, use `brood config`.",
+    examples: ["brood trust", "brood trust --cwd ../other"],
+  });
+  addSettings(trust, ["cwd"]).action(lazily(async () => (await import("./setup/trust.js")).trustAction));
+
+  const doctor = addCommand(program, "doctor", {
+    summary: "Check settings, key, models, quota, git and sandbox",
+    details: "It makes one tiny paid request, and exits 1 if something fails that runs with these options need.",
+    examples: ["brood doctor", "brood doctor --model openai/llama3 --sandbox"],
+  });
+  addSettings(doctor).action(lazily(async () => (await import("./setup/doctor.js")).doctorAction));
+}

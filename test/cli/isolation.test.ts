@@ -1,0 +1,78 @@
+import { execFileSync } from "node:child_process";
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import type { Script } from "brood/testing";
+import { expect, test } from "vitest";
+import { scene } from "../support/scene.js";
+import { suggested } from "./reading.js";
+import { terminal } from "./terminal.js";
+
+const CONTENT = "one\r\n\x1b[2Jtwo\r\nno newline";
+const MAP = ["map", "do {item}", "--items", "-", "--permission-mode", "acceptEdits"];
+
+/** Each item writes a file of its name, but for `idle`. */
+const writer: Script = ({ item, turn }) =>
+  turn === 0 && item !== "idle" ? { calls: [{ name: "Write", input: { file_path: item, content: CONTENT } }] } : "done";
+
+async function repository(script: Script, files: Record<string, string | Uint8Array> = { "a.txt": "a\n" }) {
+  const stage = await scene(script, { files });
+  const git = (args: string[], input?: Buffer | string) =>
+    execFileSync("git", ["-c", "user.name=T", "-c", "user.email=t@example.com", ...args], { cwd: stage.cwd, input });
+  for (const args of [
+    ["init", "-q"],
+    ["add", "."],
+    ["commit", "-qm", "Start"],
+  ])
+    git(args);
+  return { ...stage, git };
+}
+
+test("progress and the ending tell what merged, what failed its check and is kept, and who changed nothing", async () => {
+  const { command } = await repository(writer);
+  const { code, stderr } = await command([...MAP, "--verify", "test ! -e bad", "--merge-attempts", "1"], {
+    input: "good\nbad\nidle",
+  });
+  expect(code).toBe(1);
+  expect(stderr).toContain("#1 good: merged 1 file");
+  expect(stderr).toContain("#2 bad: not merged: the check failed");
+  for (const text of [stderr, (await command(["show", "last"])).stdout]) {
+    expect(text).toMatch(/Base commit: [0-9a-f]{12}.*\nMerged into your files, from 1 child, 1 file: good\n/);
+    expect(text).toContain("1 child changed nothing: #3 idle");
+    expect(text).toMatch(/The work of 1 child was not merged:\n +#2 bad: 1 file on branch \S+/);
+  }
+  expect((await command(["diff", "last", "bad"])).stdout).toContain("+++ b/bad");
+});
+
+test("with --branch the ending names the branch", async () => {
+  const { command } = await repository(writer);
+  expect((await command([...MAP, "--branch", "review"], { input: "b" })).stderr).toContain("Merged onto branch review");
+});
+
+test("undo takes one child's work back and then the rest, and a piped diff puts every byte in again", async () => {
+  const { command, cwd, git } = await repository(writer);
+  const { stderr } = await command([...MAP, "--isolation", "worktree"], { input: "b\nc" });
+  const patch = (await command(suggested("diff", stderr))).stdout;
+  expect(JSON.parse((await command(["diff", "last", "--json"])).stdout)).toEqual({ patch });
+
+  expect(await command(["undo", "last", "b"])).toMatchObject({ code: 0, stdout: "b\n" });
+  expect((await command(["show", "last"])).stdout).toContain("The work of 1 child was taken back: #1 b");
+  expect(JSON.parse((await command([...suggested("undo", stderr), "--json"])).stdout).files).toEqual(["c"]);
+  expect(existsSync(join(cwd, "c"))).toBe(false);
+  expect(await command(["undo", "last"])).toMatchObject({ code: 0, stderr: expect.stringContaining("no merged work") });
+
+  git(["apply", "--whitespace=nowarn"], patch);
+  expect(readFileSync(join(cwd, "b"), "utf8")).toBe(CONTENT);
+});
+
+test("on a terminal a diff spells out what the terminal would act on", async (context) => {
+  const stage = await repository(writer);
+  await stage.command([...MAP, "--isolation", "worktree"], { input: "b" });
+  await terminal(context, stage, "diff last").shows(/\+\+\+ b\/b.*\+\\u001b\[2Jtwo/s);
+});
+
+test("diff and undo refuse a run that was not isolated, and say why", async () => {
+  const { command } = await scene(() => "done");
+  await command(["run", "lead"]);
+  for (const name of ["diff", "undo"])
+    expect(await command([name, "last"])).toMatchObject({ code: 2, stderr: expect.stringContaining("--isolation") });
+});
