@@ -20,13 +20,14 @@ export type RuleKind = "allow" | "ask" | "deny";
 /** Which calls of its tool a rule is about. */
 export type Scope =
   | { kind: "all" }
-  /** One part of a shell line. `*` stands for any text. */
-  | { kind: "command"; pattern: string }
+  /** One part of a shell line. Any text may stand between the pieces. */
+  | { kind: "command"; pieces: string[] }
   /** A whole shell line, letter for letter. */
   | { kind: "line"; line: string }
-  /** A gitignore pattern under `base`, which is a real path, or null for the working folder. */
-  | { kind: "path"; base: string | null; pattern: string }
-  | { kind: "domain"; host: string }
+  /** A gitignore pattern under `base`, which is absolute or relative to the working folder. */
+  | { kind: "path"; base: string; pattern: string; ignoresCase: boolean }
+  /** An empty `port` stands for any. */
+  | { kind: "domain"; host: string; port: string }
   | { kind: "agent"; type: string }
   | { kind: "input"; name: string; pattern: string };
 
@@ -58,6 +59,13 @@ export interface Policy {
   copy?: { root: string; mainRoot: string };
 }
 
+/** One call, as the rules see it. */
+export interface Call {
+  toolName: string;
+  access: Access;
+  input: unknown;
+}
+
 export type Verdict =
   | { allowed: true }
   | {
@@ -72,3 +80,5 @@ export type Verdict =
        */
       question?: { grants: string[] };
     };
+
+export type Refusal = Extract<Verdict, { allowed: false }>;

@@ -1,35 +1,77 @@
 import { dirname } from "node:path";
-import type { Policy, Verdict } from "./access.js";
+import type { Policy, Rule, Verdict } from "./access.js";
+import { allowsPath, pathSpecifier } from "./path-rules.js";
 import { isFolder, isInside, realPath } from "./paths.js";
+import { isGranted, rulesFor } from "./rules.js";
 import { isSecretPath } from "./secrets.js";
-import { ACCEPT_EDITS_FLAG, ALLOWED, refuse } from "./verdict.js";
+import { ACCEPT_EDITS_FLAG, ALLOWED, allowFlag, ask, shellWord } from "./verdict.js";
 
 /** What is written here can run code or widen permissions later. A nested repository's hooks run too, hence any depth. */
 const PROTECTED = /(^|\/)(\.git|\.brood|\.claude|\.mcp\.json)(\/|$)/iu;
 
-/** What may be read when no rule applies. `grantFlag` is the flag that would allow the calling tool outright. */
-export function judgeRead(path: string, policy: Policy, grantFlag: string): Verdict {
+/** What "always" grants for ordinary files in the working folder. */
+export const EDIT_GRANT = "Edit";
+
+/** What may be read, once deny and ask rules have had their say. */
+export function judgeRead(path: string, policy: Policy): Verdict {
+  if (isGranted("Read", policy)) return ALLOWED;
   const real = realPath(path);
-  if (isSecretPath(real) || (real !== path && isSecretPath(path))) return refuseSecret(path, grantFlag);
+  if (isSecretPath(real) || (real !== path && isSecretPath(path))) {
+    return judgeSensitive("Read", path, policy, isSecretPath, secretReason(path));
+  }
   if (workingFolderOf(real, policy) ?? policy.savedDirs.some((saved) => isInside(saved, real))) return ALLOWED;
-  return refuse(outsideReason(path, real), addDirFlag(real));
+  if (allowsPath(rulesFor(policy.allow, "Read"), path, policy)) return ALLOWED;
+  // A process's environment lies beside its harmless files.
+  const granted = isInside("/proc", real)
+    ? pathSpecifier(real, policy)
+    : `${pathSpecifier(folderOf(real), policy).replace(/\/$/, "")}/**`;
+  return ask(outsideReason(path, real), addDirFlag(real), [`Read(${granted})`]);
 }
 
-/** What may be written when no rule applies. */
-export function judgeWrite(path: string, policy: Policy, grantFlag: string): Verdict {
+/** What may be written, once deny and ask rules have had their say. */
+export function judgeWrite(path: string, policy: Policy): Verdict {
+  if (isGranted("Edit", policy)) return ALLOWED;
   const real = realPath(path);
-  if (isSecretPath(real) || isSecretPath(path)) return refuseSecret(path, grantFlag);
+  if (isSecretPath(real) || isSecretPath(path)) {
+    return judgeSensitive("Edit", path, policy, isSecretPath, secretReason(path));
+  }
   const folder = workingFolderOf(real, policy);
+  const ownGrant = (): string[] => [`Edit(${pathSpecifier(real, policy)})`];
+  if (real === folder) return ask(`${path} is the working folder itself.`, allowFlag("Edit"), []);
+  if (isProtected(real, policy) || isProtected(path, policy)) {
+    const reason = `${path} is protected, since a change there could run code or alter permissions.`;
+    return judgeSensitive("Edit", path, policy, (named) => PROTECTED.test(named), reason);
+  }
   // An agent's own copy of the files may lie inside the run's folder.
   if (policy.savedDirs.some((saved) => isInside(saved, real) && !(folder && isInside(saved, folder)))) {
-    return refuse(`${path} is among the run's saved outputs, which agents may only read.`, grantFlag);
-  }
-  if (real === folder || isProtected(real, policy) || isProtected(path, policy)) {
-    return refuse(`${path} is protected, since a change there could run code or alter permissions.`, grantFlag);
+    return ask(`${path} is among the run's saved outputs, which agents may only read.`, allowFlag("Edit"), ownGrant());
   }
   const acceptsEdits = policy.mode === "acceptEdits";
-  if (folder) return acceptsEdits ? ALLOWED : refuse(`Changing ${path} needs approval.`, ACCEPT_EDITS_FLAG);
-  return refuse(outsideReason(path, real), `${acceptsEdits ? "" : `${ACCEPT_EDITS_FLAG} `}${addDirFlag(real)}`);
+  if ((folder && acceptsEdits) || allowsPath(rulesFor(policy.allow, "Edit"), path, policy)) return ALLOWED;
+  if (folder) return ask(`Changing ${path} needs approval.`, ACCEPT_EDITS_FLAG, [EDIT_GRANT]);
+  const flag = `${acceptsEdits ? "" : `${ACCEPT_EDITS_FLAG} `}${addDirFlag(real)}`;
+  return ask(outsideReason(path, real), flag, ownGrant());
+}
+
+/** Whether the path is neither secret nor protected, and lies in the working folder. */
+export function isOrdinaryPath(path: string, policy: Policy): boolean {
+  const real = realPath(path);
+  return workingFolderOf(real, policy) !== undefined && !isSecretPath(real) && !isProtected(real, policy);
+}
+
+/** A wide pattern such as `**` is not meant for such a file, so only a rule that is itself `isSensitive` allows it. */
+function judgeSensitive(
+  tool: "Read" | "Edit",
+  path: string,
+  policy: Policy,
+  isSensitive: (named: string) => boolean,
+  reason: string,
+): Verdict {
+  const namesIt = ({ scope }: Rule): boolean => scope.kind === "path" && isSensitive(scope.pattern.replaceAll("*", ""));
+  if (allowsPath(rulesFor(policy.allow, tool).filter(namesIt), path, policy)) return ALLOWED;
+  const real = realPath(path);
+  const rule = `${tool}(${pathSpecifier(real, policy)})`;
+  return ask(reason, allowFlag(real === path ? rule : tool), [rule]);
 }
 
 function workingFolderOf(path: string, policy: Policy): string | undefined {
@@ -38,19 +80,22 @@ function workingFolderOf(path: string, policy: Policy): string | undefined {
 
 /** Only the part below the working folder counts, as that folder may itself lie under `~/.brood`. */
 function isProtected(path: string, policy: Policy): boolean {
-  const folder = workingFolderOf(path, policy);
-  return folder !== undefined && PROTECTED.test(path.slice(folder.length));
+  const root = policy.copy && isInside(policy.copy.root, path) ? policy.copy.root : "";
+  return PROTECTED.test(path.slice((workingFolderOf(path, policy) ?? root).length));
 }
 
-function refuseSecret(path: string, flag: string): Verdict {
-  return refuse(`${path} may hold secrets, so using it needs approval.`, flag);
+function secretReason(path: string): string {
+  return `${path} may hold secrets, so using it needs approval.`;
 }
 
 function outsideReason(path: string, real: string): string {
   return `${path === real ? path : `${path} leads to ${real}, which`} is outside the working folder.`;
 }
 
+function folderOf(real: string): string {
+  return isFolder(real) ? real : dirname(real);
+}
+
 function addDirFlag(real: string): string {
-  const folder = isFolder(real) ? real : dirname(real);
-  return `--add-dir ${/^[\w./@+-]+$/.test(folder) ? folder : `'${folder.replaceAll("'", "'\\''")}'`}`;
+  return `--add-dir ${shellWord(folderOf(real))}`;
 }

@@ -1,70 +1,124 @@
-import { messageOf } from "../base/errors.js";
-import type { Access, Policy, Verdict } from "./access.js";
+import { messageOf, UsageError } from "../base/errors.js";
+import type { Access, Call, Policy, Refusal, Verdict } from "./access.js";
+import { refuseOutsideCopy } from "./copy.js";
+import { judgeFetch } from "./fetch.js";
 import { judgeRead, judgeWrite } from "./files.js";
-import { isDenied, isGranted } from "./rules.js";
-import { shellEffects } from "./shell/effects.js";
+import { findGuard, type Guard } from "./guards.js";
+import { pathSpecifier } from "./path-rules.js";
+import { realPath } from "./paths.js";
+import { findPlainRule, isDenied, isGranted, parseRules } from "./rules.js";
+import { type ShellEffects, shellEffects } from "./shell/effects.js";
+import { lineGrants } from "./shell/grants.js";
 import { judgeShell } from "./shell/judge-shell.js";
-import { ALLOWED, refuse } from "./verdict.js";
+import { refuseLineOutsideCopy } from "./shell/named-files.js";
+import { ALLOWED, allowFlag, ask, refuse } from "./verdict.js";
 
 export { isDenied };
 
-/** Whether a call may run unasked. Deny beats allow beats mode, and nothing lets a read-only agent make a change. */
+/** Whether a call may run unasked. Deny beats ask beats allow, and nothing lets a read-only agent make a change. */
 export async function judge(
   toolName: string,
   access: Access,
   policy: Policy,
-  _input?: unknown,
-  _hookDecision?: "allow" | "ask",
+  input?: unknown,
+  hookDecision?: "allow" | "ask",
 ): Promise<Verdict> {
   if (isDenied(toolName, policy)) return refuse(`${toolName} is denied by a rule.`, null);
   try {
-    return await judgeAccess(toolName, access, policy);
+    const verdict = await judgeCall({ toolName, access, input }, policy, hookDecision);
+    return verdict.allowed || policy.mode !== "dontAsk" ? verdict : refuse(verdict.reason, verdict.flag);
   } catch (error) {
     return refuse(`The call could not be checked (${messageOf(error)}).`, null);
   }
 }
 
-async function judgeAccess(toolName: string, access: Access, policy: Policy): Promise<Verdict> {
-  const granted = isGranted(toolName, policy);
-  const grantFlag = `--allow ${toolName}`;
-  switch (access.kind) {
-    case "none":
-    case "agent":
-    case "fetch":
-      return ALLOWED;
-    case "read":
-      return granted ? ALLOWED : judgeRead(access.path, policy, grantFlag);
-    case "write":
-      return restrictChange(granted ? ALLOWED : judgeWrite(access.path, policy, grantFlag), policy);
-    case "custom":
-      return access.readOnly ? ALLOWED : restrictChange(ALLOWED, policy);
-    case "shell": {
-      if (granted && !policy.readOnly && policy.mode !== "plan") return ALLOWED;
-      const effects = await shellEffects(access.command, policy.cwd);
-      const verdict = granted ? ALLOWED : judgeShell(effects, policy, grantFlag);
-      return effects.readOnly ? verdict : restrictChange(verdict, policy, effects.doubts[0]);
-    }
-  }
-}
-
-/** Overrules the verdict on a call that may change something, if the agent may change nothing. */
-function restrictChange(verdict: Verdict, policy: Policy, doubt?: string): Verdict {
-  const detail = doubt ? `, and this command is not plainly read-only: ${doubt}` : "";
-  if (policy.readOnly) return refuse(`This agent may change nothing${detail}.`, null);
-  if (policy.mode !== "plan") return verdict;
-
-  const reason = `Nothing may be changed in plan mode${detail}.`;
-  const otherFlag = verdict.allowed ? "" : verdict.flag;
-  if (otherFlag === null || otherFlag.startsWith("--permission-mode")) return refuse(reason, otherFlag);
-  return refuse(reason, `--permission-mode default ${otherFlag}`.trimEnd());
-}
-
+/** Whether a deny rule with this text would stop the call. Throws if the text cannot be understood. */
 export async function matchesRule(
   ruleText: string,
   toolName: string,
-  _access: Access,
-  _input: unknown,
-  _policy: Policy,
+  access: Access,
+  input: unknown,
+  policy: Policy,
 ): Promise<boolean> {
-  return ruleText.startsWith(toolName);
+  const source = { text: ruleText, anchor: policy.cwd, origin: "A hook's condition" };
+  const { rules } = parseRules([source], "deny", [toolName, "Read", "Edit", "Write"]);
+  if (!ruleText.trim()) throw new UsageError(`${source.origin} is empty.`);
+  const effects = access.kind === "shell" ? await shellEffects(access.command, policy.cwd) : undefined;
+  return (await findGuard(rules, { toolName, access, input }, policy, effects)) !== undefined;
+}
+
+async function judgeCall(call: Call, policy: Policy, hookDecision: "allow" | "ask" | undefined): Promise<Verdict> {
+  const { access } = call;
+  const effects = access.kind === "shell" ? await shellEffects(access.command, policy.cwd) : undefined;
+  const denial = policy.deny.length > 0 && (await findGuard(policy.deny, call, policy, effects));
+  if (denial) return refuse(guardReason(denial, "is denied by"), null);
+  const stray = policy.copy && refuseStray(access, effects, policy);
+  if (stray) return stray;
+
+  const ordinary = effects ? await judgeShell(effects, policy) : judgeAccess(call, policy);
+  if ((policy.readOnly || policy.mode === "plan") && mayChange(access, effects)) {
+    return refuseChange(ordinary, policy, effects?.doubts[0]);
+  }
+  if (!ordinary.allowed && !ordinary.question) return ordinary;
+
+  const guard = policy.ask.length > 0 && (await findGuard(policy.ask, call, policy, effects));
+  if (hookDecision === "ask") return ask("A hook asks for approval of this call.", null, []);
+  if (guard) {
+    const grants = exactGrants(call, effects, policy).map((text) => `${text} despite the ask rule ${guard.rule.text}`);
+    return ask(guardReason(guard, "needs approval under"), null, grants);
+  }
+  return hookDecision === "allow" && !(access.kind === "fetch" && access.isPrivate) ? ALLOWED : ordinary;
+}
+
+/** The verdict of the allow rules, the mode and the defaults on a call that is not a shell line. */
+function judgeAccess(call: Call, policy: Policy): Verdict {
+  const { toolName, access } = call;
+  if (access.kind === "fetch") return judgeFetch(call, access, policy);
+  if (isGranted(toolName, policy)) return ALLOWED;
+  if (access.kind === "read") return judgeRead(access.path, policy);
+  if (access.kind === "write") return judgeWrite(access.path, policy);
+  if (access.kind !== "custom" || !access.asks || findPlainRule(policy.allow, call)) return ALLOWED;
+  return ask(`${toolName} needs approval.`, allowFlag(toolName), [toolName]);
+}
+
+function refuseStray(access: Access, effects: ShellEffects | undefined, policy: Policy): Refusal | undefined {
+  if (effects) return refuseLineOutsideCopy(effects, policy);
+  const usesFile = access.kind === "read" || access.kind === "write";
+  return usesFile ? refuseOutsideCopy(access.path, access.kind, policy) : undefined;
+}
+
+function guardReason({ rule, subject, doubt }: Guard, verb: string): string {
+  return doubt
+    ? `${subject} might fall under the rule ${rule.text}, as ${doubt}.`
+    : `${subject} ${verb} the rule ${rule.text}.`;
+}
+
+/** Texts that stand for this call and hardly any other. */
+function exactGrants({ toolName, access }: Call, effects: ShellEffects | undefined, policy: Policy): string[] {
+  if (effects) return lineGrants(effects);
+  switch (access.kind) {
+    case "read":
+    case "write":
+      return [`${access.kind === "read" ? "Read" : "Edit"}(${pathSpecifier(realPath(access.path), policy)})`];
+    case "fetch":
+      return [`WebFetch(domain:${new URL(access.url).host})${access.isPrivate ? " at a private address" : ""}`];
+    case "agent":
+      return [`Agent(${access.type.toLowerCase()})`];
+    default:
+      return [toolName];
+  }
+}
+
+function mayChange(access: Access, effects: ShellEffects | undefined): boolean {
+  return access.kind === "write" || (access.kind === "custom" && !access.readOnly) || effects?.readOnly === false;
+}
+
+/** Overrules the verdict on a call that may change something, for an agent that may change nothing. */
+function refuseChange(verdict: Verdict, policy: Policy, doubt: string | undefined): Refusal {
+  const detail = doubt ? `, and this command is not plainly read-only: ${doubt}` : "";
+  if (policy.readOnly) return refuse(`This agent may change nothing${detail}.`, null);
+  const reason = `Nothing may be changed in plan mode${detail}.`;
+  const otherFlag = verdict.allowed ? "" : verdict.flag;
+  if (otherFlag === null || otherFlag.includes("--permission-mode")) return refuse(reason, otherFlag);
+  return refuse(reason, `--permission-mode default ${otherFlag}`.trimEnd());
 }

@@ -1,10 +1,64 @@
-import { UsageError } from "../base/errors.js";
+import { execFile } from "node:child_process";
+import { promisify } from "node:util";
+import { codeOf, messageOf, UsageError } from "../base/errors.js";
+import { oneLine } from "../base/text.js";
 import type { Policy } from "./access.js";
+import { sandboxLayout } from "./sandbox-layout.js";
+import { shellWord } from "./verdict.js";
 
-export function checkSandbox(): Promise<void> {
-  return Promise.reject(new UsageError("The sandbox is not available."));
+/** Its own network, processes and users. Without `--cap-drop`, root could undo the mounts. */
+const ISOLATION = "--unshare-all --cap-drop ALL --die-with-parent --ro-bind / / --dev /dev --proc /proc".split(" ");
+const CHECK_TIMEOUT_MS = 20_000;
+/** Bash keeps the descriptors from 10 up for itself, from the bottom. */
+const FIRST_LOCK = 100;
+
+/** Throws `UsageError` unless commands can be sandboxed here. */
+export async function checkSandbox(): Promise<void> {
+  if (process.platform !== "linux") {
+    throw new UsageError("--sandbox needs bubblewrap, which exists only on Linux. Run brood in a Linux container.");
+  }
+  try {
+    const options = { env: { PATH: process.env.PATH }, timeout: CHECK_TIMEOUT_MS };
+    await promisify(execFile)("bwrap", [...ISOLATION, "/bin/sh", "-c", ":"], options);
+  } catch (error) {
+    if (codeOf(error) === "ENOENT") {
+      throw new UsageError(
+        "--sandbox needs bubblewrap, and bwrap is not on the PATH. Install it with `apt install bubblewrap`, `dnf install bubblewrap` or `pacman -S bubblewrap`.",
+      );
+    }
+    const detail = oneLine((error as { stderr?: string }).stderr || messageOf(error), 200);
+    throw new UsageError(
+      `--sandbox cannot work here (${detail}). Bubblewrap needs user namespaces: a container must allow them, and Ubuntu 24.04 needs an AppArmor profile for bwrap.`,
+    );
+  }
 }
 
-export function sandboxCommand(command: string, _policy: Policy): string {
-  return command;
+/** A bash line that runs `command` in the sandbox, and ends with its exit code. */
+export function sandboxCommand(command: string, policy: Policy): string {
+  const { mounts, guarded, forbidden } = sandboxLayout(policy);
+  const locks = guarded.map(({ folder, placeholders }, index) => ({
+    descriptor: FIRST_LOCK + index,
+    folder: shellWord(folder),
+    paths: wordsOf(placeholders),
+  }));
+  // A mount needs something to stand on, so a missing protected name gets an empty folder, which git does not see.
+  // Removing it would lift the mount in every sandbox that is using it, so that is left to the last one out.
+  const setUp = locks.map(
+    ({ descriptor, folder, paths }) => `exec ${descriptor}<${folder}; flock -s ${descriptor}; mkdir ${paths}`,
+  );
+  const tidyUp = [
+    `rm -f ${wordsOf(forbidden)}`,
+    ...locks.map(({ descriptor, paths }) => `flock -xn ${descriptor} && rmdir ${paths}`),
+  ];
+  const bwrap = ["bwrap", ...ISOLATION, ...mounts, "--setenv", "TMPDIR", "/tmp", "--chdir", policy.cwd];
+  return [
+    `{ ${setUp.join("; ")}; } 2>/dev/null`,
+    `trap ${shellWord(`{ ${tidyUp.join("; ")}; } 2>/dev/null`)} EXIT`,
+    // An open folder would be a way out.
+    `${wordsOf([...bwrap, "bash", "-c", command])} ${locks.map(({ descriptor }) => `${descriptor}<&-`).join(" ")}`,
+  ].join("\n");
+}
+
+function wordsOf(words: readonly string[]): string {
+  return words.map(shellWord).join(" ");
 }

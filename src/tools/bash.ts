@@ -4,6 +4,7 @@ import { isReadOnlyLine, shellEffects } from "../policy/shell/effects.js";
 import { runInBackground } from "./shell/background.js";
 import { trackChanges } from "./shell/changes.js";
 import { runInForeground } from "./shell/foreground.js";
+import { printedFile } from "./shell/printed.js";
 import { type Tool, type ToolContext, type ToolOutput, withLock } from "./tool.js";
 
 const DEFAULT_TIMEOUT_MS = 120_000;
@@ -45,7 +46,8 @@ async function runTracked(command: string, timeoutMs: number, context: ToolConte
   context.signal.throwIfAborted();
   const output = await runInForeground(command, timeoutMs, context);
   const { changed, complete } = findChanges();
-  return { ...output, changed, untracked: effects.doubts.length > 0 || !complete };
+  const seen = printedFile(effects, output.text);
+  return { ...output, ...(seen && { seen }), changed, untracked: effects.doubts.length > 0 || !complete };
 }
 
 /** The call returns before the command has changed anything, so it cannot list the changes. */

@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import * as z from "zod";
+import { hiddenUnder } from "../policy/guards.js";
 import { withinMaxBytes } from "./files/bounds.js";
 import { findFiles } from "./files/find-files.js";
 import { splitPattern } from "./files/globs.js";
@@ -27,12 +28,14 @@ export const globTool: Tool<z.infer<typeof schema>> = {
     path: splitPattern(input.pattern, resolvePath(input.path ?? "", cwd)).folder,
   }),
   summarize: (input) => (input.path ? `${input.pattern} in ${input.path}` : input.pattern),
-  run: withinMaxBytes(async (input, { policy: { cwd }, signal, env, maxBytes }) => {
+  run: withinMaxBytes(async (input, { policy, signal, env, maxBytes }) => {
+    const { cwd } = policy;
     const folder = resolvePath(input.path ?? "", cwd);
     if (searchableKind(folder, cwd) !== "folder") throw new Error(`There is no folder ${displayPath(folder, cwd)}.`);
     const { paths, truncated } = await findFiles({
       cwd: folder,
       patterns: [input.pattern],
+      hiddenUnder: (searched) => hiddenUnder(searched, policy.deny, policy),
       limit: MAX_PATHS,
       signal,
       env,

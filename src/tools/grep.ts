@@ -40,7 +40,7 @@ export const grepTool: Tool<Input> = {
   access: (input, cwd) => ({ kind: "read", path: grepStart(input, cwd).start }),
   summarize: (input) => (input.path ? `${input.pattern} in ${input.path}` : input.pattern),
   run: withinMaxBytes(async (input, context) => {
-    const scope = await grepScope(input, context.policy.cwd);
+    const scope = await grepScope(input, context.policy);
     const results = await search(input, scope, context);
     const secrets = await countSecrets(scope, context);
     if (secrets === 0) return { text: results };

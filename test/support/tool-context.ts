@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
-import type { Policy } from "../../src/policy/access.js";
+import type { Policy, Verdict } from "../../src/policy/access.js";
 import { parseRules } from "../../src/policy/rules.js";
 import { ProcessScope } from "../../src/process/scope.js";
 import { BUILTIN_TOOLS } from "../../src/tools/builtin.js";
@@ -36,6 +36,11 @@ export function policyIn(cwd: string, options: PolicyOptions = {}): Policy {
   };
   const rules = { allow: rulesOf("allow"), ask: rulesOf("ask"), deny: rulesOf("deny") };
   return { mode: "default", readOnly: false, cwd, addedDirs: [], savedDirs: [], sandbox: false, ...options, ...rules };
+}
+
+export function outcomeOf(verdict: Verdict): "allowed" | "asks" | "denied" {
+  if (verdict.allowed) return "allowed";
+  return verdict.question ? "asks" : "denied";
 }
 
 /** The context of one tool call in `cwd`. Call it inside a test: its processes end when the test does. */

@@ -1,34 +1,36 @@
 import { messageOf } from "../../base/errors.js";
-import { LineWalker } from "./line-walker.js";
-import type { Read } from "./usage.js";
+import { type Footprint, LineWalker, type Part } from "./line-walker.js";
+import { Scan } from "./scan.js";
 
-/** What a command line would do. Paths are absolute, with links not yet followed. */
-export interface ShellEffects {
-  /** Every simple command, however deeply nested, as its words were written. */
-  runs: string[][];
-  reads: Read[];
-  writes: string[];
-  /** Why the line may do more than is listed here, a clause each. Empty if it is fully understood. */
-  doubts: string[];
+/** What a command line would do. Its own reads, writes and doubts are those of the parts and the frame together. */
+export interface ShellEffects extends Footprint {
+  line: string;
+  parts: Part[];
+  /** The effects of redirections and of the syntax between the parts. */
+  frame: Footprint;
+  scan: Scan;
   /** It is fully understood, and writes nothing. */
   readOnly: boolean;
 }
 
-/** Parsers disagree on what these characters mean. */
-const CONTROL_CHARACTER = /[^\P{Cc}\t\n]/u;
-
 export async function shellEffects(line: string, cwd: string): Promise<ShellEffects> {
   // Loaded on first use, as many runs never judge a command.
-  const { parse, forEachChild } = await import("unbash");
-  const walker = new LineWalker(cwd, forEachChild);
-  const { runs, reads, writes, doubts } = walker;
-  if (CONTROL_CHARACTER.test(line)) doubts.push("it holds a control character");
+  const parser = await import("unbash");
+  const scan = new Scan(line, parser);
+  const walker = new LineWalker(cwd, parser.forEachChild);
+  const { parts, frame } = walker;
+  if (scan.blindSpot) frame.doubts.push(scan.blindSpot);
+  if (scan.evaluates) frame.doubts.push("it evaluates an expression, which can run commands");
   try {
-    walker.walk(parse(line), [cwd], false);
+    walker.walk(parser.parse(line), [cwd]);
   } catch (error) {
-    doubts.push(`it could not be parsed (${messageOf(error)})`);
+    frame.doubts.push(`it could not be parsed (${messageOf(error)})`);
   }
-  return { runs, reads, writes, doubts, readOnly: doubts.length + writes.length === 0 };
+  const pieces = [frame, ...parts];
+  const reads = pieces.flatMap((piece) => piece.reads);
+  const writes = pieces.flatMap((piece) => piece.writes);
+  const doubts = pieces.flatMap((piece) => piece.doubts);
+  return { line, parts, frame, scan, reads, writes, doubts, readOnly: doubts.length + writes.length === 0 };
 }
 
 /** Whether the line changes nothing, for callers that know no folder: it is read as if in an empty one. */

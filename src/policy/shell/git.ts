@@ -1,7 +1,8 @@
 import { dirname, join } from "node:path";
 import { entryAt, locate, realPath } from "../paths.js";
 import { hasAny, parseArguments } from "./options.js";
-import { type Describe, Doubt, quote, type Read } from "./usage.js";
+import { searched } from "./readers.js";
+import { type Argument, type Describe, Doubt, quote, type Read } from "./usage.js";
 
 const DIFF_OPTIONS = `-b -p -s -u -w -z -M? -U? --cached --check --color --diff-filter= --exit-code --find-renames
   --ignore-all-space --merge-base --name-only --name-status --no-color --no-ext-diff --no-patch --no-renames --numstat
@@ -9,6 +10,8 @@ const DIFF_OPTIONS = `-b -p -s -u -w -z -M? -U? --cached --check --color --diff-
 const LOG_OPTIONS = `${DIFF_OPTIONS} -# -i -n= -G= -S= --abbrev-commit --after= --all --author= --before= --count --date=
   --decorate --first-parent --follow --format --graph --grep= --left-right --max-count= --merges --no-merges --oneline
   --pretty --reverse --since= --skip= --until=`;
+const GREP_OPTIONS = `-# -E -F -H -I -L -P -W -c -h -i -l -n -o -p -q -v -w -A= -B= -C= -e= --break --color --count
+  --extended-regexp --files-with-matches --fixed-strings --heading --ignore-case --line-number --name-only --word-regexp`;
 
 /** The options of each subcommand that only reads. */
 const SUBCOMMANDS = new Map([
@@ -16,6 +19,7 @@ const SUBCOMMANDS = new Map([
   ["branch", "-a -r -v --all --list --remotes --show-current --sort="],
   ["describe", "--abbrev --always --long --tags"],
   ["diff", DIFF_OPTIONS],
+  ["grep", GREP_OPTIONS],
   ["log", LOG_OPTIONS],
   ["ls-files", "-c -d -m -o -s -z --cached --deleted --exclude-standard --modified --others --stage"],
   ["ls-tree", "-d -l -r -t --name-only"],
@@ -31,8 +35,17 @@ const SUBCOMMANDS = new Map([
 /** Given a name, these create it unless told to list. */
 const CREATE_BY_DEFAULT = new Set(["branch", "tag"]);
 
-export const git: Describe = (args, { folder }) => {
-  const [subcommand, ...rest] = args[0]?.text === "--no-pager" ? args.slice(1) : args;
+export const git: Describe = (args, setting) => {
+  const { folder } = setting;
+  const [subcommand, ...rest] = args;
+  if (subcommand?.text === "--no-pager") return git(rest, setting);
+  if (subcommand?.text === "-C" && rest[0]?.text && !rest[0].globbed) {
+    const inner = locate(folder, rest[0].text);
+    const { reads = [] } = git(rest.slice(1), { ...setting, folder: inner });
+    return {
+      reads: [{ path: inner, reach: "path" }, ...reads.map((read) => ({ ...read, path: locate(inner, read.path) }))],
+    };
+  }
   const name = subcommand && !subcommand.globbed ? subcommand.text : "";
   const options = SUBCOMMANDS.get(name);
   if (options === undefined) throw new Doubt(`${quote(`git ${name}`)} is not known to be harmless`);
@@ -42,10 +55,20 @@ export const git: Describe = (args, { folder }) => {
   }
 
   const root = repositoryRoot(realPath(folder));
+  if (name === "grep") return { reads: grepped(searched(parsed), folder) };
   // Outside a repository, `git diff` compares any two folders.
   const reach = root === undefined ? "tree" : "path";
   return { reads: parsed.operands.map(({ text }): Read => ({ path: pathNamedBy(text, root ?? folder), reach })) };
 };
+
+function grepped(operands: readonly Argument[], folder: string): Read[] {
+  const paths = operands.map(({ text }) => {
+    if (/^[^:/]/.test(text) && text.includes("*") && !text.includes("..")) return ".";
+    if (/^:|[*?[]/.test(text) || !entryAt(locate(folder, text))) throw new Doubt(`${quote(text)} is not a plain path`);
+    return text;
+  });
+  return (paths.length > 0 ? paths : ["."]).map((path) => ({ path, reach: "tracked" }));
+}
 
 /** A revision passes for a file that does not exist, which is harmless. `REVISION:path` starts at the root. */
 function pathNamedBy(operand: string, root: string): string {

@@ -1,5 +1,6 @@
 import { readdirSync } from "node:fs";
 import { entryAt, locate } from "../paths.js";
+import { matchesPieces } from "../wildcard.js";
 import { Doubt } from "./usage.js";
 
 /** Stands for an unquoted `*` in a pattern. No file name can hold it. */
@@ -26,18 +27,5 @@ function matchingNames(segment: string, folder: string): string[] {
   // Before version 5.2, bash lets `.*` match these two.
   const candidates = segment.startsWith(".") ? [".", "..", ...names] : names.filter((name) => !name.startsWith("."));
   const pieces = segment.split(STAR);
-  return candidates.filter((name) => matches(name, pieces));
-}
-
-/** Not a regular expression, which a pattern with many stars could keep busy for ever. */
-function matches(name: string, pieces: readonly string[]): boolean {
-  const first = pieces[0] ?? "";
-  if (!name.startsWith(first)) return false;
-  let rest = name.slice(first.length);
-  for (const piece of pieces.slice(1, -1)) {
-    const index = rest.indexOf(piece);
-    if (index < 0) return false;
-    rest = rest.slice(index + piece.length);
-  }
-  return rest.endsWith(pieces.at(-1) ?? "");
+  return candidates.filter((name) => matchesPieces(name, pieces));
 }

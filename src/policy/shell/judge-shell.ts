@@ -1,52 +1,102 @@
-import { readdirSync } from "node:fs";
-import type { Policy, Verdict } from "../access.js";
-import { judgeRead, judgeWrite } from "../files.js";
-import { isFolder } from "../paths.js";
-import { isDenied, isGranted } from "../rules.js";
+import type { Policy, Refusal, Verdict } from "../access.js";
+import { EDIT_GRANT, judgeRead, judgeWrite } from "../files.js";
+import { realPath } from "../paths.js";
+import { commandRuleText } from "../rule-syntax.js";
+import { isGranted, rulesFor } from "../rules.js";
 import { isSecretPath } from "../secrets.js";
-import { ALLOWED, refuse } from "../verdict.js";
+import { ALLOWED, allowFlag, ask } from "../verdict.js";
+import { allowsLine, allowsPart } from "./command-rules.js";
 import type { ShellEffects } from "./effects.js";
+import { lineGrants, partRule } from "./grants.js";
+import type { Footprint, Part } from "./line-walker.js";
+import { findInTree, TOO_LARGE } from "./tree.js";
 import type { Read } from "./usage.js";
 
-const MAX_TREE_ENTRIES = 5000;
 const USE_TOOLS = "to look at files, use the Grep, Glob or Read tool";
+/** A longer rule is of no use in a summary. */
+const MAX_FLAG_LENGTH = 200;
 
-/** What a command line may do when no rule names the shell: every file that it uses is judged on its own. */
-export function judgeShell(effects: ShellEffects, policy: Policy, grantFlag: string): Verdict {
-  const [doubt] = effects.doubts;
-  if (doubt) return refuse(`This command needs approval, because ${doubt}; ${USE_TOOLS}.`, grantFlag);
+/** What a line may do once deny and ask rules have had their say. Each part needs a rule, or is judged by its files. */
+export async function judgeShell(effects: ShellEffects, policy: Policy): Promise<Verdict> {
+  const rules = rulesFor(policy.allow, "Bash");
+  if (policy.sandbox || isGranted("Bash", policy) || allowsLine(rules, effects.line)) return ALLOWED;
+  const [doubt] = effects.frame.doubts;
+  if (doubt) return askForLine(doubtReason(doubt), effects);
 
-  const refusals = [
-    ...effects.reads.map((read) => judgeShellRead(read, policy, grantFlag)),
-    ...effects.writes.map((path) =>
-      isDenied("Edit", policy) ? refuse("Edits are denied by a rule.", grantFlag) : judgeWrite(path, policy, grantFlag),
-    ),
-  ].filter((verdict) => !verdict.allowed);
+  const refusals: Refusal[] = [];
+  for (const part of effects.parts) {
+    if (!allowsPart(rules, part)) refusals.push(...(await judgePart(part, effects, policy)));
+  }
+  refusals.push(...(await judgeFiles(effects.frame, policy)));
   const [first] = refusals;
   if (!first) return ALLOWED;
-  return refusals.every(({ flag }) => flag === first.flag) ? first : refuse(first.reason, grantFlag);
+
+  const flags = new Set(refusals.map(({ flag }) => flag));
+  const grants = refusals.map(({ question }) => question?.grants ?? []);
+  const flag = flags.has(null) ? lineFlag(effects.line) : joined(flags);
+  return ask(first.reason, flag, grants.some((each) => each.length === 0) ? [] : [...new Set(grants.flat())]);
 }
 
-function judgeShellRead({ path, reach }: Read, policy: Policy, grantFlag: string): Verdict {
-  if (isDenied("Read", policy)) return refuse("Reading files is denied by a rule.", grantFlag);
-  if (isGranted("Read", policy)) return ALLOWED;
-  const verdict = judgeRead(path, policy, grantFlag);
-  if (!verdict.allowed || reach === "path") return verdict;
-  if (reach === "tree" && holdsOnlyPlainFiles(path, policy)) return ALLOWED;
-  return refuse(`A command that reads whole folders could reach files of secrets; ${USE_TOOLS}.`, grantFlag);
+async function judgePart(part: Part, effects: ShellEffects, policy: Policy): Promise<Refusal[]> {
+  const [doubt] = part.doubts;
+  const refusals = doubt ? [ask(doubtReason(doubt), null, [])] : await judgeFiles(part, policy);
+  if (refusals.length === 0) return refusals;
+  const rule = partRule(part, policy);
+  // After `cd`, the same words name other files.
+  const moves = effects.parts.some(({ invocation }) => invocation.name === "cd");
+  const ownGrants = rule && (!moves || rule.endsWith(" *)")) ? [rule] : lineGrants(effects);
+
+  return refusals.map(({ reason, flag, question }) => {
+    const fileGrants = question?.grants ?? [];
+    if (flag === null) return ask(reason, rule ? allowFlag(rule) : null, ownGrants);
+    if (part.writes.length === 0 || fileGrants.length === 0) return ask(reason, flag, fileGrants);
+    // Removing or replacing files is more than editing them.
+    const more = fileGrants.filter((grant) => grant !== EDIT_GRANT);
+    const destroys = /^(rm|mv|cp)$/.test(part.invocation.name);
+    return ask(reason, flag, destroys ? ownGrants.flatMap((grant) => [grant, ...more]) : fileGrants);
+  });
 }
 
-/** False too if the tree is too large to look through. */
-function holdsOnlyPlainFiles(root: string, policy: Policy): boolean {
-  const folders = isFolder(root) ? [root] : [];
-  let entryCount = 0;
-  for (const folder of folders) {
-    for (const entry of readdirSync(folder, { withFileTypes: true })) {
-      const path = `${folder}/${entry.name}`;
-      if (++entryCount > MAX_TREE_ENTRIES || isSecretPath(path)) return false;
-      if (entry.isSymbolicLink() && !judgeRead(path, policy, "").allowed) return false;
-      if (entry.isDirectory() && entry.name !== ".git") folders.push(path);
-    }
-  }
-  return true;
+async function judgeFiles({ reads, writes }: Footprint, policy: Policy): Promise<Refusal[]> {
+  const verdicts = writes.map((path) => judgeWrite(path, policy));
+  for (const read of reads) verdicts.push(await judgeShellRead(read, policy));
+  return verdicts.filter((verdict) => !verdict.allowed);
+}
+
+async function judgeShellRead(read: Read, policy: Policy): Promise<Verdict> {
+  const verdict = judgeRead(read.path, policy);
+  // `xargs` would split such a name, and could take a piece of it for an option or another path.
+  const rootLength = read.reach === "listed" ? realPath(read.path).length : Number.POSITIVE_INFINITY;
+  const splits = (path: string): boolean => /[\s'"\\]/.test(path.slice(rootLength));
+  if (read.reach !== "listed" && isGranted("Read", policy)) return verdict;
+
+  const found = await findInTree(read, (path, isLink) => {
+    const isBarred = (isLink || isSecretPath(path)) && !judgeRead(path, policy).allowed;
+    return isBarred || splits(path) ? path : undefined;
+  });
+  if (found === undefined) return verdict;
+  const detail = found === TOO_LARGE ? "too many files to check for secrets" : `${found}, which needs approval`;
+  return ask(`This command reads whole folders, and would reach ${detail}; ${USE_TOOLS}.`, null, []);
+}
+
+function askForLine(reason: string, effects: ShellEffects): Refusal {
+  return ask(reason, lineFlag(effects.line), lineGrants(effects));
+}
+
+function doubtReason(doubt: string): string {
+  return `This command needs approval, because ${doubt}; ${USE_TOOLS}.`;
+}
+
+/** Flags for folders and modes are kept whole, however long. */
+function joined(flags: ReadonlySet<string | null>): string {
+  const text = [...flags].join(" ");
+  return text.includes("Bash(") ? shortened(text) : text;
+}
+
+function lineFlag(line: string): string {
+  return shortened(allowFlag(commandRuleText(line)));
+}
+
+function shortened(flag: string): string {
+  return flag.length > MAX_FLAG_LENGTH || /\p{Cc}/u.test(flag) ? allowFlag("Bash") : flag;
 }

@@ -3,6 +3,8 @@ import { type Argument, Doubt, quote } from "./usage.js";
 export interface ParsedArguments {
   /** The names of the options given, such as `-n` and `--count`. */
   options: Set<string>;
+  /** The values given to each long option. */
+  values: Map<string, string[]>;
   operands: Argument[];
   /** Options and their values that follow an operand. BSD programs take these for more operands. */
   late: Argument[];
@@ -15,7 +17,7 @@ export interface ParsedArguments {
  */
 export function parseArguments(args: readonly Argument[], harmless: string): ParsedArguments {
   const known = new Set(harmless.split(/\s+/));
-  const parsed: ParsedArguments = { options: new Set(), operands: [], late: [] };
+  const parsed: ParsedArguments = { options: new Set(), values: new Map(), operands: [], late: [] };
   const rest = args.values();
   let optionsEnded = false;
   for (const arg of rest) {
@@ -30,6 +32,8 @@ export function parseArguments(args: readonly Argument[], harmless: string): Par
       if (!value || value.globbed || /^-\D/.test(value.text)) throw new Doubt(`${quote(arg.text)} has no plain value`);
       words.push(value);
     }
+    const [, name, given = words[1]?.text] = /^(--[^=]+)(?:=(.*))?$/s.exec(arg.text) ?? [];
+    if (name && given !== undefined) parsed.values.set(name, [...(parsed.values.get(name) ?? []), given]);
     if (parsed.operands.length > 0) parsed.late.push(...words);
   }
   return parsed;

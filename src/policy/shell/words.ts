@@ -3,8 +3,9 @@ import { expandGlob, STAR } from "./glob.js";
 import { type Argument, Doubt, quote, type Usage } from "./usage.js";
 
 // The parser calls a few things literal that bash expands, such as `~`, so literal text gets a second look.
-const EXPANDS_IN_QUOTES = /`|\$[\w({[@*#?!$'"-]/;
-const EXPANDS_UNQUOTED = /[`$*?[]|(^|[=:])~|\{.*(,|\.\.)/s;
+export const EXPANDS_IN_QUOTES = /`|\$[\w({[@*#?!$'"-]/;
+export const EXPANDS_UNQUOTED = /[`$*?[]|(^|[=:])~|\{.*(,|\.\.)/s;
+const PUBLIC_VARIABLE = /^\$\{?(\?|PWD|OLDPWD|HOME|PATH|USER|SHELL|LANG|TMPDIR)\}?$/;
 
 /** The arguments that a word becomes in `folder`. Only quotes, escapes and `*` are resolved. */
 export function expandWord(word: Word | Assignment, folder: string): Argument[] {
@@ -13,6 +14,16 @@ export function expandWord(word: Word | Assignment, folder: string): Argument[] 
   if (matches.length === 0) return [{ text: pattern.replaceAll(STAR, "*"), globbed: false }];
   if (matches.some((match) => match.startsWith("-"))) throw new Doubt(`${quote(word.text)} matches an option`);
   return matches.map((text) => ({ text, globbed: true }));
+}
+
+/** Whether the word is plain text but for variables that hold no secret. Only `echo` may be given one. */
+export function isHarmlessToShow(word: Word | Assignment): boolean {
+  const isHarmless = (part: WordPart, expands: RegExp): boolean => {
+    if (part.type === "DoubleQuoted") return part.parts.every((child) => isHarmless(child, EXPANDS_IN_QUOTES));
+    if (part.type === "SimpleExpansion" || part.type === "ParameterExpansion") return PUBLIC_VARIABLE.test(part.text);
+    return part.type !== "Glob" && pieceOf(part, expands) !== undefined;
+  };
+  return word.type === "Word" && (word.parts?.every((part) => isHarmless(part, EXPANDS_UNQUOTED)) ?? false);
 }
 
 /** The text of a word that the shell does not expand. */
@@ -76,9 +87,12 @@ function pieceOf(part: WordPart, expands: RegExp): string | undefined {
 }
 
 function plain({ text, value }: { text: string; value: string }, expands: RegExp): string | undefined {
-  // A backslash and a newline vanish, which can join `$` to `(`. Any other escape leaves an inert character.
-  const unescaped = text.replace(/\\(.)/gs, (_escape, character) => (character === "\n" ? "" : "%"));
-  return expands.test(unescaped) ? undefined : value;
+  return expands.test(withoutEscapes(text)) ? undefined : value;
+}
+
+/** A backslash and a newline vanish, which can join `$` to `(`. Any other escape leaves an inert character. */
+export function withoutEscapes(text: string): string {
+  return text.replace(/\\(.)/gs, (_escape, character) => (character === "\n" ? "" : "%"));
 }
 
 function unresolved(word: { text: string }): Doubt {

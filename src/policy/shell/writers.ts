@@ -44,4 +44,5 @@ export const WRITERS: Record<string, Describe> = {
   mkdir: changesEach("-p -v --parents"),
   mv: transfers("-f -n -v", true),
   rm: changesEach("-R -d -f -r -v --force --recursive"),
+  touch: changesEach("-a -c -m"),
 };

@@ -1,5 +1,5 @@
 import { join, resolve } from "node:path";
-import { atAnyDepth, loadGlobCompiler, splitPattern } from "./globs.js";
+import { atAnyDepth, loadGlobCompiler, type PathTest, splitPattern } from "./globs.js";
 import { displayPath, resolvePath } from "./paths.js";
 import { type RipgrepCall, ripgrep, searchableKind } from "./ripgrep.js";
 
@@ -9,6 +9,8 @@ export interface FileQuery extends Pick<RipgrepCall, "signal" | "env"> {
   patterns: readonly string[];
   /** One without a slash matches at any depth, and one that names a folder excludes all in it. */
   exclude?: readonly string[] | undefined;
+  /** For a folder that is searched, tells which paths within it to leave out. */
+  hiddenUnder?: (folder: string) => PathTest;
   limit: number;
 }
 
@@ -28,10 +30,11 @@ export async function findFiles(query: FileQuery): Promise<{ paths: string[]; tr
     if (found.size > limit || searchableKind(folder, cwd) !== "folder") continue;
     // Ripgrep's own --glob would override .gitignore, so it lists and we match.
     const matches = compile(glob);
+    const isHidden = query.hiddenUnder?.(folder);
     const depth = glob.includes("**") ? [] : [`--max-depth=${glob.split("/").length}`];
     await ripgrep({ folder, flags: ["--files", ...depth], signal, env }, (line) => {
       const inFolder = line.slice("./".length);
-      if (!matches(inFolder)) return true;
+      if (!matches(inFolder) || isHidden?.(inFolder)) return true;
       const path = displayPath(join(folder, inFolder), cwd);
       if (!exclusions.some((excludes) => excludes(path))) found.add(path);
       return found.size <= limit;

@@ -1,5 +1,7 @@
 import { realpathSync } from "node:fs";
 import { basename, dirname, isAbsolute, join } from "node:path";
+import type { Policy } from "../../policy/access.js";
+import { hiddenUnder } from "../../policy/guards.js";
 import { isSecretPath } from "../../policy/secrets.js";
 import { atAnyDepth, loadGlobCompiler, type PathTest, splitPattern } from "./globs.js";
 import { displayPath, resolvePath } from "./paths.js";
@@ -35,7 +37,8 @@ function anchored(glob: string): string {
   return glob.startsWith("!") ? `!${atAnyDepth(glob.slice(1).replace(/\/$/, ""))}` : atAnyDepth(glob);
 }
 
-export async function grepScope(input: ScopeInput, cwd: string): Promise<GrepScope> {
+export async function grepScope(input: ScopeInput, policy: Policy): Promise<GrepScope> {
+  const { cwd } = policy;
   const { start, glob } = grepStart(input, cwd);
   const kind = searchableKind(start, cwd);
   if (kind === "missing") throw new Error(`${displayPath(start, cwd)} does not exist. Check the path.`);
@@ -44,10 +47,13 @@ export async function grepScope(input: ScopeInput, cwd: string): Promise<GrepSco
     return { folder: dirname(start), file: basename(start), flags: [], isWanted: () => true, isSecret: () => false };
   }
   const realFolder = realpathSync.native(start);
+  const matchesGlob = await globTest(glob);
+  const isDenied = hiddenUnder(start, policy.deny, policy);
+  const needsAsking = hiddenUnder(start, policy.ask, policy);
   return {
     folder: start,
     flags: input.type ? [`--type=${input.type}`] : nameFilterFlags(glob),
-    isWanted: await globTest(glob),
+    isWanted: (path) => matchesGlob(path) && !isDenied(path) && !needsAsking(path),
     isSecret: (path) => isSecretPath(join(realFolder, path)) || isSecretPath(join(start, path)),
   };
 }

@@ -1,16 +1,12 @@
-import { startShell } from "../../process/shell.js";
 import type { ToolContext } from "../tool.js";
+import { launch } from "./launch.js";
 import { OutputFile } from "./output-file.js";
 
 /** Starts a command that lives until it exits or the agent ends. Returns what to tell the model. */
 export async function runInBackground(command: string, context: ToolContext): Promise<string> {
   const file = new OutputFile(context.outputPath);
   if (file.shortfall) throw new Error(`The command was not started, as ${context.outputPath} could not be created.`);
-  const shell = await startShell(context.processes, command, {
-    cwd: context.policy.cwd,
-    env: context.env,
-    onOutput: (chunk) => file.append(chunk),
-  }).catch((error: unknown) => {
+  const shell = await launch(command, context, (chunk) => file.append(chunk)).catch((error: unknown) => {
     file.close();
     throw error;
   });
@@ -18,5 +14,8 @@ export async function runInBackground(command: string, context: ToolContext): Pr
     file.note(`Exit code ${await shell.exited}`);
     file.close();
   });
-  return `Running in the background until it exits or you finish. Stop it with \`kill -- -${shell.group}\`. Read its output and exit code in ${context.outputPath}`;
+  const control = context.policy.sandbox
+    ? "It has a sandbox of its own, so other commands can neither connect to it nor stop it."
+    : `Stop it with \`kill -- -${shell.group}\`.`;
+  return `Running in the background until it exits or you finish. ${control} Read its output and exit code in ${context.outputPath}`;
 }

@@ -35,8 +35,8 @@ function takeSnapshot(targets: readonly string[]): Snapshot {
       const entry = entryAt(path);
       const names = entry?.isDirectory() ? readdirSync(path) : [];
       for (const name of names) paths.add(join(path, name));
-      if (entry?.isDirectory()) versions.set(path, "folder");
-      else if (entry) versions.set(path, `${entry.ino} ${entry.size} ${entry.mtimeMs} ${entry.ctimeMs}`);
+      if (entry && !entry.isDirectory())
+        versions.set(path, `${entry.ino} ${entry.size} ${entry.mtimeMs} ${entry.ctimeMs}`);
     }
     return { versions, complete: true };
   } catch {

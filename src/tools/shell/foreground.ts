@@ -1,6 +1,7 @@
-import { type RunningShell, startShell } from "../../process/shell.js";
+import type { RunningShell } from "../../process/shell.js";
 import type { ToolContext, ToolOutput } from "../tool.js";
 import { OutputCapture } from "./capture.js";
+import { launch } from "./launch.js";
 
 const MAX_RESULT_BYTES = 30_000;
 /** How long to wait for the last output when something left in the background holds the pipe. */
@@ -8,11 +9,7 @@ const DRAIN_MS = 750;
 
 export async function runInForeground(command: string, timeoutMs: number, context: ToolContext): Promise<ToolOutput> {
   const capture = new OutputCapture(Math.min(context.maxBytes, MAX_RESULT_BYTES), context.outputPath);
-  const shell = await startShell(context.processes, command, {
-    cwd: context.policy.cwd,
-    env: context.env,
-    onOutput: (chunk) => capture.add(chunk),
-  });
+  const shell = await launch(command, context, (chunk) => capture.add(chunk));
 
   const outcome = await waitFor(shell.exited, timeoutMs, context.signal);
   if (typeof outcome !== "number") await shell.stop();

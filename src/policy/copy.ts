@@ -1,0 +1,30 @@
+import { dirname, join, relative, resolve } from "node:path";
+import type { Policy, Refusal } from "./access.js";
+import { isInside, realPath } from "./paths.js";
+import { refuse } from "./verdict.js";
+
+/** The place in the user's repository that a path in the agent's copy stands for. Other paths stay as they are. */
+export function inMainCheckout(path: string, { copy }: Policy): string {
+  return copy && isInside(copy.root, path) ? copy.mainRoot + path.slice(copy.root.length) : path;
+}
+
+/** Refuses a path in the user's repository or in another agent's copy, and points to the agent's own. */
+export function refuseOutsideCopy(path: string, use: "read" | "write", policy: Policy): Refusal | undefined {
+  if (!policy.copy) return undefined;
+  const { root, mainRoot } = policy.copy;
+  const real = realPath(path);
+  if (isInside(root, real)) return undefined;
+  // For a link out of the copy, the advice would be to read the very same path.
+  if (use === "read" && (isInside(root, resolve(path)) || policy.savedDirs.some((saved) => isInside(saved, real)))) {
+    return undefined;
+  }
+  const pointTo = (place: string, inner: string): Refusal =>
+    refuse(`${path} is in ${place}, and you work in a copy of your own: use ${join(root, inner)} instead.`, null);
+
+  const copies = dirname(root);
+  if (isInside(mainRoot, real) && !(isInside(mainRoot, copies) && isInside(copies, real))) {
+    return pointTo("the user's checkout", relative(mainRoot, real));
+  }
+  if (use === "read" || !isInside(copies, real)) return undefined;
+  return pointTo("another agent's copy", relative(copies, real).replace(/^[^/]*\/?/, ""));
+}

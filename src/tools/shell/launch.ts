@@ -1,0 +1,23 @@
+import { delimiter, dirname } from "node:path";
+import { sandboxCommand } from "../../policy/sandbox.js";
+import { type RunningShell, startShell } from "../../process/shell.js";
+import type { ToolContext } from "../tool.js";
+
+let ripgrepFolder: Promise<string | undefined> | undefined;
+
+/** Starts an agent's command, in the sandbox if the policy says so. */
+export async function launch(
+  command: string,
+  context: ToolContext,
+  onOutput: (chunk: Buffer) => void,
+): Promise<RunningShell> {
+  const { policy, processes, env } = context;
+  // Models reach for `rg`, which many machines lack. A shell still works where ours is missing too.
+  ripgrepFolder ??= import("@vscode/ripgrep").then(({ rgPath }) => dirname(rgPath)).catch(() => undefined);
+  const folder = await ripgrepFolder;
+  return startShell(processes, policy.sandbox ? sandboxCommand(command, policy) : command, {
+    cwd: policy.cwd,
+    env: env.PATH && folder ? { ...env, PATH: env.PATH + delimiter + folder } : env,
+    onOutput,
+  });
+}
