@@ -3,6 +3,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Script } from "brood/testing";
 import { expect, test } from "vitest";
+import { commitAll } from "../support/repository.js";
 import { scene } from "../support/scene.js";
 import { suggested } from "./reading.js";
 import { terminal } from "./terminal.js";
@@ -14,17 +15,10 @@ const MAP = ["map", "do {item}", "--items", "-", "--permission-mode", "acceptEdi
 const writer: Script = ({ item, turn }) =>
   turn === 0 && item !== "idle" ? { calls: [{ name: "Write", input: { file_path: item, content: CONTENT } }] } : "done";
 
-async function repository(script: Script, files: Record<string, string | Uint8Array> = { "a.txt": "a\n" }) {
-  const stage = await scene(script, { files });
-  const git = (args: string[], input?: Buffer | string) =>
-    execFileSync("git", ["-c", "user.name=T", "-c", "user.email=t@example.com", ...args], { cwd: stage.cwd, input });
-  for (const args of [
-    ["init", "-q"],
-    ["add", "."],
-    ["commit", "-qm", "Start"],
-  ])
-    git(args);
-  return { ...stage, git };
+async function repository(script: Script) {
+  const stage = await scene(script, { files: { "a.txt": "a\n" } });
+  commitAll(stage.cwd);
+  return stage;
 }
 
 test("progress and the ending tell what merged, what failed its check and is kept, and who changed nothing", async () => {
@@ -49,7 +43,7 @@ test("with --branch the ending names the branch", async () => {
 });
 
 test("undo takes one child's work back and then the rest, and a piped diff puts every byte in again", async () => {
-  const { command, cwd, git } = await repository(writer);
+  const { command, cwd } = await repository(writer);
   const { stderr } = await command([...MAP, "--isolation", "worktree"], { input: "b\nc" });
   const patch = (await command(suggested("diff", stderr))).stdout;
   expect(JSON.parse((await command(["diff", "last", "--json"])).stdout)).toEqual({ patch });
@@ -60,7 +54,7 @@ test("undo takes one child's work back and then the rest, and a piped diff puts 
   expect(existsSync(join(cwd, "c"))).toBe(false);
   expect(await command(["undo", "last"])).toMatchObject({ code: 0, stderr: expect.stringContaining("no merged work") });
 
-  git(["apply", "--whitespace=nowarn"], patch);
+  execFileSync("git", ["apply", "--whitespace=nowarn"], { cwd, input: patch });
   expect(readFileSync(join(cwd, "b"), "utf8")).toBe(CONTENT);
 });
 

@@ -33,6 +33,7 @@ describe("on a terminal", () => {
       expect(text.match(/Allow it/g)).toHaveLength(1);
       expect(text).toContain(`│ ${name}.txt\n  │ + text`);
       expect(text).not.toMatch(/\d ended/);
+      expect(text.match(/: (allowed|denied): Write/g) ?? []).toHaveLength(3 - left.size);
       if (name === "deep") expect(text).toContain("deep, working for #3 boss, asks to use Write");
       press(...keys[name], "Enter");
       left.delete(name);

@@ -26,17 +26,21 @@ export class Screen {
     if (line) this.say(line);
   }
 
+  /** Prints the lines that wait. For whoever has taken the screen, and has yet to write on it. */
+  catchUp(): void {
+    for (const line of this.#held?.splice(0) ?? []) this.#display.say(line);
+  }
+
   /** Gives `work` the screen to itself, once all who came before have had it. */
   take<Result>(work: () => Promise<Result>): Promise<Result> {
     const turn = this.#lastTurn.then(async () => {
-      const held: Line[] = [];
       const showAgain = this.#display.hide?.();
-      this.#held = held;
+      this.#held = [];
       try {
         return await work();
       } finally {
+        this.catchUp();
         this.#held = undefined;
-        for (const line of held) this.say(line);
         showAgain?.();
       }
     });

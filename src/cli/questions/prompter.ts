@@ -59,13 +59,14 @@ export function prompter(screen: Screen, board: Board): CanUseTool {
   const open = new Set<AbortSignal>();
   const countOthers = (): number => [...open].filter(({ aborted }) => !aborted).length - 1;
   return (_toolName, _input, { question, signal }) => {
+    const heading = (): Line => {
+      // What became of the last question belongs above this one.
+      screen.catchUp();
+      return headingOf(question, board, countOthers());
+    };
     open.add(signal);
     return screen
-      .take(async () =>
-        signal.aborted
-          ? "deny"
-          : ask(question, () => headingOf(question, board, countOthers()), signal, screen.redraws),
-      )
+      .take(async () => (signal.aborted ? "deny" : ask(question, heading, signal, screen.redraws)))
       .finally(() => open.delete(signal));
   };
 }

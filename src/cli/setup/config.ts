@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { listOptions } from "../../config/options.js";
 import { type Inspection, inspect, type Sourced } from "../../orchestrator/inspect.js";
 import { outputFormatOf } from "../command.js";
 import { suggestion } from "../ending/suggestion.js";
@@ -12,8 +13,9 @@ import { shortened, sourceSpan } from "./sources.js";
 /** A longer cell pushes only its own row out of line. */
 const MOST_ALIGNED = 32;
 
-function valueText(value: unknown): string {
-  if (value === null || (typeof value === "object" && Object.keys(value).length === 0)) return "-";
+function valueText({ name, value }: Inspection["settings"][number]): string {
+  if (value === null) return listOptions().find((option) => option.name === name)?.otherwise ?? "-";
+  if (typeof value === "object" && Object.keys(value).length === 0) return "-";
   if (Array.isArray(value)) return value.join(", ");
   return typeof value === "string" ? value : JSON.stringify(value);
 }
@@ -43,7 +45,7 @@ function configLines(found: Inspection): Line[] {
   const indented = (texts: string[]): Line[] => texts.map((text) => `  ${shortened(text)}`);
   const awaiting = indented(found.awaiting_trust);
   return [
-    ...section("Settings", found.settings, ({ name, value }) => [name, valueText(value)]).slice(1),
+    ...section("Settings", found.settings, (setting) => [setting.name, valueText(setting)]).slice(1),
     ...section("Rules", found.rules, ({ kind, rule }) => [kind, rule]),
     ...section("Hooks", found.hooks, ({ event, matcher, runs }) => [matcher ? `${event} ${matcher}` : event, runs]),
     ...section("MCP servers", found.mcp_servers, ({ name, type, target }) => [name, type, target]),
