@@ -30,7 +30,16 @@ const { metafile } = await build({
   lineLimit: 200,
   legalComments: "none",
   // These find files of their own at run time, or are large and seldom loaded.
-  external: ["piscina", "@vscode/ripgrep", "@modelcontextprotocol/client", "turndown", "unpdf"],
+  external: [
+    "piscina",
+    "@vscode/ripgrep",
+    "@modelcontextprotocol/client",
+    "turndown",
+    "unpdf",
+    "@opentelemetry/sdk-trace-base",
+    "@opentelemetry/resources",
+    "@opentelemetry/exporter-*",
+  ],
   // Some packages name a build for browsers, which esbuild cannot follow, as their main one.
   mainFields: ["module", "main"],
   // CommonJS dependencies call require and read __filename, which an ES module lacks.

@@ -17,7 +17,7 @@ export interface Mailbox {
 
 export interface Letter {
   id: number;
-  kind: "message" | "reports";
+  kind: "message" | "reports" | "compact";
   text: string;
 }
 

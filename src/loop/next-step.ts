@@ -17,7 +17,7 @@ export type Step =
   | { kind: "run_calls" }
   | { kind: "notify"; notice: Notice }
   | { kind: "tell_folder" }
-  | { kind: "compact"; overflowed: boolean }
+  | { kind: "compact"; overflowed?: true }
   | { kind: "drop_thinking" }
   /** The agent has had its say. It ends unless mail comes. */
   | { kind: "finish" }
@@ -85,7 +85,7 @@ function beforeRequest(agent: Agent): Step {
   if (stint.failing.rounds === WARN_OF_REPEATS_AT && state.reply?.hadCalls)
     return { kind: "notify", notice: "repeated_call" };
 
-  if (state.grownSinceCompaction && isNearlyFull(agent)) return { kind: "compact", overflowed: false };
+  if (state.grownSinceCompaction && isNearlyFull(agent)) return { kind: "compact" };
   if (conversation.leastTokens > windowOf(agent))
     return end(agent, "context_exhausted", "It does not fit its context window.");
   if (state.hasGap) return { kind: "drop_thinking" };
@@ -104,7 +104,8 @@ function beforeRequest(agent: Agent): Step {
 
 /** What the agent does next. It follows from the transcript alone, so a resumed agent goes on exactly where it stood. */
 export function nextStep(agent: Agent): Step {
-  const { end: ended, reply, stint, conversation } = agent.transcript.state;
+  const { end: ended, reply, stint, conversation, compactionRequested } = agent.transcript.state;
+  if (compactionRequested) return { kind: "compact" };
   if (ended) return { kind: "finish" };
   if (stint.wrapUp?.answered) return endAtLimit(agent, stint.wrapUp.limit);
   if (conversation.calls.length > 0) return { kind: "run_calls" };

@@ -46,8 +46,11 @@ export function notify(agent: Agent, notice: Notice): void {
 }
 
 export function readMail({ transcript }: Agent, letters: readonly Letter[]): void {
-  for (const { id, kind, text: body } of letters)
-    transcript.append({ type: "user", kind, mail: id, content: [text(body)] });
+  for (const { id: mail, kind, text: body } of letters) {
+    transcript.append(
+      kind === "compact" ? { type: "compaction_requested", mail } : { type: "user", kind, mail, content: [text(body)] },
+    );
+  }
 }
 
 export function tellFolder(agent: Agent): void {

@@ -75,6 +75,7 @@ export class Delegation {
     node.mail = node.mail.filter(({ id }) => id > read);
     const share = Math.max(LEAST_MAIL_BYTES, Math.floor(maxBytes / node.mail.length));
     return node.mail.map((mail) => {
+      if ("compact" in mail) return { id: mail.id, kind: "compact", text: "" };
       if ("text" in mail) return { id: mail.id, kind: "message", text: mail.text };
       const { key, members } = mail.batch;
       const news =

@@ -3,6 +3,7 @@ import type { PermissionMode } from "../policy/access.js";
 import type { AgentStatus, EndStatus } from "../transcript/outcome.js";
 import type { Decision } from "../transcript/run-records.js";
 import type { Usage } from "../transcript/usage.js";
+import type { Limits } from "./limits.js";
 import type { Question } from "./questions.js";
 import type { RunResult } from "./result.js";
 
@@ -65,6 +66,7 @@ export type RunEvent =
   | { type: "answer"; agentId: string; id: string; decision: Decision }
   /** A child's work was merged, or sent back. `files` counts those changed, or those in conflict. */
   | { type: "merge"; agentId: string; outcome: "merged" | "conflict" | "failed"; files: number }
+  | { type: "limits"; limits: Limits }
   /** What the run is doing, when no agent's event shows it. */
   | { type: "notice"; message: string }
   | (LoopEvent & { agentId: string })

@@ -4,7 +4,7 @@ import { costOf } from "../model/catalog.js";
 import type { Connection, RateLimit } from "../model/provider.js";
 import type { AgentNode } from "../transcript/agent-node.js";
 import { emptyUsage, totalTokens } from "../transcript/usage.js";
-import { type Budgets, fund } from "./ledger.js";
+import { budgetsOf, fund } from "./ledger.js";
 import type { LiveAgent } from "./live-agent.js";
 import { MinuteCaps, type MinuteUse } from "./minute-caps.js";
 import { type Flight, RateLimiter } from "./rate-limiter.js";
@@ -30,7 +30,6 @@ type Holdup = { holds: "all" | "model" | "none"; ms: number };
 /** Every model request of a run passes here, in order, when both the money and the rate allow it. */
 export class Gate {
   readonly #run: RunContext;
-  readonly #budgets: Budgets;
   readonly #caps: MinuteCaps;
   readonly #limiters = new Map<string, RateLimiter>();
   readonly #waiters = new Set<Waiter>();
@@ -40,14 +39,10 @@ export class Gate {
 
   constructor(run: RunContext) {
     this.#run = run;
-    const { maxBudgetTokens, childBudgetUsd, maxRpm, maxTpm } = run.plan.settings;
-    this.#budgets = { maxBudgetUsd: run.plan.maxBudgetUsd, maxBudgetTokens, childBudgetUsd };
-    this.#caps = new MinuteCaps(maxRpm, maxTpm);
+    this.#caps = new MinuteCaps(run.plan.settings);
   }
 
   async admit(agent: LiveAgent, request: PermitRequest): Promise<Permit> {
-    if (request.newInputTokens > this.#caps.maxTokens)
-      return { kind: "too_large", tokensPerMinute: this.#caps.maxTokens };
     const atOnce = this.#waiters.size === 0 ? this.#decide(agent, request) : undefined;
     if (atOnce && "kind" in atOnce) return atOnce;
     return agent.offTheClock((resolve) => {
@@ -104,6 +99,11 @@ export class Gate {
     }
   }
 
+  /** The limits have changed. */
+  reconsider(): void {
+    this.#pump();
+  }
+
   close(): void {
     clearTimeout(this.#timer);
     for (const limiter of this.#limiters.values()) limiter.watchers.delete(this.#pump);
@@ -124,7 +124,14 @@ export class Gate {
     const { node } = agent;
     const { model, newInputTokens } = request;
     if (this.#run.halt) return { holds: "all", ms: Infinity };
-    const funding = fund(state, this.#budgets, { node, model: this.#run.models.info(model), request }, this.#passages);
+    const { maxTpm = Infinity } = plan.settings;
+    if (newInputTokens > maxTpm) return { kind: "too_large", tokensPerMinute: maxTpm };
+    const funding = fund(
+      state,
+      budgetsOf(plan.settings),
+      { node, model: this.#run.models.info(model), request },
+      this.#passages,
+    );
     if (funding.kind === "wait" && funding.on === "run") this.#tellOfWaiting();
     if (funding.kind === "pause") this.#run.pause(funding.reason);
     if (funding.kind === "pause" || funding.kind === "wait") {

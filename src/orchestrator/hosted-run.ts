@@ -1,4 +1,5 @@
 import { dirname, join } from "node:path";
+import { UsageError } from "../base/errors.js";
 import { describeDenials } from "../policy/describe.js";
 import type { AgentNode } from "../transcript/agent-node.js";
 import { type Draft, StorageError } from "../transcript/jsonl.js";
@@ -9,12 +10,12 @@ import type { RunRecord } from "../transcript/run-records.js";
 import type { RunState } from "../transcript/run-state.js";
 import { AgentHost, type Services } from "./agent-host.js";
 import { Approvals } from "./approvals.js";
-import { type Answered, controlRequestSchema } from "./control.js";
 import { Copies } from "./copies.js";
 import { Delegation } from "./delegation.js";
 import type { RunEvent } from "./events.js";
 import { Gate } from "./gate.js";
 import { launch } from "./launch.js";
+import { type Limits, limitsOf } from "./limits.js";
 import type { LiveAgent } from "./live-agent.js";
 import { Locks } from "./locks.js";
 import { openLog, type RunLog } from "./log.js";
@@ -51,7 +52,11 @@ export class HostedRun implements RunContext {
   readonly state: RunState;
   readonly tree: Tree;
   readonly approvals: Approvals;
+  /** Aborted when the job is stopped. */
+  readonly signal: AbortSignal;
   halt: Halt | undefined;
+  /** Its agents are done, and it takes no more work. */
+  isOver = false;
   readonly #prepared: PreparedRun;
   readonly #publish: (event: RunEvent) => void;
   readonly #log: RunLog;
@@ -60,10 +65,11 @@ export class HostedRun implements RunContext {
   #deferred = new Set<AgentNode>();
   #onIdle: (() => void) | undefined;
 
-  constructor(prepared: PreparedRun, publish: (event: RunEvent) => void) {
+  constructor(prepared: PreparedRun, signal: AbortSignal, publish: (event: RunEvent) => void) {
     const { session, journal } = prepared;
     const { plan, models } = session;
     this.session = session;
+    this.signal = signal;
     this.#prepared = prepared;
     this.#publish = publish;
     this.dir = journal.dir;
@@ -120,17 +126,31 @@ export class HostedRun implements RunContext {
   }
 
   /** Stops all work at once. The run can be resumed. */
-  #interrupt(): void {
+  interrupt(): void {
     if (this.halt?.status === "cancelled") return;
     this.halt = { status: "cancelled", reason: "The run was interrupted." };
     this.tree.halt(this.halt);
   }
 
-  async work(interruption: AbortSignal, warnings: Iterable<string>): Promise<RunResult> {
+  throwIfOver(): void {
+    if (this.isOver || this.halt) throw new UsageError(`The run is ending${this.halt ? `: ${this.halt.reason}` : "."}`);
+  }
+
+  changeLimits(limits: Partial<Limits>): void {
+    this.record({ type: "limits", limits });
+    Object.assign(this.plan.settings, limits);
+    this.emit({ type: "limits", limits: limitsOf(this.plan.settings) });
+    this.tree.reschedule();
+    this.#services.gate.reconsider();
+  }
+
+  /** `onUnderWay` is called once the run can be steered. */
+  async work(warnings: Iterable<string>, onUnderWay: () => void): Promise<RunResult> {
+    const interruption = this.signal;
     const { state, tree } = this;
-    const { resumed, context, lock } = this.#prepared;
-    if (interruption.aborted) this.#interrupt();
-    interruption.addEventListener("abort", () => this.#interrupt());
+    const { resumed, context } = this.#prepared;
+    if (interruption.aborted) this.interrupt();
+    interruption.addEventListener("abort", () => this.interrupt());
     this.#announce(warnings);
     if (!resumed) {
       await this.#services.copies.checkBaseline(interruption).catch((error: unknown) => {
@@ -139,22 +159,26 @@ export class HostedRun implements RunContext {
     }
     if (context && state.header.kind === "run" && !isFinal(state.root.status))
       tree.send(state.root, context, `hooks-${state.lastRecord}`, false);
-    lock.serve = (request): Answered => {
-      const { id, decision } = controlRequestSchema.parse(request);
-      return { session_id: state.header.id, questions: this.approvals.answer(id, decision), live: true };
-    };
 
     const unfinished = [...state.agents.values()].filter(
       (node) => !isFinal(node.status) && (node.parent || state.header.kind === "run"),
     );
     if (state.header.kind === "map")
       this.#deferred = new Set(this.#prepared.defer?.(unfinished.filter(({ parent }) => parent === state.root)));
+    // While a conversation waits for its user, nothing else keeps the process alive.
+    const keepAlive = setInterval(() => undefined, 2 ** 30);
     await new Promise<void>((resolve) => {
-      this.#onIdle = resolve;
+      this.#onIdle = () => {
+        // A conversation goes on until it is stopped.
+        if (this.plan.inCode.interactive && !this.halt) return;
+        this.isOver = true;
+        resolve();
+      };
+      onUnderWay();
       tree.takeUp(unfinished.filter((node) => !node.lineage().some((member) => this.#deferred.has(member))));
     });
 
-    lock.serve = undefined;
+    clearInterval(keepAlive);
     await this.#services.copies.close();
     const verdict = this.#verdict();
     await this.#sayGoodbye(verdict.status);
@@ -194,7 +218,7 @@ export class HostedRun implements RunContext {
       };
     });
     // Its children may be at work in its copy.
-    if (node.spawn?.isolated && isFinal(outcome.status)) await this.tree.stopChildren(node, outcome.status);
+    if (node.spawn?.isolated) await this.tree.stopChildren(node, outcome);
     return copies.leave(node, outcome);
   }
 
@@ -223,7 +247,7 @@ export class HostedRun implements RunContext {
       resumed: this.#prepared.resumed,
       models: { ...plan.models, parent: kind === "run" ? plan.models.parent : null },
       concurrency,
-      maxBudgetUsd: this.models.unpriced.length > 0 ? null : plan.maxBudgetUsd,
+      maxBudgetUsd: this.models.unpriced.length > 0 ? null : limitsOf(plan.settings).maxBudgetUsd,
       maxBudgetTokens,
       permissionMode,
       denies: describeDenials(this.#setups.policy),

@@ -1,21 +1,33 @@
 import { UsageError } from "../base/errors.js";
 import { parseOptions } from "../config/options.js";
 import type { Warn } from "../transcript/jsonl.js";
-import { type Decision, decisionSchema, ROOT_ID } from "../transcript/run-records.js";
+import { type Decision, ROOT_ID } from "../transcript/run-records.js";
+import { type Answered, type ControlRequest, controlRequestSchema, type RunLimits, type Steered } from "./control.js";
 import { EventStream } from "./event-stream.js";
 import type { RunEvent } from "./events.js";
 import { HostedRun, type PreparedRun } from "./hosted-run.js";
+import type { Limits } from "./limits.js";
 import type { RunResult } from "./result.js";
-import { findAgent } from "./stored-runs.js";
+import { steer } from "./steering.js";
 
-/** A run at work. Iterate it for events, which are kept only from then on, and only until they are read. */
+/**
+ * A run at work. Iterate it for events, which are kept only from then on, and only until they are read. Its methods wait
+ * for the run to start, and reject with a `UsageError` if what they ask cannot be done, as after its end.
+ */
 export interface Job extends AsyncIterable<RunEvent> {
   /** Resolves however the run ends. It rejects, with a `UsageError`, only if the run could not start. */
   readonly result: Promise<RunResult>;
+  /** Gives an agent a message, which it reads before its next turn. One that had ended goes on. */
+  send(agent: string | number, text: string): Promise<Steered>;
   /** Cancels one child and its children. With no argument, interrupts the whole run, which can be resumed. */
-  stop(agent?: string | number): void;
+  stop(agent?: string | number): Promise<void>;
+  setLimits(limits: Partial<Limits>): Promise<RunLimits>;
   /** Answers a question, by the id in its event. */
-  answer(id: string, decision: Decision): void;
+  answer(id: string, decision: Decision): Promise<Answered>;
+  /** Ends the parent's turn, with the children that it waits for. Those in the background go on. */
+  interruptTurn(): Promise<void>;
+  /** Has the parent's history summarised, however short it is. */
+  compact(): Promise<void>;
 }
 
 /** What those who set a job up may count on. */
@@ -36,6 +48,10 @@ export function startJob(signal: unknown, prepare: (lifetime: Lifetime) => Promi
   const outer = signal instanceof AbortSignal ? signal : undefined;
   let hosted: HostedRun | undefined;
   let ending: Parameters<EventStream["end"]>[0] | undefined;
+  let onUnderWay = (): void => undefined;
+  const underWay = new Promise<void>((resolve) => {
+    onUnderWay = resolve;
+  });
 
   async function work(): Promise<RunResult> {
     const cleanUps: ((refused: boolean) => unknown)[] = [];
@@ -48,19 +64,37 @@ export function startJob(signal: unknown, prepare: (lifetime: Lifetime) => Promi
         warn,
         onEnd: (cleanUp) => cleanUps.unshift(cleanUp),
       });
-      const run = new HostedRun(prepared, (event) => {
+      const run = new HostedRun(prepared, interruption.signal, (event) => {
         for (const stream of streams) stream.push(event);
       });
       hosted = run;
       cleanUps.unshift(() => run.close());
-      return await run.work(interruption.signal, early);
+      return await run.work(early, () => {
+        prepared.lock.serve = (request) => control(request as ControlRequest);
+        onUnderWay();
+      });
     } catch (error) {
       refused = error instanceof UsageError;
       throw error;
     } finally {
       hosted = undefined;
+      onUnderWay();
       for (const cleanUp of cleanUps) await cleanUp(refused);
     }
+  }
+
+  async function live(): Promise<HostedRun> {
+    await underWay;
+    if (!hosted) throw new UsageError("The run has ended.");
+    hosted.throwIfOver();
+    return hosted;
+  }
+
+  async function control<Reply>(request: ControlRequest): Promise<Reply> {
+    const checked = parseOptions(controlRequestSchema, request);
+    // A run that is pausing may still be told to stop at once.
+    const run = checked.type === "stop" && hosted?.halt ? hosted : await live();
+    return (await steer(run, checked)) as Reply;
   }
 
   function end(how: NonNullable<typeof ending>): void {
@@ -79,11 +113,16 @@ export function startJob(signal: unknown, prepare: (lifetime: Lifetime) => Promi
 
   return {
     result,
-    stop(agent = ROOT_ID) {
-      if (agent === ROOT_ID || String(agent) === "0") interrupt();
-      else hosted?.tree.stop(findAgent(hosted.state, agent), "The user stopped it.");
+    send: (agent, text) => control({ type: "send", agent, text }),
+    async stop(agent = ROOT_ID) {
+      if (agent === ROOT_ID) return interrupt();
+      await underWay;
+      if (hosted && !hosted.isOver) await steer(hosted, { type: "stop", agent });
     },
-    answer: (id, decision) => void hosted?.approvals.answer(id, parseOptions(decisionSchema, decision)),
+    setLimits: (limits) => control({ type: "limits", limits }),
+    answer: (id, decision) => control({ type: "answer", id, decision }),
+    interruptTurn: async () => (await live()).tree.interruptTurn(),
+    compact: async () => (await live()).tree.requestCompaction(),
     [Symbol.asyncIterator]() {
       const stream: EventStream = new EventStream(() => streams.delete(stream));
       if (ending) stream.end(ending);

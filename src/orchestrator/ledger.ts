@@ -1,3 +1,4 @@
+import { impliedLimits, type Settings } from "../config/options.js";
 import type { PermitRequest } from "../loop/host.js";
 import { type ModelInfo, USD_PER_SEARCH, worstCase } from "../model/catalog.js";
 import type { AgentNode } from "../transcript/agent-node.js";
@@ -16,10 +17,16 @@ interface Applicant {
   request: PermitRequest;
 }
 
-export interface Budgets {
+interface Budgets {
   maxBudgetUsd: number;
   maxBudgetTokens: number | undefined;
   childBudgetUsd: number | undefined;
+}
+
+const DEFAULT_BUDGET_USD = impliedLimits().maxBudgetUsd;
+
+export function budgetsOf({ maxBudgetUsd = DEFAULT_BUDGET_USD, maxBudgetTokens, childBudgetUsd }: Settings): Budgets {
+  return { maxBudgetUsd, maxBudgetTokens, childBudgetUsd };
 }
 
 export type Funding =

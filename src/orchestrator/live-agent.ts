@@ -118,6 +118,8 @@ export class LiveAgent {
 
   /** Work that needs a slot even while another call of the agent waits for others. Gives what ends it. */
   async beginWork(): Promise<() => void> {
+    // After the limit is lowered, agents step back between two pieces of work, so nothing is cut off.
+    if (this.#claim && this.#working === 0 && this.#scheduler.isOverLimit) this.giveUpSlot();
     this.#working++;
     const endWork = (): void => {
       if (--this.#working === 0 && this.#awaitingOthers > 0) this.giveUpSlot();

@@ -14,6 +14,7 @@ const LEVELS: Partial<Record<RunEvent["type"], Level>> = {
   answer: "info",
   merge: "info",
   notice: "info",
+  limits: "info",
   result: "info",
   agent_status: "debug",
   request_start: "debug",

@@ -7,30 +7,33 @@ export interface MinuteUse {
   tokens: number;
 }
 
+interface Caps {
+  readonly maxRpm?: number;
+  readonly maxTpm?: number;
+}
+
 /** The user's own caps on any one minute of a run. */
 export class MinuteCaps {
-  readonly #maxRequests: number;
-  readonly maxTokens: number;
+  readonly #caps: Caps;
   #uses: MinuteUse[] = [];
 
-  constructor(maxRequests = Number.POSITIVE_INFINITY, maxTokens = Number.POSITIVE_INFINITY) {
-    this.#maxRequests = maxRequests;
-    this.maxTokens = maxTokens;
+  /** `caps` is read anew each time, as it may change. */
+  constructor(caps: Caps) {
+    this.#caps = caps;
   }
 
   /** How long until a request of `tokens` fits. */
   delay(tokens: number, now: number): number {
+    const { maxRpm = Infinity, maxTpm = Infinity } = this.#caps;
     this.#uses = this.#uses.filter(({ at }) => at + WINDOW_MS > now);
     let [requests, total] = [1, tokens];
-    const mustExpire = this.#uses.findLast(
-      (use) => ++requests > this.#maxRequests || (total += use.tokens) > this.maxTokens,
-    );
+    const mustExpire = this.#uses.findLast((use) => ++requests > maxRpm || (total += use.tokens) > maxTpm);
     return mustExpire ? mustExpire.at + WINDOW_MS - now : 0;
   }
 
   take(tokens: number, now: number): MinuteUse {
     const use = { at: now, tokens };
-    if (Number.isFinite(this.#maxRequests) || Number.isFinite(this.maxTokens)) this.#uses.push(use);
+    if (this.#caps.maxRpm || this.#caps.maxTpm) this.#uses.push(use);
     return use;
   }
 }

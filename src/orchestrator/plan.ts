@@ -21,7 +21,6 @@ export interface Plan {
   models: { parent: string; child: string; small: string };
   threads: number;
   maxShells: number;
-  maxBudgetUsd: number;
   /** Whether every child that may change files gets a copy of its own. */
   isolates: boolean;
   hooks: HookEntry[];
@@ -33,6 +32,7 @@ export interface Plan {
     tools: CustomTool[];
     hasHooks: boolean;
     canUseTool?: CanUseTool;
+    interactive?: boolean;
   };
 }
 
@@ -99,7 +99,7 @@ export async function planRun(
   const ownHooks = parseHooks(given.hooks ?? {}, { origin: (path) => ["hooks", ...path].join(".") });
   if (ownHooks.unsupported.length > 0)
     throw new UsageError(`brood does not support ${ownHooks.unsupported.join(", ")}.`);
-  const { apiKey, baseURL, openai, env, canUseTool } = options;
+  const { apiKey, baseURL, openai, env, canUseTool, interactive } = options;
   const implied = impliedLimits();
   return {
     kind,
@@ -109,11 +109,19 @@ export async function planRun(
     models: modelsOf(settings, kind),
     threads: settings.threads ?? implied.threads,
     maxShells: settings.maxShells ?? implied.maxShells,
-    maxBudgetUsd: settings.maxBudgetUsd ?? implied.maxBudgetUsd,
     isolates: (settings.isolation ?? settings.verify ?? settings.branch) !== undefined,
     hooks: [...files.hooks, ...ownHooks.hooks],
     mcpServers: { ...files.mcpServers, ...options.mcpServers },
-    inCode: { apiKey, baseURL, openai, env, canUseTool, tools: given.tools ?? [], hasHooks: ownHooks.hooks.length > 0 },
+    inCode: {
+      apiKey,
+      baseURL,
+      openai,
+      env,
+      canUseTool,
+      interactive: interactive && kind === "run",
+      tools: given.tools ?? [],
+      hasHooks: ownHooks.hooks.length > 0,
+    },
   };
 }
 

@@ -1,4 +1,5 @@
 import type { AgentNode } from "../transcript/agent-node.js";
+import { limitsOf } from "./limits.js";
 import type { RunContext } from "./run-context.js";
 
 const FIRST_AFTER = 3;
@@ -31,7 +32,7 @@ export class Projection {
     if (ended.length === total) return;
     const spent = ended.reduce((sum, { treeUsd }) => sum + treeUsd, 0);
     const projectedUsd = spent + (this.#usd / this.#ended) * (total - ended.length);
-    const { maxBudgetUsd } = plan;
+    const { maxBudgetUsd } = limitsOf(plan.settings);
     this.#run.emit({
       type: "projection",
       ended: ended.length,

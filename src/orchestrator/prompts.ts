@@ -7,6 +7,7 @@ import { type TextBlock, text } from "../transcript/content.js";
 /** What a system prompt depends on. Nothing in it is particular to one child, so siblings share a cached prefix. */
 export interface Situation {
   isRoot: boolean;
+  interactive: boolean;
   tools: ReadonlySet<string>;
   agentTypes: ReadonlyMap<string, AgentDefinition>;
   /** What the run will deny this agent. */
@@ -20,7 +21,9 @@ export interface Situation {
   role: string;
 }
 
-const PARENT = `You lead a job in brood, which runs many agents at once. Nobody is watching and nobody can answer a question, so decide for yourself and carry the job through to its end.`;
+const PARENT = `You lead a job in brood, which runs many agents at once.`;
+const ALONE = `Nobody is watching and nobody can answer a question, so decide for yourself and carry the job through to its end.`;
+const IN_CONVERSATION = `You are talking with the user, who can answer a question and may write while children work. Run long work in the background, so that you stay free to answer.`;
 
 const CHILD = `You are a child agent in brood, doing one task for a parent that sees nothing of your work but your final reply. Nobody can answer a question: decide for yourself, and finish the task. Other agents work on the same project, so keep to your own part.`;
 
@@ -78,7 +81,7 @@ export function systemPrompt(situation: Situation): string {
   const delegates = tools.has("Task");
   const types = [...agentTypes].map(([name, { description }]) => `- ${name}: ${description}`).join("\n");
   const fragments = [
-    isRoot ? PARENT : CHILD,
+    isRoot ? `${PARENT} ${situation.interactive ? IN_CONVERSATION : ALONE}` : CHILD,
     role,
     working(situation),
     delegates && (isRoot ? PARENT_DELEGATES : CHILD_DELEGATES),

@@ -11,6 +11,8 @@ import { runPaths } from "../transcript/run-paths.js";
 import type { RunState } from "../transcript/run-state.js";
 import type { Lifetime } from "./job.js";
 
+type Caller = Pick<Lifetime, "signal" | "warn">;
+
 interface RunPlace {
   dir: string;
   state: RunState;
@@ -53,24 +55,29 @@ export class RunHooks {
     return this.#runner.run({ ...common, ...child, ...input }, signal);
   }
 
-  /** Runs the hooks for the start of a session and for its prompt, either of which may refuse. Gives what they add. */
+  /** Runs the hooks for the start of a session and for its prompt. Gives what they add. */
   async greet(
     place: RunPlace,
     source: "startup" | "resume" | "fork",
     prompt: string | undefined,
-    { signal, warn }: Lifetime,
+    caller: Caller,
   ): Promise<string> {
-    const inputs: HookEventInput[] = [{ hook_event_name: "SessionStart", source }];
-    if (prompt !== undefined) inputs.push({ hook_event_name: "UserPromptSubmit", prompt });
-    const context: string[] = [];
-    for (const input of inputs.filter(({ hook_event_name }) => this.events.has(hook_event_name))) {
-      const outcome = await this.run(place, place.state.root, this.#policy.cwd, input, signal);
-      for (const warning of outcome.warnings) warn(warning);
-      const refusal = outcome.stop ?? outcome.blocked;
-      if (refusal !== undefined) throw new UsageError(`A ${input.hook_event_name} hook refused the run: ${refusal}`);
-      context.push(...outcome.context);
-    }
-    return fromHooks(context).join("\n");
+    const opening = await this.#ofParent(place, { hook_event_name: "SessionStart", source }, caller);
+    return [opening, prompt !== undefined && (await this.submit(place, prompt, caller))].filter(Boolean).join("\n");
+  }
+
+  /** Runs the hooks for something that the user says to the parent, which may refuse it. Gives what they add. */
+  submit(place: RunPlace, prompt: string, caller: Caller): Promise<string> {
+    return this.#ofParent(place, { hook_event_name: "UserPromptSubmit", prompt }, caller);
+  }
+
+  async #ofParent(place: RunPlace, input: HookEventInput, { signal, warn }: Caller): Promise<string> {
+    if (!this.events.has(input.hook_event_name)) return "";
+    const outcome = await this.run(place, place.state.root, this.#policy.cwd, input, signal);
+    for (const warning of outcome.warnings) warn(warning);
+    const refusal = outcome.stop ?? outcome.blocked;
+    if (refusal !== undefined) throw new UsageError(`A ${input.hook_event_name} hook refused it: ${refusal}`);
+    return fromHooks(outcome.context).join("\n");
   }
 
   close(): Promise<void> {

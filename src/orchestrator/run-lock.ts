@@ -4,6 +4,8 @@ import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { nanoid } from "nanoid";
 import { codeOf, messageOf, UsageError } from "../base/errors.js";
+import type { Warn } from "../transcript/jsonl.js";
+import { RunJournal, replayRun } from "../transcript/run-journal.js";
 
 // A run's holder listens on a socket, and `lock.N` in the run's folder links to it. The kernel closes the socket however
 // the holder dies, so there is no process id to mistake and no staleness to wait out. Whoever takes the run over makes
@@ -53,7 +55,7 @@ async function respond(socket: Socket, lock: RunLock): Promise<void> {
   try {
     const request = await readJson(socket);
     if (!lock.serve) throw new Error("The run is starting or ending. Try again in a moment.");
-    socket.end(JSON.stringify({ value: lock.serve(request) }));
+    socket.end(JSON.stringify({ value: await lock.serve(request) }));
   } catch (error) {
     socket.end(JSON.stringify({ error: messageOf(error) }));
   }
@@ -97,4 +99,21 @@ export async function lockRun(dir: string): Promise<RunLock> {
   }
   if (previous.socket && SOCKET_NAME.test(basename(previous.socket))) rmSync(previous.socket, { force: true });
   return lock;
+}
+
+/** Holds a run that is not at work for as long as `change` takes. */
+export async function withRun<Result>(
+  dir: string,
+  warn: Warn,
+  change: (journal: RunJournal) => Result | Promise<Result>,
+): Promise<Result> {
+  const lock = await lockRun(dir);
+  let journal: RunJournal | undefined;
+  try {
+    journal = new RunJournal(dir, replayRun(dir, warn));
+    return await change(journal);
+  } finally {
+    journal?.close();
+    lock.release();
+  }
 }

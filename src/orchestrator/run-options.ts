@@ -39,6 +39,8 @@ export interface CommonOptions extends SettingsInput, Credentials {
   home?: string;
   /** Variables for shell commands, on top of this process's own. */
   env?: Record<string, string>;
+  /** A conversation: the job stays open after each answer, for `send`, until it is stopped. Not for a map. */
+  interactive?: boolean;
   /** Interrupts the run, which can be resumed. */
   signal?: AbortSignal;
 }
@@ -63,5 +65,6 @@ export const optionsSchema = z.strictObject({
   canUseTool: z.custom<CanUseTool>((value) => typeof value === "function", "must be a function").optional(),
   home: z.string().min(1).optional(),
   env: strings.optional(),
+  interactive: z.boolean().optional(),
   signal: z.instanceof(AbortSignal).optional(),
 });

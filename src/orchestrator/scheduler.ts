@@ -20,7 +20,7 @@ export function rankOf(started: boolean, depth: number): number {
 
 /** Hands out the slots of a whole tree. */
 export class Scheduler {
-  readonly #concurrency: number;
+  readonly #limits: Readonly<SlotLimits>;
   readonly #caps: Map<string, number>;
   /** Claims that are alike queue together, so one that a cap holds back does not hold up the others. */
   readonly #lanes = new Map<string, Map<Claim, number>>();
@@ -29,18 +29,25 @@ export class Scheduler {
   #asked = 0;
   #dispatching = false;
 
-  constructor({ concurrency, typeConcurrency, modelConcurrency }: SlotLimits) {
-    this.#concurrency = concurrency;
+  /** `limits.concurrency` is read anew each time, as it may change. */
+  constructor(limits: SlotLimits) {
+    const { typeConcurrency, modelConcurrency } = limits;
+    this.#limits = limits;
     const capsOf = (kind: string, caps: SlotLimits["typeConcurrency"]): [string, number][] =>
       Object.entries(caps).map(([name, cap]) => [`${kind} ${name}`, cap]);
     this.#caps = new Map([...capsOf("type", typeConcurrency), ...capsOf("model", modelConcurrency)]);
+  }
+
+  /** More slots are held than the limit now allows. */
+  get isOverLimit(): boolean {
+    return this.#holders.size > this.#limits.concurrency;
   }
 
   /** `claim.grant` is called when there is a slot, which may be at once. */
   request(claim: Claim): void {
     const lane = this.#lanes.get(laneOf(claim)) ?? new Map<Claim, number>();
     this.#lanes.set(laneOf(claim), lane.set(claim, this.#asked++));
-    this.#dispatch();
+    this.dispatch();
   }
 
   /** Gives up the slot, or the place in the queue. */
@@ -48,7 +55,7 @@ export class Scheduler {
     this.#lanes.get(laneOf(claim))?.delete(claim);
     if (!this.#holders.delete(claim)) return;
     this.#count(claim, -1);
-    this.#dispatch();
+    this.dispatch();
   }
 
   #count(claim: Claim, change: number): void {
@@ -70,12 +77,12 @@ export class Scheduler {
     return best?.claim;
   }
 
-  #dispatch(): void {
+  dispatch(): void {
     // A grant may release or request in turn, and the loop below will see that.
     if (this.#dispatching) return;
     this.#dispatching = true;
     try {
-      while (this.#holders.size < this.#concurrency) {
+      while (this.#holders.size < this.#limits.concurrency) {
         const claim = this.#next();
         if (!claim) return;
         this.#lanes.get(laneOf(claim))?.delete(claim);

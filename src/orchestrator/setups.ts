@@ -146,6 +146,7 @@ export class Setups {
     const reportBytes = isRoot ? Number.POSITIVE_INFINITY : settings.summaryTokens * BYTES_PER_TOKEN;
     const system = systemPrompt({
       isRoot,
+      interactive: plan.inCode.interactive ?? false,
       tools: new Set(tools.map(({ name }) => name)),
       agentTypes,
       denies: describeDenials(policy),

@@ -2,11 +2,13 @@ import { messageOf } from "../base/errors.js";
 import { Paused } from "../loop/host.js";
 import type { AgentNode, Batch } from "../transcript/agent-node.js";
 import type { Draft } from "../transcript/jsonl.js";
-import { blankOutcome, type FinalStatus, isFinal, type Outcome } from "../transcript/outcome.js";
+import { blankOutcome, isFinal, type Outcome } from "../transcript/outcome.js";
 import type { RunRecordOf } from "../transcript/run-records.js";
 import { LiveAgent } from "./live-agent.js";
 import type { Halt, RunContext } from "./run-context.js";
 import { type Claim, rankOf, Scheduler } from "./scheduler.js";
+
+const INTERRUPTED_TURN = "The user interrupted its turn.";
 
 type Listeners<Subject> = Map<Subject, Set<() => void>>;
 
@@ -115,14 +117,32 @@ export class Tree {
     );
   }
 
+  reschedule(): void {
+    this.#scheduler.dispatch();
+  }
+
+  /** Ends the turn of the parent of all, sparing its children in the background. */
+  interruptTurn(): void {
+    const agent = this.live.get(this.#run.state.root);
+    // One that only waits for background children has no turn to end, and must still be woken by them.
+    if (agent && !this.#mailListeners.has(agent.node)) agent.stop({ status: "cancelled", error: INTERRUPTED_TURN });
+  }
+
+  requestCompaction(): void {
+    const { root } = this.#run.state;
+    this.#run.record({ type: "compact", agentId: root.id });
+    this.#wake(root);
+  }
+
   /** Stops the children of an agent that ends short, and resolves when they have ended. */
-  async stopChildren(node: AgentNode, status: FinalStatus): Promise<void> {
-    if (status === "completed") return;
+  async stopChildren(node: AgentNode, { status, error }: Outcome): Promise<void> {
+    if (status === "completed" || !isFinal(status)) return;
+    const doomed = node.children.filter(({ batch }) => error !== INTERRUPTED_TURN || !batch?.background);
     // The queued go first, or each would start in the slot that the last one left.
-    for (const child of node.children.toSorted((a, b) => Number(this.live.has(a)) - Number(this.live.has(b)))) {
+    for (const child of doomed.toSorted((a, b) => Number(this.live.has(a)) - Number(this.live.has(b)))) {
       this.stop(child, `Its parent ended as ${status}.`);
     }
-    await Promise.all(node.children.flatMap((child) => this.#lives.get(child) ?? []));
+    await Promise.all(doomed.flatMap((child) => this.#lives.get(child) ?? []));
   }
 
   /** A pause ends the agents' waits, and an interrupt their work too. Whoever is queued stays queued. */
@@ -176,7 +196,7 @@ export class Tree {
 
   #end(node: AgentNode, outcome: Outcome, runningMs: number): void {
     const { status, error, summary, turns } = outcome;
-    if (isFinal(status)) void this.stopChildren(node, status);
+    void this.stopChildren(node, outcome);
     this.#run.record({ type: "agent_end", agentId: node.id, runningMs, outcome });
     this.#run.emit({ type: "agent_end", agentId: node.id, status, error, summary, turns, costUsd: node.costUsd });
     if (isFinal(status)) {
@@ -192,9 +212,12 @@ export class Tree {
     this.#notify(this.#endListeners.get(batch));
     if (!batch.owner.awaited?.has(batch)) return;
     this.#run.record({ type: "reports", key: batch.key });
-    // An agent that ended short reads these if it is continued. Only the user's correction wakes it.
+    // An agent that ended short reads these if it is continued. The user's correction wakes it,
+    // and so does work that was spared when its turn was interrupted.
     const isOwnCall = batch.members[0]?.origin === batch;
-    if (!isOwnCall || !isFinal(batch.owner.status) || batch.owner.status === "completed") this.#wake(batch.owner);
+    const { status, outcome } = batch.owner;
+    if (!isOwnCall || !isFinal(status) || status === "completed" || outcome?.error === INTERRUPTED_TURN)
+      this.#wake(batch.owner);
   }
 
   /** Has an agent read its mail, even if it had ended. */

@@ -24,7 +24,7 @@ export class Batch {
 }
 
 /** `id` is the number of the record in `run.jsonl` that sent it. */
-export type Mail = { id: number; text: string } | { id: number; batch: Batch };
+export type Mail = { id: number; text: string } | { id: number; batch: Batch } | { id: number; compact: true };
 
 /** One agent of a run's tree, as `run.jsonl` tells it. */
 export class AgentNode {

@@ -101,6 +101,7 @@ export const agentRecordSchema = z.discriminatedUnion("type", [
   z.object({ ...stamp, type: z.literal("retry"), attempt: z.number(), fault: z.string(), message: z.string() }),
   /** The small model answered, outside the conversation: for compaction, or for a tool. */
   z.object({ ...stamp, type: z.literal("side_reply"), ...paid, text: z.string() }),
+  z.object({ ...stamp, type: z.literal("compaction_requested"), mail: z.number() }),
   z.object({ ...stamp, type: z.literal("compaction_blocked"), reason: z.string() }),
   z.object({
     ...stamp,

@@ -74,6 +74,7 @@ export class AgentState {
   cutAtTokens = 0;
   learnedWindow = Number.POSITIVE_INFINITY;
   grownSinceCompaction = false;
+  compactionRequested = false;
   /** Compactions in a row that left the window nearly full. */
   fruitlessCompactions = 0;
   /** Records are missing since thinking was last dropped, so its signatures no longer hold. */
@@ -121,7 +122,12 @@ export class AgentState {
         this.reply = undefined;
         this.stint = new Stint();
         return;
+      case "compaction_requested":
+        this.mailRead = record.mail;
+        this.compactionRequested = true;
+        return;
       case "compaction_blocked":
+        this.compactionRequested = false;
         this.grownSinceCompaction = false;
         return;
       case "retry":
@@ -233,7 +239,9 @@ export class AgentState {
   #applyCompaction(record: AgentRecordOf<"compaction">): void {
     this.conversation.closeCalls(record.n, LOST_RESULT);
     this.conversation.compact(record);
-    this.reply = undefined;
+    // An agent that had had its say, and only waits, has nothing more to say for being compacted.
+    if (!this.compactionRequested || this.reply?.stopReason !== "end_turn") this.reply = undefined;
+    this.compactionRequested = false;
     this.hasGap = false;
     if (record.windowLearned) this.learnedWindow = record.window;
     if (record.stage === "drop_thinking") return;

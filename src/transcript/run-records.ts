@@ -122,6 +122,9 @@ export const runRecordSchema = z.discriminatedUnion("type", [
     grants: z.array(z.string()),
   }),
   z.object({ ...stamp, type: z.literal("answer"), key: z.string(), decision: decisionSchema }),
+  /** The user asked for the agent's history to be summarised. */
+  z.object({ ...stamp, type: z.literal("compact"), agentId: z.string() }),
+  z.object({ ...stamp, type: z.literal("limits"), limits: z.record(z.string(), z.number()) }),
   workspaceRecordSchema,
   z.object({ ...stamp, type: z.literal("stop"), agentId: z.string(), reason: z.string() }),
   z.object({

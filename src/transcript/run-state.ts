@@ -96,6 +96,12 @@ export class RunState {
         if (batch?.owner.awaited?.delete(batch)) batch.owner.mail.push({ id: record.n, batch });
         return;
       }
+      case "compact":
+        node?.mail.push({ id: record.n, compact: true });
+        return;
+      case "limits":
+        this.session = { ...this.session, options: { ...this.session.options, ...record.limits } };
+        return;
       case "question":
       case "answer":
         return this.questions.apply(record);

@@ -101,7 +101,7 @@ test("no minute holds more requests or tokens than the user's caps", () => {
       fc.integer({ min: 1, max: 10 }),
       fc.integer({ min: 1000, max: 5000 }),
       (requests, maxRpm, maxTpm) => {
-        const caps = new MinuteCaps(maxRpm, maxTpm);
+        const caps = new MinuteCaps({ maxRpm, maxTpm });
         const sent: { at: number; tokens: number }[] = [];
         let now = 0;
         for (const { gap, tokens } of requests) {

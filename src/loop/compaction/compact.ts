@@ -51,14 +51,19 @@ export function dropThinking(agent: Agent, emit: Emit, results: readonly Entry[]
 
 /** Makes room by the cheapest means that makes enough. Whether there was anything to remove. */
 export async function compact(agent: Agent, emit: Emit, refusal?: Refusal): Promise<boolean> {
-  const { conversation, deeds } = agent.transcript.state;
+  const { conversation, deeds, compactionRequested } = agent.transcript.state;
   const { entries } = conversation;
-  if (!hasRounds(entries)) return false;
-  const blocked = (await runHooks(agent, { hook_event_name: "PreCompact", trigger: "auto", custom_instructions: "" }))
-    ?.blocked;
-  if (blocked !== undefined) {
-    agent.transcript.append({ type: "compaction_blocked", reason: blocked });
-    emit({ type: "warning", message: `A hook blocked compaction: ${blocked}` });
+  const trigger = compactionRequested ? "manual" : "auto";
+  if (!hasRounds(entries) && !compactionRequested) return false;
+  const hooks = hasRounds(entries)
+    ? await runHooks(agent, { hook_event_name: "PreCompact", trigger, custom_instructions: "" })
+    : undefined;
+  const reason = hasRounds(entries)
+    ? hooks?.blocked && `A hook blocked compaction: ${hooks.blocked}`
+    : "There is nothing to compact.";
+  if (reason !== undefined) {
+    agent.transcript.append({ type: "compaction_blocked", reason });
+    emit({ type: "warning", message: reason });
     return false;
   }
   const window = Math.min(windowOf(agent), refusal?.most ?? Number.POSITIVE_INFINITY);
@@ -71,9 +76,10 @@ export async function compact(agent: Agent, emit: Emit, refusal?: Refusal): Prom
   const gauge = gaugeOf(conversation, scale.tokensBefore, refusal ? Math.min(window, scale.tokensBefore) : window);
 
   const cleared = clearing("clear_results", resultsToClear(entries, gauge));
-  if (isSmallEnough(sizeAfter(agent, cleared), gauge)) return commit(agent, cleared, scale, emit);
+  if (!compactionRequested && isSmallEnough(sizeAfter(agent, cleared), gauge))
+    return commit(agent, cleared, scale, emit);
 
-  const plan = planSummary(entries, gauge);
+  const plan = planSummary(entries, gauge, compactionRequested);
   // Asked first, so that nothing comes between the summary that is paid for and the record that uses it.
   const roster = await agent.host.listChildren();
   const { stage, summary } = await summarize(agent, plan, window, emit);

@@ -83,11 +83,11 @@ export interface SummaryPlan {
   summaryBytes: number;
 }
 
-export function planSummary(entries: readonly Entry[], { room }: Gauge): SummaryPlan {
+export function planSummary(entries: readonly Entry[], { room }: Gauge, everything: boolean): SummaryPlan {
   const afterLastRound = startOfRecent(entries, 0);
   let start = startOfRecent(entries, room * RECENT);
   if (start === afterLastRound) start = startOfRecent(entries, room * AIM_FOR);
-  if (!hasRounds(entries.slice(0, start))) start = afterLastRound;
+  if (everything || !hasRounds(entries.slice(0, start))) start = afterLastRound;
 
   const old = entries.slice(0, start);
   const kept = new Set(old.filter(({ kind }) => kind === "prompt"));

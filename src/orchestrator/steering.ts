@@ -1,0 +1,59 @@
+import { UsageError } from "../base/errors.js";
+import { isFinal } from "../transcript/outcome.js";
+import type { Answered, ControlRequest, RunLimits, Steered } from "./control.js";
+import type { HostedRun } from "./hosted-run.js";
+import { checkLimits, limitsOf } from "./limits.js";
+import { findAgent } from "./stored-runs.js";
+import { hearsReports } from "./tree.js";
+
+/** Hooks may refuse what the user says to the parent, or add to it. */
+async function asPrompt(run: HostedRun, text: string): Promise<string> {
+  const { session, signal } = run;
+  const context = await session.hooks.submit(run, text, { signal, warn: (message) => run.warn(message) });
+  return context ? `${text}\n\n${context}` : text;
+}
+
+async function send(run: HostedRun, { agent, text }: Extract<ControlRequest, { type: "send" }>): Promise<Steered> {
+  const { state, tree } = run;
+  const node = findAgent(state, agent);
+  if (!node.parent && state.header.kind === "map")
+    throw new UsageError("A map has no parent to read a message. Name one of its children.");
+  const message = node.parent ? `A message from the user:\n${text}` : await asPrompt(run, text);
+  run.throwIfOver();
+  const hadEnded = isFinal(node.status);
+  tree.send(node, message, `user-${state.lastRecord}`, hearsReports(run, node.parent));
+  return { session_id: state.header.id, agent_id: node.id, had_ended: hadEnded };
+}
+
+function stop(run: HostedRun, agent: string | number | undefined): Steered {
+  const { state } = run;
+  const node = findAgent(state, agent ?? state.root.id);
+  const hadEnded = node.parent !== undefined && isFinal(node.status);
+  if (node.parent) run.tree.stop(node, "The user stopped it.");
+  else run.interrupt();
+  return { session_id: state.header.id, agent_id: node.id, had_ended: hadEnded };
+}
+
+function setLimits(run: HostedRun, given: unknown): RunLimits {
+  const changes = checkLimits(run.session, given);
+  if (Object.keys(changes).length > 0) run.changeLimits(changes);
+  return { session_id: run.state.header.id, limits: limitsOf(run.plan.settings), live: true };
+}
+
+/** Does what the user asks of a live run. */
+export async function steer(run: HostedRun, request: ControlRequest): Promise<Answered | Steered | RunLimits> {
+  switch (request.type) {
+    case "answer":
+      return {
+        session_id: run.state.header.id,
+        questions: run.approvals.answer(request.id, request.decision),
+        live: true,
+      };
+    case "send":
+      return send(run, request);
+    case "stop":
+      return stop(run, request.agent);
+    case "limits":
+      return setLimits(run, request.limits);
+  }
+}
