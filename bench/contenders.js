@@ -14,6 +14,8 @@ const MAX_OUTPUT_TOKENS = "128000";
 
 const pathOf = (relative) => fileURLToPath(new URL(relative, import.meta.url));
 
+export const CLI = pathOf("../dist/cli.js");
+
 /**
  * The built command with its default settings, but for the limits that a workload would reach.
  * @type {Contender}
@@ -21,7 +23,7 @@ const pathOf = (relative) => fileURLToPath(new URL(relative, import.meta.url));
 export const BROOD = {
   name: "brood",
   args: ({ kind, children, concurrency }) => [
-    pathOf("../dist/cli.js"),
+    CLI,
     ...(kind === "map" ? ["map", childPrompt("{item}"), "--items", ITEMS_FILE] : ["run", PARENT_PROMPT]),
     "--json",
     `--concurrency=${concurrency}`,

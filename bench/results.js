@@ -11,7 +11,7 @@ const MUST_BE_LOWER = { cpuSeconds: "CPU", peakMiB: "memory" };
 export function resultOf(workload, trials) {
   const contenders = [...trials].map(([name, own]) => ({
     name,
-    ...objectFrom([...FIGURES, "rateLimited"], (figure) => spreadOf(own.map((trial) => trial[figure]))),
+    ...objectFrom(Object.keys(own[0]), (figure) => spreadOf(own.map((trial) => trial[figure]))),
   }));
   const [brood, ...peers] = contenders;
   const ratios = peers.map((peer) => ({

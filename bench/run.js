@@ -5,20 +5,28 @@ import { join } from "node:path";
 import { BROOD, PEERS } from "./contenders.js";
 import { parseOptions, USAGE } from "./options.js";
 import { writeProject } from "./project.js";
+import { runRefactorTrial } from "./refactor/trial.js";
 import { resultOf } from "./results.js";
 import { formatResults } from "./table.js";
 import { runTrial } from "./trial.js";
 
-async function runWorkload(workload, { runs, alone, nodeFlags }, scratch) {
-  const project = mkdtempSync(join(scratch, "project-"));
+/** Gives what runs one trial. A refactor changes its project, so each trial makes its own. */
+function prepare(workload, setting) {
+  if (workload.kind === "refactor") return () => runRefactorTrial(workload, setting);
+  const project = mkdtempSync(join(setting.scratch, "project-"));
   writeProject(project, workload);
+  return (contender) => runTrial(contender, workload, { ...setting, project });
+}
+
+async function runWorkload(workload, { runs, alone, nodeFlags }, scratch) {
+  const trialOf = prepare(workload, { scratch, nodeFlags });
   const contenders = alone || workload.broodAlone ? [BROOD] : [BROOD, ...PEERS];
   const trials = new Map(contenders.map(({ name }) => [name, []]));
   // In alternation, so that a change in the machine's load falls on all alike.
   for (let run = 1; run <= runs; run++) {
     for (const contender of contenders) {
       console.error(`${workload.name}, run ${run} of ${runs}: ${contender.name}`);
-      trials.get(contender.name).push(await runTrial(contender, workload, { scratch, project, nodeFlags }));
+      trials.get(contender.name).push(await trialOf(contender));
     }
   }
   return resultOf(workload, trials);

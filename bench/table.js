@@ -13,6 +13,7 @@ export function formatResults({ machine, runs, results }) {
     ...align([HEADINGS, ...results.flatMap((result) => rowsOf(result, runs))]),
     "",
     ...results.flatMap(paceOf),
+    ...results.flatMap((result) => checksOf(result, runs)),
     "Every run did all the work.",
     ...results.flatMap(({ misses }) => misses.map((miss) => `FAILED ${miss}`)),
   ].join("\n");
@@ -35,6 +36,11 @@ function paceOf({ workload, contenders: [brood], idealSeconds, overIdeal }) {
   if (!idealSeconds) return [];
   const refusals = workload.server.maxInFlight ? `, and got ${Math.round(brood.rateLimited.median)} 429s` : "";
   return [`${workload.name}: brood took ${overIdeal.toFixed(2)} times the ideal ${idealSeconds} s${refusals}.`];
+}
+
+function checksOf({ workload, contenders: [{ checkRuns }] }, runs) {
+  if (!checkRuns) return [];
+  return [`${workload.name}: ${workload.children} children took ${cell(checkRuns, 0, runs)} runs of the tests.`];
 }
 
 function align(rows) {

@@ -8,7 +8,7 @@ import { expectedRequests } from "./workloads.js";
 const PROBLEMS_SHOWN = 5;
 const PROFILE_THREADS = `--import=${new URL("profile-threads.js", import.meta.url).href}`;
 
-/** @typedef {import("./measure.js").Figures & { rateLimited: number }} Trial */
+/** @typedef {import("./measure.js").Figures & { rateLimited?: number, checkRuns?: number }} Trial */
 
 /**
  * Runs a contender once, in a fresh process with an empty home. Throws unless it did all the work.
@@ -21,22 +21,32 @@ export async function runTrial(contender, workload, { scratch, project, nodeFlag
   const home = mkdtempSync(join(scratch, "home-"));
   const server = await startServer(workload, project);
   try {
-    const flags = nodeFlags.length > 0 ? [...nodeFlags, PROFILE_THREADS] : [];
-    // Nothing else is inherited, so that no real key, proxy or setting reaches a contender.
-    const env = { PATH: process.env.PATH, HOME: home, ...server.env };
-    const run = await measure([process.execPath, ...flags, ...contender.args(workload)], { cwd: project, env });
+    const run = await measureNode(contender.args(workload), { project, home, nodeFlags, env: server.env });
     const audit = await server.audit();
 
-    const problems = [...problemsOfRun(run, contender, workload), ...problemsAtServer(audit, workload)];
-    if (problems.length > 0) {
-      const heading = `${contender.name} did not do all the work of ${workload.name}:`;
-      throw new Error([heading, ...problems.slice(0, PROBLEMS_SHOWN)].join("\n  "));
-    }
+    refuseIfAny(
+      [...problemsOfRun(run, contender, workload), ...problemsAtServer(audit, workload)],
+      contender,
+      workload,
+    );
     return { ...run.figures, rateLimited: audit.refused };
   } finally {
     await server.stop();
     rmSync(home, { recursive: true, force: true });
   }
+}
+
+/** Nothing but the PATH is inherited, so that no real key, proxy or setting reaches a contender. */
+export function measureNode(args, { project, home, nodeFlags, env }) {
+  const flags = nodeFlags.length > 0 ? [...nodeFlags, PROFILE_THREADS] : [];
+  const place = { cwd: project, env: { PATH: process.env.PATH, HOME: home, ...env } };
+  return measure([process.execPath, ...flags, ...args], place);
+}
+
+export function refuseIfAny(problems, contender, workload) {
+  if (problems.length === 0) return;
+  const heading = `${contender.name} did not do all the work of ${workload.name}:`;
+  throw new Error([heading, ...problems.slice(0, PROBLEMS_SHOWN)].join("\n  "));
 }
 
 function problemsOfRun({ exitCode, stdout, stderr }, contender, workload) {

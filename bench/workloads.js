@@ -1,7 +1,8 @@
 /**
  * @typedef {object} Workload
  * @property {string} name
- * @property {"run" | "map"} kind A run's parent starts every child in its first reply. A map has no parent model.
+ * @property {"run" | "map" | "refactor"} kind A run's parent starts every child in its first reply. A map has no parent
+ *   model. A refactor is a map whose children edit copies of a real package.
  * @property {number} children
  * @property {number} reads Files that each child reads, one a turn, before it reports.
  * @property {number} fileBytes
@@ -30,11 +31,13 @@ const SHAPES = {
     broodAlone: true,
     mostOverIdeal: 1.5,
   },
+  refactor: { kind: "refactor", children: 50, concurrency: 50, broodAlone: true },
+  "refactor-200": { kind: "refactor", children: 200, concurrency: 50, broodAlone: true },
   scale: { kind: "map", children: 10_000, reads: 1, concurrency: 256, broodAlone: true },
 };
 
 export const WORKLOAD_NAMES = Object.keys(SHAPES);
-export const DEFAULT_WORKLOADS = ["wide", "deep", "swarm", "limited"];
+export const DEFAULT_WORKLOADS = ["wide", "deep", "swarm", "limited", "refactor"];
 
 /** @returns {Workload} */
 export function workloadNamed(name) {

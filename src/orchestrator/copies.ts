@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { join, relative } from "node:path";
 import { messageOf, UsageError } from "../base/errors.js";
 import { oneLine } from "../base/text.js";
 import { fillItem, namesItem } from "../base/fill-item.js";
@@ -14,17 +14,20 @@ import type { RunContext } from "./run-context.js";
 
 const isIsolated = (node: AgentNode): boolean => node.spawn?.isolated === true;
 
-function obstacleOf(landing: Exclude<LandResult, { kind: "merged" }>): Obstacle {
+/** `problem` may become the child's error, so it names no copy: that is soon another's. */
+function obstacleOf(landing: Exclude<LandResult, { kind: "merged" }>, copy: EnteredCopy): Obstacle {
   if (landing.kind === "conflict") {
+    const files = landing.files.map((path) => relative(copy.cwd, path));
     return {
-      problem: `it conflicts with other changes in ${oneLine(landing.files.join(", "), 300)}`,
+      problem: `it conflicts with other changes in ${oneLine(files.join(", "), 300)}`,
       advice:
         "Your copy now has those changes, with conflict markers. Read the files again, keep what both sides meant, and remove the markers.",
     };
   }
+  const output = landing.output.replaceAll(`${copy.mainRoot}/`, () => `${copy.root}/`);
   return {
     problem: `\`${oneLine(landing.command, 200)}\` ${landing.timedOut ? "timed out" : "fails"} with it`,
-    advice: `Your copy now holds your work merged with everyone else's. Mend it so that the command passes. Its output ended:\n${landing.output}`,
+    advice: `Your copy now holds your work merged with everyone else's. Mend it so that the command passes. Its output ended:\n${output}`,
   };
 }
 
@@ -33,6 +36,7 @@ export class Copies {
   readonly #run: RunContext;
   #isolation: Promise<Isolation> | undefined;
   readonly #entered = new Map<string, EnteredCopy>();
+  readonly #waitingWithoutSlot = new Set<LiveAgent>();
 
   constructor(run: RunContext) {
     this.#run = run;
@@ -82,15 +86,15 @@ export class Copies {
       item === undefined || description.includes("{item}")
         ? description.replaceAll("{item}", () => item ?? "")
         : `${description}: ${item}`;
-    agent.giveUpSlot();
-    const landing = await isolation.land(node.name, { verify: this.#checksOf(node), item, message, signal });
+    const handedIn = isolation.land(node.name, { verify: this.#checksOf(node), item, message, signal });
+    const landing = await this.#waitFor(agent, handedIn);
     this.#run.emit({
       type: "merge",
       agentId: node.id,
       outcome: landing.kind,
       files: "files" in landing ? landing.files.length : 0,
     });
-    return landing.kind === "merged" ? undefined : obstacleOf(landing);
+    return landing.kind === "merged" ? undefined : obstacleOf(landing, await this.#copyOf(node));
   }
 
   /** Frees the copy of an agent that has ended, and puts git's word on what it changed in place of its tools'. */
@@ -99,8 +103,7 @@ export class Copies {
     if (!isIsolated(node)) return this.#inUsersTerms(node, outcome);
     if (!workspace.activeStay(node.name)) return outcome;
     const isolation = await this.#open();
-    const copy =
-      this.#entered.get(node.name) ?? (await isolation.enter(node.name, workspace.activeStay(node.name)?.parent));
+    const copy = await this.#copyOf(node);
     const filesChanged = workspace.mergedFiles(node.name).map((path) => join(copy.mainRoot, path));
     const facts = { filesChanged, untrackedCalls: 0, isolation: { base: copy.base } };
     if (!isFinal(outcome.status)) return { ...outcome, ...facts };
@@ -121,6 +124,31 @@ export class Copies {
     const isolation = this.#isolation;
     this.#isolation = undefined;
     await (await isolation)?.close();
+  }
+
+  /** For an agent that holds a copy, perhaps since an earlier process. */
+  async #copyOf({ name }: AgentNode): Promise<EnteredCopy> {
+    const parent = this.#run.state.workspace.activeStay(name)?.parent;
+    return this.#entered.get(name) ?? (await this.#open()).enter(name, parent);
+  }
+
+  /**
+   * An agent that waits to be merged frees its slot, but not its copy. So only as many do that as there are slots, or a
+   * slow check would let every child of the run take a copy.
+   */
+  async #waitFor(agent: LiveAgent, landing: Promise<LandResult>): Promise<LandResult> {
+    if (this.#waitingWithoutSlot.size < this.#run.plan.settings.concurrency) {
+      this.#waitingWithoutSlot.add(agent);
+      agent.giveUpSlot();
+      return landing.finally(() => this.#waitingWithoutSlot.delete(agent));
+    }
+    // A stop ends this wait, but only the landing can say whether files have changed.
+    const offTheClock = agent.offTheClock<unknown>((settled) => {
+      landing.then(settled, settled);
+      return () => undefined;
+    }, true);
+    await Promise.allSettled([offTheClock, landing]);
+    return landing;
   }
 
   /** A path in an ancestor's copy means nothing once that copy is reused. */

@@ -72,8 +72,6 @@ export const workspaceRecordSchema = z.object({
     writeSchema,
     z.object({ kind: z.literal("written") }),
     z.object({ kind: z.literal("left"), agent: z.string(), kept: keptSchema.optional() }),
-    /** The agent starts afresh, without the work that was kept for it. */
-    z.object({ kind: z.literal("forgotten"), agent: z.string() }),
   ]),
 });
 
@@ -145,10 +143,10 @@ export class WorkspaceState {
     return [...new Set(own.flatMap((landing) => landing.files))].sort();
   }
 
-  #changeStay(step: Extract<WorkspaceStep, { kind: "returned" | "left" | "forgotten" }>): void {
+  #changeStay(step: Extract<WorkspaceStep, { kind: "returned" | "left" }>): void {
     const stay = this.stays.get(step.agent);
     if (!stay) return;
-    if (step.kind !== "forgotten") stay.active = step.kind === "returned";
+    stay.active = step.kind === "returned";
     stay.kept = step.kind === "left" ? step.kept : undefined;
     if (stay.kept?.inCopy) this.keptCopies.add(stay.copy);
     if (step.kind === "returned") this.keptCopies.delete(stay.copy);

@@ -51,14 +51,14 @@ export class BranchDraft {
       ends.set(path, end);
     }
     const whole = await store.withEntries(tip, [...ends]);
-    if (starts.length === 0) return { commit: await this.#commit(whole, message), mixed: [] };
+    if (starts.length === 0) return { commit: this.#commit(whole, message), mixed: [] };
 
-    const base = await store.commit(await store.withEntries(tip, starts), [], "Before");
-    const merged = await store.merge(base, tip, await store.commit(whole, [base.commit], "After"));
+    const base = store.commit(await store.withEntries(tip, starts), [], "Before");
+    const merged = await store.merge(base, tip, store.commit(whole, [base.commit], "After"));
     // A conflict at a path that the child never touched was named by git itself, and is no file of anyone's.
     const unmarked = merged.conflicts.map((path) => [path, ends.get(path)] as const);
     const result = unmarked.length > 0 ? await store.withEntries(merged.tree, unmarked) : merged.tree;
-    return { commit: await this.#commit(result, message), mixed: merged.conflicts };
+    return { commit: this.#commit(result, message), mixed: merged.conflicts };
   }
 
   /** Adds a commit that takes `commit` back, and returns the files that conflict. */
@@ -68,13 +68,13 @@ export class BranchDraft {
     const [tree = "", before = (await store.git(["mktree"])).raw] = splitAtNul(raw);
     const after: Snapshot = { commit, tree };
     const merged = await store.revert(before, after, this.#tip.tree);
-    if (merged.conflicts.length === 0) await this.#commit(merged.tree, message);
+    if (merged.conflicts.length === 0) this.#commit(merged.tree, message);
     return merged.conflicts;
   }
 
-  async #commit(tree: string, message: string): Promise<string> {
+  #commit(tree: string, message: string): string {
     const parents = this.#tip.commit ? [this.#tip.commit] : [];
-    const made = await this.#store.commit(tree, parents, message, this.#store.settings.author);
+    const made = this.#store.commit(tree, parents, message, this.#store.settings.author);
     this.#tip = made;
     return made.commit;
   }

@@ -22,7 +22,9 @@ export async function checkSnapshot(
     for (const command of commands) {
       const wrapped = options.wrap?.(command, copy.root) ?? command;
       const checked = await runCheck(wrapped, { cwd: copy.cwd, env, timeoutMs: options.verifyTimeoutMs, signal });
-      result = { ...checked, command };
+      // The copy will hold something else by the time that anyone follows a path into it.
+      const output = checked.output.replaceAll(`${copy.root}/`, () => `${store.repository.root}/`);
+      result = { ...checked, output, command };
       if (!result.ok) break;
     }
     return result;

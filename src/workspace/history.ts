@@ -64,8 +64,7 @@ export async function undo(options: IsolationOptions, agents?: string[]): Promis
   return withPrograms(options.env, async (programs) => undoIn(await Workspace.open(options, programs), agents));
 }
 
-/** `undo`, for the holder of the workspace's lock. */
-export async function undoIn(workspace: Workspace, agents: readonly string[] | undefined): Promise<Undone> {
+async function undoIn(workspace: Workspace, agents: readonly string[] | undefined): Promise<Undone> {
   const { state, store } = workspace;
   await finishWrite(workspace);
   const chosen = new Set(standing(state, agents));
@@ -95,7 +94,7 @@ export async function undoIn(workspace: Workspace, agents: readonly string[] | u
   }
 
   const all = state.landings.filter((landing) => !landing.undone && (chosen.has(landing) || goesWithParent(landing)));
-  const to = await store.commit(tree, [from.commit], "Undo");
+  const to = store.commit(tree, [from.commit], "Undo");
   await workspace.keep(to);
   // The oldest record of a path wins, as it comes last.
   const restoreModes: Modes = [...new Map(newestFirst.flatMap((landing) => landing.modesBefore))];

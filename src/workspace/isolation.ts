@@ -5,12 +5,11 @@ import { checkSnapshot } from "./checking.js";
 import { copyPaths } from "./copy.js";
 import { provideCopy } from "./entering.js";
 import { FileTools } from "./file-tools.js";
-import { type Undone, undoIn } from "./history.js";
 import { saveUnmerged } from "./leaving.js";
 import { MergeQueue } from "./merge-queue.js";
 import type { Baseline, EnteredCopy, IsolationOptions, LandOptions, LandResult, LeaveResult } from "./options.js";
 import { removeFreeCopies } from "./pool.js";
-import { Programs, withPrograms } from "./programs.js";
+import { Programs } from "./programs.js";
 import { conflictResult, mergedResult } from "./round.js";
 import { Submission } from "./submission.js";
 import { Workspace } from "./workspace.js";
@@ -74,7 +73,7 @@ export class Isolation {
       const marked = await store.filesWithMarkers(base.tree, tree);
       if (marked.length > 0) return conflictResult(workspace, agent, marked);
 
-      const work = await store.commit(tree, [base.commit], options.message);
+      const work = store.commit(tree, [base.commit], options.message);
       const submission = new Submission(agent, base, work, { ...options, signal });
       queue.add(submission);
       return submission.result;

@@ -17,7 +17,7 @@ export async function saveUnmerged(workspace: Workspace, agent: string, stay: St
       const { base, work } =
         stay.conflict?.tree === tree
           ? stay.conflict
-          : { base: stay.base, work: await store.commit(tree, [stay.base.commit], `Unmerged work of ${agent}`) };
+          : { base: stay.base, work: store.commit(tree, [stay.base.commit], `Unmerged work of ${agent}`) };
       kept.files = (await store.changes(base.tree, work.tree)).map(({ path }) => toText(path));
       await workspace.keep(work);
       kept.onBranch = { name: await putOnBranch(workspace, agent, work), base, work };

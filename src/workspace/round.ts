@@ -67,10 +67,8 @@ export class Round {
         await this.#sendBack(submission, before, merged, result);
         continue;
       }
-      const [after, changes] = await Promise.all([
-        store.commit(merged.tree, [before.commit, work.commit], options.message),
-        store.changes(before.tree, merged.tree),
-      ]);
+      const after = store.commit(merged.tree, [before.commit, work.commit], options.message);
+      const changes = await store.changes(before.tree, merged.tree);
       const ownChecks = options.verify.filter(namesItem).map((command) => fillItem(command, options.item ?? ""));
       const failure = await this.#check(after, ownChecks);
       if (!failure) chain.push({ submission, before, after, changes });
@@ -157,7 +155,7 @@ export class Round {
     await this.#commitTo([submission], async () => {
       const stay = workspace.state.activeStay(agent);
       const ownHead = stay && (await workspace.pool.of(stay).ownHead());
-      const to = await workspace.store.commit(merged.tree, [base.commit, work.commit], `Work of ${agent}, rebased`);
+      const to = workspace.store.commit(merged.tree, [base.commit, work.commit], `Work of ${agent}, rebased`);
       await workspace.keep(to);
       const purpose = { kind: "rebase", base, conflicts: merged.conflicts, work, ownHead } as const;
       await writeTarget(workspace, { kind: "writing", into: agent, from: work, to, purpose });

@@ -2,8 +2,9 @@ import { appendFile, mkdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Snapshot } from "../transcript/workspace-records.js";
 import { type BytePath, joinWithNul, splitAtNul } from "./byte-paths.js";
+import { writeCommit } from "./commits.js";
 import type { Output, RunOptions } from "./programs.js";
-import { BROOD_IDENTITY, type Identity, type Repository, readIfThere } from "./repository.js";
+import { BROOD_IDENTITY, type Repository, readIfThere } from "./repository.js";
 
 /** These outrank every `.gitattributes`, so that git converts nothing and runs nothing. */
 const RAW_BYTES = "* -text -eol -filter -ident -working-tree-encoding !merge !diff !conflict-marker-size\n";
@@ -101,23 +102,15 @@ export class Store {
     });
   }
 
-  async commit(tree: string, parents: readonly string[], message: string, author?: Identity): Promise<Snapshot> {
-    const args = ["commit-tree", tree, ...[...new Set(parents)].flatMap((parent) => ["-p", parent])];
-    const env = author && {
-      GIT_AUTHOR_NAME: author.name,
-      GIT_AUTHOR_EMAIL: author.email,
-      GIT_COMMITTER_NAME: author.name,
-      GIT_COMMITTER_EMAIL: author.email,
-    };
-    const { raw } = await this.git(args, { input: `${message.replaceAll("\0", "").trim()}\n`, env });
-    return { commit: raw, tree };
+  commit(tree: string, parents: readonly string[], message: string, author = BROOD_IDENTITY): Snapshot {
+    return { commit: writeCommit(this.repository, { tree, parents, message, author }), tree };
   }
 
   /** Adds to the tree `current` what changed from `base` to `work`, which must be a child of `base`. */
   async merge(base: Snapshot, current: string, work: Snapshot): Promise<Merge> {
     if (current === base.tree || current === work.tree) return { tree: work.tree, conflicts: [] };
     // git finds the base from the history, and labels conflicts with the names that it is given.
-    const sibling = await this.commit(current, [base.commit], "Current files");
+    const sibling = this.commit(current, [base.commit], "Current files");
     const names = [await this.#name("current", sibling), await this.#name("yours", work)];
     const args = ["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ...names];
     const [tree, ...conflicts] = splitAtNul((await this.git(args, { accept: [1] })).raw);
@@ -128,7 +121,7 @@ export class Store {
   /** Takes out of the tree `current` what changed from the tree `before` to `after`. */
   async revert(before: string, after: Snapshot, current: string): Promise<Merge> {
     if (current === after.tree) return { tree: before, conflicts: [] };
-    return this.merge(after, current, await this.commit(before, [after.commit], "Revert"));
+    return this.merge(after, current, this.commit(before, [after.commit], "Revert"));
   }
 
   async changes(from: string, to: string): Promise<Change[]> {

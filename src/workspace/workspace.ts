@@ -116,14 +116,14 @@ export class Workspace {
     const source = { root: folder.root, ignored: await this.#forCopies(folder, await folder.others("ignored")) };
     const { branch } = this.state;
     if (!stay && branch) return { snapshot: branch.view, head: branch.head, source };
-    const snapshot = await this.#commitOnce(tree, stay?.base.commit ?? head);
+    const snapshot = this.#commitOnce(tree, stay?.base.commit ?? head);
     return { snapshot, head, source };
   }
 
-  async #commitOnce(tree: string, parent: string | undefined): Promise<Snapshot> {
+  #commitOnce(tree: string, parent: string | undefined): Snapshot {
     const key = `${tree} ${parent}`;
     const snapshot =
-      this.#commits.get(key) ?? (await this.store.commit(tree, parent ? [parent] : [], "Files as brood found them"));
+      this.#commits.get(key) ?? this.store.commit(tree, parent ? [parent] : [], "Files as brood found them");
     this.#commits.set(key, snapshot);
     return snapshot;
   }

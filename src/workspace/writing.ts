@@ -56,7 +56,7 @@ async function mergeWithEdits(workspace: Workspace, folder: Folder, write: Write
   const withMarkers = write.purpose.kind === "rebase";
   if (withMarkers) folder.track([...paths]);
   const { tree } = await folder.read();
-  const merged = await store.merge(write.from, tree, await store.commit(write.to.tree, [write.from.commit], "Wanted"));
+  const merged = await store.merge(write.from, tree, store.commit(write.to.tree, [write.from.commit], "Wanted"));
   const conflicts = withMarkers ? [] : merged.conflicts.filter((path) => paths.delete(path));
   const changes = (await store.changes(tree, merged.tree)).filter(({ path }) => paths.has(path));
   const left = [...conflicts, ...(await new FileUpdate(store, folder.root, changes).write(merged.tree))];

@@ -2,9 +2,10 @@ import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, realpathSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { checkBaseline, checkRepository, environmentIn } from "../../src/workspace/isolation.js";
+import { checkRepository, environmentIn } from "../../src/workspace/isolation.js";
 import { tempFolder } from "../support/folders.js";
-import { everyByte, git, gitState, read, repository, runIn, write } from "./project.js";
+import { everyByte, git, gitState, read, write } from "../support/repository.js";
+import { repository, runIn } from "./project.js";
 
 describe("checking the repository", () => {
   it("refuses a folder outside git, an ignored folder, and a branch that cannot be made", async () => {
@@ -126,10 +127,11 @@ describe("a copy", () => {
   it("serves for the first check, which leaves no trace in the repository", async () => {
     const root = repository({ a: "1" });
     const [run, before] = [runIn(root), gitState(root)];
-    const baseline = await checkBaseline(run.options(), "touch junk; cat a; false", new AbortController().signal);
+    const { isolation, edit } = run.start();
+    const baseline = await isolation.checkBaseline("touch junk; cat a; false", new AbortController().signal);
     expect(baseline).toMatchObject({ ok: false, output: "1" });
     expect([run.steps, gitState(root), git(root, "for-each-ref", "refs/brood")]).toEqual([[], before, ""]);
-    expect(everyByte(await run.start().edit("a"))).toEqual(everyByte(root));
+    expect(everyByte(await edit("a"))).toEqual(everyByte(root));
     expect(readdirSync(join(run.runDir, "copies"))).toHaveLength(1);
   });
 });
@@ -184,7 +186,7 @@ describe("leaving", () => {
     expect(git(join(root, "vendor"), "status", "--porcelain")).toBe("");
   });
 
-  it("gives a continued agent its kept work on the current files, unless that is forgotten", async () => {
+  it("gives a continued agent its kept work on the current files", async () => {
     const root = repository({ a: "1", b: "1" });
     const { isolation, edit } = runIn(root).start();
     await edit("a", { a: "2" });
@@ -192,7 +194,5 @@ describe("leaving", () => {
     write(root, { b: "mine" });
     const copy = await edit("a");
     expect([read(copy, "b"), git(copy, "status", "--porcelain")]).toEqual(["mine", " M a"]);
-    await isolation.forget("a");
-    expect(read(await edit("a"), "a")).toBe("1");
   });
 });

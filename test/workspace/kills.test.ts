@@ -2,7 +2,8 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { undo } from "../../src/workspace/history.js";
-import { everyByte, git, lines, read, repository, runIn, write } from "./project.js";
+import { everyByte, git, lines, read, write } from "../support/repository.js";
+import { repository, runIn } from "./project.js";
 
 type Process = ReturnType<ReturnType<typeof runIn>["start"]>;
 

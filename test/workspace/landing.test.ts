@@ -3,7 +3,8 @@ import { join } from "node:path";
 import { describe, expect, it, vi } from "vitest";
 import { diffOf, undo } from "../../src/workspace/history.js";
 import { tempFolder } from "../support/folders.js";
-import { everyByte, git, gitState, lines, read, repository, runIn, write } from "./project.js";
+import { everyByte, git, gitState, lines, read, write } from "../support/repository.js";
+import { repository, runIn } from "./project.js";
 
 describe("landing", () => {
   it("carries every kind of change, and undo restores every byte and mode", async () => {
@@ -54,7 +55,8 @@ describe("landing", () => {
     await edit("a", { crlf: "a\r\nc\n", lf: "$Id$\nmore\n" });
     expect(await land("a", ["git status"])).toMatchObject({ kind: "merged" });
     expect([read(root, "crlf"), read(root, "lf")]).toEqual(["a\r\nc\n", "$Id$\nmore\n"]);
-    await isolation.undo();
+    await isolation.close();
+    await undo(run.options());
     expect([gitState(root), everyByte(root), existsSync(ran)]).toEqual([state, bytes, false]);
   });
 
@@ -173,14 +175,18 @@ describe("landing", () => {
   it("takes a grandchild's work into its parent's copy, and from there to the user", async () => {
     const root = repository({});
     const run = runIn(root);
-    const { isolation, edit, land } = run.start();
+    const first = run.start();
+    const { edit, land } = first;
     const parent = await edit("parent", { p: "1" });
     expect(read(await edit("child", { c: "1" }, "parent"), "p")).toBe("1");
     expect(await land("child")).toEqual({ kind: "merged", files: [join(parent, "c")] });
-    await expect(isolation.undo(["child"])).rejects.toThrow(/has not been merged/);
-    expect(await land("parent")).toEqual({ kind: "merged", files: [join(root, "c"), join(root, "p")] });
-    expect(await isolation.undo(["child"])).toEqual({ agents: ["child"], files: ["c"] });
-    expect(await isolation.undo()).toEqual({ agents: ["parent"], files: ["p"] });
+    await first.isolation.close();
+    await expect(undo(run.options(), ["child"])).rejects.toThrow(/has not been merged/);
+    const second = run.start();
+    expect(await second.land("parent")).toEqual({ kind: "merged", files: [join(root, "c"), join(root, "p")] });
+    await second.isolation.close();
+    expect(await undo(run.options(), ["child"])).toEqual({ agents: ["child"], files: ["c"] });
+    expect(await undo(run.options())).toEqual({ agents: ["parent"], files: ["p"] });
   });
 });
 
@@ -231,13 +237,27 @@ describe("landing on a branch", () => {
     expect(run.warnings).toEqual([expect.stringContaining("uncommitted work in draft,")]);
   });
 
+  it.each(["sha1", "sha256"])("writes sound %s commits in the user's name", async (format) => {
+    const root = tempFolder();
+    git(root, "init", "-q", `--object-format=${format}`);
+    git(root, "config", "user.name", "Zoë <Z>");
+    git(root, "config", "user.email", "zoe@example.com");
+    const { edit, land } = runIn(root, { branch: "review" }).start();
+    await edit("one", { a: "1" });
+    await land("one", [], { message: "Café\0\n\nWhy\n" });
+    expect(git(root, "log", "--format=%an|%ce|%s|%b", "review")).toBe("Zoë Z|zoe@example.com|Café|Why");
+    expect(git(root, "fsck", "--strict", "--no-dangling")).toBe("");
+  });
+
   it("starts a branch in a repository with no commit", async () => {
     const root = tempFolder({ mine: "1" });
     git(root, "init", "-q");
-    const { isolation, finish } = runIn(root, { branch: "review" }).start();
+    const run = runIn(root, { branch: "review" });
+    const { isolation, finish } = run.start();
     await finish("one", { a: "1" });
     expect(git(root, "ls-tree", "--name-only", "review")).toBe("a");
-    await isolation.undo();
+    await isolation.close();
+    await undo(run.options());
     expect(git(root, "ls-tree", "review")).toBe("");
   });
 });
