@@ -9,6 +9,7 @@ import type { HookHandler } from "../policy/hooks/handlers.js";
 import { BUILTIN_TOOLS } from "../tools/builtin.js";
 import { replayRun } from "../transcript/run-journal.js";
 import { agentTypesOf } from "./agent-types.js";
+import { limitsOf } from "./limits.js";
 import { type Plan, planRun } from "./plan.js";
 import type { CommonOptions } from "./run-options.js";
 import { policyOf } from "./session.js";
@@ -50,7 +51,8 @@ type Entries = { [Name in Section]: Omit<Inspection[Name][number], "awaits_trust
 
 export type EffectiveSettings = Settings & { cwd: string; maxBudgetUsd: number };
 
-function effective({ settings, files, models, threads, maxShells, maxBudgetUsd }: Plan): EffectiveSettings {
+function effective({ settings, files, models, threads, maxShells }: Plan): EffectiveSettings {
+  const { maxBudgetUsd } = limitsOf(settings);
   const rules = RULE_KINDS.map((kind) => [kind, [...settings[kind], ...files.rules[kind].map(({ text }) => text)]]);
   const named = { model: models.parent, childModel: models.child, smallModel: models.small };
   return { ...settings, ...Object.fromEntries(rules), ...named, threads, maxShells, maxBudgetUsd };

@@ -98,8 +98,10 @@ class Narrator {
         return [heading(record, `Retry ${record.attempt}`, record.fault, "warn"), ...folded(record.message)];
       case "side_reply":
         return [heading(record, "Small model", `${record.model}, ${costOf(record)}`), ...folded(record.text)];
+      case "compaction_requested":
+        return [heading(record, "Compaction requested", "by the user")];
       case "compaction_blocked":
-        return [heading(record, "Compaction blocked", "by a hook", "warn"), ...folded(record.reason)];
+        return [heading(record, "No compaction", "", "warn"), ...folded(record.reason)];
       case "compaction": {
         const sizes = `${formatTokens(record.tokensBefore)} to ${formatTokens(record.tokensAfter)} tokens`;
         return [heading(record, "Compaction", `${record.stage}, ${sizes}`, "warn"), ...folded(textOf(record.content))];
