@@ -6,9 +6,11 @@ export type LoopEvent =
   /** A piece of a reply as it streams. After a `retry`, the reply starts again. */
   | { type: "delta"; kind: "text" | "thinking"; text: string }
   | { type: "message"; turn: number; text: string; stopReason: string; contextTokens: number }
-  | { type: "tool_call"; toolUseId: string; name: string; input: unknown; summary: string }
+  /** `callKey` is unique in the run, which `toolUseId` is not with every server. */
+  | { type: "tool_call"; callKey: string; toolUseId: string; name: string; input: unknown; summary: string }
   | {
       type: "tool_result";
+      callKey: string;
       toolUseId: string;
       name: string;
       isError: boolean;

@@ -52,7 +52,8 @@ export interface Obstacle {
   advice: string;
 }
 
-export type Settlement = { usage: Usage; searches?: number; costUsd: number | null; durationMs: number } | Fault;
+export type Settlement =
+  { stopReason: string; usage: Usage; searches?: number; costUsd: number | null; durationMs: number } | Fault;
 
 /**
  * All that an agent asks of its run. Arguments and answers are plain data, so the parent calls it directly and a thread

@@ -72,7 +72,7 @@ async function attempt(agent: Agent, ask: Ask, permit: number, maxTokens: number
   try {
     ask.record(result, { permit, model: model.id, ...cost }, maxTokens);
   } finally {
-    host.settle(permit, cost);
+    host.settle(permit, { ...cost, stopReason: result.stopReason });
   }
   return result;
 }

@@ -72,7 +72,16 @@ export function recordResult(agent: Agent, call: Call, result: Result, durationM
     isError || own.length <= SUMMARY_LENGTH
       ? oneLine(denied?.reason ?? own, SUMMARY_LENGTH)
       : `${own.length} characters`;
-  emit({ type: "tool_result", toolUseId: id, name, isError, denied: denied !== undefined, summary, durationMs });
+  emit({
+    type: "tool_result",
+    callKey: call.key,
+    toolUseId: id,
+    name,
+    isError,
+    denied: denied !== undefined,
+    summary,
+    durationMs,
+  });
 }
 
 /** What a call needs beyond its input is put as the call that would do just that: a command to Bash, an address to itself. */

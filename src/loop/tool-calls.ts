@@ -35,7 +35,7 @@ async function prepare({ setup, policy }: Agent, { name, input }: ToolUseBlock):
 async function execute(agent: Agent, call: Call, prepared: Runnable | Result, emit: Relayed): Promise<void> {
   const { id, name, input } = call.use;
   const summary = "tool" in prepared ? oneLine(prepared.tool.summarize(prepared.input), SUMMARY_LENGTH) : "";
-  emit({ type: "tool_call", toolUseId: id, name, input, summary });
+  emit({ type: "tool_call", callKey: call.key, toolUseId: id, name, input, summary });
   if (!("tool" in prepared)) return recordResult(agent, call, prepared, 0, emit);
   // What the call sets off, such as a child's start, must not be heard of before the call itself.
   await emit.delivered();

@@ -64,6 +64,7 @@ export class Gate {
     if (!passage) return;
     const { node, model, flight, use } = passage;
     this.#passages.delete(permit);
+    this.#run.tracing?.requestEnded(permit, settlement);
     const about = { permit, agentId: node.id, model };
     if ("fault" in settlement) {
       if (!settlement.maybeBilled) {
@@ -169,6 +170,7 @@ export class Gate {
       flight: limiter.begin(newInputTokens),
       use: this.#caps.take(newInputTokens, now),
     });
+    this.#run.tracing?.requestStarted(id, node, model, maxTokens);
     if (stored) return { kind: "granted", id, maxTokens };
     this.settle(id, { fault: "aborted", message: "", maybeBilled: false });
     return { holds: "all", ms: Infinity };

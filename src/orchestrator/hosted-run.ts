@@ -28,6 +28,8 @@ import type { Halt, RunContext } from "./run-context.js";
 import type { RunLock } from "./run-lock.js";
 import type { Session } from "./session.js";
 import { Setups } from "./setups.js";
+import type { Tracing } from "./tracing.js";
+import { wantsTraces } from "./tracing-switch.js";
 import { Tree } from "./tree.js";
 import { WarmUp } from "./warm-up.js";
 
@@ -54,6 +56,7 @@ export class HostedRun implements RunContext {
   readonly approvals: Approvals;
   /** Aborted when the job is stopped. */
   readonly signal: AbortSignal;
+  tracing: Tracing | undefined;
   halt: Halt | undefined;
   /** Its agents are done, and it takes no more work. */
   isOver = false;
@@ -111,6 +114,7 @@ export class HostedRun implements RunContext {
 
   emit(event: RunEvent): void {
     this.#log.write(event);
+    this.tracing?.onEvent(event);
     this.#publish(event);
     if (event.type === "agent_status" || event.type === "agent_end") this.approvals.checkProgress();
   }
@@ -157,6 +161,8 @@ export class HostedRun implements RunContext {
         if (!interruption.aborted) throw error;
       });
     }
+    if (wantsTraces(process.env))
+      this.tracing = await (await import("./tracing.js")).Tracing.open(state, (message) => this.warn(message));
     if (context && state.header.kind === "run" && !isFinal(state.root.status))
       tree.send(state.root, context, `hooks-${state.lastRecord}`, false);
 
@@ -183,6 +189,7 @@ export class HostedRun implements RunContext {
     const verdict = this.#verdict();
     await this.#sayGoodbye(verdict.status);
     this.record({ type: "run_end", ...verdict, costUsd: state.costUsd, children: state.agents.size - 1 });
+    await this.tracing?.close(verdict.status);
     const result = buildResult(state, this.dir, false);
     this.emit(result);
     return result;

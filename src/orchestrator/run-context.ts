@@ -5,6 +5,7 @@ import type { RunEvent } from "./events.js";
 import type { Models } from "./models.js";
 import type { Plan } from "./plan.js";
 import type { Session } from "./session.js";
+import type { Tracing } from "./tracing.js";
 
 /** Why a run stops short of its end: a fault of the whole run, or the user. */
 export interface Halt {
@@ -19,6 +20,7 @@ export interface RunContext {
   readonly plan: Plan;
   readonly models: Models;
   readonly state: RunState;
+  readonly tracing: Tracing | undefined;
   readonly halt: Halt | undefined;
   /** Whether the record reached the disk. If it did not, the run is pausing. */
   record(draft: Draft<RunRecord>): boolean;

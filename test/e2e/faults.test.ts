@@ -175,7 +175,8 @@ describe("rate limits", () => {
     const { map, server } = await scene(() => ({ text: "fine", firstByteMs: 200, outputTokens: 2000 }));
     const job = map({ items: numbered(6), ...cap });
     let ended = 0;
-    for await (const event of job) if (event.type === "agent_end" && ++ended === 3) setTimeout(() => job.stop(), 300);
+    for await (const event of job)
+      if (event.type === "agent_end" && ++ended === 3) setTimeout(() => void job.stop(), 300);
     expect(server.requests).toHaveLength(3);
   });
 

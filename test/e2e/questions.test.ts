@@ -44,7 +44,7 @@ describe("a question from any depth", () => {
     const job = map({ items: ["a", "b", "c", ".env"], onAsk: "prompt", limit: 2 });
     const asked: string[] = [];
     for await (const event of job)
-      if (event.type === "question" && asked.push(event.id) === 2) job.answer(event.id, "always");
+      if (event.type === "question" && asked.push(event.id) === 2) await job.answer(event.id, "always");
     const result = await resume("last", options).result;
     expect([asked.length, readdirSync(cwd).sort()]).toEqual([2, ["a", "b", "c"]]);
     expect(result.permission_denials).toMatchObject([{ tool_input: { file_path: ".env" } }]);

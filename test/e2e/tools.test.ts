@@ -143,7 +143,7 @@ describe("a stubborn subprocess", () => {
     });
     const job = map({ items: ["first", "second"], concurrency: 1, allow: ["Bash"] });
     await until(() => existsSync(join(cwd, "first.pid")));
-    job.stop("first");
+    await job.stop("first");
     expect(statuses(await job.result)).toEqual(["cancelled", "completed"]);
     expect(aliveAtNextStart).toBe(false);
   });
