@@ -49,6 +49,11 @@ function headersOf(dirs: readonly string[], warn: Warn): { dir: string; header: 
   return found.sort((a, b) => b.header.at - a.header.at);
 }
 
+/** The folders of all runs, newest first. */
+export function allRuns(home: string | undefined, warn: Warn): string[] {
+  return headersOf(runDirs(home), warn).map(({ dir }) => dir);
+}
+
 function listSome(names: readonly string[]): string {
   const more = names.length - CANDIDATES_SHOWN;
   return names.slice(0, CANDIDATES_SHOWN).join(", ") + (more > 0 ? ` and ${more} more` : "");

@@ -55,8 +55,19 @@ export class LineWriter {
   }
 }
 
-/** Lines from byte `start` on, one in memory at a time. A missing file has none. */
-function* readLines(path: string, start: number): Generator<string> {
+/** How far a file has been read. */
+export interface Cursor {
+  /** The byte after the last line break that was read. */
+  offset: number;
+  /** Lines before that byte. */
+  lines: number;
+}
+
+/**
+ * Lines from the cursor on, one in memory at a time; the cursor moves with them. A missing file has none. In a file that
+ * `isGrowing`, a last line with no line break is still being written, and is left for the next read.
+ */
+function* readLines(path: string, cursor: Cursor, isGrowing = false): Generator<string> {
   let fd: number;
   try {
     fd = openSync(path, "r");
@@ -65,26 +76,35 @@ function* readLines(path: string, start: number): Generator<string> {
     throw error;
   }
   try {
+    const buffer = Buffer.allocUnsafe(CHUNK_BYTES);
     let pieces: Buffer[] = [];
-    for (let position = start; ; ) {
-      const buffer = Buffer.allocUnsafe(CHUNK_BYTES);
+    for (let position = cursor.offset; ; ) {
       const chunk = buffer.subarray(0, readSync(fd, buffer, 0, CHUNK_BYTES, position));
       if (chunk.length === 0) break;
-      position += chunk.length;
       let from = 0;
       for (let end = chunk.indexOf(NEWLINE); end !== -1; end = chunk.indexOf(NEWLINE, from)) {
+        cursor.offset = position + end + 1;
+        cursor.lines++;
         yield pieces.length
           ? Buffer.concat([...pieces, chunk.subarray(from, end)]).toString()
           : chunk.toString("utf8", from, end);
         pieces = [];
         from = end + 1;
       }
-      if (from < chunk.length) pieces.push(chunk.subarray(from));
+      if (from < chunk.length) pieces.push(Buffer.from(chunk.subarray(from)));
+      position += chunk.length;
     }
-    if (pieces.length > 0) yield Buffer.concat(pieces).toString();
+    if (pieces.length === 0 || isGrowing) return;
+    cursor.lines++;
+    yield Buffer.concat(pieces).toString();
   } finally {
     closeSync(fd);
   }
+}
+
+/** The type of the record on a line, at a small part of the cost of parsing it. */
+export function typeOfLine(line: string): string | undefined {
+  return /"type": ?"(\w+)"/.exec(line)?.[1];
 }
 
 function parseJson(line: string): unknown {
@@ -97,19 +117,26 @@ function parseJson(line: string): unknown {
 
 export type Warn = (message: string) => void;
 
+export interface ReadOptions {
+  cursor?: Cursor;
+  isGrowing?: boolean;
+  /** Lines that this rules out are not parsed, and so not found to be damaged. */
+  only?: (line: string) => boolean;
+}
+
 /** Every intact record of a file. Each damaged line is named through `warn`; a newer format is refused. */
 export function* readRecords<Stored>(
   path: string,
   schema: z.ZodType<Stored>,
   warn: Warn,
-  start = 0,
+  from: number | ReadOptions = 0,
 ): Generator<Stored> {
-  let number = 0;
-  for (const line of readLines(path, start)) {
-    number++;
-    if (line.trim() === "") continue;
+  const options = typeof from === "number" ? { cursor: { offset: from, lines: 0 } } : from;
+  const { cursor = { offset: 0, lines: 0 }, isGrowing, only } = options;
+  for (const line of readLines(path, cursor, isGrowing)) {
+    if (line.trim() === "" || only?.(line) === false) continue;
     // A power cut can leave a run of NUL bytes, with a whole record after it on the same line.
-    const intact = line.slice(line.lastIndexOf("\0") + 1);
+    const intact = line.includes("\0") ? line.slice(line.lastIndexOf("\0") + 1) : line;
     const value = parseJson(intact);
     const format = (value as { format?: unknown } | null | undefined)?.format;
     if (typeof format === "number" && format > FORMAT) {
@@ -118,7 +145,7 @@ export function* readRecords<Stored>(
       );
     }
     const valid = schema.safeParse(value).success;
-    if (!valid || intact !== line) warn(`${path}: line ${number} is damaged. Every intact record is kept.`);
+    if (!valid || intact !== line) warn(`${path}: line ${cursor.lines} is damaged. Every intact record is kept.`);
     // zod's copy orders keys its own way, and what was sent has to be sent again byte for byte.
     if (valid) yield value as Stored;
   }
