@@ -5,7 +5,7 @@ import type { Policy } from "./access.js";
 import { entryAt, isFolder, isInside, realPath } from "./paths.js";
 
 const SETTINGS = [".brood", ".claude", ".mcp.json"];
-const GIT_SETTINGS = ["config", "config.worktree", "modules", "worktrees"];
+const GIT_SETTINGS = ["commondir", "config", "config.worktree", "modules", "worktrees"];
 const CREDENTIALS =
   `.aws .azure .cargo/credentials.toml .claude.json .claude/.credentials.json .config/gcloud .config/gh
   .docker .git-credentials .gnupg .kube .netrc .npmrc .password-store .pgpass .pypirc .ssh .vault-token`.split(/\s+/);
@@ -32,31 +32,31 @@ const empty = (path: string): Mount => ({ path, args: ["--tmpfs", path] });
 
 /** What a sandboxed command sees, over a read-only view of the whole system. */
 export function sandboxLayout({ cwd, addedDirs, savedDirs, copy }: Policy): SandboxLayout {
-  const added = addedDirs.filter((folder) => isFolder(folder) && !(copy && isInside(copy.mainRoot, folder)));
-  const writable = [...new Set([cwd, copy?.root ?? cwd, ...added])];
-  const repositories = writable.map((folder) => join(folder, ".git")).filter(isFolder);
-  const guarded = writable.map((folder) => ({
-    folder,
-    placeholders: [...SETTINGS, ...(isFolder(join(folder, ".git")) ? [".git/hooks"] : [])].map((name) =>
-      join(folder, name),
-    ),
-  }));
+  const added = addedDirs.filter((folder) => !(copy && isInside(copy.mainRoot, folder)));
+  const writable = [...new Set([cwd, copy?.root ?? cwd, ...added])].filter(isPlainFolder);
+  const gitEntries = writable.map((folder) => join(folder, ".git"));
+  const repositories = gitEntries.filter(isPlainFolder);
+  const guarded = writable.map((folder) => {
+    const names = repositories.includes(join(folder, ".git")) ? [...SETTINGS, ".git/hooks"] : SETTINGS;
+    return { folder, placeholders: names.map((name) => join(folder, name)) };
+  });
   const protectedPaths = [
     ...guarded.flatMap(({ placeholders }) => placeholders),
     ...repositories.flatMap((git) => GIT_SETTINGS.map((name) => join(git, name))),
     // In a worktree this is a file, which says where the repository is.
-    ...writable.map((folder) => join(folder, ".git")).filter((git) => !repositories.includes(git)),
-  ];
-  const visible = [...savedDirs, ...(copy ? [copy.mainRoot] : []), ...gitFolders(cwd), "/run/current-system"];
+    ...gitEntries.filter((git) => !repositories.includes(git)),
+  ]
+    .map((path) => realPath(path))
+    .filter((path) => writable.some((folder) => isInside(folder, path)));
+  const visible = [...savedDirs, ...(copy ? [copy.mainRoot] : []), ...gitFolders(cwd)].filter(isPlainFolder);
 
   const mounts = [
-    ...PRIVATE.filter(isFolder)
-      .map((path) => realPath(path))
-      .map(empty),
-    ...visible.map(readOnly),
+    ...PRIVATE.filter(isPlainFolder).map(empty),
+    // NixOS keeps its programs there.
+    ...[...visible, "/run/current-system"].map(readOnly),
     // As a mount of its own, `.git` cannot be swapped for another.
-    ...[...writable, ...repositories.map((path) => realPath(path))].map((path) => bind("--bind", path)),
-    ...protectedPaths.map((path) => readOnly(realPath(path))),
+    ...[...writable, ...repositories].map((path) => bind("--bind", path)),
+    ...protectedPaths.map(readOnly),
     ...hiddenCredentials(),
   ];
   return {
@@ -66,6 +66,11 @@ export function sandboxLayout({ cwd, addedDirs, savedDirs, copy }: Policy): Sand
     // This one would make git take its settings from another folder.
     forbidden: repositories.map((git) => join(git, "commondir")).filter((path) => !entryAt(path)),
   };
+}
+
+/** An earlier command may have left a link here, and mounting that would open up wherever it leads. */
+function isPlainFolder(path: string): boolean {
+  return realPath(path) === path && isFolder(path);
 }
 
 function hiddenCredentials(): Mount[] {

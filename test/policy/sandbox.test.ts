@@ -62,6 +62,13 @@ describe.skipIf(problem)("a sandboxed command", () => {
     expect(existsSync(join(cwd, ".git/commondir"))).toBe(false);
   });
 
+  it("gains nothing from a link that an earlier command left", async () => {
+    const [cwd, other] = [tempFolder(), tempFolder()];
+    await run(cwd, `ln -s ${other} .git`);
+    await run(cwd, `touch .git/a ${other}/b`);
+    expect(readdirSync(other)).toEqual([]);
+  });
+
   it("stays guarded when another command in the same folder ends", async () => {
     const cwd = tempFolder();
     const first = run(cwd, "touch started; until [ -e go ]; do sleep 0.02; done; mkdir -p .brood; touch .brood/x");

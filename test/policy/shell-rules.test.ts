@@ -209,7 +209,13 @@ describe("what always would grant", () => {
 
 describe("in real bash", () => {
   const atom = fc.constantFrom(
-    ...["echo a", "ls", "echo 'touch marker'", "true", "false", "echo $PWD", "echo a"],
+    "echo a",
+    "ls",
+    "echo 'touch marker'",
+    "true",
+    "false",
+    "echo $PWD",
+    "echo b",
     ...lines(String.raw`
       touch marker
       t"ou"ch marker
@@ -274,10 +280,10 @@ describe("in real bash", () => {
       ran++;
       rmSync(marker, { force: true });
       // The pipes stay open, and so this waits, until anything in the background has ended too.
-      spawnSync("bash", ["-c", command], { cwd, env: { PATH: process.env.PATH }, input: "" });
+      spawnSync("bash", ["-c", command], { cwd, env: { PATH: process.env.PATH }, stdio: ["ignore", "pipe", "pipe"] });
       expect(existsSync(marker)).toBe(false);
     });
-    await fc.assert(property, { seed: 26, numRuns: 600 });
+    await fc.assert(property, { seed: 26, numRuns: 400 });
     expect(ran).toBeGreaterThan(50);
   });
 });

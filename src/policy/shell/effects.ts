@@ -1,3 +1,4 @@
+import type { SyntaxNode } from "unbash";
 import { messageOf } from "../../base/errors.js";
 import { type Footprint, LineWalker, type Part } from "./line-walker.js";
 import { Scan } from "./scan.js";
@@ -8,6 +9,8 @@ export interface ShellEffects extends Footprint {
   parts: Part[];
   /** The effects of redirections and of the syntax between the parts. */
   frame: Footprint;
+  /** The folders that each command and redirection may be in, if the frame has no doubts. */
+  foldersOf: ReadonlyMap<SyntaxNode, readonly string[]>;
   scan: Scan;
   /** It is fully understood, and writes nothing. */
   readOnly: boolean;
@@ -16,13 +19,15 @@ export interface ShellEffects extends Footprint {
 export async function shellEffects(line: string, cwd: string): Promise<ShellEffects> {
   // Loaded on first use, as many runs never judge a command.
   const parser = await import("unbash");
-  const scan = new Scan(line, parser);
+  let script: SyntaxNode | undefined;
+  const parse = (): SyntaxNode => (script ??= parser.parse(line));
+  const scan = new Scan(line, parse, parser);
   const walker = new LineWalker(cwd, parser.forEachChild);
-  const { parts, frame } = walker;
+  const { parts, frame, foldersOf } = walker;
   if (scan.blindSpot) frame.doubts.push(scan.blindSpot);
   if (scan.evaluates) frame.doubts.push("it evaluates an expression, which can run commands");
   try {
-    walker.walk(parser.parse(line), [cwd]);
+    walker.walk(parse(), [cwd]);
   } catch (error) {
     frame.doubts.push(`it could not be parsed (${messageOf(error)})`);
   }
@@ -30,7 +35,7 @@ export async function shellEffects(line: string, cwd: string): Promise<ShellEffe
   const reads = pieces.flatMap((piece) => piece.reads);
   const writes = pieces.flatMap((piece) => piece.writes);
   const doubts = pieces.flatMap((piece) => piece.doubts);
-  return { line, parts, frame, scan, reads, writes, doubts, readOnly: doubts.length + writes.length === 0 };
+  return { line, parts, frame, foldersOf, scan, reads, writes, doubts, readOnly: doubts.length + writes.length === 0 };
 }
 
 /** Whether the line changes nothing, for callers that know no folder: it is read as if in an empty one. */

@@ -9,14 +9,14 @@ export const STAR = "\0";
 const MAX_MATCHES = 2000;
 
 /** What bash, with its default options, expands the pattern to. Empty if nothing matches. */
-export function expandGlob(pattern: string, folder: string): string[] {
+export function expandGlob(pattern: string, folder: string, maxMatches = MAX_MATCHES): string[] {
   let prefixes = [""];
   for (const segment of pattern.split("/")) {
     prefixes = prefixes.flatMap((prefix) => {
       const names = segment.includes(STAR) ? matchingNames(segment, locate(folder, prefix)) : [segment];
       return names.map((name) => `${prefix}${name}/`);
     });
-    if (prefixes.length > MAX_MATCHES) throw new Doubt("a glob matches too many files to check");
+    if (prefixes.length > maxMatches) throw new Doubt("a glob matches too many files to check");
   }
   return prefixes.map((prefix) => prefix.slice(0, -1)).filter((path) => entryAt(locate(folder, path)));
 }

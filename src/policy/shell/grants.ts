@@ -44,7 +44,9 @@ function isInProject(word: string, policy: Policy): boolean {
 
 /** The line as its own grant, unless the same text could do something else next time. */
 export function lineGrants({ line, scan }: ShellEffects): string[] {
-  const words = [...scan.commands.flat(), ...scan.inputs, ...scan.outputs];
+  const words = [...scan.sightings.values()].flatMap(({ commands, inputs, outputs }) =>
+    [...commands, inputs, outputs].flat(),
+  );
   return scan.blindSpot || scan.evaluates || words.some((word) => word.includes(UNKNOWN))
     ? []
     : [commandRuleText(line)];

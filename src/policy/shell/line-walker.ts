@@ -30,6 +30,7 @@ export class LineWalker {
   readonly parts: Part[] = [];
   /** The effects of what joins the parts: redirections and other syntax. No rule for a part covers them. */
   readonly frame: Footprint = { reads: [], writes: [], doubts: [] };
+  readonly foldersOf = new Map<SyntaxNode, readonly string[]>();
   readonly #visitedFolders: Set<string>;
   readonly #forEachChild: typeof forEachChild;
   /** The files whose paths each command prints. */
@@ -44,6 +45,9 @@ export class LineWalker {
 
   /** Returns the folders that the shell may be in after `node` has succeeded. `feeder` pipes into it. */
   walk(node: SyntaxNode, folders: readonly string[], feeder?: SyntaxNode): readonly string[] {
+    if (node.type === "Command" || node.type === "Redirected") {
+      for (const each of [node, ...node.redirects]) this.foldersOf.set(each, folders);
+    }
     switch (node.type) {
       case "Command":
         return this.#walkCommand(node, folders, feeder);

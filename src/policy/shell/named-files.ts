@@ -8,6 +8,7 @@ import { UNKNOWN, withHome } from "./loose-words.js";
 import type { Read } from "./usage.js";
 
 const MAX_FOLDERS = 32;
+const MAX_GLOB_MATCHES = 20_000;
 
 /** Commands that are taken to change every file that they name. */
 const CHANGES_FILES =
@@ -18,35 +19,51 @@ const COPIES_FILES = /^(cp|install|rsync|scp) /;
 const READS_FOLDERS = /^(ack|ag|cp|rg|rsync|tar|zip) |^[ef]?grep (.* )?(-\w*[rR]|--(dereference-)?recursive)/;
 const OUTPUT_OPTION = /^(-o|--out(put|file|-?dir)?)(=|$)/i;
 
+interface NamedFiles {
+  reads: Read[];
+  writes: string[];
+}
+
 /** The files that a line is known to use and, if it is not fully understood, those that its words may name. */
-export function filesNamedBy(
-  { reads, writes, doubts, scan }: ShellEffects,
-  cwd: string,
-): { reads: Read[]; writes: string[] } {
-  if (doubts.length === 0) return { reads, writes };
-  const folders = foldersVisited(scan.commands, cwd);
-  const pathsOf = (word: string): string[] => folders.flatMap((folder) => pathsIn(word, folder));
-  const named = {
-    reads: [...reads, ...scan.inputs.flatMap(pathsOf).map((path): Read => ({ path, reach: "path" }))],
-    writes: [...writes, ...scan.outputs.filter((target) => !/^\/dev\/(null|std)/.test(target)).flatMap(pathsOf)],
-  };
-  for (const [program = "", ...args] of scan.commands) {
-    const text = [basename(program), ...args].join(" ");
-    if (/^(echo|printf) /.test(text)) continue;
-    const reach = READS_FOLDERS.test(text) ? "tree" : "path";
-    const changesAll = CHANGES_FILES.test(text);
-    const copies = COPIES_FILES.test(text);
-    args.forEach((arg, index) => {
-      const previous = args[index - 1]?.includes("=") ? "" : (args[index - 1] ?? "");
-      const isOutput = OUTPUT_OPTION.test(arg) || OUTPUT_OPTION.test(previous);
-      const paths = valuesIn(arg).flatMap(pathsOf);
-      if (changesAll || (isOutput && !/^(find|grep) /.test(text)) || (copies && index === args.length - 1))
-        named.writes.push(...paths);
-      // Most words are no paths at all, such as `build` in `npm run build`.
-      named.reads.push(...paths.filter((path) => entryAt(path)).map((path): Read => ({ path, reach })));
+export function filesNamedBy(effects: ShellEffects, cwd: string): NamedFiles {
+  const { reads, writes, doubts, frame, foldersOf, scan } = effects;
+  if (doubts.length === 0) return effects;
+  const anywhere = foldersVisited(scan.commands, [cwd]);
+  const named: NamedFiles[] = [{ reads, writes }];
+  for (const [node, { commands, inputs, outputs }] of scan.sightings) {
+    const start = frame.doubts.length === 0 ? foldersOf.get(node) : undefined;
+    // The path of a `cd` starts from where the shell was before it.
+    const folders = start ? foldersVisited(commands[0]?.[0] === "cd" ? [] : commands, start) : anywhere;
+    const pathsOf = (word: string): string[] => folders.flatMap((folder) => pathsIn(word, folder));
+    named.push(...commands.map((words) => namedByCommand(words, pathsOf)), {
+      reads: inputs.flatMap(pathsOf).map((path) => ({ path, reach: "path" })),
+      writes: outputs.filter((target) => !/^\/dev\/(null|std)/.test(target)).flatMap(pathsOf),
     });
   }
+  return { reads: named.flatMap((each) => each.reads), writes: named.flatMap((each) => each.writes) };
+}
+
+function namedByCommand([program = "", ...args]: readonly string[], pathsOf: (word: string) => string[]): NamedFiles {
+  const named: NamedFiles = { reads: [], writes: [] };
+  const text = [basename(program), ...args].join(" ");
+  if (/^(echo|printf) /.test(text)) return named;
+  const reach = READS_FOLDERS.test(text) ? "tree" : "path";
+  const changesAll = CHANGES_FILES.test(text);
+  const outputs = COPIES_FILES.test(text) ? args.slice(-1) : outputsAmong(text, args);
+  for (const arg of args) {
+    const paths = valuesIn(arg).flatMap(pathsOf);
+    if (changesAll || outputs.includes(arg)) named.writes.push(...paths);
+    // Most words are no paths at all, such as `build` in `npm run build`.
+    named.reads.push(...paths.filter((path) => entryAt(path)).map((path): Read => ({ path, reach })));
+  }
   return named;
+}
+
+function outputsAmong(text: string, args: readonly string[]): string[] {
+  if (/^(find|grep|rg) /.test(text)) return [];
+  return args.flatMap((arg, index) =>
+    OUTPUT_OPTION.test(arg) ? ((arg.includes("=") ? arg : args[index + 1]) ?? []) : [],
+  );
 }
 
 /** Refuses a line that names the user's checkout, or that may write to another agent's copy. */
@@ -83,7 +100,7 @@ function pathsIn(word: string, folder: string): string[] {
   if (word.startsWith(UNKNOWN) || word.includes("\n")) return [];
   // Of `logs/$name`, the folder at least is known.
   const known = withHome(word.includes(UNKNOWN) ? word.slice(0, word.indexOf(UNKNOWN)).replace(/[^/]*$/, "") : word);
-  const matches = known.includes(STAR) ? expandGlob(known, folder) : [known];
+  const matches = known.includes(STAR) ? expandGlob(known, folder, MAX_GLOB_MATCHES) : [known];
   return matches
     .filter(Boolean)
     .map((match) => locate(folder, match))
@@ -100,8 +117,8 @@ function isUsable(path: string): boolean {
   }
 }
 
-function foldersVisited(commands: readonly string[][], cwd: string): string[] {
-  const folders = new Set([cwd]);
+function foldersVisited(commands: readonly string[][], start: readonly string[]): string[] {
+  const folders = new Set(start);
   for (const [name, ...args] of commands) {
     const isMove = name === "cd" || name === "pushd";
     const target = isMove ? (args.at(-1) ?? "~") : args.includes("-C") ? args[args.indexOf("-C") + 1] : undefined;

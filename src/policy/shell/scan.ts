@@ -18,38 +18,53 @@ const EVALUATING_BUILTINS = new Set(
   "[ declare export let local printf read readonly test typeset unset wait".split(" "),
 );
 
+/** What one command or redirection of the line runs and opens, with all that it launches. */
+export interface Sighting {
+  commands: string[][];
+  inputs: string[];
+  outputs: string[];
+}
+
 /**
  * Everything that a line may run, however it is nested or launched, from its text alone. This errs towards seeing too
  * much, so it is for deny and ask rules. The words are those of `looseWords`.
  */
 export class Scan {
-  readonly commands: string[][] = [];
-  readonly inputs: string[] = [];
-  readonly outputs: string[] = [];
+  readonly sightings = new Map<SyntaxNode, Sighting>();
   /** Why the line may run commands that are not listed, as a clause. */
   blindSpot: string | undefined;
   /** It has an expansion that can set variables, or run what a variable holds. */
   evaluates = false;
   #holdsCode = false;
+  #commandCount = 0;
+  #current: Sighting = { commands: [], inputs: [], outputs: [] };
   readonly #parser: typeof Unbash;
 
-  constructor(line: string, parser: typeof Unbash) {
+  constructor(line: string, script: () => SyntaxNode, parser: typeof Unbash) {
     this.#parser = parser;
     if (CONTROL_CHARACTER.test(line)) this.blindSpot = "it holds a control character";
-    this.#addScript(line, 0);
+    this.#addScript(script, 0);
     const evaluates = this.evaluates || this.commands.some(([name = ""]) => EVALUATING_BUILTINS.has(name));
     if (evaluates && this.#holdsCode) this.blindSpot ??= "it may evaluate quoted text as code";
   }
 
-  #addScript(script: string, depth: number): void {
+  get commands(): string[][] {
+    return [...this.sightings.values()].flatMap(({ commands }) => commands);
+  }
+
+  #addScript(parse: () => SyntaxNode, depth: number): void {
     try {
-      this.#visit(this.#parser.parse(script), depth);
+      this.#visit(parse(), depth);
     } catch (error) {
       this.blindSpot ??= `it could not be parsed (${messageOf(error)})`;
     }
   }
 
   #visit(node: SyntaxNode, depth: number): void {
+    if (depth === 0 && (node.type === "Command" || node.type === "Redirect")) {
+      this.#current = { commands: [], inputs: [], outputs: [] };
+      this.sightings.set(node, this.#current);
+    }
     switch (node.type) {
       case "Script":
         if (node.errors?.[0]) this.blindSpot ??= `it could not be parsed (${node.errors[0].message})`;
@@ -60,7 +75,7 @@ export class Scan {
       case "Redirect": {
         const targets = node.target ? looseWords(node.target) : [];
         const paths = node.operator.endsWith("&") ? targets.filter((target) => !/^(\d+-?|-)$/.test(target)) : targets;
-        (node.operator.includes(">") ? this.outputs : this.inputs).push(...paths);
+        (node.operator.includes(">") ? this.#current.outputs : this.#current.inputs).push(...paths);
         break;
       }
       case "Word":
@@ -95,14 +110,14 @@ export class Scan {
   }
 
   #addCommand(words: string[], depth: number): void {
-    if (depth > MAX_DEPTH || this.commands.length > MAX_COMMANDS) throw new Error("it has too many parts");
-    this.commands.push(words);
+    if (depth > MAX_DEPTH || ++this.#commandCount > MAX_COMMANDS) throw new Error("it has too many parts");
+    this.#current.commands.push(words);
     // Braces can expand to an empty word, which bash drops.
     if (words[0] === "") this.#addCommand(words.slice(1), depth + 1);
     const { commands = [], scripts = [] } = launchOf(words);
     for (const command of commands) this.#addCommand(command, depth + 1);
     for (const script of scripts) {
-      if (isKnown(script)) this.#addScript(script, depth + 1);
+      if (isKnown(script)) this.#addScript(() => this.#parser.parse(script), depth + 1);
       else this.blindSpot ??= `what ${quote(words[0] ?? "")} is given to run is not known until then`;
     }
   }

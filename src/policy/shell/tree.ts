@@ -1,7 +1,8 @@
 import { execFile } from "node:child_process";
-import { readdirSync } from "node:fs";
+import { type Dirent, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
+import { codeOf } from "../../base/errors.js";
 import { isFolder, realPath } from "../paths.js";
 import { matchesWildcard } from "../wildcard.js";
 import type { Read } from "./usage.js";
@@ -38,7 +39,7 @@ function findUnder<Finding>(
   const folders = [root];
   let entryCount = 0;
   for (const folder of folders) {
-    for (const entry of readdirSync(folder, { withFileTypes: true })) {
+    for (const entry of entriesOf(folder)) {
       if (++entryCount > MAX_ENTRIES) return TOO_LARGE;
       const { name } = entry;
       if (entry.isDirectory() && skipped?.includes(name)) continue;
@@ -50,6 +51,16 @@ function findUnder<Finding>(
     }
   }
   return undefined;
+}
+
+/** The command can no more enter a closed folder than we can. */
+function entriesOf(folder: string): Dirent[] {
+  try {
+    return readdirSync(folder, { withFileTypes: true });
+  } catch (error) {
+    if (codeOf(error) === "EACCES" || codeOf(error) === "ENOENT") return [];
+    throw error;
+  }
 }
 
 /** Nothing if git cannot say. */
