@@ -36,7 +36,8 @@ export class Copies {
   readonly #run: RunContext;
   #isolation: Promise<Isolation> | undefined;
   readonly #entered = new Map<string, EnteredCopy>();
-  readonly #waitingWithoutSlot = new Set<LiveAgent>();
+  /** From handing work in until it is sent back or the copy is free. */
+  readonly #waitingWithoutSlot = new Set<AgentNode>();
 
   constructor(run: RunContext) {
     this.#run = run;
@@ -94,11 +95,17 @@ export class Copies {
       outcome: landing.kind,
       files: "files" in landing ? landing.files.length : 0,
     });
-    return landing.kind === "merged" ? undefined : obstacleOf(landing, await this.#copyOf(node));
+    if (landing.kind === "merged") return undefined;
+    this.#waitingWithoutSlot.delete(node);
+    return obstacleOf(landing, await this.#copyOf(node));
   }
 
   /** Frees the copy of an agent that has ended, and puts git's word on what it changed in place of its tools'. */
-  async leave(node: AgentNode, outcome: Outcome): Promise<Outcome> {
+  leave(node: AgentNode, outcome: Outcome): Promise<Outcome> {
+    return this.#leave(node, outcome).finally(() => this.#waitingWithoutSlot.delete(node));
+  }
+
+  async #leave(node: AgentNode, outcome: Outcome): Promise<Outcome> {
     const { workspace } = this.#run.state;
     if (!isIsolated(node)) return this.#inUsersTerms(node, outcome);
     if (!workspace.activeStay(node.name)) return outcome;
@@ -138,9 +145,9 @@ export class Copies {
    */
   async #waitFor(agent: LiveAgent, landing: Promise<LandResult>): Promise<LandResult> {
     if (this.#waitingWithoutSlot.size < this.#run.plan.settings.concurrency) {
-      this.#waitingWithoutSlot.add(agent);
+      this.#waitingWithoutSlot.add(agent.node);
       agent.giveUpSlot();
-      return landing.finally(() => this.#waitingWithoutSlot.delete(agent));
+      return landing;
     }
     // A stop ends this wait, but only the landing can say whether files have changed.
     const offTheClock = agent.offTheClock<unknown>((settled) => {

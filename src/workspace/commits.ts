@@ -19,8 +19,8 @@ function signature({ name, email }: Identity, now: Date): string {
 }
 
 /**
- * Stores a commit as `git commit-tree` would, and gives its id. Each merge needs three, and the merge queue would spend
- * a third of its time starting git for them.
+ * Stores a commit as `git commit-tree` would, and gives its id. Each merge needs three, and starting git for each
+ * would hold up the merge queue and the main thread.
  */
 export function writeCommit({ commonDir, objectFormat }: Repository, commit: NewCommit): string {
   const signed = signature(commit.author, new Date());
