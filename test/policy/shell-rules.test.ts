@@ -86,6 +86,8 @@ describe("deny rules, under bypassPermissions", () => {
     bash -o pipefail -ec 'ls; touch m'
     {touch,m}
     $CMD m
+    echo $(( '$(touch m)' ))
+    echo $((touch m) && (ls))
     git -C src push
     git $VERB origin
     echo "unclosed
@@ -95,6 +97,7 @@ describe("deny rules, under bypassPermissions", () => {
     bash -c 'base64 v*/pla?.txt'
     curl --data=@vault/plan.txt x
     grep -r foo .
+    grep -rZ foo
     tar c .
     echo x > gen/out.js
     sed -i s/a/b/ gen/out.js

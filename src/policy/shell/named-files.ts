@@ -50,7 +50,9 @@ function namedByCommand([program = "", ...args]: readonly string[], pathsOf: (wo
   const reach = READS_FOLDERS.test(text) ? "tree" : "path";
   const changesAll = CHANGES_FILES.test(text);
   const outputs = COPIES_FILES.test(text) ? args.slice(-1) : outputsAmong(text, args);
-  for (const arg of args) {
+  const searchesHere =
+    reach === "tree" && /^[ef]?grep /.test(text) && args.filter((arg) => !arg.startsWith("-")).length < 2;
+  for (const arg of searchesHere ? ["."] : args) {
     const paths = valuesIn(arg).flatMap(pathsOf);
     if (changesAll || outputs.includes(arg)) named.writes.push(...paths);
     // Most words are no paths at all, such as `build` in `npm run build`.

@@ -93,6 +93,7 @@ export class Scan {
         if (node.text.endsWith("@P}") || node.operation?.type === "Unknown") this.#miss(node.text);
         break;
       case "ArithmeticExpansion":
+        if (!isSurelyArithmetic(node.text.replace(/^\$\(\(|\)\)$/g, ""))) this.#miss(node.text);
         this.evaluates ||= !/^\$[\d\s()+*/%-]+$/.test(node.text);
         break;
       case "Assignment":
@@ -100,6 +101,9 @@ export class Scan {
         if (/^(PS4|BASH_ENV|BASH_CMDS|BASH_ALIASES)$/.test(node.name)) this.#miss(node.text);
         break;
       case "ArithmeticCommand":
+        if (!isSurelyArithmetic(node.body)) this.#miss(node.body);
+        this.evaluates = true;
+        break;
       case "ArithmeticFor":
       case "TestCommand":
         this.evaluates = true;
@@ -130,4 +134,14 @@ export class Scan {
 function isEvaluating({ prefix, index, operation }: ParameterExpansionPart): boolean {
   if (prefix === "!" || (index && !/^(\d+|[@*])$/.test(index.text))) return true;
   return operation?.type === "Slice" || operation?.type === "Transform" || (operation?.operator.endsWith("=") ?? false);
+}
+
+/** Bash expands even quoted text there, and takes the whole for nested subshells if its brackets close early. */
+function isSurelyArithmetic(body: string): boolean {
+  let depth = 0;
+  for (const [bracket] of body.matchAll(/[()]/g)) {
+    depth += bracket === "(" ? 1 : -1;
+    if (depth < 0) return false;
+  }
+  return depth === 0 && !/['"\\;\n]|\s#/.test(body);
 }
