@@ -1,5 +1,5 @@
 import { dirname, join } from "node:path";
-import { entryAt, locate, realPath } from "../paths.js";
+import { entryAt, isInside, locate, realPath } from "../paths.js";
 import { hasAny, parseArguments } from "./options.js";
 import { type Describe, Doubt, quote, type Read } from "./usage.js";
 
@@ -42,9 +42,12 @@ export const git: Describe = (args, { folder }) => {
   }
 
   const root = repositoryRoot(realPath(folder));
-  // Outside a repository, `git diff` compares any two folders.
-  const reach = root === undefined ? "tree" : "path";
-  return { reads: parsed.operands.map(({ text }): Read => ({ path: pathNamedBy(text, root ?? folder), reach })) };
+  const reads = parsed.operands.map(({ text }): Read => {
+    const path = pathNamedBy(text, root ?? folder);
+    // Outside the repository, `git diff` compares whole folders, tracked or not.
+    return { path, reach: root && isInside(root, realPath(locate(folder, path))) ? "path" : "tree" };
+  });
+  return { reads };
 };
 
 /** A revision passes for a file that does not exist, which is harmless. `REVISION:path` starts at the root. */

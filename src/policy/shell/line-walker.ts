@@ -1,11 +1,11 @@
 import { resolve } from "node:path";
 import type { AndOr, Command, forEachChild, Redirection, SyntaxNode } from "unbash";
 import { messageOf } from "../../base/errors.js";
-import { locate, realPath } from "../paths.js";
+import { entryAt, locate, realPath } from "../paths.js";
 import { git } from "./git.js";
 import { READERS } from "./readers.js";
 import { type Argument, Doubt, quote, type Read, reading, type Setting, type Usage } from "./usage.js";
-import { describeRedirection, expandWord, literalWord } from "./words.js";
+import { describeRedirection, expandWord, literalWord, replacesInput } from "./words.js";
 import { WRITERS } from "./writers.js";
 
 const PROGRAMS = new Map(Object.entries({ ...READERS, ...WRITERS, git }));
@@ -13,6 +13,9 @@ const MAX_FOLDERS = 8;
 
 /** These lead to one place for us and to another for the command, and bash opens sockets for some. */
 const PER_PROCESS_PATH = /^\/(proc|dev(?!\/shm\/))(\/|$)/;
+
+/** A glob could pass a name with a dash as an option, and `HEAD` makes git take a folder for a repository. */
+const MISLEADING_NAME = /(^|\/)(-|HEAD$)/i;
 
 /** Gathers the effects of a parsed line. As `cd` can fail, a command is read in each folder that it might run in. */
 export class LineWalker {
@@ -80,7 +83,7 @@ export class LineWalker {
   #walkCommand(command: Command, folders: readonly string[], piped: boolean): readonly string[] {
     if (command.name) this.runs.push([command.name, ...command.args].map(({ text }) => text));
     if (command.prefix.some(({ type }) => type === "Assignment")) this.doubts.push("it sets a variable");
-    const keepsPipe = piped && !command.redirects.some(({ operator }) => operator.startsWith("<"));
+    const keepsPipe = piped && !command.redirects.some(replacesInput);
     const reached = folders.map((folder) => {
       this.#redirect(command.redirects, folder);
       return this.#attempt(() => this.#run(command, { folder, piped: keepsPipe })) ?? folder;
@@ -135,8 +138,11 @@ export class LineWalker {
         this.doubts.push(`an earlier part of it may change where ${quote(path)} leads (run the parts one at a time)`);
       }
     }
-    // A glob elsewhere in the line could pass such a name to a program as an option.
-    if (writes.some((path) => /(^|\/)-/.test(path))) this.doubts.push("it writes a name that starts with a dash");
+    for (const path of writes) {
+      if (MISLEADING_NAME.test(path)) this.doubts.push(`other commands could misread a file named ${quote(path)}`);
+      // Some programs change the link and others its target, and only the target is judged.
+      if (entryAt(locate(folder, path))?.isSymbolicLink()) this.doubts.push(`${quote(path)} is a link`);
+    }
     this.reads.push(...reads.map(({ path, reach }) => ({ path: locate(folder, path), reach })));
     this.writes.push(...writes.map((path) => locate(folder, path)));
     this.#reshaped ||= reshapes;

@@ -49,6 +49,10 @@ export function describeRedirection(redirection: Redirection): Usage {
   }
 }
 
+export function replacesInput({ operator, descriptor }: Redirection): boolean {
+  return operator.startsWith("<") || (descriptor?.type === "FileDescriptor" && descriptor.value === 0);
+}
+
 function patternOf(word: Word | Assignment): string {
   if (word.type === "Assignment") throw unresolved(word);
   const pieces = word.parts
