@@ -1,0 +1,39 @@
+import { mkdirSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import type { Policy } from "../../src/policy/access.js";
+import { tempFolder } from "../support/folders.js";
+
+/** A project with secrets and links, beside a folder that is not part of it. */
+export function project(overrides: Partial<Policy> = {}) {
+  const root = tempFolder({
+    "project/a.txt": "one\ntwo\n",
+    "project/b.txt": "three\n",
+    "project/.env": "TOKEN=dummy\n",
+    "project/.env.example": "TOKEN=\n",
+    "project/src/main.ts": "export {};\n",
+    "project/certs/server.pem": "dummy\n",
+    "project/bare/HEAD": "ref: refs/heads/main\n",
+    "project-outside/notes.txt": "private\n",
+    "saved/output.txt": "saved\n",
+  });
+  const [cwd, outside, saved] = [join(root, "project"), join(root, "project-outside"), join(root, "saved")];
+  mkdirSync(join(cwd, ".git"));
+  mkdirSync(join(cwd, "links"));
+  symlinkSync(outside, join(cwd, "links/out"));
+  symlinkSync("../.env", join(cwd, "links/innocent"));
+  symlinkSync("../.git", join(cwd, "links/repository"));
+  symlinkSync("../../project-outside/new.txt", join(cwd, "links/dangling"));
+  symlinkSync("loop", join(cwd, "links/loop"));
+  symlinkSync(join(cwd, "a.txt"), join(outside, "back"));
+  const policy: Policy = {
+    mode: "default",
+    allow: [],
+    deny: [],
+    readOnly: false,
+    cwd,
+    addedDirs: [],
+    savedDirs: [saved],
+    ...overrides,
+  };
+  return { policy, cwd, outside, saved };
+}
