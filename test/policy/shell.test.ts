@@ -177,9 +177,25 @@ it("never allows a writing command, however it is joined to harmless ones", asyn
   const writing = fc.constantFrom("touch marker", "echo a > marker", "rm a.txt", "sort -o marker a.txt", "tee marker");
   const operator = fc.constantFrom(" && ", " || ", "; ", " | ", " |& ", " & ", "\n", " # note\n");
   const nesting = fc.constantFrom(
-    ...["( @ )", "{ @; }", "! @", "time @", "echo $( @ )", 'echo "$( @ )"', "echo `@`", "cat <( @ )", "ls > >( @ )"],
-    ...["echo ${x:-$( @ )}", "x=$( @ )", "echo $(( $( @ ) ))", "cat <<< $( @ )", "( cat <<END\n$( @ )\nEND\n)"],
-    ...["if true; then @; fi", "for x in a; do @; done", "case a in a) @;; esac", "{ ls; } < $( @ )", "[[ $( @ ) ]]"],
+    "( @ )",
+    "{ @; }",
+    "! @",
+    "time @",
+    "echo $( @ )",
+    'echo "$( @ )"',
+    "echo `@`",
+    "cat <( @ )",
+    "ls > >( @ )",
+    "echo ${x:-$( @ )}",
+    "x=$( @ )",
+    "echo $(( $( @ ) ))",
+    "cat <<< $( @ )",
+    "( cat <<END\n$( @ )\nEND\n)",
+    "if true; then @; fi",
+    "for x in a; do @; done",
+    "case a in a) @;; esac",
+    "{ ls; } < $( @ )",
+    "[[ $( @ ) ]]",
   );
   const wrapper = fc.oneof(
     nesting,

@@ -27,6 +27,9 @@ export function describeRedirection(redirection: Redirection): Usage {
   const { descriptor } = redirection;
   if (descriptor?.type === "FileDescriptorVariable") throw new Doubt("a redirection sets a variable");
   if (redirection.type === "HereDoc") {
+    // With a stranger delimiter, bash and the parser might not agree on where the text ends.
+    if (!/^(['"]?)[\w-]+\1$/.test(redirection.delimiter?.text ?? ""))
+      throw new Doubt("a delimiter is not a plain word");
     const expands = !redirection.delimiter?.quoted && /[$`\\]/.test(redirection.body.text);
     if (expands || !redirection.closing) throw new Doubt("a here-document is unclosed or holds expansions");
     return {};
