@@ -34,8 +34,8 @@ function chosen(state: RunState, agent: string | undefined): string[] | undefine
   );
 }
 
-/** A unified diff of what a run merged, or of what one child did, merged or not. */
-export async function diff(run: string, agent?: string, options: HistoryOptions = {}): Promise<string> {
+/** A unified diff of what a run merged, or of what one child did, merged or not. It is bytes, as `git apply` needs them. */
+export async function diff(run: string, agent?: string, options: HistoryOptions = {}): Promise<Buffer> {
   const state = replayRun(findRun(run, options), options.onWarning ?? (() => undefined));
   const { diffOf } = await import("../workspace/history.js");
   return diffOf(

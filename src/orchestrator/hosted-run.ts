@@ -128,11 +128,12 @@ export class HostedRun implements RunContext {
 
   async work(interruption: AbortSignal, warnings: Iterable<string>): Promise<RunResult> {
     const { state, tree } = this;
-    const { resumed, context, lock } = this.#prepared;
+    const { context, lock } = this.#prepared;
     if (interruption.aborted) this.#interrupt();
     interruption.addEventListener("abort", () => this.#interrupt());
     this.#announce(warnings);
-    if (!resumed) {
+    // Not only for a new run: the last process may have been stopped in this very check.
+    if (state.openPermits.size + state.byModel.size === 0) {
       await this.#services.copies.checkBaseline(interruption).catch((error: unknown) => {
         if (!interruption.aborted) throw error;
       });
@@ -185,7 +186,7 @@ export class HostedRun implements RunContext {
           this.#services,
           agent,
           new Delegation(this, this.tree, agent),
-          (surroundings ?? setup).policy.cwd,
+          (surroundings ?? setup).policy,
         );
       return {
         setup,
@@ -204,7 +205,7 @@ export class HostedRun implements RunContext {
     const { warnings } = await hooks.run(
       this,
       this.state.root,
-      policy.cwd,
+      policy,
       { hook_event_name: "SessionEnd", reason },
       new AbortController().signal,
     );

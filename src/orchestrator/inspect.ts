@@ -63,8 +63,12 @@ export async function effectiveSettings(options: CommonOptions = {}, run?: strin
 }
 
 /** Trusts a folder's files as they now are, and says what in them needed it. */
-export function trust({ cwd = ".", home }: StoreOptions = {}): Promise<{ folder: string; findings: string[] }> {
-  return trustFolder({ cwd: realFolder(cwd, "cwd"), home: resolveHome(home) });
+export function trust({
+  cwd = ".",
+  home,
+  digest,
+}: StoreOptions & { digest?: string } = {}): Promise<{ folder: string; findings: string[] }> {
+  return trustFolder({ digest, cwd: realFolder(cwd, "cwd"), home: resolveHome(home) });
 }
 
 /** The plan that holds now, with whatever lacks trust left out, and the findings that do. */

@@ -20,6 +20,8 @@ interface RunPlace {
 export class RunHooks {
   readonly events: Set<HookEvent>;
   readonly #policy: Policy;
+  /** The policies of agents in copies, by folder, where a rule's paths mean the copy's. */
+  readonly #copies = new Map<string, Policy>();
   readonly #runner: HookRunner;
 
   constructor(entries: readonly HookEntry[], policy: Policy, env: Record<string, string>) {
@@ -37,10 +39,12 @@ export class RunHooks {
   run(
     { dir, state }: RunPlace,
     node: AgentNode,
-    cwd: string,
+    policy: Policy,
     input: HookEventInput,
     signal: AbortSignal,
   ): Promise<HookOutcome> {
+    const { cwd } = policy;
+    if (policy.copy) this.#copies.set(cwd, policy);
     const child = node.spawn && { agent_id: node.id, agent_type: node.spawn.agentType };
     // As in Claude Code, a child's own transcript has another field when it stops.
     const subject = input.hook_event_name === "SubagentStop" ? state.root : node;
@@ -64,7 +68,7 @@ export class RunHooks {
     if (prompt !== undefined) inputs.push({ hook_event_name: "UserPromptSubmit", prompt });
     const context: string[] = [];
     for (const input of inputs.filter(({ hook_event_name }) => this.events.has(hook_event_name))) {
-      const outcome = await this.run(place, place.state.root, this.#policy.cwd, input, signal);
+      const outcome = await this.run(place, place.state.root, this.#policy, input, signal);
       for (const warning of outcome.warnings) warn(warning);
       const refusal = outcome.stop ?? outcome.blocked;
       if (refusal !== undefined) throw new UsageError(`A ${input.hook_event_name} hook refused the run: ${refusal}`);
@@ -81,6 +85,6 @@ export class RunHooks {
     if (!("tool_name" in input)) return Promise.resolve(false);
     const { tool_name: name, tool_input: given, cwd } = input;
     const access = BUILTIN_TOOLS.get(name)?.access(given, cwd) ?? { kind: "none" };
-    return matchesRule(rule, name, access, given, { ...this.#policy, cwd });
+    return matchesRule(rule, name, access, given, this.#copies.get(cwd) ?? this.#policy);
   }
 }

@@ -13,6 +13,8 @@ export class UntrustedError extends UsageError {
   constructor(
     readonly folder: string,
     readonly findings: string[],
+    /** Names the files as they were when these findings were made. */
+    readonly digest: string,
   ) {
     const more = findings.length > MAX_LISTED ? [`and ${findings.length - MAX_LISTED} more`] : [];
     super(
