@@ -30,7 +30,7 @@ export class Approvals {
   readonly #run: RunContext;
   readonly #live: () => Iterable<LiveAgent>;
   readonly #mode: "prompt" | "deny" | "pause";
-  readonly #waiting = new Map<string, { question: Question; asked: Asked; wake(): void }>();
+  readonly #waiting = new Map<string, { question: Question; asked: Asked; wake: () => void }>();
   #checkIsDue = false;
 
   constructor(run: RunContext, live: () => Iterable<LiveAgent>) {

@@ -48,7 +48,7 @@ describe("a conflict", () => {
     });
     expect([status, requestsOf("late").length]).toEqual(["failed", 3]);
     expect([read(cwd, "word"), git(cwd, "show", `${branch}:word`)]).toEqual(["early\n", "late"]);
-    expect(await diff(session_id, "late", options)).toContain("-old\n+late");
+    expect(String(await diff(session_id, "late", options))).toContain("-old\n+late");
   });
 });
 
@@ -144,12 +144,12 @@ describe("merged work", () => {
     const { session_id, agents } = await mapParts().result;
     const filesIn = (patch: string) => patch.match(/(?<=^\+\+\+ b\/).*/gm);
     expect(filesIn((await command(["diff", "last"])).stdout)).toEqual(["a", "b"]);
-    expect(filesIn(await diff(session_id, "two", options))).toEqual(["b"]);
+    expect(filesIn(String(await diff(session_id, "two", options)))).toEqual(["b"]);
 
     expect(await undo(session_id, "two", options)).toEqual({ agents: [agents[2]?.id], files: ["b"] });
     expect([read(cwd, "a"), read(cwd, "b")]).toEqual(["0\n1\n", undefined]);
     expect((await command(["undo", "last"])).code).toBe(0);
-    expect([everyByte(cwd), await diff(session_id, undefined, options)]).toEqual([before, ""]);
+    expect([everyByte(cwd), String(await diff(session_id, undefined, options))]).toEqual([before, ""]);
   });
 
   test("is taken back before a redo, whose work then takes its place", async () => {

@@ -79,7 +79,7 @@ describe("trust", () => {
   });
 
   test("a resume keeps the trust that its run was given, until the files change", async () => {
-    const { run, options, cwd } = await scene(script, { files: { ".claude/settings.json": settings("hooked") } });
+    const { run, options, cwd } = await scene(() => "fine", { files: { ".claude/settings.json": settings("hooked") } });
     await run({ settingSources, trust: true }).result;
     expect((await resume("last", { ...options, prompt: "more" }).result).status).toBe("completed");
     writeFileSync(join(cwd, ".claude/settings.json"), settings("changed"));

@@ -31,7 +31,9 @@ describe("reading", () => {
   it.each([".env", "links/innocent", "certs/server.pem"])(
     "refuses the secret %s until Read is allowed",
     async (path) => {
-      expect(await read(path, project().policy)).toMatchObject(refused("--allow Read"));
+      expect(await read(path, project().policy)).toMatchObject(
+        refused(expect.stringMatching(/^--allow 'Read\(.+\)'$/)),
+      );
       expect(await read(path, project({ allow: ["Read"] }).policy)).toEqual(ALLOWED);
     },
   );

@@ -86,7 +86,7 @@ describe("by default", () => {
     "cat links/out/notes.txt",
     "cat links/o*/notes.txt",
     "cat ~/notes.txt",
-    "echo $HOME",
+    "echo $TOKEN",
     "echo ../*",
     "ls ..",
     "cd .. && ls",
@@ -119,14 +119,20 @@ describe("by default", () => {
 
   it("points a recursive search to the Grep tool", async () => {
     const reason = expect.stringContaining("Grep");
-    expect(await verdictOn("grep -rn x .", project().policy)).toEqual({ allowed: false, reason, flag: "--allow Bash" });
+    expect(await verdictOn("grep -rn x .", project().policy)).toMatchObject({
+      allowed: false,
+      reason,
+      flag: "--allow 'Bash(grep -rn x .)'",
+    });
   });
 
   it("names the narrowest flag", async () => {
     const { policy, outside } = project();
     expect(await verdictOn("mkdir out", policy)).toMatchObject({ flag: "--permission-mode acceptEdits" });
     expect(await verdictOn("ls links/out", policy)).toMatchObject({ flag: `--add-dir ${outside}` });
-    expect(await verdictOn("mkdir out && make", policy)).toMatchObject({ flag: "--allow Bash" });
+    expect(await verdictOn("mkdir out && make", policy)).toMatchObject({
+      flag: "--permission-mode acceptEdits --allow 'Bash(make)'",
+    });
   });
 });
 
@@ -168,8 +174,8 @@ it("is no way round a denial of Read or Edit", async () => {
 });
 
 it("lists every command that a line runs, however nested", async () => {
-  const { runs } = await shellEffects('for f in a; do echo "$(touch `pwd`)"; done', project().cwd);
-  expect(runs.map(([name]) => name)).toEqual(["echo", "touch", "pwd"]);
+  const { parts } = await shellEffects('for f in a; do echo "$(touch `pwd`)"; done', project().cwd);
+  expect(parts.map(({ invocation }) => invocation.name)).toEqual(["echo", "touch", "pwd"]);
 });
 
 it("never allows a writing command, however it is joined to harmless ones", async () => {

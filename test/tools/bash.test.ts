@@ -143,10 +143,11 @@ describe("changes", () => {
   it.each([
     ["cat a", [], false],
     ["echo x >> a; false && echo x > b; rm -f missing", ["a"], false],
-    ["mkdir new && mv a new && cp b sub", ["a", "new", "new/a", "sub/b"], false],
+    ["mkdir new && mv a new && cp b sub", ["a", "new/a", "sub/b"], false],
     ["cd sub && rm *", ["sub/c"], false],
-    ["rm -r sub", ["sub", "sub/c"], false],
-    ["touch b > log", ["log"], true],
+    ["rm -r sub", ["sub/c"], false],
+    ["touch b > log", ["b", "log"], false],
+    ["sed -i s/b/c/ b > log", ["log"], true],
   ])("lists what %j changed", async (command, changed, untracked) => {
     const { run, cwd } = bashIn({ a: "a", b: "b", "sub/c": "c" });
     expect(await run(command)).toMatchObject({ changed: changed.map((name) => join(cwd, name)), untracked });

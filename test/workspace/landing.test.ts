@@ -29,7 +29,7 @@ describe("landing", () => {
     expect(everyByte(root)).toEqual({ ...everyByte(copy), own: "100600 32" });
     await isolation.close();
     git(root, "gc", "--prune=now", "-q");
-    expect(await diffOf(run.options())).toMatch(/^diff --git[^]*rename from old.js/);
+    expect(String(await diffOf(run.options()))).toMatch(/^diff --git[^]*rename from old.js/);
     expect((await undo(run.options())).agents).toEqual(["a"]);
     expect(everyByte(root)).toEqual(before);
     expect(await undo(run.options())).toEqual({ agents: [], files: [] });
@@ -141,8 +141,8 @@ describe("landing", () => {
     expect([read(root, "src/30"), read(root, "src/49")]).toEqual([undefined, "good"]);
     expect(read(counter, "n")?.length).toBeLessThan(20);
     await isolation.close();
-    expect(await diffOf(run.options(), ["c30"])).toContain("+BAD");
-    expect(await diffOf(run.options())).not.toContain("BAD");
+    expect(String(await diffOf(run.options(), ["c30"]))).toContain("+BAD");
+    expect(String(await diffOf(run.options()))).not.toContain("BAD");
     expect((await undo(run.options())).agents).toHaveLength(48);
     expect(everyByte(root)).toEqual(before);
   });
@@ -205,7 +205,7 @@ describe("undo", () => {
     expect(everyByte(root)).toEqual(edited);
     expect(await undo(run.options(), ["one"])).toEqual({ agents: ["one"], files: ["a"] });
     expect(read(root, "a")).toBe(lines({ 10: "two, and mine" }));
-    expect(await diffOf(run.options(), ["one"])).toBe("");
+    expect(String(await diffOf(run.options(), ["one"]))).toBe("");
   });
 });
 

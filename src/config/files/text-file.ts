@@ -1,4 +1,4 @@
-import { closeSync, constants, openSync, readdirSync, readdirSync, readSync, type Stats, statSync } from "node:fs";
+import { closeSync, constants, openSync, readdirSync, readSync, type Stats, statSync } from "node:fs";
 import { join } from "node:path";
 import { codeOf, messageOf, UsageError } from "../../base/errors.js";
 
