@@ -3,9 +3,18 @@ export type { AgentDefinition } from "./config/agent-types.js";
 export { type SettingSource, UntrustedError } from "./config/user-files.js";
 export type { CanUseTool } from "./orchestrator/approvals.js";
 export { type Answered, answer, type RunLimits, type Steered, send, setLimits, stop } from "./orchestrator/control.js";
+export { type Check, type Diagnosis, doctor } from "./orchestrator/doctor.js";
 export type { RunEvent } from "./orchestrator/events.js";
 export { type ForkOptions, fork } from "./orchestrator/fork.js";
 export { diff, type HistoryOptions, type Undone, undo } from "./orchestrator/history.js";
+export {
+  type EffectiveSettings,
+  effectiveSettings,
+  type Inspection,
+  inspect,
+  type Sourced,
+  trust,
+} from "./orchestrator/inspect.js";
 export { type ItemSource, listItems } from "./orchestrator/items.js";
 export type { Job } from "./orchestrator/job.js";
 export type { Limits } from "./orchestrator/limits.js";

@@ -83,17 +83,20 @@ export async function loadUserFiles(options: LoadOptions): Promise<UserFiles> {
   if (trustsAll || digest === options.trustedDigest || isTrusted(options.home, project.root, digests)) {
     return { ...files, digest };
   }
-  throw new UntrustedError(project.root, review.findings);
+  throw new UntrustedError(project.root, review.findings, digest);
 }
 
-/** Trusts the project's files as they now are. */
+/** Trusts the project's files as they now are. With `digest`, only if they are still as they were shown. */
 export async function trustFolder(options: {
   cwd: string;
   home: string;
+  digest?: string;
 }): Promise<{ folder: string; findings: string[] }> {
   const reading = startReading({ ...options, sources: ["user", "project", "local"] });
   await readAll(reading, false);
   const { review, project } = reading;
+  const digest = hashOf(review.digests());
+  if ((options.digest ?? digest) !== digest) throw new UntrustedError(project.root, review.findings, digest);
   if (review.findings.length > 0) await storeTrust(options.home, project.root, review.digests());
   return { folder: project.root, findings: review.findings };
 }

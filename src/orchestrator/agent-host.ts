@@ -2,6 +2,7 @@ import { messageOf } from "../base/errors.js";
 import type { Host, Letter, Mailbox, Obstacle, Permit, PermitRequest, Question, Settlement } from "../loop/host.js";
 import type { Fault } from "../model/faults.js";
 import type { RateLimit } from "../model/provider.js";
+import type { Policy } from "../policy/access.js";
 import type { HookEventInput } from "../policy/hooks/protocol.js";
 import type { HookOutcome } from "../policy/hooks/runner.js";
 import type { CallPlace, TaskInput } from "../tools/task.js";
@@ -34,13 +35,13 @@ export class AgentHost implements Host {
   readonly #services: Services;
   readonly #agent: LiveAgent;
   readonly #delegation: Delegation;
-  readonly #cwd: string;
+  readonly #policy: Policy;
   /** What ends the work of each request in flight. */
   readonly #requests = new Map<number, () => void>();
   readonly #locks: { resource: Resource; release(): void }[] = [];
 
-  constructor(run: RunContext, services: Services, agent: LiveAgent, delegation: Delegation, cwd: string) {
-    this.#cwd = cwd;
+  constructor(run: RunContext, services: Services, agent: LiveAgent, delegation: Delegation, policy: Policy) {
+    this.#policy = policy;
     this.#run = run;
     this.#services = services;
     this.#agent = agent;
@@ -83,7 +84,7 @@ export class AgentHost implements Host {
 
   async runHooks(input: HookEventInput): Promise<HookOutcome> {
     const agent = this.#agent;
-    const outcome = await this.#run.session.hooks.run(this.#run, agent.node, this.#cwd, input, agent.signal);
+    const outcome = await this.#run.session.hooks.run(this.#run, agent.node, this.#policy, input, agent.signal);
     // A guard that was cut off has not said no, and is asked again at a resume.
     if (agent.signal.aborted) agent.throwIfHalted();
     for (const message of outcome.warnings) this.#run.emit({ type: "warning", agentId: agent.node.id, message });

@@ -35,7 +35,7 @@ function carriersOf({ landings }: WorkspaceState, landing: Landing): Landing[] |
 export async function diffOf(
   options: Pick<IsolationOptions, "cwd" | "env" | "state">,
   agents?: string[],
-): Promise<string> {
+): Promise<Buffer> {
   const spans: { from: string; to: string }[] = [];
   for (const { before, after } of standing(options.state, agents)) {
     const last = spans.at(-1);
@@ -46,14 +46,23 @@ export async function diffOf(
     const kept = options.state.stays.get(agent)?.kept?.onBranch;
     if (kept) spans.push({ from: kept.base.tree, to: kept.work.tree });
   }
-  if (spans.length === 0) return "";
+  if (spans.length === 0) return Buffer.alloc(0);
   return withPrograms(options.env, async (programs) => {
     const repository = await Repository.find(programs, options.cwd);
-    const args = ["diff-tree", "--stdin", "--patch", "--find-renames", "--no-ext-diff", "--no-textconv", "--no-color"];
+    const args = [
+      "diff-tree",
+      "--stdin",
+      "--patch",
+      "--binary",
+      "--find-renames",
+      "--no-ext-diff",
+      "--no-textconv",
+      "--no-color",
+    ];
     const input = spans.map(({ from, to }) => `${from} ${to}\n`).join("");
     const { bytes } = await repository.git(args, { input });
-    // git repeats each line of its input.
-    return bytes.toString().replace(/^[0-9a-f]{40,64} [0-9a-f]{40,64}\n/gm, "");
+    // git repeats each line of its input. Latin-1 keeps every other byte as it is.
+    return Buffer.from(bytes.toString("latin1").replace(/^[0-9a-f]{40,64} [0-9a-f]{40,64}\n/gm, ""), "latin1");
   });
 }
 

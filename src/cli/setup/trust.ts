@@ -23,7 +23,10 @@ function findingLines(folder: string, findings: readonly string[]): Line[] {
 }
 
 /** Lists what needs trust, and asks. If the answer is to trust it, that is remembered for the files of `cwd`. */
-export async function askForTrust({ folder, findings }: UntrustedError, cwd: string | undefined): Promise<Choice> {
+export async function askForTrust(
+  { folder, findings, digest }: UntrustedError,
+  cwd: string | undefined,
+): Promise<Choice> {
   const choice = await choose({
     lines: () => [
       [{ text: unbroken(folder), tone: "bold" }, " has settings that take effect only once you trust them:"],
@@ -37,7 +40,7 @@ export async function askForTrust({ folder, findings }: UntrustedError, cwd: str
     choices: Object.keys(MEANINGS) as Choice[],
     otherwise: "quit",
   });
-  if (choice === "trust") await trust({ cwd });
+  if (choice === "trust") await trust({ cwd, digest });
   stderr.line(choice === "quit" ? "Nothing was run." : "");
   return choice;
 }

@@ -20,7 +20,8 @@ export function readBytes(path: string, maxBytes: number): Buffer | undefined {
   let descriptor: number | undefined;
   try {
     const stats = statSync(path, { throwIfNoEntry: false });
-    if (!stats) return undefined;
+    // The sandbox stands an empty folder in for a file that commands must not create, and a kill leaves it there.
+    if (!stats || (stats.isDirectory() && readdirSync(path).length === 0)) return undefined;
     if (!stats.isFile()) throw new Error("it is not a regular file");
     if (stats.size > maxBytes) throw new Error(`it is over ${maxBytes / 2 ** 20} MiB`);
     // It may have been replaced by a FIFO since.

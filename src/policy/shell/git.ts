@@ -1,5 +1,5 @@
 import { dirname, join } from "node:path";
-import { entryAt, locate, realPath } from "../paths.js";
+import { entryAt, isInside, locate, realPath } from "../paths.js";
 import { hasAny, parseArguments } from "./options.js";
 import { searched } from "./readers.js";
 import { type Argument, type Describe, Doubt, quote, type Read } from "./usage.js";
@@ -56,9 +56,12 @@ export const git: Describe = (args, setting) => {
 
   const root = repositoryRoot(realPath(folder));
   if (name === "grep") return { reads: grepped(searched(parsed), folder) };
-  // Outside a repository, `git diff` compares any two folders.
-  const reach = root === undefined ? "tree" : "path";
-  return { reads: parsed.operands.map(({ text }): Read => ({ path: pathNamedBy(text, root ?? folder), reach })) };
+  const reads = parsed.operands.map(({ text }): Read => {
+    const path = pathNamedBy(text, root ?? folder);
+    // Outside the repository, `git diff` compares whole folders, tracked or not.
+    return { path, reach: root && isInside(root, realPath(locate(folder, path))) ? "path" : "tree" };
+  });
+  return { reads };
 };
 
 function grepped(operands: readonly Argument[], folder: string): Read[] {

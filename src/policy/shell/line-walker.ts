@@ -1,11 +1,11 @@
 import { resolve } from "node:path";
 import type { AndOr, Command, forEachChild, Redirection, SyntaxNode } from "unbash";
 import { messageOf } from "../../base/errors.js";
-import { locate, realPath } from "../paths.js";
+import { entryAt, locate, realPath } from "../paths.js";
 import { type Invocation, invocationOf } from "./invocation.js";
 import { usageOf } from "./programs.js";
 import { type Argument, Doubt, quote, type Read, type Setting, type Usage } from "./usage.js";
-import { describeRedirection, expandWord } from "./words.js";
+import { describeRedirection, expandWord, replacesInput } from "./words.js";
 
 /** What some piece of a line does. Paths are absolute, with links not yet followed. */
 export interface Footprint {
@@ -25,11 +25,15 @@ const MAX_FOLDERS = 8;
 /** These lead to one place for us and to another for the command, and bash opens sockets for some. */
 const PER_PROCESS_PATH = /^\/(proc|dev(?!\/shm\/))(\/|$)/;
 
+/** A glob could pass a name with a dash as an option, and `HEAD` makes git take a folder for a repository. */
+const MISLEADING_NAME = /(^|\/)(-|HEAD$)/i;
+
 /** Gathers the effects of a parsed line. As `cd` can fail, a command is read in each folder that it might run in. */
 export class LineWalker {
   readonly parts: Part[] = [];
   /** The effects of what joins the parts: redirections and other syntax. No rule for a part covers them. */
   readonly frame: Footprint = { reads: [], writes: [], doubts: [] };
+  readonly foldersOf = new Map<SyntaxNode, readonly string[]>();
   readonly #visitedFolders: Set<string>;
   readonly #forEachChild: typeof forEachChild;
   /** The files whose paths each command prints. */
@@ -44,6 +48,9 @@ export class LineWalker {
 
   /** Returns the folders that the shell may be in after `node` has succeeded. `feeder` pipes into it. */
   walk(node: SyntaxNode, folders: readonly string[], feeder?: SyntaxNode): readonly string[] {
+    if (node.type === "Command" || node.type === "Redirected") {
+      for (const each of [node, ...node.redirects]) this.foldersOf.set(each, folders);
+    }
     switch (node.type) {
       case "Command":
         return this.#walkCommand(node, folders, feeder);
@@ -105,7 +112,7 @@ export class LineWalker {
     const invocation = this.#attempt(this.frame, () => invocationOf(command));
     const part: Part | undefined = invocation && { invocation, reads: [], writes: [], doubts: [] };
     if (part) this.parts.push(part);
-    const piped = feeder !== undefined && !command.redirects.some(({ operator }) => operator.startsWith("<"));
+    const piped = feeder !== undefined && !command.redirects.some(replacesInput);
     const listed = piped ? this.#listings.get(feeder) : undefined;
     const reached = folders.map((folder) => {
       this.#redirect(command.redirects, folder);
@@ -171,8 +178,11 @@ export class LineWalker {
         into.doubts.push(`an earlier part of it may change where ${quote(path)} leads (run the parts one at a time)`);
       }
     }
-    // A glob elsewhere in the line could pass such a name to a program as an option.
-    if (writes.some((path) => /(^|\/)-/.test(path))) into.doubts.push("it writes a name that starts with a dash");
+    for (const path of writes) {
+      if (MISLEADING_NAME.test(path)) into.doubts.push(`other commands could misread a file named ${quote(path)}`);
+      // Some programs change the link and others its target, and only the target is judged.
+      if (entryAt(locate(folder, path))?.isSymbolicLink()) into.doubts.push(`${quote(path)} is a link`);
+    }
     into.reads.push(...reads.map((read) => ({ ...read, path: locate(folder, read.path) })));
     into.writes.push(...writes.map((path) => locate(folder, path)));
     this.#wrote ||= writes.length > 0;

@@ -38,6 +38,9 @@ export function describeRedirection(redirection: Redirection): Usage {
   const { descriptor } = redirection;
   if (descriptor?.type === "FileDescriptorVariable") throw new Doubt("a redirection sets a variable");
   if (redirection.type === "HereDoc") {
+    // With a stranger delimiter, bash and the parser might not agree on where the text ends.
+    if (!/^(['"]?)[\w-]+\1$/.test(redirection.delimiter?.text ?? ""))
+      throw new Doubt("a delimiter is not a plain word");
     const expands = !redirection.delimiter?.quoted && /[$`\\]/.test(redirection.body.text);
     if (expands || !redirection.closing) throw new Doubt("a here-document is unclosed or holds expansions");
     return {};
@@ -58,6 +61,10 @@ export function describeRedirection(redirection: Redirection): Usage {
       if (redirection.operator === ">&" && /^[12]$/.test(target)) return {};
       throw new Doubt(`the redirection ${quote(redirection.operator + target)} is not a plain one`);
   }
+}
+
+export function replacesInput({ operator, descriptor }: Redirection): boolean {
+  return operator.startsWith("<") || (descriptor?.type === "FileDescriptor" && descriptor.value === 0);
 }
 
 function patternOf(word: Word | Assignment): string {
