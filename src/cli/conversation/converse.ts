@@ -1,6 +1,57 @@
-import type { CommonOptions } from "../../index.js";
+import { UsageError } from "../../base/errors.js";
+import { oneLine } from "../../base/text.js";
+import { type CommonOptions, type OpenedRun, openRun } from "../../index.js";
+import { effectiveSettings } from "../../orchestrator/inspect.js";
+import { Models } from "../../orchestrator/models.js";
+import { planRun } from "../../orchestrator/plan.js";
+import { replayRun } from "../../transcript/run-journal.js";
+import { nextSteps } from "../ending/next-steps.js";
+import { suggestion } from "../ending/suggestion.js";
+import { isHalted, summaryLines } from "../ending/summary.js";
+import { EXIT } from "../exit-codes.js";
+import { Interruption } from "../interruption.js";
+import { stderr, warningLine } from "../terminal/output.js";
+import type { Line } from "../terminal/text.js";
+import { Conversation } from "./conversation.js";
+import type { Exchange } from "./exchange.js";
+import { returnTo } from "./return.js";
 
-/** Talks with the parent on the terminal, in a new run or in the one that `start.resume` names. */
-export function converse(_settings: CommonOptions, _start: { resume?: string; prompt?: string }): Promise<void> {
-  return Promise.resolve();
+/** The run would refuse a missing key or an unknown model too, but only once the first message has been typed. */
+async function checkModels(options: CommonOptions, run: OpenedRun | undefined): Promise<void> {
+  const stored = run && replayRun(run.dir, () => undefined).session;
+  await new Models(await planRun("run", options, stored), new AbortController().signal).check(() => undefined);
+}
+
+function* endingLines({ result, settings, waiting }: Exchange): Iterable<Line> {
+  if (!result) return;
+  yield "";
+  for (const text of waiting) yield warningLine(`The parent has yet to read: ${oneLine(text, 60)}`);
+  yield* summaryLines(result, settings);
+  yield* nextSteps(result, { settings, isFollowUp: true });
+  if (!isHalted(result)) yield suggestion("Return to it with", `resume ${result.session_id}`);
+}
+
+/** Talks with the parent on the terminal, in a new run or in the one that `start.resume` names. Trust is settled. */
+export async function converse(settings: CommonOptions, start: { resume?: string; prompt?: string }): Promise<void> {
+  const run = start.resume === undefined ? undefined : await openRun(start.resume, settings);
+  if (run?.result.kind === "map") throw new UsageError(`Run ${run.id} is a map, which has no parent to talk with.`);
+  const effective = await effectiveSettings(settings, run?.id);
+  await checkModels(settings, run);
+
+  const interruption = new Interruption();
+  const conversation = new Conversation({
+    options: { ...settings, signal: interruption.signal },
+    settings: { ...effective, onAsk: effective.onAsk ?? "prompt" },
+    earlier: run?.result,
+  });
+  const { exchange } = conversation;
+  const { model, cwd } = effective;
+  stderr.line([
+    { text: "brood", tone: "bold" },
+    { text: `  ${model}, in ${cwd}`, tone: "dim" },
+  ]);
+  if (run) await returnTo(run, exchange, start.prompt);
+  await conversation.hold(interruption.signal, run ? undefined : start.prompt);
+  process.exitCode = interruption.exitCode ?? EXIT.completed;
+  await stderr.lines(endingLines(exchange));
 }

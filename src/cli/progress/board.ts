@@ -100,6 +100,9 @@ export class Board {
     if (event.type === "run_start") [this.start, this.startedAt] = [event, now];
     if (event.type === "agent_added") this.#add(event);
     if (event.type === "projection") this.projectedUsd = event.projectedUsd;
+    // A run that has no price keeps to no dollar cap, whatever its limits say.
+    if (event.type === "limits" && this.start?.maxBudgetUsd)
+      this.start = { ...this.start, maxBudgetUsd: event.limits.maxBudgetUsd };
     if (event.type === "merge" && event.outcome === "merged" && event.files > 0) this.merged++;
     const row = "agentId" in event && this.#byId.get(event.agentId);
     if (!row) return;
@@ -128,6 +131,8 @@ export class Board {
   }
 
   #add(event: Extract<RunEvent, { type: "agent_added" }>): void {
+    // A board that was filled from a stored run is told of each child again when the run is resumed.
+    if (this.#byId.has(event.agentId)) return this.#setStatus(this.row(event.agentId), event.status);
     const row: AgentRow = {
       ...BLANK,
       number: event.number,

@@ -12,6 +12,9 @@ export interface Size {
   rows: number;
 }
 
+/** What a frame shows: a board, or a part of one. */
+export type Standing = Omit<Board, "row" | "apply">;
+
 export const FRAME_MS = 100;
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 const MARKS: Partial<Record<AgentStatus, string>> = { completed: "✓", queued: "·", waiting: "…", paused: "‖" };
@@ -21,7 +24,7 @@ const FIGURES_WIDTH = 23;
 /** Narrower terminals get no figures. */
 const LEAST_COLUMNS_FOR_FIGURES = 56;
 
-function markOf(status: AgentStatus, now: number): Span {
+export function markOf(status: AgentStatus, now: number): Span {
   const spinner = SPINNER.charAt(Math.floor(now / FRAME_MS) % SPINNER.length);
   return { text: status === "running" ? spinner : (MARKS[status] ?? "✗"), tone: toneOf(status) };
 }
@@ -55,7 +58,7 @@ function figuresOf({ startedAt, endedAt, tokens, costUsd }: AgentRow, now: numbe
   return time.padStart(7) + formatTokens(tokens).padStart(7) + (costUsd === null ? "" : formatUsd(costUsd).padStart(9));
 }
 
-function totalsLine(board: Board, columns: number, now: number): Line {
+function totalsLine(board: Standing, columns: number, now: number): Line {
   const { children, ended, start } = board;
   const count = (what: string, test: (status: AgentStatus) => boolean): string | false => {
     const found = children.reduce((sum, { status }) => sum + Number(test(status)), 0);
@@ -79,7 +82,7 @@ function totalsLine(board: Board, columns: number, now: number): Line {
 }
 
 /** The agents that fit in `size`, a line each, and a count of the rest. */
-export function treeLines(board: Board, size: Size, now: number): Line[] {
+export function treeLines(board: Standing, size: Size, now: number): Line[] {
   const { root, children } = board;
   const columns = Math.min(size.columns, MOST_COLUMNS);
   const top = board.start?.kind === "map" ? [] : [{ node: root, guide: "" }];
@@ -119,7 +122,7 @@ export function treeLines(board: Board, size: Size, now: number): Line[] {
 }
 
 /** One picture of a live run: its totals, and the tree below them. It never exceeds `size`. */
-export function frameLines(board: Board, { columns, rows }: Size, now: number): Line[] {
+export function frameLines(board: Standing, { columns, rows }: Size, now: number): Line[] {
   const tree = columns < 12 ? [] : treeLines(board, { columns, rows: rows - 1 }, now);
   return [totalsLine(board, columns, now), ...tree];
 }

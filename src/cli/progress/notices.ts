@@ -6,6 +6,7 @@ import { formatDuration, formatTokens } from "../terminal/format.js";
 import { warningLine } from "../terminal/output.js";
 import type { Line } from "../terminal/text.js";
 import { type Board, willRetry } from "./board.js";
+import { limitsText } from "./limits.js";
 import { openingLines } from "./opening.js";
 
 /** Of each kind of notice, so many are shown as they come, and then one in each interval. */
@@ -39,6 +40,8 @@ export class Notices {
         return openingLines(event, this.#settings);
       case "projection":
         return [projectionLine(event)];
+      case "limits":
+        return [`Limits are now: ${limitsText(event.limits, this.#board.start?.maxBudgetUsd !== null)}`];
       case "notice":
         return [event.message];
       case "warning": {

@@ -1,0 +1,136 @@
+import { UsageError } from "../../base/errors.js";
+import { formatUsd, plural } from "../../base/text.js";
+import type { Job } from "../../index.js";
+import { type Size, treeLines } from "../progress/frame.js";
+import { formatTokens } from "../terminal/format.js";
+import type { Line } from "../terminal/text.js";
+import type { Exchange } from "./exchange.js";
+import { limitsCommand } from "./limits-command.js";
+import { toned } from "./rows.js";
+
+const MOST_AGENT_ROWS = 60;
+const NAME_WIDTH = 22;
+/** One word after a slash. A path has more in it, and is a message. */
+const COMMAND = /^\/([\p{L}\d?-]*)(?:\s+([^]*))?$/u;
+
+export interface Context {
+  exchange: Exchange;
+  size: Size;
+  leave(): void;
+}
+
+interface Command {
+  takes?: string;
+  help: string;
+  run(context: Context, text: string): Line[] | Promise<Line[]>;
+}
+
+const KEYS = {
+  Enter: "send; in mid-turn, the message waits until the parent reads it",
+  "Ctrl-J, Alt-Enter": "start a new line, as does \\ before Enter",
+  "Up, Down": "go through what you have sent",
+  Tab: "answer a question, or complete a command",
+  Escape: "interrupt the turn; children in the background go on",
+  "Ctrl-C": "clear the line, or else interrupt, or else leave",
+  "Ctrl-D": "leave, on an empty line",
+};
+
+function liveJob({ link }: Exchange): Job {
+  if (link.job) return link.job;
+  throw new UsageError("The run is not at work. It starts with your next message.");
+}
+
+function agentLines({ exchange, size }: Context): Line[] {
+  const { board } = exchange.progress;
+  if (board.children.length === 0) return ["No child has been started."];
+  const lines = treeLines(board, { ...size, rows: MOST_AGENT_ROWS }, performance.now());
+  const command = `brood show ${exchange.link.runId}`;
+  return board.children.length < MOST_AGENT_ROWS ? lines : [...lines, toned(`\`${command}\` lists them all.`, "dim")];
+}
+
+function costLines({ exchange: { progress, settings } }: Context): Line[] {
+  const { root, children, tokens, costUsd } = progress.board;
+  const row = (name: string, count: number, usd: number | null): string =>
+    `  ${name.padEnd(14)}${formatTokens(count).padStart(7)} tokens  ${formatUsd(usd)}`;
+  const theirs = costUsd === null || root.costUsd === null ? null : Math.max(0, costUsd - root.costUsd);
+  const { contextTokens } = progress;
+  return [
+    row("Parent", root.tokens, root.costUsd),
+    ...(children.length > 0 ? [row(plural(children.length, "child", "children"), tokens - root.tokens, theirs)] : []),
+    toned(row("In all", tokens, costUsd) + (costUsd === null ? "" : ` of ${formatUsd(settings.maxBudgetUsd)}`), "bold"),
+    ...(contextTokens ? [`The parent's context holds ${formatTokens(contextTokens)} tokens.`] : []),
+  ];
+}
+
+async function compact({ exchange }: Context): Promise<Line[]> {
+  const when = exchange.isInTurn ? "before its next request" : "now";
+  await liveJob(exchange).compact();
+  return [`The parent's history is summarised ${when}.`];
+}
+
+async function stopChild({ exchange }: Context, agent: string): Promise<Line[]> {
+  if (["", "0", "#0", "root"].includes(agent))
+    throw new UsageError("Name a child, as in: /stop 3. Escape interrupts the parent.");
+  await liveJob(exchange).stop(agent);
+  return [`Stopped ${agent}, if it was still at work.`];
+}
+
+async function sendToChild({ exchange }: Context, words: string): Promise<Line[]> {
+  const [, agent, text] = /^(\S+)\s+([^]+)$/.exec(words) ?? [];
+  if (!agent || !text) throw new UsageError("Name a child and give the message, as in: /send 3 Skip the tests");
+  const { agent_id, had_ended } = await liveJob(exchange).send(agent, text);
+  const { label } = exchange.progress.board.row(agent_id);
+  return [had_ended ? `${label} had ended, and goes on with this.` : `${label} reads this before its next turn.`];
+}
+
+function helpLines(): Line[] {
+  const row = (name: string, help: string): Line => [`  ${name.padEnd(NAME_WIDTH)}`, { text: help, tone: "dim" }];
+  return [
+    ...[...COMMANDS].map(([name, { takes = "", help }]) => row(`/${name} ${takes}`, help)),
+    "",
+    ...Object.entries(KEYS).map(([name, help]) => row(name, help)),
+  ];
+}
+
+function leave(context: Context): Line[] {
+  context.leave();
+  return [];
+}
+
+const COMMANDS = new Map<string, Command>([
+  ["agents", { help: "show the children of this run", run: agentLines }],
+  ["cost", { help: "show what has been spent", run: costLines }],
+  ["compact", { help: "summarise the parent's history", run: compact }],
+  [
+    "limits",
+    {
+      takes: "[NAME VALUE]",
+      help: "show the limits, or change one",
+      run: ({ exchange }, text) => limitsCommand(exchange, text),
+    },
+  ],
+  ["stop", { takes: "N", help: "cancel child N", run: stopChild }],
+  ["send", { takes: "N TEXT", help: "give child N a message", run: sendToChild }],
+  ["help", { help: "show this", run: helpLines }],
+  ["exit", { help: "leave; `brood resume` returns", run: leave }],
+]);
+
+export function isCommand(line: string): boolean {
+  return COMMAND.test(line);
+}
+
+/** The commands that `line` could still become. */
+export function completionsOf(line: string): string[] {
+  return line.startsWith("/")
+    ? [...COMMANDS.keys()].map((name) => `/${name}`).filter((name) => name.startsWith(line))
+    : [];
+}
+
+export async function runCommand(line: string, context: Context): Promise<Line[]> {
+  const [, name = "", text = ""] = COMMAND.exec(line.trimEnd()) ?? [];
+  const command = COMMANDS.get(name === "quit" ? "exit" : name);
+  if (!command)
+    throw new UsageError(`There is no command /${name}; /help lists them. To send it as a message, put a space first.`);
+  if (text && !command.takes) throw new UsageError(`/${name} takes nothing after it.`);
+  return command.run(context, text);
+}

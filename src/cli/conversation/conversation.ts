@@ -1,0 +1,148 @@
+import { UsageError } from "../../base/errors.js";
+import { resolveHome } from "../../orchestrator/stored-runs.js";
+import { FRAME_MS, type Size } from "../progress/frame.js";
+import { completionsOf, isCommand, runCommand } from "./commands.js";
+import { type Beginning, Exchange } from "./exchange.js";
+import { History } from "./history.js";
+import { InputLine } from "./input-line.js";
+import { type Input, readKeys } from "./keys.js";
+import { pictureOf } from "./picture.js";
+import { Questions } from "./questions.js";
+import { type Picture, Stage } from "./stage.js";
+
+/** Joins the keyboard and the screen to an exchange, until the user leaves. */
+export class Conversation {
+  readonly exchange: Exchange;
+  readonly #stage = new Stage((size) => this.#paint(size));
+  readonly #input: InputLine;
+  readonly #questions: Questions;
+  /** The last key was a Ctrl-C that did not leave, so another one does. */
+  #isWarned = false;
+  #leave: () => void = () => undefined;
+  #fail: (error: unknown) => void = () => undefined;
+
+  constructor(beginning: Beginning) {
+    this.#input = new InputLine(new History(resolveHome(beginning.options.home)));
+    this.#questions = new Questions({
+      print: (lines) => this.exchange.narrator.aside(lines),
+      giveBack: (text) => this.#input.editor.insert(text),
+    });
+    const options = { ...beginning.options, canUseTool: this.#questions.ask };
+    this.exchange = new Exchange(this.#stage, { ...beginning, options }, (error) => this.#fail(error));
+  }
+
+  /** Resolves once the user has left, or `signal` has ended it, and the run has stopped. */
+  async hold(signal: AbortSignal, prompt: string | undefined): Promise<void> {
+    const over = new Promise<void>((resolve, reject) => {
+      [this.#leave, this.#fail] = [resolve, reject];
+    });
+    if (signal.aborted) this.#leave();
+    signal.addEventListener("abort", this.#leave);
+    process.stdin.on("end", this.#leave).on("error", this.#leave);
+    this.#stage.open();
+    const stopReading = readKeys(process.stdin, (input) => this.#take(input));
+    const clock = setInterval(() => this.#isAtWork && this.#stage.refresh(), FRAME_MS);
+    try {
+      if (prompt) this.#send(prompt);
+      await over;
+    } finally {
+      clearInterval(clock);
+      stopReading();
+      this.#stage.close();
+      await this.exchange.close();
+    }
+  }
+
+  get #isAtWork(): boolean {
+    return this.exchange.isInTurn || this.exchange.hasChildrenAtWork;
+  }
+
+  #take(input: Input): void {
+    const wasWarned = this.#isWarned;
+    this.#isWarned = false;
+    this.#stage.refresh();
+    if (this.#questions.take(input) || (input.kind === "key" && this.#obey(input.name, wasWarned))) return;
+    const line = this.#input.take(input, this.#stage.size.columns);
+    if (line === undefined) return;
+    if (isCommand(line)) this.#command(line);
+    else this.#send(line);
+  }
+
+  /** Whether `key` is one that does more than edit. */
+  #obey(key: string, wasWarned: boolean): boolean {
+    if (key === "escape") this.#attempt(this.exchange.interrupt(true));
+    else if (key === "ctrl-c") this.#backOut(wasWarned);
+    else if (key === "ctrl-d" && this.#input.editor.isEmpty) this.#leave();
+    else if (key === "tab") this.#completeOrAnswer();
+    else if (key === "ctrl-l") this.#stage.clear();
+    else if (key === "ctrl-z") this.#suspend();
+    else return false;
+    return true;
+  }
+
+  #backOut(wasWarned: boolean): void {
+    if (!this.#input.editor.isEmpty) return this.#input.clear();
+    if (wasWarned || !this.#isAtWork) return this.#leave();
+    this.#isWarned = true;
+    this.#attempt(this.exchange.interrupt(false));
+  }
+
+  #completeOrAnswer(): void {
+    const { editor } = this.#input;
+    const [first, second] = completionsOf(editor.text);
+    if (!first) this.#questions.takeKeyboard();
+    else if (!second) editor.replace(`${first} `);
+  }
+
+  #suspend(): void {
+    this.#stage.close();
+    // As the terminal would, were it not in raw mode. This returns when the shell continues the job.
+    process.kill(0, "SIGTSTP");
+    this.#stage.open();
+  }
+
+  #send(text: string): void {
+    const { editor } = this.#input;
+    this.#attempt(this.exchange.say(text), () => editor.isEmpty && editor.replace(text));
+  }
+
+  #command(line: string): void {
+    const { exchange } = this;
+    exchange.narrator.user(line);
+    const context = { exchange, size: this.#stage.size, leave: this.#leave };
+    this.#attempt(runCommand(line, context).then((lines) => exchange.narrator.aside(lines)));
+  }
+
+  /** A refusal is said, and the conversation goes on. Any other error ends it. */
+  #attempt(work: Promise<void>, onRefusal?: () => unknown): void {
+    work.catch((error: unknown) => {
+      if (!(error instanceof UsageError)) return this.#fail(error);
+      this.exchange.narrator.aside([[{ text: "error: ", tone: "bad" }, error.message]]);
+      onRefusal?.();
+    });
+  }
+
+  #hint(): string {
+    const { exchange } = this;
+    const completions = completionsOf(this.#input.editor.text);
+    if (this.#questions.hasKeyboard) return "Enter answers · Escape goes back to your message";
+    if (this.#isWarned) return `Ctrl-C again leaves${exchange.hasChildrenAtWork ? ", and stops the children" : ""}`;
+    if (completions.length > 0) return completions.join("  ");
+    return exchange.isInTurn ? "Escape interrupts · /help" : "Enter sends · Ctrl-J starts a new line · /help";
+  }
+
+  #paint(size: Size): Picture {
+    const { narrator, progress, waiting, link } = this.exchange;
+    const sights = {
+      reply: narrator.preview(),
+      endsInGap: this.#stage.endsInGap,
+      progress: link.job && progress,
+      waiting,
+      questions: this.#questions,
+      input: this.#input,
+      hint: this.#hint(),
+      costUsd: progress.board.costUsd,
+    };
+    return pictureOf(sights, size, performance.now());
+  }
+}

@@ -1,0 +1,155 @@
+import { plural } from "../../base/text.js";
+import type { CommonOptions, RunEvent, RunResult } from "../../index.js";
+import type { EffectiveSettings } from "../../orchestrator/inspect.js";
+import { countByStatus } from "../../orchestrator/result.js";
+import { ROOT_ID } from "../../transcript/run-records.js";
+import { treeLines } from "../progress/frame.js";
+import { Notices } from "../progress/notices.js";
+import { questionLines } from "../questions/listing.js";
+import { fellShort } from "../terminal/format.js";
+import type { Line } from "../terminal/text.js";
+import { Link } from "./link.js";
+import { Narrator } from "./narrator.js";
+import { Progress } from "./progress.js";
+import { toned } from "./rows.js";
+import type { Stage } from "./stage.js";
+
+/** A round of more children than this leaves only its counts in the scrollback. */
+const MOST_ROWS_KEPT = 12;
+const QUESTIONS_LISTED = 3;
+/** A parent whose turn was interrupted reads its mail only when more comes. */
+const READ_ON = "I interrupted you so that you read my last message now.";
+
+export interface Beginning {
+  options: CommonOptions;
+  settings: EffectiveSettings;
+  /** The run that the user returns to. */
+  earlier?: RunResult;
+}
+
+/** What passes between the user and the run, as the scrollback tells it. */
+export class Exchange {
+  readonly link: Link;
+  readonly narrator: Narrator;
+  readonly settings: EffectiveSettings;
+  /** Sent, and not yet read by the parent. */
+  readonly waiting: string[] = [];
+  progress: Progress;
+  /** How the last job ended. */
+  result: RunResult | undefined;
+  readonly #stage: Stage;
+  #notices: Notices;
+  /** How many of those that wait are in the parent's mail. */
+  #delivered = 0;
+  #hasOpened = false;
+  #isLeaving = false;
+  #onTurnEnd: (() => void) | undefined;
+
+  constructor(stage: Stage, { options, settings, earlier }: Beginning, onFault: (error: unknown) => void) {
+    this.#stage = stage;
+    this.settings = { ...settings };
+    this.result = earlier;
+    this.narrator = new Narrator(stage);
+    this.progress = new Progress(earlier);
+    this.#notices = new Notices(this.progress.board, this.settings);
+    this.link = new Link(options, earlier?.session_id, {
+      onEvent: (event) => this.#follow(event),
+      onResult: (result) => this.#rest(result),
+      onFault,
+    });
+  }
+
+  get isInTurn(): boolean {
+    return this.link.job !== undefined && this.progress.isInTurn;
+  }
+
+  get hasChildrenAtWork(): boolean {
+    return this.link.job !== undefined && this.progress.hasChildrenAtWork;
+  }
+
+  /** Rejects if the message is refused. */
+  async say(text: string): Promise<void> {
+    const mustWait = this.isInTurn || this.waiting.length > 0;
+    if (!mustWait) this.narrator.user(text);
+    else this.waiting.push(text);
+    try {
+      await this.link.send(text);
+      if (mustWait) this.#delivered++;
+    } catch (error) {
+      if (mustWait) this.waiting.splice(this.waiting.lastIndexOf(text), 1);
+      throw error;
+    }
+  }
+
+  /** Ends the parent's turn. If `readsOn`, it then takes up the messages that wait. */
+  async interrupt(readsOn: boolean): Promise<void> {
+    if (!this.isInTurn) return;
+    const turnEnd = new Promise<void>((resolve) => {
+      this.#onTurnEnd = resolve;
+    });
+    await this.link.job?.interruptTurn();
+    await turnEnd;
+    if (readsOn && this.waiting.length > 0 && !this.#isLeaving) await this.link.send(READ_ON);
+  }
+
+  async close(): Promise<void> {
+    this.#isLeaving = true;
+    await this.link.close();
+  }
+
+  #follow(event: RunEvent): void {
+    const { progress, narrator } = this;
+    const now = performance.now();
+    const hadWork = progress.hasChildrenAtWork;
+    progress.apply(event, now);
+    if (event.type === "limits") Object.assign(this.settings, event.limits);
+    if ("agentId" in event && event.agentId === ROOT_ID) this.#followParent(event);
+    const notices = this.#notices.about(event, now);
+    if (event.type !== "run_start") narrator.steps(notices);
+    else narrator.aside(this.#hasOpened ? notices.slice(0, 1) : notices);
+    this.#hasOpened = true;
+    if (hadWork && !progress.hasChildrenAtWork) narrator.steps(this.#roundLines(now));
+    this.#stage.refresh();
+  }
+
+  #followParent(event: RunEvent): void {
+    const { narrator } = this;
+    // The parent reads its mail before each request.
+    if (event.type === "request_start") {
+      for (const text of this.waiting.splice(0, this.#delivered)) narrator.user(text);
+      this.#delivered = 0;
+    }
+    narrator.follow(event);
+    if (event.type !== "agent_end") return;
+    const { status, error } = event;
+    const wasAskedFor = status === "cancelled" && this.#onTurnEnd !== undefined;
+    if (wasAskedFor) narrator.steps([toned("Interrupted.", "warn")]);
+    else if (fellShort(status)) narrator.aside([toned(`The parent ended as ${status}. ${error ?? ""}`, "bad")]);
+    this.#onTurnEnd?.();
+    this.#onTurnEnd = undefined;
+  }
+
+  #roundLines(now: number): Line[] {
+    const { round } = this.progress;
+    const { children } = round;
+    if (children.length > MOST_ROWS_KEPT)
+      return [`${plural(children.length, "child", "children")}: ${countByStatus(children)}. /agents lists them.`];
+    return treeLines(round, { ...this.#stage.size, rows: MOST_ROWS_KEPT + 1 }, now).slice(1);
+  }
+
+  #rest(result: RunResult): void {
+    this.result = result;
+    this.progress = new Progress(result);
+    this.#notices = new Notices(this.progress.board, this.settings);
+    if (this.#isLeaving) return;
+    const isForMoney = result.subtype === "error_max_budget_usd";
+    const raised = Math.ceil(this.settings.maxBudgetUsd * 2);
+    this.narrator.aside([
+      [{ text: result.status === "paused" ? "Paused. " : "Stopped. ", tone: "warn" }, result.errors?.join(" ") ?? ""],
+      ...questionLines(result, QUESTIONS_LISTED),
+      isForMoney
+        ? `Nothing is lost. To go on, raise the cap, as in: /limits max-budget-usd ${raised}`
+        : "Nothing is lost. It goes on with your next message, or a change of /limits.",
+    ]);
+  }
+}

@@ -1,0 +1,45 @@
+import { UsageError } from "../../base/errors.js";
+import { parseOptions } from "../../config/options.js";
+import type { Limits } from "../../index.js";
+import { LIMIT_NAMES, limitsOf, limitsSchema } from "../../orchestrator/limits.js";
+import { parseNumber } from "../numbers.js";
+import { limitValue, limitWord } from "../progress/limits.js";
+import type { Line } from "../terminal/text.js";
+import type { Exchange } from "./exchange.js";
+import { toned } from "./rows.js";
+
+const EXAMPLE = "/limits concurrency 4";
+const WORD_WIDTH = 20;
+
+function changesIn(text: string): Partial<Limits> {
+  const words = text.split(/[\s=]+/);
+  const changes: Record<string, number> = {};
+  for (let index = 0; index < words.length; index += 2) {
+    const [word = "", value] = words.slice(index);
+    const name = LIMIT_NAMES.find((known) => limitWord(known) === word.replace(/^--/, ""));
+    if (!name) throw new UsageError(`"${word}" is no limit. There are: ${LIMIT_NAMES.map(limitWord).join(", ")}.`);
+    if (!value) throw new UsageError(`Give ${word} a value, as in: ${EXAMPLE}`);
+    changes[name] = parseNumber(value, word, name.endsWith("Usd") ? "usd" : "n");
+  }
+  return parseOptions(limitsSchema, changes);
+}
+
+function limitLines(limits: Limits): Line[] {
+  return [
+    ...LIMIT_NAMES.map((name) => `  ${limitWord(name).padEnd(WORD_WIDTH)}${limitValue(name, limits[name])}`),
+    toned(`Change one as in: ${EXAMPLE}`, "dim"),
+  ];
+}
+
+/** Shows the limits, or changes them. A run that was paused then goes on. */
+export async function limitsCommand({ link, settings, result }: Exchange, text: string): Promise<Line[]> {
+  const { job } = link;
+  if (!text) return limitLines(limitsOf(settings));
+  const changes = changesIn(text);
+  // An event tells of a change to a live run.
+  if (job) return job.setLimits(changes).then(() => []);
+  if (result?.status === "paused") await link.start(undefined, changes);
+  else link.prefer(changes);
+  Object.assign(settings, changes);
+  return link.job ? [] : limitLines(limitsOf(settings));
+}

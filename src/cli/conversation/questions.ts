@@ -1,0 +1,133 @@
+import type { CanUseTool, Decision, Question } from "../../index.js";
+import type { Size } from "../progress/frame.js";
+import { callLines, unbroken } from "../questions/call.js";
+import { type Line, render } from "../terminal/text.js";
+import { cellText, widthOf } from "../terminal/width.js";
+import type { Input } from "./keys.js";
+import { toned } from "./rows.js";
+
+const DECISIONS = { yes: "allow", always: "always", no: "deny" } as const satisfies Record<string, Decision>;
+
+type Choice = keyof typeof DECISIONS | "view";
+
+interface Asked {
+  question: Question;
+  decide(decision: Decision): void;
+  /** The screen has shown it. */
+  isSeen?: boolean;
+  /** The screen had no room for all of it. */
+  isCut?: boolean;
+}
+
+interface Surroundings {
+  print(lines: Line[]): void;
+  /** Takes back what turned out to be no answer. */
+  giveBack(text: string): void;
+}
+
+function meaningsOf(question: Question): Map<Choice, string> {
+  const meanings = new Map<Choice, string>([["yes", "this once"]]);
+  if (question.always.length > 0)
+    meanings.set("always", `allow ${unbroken(question.always.join(", "))} for every agent of this run`);
+  if (callLines(question).isFolded) meanings.set("view", "show the whole change");
+  return meanings.set("no", "the agent goes on without it");
+}
+
+/** The questions of a whole tree, one at a time. One gets the keyboard only when the user gives it. */
+export class Questions {
+  readonly #surroundings: Surroundings;
+  readonly #queue: Asked[] = [];
+  /** What has been typed of an answer. Nothing while the input line has the keyboard. */
+  #typed: string | undefined;
+
+  constructor(surroundings: Surroundings) {
+    this.#surroundings = surroundings;
+  }
+
+  readonly ask: CanUseTool = (_toolName, _input, { question, signal }) =>
+    new Promise((resolve) => {
+      const asked: Asked = {
+        question,
+        decide: (decision) => {
+          const place = this.#queue.indexOf(asked);
+          if (place === 0) this.#typed = undefined;
+          if (place !== -1) this.#queue.splice(place, 1);
+          resolve(decision);
+        },
+      };
+      this.#queue.push(asked);
+      signal.addEventListener("abort", () => asked.decide("deny"));
+    });
+
+  get hasKeyboard(): boolean {
+    return this.#typed !== undefined;
+  }
+
+  takeKeyboard(): void {
+    const [asked] = this.#queue;
+    if (!asked?.isSeen) return;
+    this.#typed = "";
+    // Nobody should allow what they could not read.
+    if (asked.isCut) this.#surroundings.print(this.#linesOf(asked.question));
+  }
+
+  /** Whether `input` was for the question. What cannot be part of an answer gives the keyboard back. */
+  take(input: Input): boolean {
+    const [asked] = this.#queue;
+    const typed = this.#typed;
+    if (!asked || typed === undefined) return false;
+    const choiceFor = (start: string): Choice | undefined =>
+      [...meaningsOf(asked.question).keys()].find((choice) => choice.startsWith(start.toLowerCase()));
+    if (input.kind !== "key") {
+      const isAnswer = input.kind === "typed" && choiceFor(typed + input.text) !== undefined;
+      this.#typed = isAnswer ? typed + input.text : undefined;
+      if (!isAnswer) this.#surroundings.giveBack(typed);
+      return isAnswer;
+    }
+    if (input.name === "backspace") this.#typed = typed.slice(0, -1);
+    else if (["tab", "escape", "ctrl-c", "ctrl-d"].includes(input.name)) this.#typed = undefined;
+    else if (input.name === "return" && typed) this.#choose(asked, choiceFor(typed) ?? "no");
+    return true;
+  }
+
+  /** The first question, in at most `rows`. The last line is where its answer is typed. */
+  panel({ columns, rows }: Size): Line[] {
+    const [asked] = this.#queue;
+    if (!asked) return [];
+    const lines = this.#linesOf(asked.question);
+    const initials = [...meaningsOf(asked.question).keys()].map((choice) => choice[0]).join("/");
+    const isTall = lines.length >= rows;
+    asked.isSeen = true;
+    asked.isCut = isTall || lines.some((line) => widthOf(render(line, false)) > columns);
+    const prompt: Line = this.hasKeyboard
+      ? [{ text: `  Allow it? [${initials}] `, tone: "bold" }, this.#typed ?? ""]
+      : toned(`  Press Tab to ${asked.isCut ? "read it all and " : ""}answer.`, "warn");
+    if (!isTall) return [...lines, prompt];
+    // It has just been printed whole.
+    if (this.hasKeyboard) return [...lines.slice(0, 1), toned("  Scroll up to read it all.", "warn"), prompt];
+    return [...lines.slice(0, Math.max(1, rows - 2)), toned("  …", "dim"), prompt];
+  }
+
+  #choose(asked: Asked, choice: Choice): void {
+    if (choice !== "view") return asked.decide(DECISIONS[choice]);
+    this.#surroundings.print(callLines(asked.question, true).lines);
+    this.#typed = "";
+  }
+
+  #linesOf(question: Question): Line[] {
+    const { id, agent, toolName, reason } = question;
+    const others = this.#queue.length - 1;
+    return [
+      [
+        { text: "? ", tone: "warn" },
+        { text: cellText(agent).replace(/^the/, "The"), tone: "bold" },
+        " asks to use ",
+        { text: cellText(toolName), tone: "bold" },
+        { text: `  (${id}${others > 0 ? `; ${others} more waiting` : ""})`, tone: "dim" },
+      ],
+      ...callLines(question).lines,
+      `  ${unbroken(reason)}`,
+      ...[...meaningsOf(question)].map(([word, text]): Line => [`    ${word.padEnd(8)}`, { text, tone: "dim" }]),
+    ];
+  }
+}

@@ -1,0 +1,21 @@
+import { formatUsd } from "../../base/text.js";
+import { flagOf } from "../../config/options.js";
+import type { Limits } from "../../index.js";
+
+/** As its flag, without the dashes before it. */
+export function limitWord(name: string): string {
+  return flagOf(name).slice(2);
+}
+
+export function limitValue(name: string, value: number | undefined): string {
+  if (value === undefined) return "none";
+  return name.endsWith("Usd") ? formatUsd(value) : String(value);
+}
+
+/** Those that are set, on one line. A run with no price keeps to no limit in dollars. */
+export function limitsText(limits: Limits, hasPrice: boolean): string {
+  return Object.entries(limits)
+    .filter(([name]) => hasPrice || !name.endsWith("Usd"))
+    .map(([name, value]) => `${limitWord(name)} ${limitValue(name, value)}`)
+    .join(", ");
+}
