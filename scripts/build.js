@@ -50,9 +50,24 @@ const { metafile } = await build({
 });
 chmodSync(join(outdir, "cli.js"), 0o755);
 
-const bundled = new Set(
-  Object.keys(metafile.inputs).flatMap((path) => path.match(/^.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? []),
-);
+// The viewer puts these two files inside its page. esbuild escapes whatever would end their elements early.
+const page = await build({
+  absWorkingDir: root,
+  entryPoints: [
+    { in: "src/viewer/page/main.tsx", out: "viewer-page" },
+    { in: "src/viewer/page/styles/index.css", out: "viewer-page" },
+  ],
+  outdir,
+  bundle: true,
+  minify: true,
+  target: "es2023",
+  metafile: true,
+  legalComments: "none",
+  logLevel: "warning",
+});
+
+const inputs = Object.keys({ ...metafile.inputs, ...page.metafile.inputs });
+const bundled = new Set(inputs.flatMap((path) => path.match(/^.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? []));
 const licences = [...bundled].sort().map((folder) => {
   const { name, version, license } = JSON.parse(readFileSync(join(root, folder, "package.json"), "utf8"));
   const files = readdirSync(join(root, folder)).filter((file) => /^(licen[sc]e|notice)/i.test(file));

@@ -1,11 +1,59 @@
-import { UsageError } from "../base/errors.js";
-import type { StoreOptions } from "../orchestrator/stored-runs.js";
+import { createWriteStream } from "node:fs";
+import { rename, rm } from "node:fs/promises";
+import { resolve } from "node:path";
+import { pipeline } from "node:stream/promises";
+import { gzipSync } from "node:zlib";
+import { codeOf, messageOf, UsageError } from "../base/errors.js";
+import { findRun, type StoreOptions } from "../orchestrator/stored-runs.js";
+import { pageDocument } from "./document.js";
+import { type ExportedTranscript, exportIds } from "./protocol.js";
+import { RunReader } from "./run-reader.js";
 
 export interface Exported {
+  /** An absolute path. */
   file: string;
   bytes: number;
 }
 
-export function exportRun(_run: string, _file: string, _options: StoreOptions = {}): Promise<Exported> {
-  return Promise.reject(new UsageError("The export is not built yet."));
+/** Base64 cannot end its element, whatever the data says, and the page unpacks only what is opened. */
+function dataElement(id: string, value: unknown): string {
+  return `<script type="text/plain" id="${id}">${gzipSync(JSON.stringify(value)).toString("base64")}</script>\n`;
+}
+
+function transcriptOf(reader: RunReader, agentId: string, attempt: number): ExportedTranscript {
+  const index = reader.transcript(agentId, attempt);
+  const page = index.page("all", reader.feed.live);
+  const saved = page.entries.filter(({ hasOutput }) => hasOutput).map(({ record }) => record.n);
+  return { ...page, outputs: Object.fromEntries(saved.map((n) => [n, index.output(n) ?? "The file is gone."])) };
+}
+
+/** One transcript is in memory at a time. */
+function* pieces(reader: RunReader): Generator<string> {
+  const { opening, closing } = pageDocument("'none'");
+  const update = reader.feed.update();
+  yield opening;
+  yield dataElement(exportIds.run, update);
+  for (const { id, attempt: attempts } of update.rows) {
+    yield dataElement(exportIds.agent(id), reader.detail(id));
+    for (let attempt = 1; attempt <= attempts; attempt++)
+      yield dataElement(exportIds.transcript(id, attempt), transcriptOf(reader, id, attempt));
+  }
+  yield closing;
+}
+
+/** Writes a run as one HTML file that opens offline. Like the run's own files, only its owner can read it. */
+export async function exportRun(run: string, file: string, options: StoreOptions = {}): Promise<Exported> {
+  const reader = new RunReader(findRun(run, options));
+  await reader.feed.refresh();
+  const path = resolve(options.cwd ?? ".", file);
+  const draft = `${path}.${process.pid}.part`;
+  const output = createWriteStream(draft, { mode: 0o600 });
+  try {
+    await pipeline(pieces(reader), output);
+    await rename(draft, path);
+  } catch (error) {
+    await rm(draft, { force: true }).catch(() => undefined);
+    throw codeOf(error) ? new UsageError(`Could not export to ${path}: ${messageOf(error)}`) : error;
+  }
+  return { file: path, bytes: output.bytesWritten };
 }

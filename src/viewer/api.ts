@@ -1,0 +1,107 @@
+import { type Context, Hono } from "hono";
+import { bodyLimit } from "hono/body-limit";
+import * as z from "zod";
+import { UsageError } from "../base/errors.js";
+import { oneLine } from "../base/text.js";
+import { parseOptions } from "../config/options.js";
+import { answer, type ControlRequest, controlRequestSchema, send, setLimits, stop } from "../orchestrator/control.js";
+import { limitsSchema } from "../orchestrator/limits.js";
+import { search } from "../orchestrator/search.js";
+import { findRun, listRuns, type StoreOptions } from "../orchestrator/stored-runs.js";
+import { clipEntry } from "./clip.js";
+import { type Hit, MOST_HITS, type RunList } from "./protocol.js";
+import { Recent } from "./recent.js";
+import { RunReader } from "./run-reader.js";
+import type { TranscriptIndex } from "./transcript-index.js";
+
+const RUNS_KEPT = 8;
+const MOST_BODY_BYTES = 4 * 1024 * 1024;
+
+const count = z.coerce.number().int().min(0);
+const placeSchema = z.object({
+  attempt: count.min(1).default(1),
+  page: count.min(1).optional(),
+  turn: count.optional(),
+  after: count.default(0),
+  record: count.optional(),
+});
+
+function control(run: string, request: ControlRequest, store: StoreOptions): Promise<object> {
+  switch (request.type) {
+    case "answer":
+      return answer(run, request.decision, { ...store, id: request.id });
+    case "send":
+      return send(run, request.agent, request.text, store);
+    case "stop":
+      return stop(run, request.agent, store);
+    case "limits":
+      return setLimits(run, parseOptions(limitsSchema, request.limits), store);
+  }
+}
+
+/** The routes under `/api`. */
+export function api(store: StoreOptions): Hono {
+  const readers = new Recent<RunReader>(RUNS_KEPT);
+
+  async function readerOf(context: Context): Promise<RunReader> {
+    const dir = findRun(context.req.param("run") ?? "", store);
+    const reader = readers.get(dir, () => new RunReader(dir));
+    await reader.feed.refresh();
+    return reader;
+  }
+
+  async function transcriptOf(
+    context: Context,
+  ): Promise<z.infer<typeof placeSchema> & { index: TranscriptIndex; live: boolean }> {
+    const place = parseOptions(placeSchema, context.req.query());
+    const reader = await readerOf(context);
+    const index = reader.transcript(context.req.param("agent") ?? "", place.attempt);
+    return { ...place, index, live: reader.feed.live };
+  }
+
+  function found<Value>(value: Value | undefined): Value {
+    if (value === undefined) throw new UsageError("The run no longer holds that.");
+    return value;
+  }
+
+  return new Hono()
+    .get("/runs", async () => {
+      const warnings: string[] = [];
+      const runs = await listRuns({ home: store.home, onWarning: (message) => warnings.push(message) });
+      const brief = runs.map((run) => ({ ...run, prompt: oneLine(run.prompt, 300) }));
+      return Response.json({ runs: brief, warnings } satisfies RunList);
+    })
+    .get("/runs/:run", async (context) => {
+      const { feed } = await readerOf(context);
+      return Response.json(feed.update(context.req.query("cursor")));
+    })
+    .get("/runs/:run/search", async (context) => {
+      const hits: Hit[] = [];
+      const options = { ...store, run: context.req.param("run"), limit: MOST_HITS };
+      for await (const hit of search(context.req.query("text") ?? "", options)) {
+        const { agent_id: agentId, turn, record, where, excerpt, match } = hit;
+        hits.push({ agentId, turn, record, where, excerpt, match });
+      }
+      return Response.json(hits);
+    })
+    .get("/runs/:run/agents/:agent", async (context) => {
+      return Response.json((await readerOf(context)).detail(context.req.param("agent")));
+    })
+    .get("/runs/:run/agents/:agent/transcript", async (context) => {
+      const { index, live, after, ...spot } = await transcriptOf(context);
+      const whole = index.page(spot, live, after);
+      return Response.json({ ...whole, entries: whole.entries.map(clipEntry) });
+    })
+    .get("/runs/:run/agents/:agent/entry", async (context) => {
+      const { index, record = 0 } = await transcriptOf(context);
+      return Response.json(found(index.entry(record)));
+    })
+    .get("/runs/:run/agents/:agent/output", async (context) => {
+      const { index, record = 0 } = await transcriptOf(context);
+      return Response.json(found(index.output(record)));
+    })
+    .post("/runs/:run/control", bodyLimit({ maxSize: MOST_BODY_BYTES }), async (context) => {
+      const request = parseOptions(controlRequestSchema, await context.req.json().catch(() => ({})));
+      return Response.json(await control(context.req.param("run"), request, store));
+    });
+}

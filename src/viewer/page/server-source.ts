@@ -1,0 +1,49 @@
+import { type Attempt, parseVisibly, type Source } from "./source.js";
+import { recall, remember } from "./stored.js";
+
+const TIMEOUT_MS = 60_000;
+const OFFLINE = "The viewer does not answer. This page carries on by itself when `brood view` is back.";
+
+/** Moves the token out of the address, so that no link, bookmark or step back holds it. */
+function takeToken(): void {
+  const [path, query] = location.hash.split("?");
+  const params = new URLSearchParams(query);
+  const token = params.get("token");
+  if (token === null) return;
+  remember("token", token);
+  params.delete("token");
+  history.replaceState(null, "", params.size > 0 ? `${path}?${params}` : path);
+}
+
+async function request<Value>(path: string, params: object = {}, body?: object): Promise<Value> {
+  const given = Object.entries(params).filter(([, value]) => value !== undefined);
+  const response = await fetch(`api/${path}?${new URLSearchParams(given)}`, {
+    headers: { authorization: `Bearer ${recall("token") ?? ""}` },
+    signal: AbortSignal.timeout(TIMEOUT_MS),
+    ...(body && { method: "POST", body: JSON.stringify(body) }),
+  }).catch(() => {
+    throw new Error(OFFLINE);
+  });
+  const value = parseVisibly<Value & { error?: string }>(await response.text());
+  if (!response.ok) throw new Error(value.error);
+  return value;
+}
+
+export function serverSource(): Source {
+  takeToken();
+  addEventListener("hashchange", takeToken);
+  const runPath = (run: string): string => `runs/${encodeURIComponent(run)}`;
+  const agentPath = (run: string, agent: string): string => `${runPath(run)}/agents/${encodeURIComponent(agent)}`;
+  const about = <Value>({ run, agent, attempt }: Attempt, what: string, params: object): Promise<Value> =>
+    request(`${agentPath(run, agent)}/${what}`, { ...params, attempt });
+  return {
+    runs: () => request("runs"),
+    run: (run, cursor) => request(runPath(run), { cursor }),
+    agent: (run, agent) => request(agentPath(run, agent)),
+    transcript: (of, spot, after) => about(of, "transcript", { ...spot, after }),
+    entry: (of, record) => about(of, "entry", { record }),
+    output: (of, record) => about(of, "output", { record }),
+    search: (run, text) => request(`${runPath(run)}/search`, { text }),
+    control: (run, body) => request(`${runPath(run)}/control`, {}, body),
+  };
+}

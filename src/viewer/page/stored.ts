@@ -1,0 +1,18 @@
+/** Storage can be switched off, and the page then works for as long as it stays open. */
+const fallback = new Map<string, string>();
+
+export function recall(key: string): string | undefined {
+  try {
+    return localStorage.getItem(`brood-${key}`) ?? fallback.get(key);
+  } catch {
+    return fallback.get(key);
+  }
+}
+
+export function remember(key: string, value: string): void {
+  try {
+    localStorage.setItem(`brood-${key}`, value);
+  } catch {
+    fallback.set(key, value);
+  }
+}

@@ -1,0 +1,111 @@
+import type { VNode } from "preact";
+import { useRef, useState } from "preact/hooks";
+import { type AgentRow, PHASES, type Phase } from "../protocol.js";
+import { duration, percent, sum, ticks } from "./format.js";
+import { useSize } from "./hooks.js";
+import { useRun } from "./run-context.js";
+import { eachSpan, timeByPhase } from "./run-model.js";
+
+export type Range = [from: number, to: number];
+
+const UNITS = 1000;
+const TICK_PX = 80;
+const LEAST_DRAG = 0.01;
+const MEANINGS: Record<Phase, string> = {
+  queued: "Waiting for a free slot",
+  model: "A request to the model is in flight",
+  tool: "Running tools, or starting up",
+  waiting: "Waiting for children, approval, a retry, a rate limit or the budget",
+};
+
+export function Bar({ row, range: [start, end] }: { row: AgentRow; range: Range }): VNode {
+  const { elapsedMs } = useRun().run;
+  const x = (time: number): number => Math.min(UNITS, Math.max(0, ((time - start) / (end - start)) * UNITS));
+  const paths = { queued: "", model: "", tool: "", waiting: "" };
+  eachSpan(row.marks, elapsedMs, (phase, from, to) => {
+    if (to < start || from > end) return;
+    // However short a piece of work was, it shows.
+    const width = Math.max(x(to) - x(from), 1).toFixed(1);
+    const [top, height] = phase === "queued" ? [4, 2] : phase === "waiting" ? [2, 6] : [0, 10];
+    paths[phase] += `M${x(from).toFixed(1)} ${top}h${width}v${height}h-${width}z`;
+  });
+  const times = timeByPhase([row], elapsedMs);
+  const spent = PHASES.filter((phase) => times[phase] > 0).map((phase) => `${phase} ${duration(times[phase])}`);
+  return (
+    <svg class="bar" viewBox={`0 0 ${UNITS} 10`} preserveAspectRatio="none" role="img">
+      <title>{spent.join(", ") || "No time yet"}</title>
+      {PHASES.map((phase) => (
+        <path key={phase} class={phase} d={paths[phase]} />
+      ))}
+    </svg>
+  );
+}
+
+/** The timeline's scale. Dragging along it zooms. */
+export function Scale(props: { range: Range; isZoomed: boolean; onZoom: (range: Range | undefined) => void }): VNode {
+  const { range, isZoomed, onZoom } = props;
+  const [start, end] = range;
+  const { resumes } = useRun().run;
+  const scale = useRef<HTMLDivElement>(null);
+  const { width } = useSize(scale);
+  const [drag, setDrag] = useState<Range>();
+  const left = (time: number): { left: string } => ({ left: `${((time - start) / (end - start)) * 100}%` });
+  const shareAt = ({ clientX }: PointerEvent): number =>
+    Math.min(1, Math.max(0, (clientX - (scale.current?.getBoundingClientRect().left ?? 0)) / width));
+  const [from = 0, to = 0] = drag?.toSorted((a, b) => a - b) ?? [];
+  const fits = (time: number): boolean => time >= start && ((end - time) / (end - start)) * width > TICK_PX / 2;
+  return (
+    <>
+      <div
+        ref={scale}
+        class="scale"
+        title="Drag to zoom"
+        onPointerDown={(event) => {
+          event.currentTarget.setPointerCapture(event.pointerId);
+          setDrag([shareAt(event), shareAt(event)]);
+        }}
+        onPointerMove={(event) => drag && setDrag([drag[0], shareAt(event)])}
+        onPointerUp={() => {
+          if (to - from > LEAST_DRAG) onZoom([start + from * (end - start), start + to * (end - start)]);
+          setDrag(undefined);
+        }}
+      >
+        {ticks(start, end, width / TICK_PX, "time")
+          .filter(fits)
+          .map((time) => (
+            <span key={time} class="tick" style={left(time)}>
+              {time === 0 ? "0" : duration(time)}
+            </span>
+          ))}
+        {resumes
+          .filter((time) => time >= start && time <= end)
+          .map((time) => (
+            <span key={time} class="resumed" style={left(time)} title="The run was resumed here" />
+          ))}
+        {drag && <span class="dragged" style={{ left: `${from * 100}%`, width: `${(to - from) * 100}%` }} />}
+      </div>
+      {isZoomed && (
+        <button type="button" class="zoom-out" onClick={() => onZoom(undefined)}>
+          Zoom out
+        </button>
+      )}
+    </>
+  );
+}
+
+/** The timeline's legend, with where the children's time went: the largest share is the bottleneck. */
+export function TimeShares(): VNode {
+  const { run, rows } = useRun();
+  const times = timeByPhase(rows.length > 1 ? rows.slice(1) : rows, run.elapsedMs);
+  const total = sum(Object.values(times)) || 1;
+  return (
+    <ul class="legend" aria-label="Where the time went">
+      {PHASES.map((phase) => (
+        <li key={phase} title={`${MEANINGS[phase]}: ${duration(times[phase])} in all`}>
+          <i class={phase} />
+          {phase} <b>{percent(times[phase] / total)}</b>
+        </li>
+      ))}
+    </ul>
+  );
+}

@@ -1,0 +1,97 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import { oneLine, plural } from "../../../base/text.js";
+import type { AgentDetail, AgentRow } from "../../protocol.js";
+import { toneOf } from "../format.js";
+import { usePolling } from "../hooks.js";
+import { Failure, Notice } from "../parts.js";
+import { hrefOf, withAgent } from "../route.js";
+import { useRun } from "../run-context.js";
+import { Fold, Plain } from "./fold.js";
+import { Markdown } from "./markdown.js";
+
+const POLL_MS = 2000;
+const SHORT_REPORT_CHARS = 1500;
+
+function Listing({ title, lines }: { title: string; lines: string[] }): VNode | null {
+  if (lines.length === 0) return null;
+  return (
+    <Fold title={title} about={oneLine(lines.join(", "), 200)} facts={lines.length}>
+      <Plain text={lines.join("\n")} />
+    </Fold>
+  );
+}
+
+function Deeds({ outcome }: { outcome: NonNullable<AgentDetail["outcome"]> }): VNode {
+  const { cwd } = useRun().run;
+  const { summary, structuredOutput, filesChanged, denials, sources, isolation, untrackedCalls } = outcome;
+  const inside = (path: string): string => (path.startsWith(`${cwd}/`) ? path.slice(cwd.length + 1) : path);
+  const unmerged = isolation?.unmerged;
+  return (
+    <>
+      {unmerged && (
+        <Notice tone="warn">
+          Its work on {plural(unmerged.files.length, "file")} was not merged. It is{" "}
+          {unmerged.branch ? "on branch" : "in"} <code>{unmerged.branch ?? unmerged.path}</code>.
+        </Notice>
+      )}
+      {summary && (
+        <Fold title="Report" open={summary.length < SHORT_REPORT_CHARS}>
+          <Markdown text={summary} />
+        </Fold>
+      )}
+      {structuredOutput !== undefined && (
+        <Fold title="Report as data">
+          <Plain text={JSON.stringify(structuredOutput, null, 2)} whole />
+        </Fold>
+      )}
+      <Listing
+        title={untrackedCalls > 0 ? "Files known to be changed" : "Files changed"}
+        lines={filesChanged.map(inside)}
+      />
+      <Listing title="Denied" lines={denials.map(({ tool, reason }) => `${tool}: ${reason}`)} />
+      <Listing title="Sources" lines={sources.map(({ url }) => url)} />
+    </>
+  );
+}
+
+/** How an agent ended, and what its parent heard of that: the answer to "what went wrong?" before the transcript. */
+export function Outcome({ row, hasTranscript }: { row: AgentRow; hasTranscript: boolean }): VNode {
+  const { run, rows, route, source, canSteer } = useRun();
+  const [detail, setDetail] = useState<AgentDetail>();
+  const error = usePolling(
+    async (isCurrent) => {
+      const found = await source.agent(run.id, row.id);
+      if (isCurrent()) setDetail(found);
+      // Its parent is told only when the whole batch has ended.
+      return canSteer ? POLL_MS : undefined;
+    },
+    [row.status, row.attempt, canSteer],
+  );
+  const parent = rows[row.parent ?? -1];
+  const tone = toneOf(row.status);
+  const canRedo = parent && !run.live && !source.exportedRun && (tone === "bad" || row.status === "cancelled");
+  return (
+    <section class="outcome" aria-label="Outcome">
+      <Failure error={error} />
+      {row.reason && <Notice tone={tone}>{row.reason}</Notice>}
+      {canRedo && (
+        <p class="dim">
+          To run it afresh: <code class="command">{`brood redo ${run.id} ${row.number}`}</code>
+        </p>
+      )}
+      {detail?.outcome?.status === row.status && <Deeds outcome={detail.outcome} />}
+      {detail?.told.map(({ turn, record, text }) => (
+        <Fold key={record} title="What the parent was told">
+          <Plain text={text} whole />
+          <a href={hrefOf(withAgent(route, parent?.id, { record }))}>See it after the parent's turn {turn}</a>
+        </Fold>
+      ))}
+      {detail && !hasTranscript && (
+        <Fold title="Brief" open>
+          <Plain text={detail.brief} />
+        </Fold>
+      )}
+    </section>
+  );
+}

@@ -1,0 +1,145 @@
+import { UsageError } from "../base/errors.js";
+import { oneLine } from "../base/text.js";
+import { limitsOf } from "../orchestrator/limits.js";
+import { questionOf } from "../orchestrator/questions.js";
+import { KILLED } from "../orchestrator/result.js";
+import { isRunLive } from "../orchestrator/run-lock.js";
+import type { AgentNode } from "../transcript/agent-node.js";
+import { isFinal } from "../transcript/outcome.js";
+import { runPaths } from "../transcript/run-paths.js";
+import { type RunRecord, runRecordSchema } from "../transcript/run-records.js";
+import { RunState } from "../transcript/run-state.js";
+import type { AgentRow, RunSummary, RunUpdate } from "./protocol.js";
+import { Tail } from "./tail.js";
+import { Track } from "./track.js";
+
+const CUT_OFF = "It was at work when the run's process ended.";
+const QUESTIONS_SHOWN = 50;
+const PROMPT_CHARS = 4000;
+
+/** A run as `run.jsonl` tells it, kept up to date by reading only what was added. It opens no transcript. */
+export class RunFeed {
+  readonly dir: string;
+  live = false;
+  readonly #tail: Tail<RunRecord>;
+  readonly #tracks = new Map<AgentNode, Track>();
+  readonly #resumes: number[] = [];
+  #state: RunState | undefined;
+  #time = 0;
+  #lastAt = 0;
+
+  constructor(dir: string) {
+    this.dir = dir;
+    this.#tail = new Tail(runPaths.journal(dir), runRecordSchema);
+  }
+
+  get state(): RunState {
+    if (this.#state) return this.#state;
+    throw new UsageError(`${runPaths.journal(this.dir)}: line 1 is missing or damaged, so the run cannot be opened.`);
+  }
+
+  async refresh(): Promise<void> {
+    // Asked before reading, so that a run which ends in between is not taken for a killed one; and again if it has
+    // neither a holder nor an end, as it may have been resumed in between.
+    const wasHeld = await isRunLive(this.dir);
+    for (const [record] of this.#tail.read()) this.#apply(record);
+    const isHeld = wasHeld || (!this.state.end && (await isRunLive(this.dir)));
+    this.live = isHeld && !this.state.end;
+  }
+
+  /** What has changed for a page that last got `cursor`. */
+  update(cursor = ""): RunUpdate {
+    const run = this.#summary();
+    const [seen, status] = cursor.split("-");
+    // A kill changes rows without writing a record.
+    const since = status === run.status && Number(seen) <= this.state.lastRecord ? Number(seen) : -1;
+    const changed = [...this.state.agents.values()].filter((node) => this.#trackOf(node).changedBy > since);
+    return { cursor: `${this.state.lastRecord}-${run.status}`, run, rows: changed.map((node) => this.#row(node, run)) };
+  }
+
+  #trackOf(node: AgentNode): Track {
+    const track = this.#tracks.get(node) ?? new Track();
+    this.#tracks.set(node, track);
+    return track;
+  }
+
+  #apply(record: RunRecord): void {
+    if (!this.#state && record.type !== "run") return;
+    const state = (this.#state ??= new RunState(record as RunState["header"]));
+    // The hours between a pause and its resume would squeeze all the work into a corner of the timeline.
+    const isHosted = record.type !== "run" && record.type !== "resume" && !state.end;
+    if (isHosted) this.#time += Math.max(0, record.at - this.#lastAt);
+    this.#lastAt = Math.max(this.#lastAt, record.at);
+    state.apply(record);
+
+    if (record.type === "spawn") this.#queue(state.batches.get(record.key)?.members ?? [], record);
+    if (record.type === "resume") {
+      this.#resumes.push(this.#time);
+      const unfinished = [...state.agents.values()].filter(({ status, spawn }) => spawn && !isFinal(status));
+      this.#queue(unfinished, record);
+    }
+    const node = "agentId" in record ? state.agents.get(record.agentId) : undefined;
+    if (node) this.#trackOf(node).apply(record, this.#time);
+  }
+
+  #queue(nodes: readonly AgentNode[], { n }: RunRecord): void {
+    for (const track of nodes.map((node) => this.#trackOf(node))) {
+      track.rest(this.#time, "queued");
+      track.changedBy = n;
+    }
+  }
+
+  #summary(): RunSummary {
+    const { state, live } = this;
+    const { header, session, end } = state;
+    const questions = [...state.questions.open.values()];
+    return {
+      id: header.id,
+      kind: header.kind,
+      prompt: header.prompt.slice(0, PROMPT_CHARS),
+      cwd: header.cwd,
+      startedAt: header.at,
+      status: end?.status ?? (live ? "running" : "killed"),
+      reason: end ? end.reason : live ? null : KILLED,
+      live,
+      elapsedMs: this.#time + (live ? Math.max(0, Date.now() - this.#lastAt) : 0),
+      resumes: this.#resumes,
+      costUsd: state.costUsd,
+      unconfirmedUsd: [...state.openPermits.values()].reduce((sum, { usd }) => sum + (usd ?? 0), 0),
+      limits: limitsOf(session.options),
+      windows: Object.fromEntries(Object.entries(session.models).map(([model, { window }]) => [model, window])),
+      questions: questions.slice(0, QUESTIONS_SHOWN).map((record) => questionOf(state, record)),
+      questionCount: questions.length,
+      warnings: this.#tail.warnings(live),
+    };
+  }
+
+  #standing(node: AgentNode, run: RunSummary): Pick<AgentRow, "status" | "reason"> {
+    const { status, outcome } = node;
+    if (!node.parent && (!run.live || run.kind === "map"))
+      return { status: run.status === "killed" ? "paused" : run.status, reason: run.reason };
+    if (!run.live && (status === "running" || status === "waiting")) return { status: "paused", reason: CUT_OFF };
+    return { status, reason: outcome?.status === status ? outcome.error : null };
+  }
+
+  #row(node: AgentNode, run: RunSummary): AgentRow {
+    const { id, number, parent, spawn, item, attempt, costUsd, outcome } = node;
+    const { marks, requests, turns } = this.#trackOf(node);
+    const hasModel = spawn !== undefined || run.kind === "run";
+    return {
+      id,
+      number,
+      parent: parent?.number ?? null,
+      label: oneLine(item ?? spawn?.description ?? (hasModel ? "Parent" : "Map"), 200),
+      type: spawn?.agentType ?? "root",
+      model: hasModel ? (node.model ?? this.state.modelFor(node)) : null,
+      ...this.#standing(node, run),
+      attempt,
+      turns,
+      denials: outcome?.denials.length ?? 0,
+      costUsd,
+      marks,
+      requests,
+    };
+  }
+}

@@ -1,0 +1,80 @@
+import type { RunRecord, RunRecordOf } from "../transcript/run-records.js";
+import { promptTokens, totalTokens } from "../transcript/usage.js";
+import type { Mark, PaidRequest, Phase } from "./protocol.js";
+
+/** Less than this between two clocks is rounding and scheduling, not a wait. */
+const LEAST_HOLD_MS = 25;
+
+/** How one agent spent its time, from the records of `run.jsonl` about it. */
+export class Track {
+  readonly marks: Mark[] = [];
+  readonly requests: PaidRequest[] = [];
+  /** The number of the last record that changed its row. */
+  changedBy = 0;
+  /** Those of this attempt, until its end gives the exact count. */
+  turns = 0;
+  #model: string | undefined;
+  /** Since when it has held its slot, and what its own clock would read by then had nothing held it up. */
+  #slotSince: number | undefined;
+  #clockMs = 0;
+
+  enter(time: number, phase: Phase | null): void {
+    if (this.marks.at(-1)?.[0] === time) this.marks.pop();
+    if ((this.marks.at(-1)?.[1] ?? null) !== phase) this.marks.push([time, phase]);
+  }
+
+  /** It holds no slot from now on. */
+  rest(time: number, phase: Phase | null): void {
+    this.#clockMs += time - (this.#slotSince ?? time);
+    this.#slotSince = undefined;
+    this.enter(time, phase);
+  }
+
+  apply(record: RunRecord, time: number): void {
+    this.changedBy = record.n;
+    switch (record.type) {
+      case "status":
+        this.#model = record.model;
+        if (record.status === "waiting") return this.rest(time, "waiting");
+        this.#slotSince = time;
+        return this.enter(time, "tool");
+      case "permit":
+        return this.#permit(record, time);
+      case "settle":
+        return this.#settle(record, time);
+      case "bound":
+        return this.enter(time, "waiting");
+      case "continue":
+        if (record.redo) this.turns = 0;
+        this.#clockMs = 0;
+        return this.enter(time, "queued");
+      case "agent_end":
+        this.rest(time, null);
+        this.#clockMs = record.runningMs;
+        this.turns = record.outcome.turns;
+        return;
+      default:
+        return;
+    }
+  }
+
+  /** An agent's own clock stops while a rate limit or the budget holds its request, which shows how long that was. */
+  #permit({ runningMs }: RunRecordOf<"permit">, time: number): void {
+    const heldMs = this.#clockMs + time - (this.#slotSince ?? time) - runningMs;
+    const last = this.marks.at(-1);
+    if (heldMs >= LEAST_HOLD_MS && last?.[1] === "tool") this.enter(Math.max(last[0], time - heldMs), "waiting");
+    this.#clockMs = runningMs;
+    this.#slotSince = time;
+    this.enter(time, "model");
+  }
+
+  #settle({ usage, usd, model, durationMs }: RunRecordOf<"settle">, time: number): void {
+    const wasRefused = durationMs === 0 && totalTokens(usage) === 0;
+    // After a refusal comes the pause before a retry.
+    if (this.#slotSince !== undefined) this.enter(time, wasRefused ? "waiting" : "tool");
+    if (wasRefused) return;
+    const isTurn = model === this.#model;
+    if (isTurn && this.#slotSince !== undefined) this.turns++;
+    this.requests.push([time, usd ?? 0, promptTokens(usage), usage.cache_read_input_tokens, isTurn]);
+  }
+}
