@@ -1,20 +1,28 @@
 import type { Command } from "commander";
 import { UsageError } from "../base/errors.js";
-import { fork, redo, resume } from "../index.js";
+import { fork, openRun, redo, resume } from "../index.js";
+import { outputFormatOf } from "./command.js";
 import { FOLLOW_UP_EXAMPLE } from "./examples.js";
-import { readPrompt } from "./input.js";
+import { readPrompt, STDIN } from "./input.js";
 import { launch } from "./launch.js";
 import { optionsOf } from "./run-options.js";
+import { talk } from "./talk.js";
+import { canConverse } from "./terminal/output.js";
 
 export async function resumeAction(
   run: string | undefined,
   argument: string | undefined,
-  { limit }: { limit?: number },
+  { limit, conversation }: { limit?: number; conversation: boolean },
   command: Command,
 ): Promise<void> {
   if (run?.includes(" ")) throw new UsageError(`Name the run before the follow-up, as in: ${FOLLOW_UP_EXAMPLE}`);
   const options = await optionsOf(command);
   const prompt = argument && (await readPrompt(argument));
+  // A prompt from standard input has used it up.
+  if (conversation && canConverse() && outputFormatOf(command) === "text" && !limit && argument !== STDIN) {
+    const { id, result } = await openRun(run ?? "last", options);
+    if (result.kind === "run") return talk(options, { resume: id, prompt });
+  }
   await launch(command, { options, run: run ?? "last", isFollowUp: Boolean(prompt) }, (common) =>
     resume(run, { ...common, prompt, limit }),
   );

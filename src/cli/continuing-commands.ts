@@ -10,10 +10,12 @@ export function addContinuingCommands(program: Command): void {
   const resumeCommand = addCommand(program, "resume [run] [prompt]", {
     summary: "Continue a run where it stood",
     details:
-      "[run] defaults to `last`, the newest run started in this folder. A prompt is a follow-up for the parent. The run keeps its options unless you give others.",
+      "[run] defaults to `last`, the newest run started in this folder. A prompt is a follow-up for the parent. The run keeps its options unless you give others. On a terminal, a run with a parent goes on as a conversation.",
     examples: ["brood resume", "brood resume k7m2 --max-budget-usd 50", FOLLOW_UP_EXAMPLE],
     onExtraWords: `Put the whole follow-up in quotes, as in: ${FOLLOW_UP_EXAMPLE}`,
-  }).option("--limit <n>", "for a map: run only n of the items left", (text) => parsePositiveWhole(text, "--limit"));
+  })
+    .option("--limit <n>", "for a map: run only n of the items left", (text) => parsePositiveWhole(text, "--limit"))
+    .option("--no-conversation", "run to the end and exit, on a terminal too");
   addRunOptions(resumeCommand).action(lazily(async () => (await import("./continue.js")).resumeAction));
 
   const forkCommand = addCommand(program, "fork <run> <prompt>", {

@@ -30,6 +30,8 @@ async function displayFor(format: OutputFormat, board: Board): Promise<Display> 
 
 function exitCodeOf({ status }: RunResult, interruption: Interruption): number {
   if (status === "completed") return EXIT.completed;
+  // With no signal here, it was `brood stop` in another terminal.
+  if (status === "cancelled") return interruption.exitCode ?? EXIT.interrupted;
   return interruption.exitCode ?? (status === "paused" ? EXIT.paused : EXIT.failed);
 }
 

@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { plural } from "../base/text.js";
 import { diff, undo } from "../index.js";
 import { outputFormatOf } from "./command.js";
-import { printData, stderr, stdout, warningLine } from "./terminal/output.js";
+import { printData, printWarning, stderr, stdout } from "./terminal/output.js";
 import type { Line, Tone } from "./terminal/text.js";
 
 const PATCH_TONES: [RegExp, Tone][] = [
@@ -12,7 +12,7 @@ const PATCH_TONES: [RegExp, Tone][] = [
   [/^-/, "bad"],
 ];
 
-const options = { onWarning: (message: string): void => stderr.line(warningLine(message)) };
+const options = { onWarning: printWarning };
 
 function* patchLines(patch: string): Iterable<Line> {
   for (const text of patch.split("\n").slice(0, -1))

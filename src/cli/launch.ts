@@ -23,7 +23,7 @@ function hasTerminal(): boolean {
 }
 
 /** The options to go on with, and what they come to. Nothing if the user would rather quit than decide on trust. */
-async function settle(options: CommonOptions, run: string | undefined): Promise<Settled | undefined> {
+export async function settle(options: CommonOptions, run: string | undefined): Promise<Settled | undefined> {
   try {
     return { options, settings: await effectiveSettings(options, run) };
   } catch (error) {
@@ -31,7 +31,10 @@ async function settle(options: CommonOptions, run: string | undefined): Promise<
     const { askForTrust } = await import("./setup/trust.js");
     const cwd = options.cwd ?? (run === undefined ? undefined : (await openRun(run)).cwd);
     const choice = await askForTrust(error, cwd);
-    if (choice === "quit") return undefined;
+    if (choice === "quit") {
+      process.exitCode = EXIT.usage;
+      return undefined;
+    }
     const chosen = choice === "trust" ? options : { ...options, ignoreProject: true };
     return { options: chosen, settings: await effectiveSettings(chosen, run) };
   }
@@ -45,10 +48,7 @@ export async function launch(
 ): Promise<void> {
   const format = outputFormatOf(command);
   const settled = await settle(given, run);
-  if (!settled) {
-    process.exitCode = EXIT.usage;
-    return;
-  }
+  if (!settled) return;
   const { options } = settled;
   const onAsk = settled.settings.onAsk ?? (hasTerminal() ? "prompt" : "deny");
   if (onAsk === "prompt" && !hasTerminal()) {

@@ -4,19 +4,23 @@ import { CommanderError } from "commander";
 import { messageOf, UsageError } from "../base/errors.js";
 import { shellWord } from "../policy/verdict.js";
 import { EXIT } from "./exit-codes.js";
-import { buildProgram } from "./program.js";
-import { stderr } from "./terminal/output.js";
+import { buildConversation, buildProgram } from "./program.js";
+import { canConverse, stderr } from "./terminal/output.js";
+
+const ASKS_ABOUT_BROOD = /^(-h|--help|-V|--version)$/;
 
 // The exit code is set and `process.exit` is not called, which would cut off output that a pipe has yet to take.
 try {
   // This runs as dist/cli.js, so the manifest is one folder up.
   const { version } = JSON.parse(readFileSync(new URL("../package.json", import.meta.url), "utf8"));
-  const [, , first = ""] = process.argv;
+  const words = process.argv.slice(2);
+  const [first = ""] = words;
   if (/^[^-].*\s/s.test(first))
     throw new UsageError(`That looks like a prompt, which goes after \`run\`: brood run ${shellWord(first)}`);
-  const program = buildProgram(version);
-  if (process.argv.length > 2) await program.parseAsync();
-  else program.outputHelp();
+  const isBare = words.length === 0 || (first.startsWith("-") && !words.some((word) => ASKS_ABOUT_BROOD.test(word)));
+  if (isBare && canConverse()) await buildConversation().parseAsync();
+  else if (words.length > 0) await buildProgram(version).parseAsync();
+  else buildProgram(version).outputHelp();
 } catch (error) {
   if (error instanceof CommanderError) {
     process.exitCode = error.exitCode === 0 ? EXIT.completed : EXIT.usage;

@@ -42,3 +42,29 @@ export function parsePositiveWhole(text: string, source: string): number {
   if (Number.isInteger(value) && value > 0) return value;
   throw new UsageError(`${source} must be a whole number above 0, not ${text}.`);
 }
+
+const HOUR_MS = 3_600_000;
+const AGE_UNITS: [RegExp, number][] = [
+  [/^s(ec(ond)?s?)?$/, 1000],
+  [/^min(ute)?s?$/, 60_000],
+  [/^h((ou)?rs?)?$/, HOUR_MS],
+  [/^d(ays?)?$/, 24 * HOUR_MS],
+  [/^w((ee)?ks?)?$/, 7 * 24 * HOUR_MS],
+  [/^mo(nths?)?$/, 30 * 24 * HOUR_MS],
+  [/^y((ea)?rs?)?$/, 365 * 24 * HOUR_MS],
+];
+
+/** In milliseconds. What is deleted depends on it, so a bare number is refused, and so is `6m`: minutes or months? */
+export function parseAge(text: string, source: string): number {
+  const [, count = "", unit = ""] = /^(\d+(?:\.\d{1,2})?) *([a-z]+)$/.exec(text.trim().toLowerCase()) ?? [];
+  if (unit === "m") throw new UsageError(`${source}: "${text}" is ambiguous. Write ${count}min or ${count}mo.`);
+  const unitMs = AGE_UNITS.find(([name]) => name.test(unit))?.[1];
+  if (unitMs === undefined)
+    throw new UsageError(`${source} takes an age, such as 30d, 12h or "2 weeks", not "${text}".`);
+  return Number(count) * unitMs;
+}
+
+export function parsePort(text: string): number {
+  if (/^\d+$/.test(text) && Number(text) <= 65_535) return Number(text);
+  throw new UsageError(`--port takes a number from 0 to 65535, not "${text}".`);
+}

@@ -1,9 +1,12 @@
 import { Command } from "commander";
-import { addCommand, outputFormatOf } from "./command.js";
+import { addCommand, lazily, outputFormatOf } from "./command.js";
 import { addContinuingCommands } from "./continuing-commands.js";
 import { MAP_EXAMPLE, RUN_EXAMPLE } from "./examples.js";
+import { addReadingCommands, addRemoveCommand } from "./reading-commands.js";
+import { addRunOptions } from "./settings.js";
 import { addSetupCommands } from "./setup-commands.js";
 import { addStartingCommands } from "./starting-commands.js";
+import { addSteeringCommands } from "./steering-commands.js";
 import { addAnsweringCommands, addHistoryCommands } from "./stored-run-commands.js";
 import { stderr, stdout } from "./terminal/output.js";
 
@@ -13,6 +16,7 @@ Examples:
   ${RUN_EXAMPLE}
   ${MAP_EXAMPLE}
 
+On a terminal, \`brood\` alone starts a conversation, with the options of \`run\`.
 Real runs need ANTHROPIC_API_KEY, and are kept in $BROOD_HOME (~/.brood).
 \`brood COMMAND --help\` lists a command's options.`;
 
@@ -27,48 +31,40 @@ function addDemo(program: Command): void {
   });
 }
 
-function addReadingCommands(program: Command): void {
-  addCommand(program, "runs", {
-    summary: "List the stored runs, newest first",
-    details: "The runs of every folder are listed.",
-    examples: ["brood runs", "brood runs --json"],
-  }).action(async (_flags: unknown, command: Command) => {
-    const { printRuns } = await import("./show/runs.js");
-    await printRuns(outputFormatOf(command));
-  });
+function bareCommand(): Command {
+  return new Command("brood")
+    .showHelpAfterError('A prompt goes after `run`: brood run "…". Run `brood --help` for the commands.')
+    .configureOutput({
+      writeOut: (text) => stdout.line(text.replace(/\n$/, "")),
+      writeErr: (text) => stderr.line(text.replace(/\n$/, "")),
+    })
+    .exitOverride();
+}
 
-  addCommand(program, "show <run> [agent]", {
-    summary: "Show a run's tree, or one transcript",
-    details:
-      "<run> is an id, the start of one, or `last`. [agent] is `root`, or a child's number, item, id or the start of its id.",
-    examples: ["brood show last", "brood show last 3", "brood show k7m2 src/app.ts --json"],
-  }).action(async (run: string, agent: string | undefined, _flags: unknown, command: Command) => {
-    const { show } = await import("./show/show.js");
-    await show(run, agent, outputFormatOf(command));
-  });
+/** What `brood` with no command is on a terminal. */
+export function buildConversation(): Command {
+  return addRunOptions(bareCommand()).action(lazily(async () => (await import("./talk.js")).talkAction));
 }
 
 export function buildProgram(version: string): Command {
-  const program = new Command("brood")
+  const program = bareCommand()
     .description("Hands a large job to many agents and gets it finished.")
     .version(version, "-V, --version", "show the version")
     .helpOption("-h, --help", "show this help")
     .helpCommand(false)
     .enablePositionalOptions()
     .addHelpText("after", GETTING_STARTED)
-    .showHelpAfterError('A prompt goes after `run`: brood run "…". Run `brood --help` for the commands.')
-    .configureHelp({ subcommandTerm: (command) => `${command.name()} ${command.usage().replace(/^\[options] ?/, "")}` })
-    .configureOutput({
-      writeOut: (text) => stdout.line(text.replace(/\n$/, "")),
-      writeErr: (text) => stderr.line(text.replace(/\n$/, "")),
-    })
-    .exitOverride();
+    .configureHelp({
+      subcommandTerm: (command) => `${command.name()} ${command.usage().replace(/^\[options] ?/, "")}`,
+    });
   addStartingCommands(program);
   addDemo(program);
   addReadingCommands(program);
   addContinuingCommands(program);
   addHistoryCommands(program);
+  addSteeringCommands(program);
   addAnsweringCommands(program);
+  addRemoveCommand(program);
   addSetupCommands(program);
   return program;
 }

@@ -59,10 +59,10 @@ function helpOf(setting: Setting): string {
 }
 
 /** Adds a flag for each of the library's options. None has a default here, so that a resume keeps what was saved. */
-export function addSettings(command: Command, only?: readonly OptionName[]): Command {
+export function addSettings(command: Command, only?: readonly OptionName[], describe = helpOf): Command {
   for (const setting of SETTINGS.filter(({ name }) => only?.includes(name) ?? true)) {
     const { name, syntax, placeholder } = setting;
-    const option = new Option(flagOf(name) + (syntax === "switch" ? "" : ` <${placeholder}>`), helpOf(setting));
+    const option = new Option(flagOf(name) + (syntax === "switch" ? "" : ` <${placeholder}>`), describe(setting));
     if (repeats(setting)) option.argParser(collect);
     const heading = Object.keys(HEADINGS).find((key) => HEADINGS[key]?.includes(name));
     command.addOption(option.helpGroup(only ? "Options:" : (heading ?? OTHER_HEADING)));
@@ -139,11 +139,11 @@ function fromVariable(setting: Setting): unknown {
 }
 
 /** The options that the user gave, by flag or else by variable. The library checks their values. */
-export function givenSettings(command: Command): SettingsInput {
+export function givenSettings(command: Command, { flagsOnly = false } = {}): SettingsInput {
   const flags = command.opts<Record<string, string | string[] | boolean | undefined>>();
   const entries = SETTINGS.map((setting) => {
     const flag = flags[setting.name];
-    if (flag === undefined) return [setting.name, fromVariable(setting)];
+    if (flag === undefined) return [setting.name, flagsOnly ? undefined : fromVariable(setting)];
     return [setting.name, parseSetting(setting, [flag].flat().map(String), flagOf(setting.name))];
   });
   return Object.fromEntries(entries.filter(([, value]) => value !== undefined));

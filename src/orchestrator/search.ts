@@ -6,14 +6,12 @@ import { type AgentRecord, agentRecordSchema } from "../transcript/agent-records
 import { type ReplyBlock, resultText, textOf } from "../transcript/content.js";
 import { readRecords, typeOfLine, type Warn } from "../transcript/jsonl.js";
 import { runPaths } from "../transcript/run-paths.js";
-import { runRecordSchema } from "../transcript/run-records.js";
-import { RunState } from "../transcript/run-state.js";
-import { allRuns, findRun, type StoreOptions } from "./stored-runs.js";
+import { findRun, headersOf, replayIntact, runDirs, type StoreOptions } from "./stored-runs.js";
 
 const CONTEXT_CHARS = 60;
 const MOST_MATCH_CHARS = 200;
 const USER_PLACES = { prompt: "brief", message: "message", reports: "reports", notice: "notice" } as const;
-const TREE_RECORDS = new Set<string | undefined>(["run", "spawn", "continue"]);
+const TREE_RECORDS = new Set<string | undefined>(["run", "spawn", "continue", "status"]);
 
 export interface SearchOptions extends StoreOptions {
   /** The default is every run, newest first. */
@@ -141,7 +139,7 @@ function* hitsOf(runId: string, dir: string, node: AgentNode, query: Query, warn
     return type === "fork" || (type !== "agent" && (query.inJson?.test(line) ?? true));
   };
   for (const record of readRecords(runPaths.transcript(dir, node.name), agentRecordSchema, warn, { only })) {
-    if (record.type === "fork") turn = 0;
+    if (record.type === "fork" && record.newAgent) turn = 0;
     for (const [where, text] of passagesOf(record)) {
       const found = query.pattern.exec(text);
       // A report is most often the last reply again.
@@ -152,15 +150,9 @@ function* hitsOf(runId: string, dir: string, node: AgentNode, query: Query, warn
   }
 }
 
-/** Who is in the run. Most of its journal is about money, which is left unread. */
-function treeOf(dir: string, warn: Warn): RunState {
-  const path = runPaths.journal(dir);
-  const only = (line: string): boolean => TREE_RECORDS.has(typeOfLine(line));
-  const [header, ...records] = readRecords(path, runRecordSchema, warn, { only });
-  if (header?.type !== "run") throw new UsageError(`${path}: line 1 is missing or damaged.`);
-  const state = new RunState(header);
-  for (const record of records) state.apply(record);
-  return state;
+/** Most of a journal is about money, which a search leaves unread. */
+function isAboutTree(line: string): boolean {
+  return TREE_RECORDS.has(typeOfLine(line));
 }
 
 /** Finds text, in any letter case, in what the agents of one run or of all were told, thought, said and called. */
@@ -171,8 +163,10 @@ export function search(text: string, options: SearchOptions = {}): Search {
     async *[Symbol.asyncIterator](): AsyncGenerator<SearchHit> {
       const query = queryOf(text, regex);
       let count = 0;
-      for (const dir of run === undefined ? allRuns(options.home, warn) : [findRun(run, options)]) {
-        const { header, agents } = treeOf(dir, warn);
+      for (const { dir } of run === undefined
+        ? headersOf(runDirs(options.home), warn)
+        : [{ dir: findRun(run, options) }]) {
+        const { header, agents } = replayIntact(dir, warn, { only: isAboutTree });
         for (const node of agents.values()) {
           for (const hit of hitsOf(header.id, dir, node, query, warn)) {
             found.cut = ++count > limit;

@@ -2,20 +2,21 @@ import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, join, resolve } from "node:path";
 import { messageOf, UsageError } from "../base/errors.js";
-import type { AgentNode } from "../transcript/agent-node.js";
-import type { AgentRecord } from "../transcript/agent-records.js";
-import { readAgentRecords } from "../transcript/agent-transcript.js";
-import type { Warn } from "../transcript/jsonl.js";
-import type { AgentStatus } from "../transcript/outcome.js";
-import { missingRecords, readRunRecords, replayRun } from "../transcript/run-journal.js";
+import { AgentNode, Batch } from "../transcript/agent-node.js";
+import { type AgentRecord, agentRecordSchema } from "../transcript/agent-records.js";
+import { resultText, textOf } from "../transcript/content.js";
+import { type Cursor, FORMAT, type ReadOptions, readRecords, type Warn } from "../transcript/jsonl.js";
+import { type AgentStatus, isFinal } from "../transcript/outcome.js";
+import { missingRecords, readRunRecords } from "../transcript/run-journal.js";
 import { runPaths } from "../transcript/run-paths.js";
-import type { RunRecordOf } from "../transcript/run-records.js";
-import type { RunState } from "../transcript/run-state.js";
+import { ROOT_ID, type RunRecord, type RunRecordOf, runRecordSchema } from "../transcript/run-records.js";
+import { RunState } from "../transcript/run-state.js";
 import { type AgentResult, buildResult, type RunResult } from "./result.js";
 import { isRunLive } from "./run-lock.js";
 
 const CANDIDATES_SHOWN = 8;
 const TAIL_BYTES = 4096;
+const LOST = "(lost to damage)";
 const ignore: Warn = () => undefined;
 
 export interface StoreOptions {
@@ -29,29 +30,27 @@ export function resolveHome(home: string | undefined): string {
   return resolve(home ?? (process.env.BROOD_HOME || join(homedir(), ".brood")));
 }
 
-function runDirs(home: string | undefined): string[] {
-  const runs = runPaths.runs(resolveHome(home));
-  const dirs = existsSync(runs) ? readdirSync(runs).map((id) => join(realpathSync(runs), id)) : [];
-  return dirs.filter((dir) => existsSync(runPaths.journal(dir)));
+/** The folders of the runs whose ids start with `prefix`. */
+export function runDirs(home: string | undefined, prefix = ""): string[] {
+  const folder = runPaths.runs(resolveHome(home));
+  if (!existsSync(folder)) return [];
+  const runs = realpathSync(folder);
+  const ids = readdirSync(runs).filter((id) => id.startsWith(prefix));
+  return ids.map((id) => join(runs, id)).filter((dir) => existsSync(runPaths.journal(dir)));
 }
 
-/** Runs whose first record can be read, newest first. The others are named through `warn`. */
-function headersOf(dirs: readonly string[], warn: Warn): { dir: string; header: RunRecordOf<"run"> }[] {
+/** Newest first. A run that cannot be read is left out, and named through `warn`. */
+export function headersOf(dirs: readonly string[], warn: Warn): { dir: string; header: RunRecordOf<"run"> }[] {
   const found = dirs.flatMap((dir) => {
     try {
-      const [header] = readRunRecords(dir, warn);
-      return header?.type === "run" ? [{ dir, header }] : [];
+      const [first] = readRunRecords(dir, warn);
+      return first ? [{ dir, header: first.type === "run" ? first : { ...standInHeader(dir), at: first.at } }] : [];
     } catch (error) {
       warn(messageOf(error));
       return [];
     }
   });
   return found.sort((a, b) => b.header.at - a.header.at);
-}
-
-/** The folders of all runs, newest first. */
-export function allRuns(home: string | undefined, warn: Warn): string[] {
-  return headersOf(runDirs(home), warn).map(({ dir }) => dir);
 }
 
 function listSome(names: readonly string[]): string {
@@ -61,20 +60,21 @@ function listSome(names: readonly string[]): string {
 
 /** The folder of the run that `reference` names: an id, the start of one, or `last`. */
 export function findRun(reference: string, { home, cwd }: StoreOptions): string {
-  const dirs = runDirs(home);
   if (reference === "last") {
     const folder = existsSync(cwd ?? ".") ? realpathSync(cwd ?? ".") : cwd;
-    const newest = headersOf(dirs, ignore).find(({ header }) => header.startedIn === folder || header.cwd === folder);
+    const newest = headersOf(runDirs(home), ignore).find(
+      ({ header }) => header.startedIn === folder || header.cwd === folder,
+    );
     if (newest) return newest.dir;
     throw new UsageError(`No run was started in ${folder}. \`brood runs\` lists the runs of every folder.`);
   }
-  const matches = reference === "" ? [] : dirs.filter((dir) => basename(dir).startsWith(reference));
+  const matches = reference === "" ? [] : runDirs(home, reference);
   if (matches.length === 1) return matches[0] as string;
   if (matches.length > 1)
     throw new UsageError(
       `"${reference}" could be any of these runs: ${listSome(matches.map((dir) => basename(dir)))}.`,
     );
-  const newest = headersOf(dirs, ignore).map(({ header }) => header.id);
+  const newest = headersOf(runDirs(home), ignore).map(({ header }) => header.id);
   throw new UsageError(
     `No run starts with "${reference}". ${newest.length ? `The newest are ${listSome(newest)}.` : `There are none in ${resolveHome(home)}.`}`,
   );
@@ -99,16 +99,69 @@ export function findAgent(state: RunState, name: string | number): AgentNode {
   throw new UsageError(`Run ${state.header.id} has no agent "${reference}". It has ${listSome(nodes.map(label))}.`);
 }
 
-async function readRun(dir: string, warn: Warn): Promise<{ state: RunState; result: RunResult }> {
+function standInHeader(dir: string): RunRecordOf<"run"> {
+  const kind = existsSync(runPaths.transcript(dir, ROOT_ID)) ? "run" : "map";
+  const origin = { id: basename(dir), prompt: LOST, cwd: LOST, startedIn: LOST, forkedFrom: [] };
+  const session = { options: {}, model: LOST, childModel: LOST, models: {}, tools: [], hasHooksInCode: false };
+  return { n: 1, at: statSync(dir).mtimeMs, type: "run", format: FORMAT, kind, ...origin, ...session };
+}
+
+function adopt(state: RunState, id: string): void {
+  const call = { key: id, parentId: ROOT_ID, description: LOST, prompt: LOST, agentType: LOST, background: false };
+  const spawn = { n: 0, at: 0, type: "spawn" as const, ...call };
+  state.agents.set(id, new AgentNode(id, state.agents.size, new Batch(id, state.root, false), spawn));
+}
+
+/** A replay for looking only. Where a damaged line started the run or an agent, it makes up enough to show the rest. */
+export function replayIntact(dir: string, warn: Warn, options?: ReadOptions): RunState {
+  let state: RunState | undefined;
+  const orphaned: (RunRecord & { agentId: string })[] = [];
+  for (const record of readRecords(runPaths.journal(dir), runRecordSchema, warn, options)) {
+    state ??= new RunState(record.type === "run" ? record : { ...standInHeader(dir), at: record.at });
+    if ("agentId" in record && !state.agents.has(record.agentId)) orphaned.push(record);
+    else state.apply(record);
+  }
+  state ??= new RunState(standInHeader(dir));
+  // These come last, so that every other agent has the number by which `redo` knows it.
+  for (const record of orphaned) {
+    if (!state.agents.has(record.agentId)) adopt(state, record.agentId);
+    state.apply(record);
+  }
+  return state;
+}
+
+/** `cursor` is left where the journal ends for now. */
+export async function readRun(dir: string, warn: Warn, cursor?: Cursor): Promise<{ state: RunState; live: boolean }> {
   const live = await isRunLive(dir);
-  const state = replayRun(dir, warn);
-  for (const draft of missingRecords(state, dir, warn)) {
+  const state = replayIntact(dir, warn, { cursor, isGrowing: live });
+  for (const draft of missingRecords(state, dir, live ? ignore : warn)) {
     const node = draft.type === "agent_end" ? state.agents.get(draft.agentId) : undefined;
     // In a live run nobody was cut off: the transcript only tells how far the agent has got.
     if (live && node && draft.type === "agent_end") node.outcome = draft.outcome;
-    else state.apply({ n: 0, at: 0, ...draft });
+    // A follower is yet to read the journal's own record of it.
+    else if (!(live && cursor)) state.apply({ n: 0, at: 0, ...draft });
   }
-  return { state, result: buildResult(state, dir, live) };
+  return { state, live };
+}
+
+/** A child's report in the words that its parent got, and the record of the parent's transcript that holds it. */
+export interface Told {
+  record: number;
+  text: string;
+}
+
+function* toldOf(dir: string, { id, parent }: AgentNode, warn: Warn): Generator<Told> {
+  if (!parent) return;
+  const report = new RegExp(`^<report id="${id}".*(?:/>$|>\\n[^]*?</report>)`, "m");
+  const only = (line: string): boolean => line.includes(id);
+  for (const record of readRecords(runPaths.transcript(dir, parent.name), agentRecordSchema, warn, { only })) {
+    const said =
+      record.type === "tool_result" && record.name.startsWith("Task")
+        ? resultText(record.content[0])
+        : record.type === "user" && record.kind === "reports" && textOf(record.content);
+    const text = said && report.exec(said)?.[0];
+    if (text) yield { record: record.n, text };
+  }
 }
 
 /** A run as it stands on disk. Opening one changes nothing, and works while it is live. */
@@ -125,6 +178,8 @@ export interface OpenedRun {
   agent(reference: string | number): AgentResult;
   /** That agent's records, read as they are asked for. */
   transcript(reference: string | number): Iterable<AgentRecord>;
+  /** What that agent's parent was told, each time that it ended. */
+  told(reference: string | number): Told[];
 }
 
 export async function openRun(reference: string, options: StoreOptions = {}): Promise<OpenedRun> {
@@ -133,7 +188,8 @@ export async function openRun(reference: string, options: StoreOptions = {}): Pr
   const warn: Warn = (message) => {
     if (!warnings.includes(message)) warnings.push(message);
   };
-  const { state, result } = await readRun(dir, warn);
+  const { state, live } = await readRun(dir, warn);
+  const result = buildResult(state, dir, live);
   const { id, prompt, cwd, at } = state.header;
   return {
     id,
@@ -144,28 +200,45 @@ export async function openRun(reference: string, options: StoreOptions = {}): Pr
     result,
     warnings,
     agent: (agent) => result.agents[findAgent(state, agent).number] as AgentResult,
-    transcript: (agent) => readAgentRecords(runPaths.transcript(dir, findAgent(state, agent).name), warn),
+    transcript: (agent) =>
+      readRecords(runPaths.transcript(dir, findAgent(state, agent).name), agentRecordSchema, warn, { isGrowing: live }),
+    told: (agent) => [...toldOf(dir, findAgent(state, agent), ignore)],
   };
 }
 
 export interface RunListing {
   session_id: string;
   kind: "run" | "map";
+  /** A map that has completed only the items that its `limit` allowed is `paused`. */
   status: AgentStatus;
   /** ISO 8601. */
   started_at: string;
   cwd: string;
   prompt: string;
   children: number;
+  /** A map's items that have not ended. */
+  items_left: number;
   total_cost_usd: number | null;
+  unconfirmed_usd: number | null;
 }
 
-async function standingOf(dir: string): Promise<Pick<RunListing, "status" | "children" | "total_cost_usd">> {
-  // The last record of a run that ended has all that a list needs.
-  const last = [...readRunRecords(dir, ignore, Math.max(0, statSync(runPaths.journal(dir)).size - TAIL_BYTES))].at(-1);
-  if (last?.type === "run_end") return { status: last.status, children: last.children, total_cost_usd: last.costUsd };
-  const { result } = await readRun(dir, ignore);
-  return { status: result.status, children: result.agents.length - 1, total_cost_usd: result.total_cost_usd };
+type Standing = Pick<RunListing, "status" | "children" | "items_left" | "total_cost_usd" | "unconfirmed_usd">;
+
+async function standingOf(dir: string): Promise<Standing> {
+  const tail = Math.max(0, statSync(runPaths.journal(dir)).size - TAIL_BYTES);
+  const last = [...readRunRecords(dir, ignore, tail)].at(-1);
+  const end: (RunRecordOf<"run_end"> & { itemsLeft?: number; unconfirmedUsd?: number | null }) | undefined =
+    last?.type === "run_end" ? last : undefined;
+  // The last record of a run that ended may have all that a list needs.
+  if (end?.itemsLeft !== undefined && end.unconfirmedUsd !== undefined) {
+    const { status, children, itemsLeft, costUsd, unconfirmedUsd } = end;
+    return { status, children, items_left: itemsLeft, total_cost_usd: costUsd, unconfirmed_usd: unconfirmedUsd };
+  }
+  const { state, live } = end ? { state: replayIntact(dir, ignore), live: false } : await readRun(dir, ignore);
+  const { status, agents, total_cost_usd, unconfirmed_usd } = buildResult(state, dir, live);
+  const items = state.header.kind === "map" ? state.root.children : [];
+  const items_left = items.filter((item) => !isFinal(item.status)).length;
+  return { status, children: agents.length - 1, items_left, total_cost_usd, unconfirmed_usd };
 }
 
 /** Every run in the home folder, newest first. One that cannot be opened is left out, and named through `onWarning`. */
@@ -180,8 +253,9 @@ export async function listRuns({
   for (const { dir, header } of headersOf(runDirs(home), onWarning)) {
     const { id, kind, at, cwd, prompt } = header;
     const standing = await standingOf(dir).catch((error: unknown) => onWarning(messageOf(error)));
-    if (standing)
-      listings.push({ session_id: id, kind, started_at: new Date(at).toISOString(), cwd, prompt, ...standing });
+    if (!standing) continue;
+    if (standing.status === "completed" && standing.items_left > 0) standing.status = "paused";
+    listings.push({ session_id: id, kind, started_at: new Date(at).toISOString(), cwd, prompt, ...standing });
   }
   return listings;
 }

@@ -1,12 +1,13 @@
 import { formatUsd, oneLine } from "../../base/text.js";
-import type { AgentResult, OpenedRun } from "../../index.js";
+import type { AgentResult, OpenedRun, RunResult } from "../../index.js";
 import type { EffectiveSettings } from "../../orchestrator/inspect.js";
+import { isFinal } from "../../transcript/outcome.js";
 import { reportLines } from "../answer.js";
 import { suggestion } from "../ending/suggestion.js";
 import { summaryLines } from "../ending/summary.js";
 import { branches } from "../terminal/branches.js";
-import { formatDuration, toneOf } from "../terminal/format.js";
-import type { Line } from "../terminal/text.js";
+import { agentLabel, effortOf, formatDuration, toneOf } from "../terminal/format.js";
+import type { Line, Span } from "../terminal/text.js";
 import { cellText } from "../terminal/width.js";
 import { type Column, localTime, tableLines } from "./table.js";
 
@@ -20,16 +21,43 @@ const COLUMNS: Column<{ node: AgentResult; guide: string }>[] = [
   { heading: "TASK", cell: ({ node, guide }) => guide + cellText(node.item ?? node.description) },
 ];
 
-/** A stored run: what was asked, its tree of agents, the parent's answer, and how it stands. */
-export function* runLines({ prompt, cwd, startedAt, result }: OpenedRun, settings?: EffectiveSettings): Iterable<Line> {
-  const [root, ...children] = result.agents as [AgentResult, ...AgentResult[]];
-  const byId = new Map<string | null, AgentResult>(result.agents.map((agent) => [agent.id, agent]));
+/** Tells the agents that were asked for from the rest. */
+export type Filter = (agent: AgentResult) => boolean;
+
+/** The agents that pass, and those above them. */
+function withAncestors(agents: readonly AgentResult[], filter: Filter): AgentResult[] {
+  const needed = new Set<string | null>();
+  // A parent always comes before its children.
+  for (const agent of agents.toReversed())
+    if (filter(agent) || needed.has(agent.id)) needed.add(agent.id).add(agent.parent_id);
+  return agents.filter(({ id }) => needed.has(id));
+}
+
+/** What was asked, and the tree of agents. */
+export function* treeLines({ prompt, cwd, startedAt }: OpenedRun, result: RunResult, filter?: Filter): Iterable<Line> {
   yield [{ text: oneLine(prompt, 300), tone: "bold" }];
   yield [{ text: `Started ${localTime(startedAt)} in ${cwd}`, tone: "dim" }];
   yield "";
+  const [root, ...children] = filter ? withAncestors(result.agents, filter) : result.agents;
+  const byId = new Map<string | null, AgentResult>(result.agents.map((agent) => [agent.id, agent]));
+  if (!root) return yield "No agent has that status.";
   const rows = branches(root, children, (agent) => byId.get(agent.parent_id));
   yield* tableLines(COLUMNS, [{ node: root, guide: "" }, ...rows]);
-  if (result.kind === "run" && root.summary) yield* ["", ...reportLines(root)];
+}
+
+/** An agent whose status has just changed. */
+export function changeLine(agent: AgentResult): Line {
+  const { status, error } = agent;
+  const time: Span = { text: `${new Date().toTimeString().slice(0, 8)}  `, tone: "dim" };
+  const facts = isFinal(status) || status === "paused" ? `, ${effortOf(agent)}` : "";
+  const why = error ? `: ${oneLine(error, 200)}` : "";
+  return [time, `${agentLabel(agent)}: `, { text: status, tone: toneOf(status) }, facts + why];
+}
+
+/** The parent's answer, unless only some agents were asked for, and how the run stands. */
+export function* endingLines(result: RunResult, settings?: EffectiveSettings, filter?: Filter): Iterable<Line> {
+  const [root] = result.agents;
+  if (result.kind === "run" && root?.summary && !filter) yield* ["", ...reportLines(root)];
   yield "";
   yield* summaryLines(result, settings, Number.POSITIVE_INFINITY);
   if (result.questions.length > 0 && result.status !== "running")

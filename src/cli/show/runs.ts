@@ -1,22 +1,35 @@
 import { formatUsd, oneLine } from "../../base/text.js";
-import { listRuns, type RunListing } from "../../index.js";
+import { listRuns, type RunListing } from "../../orchestrator/stored-runs.js";
 import type { OutputFormat } from "../command.js";
 import { toneOf } from "../terminal/format.js";
-import { stderr, stdout, warningLine } from "../terminal/output.js";
+import { printWarning, stderr, stdout } from "../terminal/output.js";
 import { cellText } from "../terminal/width.js";
 import { type Column, localTime, tableLines } from "./table.js";
+
+function costOf({ status, total_cost_usd: spent, unconfirmed_usd: unconfirmed }: RunListing): string {
+  // In a live run, that is mostly the requests in flight.
+  return unconfirmed && status !== "running"
+    ? `${formatUsd(spent)} + up to ${formatUsd(unconfirmed)}`
+    : formatUsd(spent);
+}
 
 const COLUMNS: Column<RunListing>[] = [
   { heading: "RUN", cell: (run) => run.session_id },
   { heading: "STARTED", cell: (run) => localTime(new Date(run.started_at)) },
-  { heading: "STATUS", cell: ({ status }) => ({ text: status, tone: toneOf(status) }) },
+  {
+    heading: "STATUS",
+    cell: ({ status, items_left: left }) => ({
+      text: left > 0 ? `${status}, ${left} left` : status,
+      tone: toneOf(status),
+    }),
+  },
   { heading: "CHILDREN", cell: (run) => String(run.children), alignRight: true },
-  { heading: "COST", cell: (run) => formatUsd(run.total_cost_usd), alignRight: true },
+  { heading: "COST", cell: costOf, alignRight: true },
   { heading: "PROMPT", cell: ({ kind, prompt }) => cellText(oneLine(kind === "map" ? `map: ${prompt}` : prompt, 100)) },
 ];
 
 export async function printRuns(format: OutputFormat): Promise<void> {
-  const runs = await listRuns({ onWarning: (message) => stderr.line(warningLine(message)) });
+  const runs = await listRuns({ onWarning: printWarning });
   if (format === "json") stdout.json(runs);
   else if (format === "stream-json") await stdout.jsonLines(runs);
   else if (runs.length > 0) await stdout.lines(tableLines(COLUMNS, runs));

@@ -1,5 +1,5 @@
-import { oneLine } from "../../base/text.js";
-import type { AgentStatus } from "../../index.js";
+import { formatUsd, oneLine, plural } from "../../base/text.js";
+import type { AgentResult, AgentStatus } from "../../index.js";
 import { isFinal } from "../../transcript/outcome.js";
 import type { Tone } from "./text.js";
 
@@ -14,6 +14,10 @@ export function formatDuration(ms: number): string {
 export function formatTokens(tokens: number): string {
   if (tokens < 1000) return String(tokens);
   return tokens < 999_950 ? `${(tokens / 1000).toFixed(1)}k` : `${(tokens / 1e6).toFixed(1)}M`;
+}
+
+export function effortOf({ turns, duration_ms, cost_usd }: AgentResult): string {
+  return `${plural(turns, "turn")}, ${formatDuration(duration_ms)}, ${formatUsd(cost_usd)}`;
 }
 
 /** Whether an agent has ended, and in another way than by completing. */

@@ -76,6 +76,10 @@ class Output {
 export const stdout = new Output(process.stdout);
 export const stderr = new Output(process.stderr);
 
+export function canConverse(): boolean {
+  return process.stdin.isTTY && process.stdout.isTTY;
+}
+
 /** Prints data in the format that was asked for. `rows` are what `stream-json` gives, where not the whole. */
 export async function printData(
   format: OutputFormat,
@@ -89,6 +93,10 @@ export async function printData(
 
 export function warningLine(message: string): Line {
   return [{ text: "warning: ", tone: "warn" }, message];
+}
+
+export function printWarning(message: string): void {
+  stderr.line(warningLine(message));
 }
 
 // A reader that left, or a terminal that was closed, is no fault. Data lost in any other way, as to a full disk, is.

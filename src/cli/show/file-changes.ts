@@ -1,0 +1,94 @@
+import { resolve } from "node:path";
+import { structuredPatch } from "diff";
+import { isRecord } from "../../base/records.js";
+import type { AgentRecord } from "../../index.js";
+import { resultText, type ToolUseBlock } from "../../transcript/content.js";
+import type { Line, Tone } from "../terminal/text.js";
+import { body, foldedLines } from "./layout.js";
+
+const FOLD_LINES = 60;
+/** The time that a diff takes grows with the square of this. */
+const MOST_CHANGED_LINES = 1000;
+const FILES_REMEMBERED = 200;
+const LINE_NUMBER = /^ *\d+\t/;
+const TONES: Record<string, Tone> = { "+": "good", "-": "bad", "@": "dim" };
+
+function linesIn(text: string): string[] {
+  return text === "" ? [] : text.replace(/\r?\n$/, "").split(/\r?\n/);
+}
+
+/** `isWhole` says that the texts are whole files, so that line numbers mean something. */
+function diffOf(before: string, after: string, isWhole: boolean): string[] {
+  const [old, fresh] = [linesIn(before), linesIn(after)];
+  const joined = (lines: string[]): string => lines.map((line) => `${line}\n`).join("");
+  const patch = structuredPatch("", "", joined(old), joined(fresh), "", "", {
+    context: 3,
+    maxEditLength: MOST_CHANGED_LINES,
+  });
+  if (!patch) return [...old.map((line) => `-${line}`), ...fresh.map((line) => `+${line}`)];
+  const lines = patch.hunks.flatMap(({ oldStart, oldLines, newStart, newLines, lines: changes }, index) =>
+    isWhole
+      ? [`@@ -${oldStart},${oldLines} +${newStart},${newLines} @@`, ...changes]
+      : [...(index > 0 ? ["@@"] : []), ...changes],
+  );
+  return lines.length > 0 ? lines : ["@@ the same, but perhaps for line endings"];
+}
+
+/** The file that a result of Read shows, if it is all there: a cut one ends in a note, which has no number. */
+function wholeFileIn(result: string): string | undefined {
+  const lines = linesIn(result);
+  const isWhole = /^ *1\t/.test(result) && lines.every((line) => LINE_NUMBER.test(line));
+  return isWhole ? `${lines.map((line) => line.replace(LINE_NUMBER, "")).join("\n")}\n` : undefined;
+}
+
+/** Shows Edit and Write as diffs. A Write does not say what it replaced, so this keeps files as the agent last saw them. */
+export class FileChanges {
+  readonly #known = new Map<string, string>();
+  #calls: ToolUseBlock[] = [];
+  #folder = "/";
+
+  /** Nothing for any other call, or one whose input is not as it should be. */
+  linesOf({ name, input }: ToolUseBlock): Line[] | undefined {
+    if (!isRecord(input) || typeof input.file_path !== "string") return undefined;
+    const { file_path, content, old_string, new_string, replace_all } = input;
+    const show = (note: string, diff: string[]): Line[] => [
+      ...body(`→ ${name} ${file_path}${note}`, "busy"),
+      ...foldedLines(diff, FOLD_LINES, (line) => TONES[line.charAt(0)]),
+    ];
+    if (name === "Edit" && typeof old_string === "string" && typeof new_string === "string")
+      return show(replace_all ? " (every match)" : "", diffOf(old_string, new_string, false));
+    if (name !== "Write" || typeof content !== "string") return undefined;
+    const before = this.#known.get(resolve(this.#folder, file_path));
+    if (before !== undefined) return show(" (against what it last saw)", diffOf(before, content, true));
+    return show(
+      " (the whole file)",
+      linesIn(content).map((line) => `+${line}`),
+    );
+  }
+
+  learn(record: AgentRecord): void {
+    if (record.type === "user") this.#folder = record.folder ?? this.#folder;
+    if (record.type === "reply") this.#calls = record.content.filter((block) => block.type === "tool_use");
+    if (record.type !== "tool_result" || record.content[0].is_error) return;
+    const { name, input } = this.#calls[record.index] ?? {};
+    if (!isRecord(input) || typeof input.file_path !== "string") return;
+    const path = resolve(this.#folder, input.file_path);
+    const text = this.#textAfter(name, input, this.#known.get(path), resultText(record.content[0]));
+    this.#known.delete(path);
+    if (text !== undefined) this.#known.set(path, text);
+    const [oldest = ""] = this.#known.keys();
+    if (this.#known.size > FILES_REMEMBERED) this.#known.delete(oldest);
+  }
+
+  #textAfter(
+    tool: string | undefined,
+    input: Record<string, unknown>,
+    before: string | undefined,
+    result: string,
+  ): string | undefined {
+    if (tool === "Write") return String(input.content);
+    if (tool === "Read") return input.limit || input.column ? undefined : wholeFileIn(result);
+    const parts = tool === "Edit" ? before?.split(String(input.old_string)) : undefined;
+    return parts && parts.length > 1 ? parts.join(String(input.new_string)) : undefined;
+  }
+}

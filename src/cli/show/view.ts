@@ -1,0 +1,40 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import type { Command } from "commander";
+import { messageOf } from "../../base/errors.js";
+import { exportRun } from "../../viewer/export.js";
+import { startViewer } from "../../viewer/server.js";
+import { outputFormatOf } from "../command.js";
+import { printData, printWarning, stderr } from "../terminal/output.js";
+
+function openInBrowser(url: string): void {
+  const opener = process.platform === "darwin" ? "open" : "xdg-open";
+  spawn(opener, [url], { stdio: "ignore", detached: true })
+    .on("error", (error) => printWarning(`Could not open a browser: ${messageOf(error)}`))
+    .on("exit", (code) => code && printWarning(`Could not open a browser: ${opener} exited with ${code}.`))
+    .unref();
+}
+
+export async function viewAction(
+  run: string | undefined,
+  { port, open }: { port?: number; open?: boolean },
+  command: Command,
+): Promise<void> {
+  const format = outputFormatOf(command);
+  const viewer = await startViewer({ run, port });
+  const stopped = Promise.race(["SIGINT", "SIGTERM", "SIGHUP"].map((signal) => once(process, signal)));
+  await printData(format, { url: viewer.url }, () => [viewer.url]);
+  stderr.line("Open this address in a browser. Whoever has it can steer your runs. Ctrl-C stops the viewer.");
+  if (open) openInBrowser(viewer.url);
+  await stopped;
+  await viewer.close();
+}
+
+export async function exportAction(run: string, path: string, _flags: unknown, command: Command): Promise<void> {
+  const format = outputFormatOf(command);
+  const exported = await exportRun(run, path);
+  await printData(format, exported, () => [exported.file]);
+  stderr.line(
+    `${(exported.bytes / 1e6).toFixed(1)} MB. It holds all that the agents read, so look before you share it.`,
+  );
+}

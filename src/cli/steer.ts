@@ -1,0 +1,49 @@
+import type { Command } from "commander";
+import { flagOf } from "../config/options.js";
+import { send, setLimits, stop } from "../orchestrator/control.js";
+import { LIMIT_NAMES, type Limits } from "../orchestrator/limits.js";
+import { ROOT_ID } from "../transcript/run-records.js";
+import { outputFormatOf } from "./command.js";
+import { suggestion } from "./ending/suggestion.js";
+import { readPrompt } from "./input.js";
+import { givenSettings } from "./settings.js";
+import { printData, stderr } from "./terminal/output.js";
+
+export async function sendAction(
+  run: string,
+  agent: string,
+  text: string,
+  _flags: unknown,
+  command: Command,
+): Promise<void> {
+  const format = outputFormatOf(command);
+  const sent = await send(run, agent, await readPrompt(text));
+  const effect = sent.had_ended ? "It had ended, and goes back to work." : "It reads this before its next turn.";
+  await printData(format, sent, () => [`Sent to ${sent.agent_id}. ${effect}`]);
+}
+
+export async function stopAction(
+  run: string,
+  agent: string | undefined,
+  _flags: unknown,
+  command: Command,
+): Promise<void> {
+  const format = outputFormatOf(command);
+  const stopped = await stop(run, agent);
+  const { session_id, agent_id, had_ended } = stopped;
+  const isWholeRun = agent_id === ROOT_ID;
+  const whom = isWholeRun ? `run ${session_id}` : agent_id;
+  await printData(format, stopped, () => [had_ended ? `${whom} had ended already.` : `Stopping ${whom}.`]);
+  if (isWholeRun) stderr.line(suggestion("Continue it later with", `resume ${session_id}`));
+}
+
+export async function limitsAction(run: string, _flags: unknown, command: Command): Promise<void> {
+  const format = outputFormatOf(command);
+  // A variable left over in this terminal must not change a run that the user only meant to look at.
+  const now = await setLimits(run, givenSettings(command, { flagsOnly: true }) as Partial<Limits>);
+  const width = Math.max(...LIMIT_NAMES.map((name) => flagOf(name).length));
+  await printData(format, now, () =>
+    LIMIT_NAMES.map((name) => `${flagOf(name).padEnd(width)}  ${now.limits[name] ?? "none"}`),
+  );
+  if (!now.live) stderr.line("The run is not live. These are the limits that it last had.");
+}
