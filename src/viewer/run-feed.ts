@@ -119,6 +119,7 @@ export class RunFeed {
     if (!node.parent && (!run.live || run.kind === "map"))
       return { status: run.status === "killed" ? "paused" : run.status, reason: run.reason };
     if (!run.live && (status === "running" || status === "waiting")) return { status: "paused", reason: CUT_OFF };
+    if (run.live && this.#trackOf(node).isQueued) return { status: "queued", reason: null };
     return { status, reason: outcome?.status === status ? outcome.error : null };
   }
 

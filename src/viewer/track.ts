@@ -18,6 +18,10 @@ export class Track {
   #slotSince: number | undefined;
   #clockMs = 0;
 
+  get isQueued(): boolean {
+    return this.marks.at(-1)?.[1] === "queued";
+  }
+
   enter(time: number, phase: Phase | null): void {
     if (this.marks.at(-1)?.[0] === time) this.marks.pop();
     if ((this.marks.at(-1)?.[1] ?? null) !== phase) this.marks.push([time, phase]);
@@ -49,7 +53,8 @@ export class Track {
         this.#clockMs = 0;
         return this.enter(time, "queued");
       case "agent_end":
-        this.rest(time, null);
+        // A resume records as paused those that a kill cut off, and they are in its queue all the same.
+        if (record.outcome.status !== "paused" || !this.isQueued) this.rest(time, null);
         this.#clockMs = record.runningMs;
         this.turns = record.outcome.turns;
         return;

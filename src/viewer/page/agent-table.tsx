@@ -56,7 +56,8 @@ function Row(props: TableProps & { at: number; top: number; height: number; rang
     turns: row.turns,
     time: duration(timeOf(row, run.elapsedMs)),
     context: compact(contextOf(row)),
-    cost: usd(row.costUsd),
+    // As many digits in every row, so that the column can be scanned.
+    cost: row.costUsd === null ? usd(null) : `$${row.costUsd.toFixed(row.costUsd < 10 ? 4 : 2)}`,
   };
   return (
     <div
@@ -68,7 +69,7 @@ function Row(props: TableProps & { at: number; top: number; height: number; rang
       aria-selected={at === selected}
       onClick={(event) => (event.target as Element).closest("a, button") ?? go(target)}
     >
-      <div role="gridcell" class="name" style={{ paddingLeft: `${Math.max(0, depth - 1) * INDENT_PX}px` }}>
+      <div role="gridcell" class="name" style={{ paddingLeft: `${depth * INDENT_PX}px` }}>
         {children > 0 ? (
           <button
             type="button"

@@ -54,7 +54,7 @@ function PanelHeader({ row }: { row: AgentRow }): VNode {
             Cost: usd(row.costUsd),
             Context: compact(contextOf(row)) + (window ? ` of ${compact(window)}` : ""),
             Cached: percent(cacheShare([row])),
-            Parent: parent?.model && <a href={hrefOf(withAgent(route, parent.id))}>{nameOf(parent)}</a>,
+            "Started by": parent?.model && <a href={hrefOf(withAgent(route, parent.id))}>{nameOf(parent)}</a>,
             Attempt: row.attempt > 1 && attempts,
           }}
         />

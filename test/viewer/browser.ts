@@ -1,0 +1,71 @@
+import { existsSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { type Browser, chromium, type Locator } from "playwright-core";
+import { afterAll, expect, onTestFinished } from "vitest";
+import { type scene, until } from "../support/scene.js";
+
+const PATIENCE_MS = 30_000;
+
+const executablePath = (process.env.PATH ?? "")
+  .split(delimiter)
+  .flatMap((folder) => ["chromium", "chromium-browser"].map((name) => join(folder, name)))
+  .find((path) => existsSync(path));
+
+export const noChromium = executablePath === undefined;
+
+let browser: Promise<Browser> | undefined;
+afterAll(async () => (await browser)?.close());
+
+/** Starts `brood view` on a free port. */
+export async function view({ start }: Awaited<ReturnType<typeof scene>>, args: string[] = ["--port", "0"]) {
+  const { child, output, done } = start(["view", ...args]);
+  await until(() => output.stdout.includes("\n") || child.exitCode !== null);
+  expect(output.stdout, output.stderr).toMatch(/^http:/);
+  const url = output.stdout.trim();
+  const { origin, port } = new URL(url);
+  const token = url.split("token=")[1] as string;
+  return {
+    url,
+    origin,
+    port,
+    token,
+    at: (route: string) => `${origin}/#${route}${route.includes("?") ? "&" : "?"}token=${token}`,
+    kill: () => child.kill("SIGKILL") && done,
+  };
+}
+
+/** Opens a page. The test fails if it throws, breaks its policy, or asks for anything but its own origin or file. */
+export async function open(url: string, viewport = { width: 1400, height: 900 }) {
+  browser ??= chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+  const context = await (await browser).newContext({ viewport, colorScheme: "light" });
+  const own = url.split("#")[0] as string;
+  const faults: string[] = [];
+  const requests: string[] = [];
+  context.on("request", (request) => requests.push(request.url()));
+  context.setDefaultTimeout(PATIENCE_MS);
+  const page = await context.newPage();
+  page.on("pageerror", (error) => faults.push(error.message));
+  page.on("console", (message) => /Content Security|Trusted/i.test(message.text()) && faults.push(message.text()));
+  onTestFinished(async () => {
+    await context.close();
+    expect(faults).toEqual([]);
+    expect(requests.filter((each) => !each.startsWith(own) && !each.startsWith("data:"))).toEqual([]);
+  });
+  await page.goto(url);
+  return {
+    page,
+    requests,
+    panel: page.locator(".agent-panel"),
+    names: () => page.locator(".rows .name a").allTextContents(),
+    row: (name: string) => page.getByRole("row").filter({ hasText: name }),
+    click: (name: string) => page.getByRole("button", { name, exact: true }).click(),
+  };
+}
+
+export function eventually<Value>(read: () => Value | Promise<Value>) {
+  return expect.poll(read, { timeout: PATIENCE_MS, interval: 25 });
+}
+
+export function shows(locator: Locator, text: string) {
+  return eventually(async () => (await locator.allTextContents()).join("\n")).toContain(text);
+}
