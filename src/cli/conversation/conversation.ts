@@ -18,6 +18,7 @@ export class Conversation {
   readonly #questions: Questions;
   /** The last key was a Ctrl-C that did not leave, so another one does. */
   #isWarned = false;
+  #lastCommand = Promise.resolve();
   #leave: () => void = () => undefined;
   #fail: (error: unknown) => void = () => undefined;
 
@@ -70,7 +71,7 @@ export class Conversation {
 
   /** Whether `key` is one that does more than edit. */
   #obey(key: string, wasWarned: boolean): boolean {
-    if (key === "escape") this.#attempt(this.exchange.interrupt(true));
+    if (key === "escape") void this.#attempt(this.exchange.interrupt(true));
     else if (key === "ctrl-c") this.#backOut(wasWarned);
     else if (key === "ctrl-d" && this.#input.editor.isEmpty) this.#leave();
     else if (key === "tab") this.#completeOrAnswer();
@@ -84,7 +85,7 @@ export class Conversation {
     if (!this.#input.editor.isEmpty) return this.#input.clear();
     if (wasWarned || !this.#isAtWork) return this.#leave();
     this.#isWarned = true;
-    this.#attempt(this.exchange.interrupt(false));
+    void this.#attempt(this.exchange.interrupt(false));
   }
 
   #completeOrAnswer(): void {
@@ -103,21 +104,24 @@ export class Conversation {
 
   #send(text: string): void {
     const { editor } = this.#input;
-    this.#attempt(this.exchange.say(text), () => editor.isEmpty && editor.replace(text));
+    void this.#attempt(this.exchange.say(text), () => editor.isEmpty && editor.replace(text));
   }
 
   #command(line: string): void {
     const { exchange } = this;
-    exchange.narrator.user(line);
-    const context = { exchange, size: this.#stage.size, leave: this.#leave };
-    this.#attempt(runCommand(line, context).then((lines) => exchange.narrator.aside(lines)));
+    // In turn, so that each answer stands below its command.
+    this.#lastCommand = this.#lastCommand.then(() => {
+      exchange.narrator.user(line);
+      const context = { exchange, size: this.#stage.size, leave: this.#leave };
+      return this.#attempt(runCommand(line, context).then((lines) => exchange.narrator.tell(...lines)));
+    });
   }
 
   /** A refusal is said, and the conversation goes on. Any other error ends it. */
-  #attempt(work: Promise<void>, onRefusal?: () => unknown): void {
-    work.catch((error: unknown) => {
+  #attempt(work: Promise<void>, onRefusal?: () => unknown): Promise<void> {
+    return work.catch((error: unknown) => {
       if (!(error instanceof UsageError)) return this.#fail(error);
-      this.exchange.narrator.aside([[{ text: "error: ", tone: "bad" }, error.message]]);
+      this.exchange.narrator.tell([{ text: "error: ", tone: "bad" }, error.message]);
       onRefusal?.();
     });
   }

@@ -106,7 +106,7 @@ export class Exchange {
     if ("agentId" in event && event.agentId === ROOT_ID) this.#followParent(event);
     const notices = this.#notices.about(event, now);
     if (event.type !== "run_start") narrator.steps(notices);
-    else narrator.aside(this.#hasOpened ? notices.slice(0, 1) : notices);
+    else narrator.tell(...(this.#hasOpened ? notices.slice(0, 1) : notices));
     this.#hasOpened = true;
     if (hadWork && !progress.hasChildrenAtWork) narrator.steps(this.#roundLines(now));
     this.#stage.refresh();
@@ -124,7 +124,7 @@ export class Exchange {
     const { status, error } = event;
     const wasAskedFor = status === "cancelled" && this.#onTurnEnd !== undefined;
     if (wasAskedFor) narrator.steps([toned("Interrupted.", "warn")]);
-    else if (fellShort(status)) narrator.aside([toned(`The parent ended as ${status}. ${error ?? ""}`, "bad")]);
+    else if (fellShort(status)) narrator.tell(toned(`The parent ended as ${status}. ${error ?? ""}`, "bad"));
     this.#onTurnEnd?.();
     this.#onTurnEnd = undefined;
   }
@@ -144,12 +144,12 @@ export class Exchange {
     if (this.#isLeaving) return;
     const isForMoney = result.subtype === "error_max_budget_usd";
     const raised = Math.ceil(this.settings.maxBudgetUsd * 2);
-    this.narrator.aside([
+    this.narrator.tell(
       [{ text: result.status === "paused" ? "Paused. " : "Stopped. ", tone: "warn" }, result.errors?.join(" ") ?? ""],
       ...questionLines(result, QUESTIONS_LISTED),
       isForMoney
         ? `Nothing is lost. To go on, raise the cap, as in: /limits max-budget-usd ${raised}`
         : "Nothing is lost. It goes on with your next message, or a change of /limits.",
-    ]);
+    );
   }
 }

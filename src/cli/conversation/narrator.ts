@@ -3,7 +3,7 @@ import type { RunEvent } from "../../index.js";
 import type { Line } from "../terminal/text.js";
 import { cellText } from "../terminal/width.js";
 import { Prose } from "./prose.js";
-import { clipLine, measurable, toned, wrap } from "./rows.js";
+import { clipLine, measurable, toned, wrap, wrapLine } from "./rows.js";
 import type { Stage } from "./stage.js";
 
 /** Of a message, so much is repeated in the scrollback. */
@@ -47,14 +47,19 @@ export class Narrator {
     this.#endReply();
   }
 
-  /** brood's own words, set apart. */
+  /** Lines that are set apart, and printed as they are. */
   aside(lines: readonly Line[]): void {
     this.#print("other", lines);
   }
 
+  /** brood's own words, set apart and wrapped. */
+  tell(...lines: Line[]): void {
+    this.aside(this.#wrapped(lines));
+  }
+
   /** Brief lines on what is being done. */
   steps(lines: readonly Line[]): void {
-    this.#print("steps", lines);
+    this.#print("steps", this.#wrapped(lines));
   }
 
   /** Takes an event of the parent's. */
@@ -93,6 +98,10 @@ export class Narrator {
     if (kind !== this.#kind || kind === "other") this.#page.gap();
     this.#kind = kind;
     this.#page.say(lines);
+  }
+
+  #wrapped(lines: readonly Line[]): Line[] {
+    return lines.flatMap((line) => (line === "" ? line : wrapLine(line, this.#columns)));
   }
 
   #step(line: Line): void {

@@ -9,7 +9,8 @@ import type { Questions } from "./questions.js";
 import { toned } from "./rows.js";
 import type { Picture } from "./stage.js";
 
-const MOST_TREE_ROWS = 24;
+/** What a terminal that is made smaller pushes off its top can never be erased, so the tree stays modest. */
+const LARGEST_TREE = { columns: 110, rows: 18 };
 const MOST_WAITING_SHOWN = 3;
 
 export interface Sights {
@@ -59,9 +60,10 @@ export function pictureOf(sights: Sights, { columns, rows }: Size, now: number):
   const pending = waitingLines(waiting);
   const free = rows - input.lines.length - top.length - pending.length - 2;
   const question = questions.panel({ columns, rows: free - 2 });
-  // Half of the screen is for what has been said.
-  const room = Math.min(MOST_TREE_ROWS, Math.ceil(rows / 2), free - (question.length && question.length + 1));
-  const work = workLines(progress, { columns, rows: room }, now);
+  // Half of the screen is for what has been said, and more while a question that may stand there is answered.
+  const share = questions.hasKeyboard ? 1 : Math.min(LARGEST_TREE.rows, Math.ceil(rows / 2));
+  const room = Math.min(share, free - (question.length && question.length + 1));
+  const work = workLines(progress, { columns: Math.min(columns, LARGEST_TREE.columns), rows: room }, now);
   const above = [...top, ...work, ...pending, ...(question.length > 0 && work.length > 0 ? [""] : []), ...question];
   const lines = [...above, toned("─".repeat(columns), "dim"), ...input.lines, footerLine(sights, columns)];
   const cursor = questions.hasKeyboard

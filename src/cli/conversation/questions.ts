@@ -4,7 +4,7 @@ import { callLines, unbroken } from "../questions/call.js";
 import { type Line, render } from "../terminal/text.js";
 import { cellText, widthOf } from "../terminal/width.js";
 import type { Input } from "./keys.js";
-import { toned } from "./rows.js";
+import { toned, wrapLine } from "./rows.js";
 
 const DECISIONS = { yes: "allow", always: "always", no: "deny" } as const satisfies Record<string, Decision>;
 
@@ -12,6 +12,7 @@ type Choice = keyof typeof DECISIONS | "view";
 
 interface Asked {
   question: Question;
+  call: ReturnType<typeof callLines>;
   decide(decision: Decision): void;
   /** The screen has shown it. */
   isSeen?: boolean;
@@ -25,11 +26,11 @@ interface Surroundings {
   giveBack(text: string): void;
 }
 
-function meaningsOf(question: Question): Map<Choice, string> {
+function meaningsOf({ question, call }: Asked): Map<Choice, string> {
   const meanings = new Map<Choice, string>([["yes", "this once"]]);
   if (question.always.length > 0)
     meanings.set("always", `allow ${unbroken(question.always.join(", "))} for every agent of this run`);
-  if (callLines(question).isFolded) meanings.set("view", "show the whole change");
+  if (call.isFolded) meanings.set("view", "show the whole change");
   return meanings.set("no", "the agent goes on without it");
 }
 
@@ -48,6 +49,7 @@ export class Questions {
     new Promise((resolve) => {
       const asked: Asked = {
         question,
+        call: callLines(question),
         decide: (decision) => {
           const place = this.#queue.indexOf(asked);
           if (place === 0) this.#typed = undefined;
@@ -68,7 +70,7 @@ export class Questions {
     if (!asked?.isSeen) return;
     this.#typed = "";
     // Nobody should allow what they could not read.
-    if (asked.isCut) this.#surroundings.print(this.#linesOf(asked.question));
+    if (asked.isCut) this.#surroundings.print(this.#linesOf(asked));
   }
 
   /** Whether `input` was for the question. What cannot be part of an answer gives the keyboard back. */
@@ -77,7 +79,7 @@ export class Questions {
     const typed = this.#typed;
     if (!asked || typed === undefined) return false;
     const choiceFor = (start: string): Choice | undefined =>
-      [...meaningsOf(asked.question).keys()].find((choice) => choice.startsWith(start.toLowerCase()));
+      [...meaningsOf(asked).keys()].find((choice) => choice.startsWith(start.toLowerCase()));
     if (input.kind !== "key") {
       const isAnswer = input.kind === "typed" && choiceFor(typed + input.text) !== undefined;
       this.#typed = isAnswer ? typed + input.text : undefined;
@@ -94,9 +96,12 @@ export class Questions {
   panel({ columns, rows }: Size): Line[] {
     const [asked] = this.#queue;
     if (!asked) return [];
-    const lines = this.#linesOf(asked.question);
-    const initials = [...meaningsOf(asked.question).keys()].map((choice) => choice[0]).join("/");
-    const isTall = lines.length >= rows;
+    // A call can be of any size, and only what could fit is worth wrapping.
+    const whole = this.#linesOf(asked);
+    const isHuge = whole.reduce((sum, line) => sum + render(line, false).length, 0) > columns * rows;
+    const lines = isHuge ? whole : whole.flatMap((line) => wrapLine(line, columns));
+    const initials = [...meaningsOf(asked).keys()].map((choice) => choice[0]).join("/");
+    const isTall = isHuge || lines.length >= rows;
     asked.isSeen = true;
     asked.isCut = isTall || lines.some((line) => widthOf(render(line, false)) > columns);
     const prompt: Line = this.hasKeyboard
@@ -114,8 +119,8 @@ export class Questions {
     this.#typed = "";
   }
 
-  #linesOf(question: Question): Line[] {
-    const { id, agent, toolName, reason } = question;
+  #linesOf(asked: Asked): Line[] {
+    const { id, agent, toolName, reason } = asked.question;
     const others = this.#queue.length - 1;
     return [
       [
@@ -125,9 +130,9 @@ export class Questions {
         { text: cellText(toolName), tone: "bold" },
         { text: `  (${id}${others > 0 ? `; ${others} more waiting` : ""})`, tone: "dim" },
       ],
-      ...callLines(question).lines,
+      ...asked.call.lines,
       `  ${unbroken(reason)}`,
-      ...[...meaningsOf(question)].map(([word, text]): Line => [`    ${word.padEnd(8)}`, { text, tone: "dim" }]),
+      ...[...meaningsOf(asked)].map(([word, text]): Line => [`    ${word.padEnd(8)}`, { text, tone: "dim" }]),
     ];
   }
 }

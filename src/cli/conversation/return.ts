@@ -33,5 +33,5 @@ export async function returnTo(
   if (prompt || root.status !== "cancelled" || run.result.status === "running") return link.start(prompt || undefined);
   const unfinished = [...agents.values()].filter(({ status }) => !isFinal(status)).length;
   const rest = unfinished > 0 ? ` Your next message also takes up ${plural(unfinished, "child", "children")}.` : "";
-  narrator.aside([toned(`That turn was interrupted.${rest}`, "warn")]);
+  narrator.tell(toned(`That turn was interrupted.${rest}`, "warn"));
 }
