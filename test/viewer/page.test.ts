@@ -54,6 +54,9 @@ describe.skipIf(noChromium)("in a browser", () => {
       await eventually(names).toEqual(["Parent", "#3 broken", "#1 editor", "#2 <b>markup</b>"]);
       await shows(row("broken"), "REJECTED-BY-API");
       await page.keyboard.press("n");
+      await shows(panel.locator("h2"), "#3 broken");
+      await page.keyboard.press("z");
+      await click("Zoom out");
       await panel.getByText("What the parent was told").click();
       await shows(panel, `<report id="${agents[3]?.id}" status="failed"`);
 
@@ -172,13 +175,14 @@ describe.skipIf(noChromium)("in a browser", () => {
     await click("Apply");
     await shows(row("hangs"), "running");
 
-    await page.locator(".questions summary").click();
+    await shows(row("asks"), "needs approval");
     await shows(page.locator(".questions ins"), "NEW");
     await click("Approve");
     await shows(row("asks"), "completed");
     expect(readFileSync(join(stage.cwd, "b.txt"), "utf8")).toBe("NEW");
 
     await row("listens").getByRole("link").click();
+    await shows(panel, "A request to the model is in flight");
     await page.getByLabel("Message").fill("CORRECTION");
     await page.keyboard.press("Enter");
     await shows(panel, "Sent.");

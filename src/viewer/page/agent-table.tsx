@@ -86,6 +86,7 @@ function Row(props: TableProps & { at: number; top: number; height: number; rang
           {row.label}
         </a>
         {isFolded && children > 0 && <span class="tag">{children}</span>}
+        {run.questions.some(({ agentId }) => agentId === row.id) && <span class="tag warn">needs approval</span>}
         {row.attempt > 1 && <span class="tag">attempt {row.attempt}</span>}
         {row.denials > 0 && <span class="tag warn">{plural(row.denials, "denial")}</span>}
         {reason && (

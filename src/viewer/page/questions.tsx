@@ -11,6 +11,8 @@ import { Fold } from "./transcript/fold.js";
 function Asked({ question }: { question: Question }): VNode {
   const { source, route, control } = useRun();
   const { id, agent, agentId, toolName, input, summary, reason, always } = question;
+  // Nobody should approve what they have not seen.
+  const saysMore = Object.values(input ?? {}).some((value) => value !== summary);
   const { busy, error, act } = useAction();
   const button = (decision: "allow" | "always" | "deny", title: string, look = ""): VNode => (
     <button
@@ -25,9 +27,11 @@ function Asked({ question }: { question: Question }): VNode {
   return (
     <li>
       <div class="asked">
-        <a href={hrefOf(withAgent(route, agentId, { record: THE_END }))}>{agent}</a> <span class="dim">{reason}</span>
-        <Fold title={toolName} about={summary}>
-          <CallInput name={toolName} input={input} />
+        <div>
+          <a href={hrefOf(withAgent(route, agentId, { record: THE_END }))}>{agent}</a> <span class="dim">{reason}</span>
+        </div>
+        <Fold title={toolName} about={summary} open={saysMore}>
+          <CallInput name={toolName} input={input} whole />
         </Fold>
         {always.length > 0 && <div class="dim">Always would allow {always.join(", ")}</div>}
         <Failure error={error} />

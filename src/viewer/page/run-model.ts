@@ -45,7 +45,7 @@ export function cacheShare(rows: readonly AgentRow[]): number {
 export const GROUPS: Record<Tone, string> = {
   bad: "failed",
   warn: "stopped",
-  busy: "running",
+  busy: "active",
   idle: "queued",
   good: "completed",
 };

@@ -3,13 +3,15 @@ import { useRef, useState } from "preact/hooks";
 import { type AgentRow, PHASES, type Phase } from "../protocol.js";
 import { duration, percent, sum, ticks } from "./format.js";
 import { useSize } from "./hooks.js";
+import { Sign } from "./parts.js";
 import { useRun } from "./run-context.js";
 import { eachSpan, timeByPhase } from "./run-model.js";
 
 export type Range = [from: number, to: number];
 
 const UNITS = 1000;
-const TICK_PX = 80;
+const TICK_PX = 56;
+const LABEL_PX = 40;
 const LEAST_DRAG = 0.01;
 const MEANINGS: Record<Phase, string> = {
   queued: "Waiting for a free slot",
@@ -17,6 +19,19 @@ const MEANINGS: Record<Phase, string> = {
   tool: "Running tools, or starting up",
   waiting: "Waiting for children, approval, a retry, a rate limit or the budget",
 };
+
+/** What a live agent is doing, and for how long it has been. */
+export function Activity({ row }: { row: AgentRow }): VNode | null {
+  const { live, elapsedMs } = useRun().run;
+  const [since = 0, phase] = row.marks.at(-1) ?? [];
+  if (!live || !phase) return null;
+  return (
+    <p class="activity dim">
+      <Sign tone="busy" />
+      {MEANINGS[phase]} · {duration(elapsedMs - since)}
+    </p>
+  );
+}
 
 export function Bar({ row, range: [start, end] }: { row: AgentRow; range: Range }): VNode {
   const { elapsedMs } = useRun().run;
@@ -53,7 +68,8 @@ export function Scale(props: { range: Range; isZoomed: boolean; onZoom: (range: 
   const shareAt = ({ clientX }: PointerEvent): number =>
     Math.min(1, Math.max(0, (clientX - (scale.current?.getBoundingClientRect().left ?? 0)) / width));
   const [from = 0, to = 0] = drag?.toSorted((a, b) => a - b) ?? [];
-  const fits = (time: number): boolean => time >= start && ((end - time) / (end - start)) * width > TICK_PX / 2;
+  const fits = (time: number): boolean => time >= start && ((end - time) / (end - start)) * width > LABEL_PX;
+  const times = ticks(start, end, width / TICK_PX, "time").filter(fits);
   return (
     <>
       <div
@@ -70,13 +86,12 @@ export function Scale(props: { range: Range; isZoomed: boolean; onZoom: (range: 
           setDrag(undefined);
         }}
       >
-        {ticks(start, end, width / TICK_PX, "time")
-          .filter(fits)
-          .map((time) => (
-            <span key={time} class="tick" style={left(time)}>
-              {time === 0 ? "0" : duration(time)}
-            </span>
-          ))}
+        {times.length < 2 && <span class="tick last">{duration(end)}</span>}
+        {times.map((time) => (
+          <span key={time} class="tick" style={left(time)}>
+            {time === 0 ? "0" : duration(time)}
+          </span>
+        ))}
         {resumes
           .filter((time) => time >= start && time <= end)
           .map((time) => (

@@ -8,6 +8,7 @@ import { hrefOf, THE_END, withAgent } from "../route.js";
 import { useRun } from "../run-context.js";
 import { cacheShare, contextOf, timeOf } from "../run-model.js";
 import { MessageBox, StopButton } from "../steering.js";
+import { Activity } from "../timeline.js";
 import { type OpenTranscript, TranscriptContext, useFollowedTranscript, useTranscript } from "./open-transcript.js";
 import { Outcome } from "./outcome.js";
 import { StepView, stepsOf } from "./records.js";
@@ -135,6 +136,7 @@ export function AgentPanel({ row }: { row: AgentRow }): VNode {
               {stepsOf(page.entries).map((step) => (
                 <StepView key={step.entry.n} {...step} />
               ))}
+              {page.page === page.pages && transcript.of.attempt === row.attempt && <Activity row={row} />}
               {page.page < page.pages && <a href={transcript.hrefTo({ page: page.page + 1 })}>Later turns</a>}
             </div>
           </TranscriptContext.Provider>
