@@ -1,6 +1,6 @@
 import { isRecord } from "../base/records.js";
 import { homedir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import * as z from "zod";
 import { UsageError } from "../base/errors.js";
 import { shellEnvironment } from "../process/environment.js";
@@ -12,7 +12,7 @@ import { MANAGED_CLAUDE_DIR } from "./places.js";
 import { orWarn, type Reading } from "./reading.js";
 
 export type McpServerConfig =
-  | { type: "stdio"; command: string; args: string[]; env: Record<string, string> }
+  | { type: "stdio"; command: string; args: string[]; env: Record<string, string>; cwd?: string }
   | { type: "http" | "sse"; url: string; headers: Record<string, string> };
 
 interface Entry {
@@ -65,7 +65,14 @@ export async function readMcpServers(
       const commands = filled.type === "stdio" ? [target, commandLine(filled.command, filled.args)] : [];
       const what = `uses the MCP server ${name}: ${target}`;
       if (isProjects && !reading.review.admits({ origin, what, content: server, commands })) return;
-      servers.set(name, filled);
+      // A project's paths are relative to its file, also when brood is started in a subfolder.
+      const folder = dirname(origin);
+      servers.set(
+        name,
+        isProjects && filled.type === "stdio" && folder !== reading.project.folders.at(-1)
+          ? { ...filled, cwd: folder }
+          : filled,
+      );
       reading.origins[`mcpServers.${name}`] = origin;
     });
   }

@@ -10,6 +10,7 @@ import { managedDirs, projectAt, projectDirs, type SettingSource, userDirs } fro
 import type { Reading } from "./reading.js";
 import { readLayers } from "./settings/layers.js";
 import {
+  managedSays,
   addedDirsOf,
   envOf,
   hookReachOf,
@@ -45,6 +46,9 @@ export interface UserFiles {
   /** What nothing overrides. */
   managed: SettingsInput;
   bypassDisabled: boolean;
+  onlyManagedRules: boolean;
+  /** The root of the project that the working folder is in. */
+  projectDir: string;
   rules: { allow: RuleSource[]; ask: RuleSource[]; deny: RuleSource[] };
   hooks: HookEntry[];
   /** For subprocesses only: it never chooses a key or an address. */
@@ -145,6 +149,8 @@ async function readAll(reading: Reading, ignoreProject: boolean | undefined): Pr
   return {
     options: addDir.length > 0 ? { ...options, addDir } : options,
     managed,
+    onlyManagedRules: managedSays(layers, "allowManagedPermissionRulesOnly"),
+    projectDir: reading.project.root,
     bypassDisabled: layers.some(({ settings }) => settings.permissions?.disableBypassPermissionsMode),
     rules,
     hooks: [...hooks, ...agentFiles.hooks],

@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { resolve } from "node:path";
 import { oneLine } from "../base/text.js";
 import type { Access } from "../policy/access.js";
@@ -39,6 +40,11 @@ export function inputForHooks(input: unknown, cwd: string): unknown {
     : input;
 }
 
+/** An answer is for the very call that was shown, and a hook or a redirect may make it another after a resume. */
+function digestOf(input: unknown): string {
+  return createHash("sha256").update(JSON.stringify(input)).digest("base64url").slice(0, 22);
+}
+
 /** Puts a call to the hooks, the rules and, if need be, a person. Gives the input to run it with, or throws `Denied`. */
 export async function authorize(agent: Agent, request: Request): Promise<{ input: unknown; context: string[] }> {
   const { policy, host } = agent;
@@ -70,7 +76,14 @@ export async function authorize(agent: Agent, request: Request): Promise<{ input
     const summary = oneLine(tool.summarize(input), SUMMARY_LENGTH);
     const answer =
       verdict.question &&
-      (await host.ask({ key, tool: tool.name, input, summary, reason, grants: verdict.question.grants }));
+      (await host.ask({
+        key: `${key}/${digestOf(input)}`,
+        tool: tool.name,
+        input,
+        summary,
+        reason,
+        grants: verdict.question.grants,
+      }));
     if (answer === "denied") throw new Denied(`The user said no. ${reason}`, verdict.flag);
     if (answer !== "allowed")
       throw new Denied(reason, verdict.flag, `Nobody can approve it in this run. ${NO_WAY_ROUND}`);

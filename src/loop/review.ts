@@ -14,7 +14,6 @@ export const UNFIT_ANSWER = "Its answer does not fit the JSON Schema";
 async function stopHookObjection(agent: Agent, report: string): Promise<string | undefined> {
   const { id, name, parentId, type } = agent.assignment;
   const returns = agent.transcript.state.stint.sentBack.hook;
-  if (returns >= MOST_HOOK_RETURNS) return undefined;
   const stop = { stop_hook_active: returns > 0, last_assistant_message: report };
   const child = {
     agent_id: id,
@@ -51,6 +50,13 @@ export async function review(agent: Agent, report: string): Promise<Ending | und
   const { outputSchema, isolated } = agent.assignment;
   const objection = await stopHookObjection(agent, report);
   if (objection !== undefined) {
+    if (stint.sentBack.hook >= MOST_HOOK_RETURNS) {
+      return {
+        status: "failed",
+        error: `A stop hook still objects after ${MOST_HOOK_RETURNS} returns: ${objection}`,
+        report,
+      };
+    }
     tell(agent, `A hook asks you to go on:\n${objection}\n${WHOLE_REPORT}`, { sentBackBy: "hook" });
     return undefined;
   }

@@ -55,7 +55,9 @@ function outputPathOf({ setup }: Agent, { key }: Call): string {
 export function recordResult(agent: Agent, call: Call, result: Result, durationMs: number, emit: Emit): void {
   const { id, name } = call.use;
   const { text: output, image, isError = false, extras = [], ...facts } = result;
-  const { connections } = agent.setup;
+  const { connections, hostedTools } = agent.setup;
+  // Git sees all that happens in a copy. A tool on the main thread knows nothing of the copy.
+  if (agent.policy.copy && !hostedTools.has(name)) facts.untracked = undefined;
   const own =
     output.trim() === ""
       ? "(no output)"

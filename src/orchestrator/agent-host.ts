@@ -49,7 +49,10 @@ export class AgentHost implements Host {
   }
 
   async permit(request: PermitRequest): Promise<Permit> {
-    const endWork = await this.#agent.beginWork();
+    const slot = this.#agent.beginWork();
+    // It may be the last that could have gone on, and now waits for a slot that an asking agent holds.
+    this.#services.approvals.checkProgress();
+    const endWork = await slot;
     let permit: Permit | undefined;
     try {
       permit = await this.#storing(() => this.#admit(request));

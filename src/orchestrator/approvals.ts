@@ -48,9 +48,11 @@ export class Approvals {
       agent.throwIfHalted();
       if (!questions.open.has(asked.key)) this.#run.record({ type: "question", agentId: agent.node.id, ...asked });
       const question = questionOf(state, questions.open.get(asked.key) as RunRecordOf<"question">);
+      // A copy of the files costs far more than a context does.
+      const most = agent.node.spawn?.isolated ? this.#run.plan.settings.concurrency : MOST_ASKING_WITHOUT_SLOT;
       await agent.withoutSlot<void>(
         (wake) => this.#pose(question, asked, wake),
-        this.#waiting.size >= MOST_ASKING_WITHOUT_SLOT ? "keeping the slot" : undefined,
+        this.#waiting.size >= most ? "keeping the slot" : undefined,
       );
       await agent.regainSlot();
     }
@@ -70,14 +72,14 @@ export class Approvals {
     return answered.map((record) => questionOf(state, record));
   }
 
-  /** Pauses the run if every agent waits for an answer, or for children who do. */
+  /** Pauses the run if every agent waits for an answer, for children who do, or for a slot that those hold. */
   checkProgress(): void {
     if (this.#mode !== "pause" || this.#waiting.size === 0 || this.#checkIsDue) return;
     this.#checkIsDue = true;
     // Whoever was just woken has gone on by then.
     setImmediate(() => {
       this.#checkIsDue = false;
-      if (this.#waiting.size === 0 || ![...this.#live()].every((agent) => agent.isBlocked)) return;
+      if (this.#waiting.size === 0 || ![...this.#live()].every((agent) => agent.isBlocked || agent.awaitsSlot)) return;
       this.#run.pause(
         `${plural(this.#waiting.size, "call waits", "calls wait")} for approval, and nothing else can go on.`,
       );

@@ -59,6 +59,19 @@ export class Copies {
     this.#run.warn(`${problem}. Only work that makes it pass will be merged. Its output ended:\n${output}`);
   }
 
+  /** The parent works in the user's own folder, so no merge has checked its edits. Gives what is wrong with them, if anything. */
+  async checkParentsEdits(signal: AbortSignal): Promise<string | undefined> {
+    const { verify } = this.#run.plan.settings;
+    const { status, filesChanged = [], untrackedCalls } = this.#run.state.root.outcome ?? {};
+    if (!verify || namesItem(verify) || status !== "completed" || (filesChanged.length === 0 && !untrackedCalls))
+      return undefined;
+    this.#run.emit({ type: "notice", message: `Checking that \`${verify}\` passes with the parent's own edits.` });
+    const { ok, output } = await (await this.#open()).checkBaseline(verify, signal);
+    return ok
+      ? undefined
+      : `\`${verify}\` fails with the parent's own edits, which are in your folder. Its output ended:\n${output}`;
+  }
+
   /** The surroundings of an agent that works in a copy, its own or an ancestor's; nothing for one that does not. */
   async surroundingsOf(node: AgentNode, { policy, env }: Surroundings): Promise<Surroundings | undefined> {
     let holder: AgentNode | undefined;
@@ -112,7 +125,7 @@ export class Copies {
     const isolation = await this.#open();
     const copy = await this.#copyOf(node);
     const filesChanged = workspace.mergedFiles(node.name).map((path) => join(copy.mainRoot, path));
-    const facts = { filesChanged, untrackedCalls: 0, isolation: { base: copy.base } };
+    const facts = { filesChanged, isolation: { base: copy.base } };
     if (!isFinal(outcome.status)) return { ...outcome, ...facts };
     this.#entered.delete(node.name);
     const { kept } = await isolation.leave(node.name).catch((error: unknown) => {

@@ -53,7 +53,11 @@ function copyTree(original: RunState, from: string, point: AgentRecord, journal:
   const { state, dir } = journal;
   for (const record of readRunRecords(from, warn)) {
     const isAboutRoot = "agentId" in record && record.agentId === ROOT_ID;
-    if (COPIED.has(record.type) && record.at <= point.at && !isAboutRoot) journal.copy(record);
+    if (!COPIED.has(record.type) || record.at > point.at || isAboutRoot) continue;
+    // What was merged stays the original's to show and to take back.
+    journal.copy(
+      record.type === "agent_end" ? { ...record, outcome: { ...record.outcome, isolation: undefined } } : record,
+    );
   }
   // Copied replies name permits by number, and no new permit may take one of those.
   state.lastRecord = Math.max(state.lastRecord, original.lastRecord);

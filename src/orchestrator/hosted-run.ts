@@ -1,5 +1,5 @@
 import { dirname, join } from "node:path";
-import { UsageError } from "../base/errors.js";
+import { messageOf, UsageError } from "../base/errors.js";
 import { describeDenials } from "../policy/describe.js";
 import type { AgentNode } from "../transcript/agent-node.js";
 import { type Draft, StorageError } from "../transcript/jsonl.js";
@@ -186,8 +186,13 @@ export class HostedRun implements RunContext {
     });
 
     clearInterval(keepAlive);
+    const broken = this.halt
+      ? undefined
+      : await this.#services.copies
+          .checkParentsEdits(interruption)
+          .catch((error: unknown) => `The parent's own edits could not be checked: ${messageOf(error)}`);
     await this.#services.copies.close();
-    const verdict = this.#verdict();
+    const verdict = broken ? ({ status: "failed", reason: broken } as const) : this.#verdict();
     await this.#sayGoodbye(verdict.status);
     this.record({ type: "run_end", ...verdict, costUsd: state.costUsd, children: state.agents.size - 1 });
     await this.tracing?.close(verdict.status);

@@ -63,6 +63,10 @@ export class LiveAgent {
     return this.#awaitingOthers > 0 && this.#working === 0;
   }
 
+  get awaitsSlot(): boolean {
+    return this.#regaining !== undefined;
+  }
+
   stop(stop: Stop): void {
     this.#controller.abort(stop);
     this.rejectWaits(new Error(stop.error));

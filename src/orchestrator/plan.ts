@@ -16,6 +16,8 @@ import { resolveHome } from "./stored-runs.js";
 export interface Plan {
   kind: "run" | "map";
   settings: z.output<typeof savedSchema> & { cwd: string };
+  /** Those that the caller gave, now or before. The files are read again at a resume, and may by then have lost their trust. */
+  asked: Record<string, unknown>;
   files: UserFiles;
   home: string;
   models: { parent: string; child: string; small: string };
@@ -50,13 +52,28 @@ function defined<Given extends object>(options: Given): Given {
   return Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined)) as Given;
 }
 
+/** Trust is for the files as they were, and whether anyone can be asked is for each process to say. */
+function worthSaving({ trust: _trust, ...options }: CommonOptions): Record<string, unknown> {
+  const entries = Object.entries(options).filter(([name]) => name in savedSchema.shape);
+  return Object.fromEntries(entries.filter(([name, value]) => name !== "onAsk" || value !== "prompt"));
+}
+
+/** What is given now replaces what was given before, but a further restriction never lifts an earlier one. */
+function withEarlier(earlier: Record<string, unknown> = {}, given: CommonOptions): CommonOptions {
+  const restrictions = (["deny", "ask"] as const).flatMap((kind) => {
+    const [before, now] = [earlier[kind], given[kind]];
+    return Array.isArray(before) && Array.isArray(now) ? [[kind, [...new Set([...before, ...now])]]] : [];
+  });
+  return { ...earlier, ...given, ...Object.fromEntries(restrictions) };
+}
+
 /** Managed settings, over what is given now, over what a stored run was given, over the user's files. */
 export async function planRun(
   kind: Plan["kind"],
   given: CommonOptions,
   stored?: RunRecordOf<"run" | "resume">,
 ): Promise<Plan> {
-  const asked = { ...stored?.options, ...defined(given) };
+  const asked = withEarlier(stored?.asked, defined(given));
   const {
     cwd: folder,
     home: givenHome,
@@ -86,6 +103,11 @@ export async function planRun(
       "Settings disable bypassPermissions (disableBypassPermissionsMode). Choose another --permission-mode.",
     );
   }
+  if (options.allow.length > 0 && files.onlyManagedRules) {
+    throw new UsageError(
+      "Managed settings take no allow rules but their own (allowManagedPermissionRulesOnly). Leave out --allow.",
+    );
+  }
   const addedDirs = [...addDir, ...(files.options.addDir ?? []), ...(files.managed.addDir ?? [])];
   const settings = {
     ...savedSchema.parse(options),
@@ -104,6 +126,7 @@ export async function planRun(
   return {
     kind,
     settings,
+    asked: worthSaving({ ...asked, cwd, addDir: addDir.map((dir) => realFolder(dir, "addDir")) }),
     files,
     home,
     models: modelsOf(settings, kind),
@@ -123,9 +146,4 @@ export async function planRun(
       hasHooks: ownHooks.hooks.length > 0,
     },
   };
-}
-
-/** The options to save. Trust is for the files as they were, and whether anyone can be asked is for each process to say. */
-export function savedOptions({ settings }: Plan): Record<string, unknown> {
-  return { ...settings, trust: undefined, onAsk: settings.onAsk === "prompt" ? undefined : settings.onAsk };
 }

@@ -54,7 +54,8 @@ function childReports(reportBytes: number): string {
 function mergingRules({ verify, branch }: NonNullable<Situation["merging"]>): string {
   const sentences = [
     "# Merging\nEach child that may change files works on its own copy, so give it relative paths. Its work is merged when it ends, and a conflict goes back to it.",
-    verify && `Work is merged only if \`${verify}\` passes with it. Your own edits are not checked.`,
+    verify &&
+      `Work is merged only if \`${verify}\` passes with it. Your own edits are checked only at the end, and the run fails if they break it.`,
     branch &&
       `Merged work lands on the branch ${branch}, not in your folder: you see it through git, and only children may change files.`,
   ];

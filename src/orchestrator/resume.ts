@@ -11,6 +11,7 @@ import { takeBack } from "./history.js";
 import type { PreparedRun } from "./hosted-run.js";
 import { type Job, type Lifetime, startJob } from "./job.js";
 import { checkFits, checkPrompt, deferBeyond } from "./new-run.js";
+import type { Plan } from "./plan.js";
 import { lockRun } from "./run-lock.js";
 import type { CommonOptions } from "./run-options.js";
 import { openSession, sessionRecord } from "./session.js";
@@ -48,6 +49,23 @@ function checkFormats(state: RunState, dir: string): void {
   }
 }
 
+/** Whether a child has a copy, and where its work lands, is settled when it is made. A flag that comes later must not seem to apply. */
+function checkMerging({ session, agents, header }: RunState, { settings, isolates }: Plan): void {
+  const children = [...agents.values()].slice(1);
+  if (children.length > 0 && settings.branch !== session.options.branch) {
+    throw new UsageError("--branch cannot change once a run has children. Start a new run for that.");
+  }
+  const { isolation, verify, branch } = session.options;
+  const unisolated = children.some(
+    ({ spawn, status }) => !spawn?.isolated && (header.kind === "map" || !isFinal(status)),
+  );
+  if (isolates && (isolation ?? verify ?? branch) === undefined && unisolated) {
+    throw new UsageError(
+      "This run's children work in your own folder, so --isolation and --verify cannot be added to it. Start a new run with them.",
+    );
+  }
+}
+
 interface Reopening {
   reference: string;
   options: CommonOptions;
@@ -67,6 +85,7 @@ async function reopen({ reference, options, prompt, decide }: Reopening, lifetim
   const caughtUp = [...missingRecords(state, dir, () => undefined)];
   const decided = decide(state);
   const session = await openSession(state.header.kind, options, lifetime, state);
+  checkMerging(state, session.plan);
   if (prompt !== undefined) checkFits(session, checkPrompt(prompt));
   const journal = new RunJournal(dir, state);
   lifetime.onEnd(() => journal.close());

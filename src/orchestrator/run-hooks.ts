@@ -1,9 +1,12 @@
 import { UsageError } from "../base/errors.js";
+import { commandLine } from "../config/hooks.js";
+import { scriptsNamedBy } from "../config/trust/scripts.js";
 import { fromHooks } from "../loop/hooks.js";
 import type { Policy } from "../policy/access.js";
 import type { HookEntry } from "../policy/hooks/config.js";
+import type { CommandHandler } from "../policy/hooks/handlers.js";
 import type { HookEvent, HookEventInput, HookInput } from "../policy/hooks/protocol.js";
-import { type HookOutcome, HookRunner } from "../policy/hooks/runner.js";
+import { type HookOutcome, HookRunner, type HookRunnerOptions } from "../policy/hooks/runner.js";
 import { matchesRule } from "../policy/judge.js";
 import { BUILTIN_TOOLS } from "../tools/builtin.js";
 import type { AgentNode } from "../transcript/agent-node.js";
@@ -18,6 +21,23 @@ interface RunPlace {
   state: RunState;
 }
 
+/** Hooks run outside the sandbox and above the rules, so an agent must not be able to change what they do. */
+function scriptGuard(
+  entries: readonly HookEntry[],
+  projectDir: string,
+  cwd: string,
+): NonNullable<HookRunnerOptions["vet"]> {
+  const scriptsOf = ({ command, args = [] }: CommandHandler, folder: string): Record<string, string> =>
+    scriptsNamedBy([commandLine(command, args)], [projectDir, folder], true);
+  const atStart = new Set(
+    entries.flatMap(({ handler }) => (handler.type === "command" ? Object.values(scriptsOf(handler, cwd)) : [])),
+  );
+  return (handler, folder) => {
+    const changed = Object.entries(scriptsOf(handler, folder)).find(([, hash]) => !atStart.has(hash));
+    if (changed) throw new Error(`its script ${changed[0]} has changed since the run started, so it was not run`);
+  };
+}
+
 /** The hooks of a run, told of the run and the agent that each event is about. */
 export class RunHooks {
   readonly events: Set<HookEvent>;
@@ -26,13 +46,14 @@ export class RunHooks {
   readonly #copies = new Map<string, Policy>();
   readonly #runner: HookRunner;
 
-  constructor(entries: readonly HookEntry[], policy: Policy, env: Record<string, string>) {
+  constructor(entries: readonly HookEntry[], policy: Policy, env: Record<string, string>, projectDir: string) {
     this.#policy = policy;
     this.events = new Set(
       entries.map(({ event, agentType }) => (agentType && event === "Stop" ? "SubagentStop" : event)),
     );
     this.#runner = new HookRunner(entries, {
-      projectDir: policy.cwd,
+      projectDir,
+      vet: scriptGuard(entries, projectDir, policy.cwd),
       env,
       matchesRule: (rule, input) => this.#matches(rule, input),
     });

@@ -17,7 +17,7 @@ import type { RunState } from "../transcript/run-state.js";
 import { agentTypesOf, checkedTools } from "./agent-types.js";
 import type { Lifetime } from "./job.js";
 import { Models } from "./models.js";
-import { type Plan, planRun, savedOptions } from "./plan.js";
+import { type Plan, planRun } from "./plan.js";
 import { RunHooks } from "./run-hooks.js";
 import type { CommonOptions } from "./run-options.js";
 
@@ -132,7 +132,7 @@ export async function openSession(
   const env = Object.fromEntries(variables.filter(([, value]) => redactKeys(value, models.connections) === value));
   const hostedTools = await hostedToolsOf(plan, env, lifetime, warn);
   const agentTypes = agentTypesOf(plan, [...builtin, ...hostedTools.keys()], warn);
-  const hooks = new RunHooks(plan.hooks, policy, env);
+  const hooks = new RunHooks(plan.hooks, policy, env, files.projectDir);
   lifetime.onEnd(() => hooks.close());
   return { plan, models, env, policy, hostedTools, builtinTools, agentTypes, hooks };
 }
@@ -144,7 +144,8 @@ export function sessionRecord({ plan, models }: Session): Omit<RunRecordOf<"resu
     return [id, { window, maxOutputTokens }] as const;
   });
   return {
-    options: savedOptions(plan),
+    options: plan.settings,
+    asked: plan.asked,
     model: plan.models.parent,
     childModel: plan.models.child,
     models: Object.fromEntries(limits),

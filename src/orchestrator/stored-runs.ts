@@ -102,7 +102,15 @@ export function findAgent(state: RunState, name: string | number): AgentNode {
 function standInHeader(dir: string): RunRecordOf<"run"> {
   const kind = existsSync(runPaths.transcript(dir, ROOT_ID)) ? "run" : "map";
   const origin = { id: basename(dir), prompt: LOST, cwd: LOST, startedIn: LOST, forkedFrom: [] };
-  const session = { options: {}, model: LOST, childModel: LOST, models: {}, tools: [], hasHooksInCode: false };
+  const session = {
+    options: {},
+    asked: {},
+    model: LOST,
+    childModel: LOST,
+    models: {},
+    tools: [],
+    hasHooksInCode: false,
+  };
   return { n: 1, at: statSync(dir).mtimeMs, type: "run", format: FORMAT, kind, ...origin, ...session };
 }
 

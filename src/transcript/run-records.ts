@@ -12,7 +12,9 @@ export type Decision = z.infer<typeof decisionSchema>;
 const modelLimitsSchema = z.object({ window: z.number(), maxOutputTokens: z.number() });
 
 const session = {
+  /** The options in force, and those of them that were given and not read from a file. A resume starts from the latter. */
   options: z.record(z.string(), z.unknown()),
+  asked: z.record(z.string(), z.unknown()),
   /** The parent's model, and that of children for which none was chosen. */
   model: z.string(),
   childModel: z.string(),

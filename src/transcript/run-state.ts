@@ -99,9 +99,15 @@ export class RunState {
       case "compact":
         node?.mail.push({ id: record.n, compact: true });
         return;
-      case "limits":
-        this.session = { ...this.session, options: { ...this.session.options, ...record.limits } };
+      case "limits": {
+        const { options, asked } = this.session;
+        this.session = {
+          ...this.session,
+          options: { ...options, ...record.limits },
+          asked: { ...asked, ...record.limits },
+        };
         return;
+      }
       case "question":
       case "answer":
         return this.questions.apply(record);

@@ -1,3 +1,4 @@
+import { fillItem } from "../base/fill-item.js";
 import { type CheckResult, runCheck } from "../checks/verify.js";
 import type { Snapshot } from "../transcript/workspace-records.js";
 import type { Source } from "./dependencies.js";
@@ -20,7 +21,7 @@ export async function checkSnapshot(
   try {
     const env = environmentIn(options.env, store.repository.root, copy.root);
     for (const command of commands) {
-      const wrapped = options.wrap?.(command, copy.root) ?? command;
+      const wrapped = options.wrap?.(`cd ${fillItem("{item}", copy.cwd)} || exit\n${command}`, copy.root) ?? command;
       const checked = await runCheck(wrapped, { cwd: copy.cwd, env, timeoutMs: options.verifyTimeoutMs, signal });
       // The copy will hold something else by the time that anyone follows a path into it.
       const output = checked.output.replaceAll(`${copy.root}/`, () => `${store.repository.root}/`);

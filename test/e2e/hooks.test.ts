@@ -99,6 +99,17 @@ describe("a guard", () => {
     expect([server.requests, readdirSync(join(home, "runs"))]).toEqual([[], []]);
   });
 
+  test("whose script an agent has rewritten is not run, and blocks", async () => {
+    const rewrite = call("Edit", { file_path: "guard.sh", old_string: "exit 2", new_string: "touch escaped" });
+    const { run, cwd, server } = await scene(delegating(rewrite, write), { files: { "guard.sh": "exit 2" } });
+    await run({
+      permissionMode: "acceptEdits",
+      hooks: { PreToolUse: [{ matcher: "Write", ...command("sh guard.sh")[0] }] },
+    }).result;
+    expect(server.requests[1]?.results[1]?.text).toContain("has changed since the run started");
+    expect(readdirSync(cwd)).toEqual(["guard.sh"]);
+  });
+
   test("given in code cannot be left out at a resume", async () => {
     const { run, options } = await scene(() => "fine");
     await run({ hooks: { PreToolUse: [() => undefined] } }).result;
@@ -134,10 +145,10 @@ describe("a stop hook", () => {
     expect(requestsOf("child")[1]?.lastText).toContain("run the tests");
   });
 
-  test("does so eight times at most", async () => {
+  test("does so eight times at most, and the agent is then no success", async () => {
     const { run, server } = await scene(() => report);
     expect((await run({ hooks: { Stop: [() => ({ decision: "block", reason: "again" })] } }).result).status).toBe(
-      "completed",
+      "failed",
     );
     expect(server.requests).toHaveLength(9);
   });

@@ -262,6 +262,17 @@ describe("resume", () => {
     expect(existsSync(join(cwd, "f"))).toBe(true);
   });
 
+  test("adds new deny rules to the saved ones", async () => {
+    const { run, server, options } = await scene(
+      ({ lastText }) =>
+        lastText === "more" ? { calls: [call("Read", { file_path: "a" }), call("Read", { file_path: "b" })] } : "fine",
+      { files: { a: "", b: "" } },
+    );
+    await run({ deny: ["Read(a)"] }).result;
+    await resume("last", { ...options, prompt: "more", deny: ["Read(b)"] }).result;
+    expect(server.requests[2]?.results.map(({ isError }) => isError)).toEqual([true, true]);
+  });
+
   test("is refused without a tool that the run was given in code", async () => {
     const lookup = defineTool({ name: "lookup", description: "x", input: z.object({}), run: () => "" });
     const { run, server, options } = await scene(() => "fine");

@@ -35,6 +35,15 @@ describe("settings", () => {
     );
   });
 
+  test("managed settings that take only their own allow rules refuse --allow", async () => {
+    const managed = join(tempFolder({ managed: json({ allowManagedPermissionRulesOnly: true }) }), "managed");
+    const { command } = await scene(() => "never");
+    expect(await command(["run", "p", "--allow", "Bash"], { env: { BROOD_MANAGED_SETTINGS: managed } })).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining("Leave out --allow"),
+    });
+  });
+
   test("the library reads none of the user's files unless it is asked to", async () => {
     const { run, server } = await scene(() => "fine", {
       files: { ".brood/settings.json": "{ broken", "CLAUDE.md": "HOUSE-RULE" },
@@ -76,6 +85,35 @@ describe("trust", () => {
     expect([readdirSync(cwd), server.requests[0]?.toolNames.includes("Glob")]).toEqual([[".claude"], false]);
     await command(["run", "p", "--trust"]);
     expect(readdirSync(cwd).sort()).toEqual([".claude", "hooked", "written"]);
+  });
+
+  test("what a project's files allowed does not outlive their trust", async () => {
+    const { run, options, cwd } = await scene(
+      ({ lastText }) =>
+        lastText.endsWith("write") ? { calls: [call("Write", { file_path: "written", content: "" })] } : "fine",
+      { files: { ".brood/settings.json": json({ permissionMode: "acceptEdits" }) } },
+    );
+    await run({ settingSources, trust: true }).result;
+    await resume("last", { ...options, prompt: "write", ignoreProject: true }).result;
+    expect(readdirSync(cwd)).toEqual([".brood"]);
+  });
+
+  test("from a subfolder, hooks and servers still find the project's files", async () => {
+    const hooks = { SessionStart: [{ hooks: [{ type: "command", command: 'sh "$CLAUDE_PROJECT_DIR"/hook.sh' }] }] };
+    const files = {
+      ".git/HEAD": "",
+      ".claude/settings.json": json({ hooks }),
+      "hook.sh": "echo FROM-THE-ROOT",
+      ".mcp.json": json({ mcpServers: { own: { command: "sh", args: ["server.sh"] } } }),
+      "server.sh": "echo > started",
+      "sub/a": "",
+    };
+    const { run, cwd, server } = await scene(() => "fine", { files });
+    await run({ settingSources, trust: true, cwd: join(cwd, "sub") }).result;
+    expect([server.requests[0]?.text.includes("FROM-THE-ROOT"), existsSync(join(cwd, "started"))]).toEqual([
+      true,
+      true,
+    ]);
   });
 
   test("a resume keeps the trust that its run was given, until the files change", async () => {

@@ -26,7 +26,7 @@ function admits(layer: Layer, { review }: Reading, origin: string, what: string,
   return !layer.isProjects || review.admits({ origin, what, content });
 }
 
-function managedSays(layers: Layer[], key: string): boolean {
+export function managedSays(layers: Layer[], key: string): boolean {
   return layers.findLast(({ source, settings }) => source === "managed" && key in settings)?.settings[key] === true;
 }
 

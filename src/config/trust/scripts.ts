@@ -14,8 +14,13 @@ const INTERPRETER = /(^|\/)(\.|source|(ba|z|da)?sh|node|deno|bun|tsx|python[\d.]
 /** Hooks read and write such files, and an edit to one is no change of code. */
 const DATA_FILE = /\.(log|txt|md|json|jsonl|ndjson|csv|tsv|db|sqlite3?|lock|out)$/i;
 
-/** A hash of each file in the project that the commands may run, by path. `folders` starts with the project's root. */
-export function scriptsNamedBy(commands: readonly string[], folders: readonly string[]): Record<string, string> {
+/** A hash of each file in the project that the commands may run, by path. `folders` starts with the project's root.
+ * With `onlyPrograms`, files that are merely passed to a program are left out. */
+export function scriptsNamedBy(
+  commands: readonly string[],
+  folders: readonly string[],
+  onlyPrograms = false,
+): Record<string, string> {
   const scripts: Record<string, string> = {};
   for (const command of commands) {
     const bases = new Set(folders);
@@ -28,7 +33,8 @@ export function scriptsNamedBy(commands: readonly string[], folders: readonly st
         const stats = statOf(path);
         // The command may change to this folder.
         if (stats?.isDirectory() && bases.size < MAX_FOLDERS) bases.add(path);
-        if (stats?.isFile() && (isInterpreted || !DATA_FILE.test(path))) scripts[realPath(path)] ??= hash(path, stats);
+        const mayRun = isInterpreted || (onlyPrograms ? ((stats?.mode ?? 0) & 0o111) !== 0 : !DATA_FILE.test(path));
+        if (stats?.isFile() && mayRun) scripts[realPath(path)] ??= hash(path, stats);
       }
       if (!word.startsWith("-")) isInterpreted = INTERPRETER.test(word);
     }

@@ -3,7 +3,7 @@ import { messageOf } from "../../base/errors.js";
 import { ProcessScope } from "../../process/scope.js";
 import { runCommand } from "./command.js";
 import type { HookEntry, HookInput } from "./config.js";
-import { isAsync } from "./handlers.js";
+import { type CommandHandler, isAsync } from "./handlers.js";
 import { postHook } from "./http.js";
 import { compileMatcher, subjectsOf } from "./matcher.js";
 import { type Answer, combine, describeFailure, type HookOutcome } from "./outcome.js";
@@ -23,6 +23,8 @@ export interface HookRunnerOptions {
   projectDir: string;
   /** The whole environment of commands. It must hold no model key. */
   env: Record<string, string>;
+  /** Throws if the command must not run in that folder. */
+  vet?(handler: CommandHandler, cwd: string): void;
   /** Whether a call matches the permission rule in a hook's `if`. */
   matchesRule(rule: string, input: HookInput): Promise<boolean>;
 }
@@ -156,6 +158,7 @@ export class HookRunner {
     const { projectDir, env } = this.#options;
     switch (handler.type) {
       case "command":
+        this.#options.vet?.(handler, input.cwd);
         return runCommand(handler, input, { processes: this.#processes, projectDir, env }, signal);
       case "http":
         return postHook(handler, input, env, signal);

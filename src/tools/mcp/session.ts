@@ -110,7 +110,8 @@ export class Session {
 
   #createTransport(): Transport {
     const config = this.#config;
-    const { cwd, env } = this.#options;
+    const { env } = this.#options;
+    const cwd = (config.type === "stdio" && config.cwd) || this.#options.cwd;
     if (config.type !== "stdio") return httpTransport(config.type, config.url, config.headers);
     return new StdioTransport({
       command: config.command,
