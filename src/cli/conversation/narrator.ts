@@ -6,8 +6,8 @@ import { Prose } from "./prose.js";
 import { clipLine, measurable, toned, wrap, wrapLine } from "./rows.js";
 import type { Stage } from "./stage.js";
 
-/** Of a message, so much is repeated in the scrollback. */
-const ECHOED = { rows: 12, characters: 2000 };
+/** A message within this is repeated in the scrollback. Of a longer one, the first rows are. */
+const ECHOED = { rows: 20, characters: 2000, firstRows: 4 };
 const THOUGHT_LENGTH = 300;
 
 type Page = Pick<Stage, "say" | "gap" | "size">;
@@ -35,10 +35,10 @@ export class Narrator {
     const rows = lines.flatMap((line) =>
       wrap(line, this.#columns - 2).map((row, index) => (index > 0 ? row.trimStart() : row)),
     );
-    const shown = rows.slice(0, ECHOED.rows).map((row, index) => toned(`${index === 0 ? ">" : " "} ${row}`, "bold"));
+    const shown = rows.map((row, index) => toned(`${index === 0 ? ">" : " "} ${row}`, "bold"));
     const size = `${plural(text.trimEnd().split("\n").length, "line")}, ${plural(text.length, "character")}`;
     const isCut = rows.length > ECHOED.rows || text.length > ECHOED.characters;
-    this.aside(isCut ? [...shown, toned(`  [${size} in all]`, "dim")] : shown);
+    this.aside(isCut ? [...shown.slice(0, ECHOED.firstRows), toned(`  [${size} in all]`, "dim")] : shown);
   }
 
   /** A whole answer, as from an earlier visit. */

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { scene } from "../../support/scene.js";
+import { latch, scene, until } from "../../support/scene.js";
 import { said, talk } from "./talking.js";
 
 test("questions come in turn, and take no key until Tab gives them the keyboard", async (context) => {
@@ -79,4 +79,14 @@ test("a reply that breaks off is marked, and starts again", async (context) => {
   const pane = await talk(context, set, "--retry-delay 0.002");
   pane.enter("go");
   await pane.rests(/One line\.[^]*broke off[^]*retry 1[^]*One line\.\nAnother line\.\nA third line\.\nThe last line\./);
+});
+
+test("an ordinary run also tells of a change to its limits", async () => {
+  const work = latch();
+  const set = await scene(() => work.opened.then(() => "Done."));
+  const { done } = set.start(["run", "go"]);
+  await until(() => set.server.requests.length === 1);
+  await set.command(["limits", "last", "--max-budget-usd", "7"]);
+  work.open();
+  expect((await done).stderr).toMatch(/Limits are now:.*max-budget-usd \$7\.00/);
 });
