@@ -1,4 +1,4 @@
-export { UsageError } from "./base/errors.js";
+export { RunOverError, UsageError } from "./base/errors.js";
 export type { AgentDefinition } from "./config/agent-types.js";
 export { type SettingSource, UntrustedError } from "./config/user-files.js";
 export type { CanUseTool } from "./orchestrator/approvals.js";
@@ -31,3 +31,4 @@ export type { AgentRecord } from "./transcript/agent-records.js";
 export type { AgentStatus, Source } from "./transcript/outcome.js";
 export type { Decision } from "./transcript/run-records.js";
 export type { Usage } from "./transcript/usage.js";
+export { exportRun, startViewer } from "./viewer/lazy.js";

@@ -8,7 +8,7 @@ import { findQuestions, type Question, questionOf } from "./questions.js";
 import { askHolder, withRun } from "./run-lock.js";
 import { findRun, type StoreOptions } from "./stored-runs.js";
 
-const MOST_MESSAGE_CHARS = 1_000_000;
+const MOST_MESSAGE_CHARS = 16_000_000;
 const agentSchema = z.union([z.string(), z.number()]);
 
 /** What may be asked of a live run, by its job or by another process. */

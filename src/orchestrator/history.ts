@@ -2,9 +2,9 @@ import { UsageError } from "../base/errors.js";
 import { shellEnvironment } from "../process/environment.js";
 import type { AgentNode } from "../transcript/agent-node.js";
 import type { Warn } from "../transcript/jsonl.js";
-import { RunJournal, replayRun } from "../transcript/run-journal.js";
+import { type RunJournal, replayRun } from "../transcript/run-journal.js";
 import type { RunState } from "../transcript/run-state.js";
-import { lockRun } from "./run-lock.js";
+import { withRun } from "./run-lock.js";
 import { findAgent, findRun, type StoreOptions } from "./stored-runs.js";
 
 export interface HistoryOptions extends StoreOptions {
@@ -72,15 +72,8 @@ export async function takeBack(
 /** Takes a run's merged work back, or one child's, keeping whatever has changed since. It does all of that or nothing. */
 export async function undo(run: string, agent?: string, options: HistoryOptions = {}): Promise<Undone> {
   const { onWarning: warn = (): void => undefined } = options;
-  const dir = findRun(run, options);
-  const lock = await lockRun(dir);
-  let journal: RunJournal | undefined;
-  try {
-    journal = new RunJournal(dir, replayRun(dir, warn));
+  return withRun(findRun(run, options), warn, (journal) => {
     const { state } = journal;
-    return await takeBack(journal, chosen(state, agent) && [findAgent(state, agent ?? "")], warn);
-  } finally {
-    journal?.close();
-    lock.release();
-  }
+    return takeBack(journal, chosen(state, agent) && [findAgent(state, agent ?? "")], warn);
+  });
 }

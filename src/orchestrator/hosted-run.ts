@@ -1,5 +1,5 @@
 import { dirname, join } from "node:path";
-import { messageOf, UsageError } from "../base/errors.js";
+import { messageOf, RunOverError } from "../base/errors.js";
 import { describeDenials } from "../policy/describe.js";
 import type { AgentNode } from "../transcript/agent-node.js";
 import { type Draft, StorageError } from "../transcript/jsonl.js";
@@ -137,7 +137,8 @@ export class HostedRun implements RunContext {
   }
 
   throwIfOver(): void {
-    if (this.isOver || this.halt) throw new UsageError(`The run is ending${this.halt ? `: ${this.halt.reason}` : "."}`);
+    if (this.isOver || this.halt)
+      throw new RunOverError(`The run is ending${this.halt ? `: ${this.halt.reason}` : "."}`);
   }
 
   changeLimits(limits: Partial<Limits>): void {

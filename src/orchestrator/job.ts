@@ -1,4 +1,4 @@
-import { UsageError } from "../base/errors.js";
+import { RunOverError, UsageError } from "../base/errors.js";
 import { parseOptions } from "../config/options.js";
 import type { Warn } from "../transcript/jsonl.js";
 import { type Decision, ROOT_ID } from "../transcript/run-records.js";
@@ -85,7 +85,7 @@ export function startJob(signal: unknown, prepare: (lifetime: Lifetime) => Promi
 
   async function live(): Promise<HostedRun> {
     await underWay;
-    if (!hosted) throw new UsageError("The run has ended.");
+    if (!hosted) throw new RunOverError("The run has ended.");
     hosted.throwIfOver();
     return hosted;
   }

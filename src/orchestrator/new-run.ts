@@ -1,7 +1,7 @@
 import { mkdirSync, realpathSync, rmSync } from "node:fs";
 import { customAlphabet } from "nanoid";
 import { messageOf, UsageError } from "../base/errors.js";
-import { leastTokensIn, oneLine, plural } from "../base/text.js";
+import { oneLine, plural } from "../base/text.js";
 import { DEFAULT_TYPE } from "../config/agent-types.js";
 import { FORMAT, StorageError } from "../transcript/jsonl.js";
 import { RunJournal } from "../transcript/run-journal.js";
@@ -11,10 +11,10 @@ import { RunState } from "../transcript/run-state.js";
 import type { PreparedRun } from "./hosted-run.js";
 import { type ItemSource, listItems } from "./items.js";
 import { type Job, type Lifetime, startJob } from "./job.js";
+import { checkFits } from "./prompt-size.js";
 import { lockRun } from "./run-lock.js";
 import type { CommonOptions } from "./run-options.js";
 import { openSession, type Session, sessionRecord } from "./session.js";
-import { Setups } from "./setups.js";
 
 // An id is typed on command lines, so it has no dash, no upper case, and no letter that looks like a digit.
 const newRunId = customAlphabet("23456789abcdefghjkmnpqrstuvwxyz", 12);
@@ -39,22 +39,6 @@ export function deferBeyond(limit: number | undefined): PreparedRun["defer"] {
   if (limit === undefined) return undefined;
   if (Number.isInteger(limit) && limit > 0) return (items) => items.slice(limit);
   throw new UsageError(`--limit must be a whole number above 0, not ${limit}.`);
-}
-
-/** Refuses a prompt that would not fit even in an empty context. */
-export function checkFits(session: Session, prompt: string): void {
-  const { kind, models, files } = session.plan;
-  const [model, depth] = kind === "run" ? [models.parent, 0] : [models.child, 1];
-  const { system, tools, model: info } = new Setups(session, "", []).get(DEFAULT_TYPE, model, depth);
-  const own = leastTokensIn(Buffer.byteLength(prompt));
-  const fixed = leastTokensIn(Buffer.byteLength(system + JSON.stringify(tools) + files.instructions));
-  if (own + fixed <= info.window) return;
-  throw new UsageError(
-    `The prompt is about ${own} tokens, or ${own + fixed} with the system prompt, tools and instruction files, and the context window is ${info.window}. ` +
-      (own > fixed
-        ? "Put the long part in a file that agents can read, or raise --context-window."
-        : "Raise --context-window."),
-  );
 }
 
 type Origin = Pick<RunRecordOf<"run">, "prompt" | "forkedFrom">;

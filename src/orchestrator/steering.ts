@@ -3,6 +3,7 @@ import { isFinal } from "../transcript/outcome.js";
 import type { Answered, ControlRequest, RunLimits, Steered } from "./control.js";
 import type { HostedRun } from "./hosted-run.js";
 import { checkLimits, limitsOf } from "./limits.js";
+import { checkFits } from "./prompt-size.js";
 import { findAgent } from "./stored-runs.js";
 import { hearsReports } from "./tree.js";
 
@@ -18,6 +19,7 @@ async function send(run: HostedRun, { agent, text }: Extract<ControlRequest, { t
   const node = findAgent(state, agent);
   if (!node.parent && state.header.kind === "map")
     throw new UsageError("A map has no parent to read a message. Name one of its children.");
+  checkFits(run.session, text);
   const message = node.parent ? `A message from the user:\n${text}` : await asPrompt(run, text);
   run.throwIfOver();
   const hadEnded = isFinal(node.status);

@@ -134,7 +134,9 @@ describe("on a real terminal", () => {
   test("after a resume the parent's row has what it spent before", async (context) => {
     const stage = await scene(({ turn }) => (turn === 0 ? "first" : { fault: "hang" }));
     await stage.command(["run", "lead"]);
-    await terminal(context, stage, "resume last more --no-conversation").shows(/root +thinking +[\d.]+s +[\d.k]+ +\$0\.\d+/);
+    await terminal(context, stage, "resume last more --no-conversation").shows(
+      /root +thinking +[\d.]+s +[\d.k]+ +\$0\.\d+/,
+    );
   });
 
   test("a run with no prompt is refused, not left waiting", async (context) => {

@@ -145,6 +145,7 @@ describe("a conversation", () => {
     const { answers } = listen(job);
     await until(() => answers.length === 1);
     await expect(job.send("root", "rude")).rejects.toThrow(/manners/);
+    await expect(job.send("root", "word ".repeat(200_000))).rejects.toThrow(/context window is 200000/);
     await job.send("root", "and?");
     await until(() => answers.length === 2);
     await job.stop();

@@ -1,9 +1,7 @@
-import { UsageError } from "../../base/errors.js";
+import { RunOverError } from "../../base/errors.js";
 import { type CommonOptions, type Job, type RunEvent, type RunResult, resume, run } from "../../index.js";
 import { LIMIT_NAMES } from "../../orchestrator/limits.js";
 import { ROOT_ID } from "../../transcript/run-records.js";
-
-const TOO_LATE = /^The run (is ending|has ended)/;
 
 export interface Listener {
   onEvent(event: RunEvent): void;
@@ -56,7 +54,7 @@ export class Link {
         await this.#job.send(ROOT_ID, text);
         return;
       } catch (error) {
-        if (!(error instanceof UsageError && TOO_LATE.test(error.message))) throw error;
+        if (!(error instanceof RunOverError)) throw error;
         await jobEnd;
       }
     }

@@ -1,14 +1,11 @@
 import type { CanUseTool, Decision, Question } from "../../index.js";
 import type { Size } from "../progress/frame.js";
-import { callLines, unbroken } from "../questions/call.js";
+import { callLines } from "../questions/call.js";
+import { type Choice, DECISIONS, explanationOf, headingOf, meaningsOf } from "../questions/choices.js";
 import { type Line, render } from "../terminal/text.js";
-import { cellText, widthOf } from "../terminal/width.js";
+import { widthOf } from "../terminal/width.js";
 import type { Input } from "./keys.js";
 import { toned, wrapLine } from "./rows.js";
-
-const DECISIONS = { yes: "allow", always: "always", no: "deny" } as const satisfies Record<string, Decision>;
-
-type Choice = keyof typeof DECISIONS | "view";
 
 interface Asked {
   question: Question;
@@ -26,12 +23,8 @@ interface Surroundings {
   giveBack(text: string): void;
 }
 
-function meaningsOf({ question, call }: Asked): Map<Choice, string> {
-  const meanings = new Map<Choice, string>([["yes", "this once"]]);
-  if (question.always.length > 0)
-    meanings.set("always", `allow ${unbroken(question.always.join(", "))} for every agent of this run`);
-  if (call.isFolded) meanings.set("view", "show the whole change");
-  return meanings.set("no", "the agent goes on without it");
+function choicesOf({ question, call }: Asked): Choice[] {
+  return [...meaningsOf(question, call.isFolded).keys()];
 }
 
 /** The questions of a whole tree, one at a time. One gets the keyboard only when the user gives it. */
@@ -79,7 +72,7 @@ export class Questions {
     const typed = this.#typed;
     if (!asked || typed === undefined) return false;
     const choiceFor = (start: string): Choice | undefined =>
-      [...meaningsOf(asked).keys()].find((choice) => choice.startsWith(start.toLowerCase()));
+      choicesOf(asked).find((choice) => choice.startsWith(start.toLowerCase()));
     if (input.kind !== "key") {
       const isAnswer = input.kind === "typed" && choiceFor(typed + input.text) !== undefined;
       this.#typed = isAnswer ? typed + input.text : undefined;
@@ -100,7 +93,9 @@ export class Questions {
     const whole = this.#linesOf(asked);
     const isHuge = whole.reduce((sum, line) => sum + render(line, false).length, 0) > columns * rows;
     const lines = isHuge ? whole : whole.flatMap((line) => wrapLine(line, columns));
-    const initials = [...meaningsOf(asked).keys()].map((choice) => choice[0]).join("/");
+    const initials = choicesOf(asked)
+      .map((choice) => choice[0])
+      .join("/");
     const isTall = isHuge || lines.length >= rows;
     asked.isSeen = true;
     asked.isCut = isTall || lines.some((line) => widthOf(render(line, false)) > columns);
@@ -119,20 +114,7 @@ export class Questions {
     this.#typed = "";
   }
 
-  #linesOf(asked: Asked): Line[] {
-    const { id, agent, toolName, reason } = asked.question;
-    const others = this.#queue.length - 1;
-    return [
-      [
-        { text: "? ", tone: "warn" },
-        { text: cellText(agent).replace(/^the/, "The"), tone: "bold" },
-        " asks to use ",
-        { text: cellText(toolName), tone: "bold" },
-        { text: `  (${id}${others > 0 ? `; ${others} more waiting` : ""})`, tone: "dim" },
-      ],
-      ...asked.call.lines,
-      `  ${unbroken(reason)}`,
-      ...[...meaningsOf(asked)].map(([word, text]): Line => [`    ${word.padEnd(8)}`, { text, tone: "dim" }]),
-    ];
+  #linesOf({ question, call }: Asked): Line[] {
+    return [headingOf(question, this.#queue.length - 1), ...call.lines, ...explanationOf(question, call.isFolded)];
   }
 }
