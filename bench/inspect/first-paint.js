@@ -1,11 +1,12 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { createInterface } from "node:readline";
-import { ProcessTree } from "../process-tree.js";
+import { setTimeout } from "node:timers/promises";
 
-const SAMPLE_MS = 25;
+const POLL_MS = 25;
+const TIME_LIMIT_MS = 60_000;
 
 export function findChromium() {
   return (process.env.PATH ?? "")
@@ -21,19 +22,20 @@ export async function firstPaint([program, ...args], place, text) {
   const page = await browser.newPage();
   const startedAt = performance.now();
   const server = spawn(program, args, { ...place, stdio: ["ignore", "pipe", "ignore"] });
-  const tree = new ProcessTree(server.pid);
-  let peakMiB = 0;
-  const sampler = setInterval(() => (peakMiB = Math.max(peakMiB, tree.pssMiB())), SAMPLE_MS);
   try {
     const lines = createInterface(server.stdout);
     const [url] = await Promise.race([once(lines, "line"), once(lines, "close")]);
     if (!url) throw new Error("The viewer did not start.");
     await page.goto(url, { waitUntil: "commit" });
-    // A locator looks ever less often, and would round the time up by as much as half a second.
-    await page.waitForFunction(`document.body?.innerText.split(/\\s+/).includes(${JSON.stringify(text)})`);
+    const row = page.getByText(new RegExp(`\\b${text}\\b`)).first();
+    // `waitFor` looks ever less often, and would round the time up by as much as half a second.
+    while (!(await row.isVisible())) {
+      if (performance.now() - startedAt > TIME_LIMIT_MS) throw new Error(`The viewer never showed ${text}.`);
+      await setTimeout(POLL_MS);
+    }
+    const peakMiB = Number(/^VmHWM:\s+(\d+)/m.exec(readFileSync(`/proc/${server.pid}/status`, "utf8"))[1]) / 1024;
     return { wallSeconds: (performance.now() - startedAt) / 1000, peakMiB };
   } finally {
-    clearInterval(sampler);
     server.kill();
     await browser.close();
   }

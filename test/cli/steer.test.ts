@@ -67,3 +67,10 @@ test("on a terminal, resume runs to its end for a map, or when told not to conve
   for (const args of [`resume ${talk.session_id} more --no-conversation`, `resume ${batch.session_id}`])
     expect(await terminal(context, stage, args).exitCode()).toBe(0);
 });
+
+test("on a terminal, flags with no command are those of a conversation, but for --help", async (context) => {
+  const stage = await scene(() => "unused");
+  await terminal(context, stage, "--concurrency 0").shows(/--concurrency .*from 1 to.*exit code 2/s);
+  await terminal(context, stage, "--help").shows(/Commands:.*exit code 0/s);
+  expect((await stage.command(["--concurrency", "2"])).stderr).toContain("unknown option");
+});
