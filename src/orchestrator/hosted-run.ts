@@ -195,7 +195,7 @@ export class HostedRun implements RunContext {
     await this.#services.copies.close();
     const verdict = broken ? ({ status: "failed", reason: broken } as const) : this.#verdict();
     await this.#sayGoodbye(verdict.status);
-    this.record({ type: "run_end", ...verdict, costUsd: state.costUsd, children: state.agents.size - 1 });
+    this.record({ type: "run_end", ...verdict, ...state.totals });
     await this.tracing?.close(verdict.status);
     const result = buildResult(state, this.dir, false);
     this.emit(result);

@@ -6,7 +6,7 @@ import type { AgentNode } from "../transcript/agent-node.js";
 import type { AgentStatus, Source } from "../transcript/outcome.js";
 import { runPaths } from "../transcript/run-paths.js";
 import type { RunState } from "../transcript/run-state.js";
-import { addUsage, addUsd, emptyUsage, type Usage } from "../transcript/usage.js";
+import { addUsage, emptyUsage, type Usage } from "../transcript/usage.js";
 import { type Question, questionOf } from "./questions.js";
 import { citationChecker } from "./sources.js";
 
@@ -218,7 +218,7 @@ export function buildResult(state: RunState, dir: string, live: boolean): RunRes
     num_turns: parent.turns,
     stop_reason: root.outcome?.stopReason ?? null,
     total_cost_usd: state.costUsd,
-    unconfirmed_usd: [...state.openPermits.values()].reduce<number | null>((sum, { usd }) => addUsd(sum, usd), 0),
+    unconfirmed_usd: state.unconfirmedUsd,
     usage,
     modelUsage,
     permission_denials: nodes.flatMap(({ id, outcome }) =>

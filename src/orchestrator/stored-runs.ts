@@ -6,7 +6,6 @@ import { AgentNode, Batch } from "../transcript/agent-node.js";
 import { type AgentRecord, agentRecordSchema } from "../transcript/agent-records.js";
 import { resultText, textOf } from "../transcript/content.js";
 import { type Cursor, FORMAT, type ReadOptions, readRecords, type Warn } from "../transcript/jsonl.js";
-import { type AgentStatus, isFinal } from "../transcript/outcome.js";
 import { missingRecords, readRunRecords } from "../transcript/run-journal.js";
 import { runPaths } from "../transcript/run-paths.js";
 import { ROOT_ID, type RunRecord, type RunRecordOf, runRecordSchema } from "../transcript/run-records.js";
@@ -15,7 +14,6 @@ import { type AgentResult, buildResult, type RunResult } from "./result.js";
 import { isRunLive } from "./run-lock.js";
 
 const CANDIDATES_SHOWN = 8;
-const TAIL_BYTES = 4096;
 const LOST = "(lost to damage)";
 const ignore: Warn = () => undefined;
 
@@ -212,58 +210,4 @@ export async function openRun(reference: string, options: StoreOptions = {}): Pr
       readRecords(runPaths.transcript(dir, findAgent(state, agent).name), agentRecordSchema, warn, { isGrowing: live }),
     told: (agent) => [...toldOf(dir, findAgent(state, agent), ignore)],
   };
-}
-
-export interface RunListing {
-  session_id: string;
-  kind: "run" | "map";
-  /** A map that has completed only the items that its `limit` allowed is `paused`. */
-  status: AgentStatus;
-  /** ISO 8601. */
-  started_at: string;
-  cwd: string;
-  prompt: string;
-  children: number;
-  /** A map's items that have not ended. */
-  items_left: number;
-  total_cost_usd: number | null;
-  unconfirmed_usd: number | null;
-}
-
-type Standing = Pick<RunListing, "status" | "children" | "items_left" | "total_cost_usd" | "unconfirmed_usd">;
-
-async function standingOf(dir: string): Promise<Standing> {
-  const tail = Math.max(0, statSync(runPaths.journal(dir)).size - TAIL_BYTES);
-  const last = [...readRunRecords(dir, ignore, tail)].at(-1);
-  const end: (RunRecordOf<"run_end"> & { itemsLeft?: number; unconfirmedUsd?: number | null }) | undefined =
-    last?.type === "run_end" ? last : undefined;
-  // The last record of a run that ended may have all that a list needs.
-  if (end?.itemsLeft !== undefined && end.unconfirmedUsd !== undefined) {
-    const { status, children, itemsLeft, costUsd, unconfirmedUsd } = end;
-    return { status, children, items_left: itemsLeft, total_cost_usd: costUsd, unconfirmed_usd: unconfirmedUsd };
-  }
-  const { state, live } = end ? { state: replayIntact(dir, ignore), live: false } : await readRun(dir, ignore);
-  const { status, agents, total_cost_usd, unconfirmed_usd } = buildResult(state, dir, live);
-  const items = state.header.kind === "map" ? state.root.children : [];
-  const items_left = items.filter((item) => !isFinal(item.status)).length;
-  return { status, children: agents.length - 1, items_left, total_cost_usd, unconfirmed_usd };
-}
-
-/** Every run in the home folder, newest first. One that cannot be opened is left out, and named through `onWarning`. */
-export async function listRuns({
-  home,
-  onWarning = ignore,
-}: {
-  home?: string;
-  onWarning?: Warn;
-} = {}): Promise<RunListing[]> {
-  const listings: RunListing[] = [];
-  for (const { dir, header } of headersOf(runDirs(home), onWarning)) {
-    const { id, kind, at, cwd, prompt } = header;
-    const standing = await standingOf(dir).catch((error: unknown) => onWarning(messageOf(error)));
-    if (!standing) continue;
-    if (standing.status === "completed" && standing.items_left > 0) standing.status = "paused";
-    listings.push({ session_id: id, kind, started_at: new Date(at).toISOString(), cwd, prompt, ...standing });
-  }
-  return listings;
 }

@@ -142,7 +142,9 @@ export const runRecordSchema = z.discriminatedUnion("type", [
     status: endStatusSchema,
     reason: z.string().nullable(),
     costUsd: z.number().nullable(),
+    unconfirmedUsd: z.number().nullable(),
     children: z.number(),
+    itemsLeft: z.number(),
   }),
 ]);
 

@@ -50,6 +50,18 @@ export class RunState {
     return [...this.byModel.values()].reduce<number | null>((sum, { costUsd }) => addUsd(sum, costUsd), 0);
   }
 
+  /** The most that requests can have cost whose reply has not arrived whole. */
+  get unconfirmedUsd(): number | null {
+    return [...this.openPermits.values()].reduce<number | null>((sum, { usd }) => addUsd(sum, usd), 0);
+  }
+
+  /** What `run_end` keeps, so that a list of runs needs no replay. */
+  get totals(): Pick<RunRecordOf<"run_end">, "costUsd" | "unconfirmedUsd" | "children" | "itemsLeft"> {
+    const { costUsd, unconfirmedUsd, agents, header, root } = this;
+    const itemsLeft = header.kind === "map" ? root.children.filter(({ status }) => !isFinal(status)).length : 0;
+    return { costUsd, unconfirmedUsd, children: agents.size - 1, itemsLeft };
+  }
+
   /** The model that the agent will run on when it next starts. */
   modelFor(node: AgentNode): string {
     return node.spawn ? (node.spawn.model ?? this.session.childModel) : this.session.model;

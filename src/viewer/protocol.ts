@@ -2,7 +2,7 @@
 import type { ControlRequest } from "../orchestrator/control.js";
 import type { Limits } from "../orchestrator/limits.js";
 import type { Question } from "../orchestrator/questions.js";
-import type { RunListing } from "../orchestrator/stored-runs.js";
+import type { RunListing } from "../orchestrator/run-list.js";
 import type { AgentRecord } from "../transcript/agent-records.js";
 import type { AgentStatus, Outcome } from "../transcript/outcome.js";
 

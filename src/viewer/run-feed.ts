@@ -105,7 +105,7 @@ export class RunFeed {
       elapsedMs: this.#time + (live ? Math.max(0, Date.now() - this.#lastAt) : 0),
       resumes: this.#resumes,
       costUsd: state.costUsd,
-      unconfirmedUsd: [...state.openPermits.values()].reduce((sum, { usd }) => sum + (usd ?? 0), 0),
+      unconfirmedUsd: state.unconfirmedUsd ?? 0,
       limits: limitsOf(session.options),
       windows: Object.fromEntries(Object.entries(session.models).map(([model, { window }]) => [model, window])),
       questions: questions.slice(0, QUESTIONS_SHOWN).map((record) => questionOf(state, record)),

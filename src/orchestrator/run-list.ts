@@ -1,0 +1,70 @@
+import { statSync } from "node:fs";
+import { messageOf } from "../base/errors.js";
+import type { Warn } from "../transcript/jsonl.js";
+import type { AgentStatus } from "../transcript/outcome.js";
+import { readRunRecords } from "../transcript/run-journal.js";
+import { runPaths } from "../transcript/run-paths.js";
+import type { RunState } from "../transcript/run-state.js";
+import { buildResult, type RunResult } from "./result.js";
+import { headersOf, readRun, runDirs } from "./stored-runs.js";
+
+const TAIL_BYTES = 4096;
+const ignore: Warn = () => undefined;
+
+export interface RunListing {
+  session_id: string;
+  kind: RunResult["kind"];
+  /** A map that has completed only the items that its `limit` allowed is `paused`. */
+  status: AgentStatus;
+  /** ISO 8601. */
+  started_at: string;
+  cwd: string;
+  prompt: string;
+  children: number;
+  /** A map's items that have not ended. */
+  items_left: number;
+  total_cost_usd: number | null;
+  unconfirmed_usd: number | null;
+}
+
+type Standing = Pick<RunListing, "status" | "children" | "items_left" | "total_cost_usd" | "unconfirmed_usd">;
+
+async function standingOf(dir: string): Promise<Standing> {
+  const tail = Math.max(0, statSync(runPaths.journal(dir)).size - TAIL_BYTES);
+  const last = [...readRunRecords(dir, ignore, tail)].at(-1);
+  // The last record of a run that ended has all that a list needs.
+  if (last?.type === "run_end") return standingFrom(last.status, last);
+  const { state, live } = await readRun(dir, ignore);
+  return standingFrom(buildResult(state, dir, live).status, state.totals);
+}
+
+function standingFrom(
+  status: AgentStatus,
+  { children, itemsLeft, costUsd, unconfirmedUsd }: RunState["totals"],
+): Standing {
+  return {
+    status: status === "completed" && itemsLeft > 0 ? "paused" : status,
+    children,
+    items_left: itemsLeft,
+    total_cost_usd: costUsd,
+    unconfirmed_usd: unconfirmedUsd,
+  };
+}
+
+/** Every run in the home folder, newest first. One that cannot be opened is left out, and named through `onWarning`. */
+export async function listRuns({
+  home,
+  onWarning = ignore,
+}: {
+  home?: string;
+  onWarning?: Warn;
+} = {}): Promise<RunListing[]> {
+  const listings: RunListing[] = [];
+  for (const { dir, header } of headersOf(runDirs(home), onWarning)) {
+    const { id, kind, at, cwd, prompt } = header;
+    const standing = await standingOf(dir).catch((error: unknown) => onWarning(messageOf(error)));
+    if (!standing) continue;
+    listings.push({ session_id: id, kind, started_at: new Date(at).toISOString(), cwd, prompt, ...standing });
+  }
+  return listings;
+}
