@@ -1,3 +1,4 @@
+import { basename } from "node:path";
 import { type Context, Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import * as z from "zod";
@@ -8,7 +9,8 @@ import { answer, type ControlRequest, controlRequestSchema, send, setLimits, sto
 import { limitsSchema } from "../orchestrator/limits.js";
 import { search } from "../orchestrator/search.js";
 import { listRuns } from "../orchestrator/run-list.js";
-import { findRun, type StoreOptions } from "../orchestrator/stored-runs.js";
+import { findRun, replayIntact, runDirs, type StoreOptions } from "../orchestrator/stored-runs.js";
+import { typeOfLine } from "../transcript/jsonl.js";
 import { clipEntry } from "./clip.js";
 import { type Hit, MOST_HITS, type RunList } from "./protocol.js";
 import { Recent } from "./recent.js";
@@ -40,6 +42,12 @@ function control(run: string, request: ControlRequest, store: StoreOptions): Pro
   }
 }
 
+/** Of a run that nobody hosts: whether its last process went without recording an end. */
+function wasKilled(dir: string): boolean {
+  const only = (line: string): boolean => ["resume", "run_end"].includes(typeOfLine(line) ?? "");
+  return !replayIntact(dir, () => undefined, { only }).end;
+}
+
 /** The routes under `/api`. */
 export function api(store: StoreOptions): Hono {
   const readers = new Recent<RunReader>(RUNS_KEPT);
@@ -69,7 +77,13 @@ export function api(store: StoreOptions): Hono {
     .get("/runs", async () => {
       const warnings: string[] = [];
       const runs = await listRuns({ home: store.home, onWarning: (message) => warnings.push(message) });
-      const brief = runs.map((run) => ({ ...run, prompt: oneLine(run.prompt, 300) }));
+      const paused = new Set(runs.filter(({ status }) => status === "paused").map((run) => run.session_id));
+      const killed = runDirs(store.home).filter((dir) => paused.has(basename(dir)) && wasKilled(dir));
+      const brief = runs.map((run) => ({
+        ...run,
+        status: killed.some((dir) => basename(dir) === run.session_id) ? ("killed" as const) : run.status,
+        prompt: oneLine(run.prompt, 300),
+      }));
       return Response.json({ runs: brief, warnings } satisfies RunList);
     })
     .get("/runs/:run", async (context) => {
@@ -81,7 +95,8 @@ export function api(store: StoreOptions): Hono {
       const options = { ...store, run: context.req.param("run"), limit: MOST_HITS };
       for await (const hit of search(context.req.query("text") ?? "", options)) {
         const { agent_id: agentId, turn, record, where, excerpt, match } = hit;
-        hits.push({ agentId, turn, record, where, excerpt, match });
+        const parts: Hit["excerpt"] = [excerpt.slice(0, match[0]), excerpt.slice(...match), excerpt.slice(match[1])];
+        hits.push({ agentId, turn, record, where, excerpt: parts });
       }
       return Response.json(hits);
     })

@@ -1,6 +1,6 @@
-import { createWriteStream } from "node:fs";
+import { createWriteStream, existsSync } from "node:fs";
 import { rename, rm } from "node:fs/promises";
-import { resolve } from "node:path";
+import { dirname, resolve } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { gzipSync } from "node:zlib";
 import { codeOf, messageOf, UsageError } from "../base/errors.js";
@@ -46,6 +46,9 @@ export async function exportRun(run: string, file: string, options: StoreOptions
   const reader = new RunReader(findRun(run, options));
   await reader.feed.refresh();
   const path = resolve(options.cwd ?? ".", file);
+  // A slip of the shell's completion must not cost a source file.
+  if (!/\.html?$/i.test(path) && existsSync(path))
+    throw new UsageError(`${path} exists, and an export replaces only an .html file. Name one, such as run.html.`);
   const draft = `${path}.${process.pid}.part`;
   const output = createWriteStream(draft, { mode: 0o600 });
   try {
@@ -53,7 +56,9 @@ export async function exportRun(run: string, file: string, options: StoreOptions
     await rename(draft, path);
   } catch (error) {
     await rm(draft, { force: true }).catch(() => undefined);
-    throw codeOf(error) ? new UsageError(`Could not export to ${path}: ${messageOf(error)}`) : error;
+    const why =
+      codeOf(error) === "ENOENT" && !existsSync(dirname(path)) ? "its folder does not exist." : messageOf(error);
+    throw codeOf(error) ? new UsageError(`Could not export to ${path}: ${why}`) : error;
   }
   return { file: path, bytes: output.bytesWritten };
 }

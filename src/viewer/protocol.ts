@@ -6,7 +6,7 @@ import type { RunListing } from "../orchestrator/run-list.js";
 import type { AgentRecord } from "../transcript/agent-records.js";
 import type { AgentStatus, Outcome } from "../transcript/outcome.js";
 
-export type { AgentRecord, AgentStatus, ControlRequest, Limits, Question, RunListing };
+export type { AgentRecord, AgentStatus, ControlRequest, Limits, Question };
 
 export const MOST_HITS = 200;
 
@@ -87,8 +87,10 @@ export interface RunUpdate {
   rows: AgentRow[];
 }
 
+export type ListedRun = Omit<RunListing, "status"> & Pick<RunSummary, "status">;
+
 export interface RunList {
-  runs: RunListing[];
+  runs: ListedRun[];
   warnings: string[];
 }
 
@@ -136,8 +138,8 @@ export interface Hit {
   turn: number;
   record: number;
   where: string;
-  excerpt: string;
-  match: [number, number];
+  /** In parts, since offsets would not survive the page making unseen characters visible. */
+  excerpt: [before: string, match: string, after: string];
 }
 
 /** One attempt of an agent in an export: every entry unclipped, and its saved outputs by record. */

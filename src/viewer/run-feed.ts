@@ -4,7 +4,8 @@ import { limitsOf } from "../orchestrator/limits.js";
 import { questionOf } from "../orchestrator/questions.js";
 import { KILLED } from "../orchestrator/result.js";
 import { isRunLive } from "../orchestrator/run-lock.js";
-import type { AgentNode } from "../transcript/agent-node.js";
+import { replayIntact } from "../orchestrator/stored-runs.js";
+import { AgentNode, Batch } from "../transcript/agent-node.js";
 import { isFinal } from "../transcript/outcome.js";
 import { runPaths } from "../transcript/run-paths.js";
 import { type RunRecord, runRecordSchema } from "../transcript/run-records.js";
@@ -14,6 +15,7 @@ import { Tail } from "./tail.js";
 import { Track } from "./track.js";
 
 const CUT_OFF = "It was at work when the run's process ended.";
+const LOST = "(lost to damage)";
 const QUESTIONS_SHOWN = 50;
 const PROMPT_CHARS = 4000;
 
@@ -24,6 +26,8 @@ export class RunFeed {
   readonly #tail: Tail<RunRecord>;
   readonly #tracks = new Map<AgentNode, Track>();
   readonly #resumes: number[] = [];
+  /** Records about agents whose `spawn` line is damaged, each with its time. */
+  readonly #orphaned: [RunRecord & { agentId: string }, number][] = [];
   #state: RunState | undefined;
   #time = 0;
   #lastAt = 0;
@@ -35,7 +39,7 @@ export class RunFeed {
 
   get state(): RunState {
     if (this.#state) return this.#state;
-    throw new UsageError(`${runPaths.journal(this.dir)}: line 1 is missing or damaged, so the run cannot be opened.`);
+    throw new UsageError(`${runPaths.journal(this.dir)} has no intact line, so the run cannot be opened.`);
   }
 
   async refresh(): Promise<void> {
@@ -43,6 +47,7 @@ export class RunFeed {
     // neither a holder nor an end, as it may have been resumed in between.
     const wasHeld = await isRunLive(this.dir);
     for (const [record] of this.#tail.read()) this.#apply(record);
+    this.#adoptOrphans();
     const isHeld = wasHeld || (!this.state.end && (await isRunLive(this.dir)));
     this.live = isHeld && !this.state.end;
   }
@@ -63,13 +68,34 @@ export class RunFeed {
     return track;
   }
 
+  #start(first: RunRecord): RunState {
+    // A replay that reads no line gives the stand-in for a damaged header.
+    const standIn = (): RunState["header"] => replayIntact(this.dir, () => undefined, { only: () => false }).header;
+    this.#lastAt = first.at;
+    return (this.#state = new RunState(first.type === "run" ? first : { ...standIn(), at: first.at }));
+  }
+
+  /** They come last, so that every agent has the number that `brood show` gives it. */
+  #adoptOrphans(): void {
+    for (const [record, time] of this.#orphaned.splice(0)) {
+      const { agents, root } = this.state;
+      const id = record.agentId;
+      const call = { key: id, parentId: root.id, description: LOST, prompt: LOST, agentType: LOST, background: false };
+      const spawn = { n: 0, at: 0, type: "spawn" as const, ...call };
+      const node = agents.get(id) ?? new AgentNode(id, agents.size, new Batch(id, root, false), spawn);
+      agents.set(id, node);
+      this.state.apply(record);
+      this.#trackOf(node).apply(record, time);
+    }
+  }
+
   #apply(record: RunRecord): void {
-    if (!this.#state && record.type !== "run") return;
-    const state = (this.#state ??= new RunState(record as RunState["header"]));
+    const state = this.#state ?? this.#start(record);
     // The hours between a pause and its resume would squeeze all the work into a corner of the timeline.
     const isHosted = record.type !== "run" && record.type !== "resume" && !state.end;
     if (isHosted) this.#time += Math.max(0, record.at - this.#lastAt);
     this.#lastAt = Math.max(this.#lastAt, record.at);
+    if ("agentId" in record && !state.agents.has(record.agentId)) return void this.#orphaned.push([record, this.#time]);
     state.apply(record);
 
     if (record.type === "spawn") this.#queue(state.batches.get(record.key)?.members ?? [], record);

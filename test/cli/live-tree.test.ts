@@ -10,7 +10,7 @@ import { delegating, latch, scene, task } from "../support/scene.js";
 import { CONTROLS } from "./reading.js";
 import { terminal } from "./terminal.js";
 
-type Standing = "queued" | "running" | "completed" | "failed";
+type Standing = "queued" | "running" | "completed" | "failed" | "cancelled";
 
 function boardOf(children: { status: Standing; item?: string; parentId?: string }[]) {
   const board = new Board();
@@ -26,7 +26,7 @@ function boardOf(children: { status: Standing; item?: string; parentId?: string 
         { type: "tool_call", agentId, toolUseId: "t", name: "Read", input: {}, summary: item },
       );
     }
-    if (status === "completed" || status === "failed")
+    if (status !== "queued" && status !== "running")
       events.push({
         type: "agent_end",
         agentId,
@@ -55,6 +55,11 @@ describe("a frame", () => {
       "│  └─ ✗ #3 file-3  failed: It broke.              0.0s   1.5k  $0.0200",
       "└─ · #2 file-2     queued",
     ]);
+  });
+
+  test("does not count a child that was stopped as a failure", () => {
+    const board = boardOf([{ status: "failed" }, { status: "cancelled" }]);
+    expect(draw(board)[0]).toContain("2/2 ended · 1 failed · 1 cancelled");
   });
 
   test.for([1000, 10_000])("of %d children has failures, then those at work, and counts for the rest", (count) => {

@@ -85,6 +85,9 @@ describe.skipIf(noChromium)("in a browser", () => {
       await page.keyboard.press("2");
       await shows(page.locator(".chart h2"), "Cost\nContext size\nChildren in flight\nCache hits");
       await page.keyboard.press("/");
+      await page.getByLabel("Search transcripts").fill("turned");
+      await click("Find");
+      await eventually(() => page.locator(".hit mark").first().textContent()).toBe("turned");
       await page.getByLabel("Search transcripts").fill("last-line");
       await click("Find");
       await page.getByRole("link", { name: "#1 editor · turn 1 · result" }).click();

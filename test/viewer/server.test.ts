@@ -3,7 +3,7 @@ import { request } from "node:http";
 import { dirname, join } from "node:path";
 import { call } from "brood/testing";
 import { expect, test } from "vitest";
-import { recordsOf, scene } from "../support/scene.js";
+import { delegating, recordsOf, scene, task } from "../support/scene.js";
 import { view } from "./browser.js";
 
 type Viewer = Awaited<ReturnType<typeof view>>;
@@ -117,4 +117,42 @@ test("the timeline needs no transcript, tells the phases apart, and leaves out t
   expect(run).toMatchObject({ elapsedMs: 1050, resumes: [1000], status: "completed" });
   expect((await json(viewer, `${id}?cursor=${cursor}`)).rows).toEqual([]);
   expect(readFileSync(journal)).toEqual(before);
+});
+
+test.for(["run", "spawn"])("a run whose %s line is damaged has the agents that `show` gives", async (type) => {
+  const stage = await scene((asked) => (asked.prompt === "lead" ? delegating(task("a"), task("b"))(asked) : "FINE"));
+  const { session_id: id, agents } = await stage.run().result;
+  const journal = join(dirname(dirname(agents[0]?.transcript_path ?? "")), "run.jsonl");
+  writeFileSync(journal, readFileSync(journal, "utf8").replace(`"type":"${type}"`, "damage"));
+  const shown: { id: string; number: number }[] = JSON.parse(
+    (await stage.command(["show", id, "--json"])).stdout,
+  ).agents;
+  const viewer = await view(stage);
+  const { run, rows } = await json(viewer, id);
+  expect(run.warnings).toEqual([expect.stringContaining("is damaged")]);
+  expect(shown).toHaveLength(3);
+  expect(rows).toMatchObject(shown.map((agent) => ({ id: agent.id, number: agent.number, status: "completed" })));
+  expect((await ask(viewer, `/api/runs/${id}/agents/2/transcript`)).text).toContain("FINE");
+  expect((await stage.command(["export", id, "run.html"])).code).toBe(0);
+});
+
+test("the list tells a killed run from a paused one", async () => {
+  const stage = await scene(() => "fine");
+  const paused = await stage.map({ items: ["a", "b"], limit: 1 }).result;
+  const killed = await stage.run().result;
+  const journal = join(dirname(dirname(killed.agents[0]?.transcript_path ?? "")), "run.jsonl");
+  writeFileSync(journal, readFileSync(journal, "utf8").replace(/.*"type":"run_end".*\n/, ""));
+  expect(JSON.parse((await ask(await view(stage), "/api/runs")).text).runs).toMatchObject([
+    { session_id: killed.session_id, status: "killed" },
+    { session_id: paused.session_id, status: "paused" },
+  ]);
+});
+
+test("an export replaces an earlier page, and no other file", async () => {
+  const stage = await scene(() => "fine", { files: { "a.ts": "mine", "run.html": "old" } });
+  const { session_id: id } = await stage.run().result;
+  expect((await stage.command(["export", id, "a.ts"])).code).toBe(2);
+  expect(readFileSync(join(stage.cwd, "a.ts"), "utf8")).toBe("mine");
+  expect((await stage.command(["export", id, "run.html"])).code).toBe(0);
+  expect((await stage.command(["export", id, "none/run.html"])).stderr).toContain("its folder does not exist");
 });

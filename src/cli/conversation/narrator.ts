@@ -9,8 +9,17 @@ import type { Stage } from "./stage.js";
 /** A message within this is repeated in the scrollback. Of a longer one, the first rows are. */
 const ECHOED = { rows: 20, characters: 2000, firstRows: 4 };
 const THOUGHT_LENGTH = 300;
+const REPORT = /^<report .*?status="(\w+)"(?:.*? error="((?:[^"\\]|\\.)*))?/;
 
 type Page = Pick<Stage, "say" | "gap" | "size">;
+
+/** A child's report is markup for the model. The user needs only how it ended, and why. */
+function failureOf(summary: string): string {
+  const [, status, why] = REPORT.exec(summary) ?? [];
+  return status
+    ? [status, why?.replace(/\\(.)/g, (_, next: string) => (next === "n" ? " " : next))].filter(Boolean).join(": ")
+    : summary;
+}
 
 /** Writes the exchange between the user and the parent into the scrollback. */
 export class Narrator {
@@ -81,7 +90,7 @@ export class Narrator {
           { text: ` ${cellText(event.summary)}`, tone: "dim" },
         ]);
       case "tool_result":
-        if (event.isError) this.#step(toned(`  ✗ ${event.name}: ${cellText(event.summary)}`, "warn"));
+        if (event.isError) this.#step(toned(`  ✗ ${event.name}: ${cellText(failureOf(event.summary))}`, "warn"));
         return;
       case "agent_end":
         return this.#endReply();

@@ -69,7 +69,8 @@ function totalsLine(board: Standing, columns: number, now: number): Line {
   const before = [
     children.length > 0 && `${ended}/${children.length} ended`,
     board.merged > 0 && `${board.merged} merged`,
-    count("failed", fellShort),
+    count("failed", (status) => fellShort(status) && status !== "cancelled"),
+    count("cancelled", (status) => status === "cancelled"),
     count("running", (status) => status === "running"),
     formatDuration(now - board.startedAt),
   ];

@@ -26,10 +26,9 @@ function passageOf(record: AgentRecord): [where: string, text: string] {
   return [where, "content" in record ? wordsIn(record.content).join("\n") : ""];
 }
 
-function excerptOf({ input, index, 0: found }: RegExpExecArray): Pick<Hit, "excerpt" | "match"> {
-  const start = Math.max(0, index - CONTEXT_CHARS);
-  const excerpt = input.slice(start, index + found.length + CONTEXT_CHARS);
-  return { excerpt, match: [index - start, index - start + found.length] };
+function excerptOf({ input, index, 0: found }: RegExpExecArray): Hit["excerpt"] {
+  const end = index + found.length;
+  return [input.slice(Math.max(0, index - CONTEXT_CHARS), index), found, input.slice(end, end + CONTEXT_CHARS)];
 }
 
 async function unpack<Value>(id: string): Promise<Value> {
@@ -53,7 +52,7 @@ async function search({ rows }: RunUpdate, text: string): Promise<Hit[]> {
     for (const { n, turn, record } of (await transcriptOf({ agent: agentId, attempt })).entries) {
       const [where, passage] = passageOf(record);
       const found = pattern.exec(passage);
-      if (found) hits.push({ agentId, turn, record: n, where, ...excerptOf(found) });
+      if (found) hits.push({ agentId, turn, record: n, where, excerpt: excerptOf(found) });
       if (hits.length === MOST_HITS) return hits;
     }
   }

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { RunList as Listed, RunListing } from "../protocol.js";
+import type { RunList as Listed, ListedRun } from "../protocol.js";
 import { count, dateTime, usd } from "./format.js";
 import { useKeys, usePolling, useTitle } from "./hooks.js";
 import { Failure, Status, Warnings } from "./parts.js";
@@ -11,7 +11,7 @@ import { TopBar } from "./top-bar.js";
 const POLL_MS = 3000;
 const RUNS_AT_ONCE = 100;
 
-function RunLink({ run }: { run: RunListing }): VNode {
+function RunLink({ run }: { run: ListedRun }): VNode {
   return (
     <a class="run-link" href={hrefOf({ run: run.session_id })}>
       <Status status={run.status} />

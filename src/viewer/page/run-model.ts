@@ -20,6 +20,12 @@ export function eachSpan(marks: Mark[], now: number, visit: (phase: Phase, from:
   });
 }
 
+/** Requests with no time between them share a mark, so the one in flight began no earlier than the last reply. */
+export function presentPhase({ marks, requests }: Pick<AgentRow, "marks" | "requests">): Mark {
+  const [since = 0, phase = null] = marks.at(-1) ?? [];
+  return [Math.max(since, requests.at(-1)?.[0] ?? 0), phase];
+}
+
 export function timeByPhase(rows: readonly AgentRow[], now: number): Record<Phase, number> {
   const times = { queued: 0, model: 0, tool: 0, waiting: 0 };
   for (const { marks } of rows) eachSpan(marks, now, (phase, from, to) => (times[phase] += to - from));

@@ -13,7 +13,7 @@ function Hits({ hits }: { hits: Hit[] }): VNode {
   const agents = new Map(rows.map((row) => [row.id, row]));
   return (
     <div class="scrolls">
-      {hits.map(({ agentId, turn, record, where, excerpt, match: [from, to] }, index) => {
+      {hits.map(({ agentId, turn, record, where, excerpt: [before, match, after] }, index) => {
         const row = agents.get(agentId);
         const isOpen = route.agent === agentId && route.record === record;
         return (
@@ -26,9 +26,9 @@ function Hits({ hits }: { hits: Hit[] }): VNode {
               </span>
             </span>
             <code>
-              {excerpt.slice(0, from)}
-              <mark>{excerpt.slice(from, to)}</mark>
-              {excerpt.slice(to)}
+              {before}
+              <mark>{match}</mark>
+              {after}
             </code>
           </a>
         );

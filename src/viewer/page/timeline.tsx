@@ -5,7 +5,7 @@ import { duration, percent, sum, ticks } from "./format.js";
 import { useSize } from "./hooks.js";
 import { Sign } from "./parts.js";
 import { useRun } from "./run-context.js";
-import { eachSpan, timeByPhase } from "./run-model.js";
+import { eachSpan, presentPhase, timeByPhase } from "./run-model.js";
 
 export type Range = [from: number, to: number];
 
@@ -23,7 +23,7 @@ const MEANINGS: Record<Phase, string> = {
 /** What a live agent is doing, and for how long it has been. */
 export function Activity({ row }: { row: AgentRow }): VNode | null {
   const { live, elapsedMs } = useRun().run;
-  const [since = 0, phase] = row.marks.at(-1) ?? [];
+  const [since, phase] = presentPhase(row);
   if (!live || !phase) return null;
   return (
     <p class="activity dim">

@@ -6,6 +6,7 @@ import { Editor } from "../../../src/cli/conversation/editor.js";
 import { History } from "../../../src/cli/conversation/history.js";
 import { InputLine } from "../../../src/cli/conversation/input-line.js";
 import { type Input, readKeys } from "../../../src/cli/conversation/keys.js";
+import { Narrator } from "../../../src/cli/conversation/narrator.js";
 import { Prose } from "../../../src/cli/conversation/prose.js";
 import { wrapLine } from "../../../src/cli/conversation/rows.js";
 import { type Line, render } from "../../../src/cli/terminal/text.js";
@@ -142,4 +143,16 @@ test("a row of a table that is too long goes on below its text", () => {
     "  Cap   one two",
     "        three four",
   ]);
+});
+
+test.for([
+  ['<report id="a1" status="failed" turns="1" error="No \\"x\\" here."/>', 'failed: No "x" here.'],
+  ['<report id="a1" status="cancelled" turns="1" error="The user sto…', "cancelled: The user sto…"],
+  ["No such agent type.", "No such agent type."],
+] as const)("a Task that ends with %s is told in plain words", ([summary, words]) => {
+  const said: Line[] = [];
+  const say = (lines: readonly Line[]) => void said.push(...lines);
+  const narrator = new Narrator({ say, gap: () => undefined, size: { columns: 80, rows: 24 } });
+  narrator.follow({ type: "tool_result", agentId: "root", toolUseId: "t", name: "Task", isError: true, summary });
+  expect(said.map((line) => render(line, false))).toEqual([`  ✗ Task: ${words}`]);
 });

@@ -100,8 +100,13 @@ export function Chart({ title, headline, series, x, y, filled, children }: Chart
           ))}
           {area[0] && <path class="area" d={`${pathOf(area)}V${bottom}H${toX(area[0][0])}z`} />}
           {looks.map((look) => {
-            const paths = series.filter((each) => each.look === look).map(({ points }) => pathOf(points));
-            return <path key={look} class={`line ${look}`} d={paths.join("")} />;
+            const lines = series.filter((each) => each.look === look).map(({ points }) => points);
+            return (
+              <g key={look}>
+                <path class={`line ${look}`} d={lines.map(pathOf).join("")} />
+                {!filled && <path class={`line ends ${look}`} d={lines.map((all) => pathOf(all.slice(-1))).join("")} />}
+              </g>
+            );
           })}
           {near && series.length > 1 && <path class="line near" d={pathOf(near.of.points)} />}
           {near && <circle r="3.5" cx={toX(near.point[0])} cy={toY(near.point[1])} />}

@@ -74,7 +74,7 @@ export function Charts(): VNode {
         </Chart>
         <Chart
           title="Children in flight"
-          headline={`${count(largest(inFlight.map(([, level]) => level)))} at most, and the limit is ${run.limits.concurrency}`}
+          headline={`${count(largest(inFlight.map(([, level]) => level)))} at most, and the limit is ${run.limits.concurrency ?? "unknown"}`}
           series={[{ points: inFlight, look: "main" }]}
           x={time}
           y={{ format: count, unit: "whole" }}
