@@ -1,0 +1,45 @@
+/** What a function or module of the user's is given. */
+export interface CheckInput {
+  answer: string;
+  /** The attempt's folder, with the files that only the checks need in place. */
+  workspace: string;
+  caseId: string;
+  variant: string;
+  /** The case's columns, and its `target` if it has one. */
+  vars: Readonly<Record<string, string>>;
+  signal: AbortSignal;
+}
+
+/** Anything thrown makes the attempt `errored`. */
+export type CheckFunction = (input: CheckInput) => CheckVerdict | Promise<CheckVerdict>;
+export type CheckVerdict = boolean | { pass: boolean; reason?: string };
+
+/** A test of some text: the answer, or a file's content. */
+export type TextTest =
+  | { kind: "equals"; value: string; ignoreCase?: boolean }
+  /** `wholeNumbers`: a value that is a number matches only as a whole one, so 7 is not found in 17 or 7.5. */
+  | { kind: "contains"; values: string[]; need: "any" | "all"; ignoreCase?: boolean; wholeNumbers?: boolean }
+  | { kind: "regex"; pattern: string; flags: string }
+  /** With `within`, JSON anywhere in the text will do. */
+  | { kind: "json"; schema?: Record<string, unknown>; within?: boolean };
+
+/** One check of an attempt, as every format is read into. Paths are absolute, but for `file`, which is in the workspace. */
+export type Check = { not?: boolean /** `file:line` */; origin: string } & (
+  | TextTest
+  /** With no test, the file only has to exist. */
+  | { kind: "file"; path: string; test?: TextTest }
+  | { kind: "command"; command: string; exitCode: number; timeoutMs: number }
+  | { kind: "function"; run: CheckFunction; timeoutMs: number }
+  | { kind: "module"; path: string; exportName: string; timeoutMs: number }
+  | { kind: "rubric"; rubric: string }
+);
+
+export type CheckOutcome = "passed" | "failed" | "errored";
+
+export interface CheckResult {
+  /** The check, in a line. */
+  check: string;
+  outcome: CheckOutcome;
+  /** Why, or the end of what a command printed. Capped. */
+  output: string;
+}
