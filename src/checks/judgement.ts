@@ -1,0 +1,22 @@
+/** What a check found. A check that could not find out throws instead. */
+export interface Judgement {
+  pass: boolean;
+  output: string;
+  /** It fails even under `not`: there was nothing to test, or the test never ended. */
+  isFinal?: boolean;
+}
+
+export interface CheckContext {
+  answer: string;
+  workspace: string;
+  caseId: string;
+  variant: string;
+  vars: Readonly<Record<string, string>>;
+  /** All of a command's environment. */
+  env: Readonly<Record<string, string>>;
+  signal: AbortSignal;
+  /** Puts a command in a sandbox. */
+  wrap?(command: string): string;
+  /** Asks the grader for an answer that fits `GRADE_SCHEMA`. */
+  grade(prompt: string): Promise<{ pass: boolean; reason: string }>;
+}

@@ -1,0 +1,68 @@
+import { oneLine } from "../base/text.js";
+import { compileSchema, jsonIn, type Validator } from "../tools/json-schema.js";
+import type { TextTest } from "./check.js";
+import { embeddedJson } from "./embedded-json.js";
+import type { Judgement } from "./judgement.js";
+import { holdsNumber } from "./numbers.js";
+import { callWithin } from "./time-limit.js";
+
+/** For a pattern, also one in a schema, that backtracks without end. */
+const MATCH_TIMEOUT_MS = 1000;
+
+type TestOf<Kind> = Extract<TextTest, { kind: Kind }>;
+
+export function quote(text: string): string {
+  return JSON.stringify(oneLine(text, 120));
+}
+
+function comparable(text: string, ignoreCase: boolean | undefined): string {
+  const plain = text.replace(/\r\n?/g, "\n").normalize();
+  return ignoreCase ? plain.toLowerCase() : plain;
+}
+
+function judgeEquals({ value, ignoreCase }: TestOf<"equals">, text: string): Judgement {
+  return {
+    pass: comparable(text, ignoreCase).trim() === comparable(value, ignoreCase).trim(),
+    output: `It is ${quote(text)}.`,
+  };
+}
+
+function judgeContains({ values, need, ignoreCase, wholeNumbers }: TestOf<"contains">, text: string): Judgement {
+  const searched = comparable(text, ignoreCase);
+  const holds = (value: string): boolean =>
+    (wholeNumbers ? holdsNumber(text, value) : undefined) ?? searched.includes(comparable(value, ignoreCase));
+  const found = values.filter(holds);
+  const missing = values.filter((value) => !found.includes(value));
+  return (need === "all" ? missing.length === 0 : found.length > 0)
+    ? { pass: true, output: `It contains ${found.map(quote).join(", ")}.` }
+    : { pass: false, output: `It lacks ${missing.map(quote).join(", ")}.` };
+}
+
+function judgeRegex({ pattern, flags }: TestOf<"regex">, text: string): Judgement {
+  const match = callWithin(MATCH_TIMEOUT_MS, () => new RegExp(pattern, flags).exec(text));
+  return { pass: match !== null, output: match ? `It matches at ${quote(match[0])}.` : "Nothing matches." };
+}
+
+function judgeJson(text: string, within: boolean | undefined, validate: Validator): Judgement {
+  const whole = jsonIn(text);
+  const values = [...("value" in whole ? [whole.value] : []), ...(within ? embeddedJson(text) : [])];
+  const problems = values.map(validate);
+  if (problems.some((found) => found.length === 0)) return { pass: true, output: "The JSON fits." };
+  if (problems[0]) return { pass: false, output: `The JSON does not fit: ${problems[0].join("; ")}.` };
+  return { pass: false, output: within ? "It holds no JSON." : `It is not JSON: ${quote(text)}.` };
+}
+
+export async function judgeText(test: TextTest, text: string): Promise<Judgement> {
+  switch (test.kind) {
+    case "equals":
+      return judgeEquals(test, text);
+    case "contains":
+      return judgeContains(test, text);
+    case "regex":
+      return judgeRegex(test, text);
+    case "json": {
+      const validate: Validator = test.schema ? await compileSchema(test.schema) : () => [];
+      return callWithin(MATCH_TIMEOUT_MS, () => judgeJson(text, test.within, validate));
+    }
+  }
+}
