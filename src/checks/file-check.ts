@@ -1,18 +1,15 @@
 import { constants } from "node:fs";
 import { open, realpath, stat } from "node:fs/promises";
-import { resolve, sep } from "node:path";
+import { resolve } from "node:path";
 import { text } from "node:stream/consumers";
 import { codeOf } from "../base/errors.js";
+import { isInside } from "../policy/paths.js";
 import type { TextTest } from "./check.js";
 import type { Judgement } from "./judgement.js";
 import { judgeText } from "./text-check.js";
 
 const MOST_FILE_MIB = 8;
 const MOST_FILE_BYTES = MOST_FILE_MIB * 2 ** 20;
-
-export function isWithin(folder: string, path: string): boolean {
-  return path === folder || path.startsWith(folder + sep);
-}
 
 /** The agent left something that cannot be tested, which is its own fault. */
 function unusable(output: string): Judgement {
@@ -32,7 +29,7 @@ export async function judgeFile(workspace: string, path: string, test: TextTest 
   const root = await realpath(workspace);
   try {
     const target = await realpath(resolve(root, path));
-    if (!isWithin(root, target)) return unusable("It leads out of the workspace.");
+    if (!isInside(root, target)) return unusable("It leads out of the workspace.");
     return test ? await judgeContent(target, test) : { pass: true, output: "It exists." };
   } catch (error) {
     const code = codeOf(error);

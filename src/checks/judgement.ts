@@ -9,6 +9,8 @@ export interface Judgement {
 export interface CheckContext {
   answer: string;
   workspace: string;
+  /** The files and folders in the workspace that came with the checks, so that none is taken for the agent's work. */
+  hiddenPaths?: readonly string[];
   caseId: string;
   variant: string;
   vars: Readonly<Record<string, string>>;

@@ -8,6 +8,7 @@ export interface Interval {
 }
 
 const QUANTILE = 0.975;
+const Z = jStat.normal.inv(QUANTILE, 0, 1);
 /** The variance of one imagined case that always passes or always fails, at even odds. */
 const IMAGINED_VARIANCE = 0.25;
 
@@ -29,7 +30,7 @@ function effectiveAttempts(cases: readonly Tally[], attempts: number, rate: numb
 export function passRateInterval(cases: readonly Tally[]): Interval {
   const attempts = jStat.sum(cases.map(({ scored }) => scored));
   const rate = jStat.sum(cases.map(({ passed }) => passed)) / attempts;
-  const pull = jStat.normal.inv(QUANTILE, 0, 1) ** 2 / effectiveAttempts(cases, attempts, rate);
+  const pull = Z ** 2 / effectiveAttempts(cases, attempts, rate);
   const centre = (rate + pull / 2) / (1 + pull);
   const margin = Math.sqrt(pull * rate * (1 - rate) + pull ** 2 / 4) / (1 + pull);
   return { low: rate === 0 ? 0 : centre - margin, high: rate === 1 ? 1 : centre + margin };
