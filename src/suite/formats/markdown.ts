@@ -1,0 +1,57 @@
+import { oneLine } from "../../base/text.js";
+import type { SuiteResult } from "../result.js";
+import type { VariantSummary } from "../statistics/summary.js";
+import { attemptNamer, costText, type Figure, figureTables, totalsText } from "./figures.js";
+
+/** Keeps a report within what a comment on a pull request may hold. */
+const MOST_LISTED = 50;
+const MOST_CHARACTERS = 300;
+
+/** A code span, since escaping leaves addresses and @names to be linked. */
+function literal(text: string): string {
+  const line = oneLine(text, MOST_CHARACTERS).replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, "\ufffd");
+  const longestRun = Math.max(0, ...(line.match(/`+/g) ?? []).map((run) => run.length));
+  const fence = "`".repeat(longestRun + 1);
+  return longestRun > 0 || line === "" ? `${fence} ${line} ${fence}` : fence + line + fence;
+}
+
+function table(figures: readonly Figure[], variants: readonly VariantSummary[]): string {
+  const rows = [
+    ["Variant", ...figures.map(({ heading }) => heading)],
+    ["---", ...figures.map(() => "---:")],
+    ...variants.map((one) => [literal(one.variant).replaceAll("|", "\\|"), ...figures.map((figure) => figure.of(one))]),
+  ];
+  return rows.map((cells) => `| ${cells.join(" | ")} |`).join("\n");
+}
+
+function section(title: string, items: readonly string[]): string[] {
+  if (items.length === 0) return [];
+  const more = items.length > MOST_LISTED ? [`and ${items.length - MOST_LISTED} more`] : [];
+  const list = [...items.slice(0, MOST_LISTED), ...more].map((item) => `- ${item}`);
+  return [`## ${title} (${items.length})`, list.join("\n")];
+}
+
+export function toMarkdown(result: SuiteResult): string {
+  const { name, session_id, status, errors, variants, cases } = result;
+  const nameOf = attemptNamer(cases);
+  const withOutcome = (wanted: "failed" | "errored"): string[] =>
+    cases
+      .filter(({ outcome }) => outcome === wanted)
+      .map((attempt) => [nameOf(attempt), attempt.reason ?? ""].filter(Boolean).map(literal).join(": "));
+  const flaky = variants.flatMap((one) =>
+    one.flaky.map(
+      ({ id, passed, scored }) => `${literal(id)} in ${literal(one.variant)}: passed ${passed} of ${scored}`,
+    ),
+  );
+  const blocks = [
+    `# Suite ${literal(name)}`,
+    `Run ${literal(session_id)}, ${status}. ${totalsText(result)}. Spent: ${costText(result)}.`,
+    ...errors.map((error) => `Stopped: ${literal(error)}`),
+    ...figureTables(variants).map((figures) => table(figures, variants)),
+    "A rate is of the attempts that passed or failed. Errors are faults that are not the agent's.",
+    ...section("Flaky", flaky),
+    ...section("Failed", withOutcome("failed")),
+    ...section("Errored", withOutcome("errored")),
+  ];
+  return `${blocks.join("\n\n")}\n`;
+}
