@@ -1,0 +1,121 @@
+import { resolve } from "node:path";
+import type { Check } from "../../checks/check.js";
+import { statOf } from "../../config/files/text-file.js";
+import type { Files } from "../suite.js";
+import type { Draft } from "./cases.js";
+import type { Reading } from "./reading.js";
+import type { Fields, Value } from "./value.js";
+import { innerPath } from "./workspace.js";
+
+const LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ";
+const ANSWER = String.raw`(?:ANSWER|[Aa]nswer)\**:`;
+
+/** Reads the keys that a row shares with an Inspect sample, and passes on the other `fields`. */
+export function inspectParts(
+  at: Value,
+  fields: Fields,
+  named: ReadonlySet<string>,
+  vars: Map<string, string>,
+  reading: Reading,
+): Omit<Draft, "at" | "vars"> {
+  const [input, choices, files, setup] = ["input", "choices", "files", "setup"].map((key) => fields.get(key));
+  if (fields.has("sandbox")) reading.warnings.add("The dataset's sandbox is ignored: attempts run in local folders.");
+  const rest = new Map([...fields].filter(([key]) => key !== "files" && key !== "setup"));
+  const parts = {
+    fields: rest,
+    prompt: input && messagesText(input),
+    workspace: { files: filesOf(files), ...(setup && { setup: scriptOf(setup, reading) }) },
+  };
+  const options = choices ? choicesOf(choices) : [];
+  if (options.length === 0) return parts;
+
+  const list = options.map((option, index) => `${LETTERS[index]}) ${option}`).join("\n");
+  const menu = `${list}\n\nEnd your answer with a line "ANSWER: X", where X is the letter of your choice.`;
+  vars.set("choices", menu);
+  if (!named.has("choices")) {
+    const written = fields.get("prompt");
+    if (parts.prompt !== undefined) parts.prompt += `\n\n${menu}`;
+    else if (!written) at.fail("this case has choices, so defaults.prompt must hold {choices}.");
+    else if (!written.text("prompt").includes("{choices}"))
+      rest.set("prompt", written.with(`${written.text("prompt")}\n\n{choices}`));
+  }
+  const target = fields.get("target");
+  return target?.items()[0] ? { ...parts, checks: [choiceCheck(target, options)], isTargetChecked: true } : parts;
+}
+
+/** An agent starts from one prompt, so a conversation is written out in it. */
+export function messagesText(input: Value): string {
+  if (!input.isList) return input.text("input");
+  const messages = input.items().map((message) => {
+    const content = message.get("content") ?? message.fail("a message needs role and content.");
+    const parts = content.items().map((part) => {
+      const text = part.isMapping ? part.get("text") : part;
+      return text?.text("content") ?? part.fail("only text is supported in a message.");
+    });
+    return { role: message.get("role")?.text("role") ?? "user", text: parts.join("\n") };
+  });
+  const isDialogue = messages.some(({ role }) => role !== "user" && role !== "system");
+  return messages.map(({ role, text }) => (isDialogue ? `${role}: ${text}` : text)).join("\n\n");
+}
+
+function choicesOf(choices: Value): string[] {
+  const options = choices.isList
+    ? choices.items().map((item) => item.text("a choice"))
+    : choices
+        .text("choices")
+        .split(",")
+        .map((option) => option.trim());
+  if (options.length === 1 || options.length > LETTERS.length) choices.fail("choices must be a list of 2 to 26.");
+  return options;
+}
+
+/** "Contains" would find the letter A in any answer, so the last `ANSWER:` line, or a lone letter, decides. */
+function choiceCheck(target: Value, options: string[]): Check {
+  const letters = target.items().map((item) => {
+    const text = item.text("target").trim();
+    const offered = Array.from(LETTERS.slice(0, options.length));
+    const letter =
+      offered.find((one) => one === text) ??
+      offered[options.indexOf(text)] ??
+      offered.find((one) => one === text.toUpperCase());
+    return letter ?? item.fail(`the target ${JSON.stringify(text)} is neither a choice nor the letter of one.`);
+  });
+  const right = `[${letters.join("")}]`;
+  const pattern = String.raw`^\W*${right}\W*$|${ANSWER}\W*${right}\b(?![^]*${ANSWER})`;
+  return { kind: "regex", pattern, flags: "", origin: target.place.origin };
+}
+
+/** As in Inspect, each value is the path of a file if there is one, or else a data URL or the content itself. */
+function filesOf(files: Value | undefined): Files {
+  const entries = [...(files?.fields("files") ?? [])].map(([path, value]): [string, Files[string]] => {
+    const from = pathIfThere(value);
+    return [innerPath(value, path), from ? { from } : { content: contentOf(value) }];
+  });
+  return Object.fromEntries(entries);
+}
+
+function scriptOf(setup: Value, reading: Reading): string {
+  const path = pathIfThere(setup);
+  return path && statOf(path)?.isFile() ? reading.text(path) : contentOf(setup);
+}
+
+function pathIfThere(value: Value): string | undefined {
+  const text = value.text("a file");
+  const path = resolve(value.place.folder, text);
+  return /\w/.test(text) && statOf(path) ? path : undefined;
+}
+
+function contentOf(value: Value): string {
+  const text = value.text("a file");
+  if (/^(https?|s3):\/\/\S+$/.test(text)) value.fail(`${text} is not fetched. Save it beside the dataset.`);
+  // Taken for content, a path with a slip in it would fail every attempt with no word of why.
+  if (/^[\w.-]+(\/[\w.-]+)*\/[\w-]+\.[a-z]\w{0,4}$/.test(text))
+    value.fail(`there is no file ${resolve(value.place.folder, text)}.`);
+  const encoded = /^data:[^,]*;base64,(.*)$/s.exec(text)?.[1];
+  if (encoded === undefined) return text;
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(Buffer.from(encoded, "base64"));
+  } catch {
+    return value.fail("a data URL must hold UTF-8 text. Save a binary file beside the dataset, and give its path.");
+  }
+}

@@ -1,0 +1,57 @@
+import { dirname } from "node:path";
+import { printParseErrorCode, visit } from "jsonc-parser";
+import { UsageError } from "../../base/errors.js";
+import { addField, type Fields, type Place, Value } from "./value.js";
+
+/** One JSON value, which may have comments and trailing commas. */
+export function parseJson(path: string, text: string, firstLine = 1): Value {
+  const folder = dirname(path);
+  const placeAt = (line: number): Place => ({ origin: `${path}:${firstLine + line}`, folder });
+  const roots: Value[] = [];
+  const open: (Value[] | Fields)[] = [roots];
+  let key = "";
+  const add = (value: Value): void => {
+    const holder = open.at(-1) ?? roots;
+    if (Array.isArray(holder)) holder.push(value);
+    else addField(holder, key, value);
+  };
+  const begin = (holder: Value[] | Fields, line: number): void => {
+    add(new Value(holder, placeAt(line)));
+    open.push(holder);
+  };
+  visit(
+    text,
+    {
+      onObjectBegin: (_offset, _length, line) => begin(new Map(), line),
+      onArrayBegin: (_offset, _length, line) => begin([], line),
+      onObjectEnd: () => void open.pop(),
+      onArrayEnd: () => void open.pop(),
+      onObjectProperty: (name) => void (key = name),
+      onLiteralValue: (literal: Value["content"], offset, length, line) =>
+        add(
+          new Value(
+            literal,
+            placeAt(line),
+            typeof literal === "number" ? text.slice(offset, offset + length) : undefined,
+          ),
+        ),
+      onError: (code, _offset, _length, line) => {
+        const problem = printParseErrorCode(code).replace(/\B[A-Z]/g, " $&");
+        throw new UsageError(`${placeAt(line).origin}: not valid JSON: ${problem.toLowerCase()}.`);
+      },
+    },
+    { allowTrailingComma: true, allowEmptyContent: true },
+  );
+  return roots[0] ?? new Value(null, placeAt(0));
+}
+
+/** A value a line. */
+export function parseJsonLines(path: string, text: string): Value {
+  const rows = text.split("\n").flatMap((line, index) => parseJson(path, line, index + 1).items());
+  return new Value(rows, { origin: `${path}:1`, folder: dirname(path) });
+}
+
+/** Programs write both forms under either ending, so the content decides. */
+export function isJsonLines(text: string): boolean {
+  return /^\s*\{.*\}[ \t]*\n\s*\{/.test(text.replace(/[\u2028\u2029]/g, ""));
+}
