@@ -12,6 +12,10 @@ export function namesIn(text: string): Set<string> {
   );
 }
 
+export function inAnyCase<Item>(columns: ReadonlyMap<string, Item>, name: string): Item | undefined {
+  return columns.get(name) ?? [...columns].find(([column]) => column.toLowerCase() === name.toLowerCase())?.[1];
+}
+
 export function escapePattern(text: string): string {
   return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 }
@@ -47,7 +51,7 @@ export class Columns {
   #fill(at: Value, template: string, write: (value: string, braces: string, offset: number) => string): string {
     return template.replace(PLACEHOLDER, (braces, double: string | undefined, single: string, offset: number) => {
       const name = double ?? single;
-      const value = this.values.get(name) ?? this.#inAnyCase(name);
+      const value = inAnyCase(this.values, name);
       if (value !== undefined) return write(value, braces, offset);
       // `${name}` is a variable of some script.
       if (template[offset - 1] === "$") return braces;
@@ -55,9 +59,5 @@ export class Columns {
       const meant = nearMiss(name, [...this.values.keys()]);
       return meant ? at.fail(`${braces} names no column. Did you mean {${meant}}?`) : braces;
     });
-  }
-
-  #inAnyCase(name: string): string | undefined {
-    return [...this.values].find(([column]) => column.toLowerCase() === name.toLowerCase())?.[1];
   }
 }

@@ -2,6 +2,7 @@ import { type Draft, SHARED_KEYS, varsOf } from "./cases.js";
 import { namesIn } from "./columns.js";
 import { inspectParts } from "./inspect.js";
 import { parseJson } from "./parse-json.js";
+import { isPromptfooConfig, isPromptfooTest, promptfooConfigDrafts, promptfooDrafts } from "./promptfoo.js";
 import type { Reading } from "./reading.js";
 import { sweBenchDraft } from "./swe-bench.js";
 import { addField, type Fields, given, type Value } from "./value.js";
@@ -16,8 +17,10 @@ const ALWAYS_KEYS = ["id", "prompt", "input", "target", "choices"];
 
 /** The cases of a file that is not a suite file, whichever tool it was written for. */
 export function datasetDrafts(root: Value, defaults: Fields, reading: Reading): Draft[] {
+  if (isPromptfooConfig(root)) return promptfooConfigDrafts(root, reading);
   const named = namesIn(defaults.get("prompt")?.text("prompt") ?? "");
   const rows = rowsOf(root);
+  if (rows.some(isPromptfooTest)) return promptfooDrafts(rows, reading);
   return rows.flatMap((row) => reading.attempt(() => rowDraft(row, named, reading)) ?? []);
 }
 
