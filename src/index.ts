@@ -1,4 +1,5 @@
 export { UsageError } from "./base/errors.js";
+export type { CheckFunction, CheckInput, CheckResult, CheckVerdict } from "./checks/check.js";
 export type { AgentDefinition } from "./config/agent-types.js";
 export { type SettingSource, UntrustedError } from "./config/user-files.js";
 export type { CanUseTool } from "./orchestrator/approvals.js";
@@ -26,6 +27,20 @@ export type { CommonOptions } from "./orchestrator/run-options.js";
 export { listRuns, type OpenedRun, openRun, type RunListing, type StoreOptions } from "./orchestrator/stored-runs.js";
 export type { PermissionMode } from "./policy/access.js";
 export type { HookEvent, HookFunction, HookInput, HookOutput, HooksOption } from "./policy/hooks/config.js";
+export {
+  type CaseDefinition,
+  type CheckDefinition,
+  loadSuite,
+  type Selection,
+  type SuiteDefinition,
+} from "./suite/read/load.js";
+export { openSuite, type SuiteResult, suiteResultOf } from "./suite/result.js";
+export { type Prediction, predictionsOf } from "./suite/run/predictions.js";
+export { resumeSuite, runSuite, type SuiteOptions } from "./suite/run/run-suite.js";
+export type { SuiteEvent, SuiteJob } from "./suite/run/suite-job.js";
+export { type Comparison, compareSuites } from "./suite/statistics/compare.js";
+export type { VariantSummary } from "./suite/statistics/summary.js";
+export type { AttemptResult, Suite } from "./suite/suite.js";
 export { type CustomTool, type CustomToolContext, defineTool } from "./tools/custom.js";
 export type { AgentRecord } from "./transcript/agent-records.js";
 export type { AgentStatus, Source } from "./transcript/outcome.js";

@@ -61,3 +61,7 @@ export function tellFolder(agent: Agent): void {
     { folder },
   );
 }
+
+/** These open the error of an agent that ended through no fault of its own. */
+export const REQUEST_FAILED = "Its request failed: ";
+export const RUNTIME_FAILED = "brood itself failed: ";

@@ -13,6 +13,7 @@ import type { Emit } from "./events.js";
 import { type Host, Paused, type Stop } from "./host.js";
 import { agentLoop } from "./loop.js";
 import { endingOf } from "./next-step.js";
+import { RUNTIME_FAILED } from "./notices.js";
 import { writeOpening } from "./opening.js";
 import { declineCalls } from "./tool-calls.js";
 
@@ -30,7 +31,7 @@ async function drive(agent: Agent, emit: Emit): Promise<Ending> {
     if (stop?.status === "paused") throw new Paused(stop.error);
     if (stop) return endingOf(agent, stop.status, stop.error);
     if (error instanceof Paused || error instanceof StorageError) throw error;
-    return endingOf(agent, "failed", `brood itself failed: ${messageOf(error)}`);
+    return endingOf(agent, "failed", `${RUNTIME_FAILED}${messageOf(error)}`);
   }
 }
 

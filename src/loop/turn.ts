@@ -5,7 +5,7 @@ import { type Agent, type Ending, mailboxOf } from "./agent.js";
 import { compact, dropThinking } from "./compaction/compact.js";
 import type { Emit } from "./events.js";
 import { endingOf } from "./next-step.js";
-import { LIMIT_REACHED, notify, readMail } from "./notices.js";
+import { LIMIT_REACHED, notify, REQUEST_FAILED, readMail } from "./notices.js";
 import { type Answer, askModel } from "./request.js";
 
 /** Whether a reply can join the history. A call that was cut off must never run, nor any call beside it. */
@@ -97,7 +97,7 @@ export async function takeTurn(agent: Agent, emit: Emit): Promise<Ending | undef
     const fault = answer.kind === "failed" ? answer.fault : tooLargeForRate(agent, answer.tokensPerMinute);
     // Each refusal gets one remedy. The same refusal again ends the agent.
     if (mended.has(fault.fault) || !(await mend(agent, fault, emit))) {
-      return endingOf(agent, statusOf(fault), `Its request failed: ${fault.message}`);
+      return endingOf(agent, statusOf(fault), `${REQUEST_FAILED}${fault.message}`);
     }
     mended.add(fault.fault);
   }

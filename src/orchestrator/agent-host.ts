@@ -19,6 +19,8 @@ import type { Recovery } from "./recovery.js";
 import type { RunContext } from "./run-context.js";
 import type { WarmUp } from "./warm-up.js";
 
+export const STOPPED_BY_HOOK = "A hook stopped it: ";
+
 /** What all agents of a run take turns at. */
 export interface Services {
   gate: Gate;
@@ -84,13 +86,14 @@ export class AgentHost implements Host {
 
   async runHooks(input: HookEventInput): Promise<HookOutcome> {
     const agent = this.#agent;
-    const outcome = await this.#run.session.hooks.run(this.#run, agent.node, this.#policy, input, agent.signal);
+    const { hooks } = this.#run.sessionOf(agent.node);
+    const outcome = await hooks.run(this.#run, agent.node, this.#policy, input, agent.signal);
     // A guard that was cut off has not said no, and is asked again at a resume.
     if (agent.signal.aborted) agent.throwIfHalted();
     for (const message of outcome.warnings) this.#run.emit({ type: "warning", agentId: agent.node.id, message });
     const endsAnyway = input.hook_event_name === "Stop" || input.hook_event_name === "SubagentStop";
     if (outcome.stop !== undefined && !endsAnyway)
-      agent.stop({ status: "cancelled", error: `A hook stopped it: ${outcome.stop}` });
+      agent.stop({ status: "cancelled", error: `${STOPPED_BY_HOOK}${outcome.stop}` });
     return outcome;
   }
 
@@ -149,7 +152,7 @@ export class AgentHost implements Host {
   }
 
   async callTool(name: string, input: unknown, toolUseId: string): Promise<ToolOutput> {
-    const tool = this.#run.session.hostedTools.get(name);
+    const tool = this.#run.sessionOf(this.#agent.node).hostedTools.get(name);
     if (!tool) throw new Error(`There is no tool named ${name}.`);
     const endWork = await this.#agent.beginWork();
     return callHostedTool(this.#agent, tool, input, toolUseId).finally(endWork);

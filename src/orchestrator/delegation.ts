@@ -8,6 +8,7 @@ import { isFinal } from "../transcript/outcome.js";
 import type { LiveAgent } from "./live-agent.js";
 import { reportsOf, rosterOf } from "./reports.js";
 import type { RunContext } from "./run-context.js";
+import type { Session } from "./session.js";
 import { citationChecker } from "./sources.js";
 import type { Tree } from "./tree.js";
 
@@ -18,12 +19,14 @@ export class Delegation {
   readonly #run: RunContext;
   readonly #tree: Tree;
   readonly #agent: LiveAgent;
+  readonly #session: Session;
   #spawning: Promise<void> = Promise.resolve();
 
   constructor(run: RunContext, tree: Tree, agent: LiveAgent) {
     this.#run = run;
     this.#tree = tree;
     this.#agent = agent;
+    this.#session = run.sessionOf(agent.node);
   }
 
   async start(input: TaskInput, place: CallPlace): Promise<ToolOutput> {
@@ -100,24 +103,28 @@ export class Delegation {
   }
 
   async #spawn(input: TaskInput, { key }: CallPlace): Promise<void> {
-    const { state, plan } = this.#run;
+    const { state } = this.#run;
+    const { plan } = this.#session;
     const { maxDepth, maxAgents } = plan.settings;
     const parent = this.#agent.node;
+    const { head } = parent;
     const agentType = this.#typeOf(input.subagent_type);
-    const definition = this.#run.session.agentTypes.get(agentType);
+    const definition = this.#session.agentTypes.get(agentType);
     // Another model could read neither the parent's cache nor its thinking.
     const model = await this.#modelOf(agentType === FORK_TYPE ? "inherit" : input.model, definition?.model);
     const { verify, output_schema: outputSchema } = input;
     const isolated =
       !definition?.readOnly && (plan.isolates || (input.isolation ?? verify ?? definition?.isolation) !== undefined);
+    if (isolated && head)
+      throw new Error("Children cannot have copies of their own in a suite. Leave out `isolation` and `verify`.");
     if (isolated && !plan.isolates)
       await (await import("../workspace/isolation.js")).checkRepository(plan.settings.cwd);
     this.#agent.throwIfHalted();
     if (state.batches.has(key)) return;
 
     const count = input.items?.length ?? 1;
-    const left = Math.max(0, maxAgents - state.delegated);
-    if (parent.depth >= maxDepth)
+    const left = Math.max(0, maxAgents - (head ? head.subtree().length - 1 : state.delegated));
+    if (parent.level >= maxDepth)
       throw new Error(`You are at the depth limit of ${maxDepth} (--max-depth). Do the work yourself.`);
     if (count > left) {
       const advice = left > 0 ? "Ask for fewer, each with more work." : "Do the work yourself.";
@@ -133,7 +140,7 @@ export class Delegation {
       description,
       prompt,
       agentType,
-      model,
+      model: model ?? (head && plan.models.child),
       background,
       items,
       isolated,
@@ -144,7 +151,7 @@ export class Delegation {
   }
 
   #typeOf(given: string | undefined): string {
-    const types = [...this.#run.session.agentTypes.keys()];
+    const types = [...this.#session.agentTypes.keys()];
     const wanted = given || DEFAULT_TYPE;
     const type =
       types.find((name) => name === wanted) ?? types.find((name) => name.toLowerCase() === wanted.toLowerCase());
@@ -158,7 +165,7 @@ export class Delegation {
     if (!given) return undefined;
     if (given === "inherit") return this.#agent.model;
     const model = resolveModelName(given);
-    if (await this.#run.models.isUsable(model)) return model;
+    if (await this.#session.models.isUsable(model)) return model;
     if (!asked) return undefined;
     throw new Error(
       `The model "${given}" is not available. Leave \`model\` out, or try one of: ${MODEL_ALIASES.join(", ")}.`,
@@ -182,8 +189,8 @@ export class Delegation {
   #reports(nodes: readonly AgentNode[], { key, maxBytes }: CallPlace): string {
     return reportsOf(nodes, maxBytes, key, {
       runDir: this.#run.dir,
-      cwd: this.#run.plan.settings.cwd,
-      unverified: citationChecker(this.#run.state),
+      cwd: this.#run.scopeOf(this.#agent.node)?.surroundings.policy.cwd ?? this.#run.plan.settings.cwd,
+      unverified: citationChecker(this.#run.state, this.#agent.node.head),
     });
   }
 }

@@ -13,7 +13,7 @@ export type RunEvent =
       runId: string;
       /** The run's folder. */
       dir: string;
-      kind: "run" | "map";
+      kind: RunResult["kind"];
       resumed: boolean;
       /** `parent` is null for a map, which has no parent model. */
       models: { parent: string | null; child: string; small: string };
@@ -66,6 +66,8 @@ export type RunEvent =
   | { type: "answer"; agentId: string; id: string; decision: Decision }
   /** A child's work was merged, or sent back. `files` counts those changed, or those in conflict. */
   | { type: "merge"; agentId: string; outcome: "merged" | "conflict" | "failed"; files: number }
+  /** An attempt of a suite has its outcome. */
+  | { type: "score"; agentId: string }
   | { type: "limits"; limits: Limits }
   /** What the run is doing, when no agent's event shows it. */
   | { type: "notice"; message: string }

@@ -10,7 +10,7 @@ import { ROOT_ID, type RunRecord } from "../transcript/run-records.js";
 import type { RunState } from "../transcript/run-state.js";
 import { type Job, startJob } from "./job.js";
 import { checkPrompt, createRun, type RunOptions } from "./new-run.js";
-import { followUp } from "./resume.js";
+import { followUp, refuseSuite } from "./resume.js";
 import { openSession } from "./session.js";
 import { findRun } from "./stored-runs.js";
 
@@ -85,6 +85,7 @@ export function fork(reference: string, options: ForkOptions): Job {
     checkPrompt(prompt);
     const from = findRun(reference, common);
     const original = replayRun(from, lifetime.warn);
+    refuseSuite(original);
     const { kind, id, forkedFrom } = original.header;
     if (kind === "map")
       throw new UsageError(

@@ -31,7 +31,7 @@ type Holdup = { holds: "all" | "model" | "none"; ms: number };
 export class Gate {
   readonly #run: RunContext;
   readonly #caps: MinuteCaps;
-  readonly #limiters = new Map<string, RateLimiter>();
+  readonly #limiters = new Set<RateLimiter>();
   readonly #waiters = new Set<Waiter>();
   readonly #passages = new Map<number, Passage>();
   #toldOfWaiting = false;
@@ -55,7 +55,7 @@ export class Gate {
 
   responseStarted(permit: number, limits: readonly RateLimit[]): void {
     const passage = this.#passages.get(permit);
-    if (passage) this.#limiterOf(passage.model).observe(limits);
+    if (passage) this.#limiterOf(passage.node, passage.model).observe(limits);
   }
 
   /** A fault that may have been billed leaves its permit open, so that it counts in full against the budget. */
@@ -76,11 +76,11 @@ export class Gate {
           type: "bound",
           permit,
           agentId: node.id,
-          usd: costOf(this.#run.models.info(model), most),
+          usd: costOf(this.#run.sessionOf(node).models.info(model), most),
           tokens: totalTokens(most),
         });
       }
-      return this.#limiterOf(model).end(
+      return this.#limiterOf(node, model).end(
         flight,
         settlement.fault === "rate_limit" ? "limited" : "failed",
         settlement.retryAfterMs,
@@ -90,7 +90,7 @@ export class Gate {
     this.#run.record({ type: "settle", ...about, usage, searches, usd: costUsd, durationMs });
     this.#run.emit({ type: "usage", agentId: node.id, model, usage, costUsd, runCostUsd: this.#run.state.costUsd });
     use.tokens = totalTokens(usage) - usage.cache_read_input_tokens;
-    this.#limiterOf(model).end(flight, "succeeded");
+    this.#limiterOf(node, model).end(flight, "succeeded");
   }
 
   /** Lets go of the requests of an agent whose thread was lost. Their permits stay open. */
@@ -107,16 +107,13 @@ export class Gate {
 
   close(): void {
     clearTimeout(this.#timer);
-    for (const limiter of this.#limiters.values()) limiter.watchers.delete(this.#pump);
+    for (const limiter of this.#limiters) limiter.watchers.delete(this.#pump);
   }
 
-  #limiterOf(model: string): RateLimiter {
-    let limiter = this.#limiters.get(model);
-    if (!limiter) {
-      limiter = RateLimiter.for(this.#run.models.connectionOf(model) as Connection, model);
-      limiter.watchers.add(this.#pump);
-      this.#limiters.set(model, limiter);
-    }
+  #limiterOf(node: AgentNode, model: string): RateLimiter {
+    const limiter = RateLimiter.for(this.#run.sessionOf(node).models.connectionOf(model) as Connection, model);
+    limiter.watchers.add(this.#pump);
+    this.#limiters.add(limiter);
     return limiter;
   }
 
@@ -127,10 +124,11 @@ export class Gate {
     if (this.#run.halt) return { holds: "all", ms: Infinity };
     const { maxTpm = Infinity } = plan.settings;
     if (newInputTokens > maxTpm) return { kind: "too_large", tokensPerMinute: maxTpm };
+    const own = this.#run.sessionOf(node);
     const funding = fund(
       state,
-      budgetsOf(plan.settings),
-      { node, model: this.#run.models.info(model), request },
+      { ...budgetsOf(plan.settings), childBudgetUsd: own.plan.settings.childBudgetUsd },
+      { node, model: own.models.info(model), request },
       this.#passages,
     );
     if (funding.kind === "wait" && funding.on === "run") this.#tellOfWaiting();
@@ -143,7 +141,7 @@ export class Gate {
     const now = performance.now();
     const capDelay = this.#caps.delay(newInputTokens, now);
     if (capDelay > 0) return { holds: "all", ms: capDelay };
-    const limiter = this.#limiterOf(model);
+    const limiter = this.#limiterOf(node, model);
     const rateDelay = limiter.delay(newInputTokens, plan.settings.rateHeadroom);
     // An earlier run of this process may have been told to wait. The margin is for the jitter.
     if (limiter.cooldownMs > plan.settings.waitOutage * 1100 + 1000) {

@@ -3,7 +3,7 @@ import { UsageError } from "../base/errors.js";
 import { describeDenials } from "../policy/describe.js";
 import type { AgentNode } from "../transcript/agent-node.js";
 import { type Draft, StorageError } from "../transcript/jsonl.js";
-import { type EndStatus, isFinal, type Outcome } from "../transcript/outcome.js";
+import { blankOutcome, type EndStatus, isFinal, type Outcome } from "../transcript/outcome.js";
 import type { RunJournal } from "../transcript/run-journal.js";
 import { runPaths } from "../transcript/run-paths.js";
 import type { RunRecord } from "../transcript/run-records.js";
@@ -26,6 +26,7 @@ import { Recovery } from "./recovery.js";
 import { buildResult, countByStatus, type RunResult } from "./result.js";
 import type { Halt, RunContext } from "./run-context.js";
 import type { RunLock } from "./run-lock.js";
+import type { Scope, Scopes } from "./scopes.js";
 import type { Session } from "./session.js";
 import { Setups } from "./setups.js";
 import type { Tracing } from "./tracing.js";
@@ -43,6 +44,8 @@ export interface PreparedRun {
   context: string;
   /** For a map: which of its unfinished items to leave for a later resume. */
   defer?: (items: AgentNode[]) => AgentNode[];
+  /** For a suite. */
+  scopes?: Scopes;
 }
 
 /** A run at work in this process, from its first event to its result. */
@@ -56,6 +59,9 @@ export class HostedRun implements RunContext {
   readonly approvals: Approvals;
   /** Aborted when the job is stopped. */
   readonly signal: AbortSignal;
+  readonly scopes: Scopes | undefined;
+  /** Aborted when the run pauses, too. */
+  readonly halting = new AbortController();
   tracing: Tracing | undefined;
   halt: Halt | undefined;
   /** Its agents are done, and it takes no more work. */
@@ -73,6 +79,7 @@ export class HostedRun implements RunContext {
     const { plan, models } = session;
     this.session = session;
     this.signal = signal;
+    this.scopes = prepared.scopes;
     this.#prepared = prepared;
     this.#publish = publish;
     this.dir = journal.dir;
@@ -96,9 +103,17 @@ export class HostedRun implements RunContext {
     const projection = new Projection(this);
     this.tree = new Tree(this, {
       launch: (agent) => this.#launch(agent),
-      onAgentEnd: (node) => projection.add(node),
+      onAgentEnd: (node) => (node.spawn?.scope ? this.scopes?.onEnd(node) : projection.add(node)),
       onIdle: () => this.#onIdle?.(),
     });
+  }
+
+  sessionOf({ head }: AgentNode): Session {
+    return (head && this.scopes?.sessionOf(head)) ?? this.session;
+  }
+
+  scopeOf({ head }: AgentNode): Scope | undefined {
+    return head && this.scopes?.scopeOf(head);
   }
 
   record(draft: Draft<RunRecord>): boolean {
@@ -127,6 +142,7 @@ export class HostedRun implements RunContext {
     if (this.halt) return;
     this.halt = { status: "paused", reason };
     this.tree.halt(this.halt);
+    this.halting.abort();
   }
 
   /** Stops all work at once. The run can be resumed. */
@@ -134,6 +150,7 @@ export class HostedRun implements RunContext {
     if (this.halt?.status === "cancelled") return;
     this.halt = { status: "cancelled", reason: "The run was interrupted." };
     this.tree.halt(this.halt);
+    this.halting.abort();
   }
 
   throwIfOver(): void {
@@ -142,7 +159,7 @@ export class HostedRun implements RunContext {
 
   changeLimits(limits: Partial<Limits>): void {
     this.record({ type: "limits", limits });
-    Object.assign(this.plan.settings, limits);
+    for (const { plan } of [this.session, ...(this.scopes?.sessions ?? [])]) Object.assign(plan.settings, limits);
     this.emit({ type: "limits", limits: limitsOf(this.plan.settings) });
     this.tree.reschedule();
     this.#services.gate.reconsider();
@@ -166,6 +183,10 @@ export class HostedRun implements RunContext {
       this.tracing = await (await import("./tracing.js")).Tracing.open(state, (message) => this.warn(message));
     if (context && state.header.kind === "run" && !isFinal(state.root.status))
       tree.send(state.root, context, `hooks-${state.lastRecord}`, false);
+    if (this.scopes) {
+      onUnderWay();
+      await this.scopes.begin(this);
+    }
 
     const unfinished = [...state.agents.values()].filter(
       (node) => !isFinal(node.status) && (node.parent || state.header.kind === "run"),
@@ -187,7 +208,7 @@ export class HostedRun implements RunContext {
 
     clearInterval(keepAlive);
     await this.#services.copies.close();
-    const verdict = this.#verdict();
+    const verdict = this.scopes ? this.#verdictOfSuite(await this.scopes.finish()) : this.#verdict();
     await this.#sayGoodbye(verdict.status);
     this.record({ type: "run_end", ...verdict, costUsd: state.costUsd, children: state.agents.size - 1 });
     await this.tracing?.close(verdict.status);
@@ -204,13 +225,23 @@ export class HostedRun implements RunContext {
   }
 
   async #launch(agent: LiveAgent): Promise<Outcome> {
+    if (!this.scopes || !agent.node.spawn?.scope) return this.#runLoop(agent);
+    const outcome = (await this.scopes.enter(agent)) ?? (await this.#runLoop(agent));
+    await this.scopes.leave(agent, outcome);
+    return outcome;
+  }
+
+  async #runLoop(agent: LiveAgent): Promise<Outcome> {
     const { node } = agent;
+    const scope = this.scopeOf(node);
+    if (node.head && !scope) return blankOutcome("cancelled", "Its attempt has ended.");
+    const setups = scope?.setups ?? this.#setups;
     const { copies } = this.#services;
-    const context = this.state.header.kind === "map" ? this.#prepared.context : "";
+    const context = this.state.header.kind === "run" || node.spawn?.scope === "grader" ? "" : this.#prepared.context;
     const outcome = await launch(this, agent, async () => {
-      await this.models.lookUp(agent.model);
-      const setup = this.#setups.of(node, agent.model);
-      const surroundings = await copies.surroundingsOf(node, setup);
+      await this.sessionOf(node).models.lookUp(agent.model);
+      const setup = setups.of(node, agent.model);
+      const surroundings = scope?.surroundings ?? (await copies.surroundingsOf(node, setup));
       const makeHost = (): AgentHost =>
         new AgentHost(
           this,
@@ -221,12 +252,12 @@ export class HostedRun implements RunContext {
         );
       return {
         setup,
-        assignment: this.#setups.assignmentOf(node, this.state.header.prompt, context, surroundings),
+        assignment: setups.assignmentOf(node, this.state.header.prompt, context, surroundings),
         makeHost,
       };
     });
-    // Its children may be at work in its copy.
-    if (node.spawn?.isolated) await this.tree.stopChildren(node, outcome);
+    // Its children may be at work in its copy or workspace.
+    if (node.spawn?.isolated || scope) await this.tree.stopChildren(node, outcome);
     return copies.leave(node, outcome);
   }
 
@@ -247,6 +278,7 @@ export class HostedRun implements RunContext {
     const { state, plan } = this;
     const { id: runId, kind } = state.header;
     const { concurrency, maxBudgetTokens = null, permissionMode } = plan.settings;
+    const isPriced = (this.scopes?.sessions ?? [this.session]).every(({ models }) => models.unpriced.length === 0);
     this.emit({
       type: "run_start",
       runId,
@@ -255,13 +287,18 @@ export class HostedRun implements RunContext {
       resumed: this.#prepared.resumed,
       models: { ...plan.models, parent: kind === "run" ? plan.models.parent : null },
       concurrency,
-      maxBudgetUsd: this.models.unpriced.length > 0 ? null : limitsOf(plan.settings).maxBudgetUsd,
+      maxBudgetUsd: isPriced ? limitsOf(plan.settings).maxBudgetUsd : null,
       maxBudgetTokens,
       permissionMode,
       denies: describeDenials(this.#setups.policy),
     });
     for (const message of warnings) this.warn(message);
     for (const node of state.agents.values()) this.tree.announce(node);
+  }
+
+  /** How its attempts were scored is no part of it. */
+  #verdictOfSuite(isDone: boolean): { status: EndStatus; reason: string | null } {
+    return (isDone ? undefined : this.halt) ?? { status: "completed", reason: null };
   }
 
   #verdict(): { status: EndStatus; reason: string | null } {

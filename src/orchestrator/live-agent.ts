@@ -37,7 +37,7 @@ export class LiveAgent {
     this.model = run.state.modelFor(node);
     this.#claim = claim;
     this.#clockMs = node.runningMs;
-    this.#timeoutMs = ((node.parent && run.plan.settings.childTimeout) ?? Infinity) * 1000;
+    this.#timeoutMs = ((node.parent && run.sessionOf(node).plan.settings.childTimeout) ?? Infinity) * 1000;
     run.record({ type: "status", agentId: node.id, status: "running", model: this.model });
     this.#startClock();
   }
@@ -103,6 +103,12 @@ export class LiveAgent {
     } finally {
       this.#releaseClock();
     }
+  }
+
+  /** Work done for the agent, which heeds its signal by itself and is not charged to its time. */
+  whileClockStands<Value>(work: Promise<Value>): Promise<Value> {
+    this.#holdClock();
+    return work.finally(() => this.#releaseClock());
   }
 
   /** A wait for other agents or a person. Others may need this agent's slot meanwhile. */

@@ -35,7 +35,9 @@ export class Models {
     const ofTypes = Object.values(plan.settings.agents).flatMap(({ model }) =>
       model && model !== "inherit" ? [resolveModelName(model)] : [],
     );
-    this.configured = [...new Set([...(plan.kind === "run" ? [parent] : []), child, small, ...ofTypes])];
+    const named = [...(plan.kind === "run" ? [parent] : []), child, small, ...ofTypes];
+    // The models of a suite are those of its scopes.
+    this.configured = plan.kind === "suite" ? [] : [...new Set(named)];
 
     const { apiKey, baseURL, openai } = plan.inCode;
     const providers = new Set(this.configured.map(providerOf));

@@ -44,6 +44,7 @@ export function deferBeyond(limit: number | undefined): PreparedRun["defer"] {
 /** Refuses a prompt that would not fit even in an empty context. */
 export function checkFits(session: Session, prompt: string): void {
   const { kind, models, files } = session.plan;
+  if (kind === "suite") return;
   const [model, depth] = kind === "run" ? [models.parent, 0] : [models.child, 1];
   const { system, tools, model: info } = new Setups(session, "", []).get(DEFAULT_TYPE, model, depth);
   const own = leastTokensIn(Buffer.byteLength(prompt));

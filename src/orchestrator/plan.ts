@@ -14,7 +14,7 @@ import { resolveHome } from "./stored-runs.js";
 
 /** The options of a run, from all their sources, checked and with every default worked out. */
 export interface Plan {
-  kind: "run" | "map";
+  kind: "run" | "map" | "suite";
   settings: z.output<typeof savedSchema> & { cwd: string };
   files: UserFiles;
   home: string;

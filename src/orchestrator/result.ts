@@ -77,7 +77,7 @@ export interface RunResult {
     | "error_max_structured_output_retries";
   is_error: boolean;
   status: AgentStatus;
-  kind: "run" | "map";
+  kind: "run" | "map" | "suite";
   /** The parent's answer, or a map's count of its items. Present when the status is `completed`. */
   result?: string;
   /** The answer as data, when it had to fit a schema. */
@@ -182,9 +182,10 @@ export function buildResult(state: RunState, dir: string, live: boolean): RunRes
   const undone = new Map(state.workspace.landings.map((landing) => [landing.agent, landing.undone]));
   const agents = nodes.map((node) => agentResult(state, dir, node, unverified(node), undone.get(node.name) ?? false));
   const parent = agents[0] as AgentResult;
-  if (end || !live || header.kind === "map") Object.assign(parent, { status, error: reason });
+  if (end || !live || header.kind !== "run") Object.assign(parent, { status, error: reason });
   if (header.kind === "map")
     parent.summary = `${plural(root.children.length, "item")}: ${countByStatus(root.children)}.`;
+  if (header.kind === "suite") parent.summary = `${plural(state.suite.record?.attempts.length ?? 0, "attempt")}.`;
 
   const usage = emptyUsage();
   const modelUsage: Record<string, ModelUsage> = {};

@@ -40,7 +40,7 @@ export function followUp(state: RunState, text: string): Draft<RunRecord> {
 }
 
 /** Reads the first record of each transcript that may be taken up, which throws if it is of a newer format. */
-function checkFormats(state: RunState, dir: string): void {
+export function checkFormats(state: RunState, dir: string): void {
   for (const node of state.agents.values()) {
     if (node.started && (node.status !== "completed" || node === state.root)) {
       const [_header] = readAgentRecords(runPaths.transcript(dir, node.name), () => undefined);
@@ -56,12 +56,18 @@ interface Reopening {
   decide: (state: RunState) => { drafts: Draft<RunRecord>[]; takeBack?: AgentNode[] };
 }
 
+export function refuseSuite({ header }: RunState): void {
+  if (header.kind === "suite")
+    throw new UsageError(`Run ${header.id} is a suite. Go on with it by \`brood suite resume ${header.id}\`.`);
+}
+
 /** Takes up a stored run. Nothing is written until all that may refuse has passed. */
 async function reopen({ reference, options, prompt, decide }: Reopening, lifetime: Lifetime): Promise<PreparedRun> {
   const dir = findRun(reference, options);
   const lock = await lockRun(dir);
   lifetime.onEnd(() => lock.release());
   const state = replayRun(dir, lifetime.warn);
+  refuseSuite(state);
   checkFormats(state, dir);
   // Damaged lines in these are named when each agent takes up its own transcript.
   const caughtUp = [...missingRecords(state, dir, () => undefined)];

@@ -1,9 +1,11 @@
+import type { AgentNode } from "../transcript/agent-node.js";
 import type { Draft } from "../transcript/jsonl.js";
 import type { RunRecord } from "../transcript/run-records.js";
 import type { RunState } from "../transcript/run-state.js";
 import type { RunEvent } from "./events.js";
 import type { Models } from "./models.js";
 import type { Plan } from "./plan.js";
+import type { Scope } from "./scopes.js";
 import type { Session } from "./session.js";
 import type { Tracing } from "./tracing.js";
 
@@ -22,6 +24,9 @@ export interface RunContext {
   readonly state: RunState;
   readonly tracing: Tracing | undefined;
   readonly halt: Halt | undefined;
+  /** The run's own session, but for an agent in a scope. */
+  sessionOf(node: AgentNode): Session;
+  scopeOf(node: AgentNode): Scope | undefined;
   /** Whether the record reached the disk. If it did not, the run is pausing. */
   record(draft: Draft<RunRecord>): boolean;
   emit(event: RunEvent): void;

@@ -92,6 +92,6 @@ export class RunHooks {
     if (!("tool_name" in input)) return Promise.resolve(false);
     const { tool_name: name, tool_input: given, cwd } = input;
     const access = BUILTIN_TOOLS.get(name)?.access(given, cwd) ?? { kind: "none" };
-    return matchesRule(rule, name, access, given, this.#copies.get(cwd) ?? this.#policy);
+    return matchesRule(rule, name, access, given, this.#copies.get(cwd) ?? { ...this.#policy, cwd });
   }
 }

@@ -37,17 +37,19 @@ export class Setups {
   readonly #session: Session;
   readonly #runDir: string;
   readonly #made = new Map<string, AgentSetup>();
+  readonly #isScope: boolean;
   readonly policy: Policy;
 
   /** `savedDirs` are the outputs of this run and of those that it was forked from. */
-  constructor(session: Session, runDir: string, savedDirs: readonly string[]) {
+  constructor(session: Session, runDir: string, savedDirs: readonly string[], isScope = false) {
+    this.#isScope = isScope;
     this.#session = session;
     this.#runDir = runDir;
     this.policy = { ...session.policy, savedDirs: [...session.policy.savedDirs, ...savedDirs] };
   }
 
   of(node: AgentNode, model: string): AgentSetup {
-    return this.get(typeOf(node), model, node.depth);
+    return this.get(typeOf(node), model, node.level);
   }
 
   get(type: string, model: string, depth: number): AgentSetup {
@@ -81,7 +83,7 @@ export class Setups {
     return {
       id,
       name,
-      parentId: parent?.id ?? null,
+      parentId: spawn?.scope ? null : (parent?.id ?? null),
       type: spawn?.agentType ?? "root",
       surroundings,
       isolated,
@@ -176,7 +178,7 @@ export class Setups {
       mergeAttempts: settings.mergeAttempts,
       stallMs: settings.stallTimeout * 1000,
       reportBytes,
-      deltas: isRoot || settings.childDeltas,
+      deltas: (isRoot && !this.#isScope) || settings.childDeltas,
     };
   }
 }

@@ -18,6 +18,11 @@ async function send(run: HostedRun, { agent, text }: Extract<ControlRequest, { t
   const node = findAgent(state, agent);
   if (!node.parent && state.header.kind === "map")
     throw new UsageError("A map has no parent to read a message. Name one of its children.");
+  if (
+    state.header.kind === "suite" &&
+    (isFinal(node.status) || (tree.live.has(node) && !run.scopeOf(node)) || !node.parent)
+  )
+    throw new UsageError("In a suite, only an agent that has yet to end can be sent a message.");
   const message = node.parent ? `A message from the user:\n${text}` : await asPrompt(run, text);
   run.throwIfOver();
   const hadEnded = isFinal(node.status);
@@ -35,6 +40,7 @@ function stop(run: HostedRun, agent: string | number | undefined): Steered {
 }
 
 function setLimits(run: HostedRun, given: unknown): RunLimits {
+  for (const session of run.scopes?.sessions ?? []) checkLimits(session, given);
   const changes = checkLimits(run.session, given);
   if (Object.keys(changes).length > 0) run.changeLimits(changes);
   return { session_id: run.state.header.id, limits: limitsOf(run.plan.settings), live: true };

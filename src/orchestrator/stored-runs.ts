@@ -150,7 +150,7 @@ export async function openRun(reference: string, options: StoreOptions = {}): Pr
 
 export interface RunListing {
   session_id: string;
-  kind: "run" | "map";
+  kind: RunResult["kind"];
   status: AgentStatus;
   /** ISO 8601. */
   started_at: string;

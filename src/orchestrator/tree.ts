@@ -162,7 +162,8 @@ export class Tree {
     if (this.#run.halt || this.live.has(node) || this.#queued.has(node)) return;
     if (!node.spawn) return this.#start(node, undefined);
     const claim: Claim = {
-      rank: rankOf(node.started, node.depth),
+      // A grader finishes an attempt that has started.
+      rank: rankOf(node.started || node.spawn.scope === "grader", node.depth),
       type: node.spawn.agentType,
       model: this.#run.state.modelFor(node),
       grant: () => this.#start(node, claim),

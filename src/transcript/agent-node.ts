@@ -83,6 +83,21 @@ export class AgentNode {
     return this.attempt === 1 ? this.id : `${this.id}.${this.attempt}`;
   }
 
+  /** In a suite, the agent that opened the scope that it works in, which may be itself. */
+  get head(): AgentNode | undefined {
+    return this.spawn?.scope ? this : this.parent?.head;
+  }
+
+  /** Its depth as `maxDepth` counts it: from its head, if it has one. */
+  get level(): number {
+    return this.depth - (this.head?.depth ?? 0);
+  }
+
+  /** It and all below it. */
+  subtree(): AgentNode[] {
+    return [this, ...this.children.flatMap((child) => child.subtree())];
+  }
+
   /** It and its ancestors, nearest first. */
   lineage(): AgentNode[] {
     return [this, ...(this.parent?.lineage() ?? [])];

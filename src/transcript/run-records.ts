@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { stamp } from "./jsonl.js";
 import { endStatusSchema, outcomeSchema } from "./outcome.js";
+import { scoreRecordSchema, suiteRecordSchema } from "./suite-records.js";
 import { usageSchema } from "./usage.js";
 import { workspaceRecordSchema } from "./workspace-records.js";
 
@@ -30,7 +31,7 @@ export const runRecordSchema = z.discriminatedUnion("type", [
     type: z.literal("run"),
     format: z.number(),
     id: z.string(),
-    kind: z.enum(["run", "map"]),
+    kind: z.enum(["run", "map", "suite"]),
     prompt: z.string(),
     cwd: z.string(),
     /** The folder that brood was started from, by which `last` finds the run. */
@@ -57,6 +58,8 @@ export const runRecordSchema = z.discriminatedUnion("type", [
     isolated: z.boolean().optional(),
     verify: z.string().optional(),
     outputSchema: z.record(z.string(), z.unknown()).optional(),
+    /** In a suite: it leads a job of its own, as a parent does. */
+    scope: z.enum(["attempt", "grader"]).optional(),
   }),
   /** An agent that had ended works again: with its context and a message, or afresh. */
   z.object({
@@ -126,6 +129,8 @@ export const runRecordSchema = z.discriminatedUnion("type", [
   z.object({ ...stamp, type: z.literal("compact"), agentId: z.string() }),
   z.object({ ...stamp, type: z.literal("limits"), limits: z.record(z.string(), z.number()) }),
   workspaceRecordSchema,
+  suiteRecordSchema,
+  scoreRecordSchema,
   z.object({ ...stamp, type: z.literal("stop"), agentId: z.string(), reason: z.string() }),
   z.object({
     ...stamp,

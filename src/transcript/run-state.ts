@@ -3,6 +3,7 @@ import { AgentNode, Batch } from "./agent-node.js";
 import { isFinal } from "./outcome.js";
 import { Questions } from "./questions.js";
 import { ROOT_ID, type RunRecord, type RunRecordOf } from "./run-records.js";
+import { SuiteState } from "./suite-records.js";
 import { addUsage, addUsd, emptyUsage, totalTokens, type Usage } from "./usage.js";
 import { WorkspaceState } from "./workspace-records.js";
 
@@ -28,6 +29,7 @@ export class RunState {
   readonly byModel = new Map<string, { usage: Usage; searches: number; costUsd: number | null }>();
   readonly questions = new Questions();
   readonly workspace = new WorkspaceState();
+  readonly suite = new SuiteState();
   /** Used, or reserved by a permit. */
   committedTokens = 0;
   /** Children that models started, which `maxAgents` limits. */
@@ -101,12 +103,15 @@ export class RunState {
         return;
       case "limits":
         this.session = { ...this.session, options: { ...this.session.options, ...record.limits } };
-        return;
+        return this.suite.changeLimits(record.limits);
       case "question":
       case "answer":
         return this.questions.apply(record);
       case "workspace":
         return this.workspace.apply(record.step);
+      case "suite":
+      case "score":
+        return this.suite.apply(record);
       case "stop":
         if (node) node.stopReason = record.reason;
         return;

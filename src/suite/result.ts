@@ -1,0 +1,121 @@
+import { KILLED } from "../orchestrator/result.js";
+import { findRun, type StoreOptions } from "../orchestrator/stored-runs.js";
+import { isRunLive } from "../orchestrator/run-lock.js";
+import { UsageError } from "../base/errors.js";
+import type { AgentNode } from "../transcript/agent-node.js";
+import type { AgentStatus } from "../transcript/outcome.js";
+import { missingRecords, replayRun } from "../transcript/run-journal.js";
+import { runPaths } from "../transcript/run-paths.js";
+import type { RunState } from "../transcript/run-state.js";
+import type { AttemptEntry, ScoreRecord } from "../transcript/suite-records.js";
+import { addUsage, addUsd, emptyUsage } from "../transcript/usage.js";
+import { summarize, type VariantSummary } from "./statistics/summary.js";
+import type { AttemptResult } from "./suite.js";
+
+export interface SuiteResult {
+  type: "suite_result";
+  session_id: string;
+  name: string;
+  /** `completed` once nothing is left to run, however the attempts were scored. */
+  status: AgentStatus;
+  /** Why the run did not complete. */
+  errors: string[];
+  /** Counts of attempts. */
+  passed: number;
+  failed: number;
+  errored: number;
+  unscored: number;
+  pending: number;
+  /** All that the run has spent, with its graders and the attempts that were run again. */
+  total_cost_usd: number | null;
+  grader_cost_usd: number | null;
+  unconfirmed_usd: number | null;
+  duration_ms: number;
+  variants: VariantSummary[];
+  /** A row an attempt. */
+  cases: AttemptResult[];
+}
+
+export function agentOf(state: RunState, { key }: Pick<AttemptEntry, "key">): AgentNode | undefined {
+  return state.batches.get(key)?.members[0];
+}
+
+/** A score by checks that have since changed is none. */
+export function scoreOf(state: RunState, entry: AttemptEntry): ScoreRecord | undefined {
+  const score = state.suite.scores.get(agentOf(state, entry)?.id ?? "");
+  return score?.checksHash === entry.checksHash ? score : undefined;
+}
+
+function costOf(nodes: readonly AgentNode[]): number | null {
+  return nodes.reduce<number | null>((sum, { costUsd }) => addUsd(sum, costUsd), 0);
+}
+
+export function rowOf(state: RunState, dir: string, entry: AttemptEntry): AttemptResult {
+  const node = agentOf(state, entry);
+  const score = scoreOf(state, entry);
+  const pause = node?.started && state.end?.status === "paused" ? state.end : undefined;
+  const team = node?.subtree() ?? [];
+  const usage = emptyUsage();
+  for (const member of team) addUsage(usage, member.usage);
+  const turns = node?.outcome?.turns ?? 0;
+  // One whose workspace could not be made never got to write a transcript.
+  const hasTranscript = node?.started && !node.outcome?.error?.startsWith(NO_WORKSPACE);
+  return {
+    id: entry.id,
+    variant: entry.variant,
+    repeat: entry.repeat,
+    outcome: score?.outcome ?? (pause ? "errored" : "pending"),
+    reason: (score ?? pause)?.reason ?? null,
+    checks: score?.checks ?? [],
+    answer: node?.outcome?.summary ?? "",
+    agent_id: node?.id ?? null,
+    agent_status: node?.status ?? null,
+    cost_usd: costOf(team),
+    usage,
+    turns,
+    duration_ms: score?.durationMs ?? node?.runningMs ?? 0,
+    transcript_path: hasTranscript ? runPaths.transcript(dir, node.name) : null,
+    case_hash: entry.caseHash,
+  };
+}
+
+/** Opens the error of an attempt whose agent never ran. */
+export const NO_WORKSPACE = "Its workspace could not be made: ";
+
+/** From `run.jsonl` alone. A run with no `run_end` is running if a process holds it, and was killed if none does. */
+export function suiteResultOf(state: RunState, dir: string, live: boolean): SuiteResult {
+  const { header, end, suite, root } = state;
+  const cases = suite.record?.attempts.map((entry) => rowOf(state, dir, entry)) ?? [];
+  const counts = { passed: 0, failed: 0, errored: 0, unscored: 0, pending: 0 };
+  for (const { outcome } of cases) counts[outcome]++;
+  const reason = end ? end.reason : live ? null : KILLED;
+  return {
+    type: "suite_result",
+    session_id: header.id,
+    name: suite.record?.name ?? header.prompt,
+    status: end?.status ?? (live ? "running" : "paused"),
+    errors: reason ? [reason] : [],
+    ...counts,
+    total_cost_usd: state.costUsd,
+    grader_cost_usd: costOf(root.children.filter(({ spawn }) => spawn?.scope === "grader")),
+    unconfirmed_usd: [...state.openPermits.values()].reduce<number | null>((sum, { usd }) => addUsd(sum, usd), 0),
+    duration_ms: state.durationMs,
+    variants: summarize(cases),
+    cases,
+  };
+}
+
+export function replaySuite(dir: string, warn: (message: string) => void = () => undefined): RunState {
+  const state = replayRun(dir, warn);
+  if (state.header.kind === "suite") return state;
+  throw new UsageError(`Run ${state.header.id} is not a suite. \`brood runs\` lists the runs.`);
+}
+
+/** A suite's result as it stands on disk. Opening one changes nothing, and works while it is live. */
+export async function openSuite(reference: string, options: StoreOptions = {}): Promise<SuiteResult> {
+  const dir = findRun(reference, options);
+  const live = await isRunLive(dir);
+  const state = replaySuite(dir);
+  if (!live) for (const draft of missingRecords(state, dir, () => undefined)) state.apply({ n: 0, at: 0, ...draft });
+  return suiteResultOf(state, dir, live);
+}

@@ -1,0 +1,106 @@
+import { existsSync } from "node:fs";
+import { needsWorkspace } from "../../checks/run-checks.js";
+import { DEFAULT_TYPE } from "../../config/agent-types.js";
+import type { AgentNode } from "../../transcript/agent-node.js";
+import { blankOutcome, isFinal } from "../../transcript/outcome.js";
+import type { RunJournal } from "../../transcript/run-journal.js";
+import { runPaths } from "../../transcript/run-paths.js";
+import { ROOT_ID } from "../../transcript/run-records.js";
+import type { AttemptEntry } from "../../transcript/suite-records.js";
+import { agentOf } from "../result.js";
+import type { Attempt, SuitePlan, Task } from "./attempts.js";
+import { isFaultOfRuntime, lastingChecks, patchPath } from "./scoring.js";
+import type { Workspaces } from "./workspace.js";
+
+/** An attempt with its agent. */
+export interface Assigned {
+  task: Task;
+  entry: AttemptEntry;
+  node: AgentNode;
+  /** `run` also stands for going on. */
+  needs: "run" | "score" | "nothing";
+}
+
+/** What an earlier agent of the same task still needs; `afresh` if it is of no more use. */
+function needsOf(
+  task: Task,
+  node: AgentNode,
+  { state, dir }: RunJournal,
+  workspaces: Workspaces,
+): Assigned["needs"] | "afresh" {
+  const { outcome } = node;
+  if (!outcome || !isFinal(node.status))
+    return !existsSync(runPaths.transcript(dir, node.name)) || workspaces.has(node.id) ? "run" : "afresh";
+  if (isFaultOfRuntime(outcome)) return "afresh";
+  const score = state.suite.scores.get(node.id);
+  if (score?.checksHash === task.checksHash && score.outcome !== "errored") return "nothing";
+  if (workspaces.has(node.id)) return "score";
+  if (task.case.isSweBench && !existsSync(patchPath(dir, node))) return "afresh";
+  const isEnough =
+    outcome.status !== "completed" || !task.case.checks.some(needsWorkspace) || lastingChecks(task, score);
+  return isEnough ? "score" : "afresh";
+}
+
+/** Ends the agents that have no part in the suite as it now is. Their transcripts and costs stay. */
+function retire(journal: RunJournal, current: ReadonlySet<AgentNode>): void {
+  for (const node of journal.state.agents.values()) {
+    if (!node.head || current.has(node.head) || isFinal(node.status)) continue;
+    const ended = { status: "cancelled", error: "The suite was resumed, and had no more use for it." } as const;
+    const outcome = { ...(node.outcome ?? blankOutcome("cancelled", null)), ...ended };
+    journal.append({ type: "agent_end", agentId: node.id, runningMs: node.runningMs, outcome });
+  }
+}
+
+/** Records what the suite now consists of. An attempt keeps its agent for as long as that one's work is of use. */
+export function writeAgenda(
+  journal: RunJournal,
+  { suite, attempts }: SuitePlan,
+  given: Record<string, unknown>,
+  workspaces: Workspaces,
+): Assigned[] {
+  const { state } = journal;
+  const findEarlier = state.suite.finder();
+
+  function decide({ task, repeat }: Attempt, position: number): Omit<Assigned, "node"> {
+    const { variant, caseHash, taskHash, checksHash } = task;
+    const { id } = task.case;
+    const old = findEarlier({ id, variant, repeat });
+    const node = old?.taskHash === taskHash ? agentOf(state, old) : undefined;
+    const needs = node ? needsOf(task, node, journal, workspaces) : "afresh";
+    const key = old && needs !== "afresh" ? old.key : `attempt-${state.lastRecord}-${position}`;
+    return {
+      task,
+      entry: { key, id, variant, repeat, caseHash, taskHash, checksHash },
+      needs: needs === "afresh" ? "run" : needs,
+    };
+  }
+
+  const decided = attempts.map(decide);
+  // This goes first, so that a kill among the spawns leaves a run that can be resumed.
+  journal.append({
+    type: "suite",
+    name: suite.name,
+    file: suite.file,
+    given,
+    attempts: decided.map(({ entry }) => entry),
+  });
+  const assigned = decided.map(({ task, entry, needs }) => {
+    const { models, settings } = task.session.plan;
+    if (!agentOf(state, entry))
+      journal.append({
+        type: "spawn",
+        key: entry.key,
+        parentId: ROOT_ID,
+        description: `${entry.id} (${entry.variant}, ${entry.repeat})`,
+        prompt: task.prompt,
+        agentType: DEFAULT_TYPE,
+        model: models.parent,
+        background: false,
+        outputSchema: settings.jsonSchema,
+        scope: "attempt",
+      });
+    return { task, entry, needs, node: agentOf(state, entry) as AgentNode };
+  });
+  retire(journal, new Set(assigned.map(({ node }) => node)));
+  return assigned;
+}

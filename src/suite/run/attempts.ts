@@ -1,0 +1,120 @@
+import { messageOf, UsageError } from "../../base/errors.js";
+import type { Lifetime } from "../../orchestrator/job.js";
+import { checkFits } from "../../orchestrator/new-run.js";
+import type { CommonOptions } from "../../orchestrator/run-options.js";
+import { openSession, type Session } from "../../orchestrator/session.js";
+import type { Case, Suite, Variant } from "../suite.js";
+import { CaseHasher, hashOf } from "./hashes.js";
+import { graderOptionsOf, influential, layered, savable } from "./options.js";
+import { withheldPaths } from "./workspace.js";
+
+/** Shorter prompts fit any window that the system prompt does. */
+const LONG_PROMPT_CHARS = 2000;
+
+/** One case under one variant. Its repeats share this. */
+export interface Task {
+  case: Case;
+  variant: string;
+  prompt: string;
+  session: Session;
+  fingerprints: string[];
+  caseHash: string;
+  taskHash: string;
+  checksHash: string;
+}
+
+export interface Attempt {
+  task: Task;
+  repeat: number;
+}
+
+export interface SuitePlan {
+  suite: Suite;
+  /** In the order in which they are run. */
+  attempts: Attempt[];
+  /** Only if some case has a rubric. */
+  grader: Session | undefined;
+  sessions: Session[];
+  withheld: string[];
+}
+
+export interface Choices {
+  given: CommonOptions;
+  variants: readonly string[] | undefined;
+  graderModel: string | undefined;
+}
+
+function chosenVariants({ variants }: Suite, names: readonly string[] | undefined): Variant[] {
+  const unknown = names?.find((name) => !variants.some((variant) => variant.name === name));
+  if (unknown !== undefined)
+    throw new UsageError(
+      `The suite has no variant "${unknown}". It has ${variants.map(({ name }) => name).join(", ")}.`,
+    );
+  return variants.filter(({ name }) => !names?.length || names.includes(name));
+}
+
+async function refusing<Result>(where: string, work: () => Promise<Result>): Promise<Result> {
+  try {
+    return await work();
+  } catch (error) {
+    throw new UsageError(`${where}: ${messageOf(error)}`);
+  }
+}
+
+/** Repeat, then case, then variant, so that a run stopped early has treated all alike. */
+function interleave(tasks: readonly Task[]): Attempt[] {
+  const attempts = tasks.flatMap((task) =>
+    Array.from({ length: task.case.repeats }, (_, index) => ({ task, repeat: index + 1 })),
+  );
+  return attempts.sort((a, b) => a.repeat - b.repeat);
+}
+
+/** Opens a session for each distinct set of options, and so refuses whatever is wrong before anything is spent. */
+export async function planSuite(suite: Suite, run: Session, choices: Choices, lifetime: Lifetime): Promise<SuitePlan> {
+  const { given } = choices;
+  const { home, settings } = run.plan;
+  const variants = chosenVariants(suite, choices.variants);
+  const withheld = withheldPaths(suite.secretPaths, home);
+  const open = (options: CommonOptions): Promise<Session> =>
+    openSession("run", { ...options, cwd: settings.cwd }, lifetime);
+
+  const graderModel = choices.graderModel ?? suite.graderModel ?? "sonnet";
+  const hasRubric = ({ checks }: Case): boolean => checks.some(({ kind }) => kind === "rubric");
+  const grader = suite.cases.some(hasRubric)
+    ? await refusing("The grader (--grader-model)", () => open(graderOptionsOf(suite, given, graderModel)))
+    : undefined;
+
+  const identities = new Map<object, number>();
+  const identityOf = (code: object): unknown => identities.get(code) ?? identities.set(code, identities.size).get(code);
+  const opened = new Map<string, { session: Session; optionsHash: string }>();
+  async function scopeFor(each: Case, variant: Variant): Promise<{ session: Session; optionsHash: string }> {
+    const key = hashOf([each.options, variant.options], identityOf);
+    const known = opened.get(key);
+    if (known) return known;
+    const session = await open(layered(suite.defaults, each.options, given, variant.options));
+    checkFits(session, "");
+    // What the caller gives in code is not saved, so a resume cannot be held to it.
+    const options = influential(layered(suite.defaults, each.options, savable(given), variant.options));
+    const made = { session, optionsHash: hashOf([options, session.plan.models]) };
+    opened.set(key, made);
+    return made;
+  }
+
+  const hasher = new CaseHasher(withheld);
+  const tasks: Task[] = [];
+  for (const each of suite.cases) {
+    const where = `${each.origin}: case ${each.id}`;
+    const { start, fingerprints, whole: caseHash } = await refusing(where, () => hasher.of(each));
+    const checksHash = hashOf([fingerprints, hasRubric(each) && grader?.plan.models.parent]);
+    for (const variant of variants) {
+      const culprit = Object.keys(each.options).length > 0 ? `${where}, variant` : "Variant";
+      const { session, optionsHash } = await refusing(`${culprit} ${variant.name}`, () => scopeFor(each, variant));
+      const prompt = variant.prompt?.replaceAll("{prompt}", () => each.prompt) ?? each.prompt;
+      if (prompt.length > LONG_PROMPT_CHARS) await refusing(where, async () => checkFits(session, prompt));
+      const taskHash = hashOf([start, variant.prompt, optionsHash]);
+      tasks.push({ case: each, variant: variant.name, prompt, session, fingerprints, caseHash, taskHash, checksHash });
+    }
+  }
+  const sessions = [...[...opened.values()].map(({ session }) => session), ...(grader ? [grader] : [])];
+  return { suite, attempts: interleave(tasks), grader, sessions, withheld };
+}

@@ -1,0 +1,78 @@
+import { join, relative } from "node:path";
+import { entryAt, isInside, realPath } from "../../policy/paths.js";
+import { type Output, withPrograms } from "../../workspace/programs.js";
+import type { WorkspaceSource } from "../suite.js";
+import { remove } from "./files.js";
+
+type Env = Record<string, string>;
+type Git = (...args: string[]) => Promise<Output>;
+type Source = NonNullable<WorkspaceSource["git"]>;
+
+/** The files as the agent found them. */
+const START = "refs/brood/start";
+const AUTHOR = ["-c", "user.name=brood", "-c", "user.email=brood@localhost"];
+
+/** Git on the workspace's own repository, and with nobody's personal settings. */
+function inWorkspace<Result>(cwd: string, env: Env, job: (git: Git) => Promise<Result>, more?: Env): Promise<Result> {
+  const own = { GIT_DIR: join(cwd, ".git"), GIT_WORK_TREE: cwd, GIT_CONFIG_GLOBAL: "/dev/null", ...more };
+  return withPrograms(env, (programs) => job((...args) => programs.git(args, { cwd, env: own })));
+}
+
+/** A repository of that one commit, with nothing that leads to the original or to what came later. */
+export function checkOut(workspace: string, source: Source, secrets: readonly string[], env: Env): Promise<void> {
+  const repository = realPath(source.repository);
+  return inWorkspace(workspace, env, async (git) => {
+    const init = (): Promise<Output> => git("init", "--quiet", "--template=");
+    await init();
+    await git(
+      "-c",
+      "protocol.version=2",
+      "fetch",
+      "--quiet",
+      "--no-tags",
+      "--depth=1",
+      "--",
+      repository,
+      source.commit,
+    );
+    await git("checkout", "--quiet", "--detach", "FETCH_HEAD");
+    await remove(join(workspace, ".git", "FETCH_HEAD"));
+
+    const committed = secrets
+      .filter((path) => path !== repository && isInside(repository, path))
+      .map((path) => join(workspace, relative(repository, path)))
+      .filter((path) => entryAt(path) && isInside(workspace, realPath(path)));
+    if (committed.length === 0) return;
+    for (const path of [...committed, join(workspace, ".git")]) await remove(path);
+    await init();
+    await git("add", "--all", "--force");
+    await git(...AUTHOR, "commit", "--quiet", "--allow-empty", "--message=Start");
+  });
+}
+
+/** Runs `job` with every file staged in an index that is not the agent's. */
+async function withAllStaged<Result>(
+  workspace: string,
+  base: string,
+  env: Env,
+  job: (git: Git) => Promise<Result>,
+): Promise<Result> {
+  const index = `${workspace}.index`;
+  const staging = async (git: Git): Promise<Result> => {
+    await git("read-tree", base);
+    await git("add", "--all");
+    return job(git);
+  };
+  return inWorkspace(workspace, env, staging, { GIT_INDEX_FILE: index }).finally(() => remove(index));
+}
+
+/** So that what the set-up made is no part of the patch. */
+export async function markStart(workspace: string, env: Env): Promise<void> {
+  await withAllStaged(workspace, "HEAD", env, async (git) => git("update-ref", START, (await git("write-tree")).raw));
+}
+
+/** All that has changed since the start, committed or not. */
+export async function patchOf(workspace: string, env: Env): Promise<Buffer> {
+  const plain = ["--binary", "--no-color", "--no-ext-diff", "--no-textconv", "--src-prefix=a/", "--dst-prefix=b/"];
+  return (await withAllStaged(workspace, START, env, (git) => git("diff", "--cached", ...plain, START))).bytes;
+}

@@ -1,0 +1,105 @@
+import { UsageError } from "../../base/errors.js";
+import { type CommonOptions, savedSchema } from "../../orchestrator/run-options.js";
+import type { Suite } from "../suite.js";
+
+type Name = keyof CommonOptions;
+
+/** What all attempts share, and so none can choose. */
+const OF_THE_RUN: readonly Name[] = [
+  "concurrency",
+  "modelConcurrency",
+  "typeConcurrency",
+  "threads",
+  "maxShells",
+  "maxBudgetUsd",
+  "maxBudgetTokens",
+  "maxRpm",
+  "maxTpm",
+  "rateHeadroom",
+  "maxRetries",
+  "retryDelay",
+  "waitOutage",
+  "onAsk",
+  "canUseTool",
+  "cwd",
+  "home",
+  "logLevel",
+  "trust",
+  "ignoreProject",
+  "settingSources",
+  "interactive",
+  "signal",
+];
+const OF_MERGING: readonly Name[] = ["isolation", "verify", "branch"];
+/** These change how a model is reached or watched, and not what it does. */
+const INCIDENTAL: readonly Name[] = ["apiKey", "baseURL", "openai", "childDeltas", "stallTimeout", "verifyTimeout"];
+/** All that a grader takes from the options of the run. */
+const FOR_GRADER: readonly Name[] = [...OF_THE_RUN, ...INCIDENTAL, "models"];
+
+function pick<Options extends object>(options: Options, keep: (name: Name) => boolean): Options {
+  const entries = Object.entries(options).filter(([name, value]) => value !== undefined && keep(name as Name));
+  return Object.fromEntries(entries) as Options;
+}
+
+export function defined<Options extends object>(options: Options): Options {
+  return pick(options, () => true);
+}
+
+/** Those that are plain data and no secret. */
+export function savable(options: CommonOptions): CommonOptions {
+  return pick(options, (name) => name in savedSchema.shape && name !== "trust" && name !== "onAsk");
+}
+
+/** Those that bear on what an agent does. */
+export function influential(options: CommonOptions): CommonOptions {
+  return pick(options, (name) => !OF_THE_RUN.includes(name) && !INCIDENTAL.includes(name));
+}
+
+/** Each layer goes over those before it, but none can lift another's guard. Personal files stay out. */
+export function layered(...layers: CommonOptions[]): CommonOptions {
+  const guards = (kind: "deny" | "ask"): string[] => [...new Set(layers.flatMap((layer) => layer[kind] ?? []))];
+  return {
+    ...(Object.assign({}, ...layers.map(defined)) as CommonOptions),
+    deny: guards("deny"),
+    ask: guards("ask"),
+    models: Object.assign({}, ...layers.map(({ models }) => models)),
+    env: Object.assign({}, ...layers.map(({ env }) => env)),
+    settingSources: [],
+    interactive: false,
+  };
+}
+
+export function runOptionsOf({ defaults }: Suite, given: CommonOptions): CommonOptions {
+  // The root has no model, so it needs no servers, nor types that may name their tools.
+  return { ...layered(defaults, given), mcpServers: {}, agents: {} };
+}
+
+export function graderOptionsOf({ defaults }: Suite, given: CommonOptions, model: string): CommonOptions {
+  const shared = pick(layered(defaults, given), (name) => FOR_GRADER.includes(name));
+  return { ...shared, model, childModel: model, smallModel: model, builtinTools: [], maxDepth: 0 };
+}
+
+export function refuseMisplaced(suite: Suite, given: CommonOptions): void {
+  const own = [
+    ...suite.variants.map(({ name, options }) => ({ where: `Variant ${name}`, options })),
+    ...suite.cases.map(({ id, origin, options }) => ({ where: `${origin}: case ${id}`, options })),
+  ];
+  const shared = [
+    { where: "The suite's `defaults`", options: suite.defaults },
+    { where: "The run", options: given },
+  ];
+  for (const { where, options } of [...shared, ...own]) {
+    const name = OF_MERGING.find((each) => options[each] !== undefined);
+    if (name)
+      throw new UsageError(
+        `${where} sets ${name}, which does not work in a suite. Each attempt has a workspace of its own, and a \`command\` check can test it.`,
+      );
+  }
+  for (const { where, options } of own) {
+    const name = OF_THE_RUN.find((each) => options[each] !== undefined);
+    if (name)
+      throw new UsageError(
+        `${where} sets ${name}, which belongs to the whole run. Move it to \`defaults\`, or give it as a flag.`,
+      );
+  }
+}

@@ -1,0 +1,119 @@
+import { resolve } from "node:path";
+import { UsageError } from "../../base/errors.js";
+import type { Lifetime } from "../../orchestrator/job.js";
+import { createRun } from "../../orchestrator/new-run.js";
+import { checkFormats } from "../../orchestrator/resume.js";
+import { lockRun } from "../../orchestrator/run-lock.js";
+import type { CommonOptions } from "../../orchestrator/run-options.js";
+import { openSession, type Session, sessionRecord } from "../../orchestrator/session.js";
+import { findRun } from "../../orchestrator/stored-runs.js";
+import { StorageError } from "../../transcript/jsonl.js";
+import { missingRecords, RunJournal } from "../../transcript/run-journal.js";
+import type { RunState } from "../../transcript/run-state.js";
+import { loadSuite, type Selection, type SuiteDefinition } from "../read/load.js";
+import { replaySuite } from "../result.js";
+import { writeAgenda } from "./agenda.js";
+import { planSuite, type SuitePlan } from "./attempts.js";
+import { defined, refuseMisplaced, runOptionsOf, savable } from "./options.js";
+import { SuiteRunner } from "./runner.js";
+import { type PreparedSuite, type SuiteJob, startSuiteJob } from "./suite-job.js";
+import { Workspaces } from "./workspace.js";
+
+export interface SuiteOptions extends Selection, CommonOptions {
+  /** The path of a suite or a dataset, or the same in code. */
+  suite: string | SuiteDefinition;
+  /** Grades rubrics, for every variant. */
+  graderModel?: string;
+  /** Run only these. */
+  variants?: string[];
+  /** Keep the workspaces of attempts that passed, too. */
+  keepWorkspaces?: boolean;
+}
+
+interface Opened {
+  session: Session;
+  plan: SuitePlan;
+  /** What a resume starts from. */
+  saved: Partial<SuiteOptions>;
+}
+
+/** Does all that may refuse a suite. */
+async function open(options: SuiteOptions, lifetime: Lifetime, stored?: RunState): Promise<Opened> {
+  const {
+    suite: source,
+    filter,
+    limit,
+    sample,
+    seed,
+    repos,
+    repeats,
+    graderModel,
+    variants,
+    keepWorkspaces,
+    ...given
+  } = options;
+  const selection = { filter, limit, sample, seed, repeats, repos: repos && resolve(repos) };
+  const suite = await loadSuite(source, selection);
+  for (const warning of suite.warnings) lifetime.warn(warning);
+  refuseMisplaced(suite, given);
+  const session = await openSession("suite", runOptionsOf(suite, given), lifetime, stored);
+  const plan = await planSuite(suite, session, { given, variants, graderModel }, lifetime);
+  // A resume may be started from another folder.
+  const places = { cwd: session.plan.settings.cwd, addDir: given.addDir?.map((dir) => resolve(dir)) };
+  const saved = { ...savable({ ...given, ...places }), ...selection, graderModel, variants, keepWorkspaces };
+  return { session, plan, saved };
+}
+
+function schedule(journal: RunJournal, { session, plan, saved }: Opened): Pick<PreparedSuite, "assigned" | "scopes"> {
+  const workspaces = new Workspaces(session.plan.home, journal.state.header.id, plan.withheld);
+  try {
+    const assigned = writeAgenda(journal, plan, saved, workspaces);
+    return { assigned, scopes: new SuiteRunner(plan, assigned, workspaces, saved.keepWorkspaces ?? false) };
+  } catch (error) {
+    throw asRefusal(error);
+  }
+}
+
+function asRefusal(error: unknown): unknown {
+  return error instanceof StorageError ? new UsageError(`${error.message}. Free some space, and try again.`) : error;
+}
+
+/** Runs every case under every variant, each attempt as an agent in a workspace of its own, and scores them. */
+export function runSuite(options: SuiteOptions): SuiteJob {
+  const given = { ...options };
+  return startSuiteJob(given.signal, async (lifetime) => {
+    if (!given.suite) throw new UsageError('The options need a suite, as in: runSuite({ suite: "suite.yaml" }).');
+    const opened = await open(given, lifetime);
+    const created = await createRun(opened.session, { prompt: opened.plan.suite.name, forkedFrom: [] }, lifetime);
+    return { ...created, ...schedule(created.journal, opened) };
+  });
+}
+
+/** Reads the suite again, and runs only the attempts that are missing, errored or changed. */
+export function resumeSuite(reference = "last", options: Partial<SuiteOptions> = {}): SuiteJob {
+  return startSuiteJob(options.signal, async (lifetime) => {
+    const dir = findRun(reference, options);
+    const lock = await lockRun(dir);
+    lifetime.onEnd(() => lock.release());
+    const state = replaySuite(dir, lifetime.warn);
+    checkFormats(state, dir);
+    const { file, given } = state.suite.record ?? {};
+    const suite = options.suite ?? file;
+    if (suite === undefined)
+      throw new UsageError(
+        `Run ${state.header.id} has no suite file. Resume it from the library, as in: resumeSuite(run, { suite }).`,
+      );
+    const opened = await open({ ...given, ...defined(options), suite }, lifetime, state);
+    const { session } = opened;
+    const journal = new RunJournal(dir, state);
+    lifetime.onEnd(() => journal.close());
+    const context = await session.hooks.greet(journal, "resume", undefined, lifetime);
+    try {
+      journal.append({ type: "resume", ...sessionRecord(session) });
+      for (const draft of missingRecords(state, dir, () => undefined)) journal.append(draft);
+    } catch (error) {
+      throw asRefusal(error);
+    }
+    return { session, journal, lock, context, resumed: true, ...schedule(journal, opened) };
+  });
+}

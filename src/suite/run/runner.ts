@@ -1,0 +1,173 @@
+import { setMaxListeners } from "node:events";
+import { existsSync } from "node:fs";
+import { messageOf } from "../../base/errors.js";
+import type { Stop } from "../../loop/host.js";
+import type { HostedRun } from "../../orchestrator/hosted-run.js";
+import type { LiveAgent } from "../../orchestrator/live-agent.js";
+import type { Scope, Scopes } from "../../orchestrator/scopes.js";
+import type { Session } from "../../orchestrator/session.js";
+import { Setups } from "../../orchestrator/setups.js";
+import type { AgentNode } from "../../transcript/agent-node.js";
+import { blankOutcome, isFinal, type Outcome } from "../../transcript/outcome.js";
+import { runPaths } from "../../transcript/run-paths.js";
+import { NO_WORKSPACE, scoreOf } from "../result.js";
+import type { Assigned } from "./agenda.js";
+import type { SuitePlan } from "./attempts.js";
+import { grade } from "./grader.js";
+import { fingerprintsOf, lastingChecks, patchPath, type Scoring, type Verdict, verdictOn } from "./scoring.js";
+import { Secrecy } from "./secrecy.js";
+import type { Workspaces } from "./workspace.js";
+
+/** Gives each attempt its scope and workspace when it gets a slot, and scores it before it gives that up. */
+export class SuiteRunner implements Scopes {
+  readonly sessions: readonly Session[];
+  readonly #plan: SuitePlan;
+  readonly #workspaces: Workspaces;
+  readonly #keepsAll: boolean;
+  readonly #assigned: Map<AgentNode, Assigned>;
+  readonly #setups = new Map<Session, Setups>();
+  /** `since` is when its loop would have begun, had it never been paused. */
+  readonly #open = new Map<AgentNode, Scope & { since: number }>();
+  /** Recorded after the agent's end, so that no score is ever that of an agent which goes on. */
+  readonly #verdicts = new Map<AgentNode, { verdict: Verdict; durationMs: number }>();
+  #run!: HostedRun;
+  #secrecy!: Secrecy;
+
+  constructor(plan: SuitePlan, assigned: readonly Assigned[], workspaces: Workspaces, keepsAll: boolean) {
+    this.sessions = plan.sessions;
+    this.#plan = plan;
+    this.#assigned = new Map(assigned.map((each) => [each.node, each]));
+    this.#workspaces = workspaces;
+    this.#keepsAll = keepsAll;
+  }
+
+  async begin(run: HostedRun): Promise<void> {
+    this.#run = run;
+    this.#secrecy = new Secrecy(this.#plan.suite, run.plan.home);
+    setMaxListeners(0, run.halting.signal, run.signal);
+    for (const name of await this.#workspaces.list()) {
+      const attempt = this.#assigned.get(run.state.agents.get(name) as AgentNode);
+      if (!attempt || attempt.needs === "nothing") this.#tidy(name, attempt && scoreOf(run.state, attempt.entry));
+    }
+    const due = [...this.#assigned.values()].filter(({ needs }) => needs === "score").values();
+    const scoreInTurn = async (): Promise<void> => {
+      for (const attempt of due) if (!run.halt) await this.#scoreAgain(attempt);
+    };
+    await Promise.all(Array.from({ length: run.plan.settings.concurrency }, scoreInTurn));
+  }
+
+  sessionOf(head: AgentNode): Session | undefined {
+    return head.spawn?.scope === "grader" ? this.#plan.grader : this.#assigned.get(head)?.task.session;
+  }
+
+  scopeOf(head: AgentNode): Scope | undefined {
+    return this.#open.get(head);
+  }
+
+  async enter(agent: LiveAgent): Promise<Outcome | undefined> {
+    const { node, signal } = agent;
+    const session = this.sessionOf(node);
+    if (!session) return undefined;
+    const scope = this.#scopeFor(node, session);
+    const task = this.#assigned.get(node)?.task;
+    const opened = { ...scope, since: 0 };
+    this.#open.set(node, opened);
+    // Until it has a transcript, whatever is there may be only half made.
+    if (task && !existsSync(runPaths.transcript(this.#run.dir, node.name))) {
+      const making = {
+        env: scope.surroundings.env,
+        setupTimeoutMs: session.plan.settings.verifyTimeout * 1000,
+        signal,
+      };
+      try {
+        await agent.whileClockStands(this.#workspaces.make(node.id, task.case, making));
+      } catch (error) {
+        const stop = signal.reason as Stop | undefined;
+        return blankOutcome(stop?.status ?? "failed", stop?.error ?? NO_WORKSPACE + messageOf(error));
+      }
+    }
+    opened.since = performance.now() - node.runningMs;
+    return undefined;
+  }
+
+  async leave(agent: LiveAgent, outcome: Outcome): Promise<void> {
+    const { node, signal } = agent;
+    const scope = this.#open.get(node);
+    const attempt = this.#assigned.get(node);
+    this.#open.delete(node);
+    if (!scope || !attempt || !isFinal(outcome.status)) return;
+    const durationMs = scope.since && Math.round(performance.now() - scope.since);
+    agent.retire();
+    const verdict = await verdictOn({ ...this.#scoring(attempt, scope, agent), outcome, signal });
+    // An interrupt is no verdict. A resume scores it.
+    if (verdict.outcome !== "errored" || !this.#run.signal.aborted) this.#verdicts.set(node, { verdict, durationMs });
+  }
+
+  onEnd(head: AgentNode): void {
+    const attempt = this.#assigned.get(head);
+    const scored = this.#verdicts.get(head);
+    this.#verdicts.delete(head);
+    if (!attempt) return;
+    if (scored) this.#record(attempt, scored.verdict, scored.durationMs, false);
+    else if (head.status === "cancelled")
+      this.#record(attempt, { outcome: "errored", reason: head.outcome?.error ?? null, checks: [] }, 0, false);
+  }
+
+  async finish(): Promise<boolean> {
+    await this.#workspaces.close();
+    for (const setups of this.#setups.values()) setups.forget();
+    const { agents } = this.#run.state;
+    const areScored = [...this.#assigned.values()].every(({ needs }) => needs === "nothing");
+    return areScored && [...agents.values()].every(({ parent, status }) => !parent || isFinal(status));
+  }
+
+  #scopeFor(head: AgentNode, session: Session): Scope {
+    const { dir } = this.#run;
+    const setups = this.#setups.get(session) ?? new Setups(session, dir, [runPaths.outputs(dir)], true);
+    this.#setups.set(session, setups);
+    const policy = this.#secrecy.policyIn(this.#workspaces.pathOf(head.id), setups.policy);
+    const surroundings = { policy, env: this.#workspaces.environment(session.env) };
+    // A grader has no workspace, and hooks need a folder that exists.
+    return {
+      session,
+      setups,
+      surroundings: this.#assigned.has(head) ? surroundings : { ...surroundings, policy: setups.policy },
+    };
+  }
+
+  #scoring({ task, node }: Assigned, { surroundings }: Scope, holder?: LiveAgent): Omit<Scoring, "outcome" | "signal"> {
+    const model = this.#plan.grader?.plan.models.parent ?? "";
+    return {
+      task,
+      surroundings,
+      patchPath: patchPath(this.#run.dir, node),
+      grade: (prompt) => grade(this.#run, { model, prompt, attempt: node, holder }),
+    };
+  }
+
+  async #scoreAgain(attempt: Assigned): Promise<void> {
+    const { task, node } = attempt;
+    const { state, signal } = this.#run;
+    const earlier = state.suite.scores.get(node.id);
+    const lasting = this.#workspaces.has(node.id) ? undefined : lastingChecks(task, earlier);
+    const scoring = this.#scoring(attempt, this.#scopeFor(node, task.session));
+    const verdict = await verdictOn({ ...scoring, outcome: node.outcome as Outcome, signal, lasting });
+    if (!signal.aborted) this.#record(attempt, verdict, earlier?.durationMs ?? node.runningMs, lasting !== undefined);
+  }
+
+  #record(attempt: Assigned, verdict: Verdict, durationMs: number, hasLasting: boolean): void {
+    const { task, node } = attempt;
+    const hashes = { checksHash: task.checksHash, fingerprints: fingerprintsOf(task, hasLasting) };
+    const isStored = this.#run.record({ type: "score", agentId: node.id, ...verdict, durationMs, ...hashes });
+    this.#run.emit({ type: "score", agentId: node.id });
+    if (!isStored) return;
+    attempt.needs = "nothing";
+    this.#tidy(node.id, verdict);
+  }
+
+  /** What did not pass is kept to be looked at. With no verdict, the workspace is that of no attempt. */
+  #tidy(name: string, verdict: Verdict | undefined): void {
+    if (this.#keepsAll || verdict?.outcome === "failed" || verdict?.outcome === "errored") return;
+    this.#workspaces.discard(name, (error) => this.#run.warn(`A workspace could not be removed: ${messageOf(error)}`));
+  }
+}

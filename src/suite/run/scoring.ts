@@ -1,0 +1,109 @@
+import { rename, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { messageOf } from "../../base/errors.js";
+import { oneLine } from "../../base/text.js";
+import type { CheckResult } from "../../checks/check.js";
+import { type CheckContext, needsWorkspace, runChecks } from "../../checks/run-checks.js";
+import type { Surroundings } from "../../loop/agent.js";
+import { REQUEST_FAILED, RUNTIME_FAILED } from "../../loop/notices.js";
+import { STOPPED_BY_HOOK } from "../../orchestrator/agent-host.js";
+import { entryAt } from "../../policy/paths.js";
+import { sandboxCommand } from "../../policy/sandbox.js";
+import type { AgentNode } from "../../transcript/agent-node.js";
+import type { Outcome } from "../../transcript/outcome.js";
+import { runPaths } from "../../transcript/run-paths.js";
+import type { ScoreRecord } from "../../transcript/suite-records.js";
+import { NO_WORKSPACE } from "../result.js";
+import type { Task } from "./attempts.js";
+import { makeFolder, placeFiles } from "./files.js";
+import { patchOf } from "./git.js";
+
+const REASON_CHARS = 500;
+
+export type Verdict = Pick<ScoreRecord, "outcome" | "reason" | "checks">;
+
+export interface Scoring extends Pick<CheckContext, "signal" | "grade"> {
+  task: Task;
+  outcome: Outcome;
+  surroundings: Surroundings;
+  patchPath: string;
+  /** Results that stand in for the checks that need a workspace, which is gone. */
+  lasting?: CheckResult[];
+}
+
+export function patchPath(runDir: string, node: AgentNode): string {
+  return join(runPaths.agents(runDir), `${node.name}.patch`);
+}
+
+/** Whether an agent ended for a reason that says nothing about its ability. */
+export function isFaultOfRuntime({ status, error }: Outcome): boolean {
+  if (status === "cancelled") return !error?.startsWith(STOPPED_BY_HOOK);
+  return [NO_WORKSPACE, REQUEST_FAILED, RUNTIME_FAILED].some((opening) => error?.startsWith(opening));
+}
+
+/** The earlier results of the checks that need a workspace, if each is unchanged and passed. */
+export function lastingChecks(
+  { case: { checks }, fingerprints }: Task,
+  score: ScoreRecord | undefined,
+): CheckResult[] | undefined {
+  const wanted = fingerprints.filter((_, index) => checks[index] && needsWorkspace(checks[index]));
+  const results = wanted.map((fingerprint) => score?.checks[score.fingerprints.indexOf(fingerprint)]);
+  return results.every((result): result is CheckResult => result?.outcome === "passed") ? results : undefined;
+}
+
+/** The fingerprints of a verdict's results, in their order: any that lasted come first, and rubrics last. */
+export function fingerprintsOf({ case: { checks }, fingerprints }: Task, hasLasting: boolean): string[] {
+  const rankAt = (index: number): number => {
+    const check = checks[index];
+    return check?.kind === "rubric" ? 2 : hasLasting && check && needsWorkspace(check) ? 0 : 1;
+  };
+  return [0, 1, 2].flatMap((rank) => fingerprints.filter((_, index) => rankAt(index) === rank));
+}
+
+function without(outcome: Verdict["outcome"], reason: string | null): Verdict {
+  return { outcome, reason: reason && oneLine(reason, REASON_CHARS), checks: [] };
+}
+
+async function savePatch({ surroundings: { policy, env }, patchPath: path }: Scoring): Promise<void> {
+  // Once hidden files are in place it is too late to take it again.
+  if (entryAt(path)) return;
+  await writeFile(`${path}.part`, await patchOf(policy.cwd, env), { mode: 0o600 });
+  await rename(`${path}.part`, path);
+}
+
+async function judge(scoring: Scoring): Promise<Verdict> {
+  const { task, outcome, surroundings, lasting, signal, grade } = scoring;
+  const { id: caseId, checks, hidden, vars, isSweBench } = task.case;
+  const { policy, env } = surroundings;
+  const workspace = policy.cwd;
+  if (isFaultOfRuntime(outcome)) return without("errored", outcome.error);
+  if (isSweBench) await savePatch(scoring);
+  if (checks.length === 0) return without("unscored", null);
+  if (outcome.status !== "completed") return without("failed", `${outcome.status}: ${outcome.error}`);
+
+  const due = lasting ? checks.filter((check) => !needsWorkspace(check)) : checks;
+  if (due.some(needsWorkspace)) {
+    await makeFolder(workspace, workspace);
+    await placeFiles(workspace, hidden, []);
+  }
+  // A command runs the agent's code, but is the suite's own and may need the suite's files.
+  const checking = { ...policy, hiddenPaths: [] };
+  const wrap = policy.sandbox ? (command: string): string => sandboxCommand(command, checking) : undefined;
+  const about = { answer: outcome.summary, caseId, variant: task.variant, vars, hiddenPaths: Object.keys(hidden) };
+  const { outcome: found, results } = await runChecks(due, { ...about, workspace, env, signal, wrap, grade });
+  const cause = found === "passed" ? undefined : results.find((result) => result.outcome === found);
+  return {
+    ...without(found, cause ? `${cause.check}: ${cause.output}` : null),
+    checks: [...(lasting ?? []), ...results],
+  };
+}
+
+/** Scores an agent that has ended. Never rejects. */
+export function verdictOn(scoring: Scoring): Promise<Verdict> {
+  return judge(scoring).catch((error: unknown) =>
+    without(
+      "errored",
+      scoring.signal.aborted ? "It was stopped during its checks." : `It could not be scored: ${messageOf(error)}`,
+    ),
+  );
+}

@@ -1,0 +1,61 @@
+import { basename, dirname, join, relative } from "node:path";
+import type { Policy, Rule } from "../../policy/access.js";
+import { isInside, realPath } from "../../policy/paths.js";
+import { runPaths } from "../../transcript/run-paths.js";
+import type { Suite } from "../suite.js";
+import { workspacesIn } from "./workspace.js";
+
+/** What the ids of runs and agents are made of. */
+const ID_CHARACTERS = "0123456789abcdefghijklmnopqrstuvwxyz";
+/** All of a run's folder but the outputs that were saved for agents to read. */
+const RECORDS = ["/*/run.jsonl", "/*/brood.log", "/*/agents"];
+
+/** The rule's text is shown to the agent, so it names no path. */
+function denial(base: string, pattern: string): Rule {
+  return {
+    text: "against reading the suite's own files",
+    tool: "read",
+    scope: { kind: "path", base, pattern, ignoresCase: true },
+  };
+}
+
+/** A deny rule can have no exception, so there is one for each place at which another's path can first differ. */
+function denyAllBut(base: string, own: string): Rule[] {
+  return own.split("").flatMap((character, index) => {
+    const others = `/${own.slice(0, index)}[${ID_CHARACTERS.replace(character, "")}]*`;
+    return character === "/" ? [] : [denial(base, others)];
+  });
+}
+
+/** Keeps from agents whatever could give an answer away: the suite's files, later commits, records, and other attempts. */
+export class Secrecy {
+  readonly #workspaces: string;
+  readonly #rules: Rule[];
+  readonly #hiddenPaths: string[];
+
+  constructor({ secretPaths, cases }: Suite, home: string) {
+    const runs = realPath(runPaths.runs(home));
+    const workspaces = workspacesIn(home);
+    const repositories = new Set(cases.flatMap(({ workspace }) => workspace.git?.repository ?? []));
+    const named = [...secretPaths, ...[...repositories].flatMap((path) => [path, join(path, ".git")])];
+    const real = new Set(named.map((path) => realPath(path)).filter((path) => !isInside(path, workspaces)));
+    const paths = [...real].filter((path) => !real.has(dirname(path)));
+    this.#workspaces = workspaces;
+    this.#hiddenPaths = [...paths, runs, workspaces];
+    this.#rules = [
+      ...paths.map((path) => denial(dirname(path), `/${basename(path).replace(/[\\*?[\]() ]/g, "\\$&")}`)),
+      ...RECORDS.map((pattern) => denial(runs, pattern)),
+    ];
+  }
+
+  /** `hiddenPaths` are for the sandbox. */
+  policyIn(workspace: string, policy: Policy): Policy & { hiddenPaths: readonly string[] } {
+    const others = denyAllBut(this.#workspaces, relative(this.#workspaces, workspace));
+    return {
+      ...policy,
+      cwd: workspace,
+      deny: [...policy.deny, ...this.#rules, ...others],
+      hiddenPaths: this.#hiddenPaths,
+    };
+  }
+}

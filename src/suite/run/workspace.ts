@@ -1,0 +1,89 @@
+import { mkdir, readdir, rmdir } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { oneLine } from "../../base/text.js";
+import { runCheck } from "../../checks/verify.js";
+import { entryAt, realPath } from "../../policy/paths.js";
+import { runPaths } from "../../transcript/run-paths.js";
+import type { Case } from "../suite.js";
+import { copyInto, placeFiles, remove } from "./files.js";
+import { checkOut, markStart } from "./git.js";
+
+const SETUP_OUTPUT_CHARS = 400;
+
+export interface Making {
+  env: Record<string, string>;
+  setupTimeoutMs: number;
+  signal: AbortSignal;
+}
+
+/** Apart from the runs, so that no path a few steps up from a workspace leads to a record. */
+export function workspacesIn(home: string): string {
+  return realPath(join(home, "workspaces"));
+}
+
+/** The real paths that no copy may hold. */
+export function withheldPaths(secretPaths: readonly string[], home: string): string[] {
+  return [...secretPaths, runPaths.runs(home), workspacesIn(home)].map((path) => realPath(path));
+}
+
+/** The folders of one run's attempts. Each is named for its agent, never for its case. */
+export class Workspaces {
+  readonly root: string;
+  readonly #withheld: readonly string[];
+  readonly #removals = new Set<Promise<void>>();
+
+  constructor(home: string, runId: string, withheld: readonly string[]) {
+    this.root = join(workspacesIn(home), runId);
+    this.#withheld = withheld;
+  }
+
+  pathOf(agentId: string): string {
+    return join(this.root, agentId);
+  }
+
+  has(agentId: string): boolean {
+    return entryAt(this.pathOf(agentId))?.isDirectory() ?? false;
+  }
+
+  async make(agentId: string, { workspace: source, isSweBench }: Case, making: Making): Promise<void> {
+    const { env, setupTimeoutMs: timeoutMs, signal } = making;
+    const cwd = this.pathOf(agentId);
+    // Or a slow disk would let the old ones pile up.
+    await Promise.all(this.#removals);
+    await remove(cwd);
+    await mkdir(cwd, { recursive: true, mode: 0o700 });
+    if (source.git) await checkOut(cwd, source.git, this.#withheld, env);
+    if (source.folder) await copyInto(source.folder, cwd, this.#withheld);
+    await placeFiles(cwd, source.files, this.#withheld);
+    if (source.setup) {
+      const { ok, output, timedOut } = await runCheck(source.setup, { cwd, env, timeoutMs, signal });
+      const how = timedOut ? `did not finish in ${timeoutMs / 1000} s (--verify-timeout)` : "failed";
+      if (!ok)
+        throw new Error(`its set-up command ${how}. ${oneLine(output.slice(-SETUP_OUTPUT_CHARS), SETUP_OUTPUT_CHARS)}`);
+    }
+    if (isSweBench) await markStart(cwd, env);
+  }
+
+  discard(name: string, onFailure: (error: unknown) => void): void {
+    const removal = remove(this.pathOf(name))
+      .catch(onFailure)
+      .finally(() => this.#removals.delete(removal));
+    this.#removals.add(removal);
+  }
+
+  list(): Promise<string[]> {
+    return readdir(this.root).catch(() => []);
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.#removals);
+    // It stays if it holds any.
+    await rmdir(this.root).catch(() => undefined);
+  }
+
+  /** `env` for commands in a workspace, where git must not find a repository further up. */
+  environment(env: Record<string, string>): Record<string, string> {
+    const kept = Object.entries(env).filter(([name]) => !/^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR)$/.test(name));
+    return { ...Object.fromEntries(kept), GIT_CEILING_DIRECTORIES: dirname(this.root) };
+  }
+}
