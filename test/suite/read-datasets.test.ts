@@ -57,6 +57,19 @@ describe("a table", () => {
     expect(await refusal({ "d.csv": content })).toContain(problem);
   });
 
+  test("from Python may have NaN for an empty cell", async () => {
+    const { cases } = await load({
+      "d.json": '{"input": "a \\" NaN", "target": 1, "x": NaN}\n{"input": "b", "target": 2}',
+    });
+    expect(cases).toMatchObject([{ prompt: 'a " NaN', vars: { x: "" } }, { prompt: "b" }]);
+  });
+
+  test("may hold a case's keys as JSON in its cells", async () => {
+    const row = { input: "q", checks: '[{"equals": "{x}"}]', files: '{"a": {"content": "{x}"}}', x: "1" };
+    const { cases } = await load({ "d.csv": WRITERS["d.csv"]([row]) });
+    expect(cases).toMatchObject([{ checks: [{ value: "1" }], workspace: { files: { a: { content: "1" } } } }]);
+  });
+
   test("fills a suite's prompt and checks, and its columns are never options", async () => {
     const { cases, secretPaths, folder } = await load({
       "s.yaml": "defaults: { prompt: '{setup} ({model})', checks: [{ equals: '{punchline}' }] }\ncases: d.csv",

@@ -126,6 +126,7 @@ describe("bad input", () => {
     ["{ prompt: p, checks: [{ module: gone.js }] }", "there is no file gone.js"],
     ["{ prompt: p, checks: [{ regex: '(' }] }", "the pattern is not valid"],
     ["{ prompt: p, checks: [{ schema: { type: thing } }] }", "JSON Schema is not valid"],
+    ["{ prompt: p, target: t, jsonSchema: { type: thing } }", "JSON Schema is not valid"],
     ["{ prompt: p, checks: [{ contains: '' }] }", "any answer would pass"],
     ["{ prompt: p, checks: [{ equals: '{target}' }] }", "{target} has no value"],
     ["{ prompt: p, checks: [{ equals: a, command: b }] }", "are two checks"],

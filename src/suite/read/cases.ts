@@ -1,3 +1,4 @@
+import { oneLine } from "../../base/text.js";
 import type { Check } from "../../checks/check.js";
 import type { CommonOptions } from "../../orchestrator/run-options.js";
 import type { Case, Files, WorkspaceSource } from "../suite.js";
@@ -129,7 +130,9 @@ function checksOf(draft: Draft, defaults: Fields, columns: Columns, targets: str
     });
   }
   if (checks.length + written.length === 0 && !draft.isSweBench) {
-    draft.at.fail(`the case ${columns.values.get("id")} has no check. Give it a target or checks.`);
+    const unused =
+      draft.vars.size > 0 ? ` Its columns (${oneLine([...draft.vars.keys()].join(", "), 100)}) check nothing.` : "";
+    draft.at.fail(`the case ${columns.values.get("id")} has no check. Give it a target or checks.${unused}`);
   }
   return checks;
 }

@@ -1,5 +1,4 @@
 import { messageOf } from "../../base/errors.js";
-import { isRecord } from "../../base/records.js";
 import type { Check, CheckFunction, TextTest } from "../../checks/check.js";
 import { type Columns, escapePattern } from "./columns.js";
 import type { Reading } from "./reading.js";
@@ -84,7 +83,7 @@ function readTextTest(kind: string, check: Value, { columns, targets, reading }:
   if (kind === "schema") {
     return {
       kind: "json",
-      schema: schemaAt(main.isMapping ? main : reading.file(pathAt(main, kind, columns, "file"))),
+      schema: reading.schema(main.isMapping ? main : reading.file(pathAt(main, kind, columns, "file"))),
     };
   }
   if (kind === "regex") {
@@ -113,11 +112,6 @@ export function regexTest(at: Value, pattern: string, flags: string): TextTest {
     at.fail(`the pattern is not valid: ${messageOf(error)}.`);
   }
   return pattern ? { kind: "regex", pattern, flags } : at.fail("the pattern is empty, which any answer would pass.");
-}
-
-export function schemaAt(at: Value): Record<string, unknown> {
-  const schema = at.data();
-  return isRecord(schema) ? schema : at.fail("a JSON Schema must be a mapping.");
 }
 
 function timeoutOf(check: Value): number {

@@ -1,6 +1,6 @@
 import { type Draft, SHARED_KEYS, varsOf } from "./cases.js";
 import { namesIn } from "./columns.js";
-import { inspectParts } from "./inspect.js";
+import { inspectParts, messagesText } from "./inspect.js";
 import { parseJson } from "./parse-json.js";
 import { isPromptfooConfig, isPromptfooTest, promptfooConfigDrafts, promptfooDrafts } from "./promptfoo.js";
 import type { Reading } from "./reading.js";
@@ -35,9 +35,8 @@ function rowsOf(root: Value): Value[] {
 
 function rowDraft(at: Value, named: ReadonlySet<string>, reading: Reading): Draft {
   const all = at.fields("a row of a dataset");
-  const isInstance = ["instance_id", "problem_statement"].every((key) =>
-    [...all.keys()].some((name) => name.trim().toLowerCase() === key),
-  );
+  const keys = new Set([...all.keys()].map((name) => name.trim().toLowerCase()));
+  const isInstance = keys.has("instance_id") && (keys.has("problem_statement") || keys.has("base_commit"));
   const known: Fields = new Map();
   const columns: Fields = new Map();
   for (const [name, value] of all) {
@@ -58,9 +57,11 @@ function rowDraft(at: Value, named: ReadonlySet<string>, reading: Reading): Draf
     ...varsOf(at.with(columns), "a row"),
     ...varsOf(fields.get("vars"), "vars"),
   ]);
+  const prompt = fields.get("prompt");
+  if (prompt?.isList) fields.set("prompt", prompt.with(messagesText(prompt)));
   // Beside a prompt, `input` is one more column.
   const input = known.get("input");
-  if (input && fields.has("prompt")) {
+  if (input && prompt) {
     vars.set("input", input.cell());
     fields.delete("input");
   }

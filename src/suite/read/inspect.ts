@@ -26,6 +26,8 @@ export function inspectParts(
     prompt: input && messagesText(input),
     workspace: { files: filesOf(files), ...(setup && { setup: scriptOf(setup, reading) }) },
   };
+  // `{ from }` and `{ content }` are the suite file's forms, and are read as they are there.
+  if (files) rest.set("files", files.with(new Map([...files.fields("files")].filter(([, file]) => file.isMapping))));
   const options = choices ? choicesOf(choices) : [];
   if (options.length === 0) return parts;
 
@@ -48,6 +50,7 @@ export function messagesText(input: Value): string {
   if (!input.isList) return input.text("input");
   const messages = input.items().map((message) => {
     const content = message.get("content") ?? message.fail("a message needs role and content.");
+    if (content.content === null) message.fail("a message's content is null.");
     const parts = content.items().map((part) => {
       const text = part.isMapping ? part.get("text") : part;
       return text?.text("content") ?? part.fail("only text is supported in a message.");
@@ -87,7 +90,8 @@ function choiceCheck(target: Value, options: string[]): Check {
 
 /** As in Inspect, each value is the path of a file if there is one, or else a data URL or the content itself. */
 function filesOf(files: Value | undefined): Files {
-  const entries = [...(files?.fields("files") ?? [])].map(([path, value]): [string, Files[string]] => {
+  const texts = [...(files?.fields("files") ?? [])].filter(([, value]) => !value.isMapping);
+  const entries = texts.map(([path, value]): [string, Files[string]] => {
     const from = pathIfThere(value);
     return [innerPath(value, path), from ? { from } : { content: contentOf(value) }];
   });

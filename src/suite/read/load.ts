@@ -20,7 +20,7 @@ const SUITE_KEYS = ["name", "description", "defaults", "variants", "cases", "$sc
 export async function loadSuite(source: string | SuiteDefinition, selection: Selection = {}): Promise<Suite> {
   const reading = new Reading(selection.repos === undefined ? undefined : resolve(selection.repos));
   const suite = readSuite(source, reading);
-  await verifySchemas(suite.cases, reading);
+  await verifySchemas(reading);
   await pinCommits(suite.cases, reading);
   reading.throwProblems();
 

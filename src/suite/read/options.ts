@@ -30,7 +30,8 @@ export function readOptions(fields: Fields, name: string, own: readonly string[]
     if (own.includes(key)) continue;
     reading.attempt(() => {
       const schema = SCHEMAS.get(key) ?? value.fail(unknownKey(key, name, [...own, ...SCHEMAS.keys()]));
-      if (value.content !== null) options[key] = readOption(key, value, schema);
+      if (value.content === null) return;
+      options[key] = key === "jsonSchema" ? reading.schema(value) : readOption(key, value, schema);
     });
   }
   return options;

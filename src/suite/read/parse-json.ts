@@ -1,10 +1,22 @@
 import { dirname } from "node:path";
 import { printParseErrorCode, visit } from "jsonc-parser";
 import { UsageError } from "../../base/errors.js";
+import { oneLine } from "../../base/text.js";
 import { addField, type Fields, type Place, Value } from "./value.js";
 
+const STRING_OR_NON_FINITE = /"[^"\\\n]*(?:\\.[^"\\\n]*)*"|(NaN|-?Infinity)/g;
+
+/** Python writes NaN for an empty cell, and Infinity, which JSON lacks. */
+function withoutNonFinite(text: string): string {
+  if (!/NaN|Infinity/.test(text)) return text;
+  return text.replace(STRING_OR_NON_FINITE, (string, word?: string) =>
+    word === "NaN" ? "null" : word ? `"${word}"` : string,
+  );
+}
+
 /** One JSON value, which may have comments and trailing commas. */
-export function parseJson(path: string, text: string, firstLine = 1): Value {
+export function parseJson(path: string, content: string, firstLine = 1): Value {
+  const text = withoutNonFinite(content);
   const folder = dirname(path);
   const placeAt = (line: number): Place => ({ origin: `${path}:${firstLine + line}`, folder });
   const roots: Value[] = [];
@@ -35,9 +47,10 @@ export function parseJson(path: string, text: string, firstLine = 1): Value {
             typeof literal === "number" ? text.slice(offset, offset + length) : undefined,
           ),
         ),
-      onError: (code, _offset, _length, line) => {
+      onError: (code, offset, length, line) => {
         const problem = printParseErrorCode(code).replace(/\B[A-Z]/g, " $&");
-        throw new UsageError(`${placeAt(line).origin}: not valid JSON: ${problem.toLowerCase()}.`);
+        const found = oneLine(text.slice(offset, offset + length), 30) || "the end";
+        throw new UsageError(`${placeAt(line).origin}: not valid JSON: ${problem.toLowerCase()} at ${found}.`);
       },
     },
     { allowTrailingComma: true, allowEmptyContent: true },
@@ -53,5 +66,5 @@ export function parseJsonLines(path: string, text: string): Value {
 
 /** Programs write both forms under either ending, so the content decides. */
 export function isJsonLines(text: string): boolean {
-  return /^\s*\{.*\}[ \t]*\n\s*\{/.test(text.replace(/[\u2028\u2029]/g, ""));
+  return /^\s*\{[^\n]*\}[ \t]*\n\s*\{/.test(text);
 }

@@ -1,5 +1,15 @@
 import { dirname } from "node:path";
-import { isAlias, isMap, isScalar, isSeq, LineCounter, type ParsedNode, parseAllDocuments, type YAMLMap } from "yaml";
+import {
+  isAlias,
+  isMap,
+  isScalar,
+  isSeq,
+  LineCounter,
+  type ParsedNode,
+  parseAllDocuments,
+  type YAMLError,
+  type YAMLMap,
+} from "yaml";
 import { UsageError } from "../../base/errors.js";
 import { addField, type Fields, type Place, Value } from "./value.js";
 
@@ -48,10 +58,17 @@ export function parseYaml(path: string, text: string): Value {
 
   const roots = documents
     .map(({ errors: [error], contents }) => {
-      if (error) throw new UsageError(`${placeAt(error.pos[0]).origin}: not valid YAML: ${error.message}.`);
+      if (error) throw new UsageError(`${placeAt(error.pos[0]).origin}: not valid YAML: ${causeOf(error, text)}.`);
       return valueOf(contents, placeAt(contents?.range[0] ?? 0));
     })
     .filter((root) => !root.isBlank);
   const all = roots.flatMap((root) => root.items());
   return roots.length === 1 ? (roots[0] as Value) : new Value(all, { origin: `${path}:1`, folder });
+}
+
+/** The parser's own words do not name the characters that cannot be seen. */
+function causeOf({ message, pos: [offset] }: YAMLError, text: string): string {
+  const line = text.slice(text.lastIndexOf("\n", offset - 1) + 1).split("\n", 1)[0] ?? "";
+  if (/^ *\t/.test(line)) return "indent with spaces, not tabs";
+  return /(^ *|[:-])\u00A0/.test(line) ? "this line has a no-break space. Type a plain one" : message;
 }

@@ -1,5 +1,5 @@
 import type { Check, TextTest } from "../../checks/check.js";
-import { containsTest, regexTest, schemaAt } from "./checks.js";
+import { containsTest, regexTest } from "./checks.js";
 import { escapePattern } from "./columns.js";
 import { loaded, render, type Vars } from "./promptfoo-text.js";
 import type { Reading } from "./reading.js";
@@ -49,7 +49,7 @@ export function readAssertion(at: Value, vars: Vars, reading: Reading): Check {
   const value = loaded(at.get("value") ?? at.with(null), reading);
   const common = { origin: at.place.origin, ...(type !== written && { not: true }) };
   if (type.endsWith("-json")) {
-    const schema = value.isBlank ? {} : { schema: schemaAt(value.isMapping ? value : parsed(value)) };
+    const schema = value.isBlank ? {} : { schema: reading.schema(value.isMapping ? value : parsed(value)) };
     return { kind: "json", ...schema, ...(type === "contains-json" && { within: true }), ...common };
   }
   if (value.content === null) at.fail(`the assertion ${written} needs a value.`);
@@ -83,7 +83,7 @@ function valuesOf(value: Value, vars: Vars): string[] {
 
 function parsed(value: Value): Value {
   try {
-    return parseYaml("", value.text("a schema"));
+    return value.with(parseYaml("", value.text("a schema")).content);
   } catch {
     return value.fail("the schema is neither JSON nor YAML.");
   }

@@ -2,6 +2,7 @@ import { isUtf8 } from "node:buffer";
 import { homedir } from "node:os";
 import { extname, resolve } from "node:path";
 import { UsageError } from "../../base/errors.js";
+import { isRecord } from "../../base/records.js";
 import { lineAt, notUtf8, readBytes, readText, statOf } from "../../config/files/text-file.js";
 import { isJsonLines, parseJson, parseJsonLines } from "./parse-json.js";
 import { parseTable } from "./parse-table.js";
@@ -16,6 +17,8 @@ export const MOST_ATTEMPTS = 100_000;
 export class Reading {
   readonly warnings = new Set<string>();
   readonly secretPaths = new Set<string>();
+  /** By their JSON, so that each is compiled once. */
+  readonly schemas = new Map<string, { schema: Record<string, unknown>; origin: string }>();
   readonly #problems = new Set<string>();
   readonly #files = new Map<string, Value>();
 
@@ -48,6 +51,16 @@ export class Reading {
     throw new UsageError([...shown, ...(more > 0 ? [`And ${more} more.`] : [])].join("\n"));
   }
 
+  /** A JSON Schema, which is noted to be compiled later. */
+  schema(at: Value): Record<string, unknown> {
+    const schema = at.data();
+    if (!isRecord(schema)) return at.fail("a JSON Schema must be a mapping.");
+    const key = JSON.stringify(schema);
+    const noted = this.schemas.get(key) ?? { schema, origin: at.place.origin };
+    this.schemas.set(key, noted);
+    return noted.schema;
+  }
+
   text(path: string): string {
     const text = readText(path, MAX_FILE_BYTES);
     if (text === undefined) throw new UsageError(`${path}: there is no such file.`);
@@ -73,6 +86,7 @@ export class Reading {
       throw new UsageError(`${path}:1: ${ending} files are not read. Save it as CSV or JSONL.`);
     }
     const text = this.text(path);
+    if (/^\s*```/.test(text)) throw new UsageError(`${path}:1: starts with a Markdown fence. Remove the \`\`\` lines.`);
     if (/^\.(csv|tsv|tab)$/.test(ending)) return parseTable(path, text, columns);
     if (!/^\.(json[cl]?|ndjson)$/.test(ending)) return parseYaml(path, text);
     const isLines = isJsonLines(text) || (/^\.(jsonl|ndjson)$/.test(ending) && !/^\s*(\[|\{\s*\n)/.test(text));

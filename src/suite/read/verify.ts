@@ -5,14 +5,9 @@ import { Programs } from "../../workspace/programs.js";
 import type { Case } from "../suite.js";
 import type { Reading } from "./reading.js";
 
-/** Compiles each distinct schema once. */
-export async function verifySchemas(cases: Case[], reading: Reading): Promise<void> {
-  const seen = new Set<string>();
-  for (const check of cases.flatMap(({ checks }) => checks)) {
-    const test = check.kind === "file" ? check.test : check;
-    if (test?.kind !== "json" || !test.schema || seen.has(JSON.stringify(test.schema))) continue;
-    seen.add(JSON.stringify(test.schema));
-    await compileSchema(test.schema).catch((error: unknown) => reading.report(`${check.origin}: ${messageOf(error)}`));
+export async function verifySchemas(reading: Reading): Promise<void> {
+  for (const { schema, origin } of reading.schemas.values()) {
+    await compileSchema(schema).catch((error: unknown) => reading.report(`${origin}: ${messageOf(error)}`));
   }
 }
 

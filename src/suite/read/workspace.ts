@@ -48,13 +48,14 @@ export function readHidden(value: Value | undefined, columns: Columns, secretPat
     if (item.isMapping) {
       const wrapped = item.get("files");
       const isWrapped = wrapped?.isMapping && !wrapped.get("from") && item.fields("hidden").size === 1;
-      return Object.entries(readFiles(isWrapped ? wrapped : item, "hidden", columns));
+      const files = readFiles(isWrapped ? wrapped : item, "hidden", columns);
+      for (const file of Object.values(files)) if ("from" in file) secretPaths.add(file.from);
+      return Object.entries(files);
     }
     const path = pathAt(item, "hidden", columns, "file or folder");
     secretPaths.add(path);
     return contentOf(item, path).map((from): [string, Files[string]] => [basename(from), { from }]);
   });
-  for (const [, file] of entries) if ("from" in file) secretPaths.add(file.from);
   return Object.fromEntries(entries);
 }
 
