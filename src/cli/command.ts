@@ -12,30 +12,36 @@ interface CommandHelp {
   examples: string[];
   /** What to tell someone who gave too many arguments. */
   onExtraWords?: string;
+  /** Output formats beside those that every command has. */
+  moreFormats?: readonly string[];
 }
 
 /** Adds a command with what all of them share: examples, the output format, and a refusal of stray words. */
 export function addCommand(program: Command, usage: string, help: CommandHelp): Command {
+  const caller = program.parent ? `brood ${program.name()}` : "brood";
+  const formats = [...OUTPUT_FORMATS, ...(help.moreFormats ?? [])];
   return program
     .command(usage)
     .summary(help.summary)
     .description(`${help.summary}. ${help.details}`)
     .optionsGroup("Options:")
     .helpOption("-h, --help", "show this help")
-    .addOption(new Option("--output-format <format>", "what standard output gets").choices(OUTPUT_FORMATS))
+    .addOption(new Option("--output-format <format>", "what standard output gets").choices(formats))
     .option("--json", "short for --output-format json")
     .addHelpText("after", `\nExamples:\n${help.examples.map((example) => `  ${example}`).join("\n")}`)
-    .showHelpAfterError(`Run \`brood ${usage.split(" ")[0]} --help\` for its arguments and options.`)
+    .showHelpAfterError(`Run \`${caller} ${usage.split(" ")[0]} --help\` for its arguments and options.`)
     .allowExcessArguments()
     .hook("preAction", ({ args, registeredArguments }) => {
       const extra = args[registeredArguments.length];
       if (extra === undefined || registeredArguments.at(-1)?.variadic) return;
-      throw new UsageError(`Unexpected argument "${extra}". ${help.onExtraWords ?? `The usage is: brood ${usage}`}`);
+      throw new UsageError(
+        `Unexpected argument "${extra}". ${help.onExtraWords ?? `The usage is: ${caller} ${usage}`}`,
+      );
     });
 }
 
-export function outputFormatOf(command: Command): OutputFormat {
-  const { outputFormat, json } = command.opts<{ outputFormat?: OutputFormat; json?: boolean }>();
+export function outputFormatOf<More extends string = never>(command: Command): OutputFormat | NoInfer<More> {
+  const { outputFormat, json } = command.opts<{ outputFormat?: OutputFormat | More; json?: boolean }>();
   if (json && outputFormat && outputFormat !== "json")
     throw new UsageError(`--json and --output-format ${outputFormat} disagree. Give one of them.`);
   return outputFormat ?? (json ? "json" : "text");

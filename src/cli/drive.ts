@@ -1,16 +1,17 @@
-import type { AgentResult, CommonOptions, Job, RunResult } from "../index.js";
+import type { AgentResult, CommonOptions, Job, RunEvent, RunResult } from "../index.js";
 import type { EffectiveSettings } from "../orchestrator/inspect.js";
 import { answerLines } from "./answer.js";
 import type { OutputFormat } from "./command.js";
 import { summaryLines } from "./ending/summary.js";
 import { EXIT } from "./exit-codes.js";
-import { Interruption } from "./interruption.js";
+import type { Interruption } from "./interruption.js";
 import { Board } from "./progress/board.js";
 import type { Display } from "./progress/display.js";
 import { Notices } from "./progress/notices.js";
 import { plainDisplay, quietDisplay } from "./progress/plain.js";
 import { Screen } from "./progress/screen.js";
 import { stderr, stdout } from "./terminal/output.js";
+import { watch } from "./watch.js";
 
 type StartJob = (options: Pick<CommonOptions, "signal" | "canUseTool">) => Job;
 
@@ -42,32 +43,13 @@ export async function drive(
   const board = new Board(parent);
   const notices = new Notices(board, settings);
   const screen = new Screen(await displayFor(format, board));
-  const canUseTool =
-    settings?.onAsk === "prompt" ? (await import("./questions/prompter.js")).prompter(screen, board) : undefined;
-  const interruption = new Interruption();
-  const onStop = (): void => {
-    if (interruption.exitCode === EXIT.interrupted) screen.say("Stopping. Press Ctrl-C again to quit at once.");
+  const onEvent = (event: RunEvent): void => {
+    board.apply(event, performance.now());
+    for (const line of notices.about(event, performance.now())) screen.say(line);
+    screen.show(event);
   };
-  interruption.signal.addEventListener("abort", onStop);
-
-  const job = startJob({ signal: interruption.signal, canUseTool });
-  try {
-    for await (const event of job) {
-      board.apply(event, performance.now());
-      for (const line of notices.about(event, performance.now())) screen.say(line);
-      screen.show(event);
-      if (format !== "stream-json") continue;
-      if (process.stdout.isTTY) await screen.free();
-      stdout.json(event);
-      await stdout.drained();
-    }
-  } finally {
-    interruption.signal.removeEventListener("abort", onStop);
-    for (const line of notices.heldBack()) screen.say(line);
-    await screen.close();
-  }
-
-  const result = await job.result;
+  const watching = { screen, board, notices, asks: settings?.onAsk === "prompt", streams: format === "stream-json" };
+  const { result, interruption } = await watch(startJob, onEvent, watching);
   process.exitCode = exitCodeOf(result, interruption);
   if (format === "json") stdout.json(result);
   const answer = format === "text" ? [...answerLines(result)] : [];

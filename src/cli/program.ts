@@ -5,6 +5,7 @@ import { MAP_EXAMPLE, RUN_EXAMPLE } from "./examples.js";
 import { addSetupCommands } from "./setup-commands.js";
 import { addStartingCommands } from "./starting-commands.js";
 import { addAnsweringCommands, addHistoryCommands } from "./stored-run-commands.js";
+import { addSuiteCommands } from "./suite/commands.js";
 import { stderr, stdout } from "./terminal/output.js";
 
 const GETTING_STARTED = `
@@ -70,5 +71,6 @@ export function buildProgram(version: string): Command {
   addHistoryCommands(program);
   addAnsweringCommands(program);
   addSetupCommands(program);
+  addSuiteCommands(program);
   return program;
 }

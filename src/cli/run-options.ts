@@ -17,8 +17,9 @@ async function readSchema(path: string): Promise<Record<string, unknown>> {
 }
 
 /** What a command gives the library: the user's flags and variables, over all of the user's files. */
-export async function optionsOf(command: Command): Promise<CommonOptions> {
+export async function optionsOf(command: Command, { flagsOnly = false } = {}): Promise<CommonOptions> {
   const { jsonSchema: path } = command.opts<{ jsonSchema?: string }>();
-  const options = { ...givenSettings(command), settingSources: SETTING_SOURCES };
+  const given = givenSettings(command, { flagsOnly });
+  const options = flagsOnly ? given : { ...given, settingSources: SETTING_SOURCES };
   return path === undefined ? options : { ...options, jsonSchema: await readSchema(path) };
 }

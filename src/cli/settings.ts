@@ -68,7 +68,8 @@ export function addSettings(command: Command, only?: readonly OptionName[]): Com
     command.addOption(option.helpGroup(only ? "Options:" : (heading ?? OTHER_HEADING)));
     if (syntax === "switch") command.addOption(new Option(negationOf(name)).hideHelp());
   }
-  if (only) return command;
+  // Those of `brood suite`, the only commands within another, read no variable.
+  if (only || command.parent?.parent) return command;
   return command.addHelpText(
     "after",
     "\nEach option from Models on is also read from a variable, below flags:\nBROOD_MAX_DEPTH for --max-depth.",
@@ -139,11 +140,11 @@ function fromVariable(setting: Setting): unknown {
 }
 
 /** The options that the user gave, by flag or else by variable. The library checks their values. */
-export function givenSettings(command: Command): SettingsInput {
+export function givenSettings(command: Command, { flagsOnly = false } = {}): SettingsInput {
   const flags = command.opts<Record<string, string | string[] | boolean | undefined>>();
   const entries = SETTINGS.map((setting) => {
     const flag = flags[setting.name];
-    if (flag === undefined) return [setting.name, fromVariable(setting)];
+    if (flag === undefined) return [setting.name, flagsOnly ? undefined : fromVariable(setting)];
     return [setting.name, parseSetting(setting, [flag].flat().map(String), flagOf(setting.name))];
   });
   return Object.fromEntries(entries.filter(([, value]) => value !== undefined));

@@ -13,7 +13,7 @@ import { alike, attemptsOf } from "./statistics-support.js";
 const SEEDED = { seed: 6, numRuns: 200 };
 const PIECES = [
   ..."=+-@'\",;|`\\<>&*_#[]()! \t\r\n\0\x1b\x85\u2028\ud800\uffff".split(""),
-  ...["]]>", "<script>", "<!--", "![a](b)", "http://a.example", "&amp;", "007", "é", "😀", "word"],
+  ..."]]> <script> <!-- ![a](b) http://a.example &amp; 007 é 😀 word".split(" "),
 ];
 const awkward = fc.array(fc.constantFrom(...PIECES), { minLength: 1, maxLength: 12 }).map((parts) => parts.join(""));
 
@@ -94,7 +94,9 @@ describe("Markdown", () => {
     const tagsWith = (text: string) => markdown.render(formatSuite(filledWith(text), "markdown")).match(/<[^>]*>/g);
     const plain = tagsWith("word");
     fc.assert(
-      fc.property(awkward, (text) => void expect(tagsWith(text)).toEqual(plain)),
+      fc.property(awkward, (text) => {
+        expect(tagsWith(text)).toEqual(plain);
+      }),
       SEEDED,
     );
   });

@@ -32,7 +32,7 @@ function costOfAllItems(result: RunResult): number {
 }
 
 /** A run that a budget paused would pause again at once under the same one. */
-function raisedBudget(result: RunResult, { settings, projectedUsd = 0 }: Circumstances): string {
+export function raisedBudget(result: RunResult, { settings, projectedUsd = 0 }: Circumstances): string {
   const { status, subtype, errors, unconfirmed_usd } = result;
   const { maxBudgetUsd, maxBudgetTokens } = settings;
   if (status !== "paused") return "";

@@ -11,14 +11,16 @@ const MOST_ROWS = 40;
 /** Left for the lines that opened the run, where the terminal is tall enough to spare them. */
 const ROWS_ABOVE = 8;
 
+type Picture = (room: Size, now: number) => Line[];
+
 function roomIn({ columns, rows }: Size): Size {
   // The last column and row stay empty: writing there makes some terminals wrap or scroll.
   const free = Math.max(1, rows - 1);
   return { columns: columns - 1, rows: Math.min(MOST_ROWS, Math.max(free - ROWS_ABOVE, Math.min(free, 12))) };
 }
 
-/** For terminals: a tree that is redrawn at a fixed rate, however fast events come, below the lines that stay. */
-export function liveDisplay(board: Board): Display {
+/** Redraws `frame` at a fixed rate, however fast events come, below the lines that stay. `lasting` takes its place. */
+export function redrawingDisplay(frame: Picture, lasting: Picture = () => []): Display {
   const stream = process.stderr;
   // A terminal that does not know its size reports zero.
   const terminal = {
@@ -37,8 +39,10 @@ export function liveDisplay(board: Board): Display {
   let isHidden = false;
 
   function draw(): void {
-    if (isHidden || !board.start || stderr.closed.aborted) return;
-    drawn = ["", ...frameLines(board, roomIn({ ...terminal, rows: terminal.rows - 1 }), performance.now())];
+    if (isHidden || stderr.closed.aborted) return;
+    const lines = frame(roomIn({ ...terminal, rows: terminal.rows - 1 }), performance.now());
+    if (lines.length === 0) return;
+    drawn = ["", ...lines];
     update(drawn.map((line) => render(line, stderr.colour)).join("\n"));
   }
 
@@ -67,10 +71,17 @@ export function liveDisplay(board: Board): Display {
       clearInterval(timer);
       stream.off("resize", erase);
       erase();
-      // A tree stays only if it is whole. For a larger one, the counts and failures that end the run say more.
-      const room = roomIn(terminal);
-      if (board.children.length === 0 || board.children.length >= room.rows) return;
-      for (const line of ["", ...treeLines(board, room, performance.now())]) stderr.line(line);
+      for (const line of lasting(roomIn(terminal), performance.now())) stderr.line(line);
     },
   };
+}
+
+/** For terminals: the tree of agents. */
+export function liveDisplay(board: Board): Display {
+  return redrawingDisplay(
+    (room, now) => (board.start ? frameLines(board, room, now) : []),
+    // A tree stays only if it is whole. For a larger one, the counts and failures that end the run say more.
+    (room, now) =>
+      board.children.length === 0 || board.children.length >= room.rows ? [] : ["", ...treeLines(board, room, now)],
+  );
 }

@@ -1,0 +1,50 @@
+import { UsageError } from "../../base/errors.js";
+import { oneLine, plural } from "../../base/text.js";
+import { refuseMisplaced } from "../../suite/run/options.js";
+import type { AttemptResult, CommonOptions } from "../../index.js";
+import { type Column, tableLines } from "../show/table.js";
+import { printData, stderr, warningLine } from "../terminal/output.js";
+import { cellText } from "../terminal/width.js";
+import { type Preview, sizeOf } from "./preview.js";
+import type { SuiteFormat } from "./results.js";
+
+type Place = Pick<AttemptResult, "id" | "variant" | "repeat">;
+type Planned = Place & { prompt: string };
+
+const COLUMNS: Column<Planned>[] = [
+  { heading: "CASE", cell: ({ id }) => cellText(id) },
+  { heading: "VARIANT", cell: ({ variant }) => cellText(variant) },
+  { heading: "REPEAT", cell: ({ repeat }) => String(repeat), alignRight: true },
+  { heading: "PROMPT", cell: ({ prompt }) => cellText(oneLine(prompt, 100)) },
+];
+
+function attemptsOf({ suite, variants }: Preview): Planned[] {
+  const attempts = suite.cases.flatMap(({ id, prompt, repeats }) =>
+    variants.flatMap((variant) =>
+      Array.from({ length: repeats }, (_, index) => ({ id, variant, repeat: index + 1, prompt })),
+    ),
+  );
+  return attempts.sort((a, b) => a.repeat - b.repeat);
+}
+
+function keyOf({ id, variant, repeat }: Place): string {
+  return JSON.stringify([id, variant, repeat]);
+}
+
+/** Lists the attempts in the order in which they would start, less those that `earlier` has a result for. */
+export async function printAttempts(
+  preview: Preview,
+  options: CommonOptions,
+  format: SuiteFormat,
+  earlier?: readonly AttemptResult[],
+): Promise<void> {
+  if (format !== "text" && format !== "json" && format !== "stream-json")
+    throw new UsageError(`--dry-run has no result to write as ${format}. Use text, json or stream-json.`);
+  refuseMisplaced(preview.suite, options);
+  const done = new Set(earlier?.filter(({ outcome }) => outcome !== "pending" && outcome !== "errored").map(keyOf));
+  const attempts = attemptsOf(preview).filter((attempt) => !done.has(keyOf(attempt)));
+  await stderr.lines(preview.suite.warnings.map(warningLine));
+  await printData(format, attempts, () => (attempts.length > 0 ? tableLines(COLUMNS, attempts) : []), attempts);
+  const which = earlier ? " missing or errored, beside any whose case or options have changed" : "";
+  stderr.line(`${sizeOf(preview)}: ${plural(attempts.length, "attempt")}${which}. Nothing was run.`);
+}
