@@ -27,6 +27,7 @@ export type { CommonOptions } from "./orchestrator/run-options.js";
 export { listRuns, type OpenedRun, openRun, type RunListing, type StoreOptions } from "./orchestrator/stored-runs.js";
 export type { PermissionMode } from "./policy/access.js";
 export type { HookEvent, HookFunction, HookInput, HookOutput, HooksOption } from "./policy/hooks/config.js";
+export { formatSuite, type ReportFormat } from "./suite/formats/format.js";
 export {
   type CaseDefinition,
   type CheckDefinition,

@@ -148,3 +148,16 @@ test("the patch of a SWE-bench instance becomes its prediction", async () => {
     },
   ]);
 });
+
+test("the rules that guard the answers leave ordinary commands alone", async () => {
+  const commands = [
+    "for f in *.txt; do wc -l $f; done",
+    'node -e "console.log(1)"',
+    "cat > t.sh <<'E'\necho hi\nE\nsh t.sh",
+    'cd "$PWD" && find . -name "*.txt" | xargs cat',
+    "git init -q . && git status --short",
+  ];
+  const { suite, server } = await suiteScene(delegating(...commands.map(bash)));
+  await suite({ cases: [asking("a", { files: { "a.txt": "a" } })] }, unasked).result;
+  expect(server.requests[1]?.results.filter(({ isError }) => isError)).toEqual([]);
+});
