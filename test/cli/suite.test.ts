@@ -104,6 +104,14 @@ describe("suite run", () => {
     expect(types).toEqual(["suite_start", "attempt_end", "attempt_end", "suite_result"]);
   });
 
+  test("is listed as a suite, and its tree points to the scores", async () => {
+    const { command } = await scene(echo, { files });
+    await command([...RUN, "all.csv"]);
+    const [runs, shown] = await Promise.all([command(["runs"]), command(["show", "last"])]);
+    expect(runs.stdout).toContain("suite: all");
+    expect(shown.stdout).toContain("brood suite report ");
+  });
+
   test("reads neither variables nor personal files", async () => {
     const personal = { "CLAUDE.md": "MY OWN RULES", ".claude/settings.json": '{ "model": "haiku" }' };
     const { command, server } = await scene(echo, { files: { ...files, ...personal } });

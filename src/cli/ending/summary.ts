@@ -11,6 +11,7 @@ import type { Line, Span } from "../terminal/text.js";
 import { changeLines } from "./changes.js";
 import { denialLines } from "./denials.js";
 import { GROUPS_SHOWN, groupsOf, someOf } from "./lists.js";
+import { suggestion } from "./suggestion.js";
 
 export function isHalted({ status }: RunResult): boolean {
   return status === "paused" || status === "cancelled";
@@ -74,4 +75,6 @@ export function* summaryLines(result: RunResult, settings?: EffectiveSettings, m
   yield* citationLines(result.agents, most);
   yield* denialLines(result.permission_denials, settings);
   yield* questionLines(result, most);
+  // An agent that completed may well have answered wrongly.
+  if (result.kind === "suite") yield suggestion("See what passed with", `suite report ${result.session_id}`);
 }

@@ -12,7 +12,10 @@ const COLUMNS: Column<RunListing>[] = [
   { heading: "STATUS", cell: ({ status }) => ({ text: status, tone: toneOf(status) }) },
   { heading: "CHILDREN", cell: (run) => String(run.children), alignRight: true },
   { heading: "COST", cell: (run) => formatUsd(run.total_cost_usd), alignRight: true },
-  { heading: "PROMPT", cell: ({ kind, prompt }) => cellText(oneLine(kind === "map" ? `map: ${prompt}` : prompt, 100)) },
+  {
+    heading: "PROMPT",
+    cell: ({ kind, prompt }) => cellText(oneLine(kind === "run" ? prompt : `${kind}: ${prompt}`, 100)),
+  },
 ];
 
 export async function printRuns(format: OutputFormat): Promise<void> {

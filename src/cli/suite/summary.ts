@@ -10,14 +10,11 @@ import type { Line } from "../terminal/text.js";
 import { cellText } from "../terminal/width.js";
 
 function variantTable(figures: readonly Figure[], variants: readonly VariantSummary[]): Line[] {
-  const columns = figures.map(
-    (figure, index): Column<VariantSummary> => ({
-      heading: figure.heading,
-      cell: (variant) => figure.of(variant),
-      // A table never pads its last column.
-      alignRight: index < figures.length - 1,
-    }),
-  );
+  const columns = figures.map((figure): Column<VariantSummary> => {
+    // A table never aligns its last column, so these come aligned.
+    const width = Math.max(figure.heading.length, ...variants.map((variant) => figure.of(variant).length));
+    return { heading: figure.heading.padStart(width), cell: (variant) => figure.of(variant).padStart(width) };
+  });
   return tableLines([{ heading: "Variant", cell: ({ variant }) => cellText(variant) }, ...columns], variants);
 }
 
