@@ -8,6 +8,7 @@ import { addSetupCommands } from "./setup-commands.js";
 import { addStartingCommands } from "./starting-commands.js";
 import { addSteeringCommands } from "./steering-commands.js";
 import { addAnsweringCommands, addHistoryCommands } from "./stored-run-commands.js";
+import { addSuiteCommands } from "./suite/commands.js";
 import { stderr, stdout } from "./terminal/output.js";
 
 const GETTING_STARTED = `
@@ -66,5 +67,6 @@ export function buildProgram(version: string): Command {
   addAnsweringCommands(program);
   addRemoveCommand(program);
   addSetupCommands(program);
+  addSuiteCommands(program);
   return program;
 }

@@ -68,7 +68,8 @@ export function addSettings(command: Command, only?: readonly OptionName[], desc
     command.addOption(option.helpGroup(only ? "Options:" : (heading ?? OTHER_HEADING)));
     if (syntax === "switch") command.addOption(new Option(negationOf(name)).hideHelp());
   }
-  if (only) return command;
+  // Those of `brood suite`, the only commands within another, read no variable.
+  if (only || command.parent?.parent) return command;
   return command.addHelpText(
     "after",
     "\nEach option from Models on is also read from a variable, below flags:\nBROOD_MAX_DEPTH for --max-depth.",

@@ -14,7 +14,7 @@ import { resolveHome } from "./stored-runs.js";
 
 /** The options of a run, from all their sources, checked and with every default worked out. */
 export interface Plan {
-  kind: "run" | "map";
+  kind: "run" | "map" | "suite";
   settings: z.output<typeof savedSchema> & { cwd: string };
   /** Those that the caller gave, now or before. The files are read again at a resume, and may by then have lost their trust. */
   asked: Record<string, unknown>;

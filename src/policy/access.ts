@@ -55,6 +55,8 @@ export interface Policy {
   savedDirs: readonly string[];
   /** Shell commands run under bubblewrap. */
   sandbox: boolean;
+  /** Files and folders that a sandboxed command finds empty, as real paths. */
+  hiddenPaths?: readonly string[];
   /** The agent works in `root`, a copy of the user's repository at `mainRoot`. `cwd` is inside `root`. */
   copy?: { root: string; mainRoot: string };
 }

@@ -31,7 +31,7 @@ const readOnly = (path: string): Mount => bind("--ro-bind-try", path);
 const empty = (path: string): Mount => ({ path, args: ["--tmpfs", path] });
 
 /** What a sandboxed command sees, over a read-only view of the whole system. */
-export function sandboxLayout({ cwd, addedDirs, savedDirs, copy }: Policy): SandboxLayout {
+export function sandboxLayout({ cwd, addedDirs, savedDirs, copy, hiddenPaths = [] }: Policy): SandboxLayout {
   const added = addedDirs.filter((folder) => !(copy && isInside(copy.mainRoot, folder)));
   const writable = [...new Set([cwd, copy?.root ?? cwd, ...added])].filter(isPlainFolder);
   const gitEntries = writable.map((folder) => join(folder, ".git"));
@@ -57,7 +57,7 @@ export function sandboxLayout({ cwd, addedDirs, savedDirs, copy }: Policy): Sand
     // As a mount of its own, `.git` cannot be swapped for another.
     ...[...writable, ...repositories].map((path) => bind("--bind", path)),
     ...protectedPaths.map(readOnly),
-    ...hiddenCredentials(),
+    ...hidden([...CREDENTIALS.map((name) => join(homedir(), name)), ...hiddenPaths]),
   ];
   return {
     // A mount hides those made under it before, so outer ones come first.
@@ -73,8 +73,8 @@ function isPlainFolder(path: string): boolean {
   return realPath(path) === path && isFolder(path);
 }
 
-function hiddenCredentials(): Mount[] {
-  return CREDENTIALS.map((name) => join(homedir(), name))
+function hidden(paths: readonly string[]): Mount[] {
+  return paths
     .filter((path) => existsSync(path))
     .map((path) => realPath(path))
     .map((path) => (isFolder(path) ? empty(path) : { path, args: ["--dev-bind", "/dev/null", path] }));

@@ -60,7 +60,7 @@ export interface AgentRow {
 
 export interface RunSummary {
   id: string;
-  kind: "run" | "map";
+  kind: RunListing["kind"];
   prompt: string;
   cwd: string;
   startedAt: number;

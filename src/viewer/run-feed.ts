@@ -142,7 +142,7 @@ export class RunFeed {
 
   #standing(node: AgentNode, run: RunSummary): Pick<AgentRow, "status" | "reason"> {
     const { status, outcome } = node;
-    if (!node.parent && (!run.live || run.kind === "map"))
+    if (!node.parent && (!run.live || run.kind !== "run"))
       return { status: run.status === "killed" ? "paused" : run.status, reason: run.reason };
     if (!run.live && (status === "running" || status === "waiting")) return { status: "paused", reason: CUT_OFF };
     if (run.live && this.#trackOf(node).isQueued) return { status: "queued", reason: null };

@@ -28,6 +28,7 @@ const COMMANDS = [
   "config",
   "trust",
   "doctor",
+  "suite",
 ];
 const read = (path: string) => readFileSync(new URL(`../../${path}`, import.meta.url), "utf8");
 

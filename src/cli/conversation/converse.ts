@@ -34,7 +34,8 @@ function* endingLines({ result, settings, waiting }: Exchange): Iterable<Line> {
 /** Talks with the parent on the terminal, in a new run or in the one that `start.resume` names. Trust is settled. */
 export async function converse(settings: CommonOptions, start: { resume?: string; prompt?: string }): Promise<void> {
   const run = start.resume === undefined ? undefined : await openRun(start.resume, settings);
-  if (run?.result.kind === "map") throw new UsageError(`Run ${run.id} is a map, which has no parent to talk with.`);
+  if (run && run.result.kind !== "run")
+    throw new UsageError(`Run ${run.id} is a ${run.result.kind}, which has no parent to talk with.`);
   const effective = await effectiveSettings(settings, run?.id);
   await checkModels(settings, run);
 

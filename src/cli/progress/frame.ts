@@ -86,7 +86,7 @@ function totalsLine(board: Standing, columns: number, now: number): Line {
 export function treeLines(board: Standing, size: Size, now: number): Line[] {
   const { root, children } = board;
   const columns = Math.min(size.columns, MOST_COLUMNS);
-  const top = board.start?.kind === "map" ? [] : [{ node: root, guide: "" }];
+  const top = board.start && board.start.kind !== "run" ? [] : [{ node: root, guide: "" }];
   const room = size.rows - top.length;
   const shown = children.length <= room ? children : chooseRows(children, room - 1);
   const rows = [...top, ...branches(root, shown, ({ parent }) => parent)].map(({ node, guide }) => {

@@ -25,7 +25,10 @@ const COLUMNS: Column<RunListing>[] = [
   },
   { heading: "CHILDREN", cell: (run) => String(run.children), alignRight: true },
   { heading: "COST", cell: costOf, alignRight: true },
-  { heading: "PROMPT", cell: ({ kind, prompt }) => cellText(oneLine(kind === "map" ? `map: ${prompt}` : prompt, 100)) },
+  {
+    heading: "PROMPT",
+    cell: ({ kind, prompt }) => cellText(oneLine(kind === "run" ? prompt : `${kind}: ${prompt}`, 100)),
+  },
 ];
 
 export async function printRuns(format: OutputFormat): Promise<void> {
