@@ -32,14 +32,9 @@ export { type OpenedRun, openRun, type StoreOptions, type Told } from "./orchest
 export type { PermissionMode } from "./policy/access.js";
 export type { HookEvent, HookFunction, HookInput, HookOutput, HooksOption } from "./policy/hooks/config.js";
 export { formatSuite, type ReportFormat } from "./suite/formats/format.js";
-export {
-  type CaseDefinition,
-  type CheckDefinition,
-  loadSuite,
-  type Selection,
-  type SuiteDefinition,
-} from "./suite/read/load.js";
-export { openSuite, type SuiteResult, suiteResultOf } from "./suite/result.js";
+export { loadSuite } from "./suite/lazy.js";
+export type { CaseDefinition, CheckDefinition, Selection, SuiteDefinition } from "./suite/read/load.js";
+export { openSuite, type SuiteResult } from "./suite/result.js";
 export { type Prediction, predictionsOf } from "./suite/run/predictions.js";
 export { resumeSuite, runSuite, type SuiteOptions } from "./suite/run/run-suite.js";
 export type { SuiteEvent, SuiteJob } from "./suite/run/suite-job.js";

@@ -1,6 +1,6 @@
-import jStat from "jstat";
 import { addUsd } from "../../transcript/usage.js";
 import type { AttemptResult } from "../suite.js";
+import { jStat } from "./jstat.js";
 
 /** The scored attempts at one case. */
 export interface Tally {
@@ -42,5 +42,5 @@ export function totalCost(attempts: readonly Pick<AttemptResult, "cost_usd">[]):
 
 /** Null for no values, or if one is unknown. */
 export function meanOf(values: readonly (number | null)[]): number | null {
-  return values.length > 0 && values.every((value) => value !== null) ? jStat.mean(values) : null;
+  return values.length > 0 && values.every((value) => value !== null) ? jStat().mean(values) : null;
 }

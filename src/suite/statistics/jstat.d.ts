@@ -1,9 +1,0 @@
-declare module "jstat" {
-  const jStat: {
-    normal: { inv(probability: number, mean: number, deviation: number): number };
-    studentt: { inv(probability: number, degreesOfFreedom: number): number };
-    sum(values: readonly number[]): number;
-    mean(values: readonly number[]): number;
-  };
-  export default jStat;
-}
