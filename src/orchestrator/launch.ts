@@ -38,7 +38,7 @@ export async function launch(run: RunContext, agent: LiveAgent, equip: () => Pro
     try {
       const job = { setup, assignment, host, signal, emit };
       const outcome = await (node.parent
-        ? runOnThread(job, plan.threads, suspicion)
+        ? runOnThread(job, { most: plan.threads, isAskedFor: plan.settings.threads !== undefined }, suspicion)
         : runAgent(setup, assignment, host, signal, emit));
       // Mail that came while the agent was ending is still to be read.
       const hasMail = node.mail.some(({ id }) => id > outcome.mailRead);

@@ -3,7 +3,7 @@ import type { Outcome } from "../transcript/outcome.js";
 import { type AgentJob, AgentThread, ThreadLost } from "./agent-thread.js";
 
 /** Agents mostly wait, and a thread costs tens of megabytes, so another starts only when each has this many. */
-const AGENTS_BEFORE_ANOTHER_THREAD = 8;
+const AGENTS_BEFORE_ANOTHER_THREAD = { byDefault: 256, ifAskedFor: 8 };
 /** The agents of a lost thread are spread over this many, and again at each loss, until the culprit is alone. */
 const SPLIT = 4;
 
@@ -18,10 +18,16 @@ export interface Suspicion {
   lostAlone: number;
 }
 
-export async function runOnThread(job: AgentJob, mostThreads: number, suspicion: Suspicion): Promise<Outcome> {
+export interface Threads {
+  most: number;
+  /** The user gave that number. */
+  isAskedFor: boolean;
+}
+
+export async function runOnThread(job: AgentJob, threads: Threads, suspicion: Suspicion): Promise<Outcome> {
   const { Piscina } = await import("piscina");
   const { group } = suspicion;
-  let thread = group ? quarantine.get(group) : leastBusy(mostThreads);
+  let thread = group ? quarantine.get(group) : leastBusy(threads);
   if (!thread) {
     const started: AgentThread = new AgentThread(Piscina, () =>
       group ? quarantine.delete(group) : shared.delete(started),
@@ -42,9 +48,10 @@ export async function runOnThread(job: AgentJob, mostThreads: number, suspicion:
 }
 
 /** Nothing when another thread should start. */
-function leastBusy(mostThreads: number): AgentThread | undefined {
-  const [least] = [...shared].slice(0, mostThreads).sort((a, b) => a.load - b.load);
-  return least && (least.load < AGENTS_BEFORE_ANOTHER_THREAD || shared.size >= mostThreads) ? least : undefined;
+function leastBusy({ most, isAskedFor }: Threads): AgentThread | undefined {
+  const [least] = [...shared].slice(0, most).sort((a, b) => a.load - b.load);
+  const full = AGENTS_BEFORE_ANOTHER_THREAD[isAskedFor ? "ifAskedFor" : "byDefault"];
+  return least && (least.load < full || shared.size >= most) ? least : undefined;
 }
 
 /** Frees what threads hold for a run that has ended. */
