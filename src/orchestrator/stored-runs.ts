@@ -112,10 +112,15 @@ function standInHeader(dir: string): RunRecordOf<"run"> {
   return { n: 1, at: statSync(dir).mtimeMs, type: "run", format: FORMAT, kind, ...origin, ...session };
 }
 
-function adopt(state: RunState, id: string): void {
+/** The agent with that id, or a stand-in for one whose `spawn` line is damaged. */
+export function adopt(state: RunState, id: string): AgentNode {
+  const known = state.agents.get(id);
+  if (known) return known;
   const call = { key: id, parentId: ROOT_ID, description: LOST, prompt: LOST, agentType: LOST, background: false };
   const spawn = { n: 0, at: 0, type: "spawn" as const, ...call };
-  state.agents.set(id, new AgentNode(id, state.agents.size, new Batch(id, state.root, false), spawn));
+  const node = new AgentNode(id, state.agents.size, new Batch(id, state.root, false), spawn);
+  state.agents.set(id, node);
+  return node;
 }
 
 /** A replay for looking only. Where a damaged line started the run or an agent, it makes up enough to show the rest. */
@@ -130,7 +135,7 @@ export function replayIntact(dir: string, warn: Warn, options?: ReadOptions): Ru
   state ??= new RunState(standInHeader(dir));
   // These come last, so that every other agent has the number by which `redo` knows it.
   for (const record of orphaned) {
-    if (!state.agents.has(record.agentId)) adopt(state, record.agentId);
+    adopt(state, record.agentId);
     state.apply(record);
   }
   return state;

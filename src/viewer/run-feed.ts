@@ -4,8 +4,8 @@ import { limitsOf } from "../orchestrator/limits.js";
 import { questionOf } from "../orchestrator/questions.js";
 import { KILLED } from "../orchestrator/result.js";
 import { isRunLive } from "../orchestrator/run-lock.js";
-import { replayIntact } from "../orchestrator/stored-runs.js";
-import { AgentNode, Batch } from "../transcript/agent-node.js";
+import { adopt, replayIntact } from "../orchestrator/stored-runs.js";
+import type { AgentNode } from "../transcript/agent-node.js";
 import { isFinal } from "../transcript/outcome.js";
 import { runPaths } from "../transcript/run-paths.js";
 import { type RunRecord, runRecordSchema } from "../transcript/run-records.js";
@@ -15,7 +15,6 @@ import { Tail } from "./tail.js";
 import { Track } from "./track.js";
 
 const CUT_OFF = "It was at work when the run's process ended.";
-const LOST = "(lost to damage)";
 const QUESTIONS_SHOWN = 50;
 const PROMPT_CHARS = 4000;
 
@@ -78,12 +77,7 @@ export class RunFeed {
   /** They come last, so that every agent has the number that `brood show` gives it. */
   #adoptOrphans(): void {
     for (const [record, time] of this.#orphaned.splice(0)) {
-      const { agents, root } = this.state;
-      const id = record.agentId;
-      const call = { key: id, parentId: root.id, description: LOST, prompt: LOST, agentType: LOST, background: false };
-      const spawn = { n: 0, at: 0, type: "spawn" as const, ...call };
-      const node = agents.get(id) ?? new AgentNode(id, agents.size, new Batch(id, root, false), spawn);
-      agents.set(id, node);
+      const node = adopt(this.state, record.agentId);
       this.state.apply(record);
       this.#trackOf(node).apply(record, time);
     }
