@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import { flagOf } from "../config/options.js";
 import { send, setLimits, stop } from "../orchestrator/control.js";
 import { LIMIT_NAMES, type Limits } from "../orchestrator/limits.js";
+import { findRun, headersOf } from "../orchestrator/stored-runs.js";
 import { ROOT_ID } from "../transcript/run-records.js";
 import { outputFormatOf } from "./command.js";
 import { suggestion } from "./ending/suggestion.js";
@@ -34,7 +35,10 @@ export async function stopAction(
   const isWholeRun = agent_id === ROOT_ID;
   const whom = isWholeRun ? `run ${session_id}` : agent_id;
   await printData(format, stopped, () => [had_ended ? `${whom} had ended already.` : `Stopping ${whom}.`]);
-  if (isWholeRun) stderr.line(suggestion("Continue it later with", `resume ${session_id}`));
+  if (!isWholeRun) return;
+  const [found] = headersOf([findRun(session_id, {})], () => undefined);
+  const resume = found?.header.kind === "suite" ? "suite resume" : "resume";
+  stderr.line(suggestion("Continue it later with", `${resume} ${session_id}`));
 }
 
 export async function limitsAction(run: string, _flags: unknown, command: Command): Promise<void> {

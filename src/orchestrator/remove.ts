@@ -85,6 +85,8 @@ async function deleteTree(path: string): Promise<void> {
 }
 
 async function deleteFolder(dir: string): Promise<void> {
+  // A suite's workspaces go first, since nothing would lead to them afterwards.
+  await deleteTree(join(dirname(dirname(dir)), "workspaces", basename(dir)));
   if ((await lstat(dir)).isSymbolicLink()) return rm(dir);
   // While the journal is there, a deletion that was cut off can be done again; and the lock guards the journal.
   const journal = runPaths.journal(dir);
@@ -92,7 +94,7 @@ async function deleteFolder(dir: string): Promise<void> {
   for (const path of [...paths.filter((other) => other !== journal), journal, dir]) await deleteTree(path);
 }
 
-/** Deletes a run's folder, and the refs that kept its commits. It never deletes a branch. */
+/** Deletes a run's folder, a suite's workspaces, and the refs that kept its commits. It never deletes a branch. */
 export async function remove(run: string, options: RemoveOptions = {}): Promise<Removed> {
   const dir = findRun(run, options);
   const id = basename(dir);

@@ -21,7 +21,7 @@ export interface RunListing {
   cwd: string;
   prompt: string;
   children: number;
-  /** A map's items that have not ended. */
+  /** A map's items that have not ended, or a suite's attempts that have no score. */
   items_left: number;
   total_cost_usd: number | null;
   unconfirmed_usd: number | null;
@@ -29,13 +29,22 @@ export interface RunListing {
 
 type Standing = Pick<RunListing, "status" | "children" | "items_left" | "total_cost_usd" | "unconfirmed_usd">;
 
-async function standingOf(dir: string): Promise<Standing> {
+/** A score by checks that have since changed is none. */
+function attemptsLeft({ suite, batches }: RunState): number {
+  const scoredBy = (key: string): string | undefined =>
+    suite.scores.get(batches.get(key)?.members[0]?.id ?? "")?.checksHash;
+  return suite.record?.attempts.filter(({ key, checksHash }) => scoredBy(key) !== checksHash).length ?? 0;
+}
+
+async function standingOf(dir: string, kind: RunListing["kind"]): Promise<Standing> {
   const tail = Math.max(0, statSync(runPaths.journal(dir)).size - TAIL_BYTES);
   const last = [...readRunRecords(dir, ignore, tail)].at(-1);
-  // The last record of a run that ended has all that a list needs.
-  if (last?.type === "run_end") return standingFrom(last.status, last);
+  // The last record of a run that ended has all that a list needs, but for the attempts that a suite has left.
+  if (last?.type === "run_end" && (kind !== "suite" || last.status === "completed"))
+    return standingFrom(last.status, last);
   const { state, live } = await readRun(dir, ignore);
-  return standingFrom(buildResult(state, dir, live).status, state.totals);
+  const itemsLeft = kind === "suite" ? attemptsLeft(state) : state.totals.itemsLeft;
+  return standingFrom(buildResult(state, dir, live).status, { ...state.totals, itemsLeft });
 }
 
 function standingFrom(
@@ -62,7 +71,7 @@ export async function listRuns({
   const listings: RunListing[] = [];
   for (const { dir, header } of headersOf(runDirs(home), onWarning)) {
     const { id, kind, at, cwd, prompt } = header;
-    const standing = await standingOf(dir).catch((error: unknown) => onWarning(messageOf(error)));
+    const standing = await standingOf(dir, kind).catch((error: unknown) => onWarning(messageOf(error)));
     if (!standing) continue;
     listings.push({ session_id: id, kind, started_at: new Date(at).toISOString(), cwd, prompt, ...standing });
   }
