@@ -194,6 +194,7 @@ export class HostedRun implements RunContext {
     );
     if (state.header.kind === "map")
       this.#deferred = new Set(this.#prepared.defer?.(unfinished.filter(({ parent }) => parent === state.root)));
+    else if (this.scopes) this.#deferred = new Set(state.root.children.filter((head) => this.scopes?.isSetAside(head)));
     // While a conversation waits for its user, nothing else keeps the process alive.
     const keepAlive = setInterval(() => undefined, 2 ** 30);
     await new Promise<void>((resolve) => {

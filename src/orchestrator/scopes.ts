@@ -18,6 +18,8 @@ export interface Scopes {
   readonly sessions: readonly Session[];
   /** Called once, before any agent is taken up. */
   begin(run: HostedRun): Promise<void>;
+  /** Whether a head is left as it is, for a later resume. */
+  isSetAside(head: AgentNode): boolean;
   /** Nothing for a head that has no more part in the run. */
   sessionOf(head: AgentNode): Session | undefined;
   /** Nothing unless the head is between `enter` and `leave`. */

@@ -37,9 +37,14 @@ export interface Session {
 
 const SKILL_TOOL = "Skill";
 
+/** The tools that a rule may name, beside those of MCP servers. */
+export function toolNamesWith(inCode: readonly { name: string }[]): string[] {
+  return [...BUILTIN_TOOLS.keys(), SKILL_TOOL, ...inCode.map(({ name }) => name)];
+}
+
 export function policyOf({ settings, files, inCode }: Plan): Policy {
   const { permissionMode: mode, cwd, addDir: addedDirs, sandbox } = settings;
-  const known = [...BUILTIN_TOOLS.keys(), SKILL_TOOL, ...inCode.tools.map(({ name }) => name)];
+  const known = toolNamesWith(inCode.tools);
   const rulesOf = (kind: "allow" | "ask" | "deny"): Policy["allow"] => {
     const flags = settings[kind].map((text): RuleSource => ({ text, anchor: cwd, origin: `--${kind}` }));
     const own = parseRules(flags, kind, known);

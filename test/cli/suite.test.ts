@@ -11,6 +11,8 @@ const files = {
   "all.csv": "id,input,target\na,say yes,yes\nb,say no,no\n",
   "most.csv": "id,input,target\n007,say =1+1,yes\nb,say no,no\nc,say up,up\nd,say on,on\n",
   "two.yaml": `variants: { plain: {}, mute: { prompt: "mute {prompt}" } }\ncases: all.csv`,
+  "rule.yaml": `cases: all.csv\ndefaults:\n  allow:\n    - Read\n    - Bsh(ls)`,
+  "here.yaml": "cases: all.csv\ndefaults: { workspace: . }",
   "broken.yaml": `cases:
   - { id: fine, prompt: say yes, target: "yes" }
   - { id: wrong, prompt: say no, target: "yes" }
@@ -112,6 +114,20 @@ describe("suite run", () => {
     expect(shown.stdout).toContain("brood suite report ");
   });
 
+  test("is what stop says to resume", async () => {
+    const { command, server } = await scene(() => ({ fault: "hang" }), { files });
+    const running = command([...RUN, "all.csv"]);
+    await until(() => server.requests.length > 0);
+    expect((await command(["stop", "last"])).stderr).toContain("brood suite resume ");
+    await running;
+  });
+
+  test("warns of a report that would become part of a fixture", async () => {
+    const { command } = await scene(echo, { files });
+    const { stderr } = await command([...RUN, "here.yaml", "--report", "r.md", "--dry-run"]);
+    expect(stderr).toContain("r.md is inside the fixture");
+  });
+
   test("reads neither variables nor personal files", async () => {
     const personal = { "CLAUDE.md": "MY OWN RULES", ".claude/settings.json": '{ "model": "haiku" }' };
     const { command, server } = await scene(echo, { files: { ...files, ...personal } });
@@ -171,6 +187,8 @@ describe("suite run", () => {
     ["a rate with no percent sign", "all.csv --min-pass-rate 80", /0\.8 or 80%/],
     ["predictions with no instance", "all.csv --predictions p.jsonl", /SWE-bench/],
     ["an unknown variant", "two.yaml --variant loud --dry-run", /It has plain, mute/],
+    ["a bad rule in the file", "rule.yaml", /rule\.yaml:5: the allow rule Bsh/],
+    ["a bad rule in a dry run's flag", "all.csv --dry-run --deny Bash((", /--deny: the deny rule/],
     ["an unknown flag", "all.csv --repeat 2", /brood suite run --help/],
   ])("%s exits 2 and spends nothing", async ([, args, message]) => {
     const { command, server } = await scene(echo, { files });

@@ -111,6 +111,28 @@ describe("a scope", () => {
     expect(result.cases.reduce((sum, row) => sum + (row.cost_usd ?? 0), 0)).toBeCloseTo(result.total_cost_usd ?? 0, 9);
   });
 
+  test("gives children its model, unless they have their own", async () => {
+    const { suite, requestsOf } = await suiteScene((request) =>
+      request.prompt === "help" ? "right" : delegating(task("help"))(request),
+    );
+    const variants = { same: {}, other: { childModel: "opus" } };
+    await suite({ variants, cases: [asking("a")] }, { model: "haiku" }).result;
+    const families = requestsOf("help").map(({ model }) => /haiku|opus|sonnet/.exec(model)?.[0]);
+    expect(new Set(families)).toEqual(new Set(["haiku", "opus"]));
+  });
+
+  test("has a Stop hook that can send its attempt back to work before it is scored", async () => {
+    const { suite } = await suiteScene(({ lastText }) => (lastText.includes("Try again") ? "right" : "no"));
+    const command = `test -e seen || { touch seen; echo Try again >&2; exit 2; }`;
+    const hooks = { Stop: [{ hooks: [{ type: "command" as const, command }] }] };
+    const checks = [{ file: "seen" }];
+    const result = await suite({ variants: { plain: {}, held: { hooks } }, cases: [asking("a", { checks })] }).result;
+    expect(result.cases).toMatchObject([
+      { outcome: "failed", turns: 1 },
+      { outcome: "passed", turns: 2 },
+    ]);
+  });
+
   test.each([
     [{ concurrency: 2 }, {}, /concurrency.*whole run/],
     [{ verify: "true" }, {}, /verify, which does not work in a suite/],

@@ -1,7 +1,7 @@
 import { UsageError } from "../../base/errors.js";
 import { oneLine, plural } from "../../base/text.js";
-import { refuseMisplaced } from "../../suite/run/options.js";
-import type { AttemptResult, CommonOptions } from "../../index.js";
+import type { AttemptResult } from "../../index.js";
+import { checkOptions, interleave, promptOf } from "../../suite/run/attempts.js";
 import { type Column, tableLines } from "../show/table.js";
 import { printData, stderr, warningLine } from "../terminal/output.js";
 import { cellText } from "../terminal/width.js";
@@ -19,12 +19,13 @@ const COLUMNS: Column<Planned>[] = [
 ];
 
 function attemptsOf({ suite, variants }: Preview): Planned[] {
-  const attempts = suite.cases.flatMap(({ id, prompt, repeats }) =>
-    variants.flatMap((variant) =>
-      Array.from({ length: repeats }, (_, index) => ({ id, variant, repeat: index + 1, prompt })),
-    ),
-  );
-  return attempts.sort((a, b) => a.repeat - b.repeat);
+  const tasks = suite.cases.flatMap((each) => variants.map((variant) => ({ case: each, variant })));
+  return interleave(tasks).map(({ task, repeat }) => ({
+    id: task.case.id,
+    variant: task.variant.name,
+    repeat,
+    prompt: promptOf(task.case, task.variant),
+  }));
 }
 
 function keyOf({ id, variant, repeat }: Place): string {
@@ -34,13 +35,12 @@ function keyOf({ id, variant, repeat }: Place): string {
 /** Lists the attempts in the order in which they would start, less those that `earlier` has a result for. */
 export async function printAttempts(
   preview: Preview,
-  options: CommonOptions,
   format: SuiteFormat,
   earlier?: readonly AttemptResult[],
 ): Promise<void> {
   if (format !== "text" && format !== "json" && format !== "stream-json")
     throw new UsageError(`--dry-run has no result to write as ${format}. Use text, json or stream-json.`);
-  refuseMisplaced(preview.suite, options);
+  await checkOptions(preview.suite, preview.variants, preview.given);
   const done = new Set(earlier?.filter(({ outcome }) => outcome !== "pending" && outcome !== "errored").map(keyOf));
   const attempts = attemptsOf(preview).filter((attempt) => !done.has(keyOf(attempt)));
   await stderr.lines(preview.suite.warnings.map(warningLine));

@@ -1,24 +1,24 @@
 import { UsageError } from "../../base/errors.js";
 import { plural } from "../../base/text.js";
+import type { CommonOptions } from "../../orchestrator/run-options.js";
 import { findRun } from "../../orchestrator/stored-runs.js";
 import { loadSuite } from "../../suite/read/load.js";
 import { replaySuite } from "../../suite/result.js";
-import { defined } from "../../suite/run/options.js";
+import { chosenVariants } from "../../suite/run/attempts.js";
+import { commonOf, overSaved } from "../../suite/run/options.js";
 import type { SuiteOptions } from "../../suite/run/run-suite.js";
-import type { Suite } from "../../suite/suite.js";
+import type { Suite, Variant } from "../../suite/suite.js";
 
 /** What a run would consist of. Finding that out needs no key. */
 export interface Preview {
   suite: Suite;
-  variants: string[];
+  variants: Variant[];
+  given: CommonOptions;
 }
 
 export async function previewOf(options: SuiteOptions): Promise<Preview> {
   const suite = await loadSuite(options.suite, options);
-  const names = suite.variants.map(({ name }) => name);
-  const unknown = options.variants?.find((name) => !names.includes(name));
-  if (unknown !== undefined) throw noSuchVariant("The suite", unknown, names);
-  return { suite, variants: names.filter((name) => options.variants?.includes(name) ?? true) };
+  return { suite, variants: chosenVariants(suite, options.variants), given: commonOf(options) };
 }
 
 /** With the flags that the run was given, under `options`. */
@@ -26,7 +26,7 @@ export async function previewOfStored(run: string, options: Partial<SuiteOptions
   const { header, suite } = replaySuite(findRun(run, options));
   const { file, given } = suite.record ?? {};
   if (file === undefined) throw new UsageError(`Run ${header.id} has no suite file. Its suite was given in code.`);
-  return previewOf({ ...given, ...defined(options), suite: file });
+  return previewOf({ ...overSaved(given, options), suite: file });
 }
 
 export function noSuchVariant(owner: string, wanted: string, names: readonly string[]): UsageError {

@@ -10,7 +10,7 @@ import { optionsOf } from "../run-options.js";
 import { stderr } from "../terminal/output.js";
 import { watch } from "../watch.js";
 import { printAttempts } from "./dry-run.js";
-import { checkPredictedVariant, refuseOverwriting, type ResultFile, resultFiles } from "./files.js";
+import { checkPredictedVariant, refuseOverwriting, type ResultFile, resultFiles, warnOfFixtures } from "./files.js";
 import { type Preview, previewOf, previewOfStored } from "./preview.js";
 import { SuiteProgress } from "./progress.js";
 import { deliver, type ResultFlags, type SuiteFormat } from "./results.js";
@@ -37,16 +37,16 @@ async function suiteOptionsOf(flags: SuiteFlags, command: Command): Promise<Opti
   return { ...options, filter, limit, sample, seed, repeats, repos, graderModel, keepWorkspaces, variants };
 }
 
-/** The suite is read an extra time only where a file's fate depends on it. */
+/** The suite is read an extra time only if files are to be written. */
 async function checkAgainstSuite(files: readonly ResultFile[], read: () => Promise<Preview>): Promise<void> {
-  const predicts = files.some(({ kind }) => kind === "predictions");
-  if (!predicts && !files.some(({ exists }) => exists)) return;
+  if (files.length === 0) return;
   const preview = await read();
   refuseOverwriting(files, preview);
-  if (!predicts) return;
+  warnOfFixtures(files, preview);
+  if (!files.some(({ kind }) => kind === "predictions")) return;
   if (!preview.suite.cases.some(({ isSweBench }) => isSweBench))
     throw new UsageError("--predictions is for SWE-bench instances, and the suite has none.");
-  checkPredictedVariant(preview.variants);
+  checkPredictedVariant(preview.variants.map(({ name }) => name));
 }
 
 async function launchSuite(source: Source, flags: SuiteFlags, command: Command): Promise<void> {
@@ -56,7 +56,7 @@ async function launchSuite(source: Source, flags: SuiteFlags, command: Command):
   await checkAgainstSuite(files, () => source.preview(options));
   if (flags.dryRun) {
     const earlier = source.run === undefined ? undefined : await openSuite(source.run, options);
-    return printAttempts(await source.preview(options), options, format, earlier?.cases);
+    return printAttempts(await source.preview(options), format, earlier?.cases);
   }
 
   const board = new Board();

@@ -1,5 +1,6 @@
 import { basename, extname, resolve } from "node:path";
 import { UsageError } from "../../base/errors.js";
+import type { CommonOptions } from "../../orchestrator/run-options.js";
 import type { Suite, Variant } from "../suite.js";
 import { buildCases, type Draft, nativeDraft, SHARED_KEYS } from "./cases.js";
 import { namesIn } from "./columns.js";
@@ -17,8 +18,11 @@ export type { Selection } from "./select.js";
 const SUITE_KEYS = ["name", "description", "defaults", "variants", "cases", "$schema"];
 
 /** Reads a suite file, a dataset or a suite in code, and checks all of it before `selection` applies. */
-export async function loadSuite(source: string | SuiteDefinition, selection: Selection = {}): Promise<Suite> {
-  const reading = new Reading(selection.repos === undefined ? undefined : resolve(selection.repos));
+export async function loadSuite(
+  source: string | SuiteDefinition,
+  selection: Selection & Pick<CommonOptions, "tools"> = {},
+): Promise<Suite> {
+  const reading = new Reading(selection.repos === undefined ? undefined : resolve(selection.repos), selection.tools);
   const suite = readSuite(source, reading);
   await verifySchemas(reading);
   await pinCommits(suite.cases, reading);

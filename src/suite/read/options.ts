@@ -1,7 +1,10 @@
 import type * as z from "zod";
 import { switchOf } from "../../config/files/front-matter.js";
 import { type CommonOptions, optionsSchema } from "../../orchestrator/run-options.js";
+import { toolNamesWith } from "../../orchestrator/session.js";
+import type { RuleKind } from "../../policy/access.js";
 import { parseHooks } from "../../policy/hooks/config.js";
+import { parseRules } from "../../policy/rules.js";
 import { existingPath, type Reading } from "./reading.js";
 import { type Fields, unknownKey, type Value } from "./value.js";
 
@@ -32,9 +35,21 @@ export function readOptions(fields: Fields, name: string, own: readonly string[]
       const schema = SCHEMAS.get(key) ?? value.fail(unknownKey(key, name, [...own, ...SCHEMAS.keys()]));
       if (value.content === null) return;
       options[key] = key === "jsonSchema" ? reading.schema(value) : readOption(key, value, schema);
+      if (key === "allow" || key === "ask" || key === "deny") checkRules(key, value, reading);
     });
   }
   return options;
+}
+
+/** The run would refuse these too, but could not say where they are written. */
+function checkRules(kind: RuleKind, value: Value, reading: Reading): void {
+  const rules = value.isList ? value.items() : [value];
+  const sources = rules.map((rule) => ({
+    text: rule.text(kind),
+    anchor: rule.place.folder,
+    origin: rule.place.origin,
+  }));
+  for (const problem of parseRules(sources, kind, toolNamesWith(reading.tools)).unsupported) reading.report(problem);
 }
 
 function readOption(key: string, value: Value, schema: z.ZodType): unknown {

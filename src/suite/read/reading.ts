@@ -22,8 +22,11 @@ export class Reading {
   readonly #problems = new Set<string>();
   readonly #files = new Map<string, Value>();
 
-  /** `repos` is the folder of local clones. */
-  constructor(readonly repos: string | undefined) {}
+  /** `repos` is the folder of local clones, and `tools` are those that the run is given in code. */
+  constructor(
+    readonly repos: string | undefined,
+    readonly tools: readonly { name: string }[] = [],
+  ) {}
 
   get hasProblems(): boolean {
     return this.#problems.size > 0;

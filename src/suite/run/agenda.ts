@@ -21,6 +21,12 @@ export interface Assigned {
   needs: "run" | "score" | "nothing";
 }
 
+export interface Agenda {
+  assigned: Assigned[];
+  /** The ids of the agents whose attempts are now run afresh. */
+  replaced: Set<string>;
+}
+
 /** What an earlier agent of the same task still needs; `afresh` if it is of no more use. */
 function needsOf(
   task: Task,
@@ -42,9 +48,13 @@ function needsOf(
 }
 
 /** Ends the agents that have no part in the suite as it now is. Their transcripts and costs stay. */
-function retire(journal: RunJournal, current: ReadonlySet<AgentNode>): void {
+function retire(journal: RunJournal, { assigned, replaced }: Agenda): void {
+  const current = new Set(assigned.map(({ node }) => node));
+  // One that the selection merely leaves out has been paid for, and a wider resume goes on with it.
+  const isSetAside = (head: AgentNode): boolean =>
+    head.spawn?.scope === "attempt" && head.started && !replaced.has(head.id);
   for (const node of journal.state.agents.values()) {
-    if (!node.head || current.has(node.head) || isFinal(node.status)) continue;
+    if (!node.head || current.has(node.head) || isSetAside(node.head) || isFinal(node.status)) continue;
     const ended = { status: "cancelled", error: "The suite was resumed, and had no more use for it." } as const;
     const outcome = { ...(node.outcome ?? blankOutcome("cancelled", null)), ...ended };
     journal.append({ type: "agent_end", agentId: node.id, runningMs: node.runningMs, outcome });
@@ -57,16 +67,18 @@ export function writeAgenda(
   { suite, attempts }: SuitePlan,
   given: Record<string, unknown>,
   workspaces: Workspaces,
-): Assigned[] {
+): Agenda {
   const { state } = journal;
+  const replaced = new Set<string>();
   const findEarlier = state.suite.finder();
 
   function decide({ task, repeat }: Attempt, position: number): Omit<Assigned, "node"> {
     const { variant, caseHash, taskHash, checksHash } = task;
     const { id } = task.case;
     const old = findEarlier({ id, variant, repeat });
-    const node = old?.taskHash === taskHash ? agentOf(state, old) : undefined;
-    const needs = node ? needsOf(task, node, journal, workspaces) : "afresh";
+    const node = old && agentOf(state, old);
+    const needs = node && old.taskHash === taskHash ? needsOf(task, node, journal, workspaces) : "afresh";
+    if (node && needs === "afresh") replaced.add(node.id);
     const key = old && needs !== "afresh" ? old.key : `attempt-${state.lastRecord}-${position}`;
     return {
       task,
@@ -101,6 +113,6 @@ export function writeAgenda(
       });
     return { task, entry, needs, node: agentOf(state, entry) as AgentNode };
   });
-  retire(journal, new Set(assigned.map(({ node }) => node)));
-  return assigned;
+  retire(journal, { assigned, replaced });
+  return { assigned, replaced };
 }

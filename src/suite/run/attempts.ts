@@ -1,11 +1,12 @@
 import { messageOf, UsageError } from "../../base/errors.js";
 import type { Lifetime } from "../../orchestrator/job.js";
+import { planRun } from "../../orchestrator/plan.js";
 import { checkFits } from "../../orchestrator/prompt-size.js";
 import type { CommonOptions } from "../../orchestrator/run-options.js";
-import { openSession, type Session } from "../../orchestrator/session.js";
+import { openSession, policyOf, type Session } from "../../orchestrator/session.js";
 import type { Case, Suite, Variant } from "../suite.js";
 import { CaseHasher, hashOf } from "./hashes.js";
-import { graderOptionsOf, influential, layered, savable } from "./options.js";
+import { attemptOptionsOf, binding, graderOptionsOf, influential, refuseMisplaced, runOptionsOf } from "./options.js";
 import { withheldPaths } from "./workspace.js";
 
 /** Shorter prompts fit any window that the system prompt does. */
@@ -44,7 +45,7 @@ export interface Choices {
   graderModel: string | undefined;
 }
 
-function chosenVariants({ variants }: Suite, names: readonly string[] | undefined): Variant[] {
+export function chosenVariants({ variants }: Suite, names: readonly string[] | undefined): Variant[] {
   const unknown = names?.find((name) => !variants.some((variant) => variant.name === name));
   if (unknown !== undefined)
     throw new UsageError(
@@ -61,12 +62,34 @@ async function refusing<Result>(where: string, work: () => Promise<Result>): Pro
   }
 }
 
+/** Who is to blame for options that cannot work. */
+function sourceOf({ origin, id, options }: Case, { name }: Variant): string {
+  return Object.keys(options).length > 0 ? `${origin}: case ${id}, variant ${name}` : `Variant ${name}`;
+}
+
+/** The prompt that an agent gets. */
+export function promptOf({ prompt }: Case, variant: Variant): string {
+  return variant.prompt?.replaceAll("{prompt}", () => prompt) ?? prompt;
+}
+
 /** Repeat, then case, then variant, so that a run stopped early has treated all alike. */
-function interleave(tasks: readonly Task[]): Attempt[] {
+export function interleave<Each extends Pick<Task, "case">>(tasks: readonly Each[]): { task: Each; repeat: number }[] {
   const attempts = tasks.flatMap((task) =>
     Array.from({ length: task.case.repeats }, (_, index) => ({ task, repeat: index + 1 })),
   );
   return attempts.sort((a, b) => a.repeat - b.repeat);
+}
+
+/** Refuses what `planSuite` would, as far as that is known without a key, a server or a program. */
+export async function checkOptions(suite: Suite, variants: readonly Variant[], given: CommonOptions): Promise<void> {
+  refuseMisplaced(suite, given);
+  policyOf(await planRun("suite", runOptionsOf(suite, given)));
+  const distinct = new Map(suite.cases.map((each) => [hashOf(each.options), each]));
+  for (const each of distinct.values())
+    for (const variant of variants) {
+      const options = attemptOptionsOf(suite, each, given, variant);
+      await refusing(sourceOf(each, variant), async () => policyOf(await planRun("run", options)));
+    }
 }
 
 /** Opens a session for each distinct set of options, and so refuses whatever is wrong before anything is spent. */
@@ -91,10 +114,9 @@ export async function planSuite(suite: Suite, run: Session, choices: Choices, li
     const key = hashOf([each.options, variant.options], identityOf);
     const known = opened.get(key);
     if (known) return known;
-    const session = await open(layered(suite.defaults, each.options, given, variant.options));
+    const session = await open(attemptOptionsOf(suite, each, given, variant));
     checkFits(session, "");
-    // What the caller gives in code is not saved, so a resume cannot be held to it.
-    const options = influential(layered(suite.defaults, each.options, savable(given), variant.options));
+    const options = influential(attemptOptionsOf(suite, each, binding(given), variant));
     const made = { session, optionsHash: hashOf([options, session.plan.models]) };
     opened.set(key, made);
     return made;
@@ -107,9 +129,8 @@ export async function planSuite(suite: Suite, run: Session, choices: Choices, li
     const { start, fingerprints, whole: caseHash } = await refusing(where, () => hasher.of(each));
     const checksHash = hashOf([fingerprints, hasRubric(each) && grader?.plan.models.parent]);
     for (const variant of variants) {
-      const culprit = Object.keys(each.options).length > 0 ? `${where}, variant` : "Variant";
-      const { session, optionsHash } = await refusing(`${culprit} ${variant.name}`, () => scopeFor(each, variant));
-      const prompt = variant.prompt?.replaceAll("{prompt}", () => each.prompt) ?? each.prompt;
+      const { session, optionsHash } = await refusing(sourceOf(each, variant), () => scopeFor(each, variant));
+      const prompt = promptOf(each, variant);
       if (prompt.length > LONG_PROMPT_CHARS) await refusing(where, async () => checkFits(session, prompt));
       const taskHash = hashOf([start, variant.prompt, optionsHash]);
       tasks.push({ case: each, variant: variant.name, prompt, session, fingerprints, caseHash, taskHash, checksHash });

@@ -1,6 +1,8 @@
 import { UsageError } from "../../base/errors.js";
+import { LIMIT_NAMES } from "../../orchestrator/limits.js";
 import { type CommonOptions, savedSchema } from "../../orchestrator/run-options.js";
-import type { Suite } from "../suite.js";
+import type { Case, Suite, Variant } from "../suite.js";
+import type { SuiteOptions } from "./run-suite.js";
 
 type Name = keyof CommonOptions;
 
@@ -35,19 +37,51 @@ const OF_MERGING: readonly Name[] = ["isolation", "verify", "branch"];
 const INCIDENTAL: readonly Name[] = ["apiKey", "baseURL", "openai", "childDeltas", "stallTimeout", "verifyTimeout"];
 /** All that a grader takes from the options of the run. */
 const FOR_GRADER: readonly Name[] = [...OF_THE_RUN, ...INCIDENTAL, "models"];
+const OF_SUITES: readonly string[] = [
+  "suite",
+  "filter",
+  "limit",
+  "sample",
+  "seed",
+  "repos",
+  "repeats",
+  "graderModel",
+  "variants",
+  "keepWorkspaces",
+] satisfies (keyof SuiteOptions)[];
 
 function pick<Options extends object>(options: Options, keep: (name: Name) => boolean): Options {
   const entries = Object.entries(options).filter(([name, value]) => value !== undefined && keep(name as Name));
   return Object.fromEntries(entries) as Options;
 }
 
-export function defined<Options extends object>(options: Options): Options {
+function defined<Options extends object>(options: Options): Options {
   return pick(options, () => true);
+}
+
+/** Those that any run takes. */
+export function commonOf(options: SuiteOptions): CommonOptions {
+  return pick(options, (name) => !OF_SUITES.includes(name));
+}
+
+/** For a resume. What is given now replaces what was saved, but a further guard never lifts an earlier one. */
+export function overSaved(saved: Partial<SuiteOptions> = {}, now: Partial<SuiteOptions>): Partial<SuiteOptions> {
+  const both = (kind: "deny" | "ask"): string[] | undefined =>
+    Array.isArray(saved[kind]) && Array.isArray(now[kind]) ? [...new Set([...saved[kind], ...now[kind]])] : undefined;
+  return { ...saved, ...defined(now), ...defined({ deny: both("deny"), ask: both("ask") }) };
 }
 
 /** Those that are plain data and no secret. */
 export function savable(options: CommonOptions): CommonOptions {
   return pick(options, (name) => name in savedSchema.shape && name !== "trust" && name !== "onAsk");
+}
+
+/**
+ * What a resume holds the caller to. Options in code are not saved, and limits may be changed while the run is live,
+ * which must not cost the attempts that have ended.
+ */
+export function binding(given: CommonOptions): CommonOptions {
+  return pick(savable(given), (name) => !LIMIT_NAMES.some((limit) => limit === name));
 }
 
 /** Those that bear on what an agent does. */
@@ -56,7 +90,7 @@ export function influential(options: CommonOptions): CommonOptions {
 }
 
 /** Each layer goes over those before it, but none can lift another's guard. Personal files stay out. */
-export function layered(...layers: CommonOptions[]): CommonOptions {
+function layered(...layers: CommonOptions[]): CommonOptions {
   const guards = (kind: "deny" | "ask"): string[] => [...new Set(layers.flatMap((layer) => layer[kind] ?? []))];
   return {
     ...(Object.assign({}, ...layers.map(defined)) as CommonOptions),
@@ -67,6 +101,17 @@ export function layered(...layers: CommonOptions[]): CommonOptions {
     settingSources: [],
     interactive: false,
   };
+}
+
+/** `model` is the children's too, or a comparison of models would in part measure another. */
+export function attemptOptionsOf(
+  { defaults }: Suite,
+  each: Case,
+  given: CommonOptions,
+  variant: Variant,
+): CommonOptions {
+  const options = layered(defaults, each.options, given, variant.options);
+  return defined({ ...options, childModel: options.childModel ?? options.model });
 }
 
 export function runOptionsOf({ defaults }: Suite, given: CommonOptions): CommonOptions {

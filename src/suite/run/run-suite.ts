@@ -15,7 +15,7 @@ import type { Selection, SuiteDefinition } from "../read/load.js";
 import { replaySuite } from "../result.js";
 import { writeAgenda } from "./agenda.js";
 import { planSuite, type SuitePlan } from "./attempts.js";
-import { defined, refuseMisplaced, runOptionsOf, savable } from "./options.js";
+import { commonOf, overSaved, refuseMisplaced, runOptionsOf, savable } from "./options.js";
 import { SuiteRunner } from "./runner.js";
 import { type PreparedSuite, type SuiteJob, startSuiteJob } from "./suite-job.js";
 import { Workspaces } from "./workspace.js";
@@ -40,21 +40,10 @@ interface Opened {
 
 /** Does all that may refuse a suite. */
 async function open(options: SuiteOptions, lifetime: Lifetime, stored?: RunState): Promise<Opened> {
-  const {
-    suite: source,
-    filter,
-    limit,
-    sample,
-    seed,
-    repos,
-    repeats,
-    graderModel,
-    variants,
-    keepWorkspaces,
-    ...given
-  } = options;
+  const { suite: source, filter, limit, sample, seed, repos, repeats, graderModel, variants, keepWorkspaces } = options;
+  const given = commonOf(options);
   const selection = { filter, limit, sample, seed, repeats, repos: repos && resolve(repos) };
-  const suite = await loadSuite(source, selection);
+  const suite = await loadSuite(source, { ...selection, tools: given.tools });
   for (const warning of suite.warnings) lifetime.warn(warning);
   refuseMisplaced(suite, given);
   const session = await openSession("suite", runOptionsOf(suite, given), lifetime, stored);
@@ -68,8 +57,9 @@ async function open(options: SuiteOptions, lifetime: Lifetime, stored?: RunState
 function schedule(journal: RunJournal, { session, plan, saved }: Opened): Pick<PreparedSuite, "assigned" | "scopes"> {
   const workspaces = new Workspaces(session.plan.home, journal.state.header.id, plan.withheld);
   try {
-    const assigned = writeAgenda(journal, plan, saved, workspaces);
-    return { assigned, scopes: new SuiteRunner(plan, assigned, workspaces, saved.keepWorkspaces ?? false) };
+    const agenda = writeAgenda(journal, plan, saved, workspaces);
+    const scopes = new SuiteRunner(plan, agenda, workspaces, saved.keepWorkspaces ?? false);
+    return { assigned: agenda.assigned, scopes };
   } catch (error) {
     throw asRefusal(error);
   }
@@ -104,7 +94,7 @@ export function resumeSuite(reference = "last", options: Partial<SuiteOptions> =
       throw new UsageError(
         `Run ${state.header.id} has no suite file. Resume it from the library, as in: resumeSuite(run, { suite }).`,
       );
-    const opened = await open({ ...given, ...defined(options), suite }, lifetime, state);
+    const opened = await open({ ...overSaved(given, options), suite }, lifetime, state);
     const { session } = opened;
     const journal = new RunJournal(dir, state);
     lifetime.onEnd(() => journal.close());

@@ -11,7 +11,7 @@ import type { AgentNode } from "../../transcript/agent-node.js";
 import { blankOutcome, isFinal, type Outcome } from "../../transcript/outcome.js";
 import { runPaths } from "../../transcript/run-paths.js";
 import { NO_WORKSPACE, scoreOf } from "../result.js";
-import type { Assigned } from "./agenda.js";
+import type { Agenda, Assigned } from "./agenda.js";
 import type { SuitePlan } from "./attempts.js";
 import { grade } from "./grader.js";
 import { fingerprintsOf, lastingChecks, patchPath, type Scoring, type Verdict, verdictOn } from "./scoring.js";
@@ -25,6 +25,7 @@ export class SuiteRunner implements Scopes {
   readonly #workspaces: Workspaces;
   readonly #keepsAll: boolean;
   readonly #assigned: Map<AgentNode, Assigned>;
+  readonly #replaced: ReadonlySet<string>;
   readonly #setups = new Map<Session, Setups>();
   /** `since` is when its loop would have begun, had it never been paused. */
   readonly #open = new Map<AgentNode, Scope & { since: number }>();
@@ -33,10 +34,11 @@ export class SuiteRunner implements Scopes {
   #run!: HostedRun;
   #secrecy!: Secrecy;
 
-  constructor(plan: SuitePlan, assigned: readonly Assigned[], workspaces: Workspaces, keepsAll: boolean) {
+  constructor(plan: SuitePlan, { assigned, replaced }: Agenda, workspaces: Workspaces, keepsAll: boolean) {
     this.sessions = plan.sessions;
     this.#plan = plan;
     this.#assigned = new Map(assigned.map((each) => [each.node, each]));
+    this.#replaced = replaced;
     this.#workspaces = workspaces;
     this.#keepsAll = keepsAll;
   }
@@ -47,13 +49,18 @@ export class SuiteRunner implements Scopes {
     setMaxListeners(0, run.halting.signal, run.signal);
     for (const name of await this.#workspaces.list()) {
       const attempt = this.#assigned.get(run.state.agents.get(name) as AgentNode);
-      if (!attempt || attempt.needs === "nothing") this.#tidy(name, attempt && scoreOf(run.state, attempt.entry));
+      if (this.#replaced.has(name)) this.#tidy(name, undefined);
+      else if (attempt?.needs === "nothing") this.#tidy(name, scoreOf(run.state, attempt.entry));
     }
     const due = [...this.#assigned.values()].filter(({ needs }) => needs === "score").values();
     const scoreInTurn = async (): Promise<void> => {
       for (const attempt of due) if (!run.halt) await this.#scoreAgain(attempt);
     };
     await Promise.all(Array.from({ length: run.plan.settings.concurrency }, scoreInTurn));
+  }
+
+  isSetAside(head: AgentNode): boolean {
+    return head.spawn?.scope === "attempt" && !this.#assigned.has(head);
   }
 
   sessionOf(head: AgentNode): Session | undefined {
@@ -118,7 +125,8 @@ export class SuiteRunner implements Scopes {
     for (const setups of this.#setups.values()) setups.forget();
     const { agents } = this.#run.state;
     const areScored = [...this.#assigned.values()].every(({ needs }) => needs === "nothing");
-    return areScored && [...agents.values()].every(({ parent, status }) => !parent || isFinal(status));
+    const isDue = ({ head, status }: AgentNode): boolean => !!head && !this.isSetAside(head) && !isFinal(status);
+    return areScored && ![...agents.values()].some(isDue);
   }
 
   #scopeFor(head: AgentNode, session: Session): Scope {

@@ -7,8 +7,11 @@ import { workspacesIn } from "./workspace.js";
 
 /** What the ids of runs and agents are made of. */
 const ID_CHARACTERS = "0123456789abcdefghijklmnopqrstuvwxyz";
-/** All of a run's folder but the outputs that were saved for agents to read. */
-const RECORDS = ["/*/run.jsonl", "/*/brood.log", "/*/agents"];
+/**
+ * All of a run's folder but the outputs that were saved for agents to read. The last matches no such file, only their
+ * folder as a whole: an agent can open those that it was told of, but cannot list or search the folder.
+ */
+const RECORDS = ["/*/run.jsonl", "/*/brood.log", "/*/agents", "/*/outputs/?"];
 
 /** The rule's text is shown to the agent, so it names no path. */
 function denial(base: string, pattern: string): Rule {
