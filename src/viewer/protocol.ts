@@ -3,10 +3,12 @@ import type { ControlRequest } from "../orchestrator/control.js";
 import type { Limits } from "../orchestrator/limits.js";
 import type { Question } from "../orchestrator/questions.js";
 import type { RunListing } from "../orchestrator/run-list.js";
+import type { VariantSummary } from "../suite/statistics/summary.js";
+import type { AttemptResult } from "../suite/suite.js";
 import type { AgentRecord } from "../transcript/agent-records.js";
 import type { AgentStatus, Outcome } from "../transcript/outcome.js";
 
-export type { AgentRecord, AgentStatus, ControlRequest, Limits, Question };
+export type { AgentRecord, AgentStatus, ControlRequest, Limits, Question, VariantSummary };
 
 export const MOST_HITS = 200;
 
@@ -40,6 +42,24 @@ export type Mark = [time: number, phase: Phase | null];
 /** `isTurn` is false for a side request to the small model. */
 export type PaidRequest = [time: number, usd: number, promptTokens: number, cachedTokens: number, isTurn: boolean];
 
+export type AttemptOutcome = AttemptResult["outcome"];
+/** Where an attempt belongs in a suite's grid. */
+export type Place = Pick<AttemptResult, "id" | "variant" | "repeat">;
+
+export interface Verdict {
+  /** Its position among the suite's `places`. */
+  place: number;
+  outcome: AttemptOutcome;
+  /** Only its start. The agent's detail has the rest, with the checks. */
+  reason: string | null;
+}
+
+export interface SuiteUpdate {
+  variants: VariantSummary[];
+  /** Left out when the page has them. */
+  places?: Place[];
+}
+
 export interface AgentRow {
   id: string;
   number: number;
@@ -56,6 +76,8 @@ export interface AgentRow {
   costUsd: number | null;
   marks: Mark[];
   requests: PaidRequest[];
+  /** For an attempt of a suite, unless a resume has replaced or dropped it. */
+  verdict?: Verdict;
 }
 
 export interface RunSummary {
@@ -85,6 +107,7 @@ export interface RunUpdate {
   cursor: string;
   run: RunSummary;
   rows: AgentRow[];
+  suite?: SuiteUpdate;
 }
 
 export type ListedRun = Omit<RunListing, "status"> & Pick<RunSummary, "status">;
@@ -100,6 +123,8 @@ export interface AgentDetail {
   outcome: Outcome | null;
   /** The very words that its parent got, with the parent's turn. */
   told: Told[];
+  /** For an agent that has a verdict. */
+  score?: Pick<AttemptResult, "reason" | "checks">;
 }
 
 export interface Told {

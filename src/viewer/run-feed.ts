@@ -11,17 +11,20 @@ import { runPaths } from "../transcript/run-paths.js";
 import { type RunRecord, runRecordSchema } from "../transcript/run-records.js";
 import { RunState } from "../transcript/run-state.js";
 import type { AgentRow, RunSummary, RunUpdate } from "./protocol.js";
+import { SuiteFeed } from "./suite-feed.js";
 import { Tail } from "./tail.js";
 import { Track } from "./track.js";
 
 const CUT_OFF = "It was at work when the run's process ended.";
 const QUESTIONS_SHOWN = 50;
 const PROMPT_CHARS = 4000;
+const ROOT_LABELS = { run: "Parent", map: "Map", suite: "Suite" };
 
 /** A run as `run.jsonl` tells it, kept up to date by reading only what was added. It opens no transcript. */
 export class RunFeed {
   readonly dir: string;
   live = false;
+  suite: SuiteFeed | undefined;
   readonly #tail: Tail<RunRecord>;
   readonly #tracks = new Map<AgentNode, Track>();
   readonly #resumes: number[] = [];
@@ -56,9 +59,12 @@ export class RunFeed {
     const run = this.#summary();
     const [seen, status] = cursor.split("-");
     // A kill changes rows without writing a record.
-    const since = status === run.status && Number(seen) <= this.state.lastRecord ? Number(seen) : -1;
+    const isCurrent = status === run.status && Number(seen) <= this.state.lastRecord;
+    // A new list of attempts can move or void every verdict.
+    const since = isCurrent && Number(seen) >= (this.state.suite.record?.n ?? 0) ? Number(seen) : -1;
     const changed = [...this.state.agents.values()].filter((node) => this.#trackOf(node).changedBy > since);
-    return { cursor: `${this.state.lastRecord}-${run.status}`, run, rows: changed.map((node) => this.#row(node, run)) };
+    const rows = changed.map((node) => this.#row(node, run));
+    return { cursor: `${this.state.lastRecord}-${run.status}`, run, rows, suite: this.suite?.update(since < 0) };
   }
 
   #trackOf(node: AgentNode): Track {
@@ -91,6 +97,7 @@ export class RunFeed {
     this.#lastAt = Math.max(this.#lastAt, record.at);
     if ("agentId" in record && !state.agents.has(record.agentId)) return void this.#orphaned.push([record, this.#time]);
     state.apply(record);
+    if (state.header.kind === "suite") (this.suite ??= new SuiteFeed(state, this.dir)).apply(record);
 
     if (record.type === "spawn") this.#queue(state.batches.get(record.key)?.members ?? [], record);
     if (record.type === "resume") {
@@ -151,8 +158,8 @@ export class RunFeed {
       id,
       number,
       parent: parent?.number ?? null,
-      label: oneLine(item ?? spawn?.description ?? (hasModel ? "Parent" : "Map"), 200),
-      type: spawn?.agentType ?? "root",
+      label: oneLine(item ?? spawn?.description ?? ROOT_LABELS[run.kind], 200),
+      type: spawn?.scope ?? spawn?.agentType ?? "root",
       model: hasModel ? (node.model ?? this.state.modelFor(node)) : null,
       ...this.#standing(node, run),
       attempt,
@@ -161,6 +168,7 @@ export class RunFeed {
       costUsd,
       marks,
       requests,
+      verdict: this.suite?.verdictOf(node),
     };
   }
 }

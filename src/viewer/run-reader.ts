@@ -24,7 +24,8 @@ export class RunReader {
   }
 
   detail(agent: string): AgentDetail {
-    const { id, origin, outcome, spawn, promptOverride } = this.#find(agent);
+    const node = this.#find(agent);
+    const { id, origin, outcome, spawn, promptOverride } = node;
     const whole = outcome?.reportPath ? readSavedOutput(this.feed.dir, outcome.reportPath) : undefined;
     const caller = origin && parseCallKey(origin.key).agentName;
     // The parent may have been redone since, and the attempt that made the call is the one that was told.
@@ -33,6 +34,7 @@ export class RunReader {
       brief: promptOverride ?? spawn?.prompt ?? this.feed.state.header.prompt,
       outcome: outcome ? { ...outcome, summary: whole ?? outcome.summary } : null,
       told: origin && parentName ? this.#index(parentName).told(id, origin.key) : [],
+      score: this.feed.suite?.scoreOf(node),
     };
   }
 

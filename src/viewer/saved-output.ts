@@ -5,8 +5,8 @@ import { runPaths } from "../transcript/run-paths.js";
 const MOST_BYTES = 1024 * 1024;
 
 /** The start of a plain file in the run's own `outputs/`. Whatever path a record gives, no other folder is read. */
-export function readSavedOutput(dir: string, name: string): string | undefined {
-  const path = runPaths.output(dir, basename(name));
+export function readSavedOutput(dir: string, name: string, headId?: string): string | undefined {
+  const path = runPaths.output(dir, basename(name), headId);
   const stats = lstatSync(path, { throwIfNoEntry: false });
   if (!stats?.isFile()) return undefined;
   const buffer = Buffer.alloc(Math.min(stats.size, MOST_BYTES));

@@ -20,8 +20,8 @@ const REPORTS_FILE = /^The reports do not fit your context\. .*\/([^/]+)-reports
 
 interface Place extends Position {
   offset: number;
-  /** The name of the file in `outputs/` that the record points to. */
-  output?: string;
+  /** The file in `outputs/` that the record points to. */
+  output?: { name: string; headId: string | undefined };
 }
 
 function positionOf({ n, page, turn }: Position): Position {
@@ -74,8 +74,8 @@ export class TranscriptIndex {
   }
 
   output(n: number): string | undefined {
-    const name = this.#places.get(n)?.output;
-    return name && readSavedOutput(this.#dir, name);
+    const saved = this.#places.get(n)?.output;
+    return saved && readSavedOutput(this.#dir, saved.name, saved.headId);
   }
 
   told(childId: string, callKey: string): Told[] {
@@ -99,7 +99,8 @@ export class TranscriptIndex {
     const text = resultText(record.content[0]);
     if (REPORTING_TOOLS.has(record.name)) this.#addReports(record.n, text);
     const output = `${callKeyOf(this.#name, this.#lastReply, record.index)}.txt`;
-    if (text.includes(output)) place.output = output;
+    const at = text.indexOf(output);
+    if (at !== -1) place.output = { name: output, headId: /\/outputs\/(\w+)\/$/.exec(text.slice(0, at))?.[1] };
   }
 
   #addCompaction({ n, removed, cleared }: AgentRecordOf<"compaction">): void {

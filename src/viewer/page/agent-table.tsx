@@ -1,12 +1,13 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { plural } from "../../base/text.js";
-import { compact, duration, nameOf, toneOf, usd } from "./format.js";
+import { compact, duration, nameOf, toneOfRow, usd } from "./format.js";
 import { useKeys, useSize } from "./hooks.js";
 import { Status } from "./parts.js";
 import { go, hrefOf, withAgent } from "./route.js";
 import { useRun } from "./run-context.js";
-import { contextOf, type Line, timeOf } from "./run-model.js";
+import { contextOf, isSuperseded, type Line, timeOf } from "./run-model.js";
+import { Standing } from "./suite/outcomes.js";
 import { Bar, type Range, Scale } from "./timeline.js";
 
 const ROW_PX = 28;
@@ -25,7 +26,7 @@ interface TableProps {
 
 /** The run's own reason is above the table already. */
 function reasonOf({ row }: Line): string | null {
-  return row.parent === null ? null : row.reason;
+  return row.parent === null ? null : (row.reason ?? row.verdict?.reason ?? null);
 }
 
 function SortHeader({ name, title, look }: { name: string; title: string; look: string }): VNode {
@@ -45,7 +46,7 @@ function SortHeader({ name, title, look }: { name: string; title: string; look: 
 
 function Row(props: TableProps & { at: number; top: number; height: number; range: Range }): VNode {
   const { lines, at, selected, folded, onFold, top, height, range } = props;
-  const { run, route } = useRun();
+  const { run, route, suite } = useRun();
   const line = lines[at] as Line;
   const { row, depth, children, matches } = line;
   const isFolded = folded.has(row.number);
@@ -62,7 +63,7 @@ function Row(props: TableProps & { at: number; top: number; height: number; rang
   return (
     <div
       role="row"
-      class={`row is-${toneOf(row.status)}${matches ? "" : " unmatched"}`}
+      class={`row is-${toneOfRow(row)}${matches ? "" : " unmatched"}`}
       style={{ top: `${top}px`, height: `${height}px` }}
       aria-rowindex={at + 2}
       aria-level={depth + 1}
@@ -88,15 +89,16 @@ function Row(props: TableProps & { at: number; top: number; height: number; rang
         {isFolded && children > 0 && <span class="tag">{children}</span>}
         {run.questions.some(({ agentId }) => agentId === row.id) && <span class="tag warn">needs approval</span>}
         {row.attempt > 1 && <span class="tag">attempt {row.attempt}</span>}
+        {isSuperseded(suite, row) && <span class="tag">superseded</span>}
         {row.denials > 0 && <span class="tag warn">{plural(row.denials, "denial")}</span>}
         {reason && (
-          <span class={`reason clipped ${toneOf(row.status)}`} title={reason}>
+          <span class={`reason clipped ${toneOfRow(row)}`} title={reason}>
             {reason}
           </span>
         )}
       </div>
       <div role="gridcell" class="state">
-        <Status status={row.parent === null && run.status === "killed" ? run.status : row.status} />
+        {row.parent === null && run.status === "killed" ? <Status status={run.status} /> : <Standing row={row} />}
       </div>
       {Object.entries(figures).map(([name, figure]) => (
         <div key={name} role="gridcell" class={`figure ${name}`}>

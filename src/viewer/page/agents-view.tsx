@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { AgentTable } from "./agent-table.js";
-import { count, type Tone, toneOf } from "./format.js";
+import { count, type Tone, toneOfRow } from "./format.js";
 import { useKeys } from "./hooks.js";
 import { Sign } from "./parts.js";
 import { go, withAgent } from "./route.js";
@@ -10,9 +10,9 @@ import { arrange, GROUPS, type Line } from "./run-model.js";
 import { TimeShares } from "./timeline.js";
 
 function Filters(): VNode {
-  const { rows, route } = useRun();
+  const { rows, route, suite } = useRun();
   const counts = new Map<Tone, number>();
-  for (const tone of rows.slice(1).map(({ status }) => toneOf(status))) counts.set(tone, (counts.get(tone) ?? 0) + 1);
+  for (const tone of rows.slice(1).map(toneOfRow)) counts.set(tone, (counts.get(tone) ?? 0) + 1);
   const groups = (Object.entries(GROUPS) as [Tone, string][]).filter(
     ([tone, name]) => counts.has(tone) || route.show === name,
   );
@@ -36,7 +36,7 @@ function Filters(): VNode {
           onClick={() => go({ ...route, show: route.show === name ? undefined : name }, "replace")}
         >
           <Sign tone={tone} />
-          {count(counts.get(tone) ?? 0)} {name}
+          {count(counts.get(tone) ?? 0)} {suite && tone === "bad" ? "failed or errored" : name}
         </button>
       ))}
       <TimeShares />
@@ -59,7 +59,7 @@ export function AgentsView(): VNode {
   }
   const open = (line: Line | undefined): void =>
     line && go(withAgent(route, line.row.id), route.agent ? "replace" : undefined);
-  const hasFailed = ({ row }: Line): boolean => toneOf(row.status) === "bad";
+  const hasFailed = ({ row }: Line): boolean => toneOfRow(row) === "bad";
   useKeys({
     j: () => open(lines[at + 1]),
     k: () => open(lines[at - 1]),

@@ -1,5 +1,5 @@
 import { formatUsd } from "../../base/text.js";
-import type { AgentRow, RunSummary } from "../protocol.js";
+import type { AgentRow, AttemptOutcome, RunSummary } from "../protocol.js";
 
 export type Tone = "bad" | "warn" | "busy" | "idle" | "good";
 
@@ -8,6 +8,19 @@ export function toneOf(status: RunSummary["status"]): Tone {
   if (status === "running" || status === "waiting") return "busy";
   if (status === "paused" || status === "cancelled") return "warn";
   return status === "queued" ? "idle" : "bad";
+}
+
+export function isAtWork({ status }: AgentRow): boolean {
+  return ["busy", "idle"].includes(toneOf(status));
+}
+
+export function isFailure(outcome: AttemptOutcome | undefined): boolean {
+  return outcome === "failed" || outcome === "errored";
+}
+
+/** An attempt that failed its checks counts as a failure, though its agent completed. */
+export function toneOfRow({ status, verdict }: AgentRow): Tone {
+  return status === "completed" && isFailure(verdict?.outcome) ? "bad" : toneOf(status);
 }
 
 export function words(name: string): string {

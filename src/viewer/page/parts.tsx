@@ -6,10 +6,10 @@ import { type Tone, toneOf, words } from "./format.js";
 /** Shapes tell the groups apart for those who cannot by colour. */
 const SIGNS: Record<Tone, string> = { bad: "✕", warn: "■", busy: "●", idle: "○", good: "✓" };
 
-export function Sign({ tone }: { tone: Tone }): VNode {
+export function Sign({ tone, sign = SIGNS[tone] }: { tone: Tone; sign?: string }): VNode {
   return (
     <span class={`sign ${tone}`} aria-hidden="true">
-      {SIGNS[tone]}
+      {sign}
     </span>
   );
 }

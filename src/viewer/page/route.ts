@@ -1,8 +1,8 @@
 import { useEffect, useState } from "preact/hooks";
 import type { Spot } from "../protocol.js";
 
-const WORDS = ["view", "show", "filter", "sort", "text"] as const;
-const NUMBERS = ["attempt", "page", "record"] as const;
+const WORDS = ["view", "show", "filter", "sort", "text", "case", "outcome"] as const;
+const NUMBERS = ["attempt", "page", "record", "sheet"] as const;
 const PATH = /^#\/runs\/([\w-]+)(?:\/agents\/(\w+)(?:\/turns\/(\d+))?)?/;
 
 /** All that says what is on the screen. It lives in the address's fragment, so every view has a link. */
@@ -10,6 +10,8 @@ export interface Route extends Spot, Partial<Record<(typeof WORDS)[number], stri
   run?: string;
   agent?: string;
   attempt?: number;
+  /** The page of a suite's cases. */
+  sheet?: number;
 }
 
 /** As a record's number: the end of a transcript, wherever that comes to be. */

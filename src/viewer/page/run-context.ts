@@ -19,3 +19,8 @@ export const RunContext = createContext<OpenRun | undefined>(undefined);
 export function useRun(): OpenRun {
   return useContext(RunContext) as OpenRun;
 }
+
+/** For the views that only a suite has. */
+export function useSuite(): NonNullable<RunModel["suite"]> {
+  return useRun().suite as NonNullable<RunModel["suite"]>;
+}

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
-import { count, dateTime, duration, percent, toneOf, usd } from "./format.js";
+import { count, dateTime, duration, percent, sum, toneOf, usd } from "./format.js";
 import { Facts, Notice, Status, Warnings } from "./parts.js";
 import { useRun } from "./run-context.js";
 import { cacheShare } from "./run-model.js";
@@ -8,11 +8,13 @@ import { LimitsButton, StopButton } from "./steering.js";
 import { TopBar } from "./top-bar.js";
 
 export function RunHeader(): VNode {
-  const { run, rows, source, canSteer, route } = useRun();
+  const { run, rows, source, canSteer, route, suite } = useRun();
   const isExport = source.exportedRun !== undefined;
   const cached = useMemo(() => cacheShare(rows), [rows]);
   const { limits, status } = run;
   const canResume = !isExport && (status === "killed" || toneOf(status) === "warn");
+  const attempts = suite?.places.length ?? 0;
+  const pending = sum(suite?.variants.map((variant) => variant.pending) ?? []);
   const cost = (
     <>
       {usd(run.costUsd)}
@@ -40,7 +42,8 @@ export function RunHeader(): VNode {
         </h1>
         <Facts
           facts={{
-            Children: count(rows.length - 1),
+            Children: !suite && count(rows.length - 1),
+            Attempts: suite && (pending > 0 ? `${count(attempts - pending)} of ` : "") + count(attempts),
             Concurrency: limits.concurrency,
             Time: duration(run.elapsedMs),
             Cost: cost,
@@ -52,7 +55,7 @@ export function RunHeader(): VNode {
       </div>
       {run.reason && (
         <Notice tone={toneOf(status)}>
-          {run.reason} {canResume && <code>brood resume {run.id}</code>}
+          {run.reason} {canResume && <code>{`brood ${suite ? "suite resume" : "resume"} ${run.id}`}</code>}
         </Notice>
       )}
       <Warnings warnings={run.warnings} />

@@ -12,6 +12,8 @@ const POLL_MS = 3000;
 const RUNS_AT_ONCE = 100;
 
 function RunLink({ run }: { run: ListedRun }): VNode {
+  // A suite's count takes in its graders, so these are not its attempts.
+  const [one, many] = run.kind === "suite" ? ["agent", "agents"] : ["child", "children"];
   return (
     <a class="run-link" href={hrefOf({ run: run.session_id })}>
       <Status status={run.status} />
@@ -22,7 +24,7 @@ function RunLink({ run }: { run: ListedRun }): VNode {
         </span>
       </span>
       <span class="figure">
-        {count(run.children)} {run.children === 1 ? "child" : "children"}
+        {count(run.children)} {run.children === 1 ? one : many}
       </span>
       <span class="figure">{usd(run.total_cost_usd)}</span>
       <span class="figure dim">{dateTime(new Date(run.started_at))}</span>
@@ -46,8 +48,8 @@ export function RunList({ source }: { source: Source }): VNode {
   const focusFilter = (): void => document.getElementById("filter")?.focus();
   useKeys({ f: focusFilter, "/": focusFilter, j: () => moveFocus(1), k: () => moveFocus(-1) });
   useTitle("Runs");
-  const runs = listed?.runs.filter(({ session_id, prompt, cwd, status }) =>
-    [session_id, prompt, cwd, status].join(" ").toLowerCase().includes(filter.toLowerCase()),
+  const runs = listed?.runs.filter(({ session_id, kind, prompt, cwd, status }) =>
+    [session_id, kind, prompt, cwd, status].join(" ").toLowerCase().includes(filter.toLowerCase()),
   );
   return (
     <>

@@ -1,17 +1,37 @@
-import { type AgentRow, type Mark, type Phase, PHASES, type RunSummary, type RunUpdate } from "../protocol.js";
-import { largest, sum, type Tone, toneOf } from "./format.js";
+import {
+  type AgentRow,
+  type Mark,
+  type Phase,
+  PHASES,
+  type RunSummary,
+  type RunUpdate,
+  type SuiteUpdate,
+} from "../protocol.js";
+import { largest, sum, type Tone, toneOfRow } from "./format.js";
 
 export interface RunModel {
   run: RunSummary;
   /** By number. */
   rows: AgentRow[];
+  suite?: Required<SuiteUpdate>;
 }
 
-export function updated(model: RunModel | undefined, { run, rows: changed }: RunUpdate): RunModel {
-  if (model && changed.length === 0) return { run, rows: model.rows };
+export function updated(model: RunModel | undefined, { run, rows: changed, suite: news }: RunUpdate): RunModel {
+  const suite = news && { variants: news.variants, places: news.places ?? model?.suite?.places ?? [] };
+  if (model && changed.length === 0) return { run, rows: model.rows, suite };
   const rows = [...(model?.rows ?? [])];
   for (const row of changed) rows[row.number] = row;
-  return { run, rows };
+  return { run, rows, suite };
+}
+
+/** An address names an agent by its id or its number. */
+export function agentNamed(rows: readonly AgentRow[], name: string | undefined): AgentRow | undefined {
+  return name === undefined ? undefined : rows.find(({ id, number }) => id === name || String(number) === name);
+}
+
+/** An attempt that a resume of its suite ran again or left out. */
+export function isSuperseded(suite: RunModel["suite"], { type, parent, verdict }: AgentRow): boolean {
+  return Boolean(suite?.places.length) && parent === 0 && type === "attempt" && !verdict;
 }
 
 export function eachSpan(marks: Mark[], now: number, visit: (phase: Phase, from: number, to: number) => void): void {
@@ -59,7 +79,7 @@ const URGENCY = Object.keys(GROUPS);
 
 /** Smaller values come first. */
 const SORT_KEYS: Record<string, (row: AgentRow, now: number) => number> = {
-  status: ({ status }) => URGENCY.indexOf(toneOf(status)),
+  status: (row) => URGENCY.indexOf(toneOfRow(row)),
   number: ({ number }) => number,
   turns: ({ turns }) => -turns,
   time: (row, now) => -timeOf(row, now),
@@ -84,9 +104,13 @@ export interface Arrangement {
 
 function matcher({ show, filter = "" }: Arrangement): (row: AgentRow) => boolean {
   const terms = filter.toLowerCase().split(/\s+/).filter(Boolean);
-  return ({ number, id, label, type, model, status, reason }) => {
-    if (show && (number === 0 || GROUPS[toneOf(status)] !== show)) return false;
-    const text = terms.length > 0 ? [`#${number}`, label, type, model, status, reason].join(" ").toLowerCase() : "";
+  return (row) => {
+    const { number, id, label, type, model, status, reason, verdict } = row;
+    if (show && (number === 0 || GROUPS[toneOfRow(row)] !== show)) return false;
+    if (terms.length === 0) return true;
+    const text = [`#${number}`, label, type, model, status, reason, verdict?.outcome, verdict?.reason]
+      .join(" ")
+      .toLowerCase();
     return terms.every((term) => text.includes(term) || term === id);
   };
 }

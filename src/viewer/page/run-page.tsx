@@ -10,9 +10,11 @@ import { Questions } from "./questions.js";
 import { go, hrefOf, type Route, withAgent } from "./route.js";
 import { RunContext, useRun } from "./run-context.js";
 import { RunHeader } from "./run-header.js";
-import { type RunModel, updated } from "./run-model.js";
+import { agentNamed, type RunModel, updated } from "./run-model.js";
 import { SearchView } from "./search-view.js";
 import type { Source } from "./source.js";
+import { CasesView } from "./suite/cases-view.js";
+import { RatesView } from "./suite/rates-view.js";
 import { TopBar } from "./top-bar.js";
 import { AgentPanel } from "./transcript/agent-panel.js";
 
@@ -20,20 +22,25 @@ const LIVE_POLL_MS = 500;
 /** A run that has ended may be resumed. */
 const ENDED_POLL_MS = 1500;
 const VIEWS = [
-  { view: undefined, title: "Agents", View: AgentsView },
+  { view: "agents", title: "Agents", View: AgentsView },
   { view: "charts", title: "Charts", View: Charts },
   { view: "search", title: "Search", View: SearchView },
 ] as const;
+const SUITE_VIEWS = [
+  { view: "cases", title: "Cases", View: CasesView },
+  { view: "rates", title: "Pass rates", View: RatesView },
+  ...VIEWS,
+] as const;
 
 function Workspace(): VNode {
-  const { rows, route } = useRun();
-  const { View } = VIEWS.find(({ view }) => view === route.view) ?? VIEWS[0];
-  const agent = rows.find(({ id, number }) => id === route.agent || String(number) === route.agent);
-  const show = (view: string | undefined) => (): void => go({ ...route, view });
+  const { rows, route, suite } = useRun();
+  const views = suite ? SUITE_VIEWS : VIEWS;
+  const { View } = views.find(({ view }) => view === route.view) ?? views[0];
+  const agent = agentNamed(rows, route.agent);
+  const routeTo = (view: string): Route => ({ ...route, view: view === views[0].view ? undefined : view });
+  const show = (view: string) => (): void => go(routeTo(view));
   useKeys({
-    1: show(undefined),
-    2: show("charts"),
-    3: show("search"),
+    ...Object.fromEntries(views.map(({ view }, index) => [index + 1, show(view)])),
     "/": () => (route.view === "search" ? document.getElementById("search")?.focus() : show("search")()),
     Escape: () => route.agent && go(withAgent(route, undefined)),
   });
@@ -41,12 +48,8 @@ function Workspace(): VNode {
     <main class={agent ? "workspace split" : "workspace"}>
       <section class="overview" aria-label="The run">
         <nav class="tabs" aria-label="Views">
-          {VIEWS.map((each) => (
-            <a
-              key={each.title}
-              href={hrefOf({ ...route, view: each.view })}
-              aria-current={each.View === View && "page"}
-            >
+          {views.map((each) => (
+            <a key={each.title} href={hrefOf(routeTo(each.view))} aria-current={each.View === View && "page"}>
               {each.title}
             </a>
           ))}

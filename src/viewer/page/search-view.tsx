@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { plural } from "../../base/text.js";
 import { type Hit, MOST_HITS } from "../protocol.js";
-import { nameOf, toneOf, words } from "./format.js";
+import { nameOf, toneOfRow, words } from "./format.js";
 import { usePolling } from "./hooks.js";
 import { Failure, Sign } from "./parts.js";
 import { go, hrefOf, withAgent } from "./route.js";
@@ -19,7 +19,7 @@ function Hits({ hits }: { hits: Hit[] }): VNode {
         return (
           <a key={index} class="hit" href={hrefOf(withAgent(route, agentId, { record }))} aria-current={isOpen}>
             <span class="clipped">
-              {row && <Sign tone={toneOf(row.status)} />}
+              {row && <Sign tone={toneOfRow(row)} />}
               <b>{row ? nameOf(row) : agentId}</b>
               <span class="dim">
                 {turn > 0 && ` · turn ${turn}`} · {words(where)}

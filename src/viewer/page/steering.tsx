@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { AgentRow, Limits } from "../protocol.js";
-import { nameOf, toneOf } from "./format.js";
+import { isAtWork, nameOf } from "./format.js";
 import { useAction, useKeys } from "./hooks.js";
 import { Dialog, Failure } from "./parts.js";
 import { useRun } from "./run-context.js";
@@ -109,7 +109,6 @@ export function MessageBox({ agent }: { agent: AgentRow }): VNode {
   const { busy, error, act } = useAction();
   useKeys({ m: () => document.getElementById("message")?.focus() });
   const canSend = !busy && text.trim() !== "";
-  const isAtWork = ["busy", "idle"].includes(toneOf(agent.status));
   function send(event: Event): void {
     event.preventDefault();
     if (!canSend) return;
@@ -126,7 +125,7 @@ export function MessageBox({ agent }: { agent: AgentRow }): VNode {
         id="message"
         rows={1}
         aria-label="Message"
-        placeholder={isAtWork ? "Send it a message" : "Correct it, and it works on with its context"}
+        placeholder={isAtWork(agent) ? "Send it a message" : "Correct it, and it works on with its context"}
         value={text}
         onInput={(event) => {
           setText(event.currentTarget.value);
@@ -138,7 +137,7 @@ export function MessageBox({ agent }: { agent: AgentRow }): VNode {
         Send
       </button>
       <span class="dim" role="status">
-        {wasSent && isAtWork && "Sent. It reads messages between turns."}
+        {wasSent && isAtWork(agent) && "Sent. It reads messages between turns."}
       </span>
     </form>
   );

@@ -5,14 +5,14 @@ import { Dialog } from "./parts.js";
 import { recall, remember } from "./stored.js";
 
 const KEYS = {
-  "j k": "Open the next or previous agent",
+  "j k": "Open the next or previous agent or case",
   "n p": "Open the next or previous failure",
-  "h l": "Fold or unfold its children",
+  "h l": "Fold or unfold its children; among cases, the previous or next attempt",
   "g G": "Go to the start or end of its transcript",
   m: "Write it a message",
   z: "Zoom the timeline to it, or back out",
   Esc: "Close it, or leave a field",
-  "1 2 3": "Agents, charts, search",
+  "1–5": "The views, in the order of their tabs",
   f: "Filter the list",
   "/": "Search the transcripts",
   r: "All runs",

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import type { AgentRow } from "../../protocol.js";
-import { compact, count, duration, largest, nameOf, percent, toneOf, usd } from "../format.js";
+import { compact, count, duration, largest, nameOf, percent, toneOfRow, usd } from "../format.js";
 import { Sign } from "../parts.js";
 import { hrefOf, withAgent } from "../route.js";
 import { useRun } from "../run-context.js";
@@ -23,7 +23,7 @@ function Leaders({ by, format }: { by: (row: AgentRow) => number; format: (value
         .slice(0, LEADERS)
         .map(({ row, value }) => (
           <li key={row.id}>
-            <Sign tone={toneOf(row.status)} />
+            <Sign tone={toneOfRow(row)} />
             <a class="clipped" href={hrefOf(withAgent(route, row.id))}>
               {nameOf(row)}
             </a>
@@ -43,7 +43,7 @@ export function Charts(): VNode {
     const lines = rows.map(
       (row): Series => ({
         points: contextByTurn(row),
-        look: row.id === route.agent ? "main" : toneOf(row.status) === "bad" ? "failed" : "faint",
+        look: row.id === route.agent ? "main" : toneOfRow(row) === "bad" ? "failed" : "faint",
         name: nameOf(row),
         href: hrefOf(withAgent(route, row.id)),
       }),

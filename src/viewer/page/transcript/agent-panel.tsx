@@ -1,13 +1,14 @@
 import type { RefObject, VNode } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { AgentRow } from "../../protocol.js";
-import { compact, duration, nameOf, percent, toneOf, usd } from "../format.js";
+import { compact, duration, isAtWork, nameOf, percent, usd } from "../format.js";
 import { useKeys } from "../hooks.js";
-import { Facts, Failure, Status, Warnings } from "../parts.js";
+import { Facts, Failure, Warnings } from "../parts.js";
 import { hrefOf, THE_END, withAgent } from "../route.js";
 import { useRun } from "../run-context.js";
 import { cacheShare, contextOf, timeOf } from "../run-model.js";
 import { MessageBox, StopButton } from "../steering.js";
+import { Standing } from "../suite/outcomes.js";
 import { Activity } from "../timeline.js";
 import { type OpenTranscript, TranscriptContext, useFollowedTranscript, useTranscript } from "./open-transcript.js";
 import { Outcome } from "./outcome.js";
@@ -35,9 +36,9 @@ function PanelHeader({ row }: { row: AgentRow }): VNode {
         <h2 class="clipped" title={`${row.label} (${row.id})`}>
           {nameOf(row)}
         </h2>
-        <Status status={row.status} />
+        <Standing row={row} />
         <span class="actions">
-          {canSteer && parent && ["busy", "idle"].includes(toneOf(row.status)) && (
+          {canSteer && parent && isAtWork(row) && (
             <StopButton agent={row} title="Stop agent" consequence="It and its children end as cancelled." />
           )}
           <a class="button quiet" href={hrefOf(withAgent(route, undefined))} aria-label="Close" title="Close (Esc)">
@@ -107,7 +108,9 @@ function useScrolling(scroller: RefObject<HTMLElement | null>, transcript: OpenT
 }
 
 export function AgentPanel({ row }: { row: AgentRow }): VNode {
-  const { canSteer } = useRun();
+  const { run, canSteer } = useRun();
+  // An attempt that has ended has been scored, so a suite lets none go on.
+  const takesMessages = run.kind !== "suite" || isAtWork(row);
   const { transcript, error } = useFollowedTranscript(row);
   const scroller = useRef<HTMLDivElement>(null);
   const onScroll = useScrolling(scroller, transcript);
@@ -128,7 +131,11 @@ export function AgentPanel({ row }: { row: AgentRow }): VNode {
         <Failure error={error} />
         <Warnings warnings={page?.warnings} />
         {(transcript?.of.attempt ?? row.attempt) === row.attempt && <Outcome row={row} hasTranscript={!isEmpty} />}
-        {isEmpty && <p class="empty">{row.model ? "It has no transcript yet." : "A map has no parent model."}</p>}
+        {isEmpty && (
+          <p class="empty">
+            {row.model ? `It has no transcript${isAtWork(row) ? " yet" : ""}.` : `A ${run.kind} has no parent model.`}
+          </p>
+        )}
         {page && !isEmpty && (
           <TranscriptContext.Provider value={transcript}>
             <Pager />
@@ -142,7 +149,7 @@ export function AgentPanel({ row }: { row: AgentRow }): VNode {
           </TranscriptContext.Provider>
         )}
       </div>
-      {canSteer && row.model && <MessageBox agent={row} />}
+      {canSteer && row.model && takesMessages && <MessageBox agent={row} />}
     </section>
   );
 }

@@ -7,6 +7,8 @@ import { usePolling } from "../hooks.js";
 import { Failure, Notice } from "../parts.js";
 import { hrefOf, withAgent } from "../route.js";
 import { useRun } from "../run-context.js";
+import { isSuperseded } from "../run-model.js";
+import { Checks } from "../suite/checks.js";
 import { Fold, Plain } from "./fold.js";
 import { Markdown } from "./markdown.js";
 
@@ -22,7 +24,7 @@ function Listing({ title, lines }: { title: string; lines: string[] }): VNode | 
   );
 }
 
-function Deeds({ outcome }: { outcome: NonNullable<AgentDetail["outcome"]> }): VNode {
+function Deeds({ outcome, isAnswer }: { outcome: NonNullable<AgentDetail["outcome"]>; isAnswer: boolean }): VNode {
   const { cwd } = useRun().run;
   const { summary, structuredOutput, filesChanged, denials, sources, isolation, untrackedCalls } = outcome;
   const inside = (path: string): string => (path.startsWith(`${cwd}/`) ? path.slice(cwd.length + 1) : path);
@@ -36,8 +38,9 @@ function Deeds({ outcome }: { outcome: NonNullable<AgentDetail["outcome"]> }): V
         </Notice>
       )}
       {summary && (
-        <Fold title="Report" open={summary.length < SHORT_REPORT_CHARS}>
-          <Markdown text={summary} />
+        <Fold title={isAnswer ? "Answer" : "Report"} open={summary.length < SHORT_REPORT_CHARS}>
+          {/* An answer is shown as its checks saw it. */}
+          {isAnswer ? <Plain text={summary} whole /> : <Markdown text={summary} />}
         </Fold>
       )}
       {structuredOutput !== undefined && (
@@ -57,7 +60,7 @@ function Deeds({ outcome }: { outcome: NonNullable<AgentDetail["outcome"]> }): V
 
 /** How an agent ended, and what its parent heard of that: the answer to "what went wrong?" before the transcript. */
 export function Outcome({ row, hasTranscript }: { row: AgentRow; hasTranscript: boolean }): VNode {
-  const { run, rows, route, source, canSteer } = useRun();
+  const { run, rows, route, source, canSteer, suite } = useRun();
   const [detail, setDetail] = useState<AgentDetail>();
   const error = usePolling(
     async (isCurrent) => {
@@ -66,28 +69,39 @@ export function Outcome({ row, hasTranscript }: { row: AgentRow; hasTranscript: 
       // Its parent is told only when the whole batch has ended.
       return canSteer ? POLL_MS : undefined;
     },
-    [row.status, row.attempt, canSteer],
+    [row.status, row.attempt, row.verdict?.outcome, run.resumes.length, canSteer],
   );
   const parent = rows[row.parent ?? -1];
   const tone = toneOf(row.status);
-  const canRedo = parent && !run.live && !source.exportedRun && (tone === "bad" || row.status === "cancelled");
+  const { verdict } = row;
+  const isIdle = !run.live && !source.exportedRun;
+  const canRedo = parent && isIdle && !suite && (tone === "bad" || row.status === "cancelled");
   return (
     <section class="outcome" aria-label="Outcome">
       <Failure error={error} />
-      {row.reason && <Notice tone={tone}>{row.reason}</Notice>}
+      {isSuperseded(suite, row) && <Notice tone="idle">A resume superseded this attempt, so it is in no rate.</Notice>}
+      {row.reason && !verdict?.reason && <Notice tone={tone}>{row.reason}</Notice>}
+      {verdict && detail?.score && <Checks outcome={verdict.outcome} score={detail.score} />}
+      {isIdle && verdict?.outcome === "errored" && (
+        <p class="dim">
+          To try it again: <code class="command">{`brood suite resume ${run.id}`}</code>
+        </p>
+      )}
       {canRedo && (
         <p class="dim">
           To run it afresh: <code class="command">{`brood redo ${run.id} ${row.number}`}</code>
         </p>
       )}
-      {detail?.outcome?.status === row.status && <Deeds outcome={detail.outcome} />}
+      {detail?.outcome?.status === row.status && (
+        <Deeds outcome={detail.outcome} isAnswer={Boolean(suite) && row.type === "attempt"} />
+      )}
       {detail?.told.map(({ turn, record, text }) => (
         <Fold key={record} title="What the parent was told">
           <Plain text={text} whole />
           <a href={hrefOf(withAgent(route, parent?.id, { record }))}>See it after the parent's turn {turn}</a>
         </Fold>
       ))}
-      {detail && !hasTranscript && (
+      {detail && !hasTranscript && (parent || !suite) && (
         <Fold title="Brief" open>
           <Plain text={detail.brief} />
         </Fold>

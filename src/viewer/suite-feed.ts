@@ -1,0 +1,79 @@
+import { oneLine } from "../base/text.js";
+import { rowOf } from "../suite/result.js";
+import { summarize, type VariantSummary } from "../suite/statistics/summary.js";
+import type { AttemptResult } from "../suite/suite.js";
+import type { AgentNode } from "../transcript/agent-node.js";
+import type { RunRecord } from "../transcript/run-records.js";
+import type { RunState } from "../transcript/run-state.js";
+import type { AttemptEntry } from "../transcript/suite-records.js";
+import type { AgentDetail, SuiteUpdate, Verdict } from "./protocol.js";
+
+const REASON_CHARS = 160;
+
+/** A suite's attempts and figures. Records only mark what is stale, and that is worked out when a page asks. */
+export class SuiteFeed {
+  readonly #state: RunState;
+  readonly #dir: string;
+  /** Positions among the attempts, by the key of the agent's `spawn`. */
+  #places = new Map<string, number>();
+  #results: (AttemptResult | undefined)[] = [];
+  #variants: VariantSummary[] | undefined;
+
+  constructor(state: RunState, dir: string) {
+    this.#state = state;
+    this.#dir = dir;
+  }
+
+  /** Takes a record that the state has applied. */
+  apply(record: RunRecord): void {
+    if (record.type === "suite") this.#places = new Map(record.attempts.map(({ key }, place) => [key, place]));
+    // A pause turns the attempts that were at work to errored, and a resume turns them back.
+    if (record.type === "suite" || record.type === "run_end" || record.type === "resume") {
+      this.#results = [];
+      this.#variants = undefined;
+    }
+    const place = "agentId" in record ? this.#placeOf(this.#state.agents.get(record.agentId)?.head) : undefined;
+    if (place === undefined) return;
+    // The figures leave out what is pending, so its turns do not change them.
+    if (record.type !== "score" && this.#results[place]?.outcome === "pending") return;
+    this.#results[place] = undefined;
+    this.#variants = undefined;
+  }
+
+  update(isWhole: boolean): SuiteUpdate {
+    const entries = this.#entries;
+    // The page shows no list of flaky cases, which can be as long as the suite.
+    this.#variants ??= summarize(entries.map((_, place) => this.#resultAt(place))).map((variant) => ({
+      ...variant,
+      flaky: [],
+    }));
+    const places = isWhole ? entries.map(({ id, variant, repeat }) => ({ id, variant, repeat })) : undefined;
+    return { variants: this.#variants, places };
+  }
+
+  verdictOf(node: AgentNode): Verdict | undefined {
+    const place = this.#placeOf(node);
+    if (place === undefined) return undefined;
+    const { outcome, reason } = this.#resultAt(place);
+    return { place, outcome, reason: reason && oneLine(reason, REASON_CHARS) };
+  }
+
+  scoreOf(node: AgentNode): AgentDetail["score"] {
+    const place = this.#placeOf(node);
+    if (place === undefined) return undefined;
+    const { reason, checks } = this.#resultAt(place);
+    return { reason, checks };
+  }
+
+  get #entries(): readonly AttemptEntry[] {
+    return this.#state.suite.record?.attempts ?? [];
+  }
+
+  #placeOf(node: AgentNode | undefined): number | undefined {
+    return node?.spawn && this.#places.get(node.spawn.key);
+  }
+
+  #resultAt(place: number): AttemptResult {
+    return (this.#results[place] ??= rowOf(this.#state, this.#dir, this.#entries[place] as AttemptEntry));
+  }
+}
