@@ -50,6 +50,8 @@ export interface Assignment {
   /** The stem of its files' names and its calls' keys. */
   name: string;
   parentId: string | null;
+  /** In a suite, the agent that heads its attempt. */
+  headId?: string;
   type: string;
   /** In place of its setup's, for an agent that works in a copy. */
   surroundings?: Surroundings;

@@ -36,7 +36,7 @@ async function drive(agent: Agent, emit: Emit): Promise<Ending> {
 }
 
 function conclude(agent: Agent, ending: Ending, emit: Emit): Outcome {
-  const { setup, transcript } = agent;
+  const { setup, assignment, transcript } = agent;
   const { status, error, report, structuredOutput } = ending;
   if (ending !== transcript.state.end) {
     declineCalls(agent, error ?? "", emit);
@@ -47,7 +47,7 @@ function conclude(agent: Agent, ending: Ending, emit: Emit): Outcome {
     structuredOutput,
   };
   if (outcome.summary.length === report.length) return outcome;
-  const reportPath = runPaths.report(setup.runDir, agent.assignment.name, outcome.turns);
+  const reportPath = runPaths.report(setup.runDir, assignment.name, outcome.turns, assignment.headId);
   saveOutput(reportPath, report);
   return { ...outcome, reportPath };
 }

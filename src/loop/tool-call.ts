@@ -48,8 +48,8 @@ export function failure(error: unknown): Result {
   return { text: messageOf(error), isError: true, denied: error instanceof Denied ? error.denial : undefined };
 }
 
-function outputPathOf({ setup }: Agent, { key }: Call): string {
-  return runPaths.output(setup.runDir, `${key}.txt`);
+function outputPathOf({ setup, assignment }: Agent, { key }: Call): string {
+  return runPaths.output(setup.runDir, `${key}.txt`, assignment.headId);
 }
 
 export function recordResult(agent: Agent, call: Call, result: Result, durationMs: number, emit: Emit): void {

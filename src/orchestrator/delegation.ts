@@ -189,6 +189,7 @@ export class Delegation {
   #reports(nodes: readonly AgentNode[], { key, maxBytes }: CallPlace): string {
     return reportsOf(nodes, maxBytes, key, {
       runDir: this.#run.dir,
+      headId: this.#agent.node.head?.id,
       cwd: this.#run.scopeOf(this.#agent.node)?.surroundings.policy.cwd ?? this.#run.plan.settings.cwd,
       unverified: citationChecker(this.#run.state, this.#agent.node.head),
     });

@@ -89,7 +89,11 @@ export class HostedRun implements RunContext {
     this.#log = openLog(this.dir, plan.settings.logLevel);
     // A forked history points at what its originals saved.
     const lineage = [this.dir, ...this.state.header.forkedFrom.map((id) => join(dirname(this.dir), id))];
-    this.#setups = new Setups(session, this.dir, lineage.map(runPaths.outputs));
+    this.#setups = new Setups(
+      session,
+      this.dir,
+      lineage.map((dir) => runPaths.outputs(dir)),
+    );
     const live = (): Iterable<LiveAgent> => this.tree.live.values();
     this.approvals = new Approvals(this, live);
     this.#services = {

@@ -12,6 +12,7 @@ const LEAST_REPORT_BYTES = 320;
 
 export interface ReportPlace {
   runDir: string;
+  headId?: string;
   cwd: string;
   /** The URLs that an agent cites and none retrieved. */
   unverified: (node: AgentNode) => string[];
@@ -73,7 +74,7 @@ function report(node: AgentNode, maxBytes: number, place: ReportPlace): string {
   const whole = `${opening}>\n${body}\n</report>`;
   if (!reportPath && Buffer.byteLength(whole) <= maxBytes) return whole;
 
-  const path = reportPath ?? runPaths.report(place.runDir, node.name, turns);
+  const path = reportPath ?? runPaths.report(place.runDir, node.name, turns, place.headId);
   if (!reportPath) saveOutput(path, summary);
   const frame = (text: string): string => `${opening} full_text=${JSON.stringify(path)}>\n${text}[cut]\n</report>`;
   return frame(headBytes(body, maxBytes - Buffer.byteLength(frame(""))));
@@ -104,7 +105,7 @@ export function reportsOf(nodes: readonly AgentNode[], maxBytes: number, key: st
     if (Buffer.byteLength(fitted) <= maxBytes) return fitted;
   }
 
-  const path = runPaths.output(place.runDir, `${key}-reports.md`);
+  const path = runPaths.output(place.runDir, `${key}-reports.md`, place.headId);
   saveOutput(path, whole.join("\n"));
   const failures = nodes
     .filter((node) => outcomeOf(node).status !== "completed")
@@ -113,7 +114,7 @@ export function reportsOf(nodes: readonly AgentNode[], maxBytes: number, key: st
     `${heading || `${facts(nodes[0] as AgentNode, place)}/>\n`}The reports do not fit your context. Read or Grep them in ${path}`,
     ...(heading ? failures : []),
   ];
-  return fitOutput(overview.join("\n"), maxBytes, runPaths.output(place.runDir, `${key}-failures.md`));
+  return fitOutput(overview.join("\n"), maxBytes, runPaths.output(place.runDir, `${key}-failures.md`, place.headId));
 }
 
 export function rosterOf(children: readonly AgentNode[]): string {

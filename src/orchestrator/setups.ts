@@ -84,6 +84,7 @@ export class Setups {
       id,
       name,
       parentId: spawn?.scope ? null : (parent?.id ?? null),
+      headId: node.head?.id,
       type: spawn?.agentType ?? "root",
       surroundings,
       isolated,

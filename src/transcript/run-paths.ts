@@ -8,8 +8,9 @@ export const runPaths = {
   log: (dir: string): string => join(dir, "brood.log"),
   agents: (dir: string): string => join(dir, "agents"),
   transcript: (dir: string, agentName: string): string => join(dir, "agents", `${agentName}.jsonl`),
-  outputs: (dir: string): string => join(dir, "outputs"),
-  output: (dir: string, name: string): string => join(dir, "outputs", name),
-  report: (dir: string, agentName: string, turns: number): string =>
-    join(dir, "outputs", `${agentName}-report-${turns}.md`),
+  /** In a suite, each attempt and its children have a folder of their own, named after the agent that heads it. */
+  outputs: (dir: string, headId = ""): string => join(dir, "outputs", headId),
+  output: (dir: string, name: string, headId?: string): string => join(runPaths.outputs(dir, headId), name),
+  report: (dir: string, agentName: string, turns: number, headId?: string): string =>
+    runPaths.output(dir, `${agentName}-report-${turns}.md`, headId),
 };

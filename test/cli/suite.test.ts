@@ -122,10 +122,10 @@ describe("suite run", () => {
     await running;
   });
 
-  test("warns of a report that would become part of a fixture", async () => {
+  test("refuses a report that would become part of a fixture", async () => {
     const { command } = await scene(echo, { files });
-    const { stderr } = await command([...RUN, "here.yaml", "--report", "r.md", "--dry-run"]);
-    expect(stderr).toContain("r.md is inside the fixture");
+    const { stderr, code } = await command([...RUN, "here.yaml", "--report", "r.md"]);
+    expect([code, stderr]).toEqual([2, expect.stringContaining("r.md is inside the fixture")]);
   });
 
   test("reads neither variables nor personal files", async () => {

@@ -98,23 +98,25 @@ test("an agent can read neither the suite, nor the records, nor another attempt'
   expect(JSON.stringify(server.requests.map(({ body }) => body))).not.toContain("SESAME");
 });
 
-test("an agent can read its own saved output, but cannot list or search the folder that all attempts share", async () => {
+test("an attempt can read what was saved for it and its children, and nothing saved for another", async () => {
   const { suite, server } = await suiteScene(({ prompt, turn, results }) => {
-    if (turn === 0) return { calls: [bash(`yes ${prompt === "first" ? "SESAME" : "mine"} | head -c 200000`)] };
+    if (prompt.includes("at length")) return "long report ".repeat(5000);
+    const flood = bash(`yes ${prompt === "first" ? "SESAME" : "mine"} | head -c 200000`);
+    if (turn === 0)
+      return { calls: [flood, { name: "Task", input: { description: "d", prompt: "Report at length" } }] };
     if (prompt === "first" || turn > 1) return "right";
-    const own = /\/\S+\/outputs\/\S+\.txt/.exec(results[0]?.text ?? "")?.[0] as string;
-    const path = dirname(own);
+    const [own, report] = results.map(({ text }) => /\/[^\s"]+\/outputs\/\S+\.(txt|md)/.exec(text)?.[0] as string);
+    const all = dirname(dirname(own as string));
     const searches = [
-      { name: "Grep", input: { pattern: "SES.ME", path } },
-      { name: "Glob", input: { pattern: "*", path } },
-      ...[`ls ${path}`, `grep -r SES.ME ${path}`].map(bash),
+      { name: "Grep", input: { pattern: "SES.ME", path: all } },
+      ...[`grep -r SES.ME ${all}`, `head -1 ${all}/*/*`].map(bash),
     ];
-    return { calls: [bash(`head -1 ${own}`), ...searches] };
+    return { calls: [bash(`head -1 ${own}`), bash(`head -c 11 ${report}`), ...searches] };
   });
   await suite({ cases: [asking("first"), asking("second")] }, { allow: ["Bash(yes *)"], concurrency: 1 }).result;
-  const [own, ...others] = server.requests.at(-1)?.results ?? [];
-  expect(own?.text.trim()).toBe("mine");
-  expect(others.map(({ text }) => text.slice(0, 200))).toEqual(Array(4).fill(expect.stringContaining("denied")));
+  const [own, report, ...others] = server.requests.findLast(({ prompt }) => prompt === "second")?.results ?? [];
+  expect([own?.text.trim(), report?.text.trim()]).toEqual(["mine", "long report"]);
+  expect(others.map(({ text }) => text.slice(0, 200))).toEqual(Array(3).fill(expect.stringContaining("denied")));
 });
 
 test("hidden files go in after the agent's processes have ended, and never through its links", async () => {

@@ -6,7 +6,7 @@ import { isInside, realPath } from "../../policy/paths.js";
 import { formatSuite, type ReportFormat } from "../../suite/formats/format.js";
 import type { SuiteResult } from "../../suite/result.js";
 import { predictionsOf } from "../../suite/run/predictions.js";
-import { printWarning, stderr } from "../terminal/output.js";
+import { stderr } from "../terminal/output.js";
 import { noSuchVariant, type Preview } from "./preview.js";
 
 const FORMATS: Record<string, ReportFormat> = { ".json": "json", ".csv": "csv", ".md": "markdown", ".xml": "junit" };
@@ -60,12 +60,12 @@ export function refuseOverwriting(files: readonly ResultFile[], { suite }: Previ
 }
 
 /** A result holds the expected answers, and would be copied into later workspaces. */
-export function warnOfFixtures(files: readonly ResultFile[], { suite }: Preview): void {
+export function refuseFixtures(files: readonly ResultFile[], { suite }: Preview): void {
   const fixtures = [...new Set(suite.cases.flatMap(({ workspace }) => workspace.folder ?? []))];
   for (const { path } of files) {
     const fixture = fixtures.find((folder) => isInside(realPath(folder), realPath(resolve(path))));
     if (fixture === undefined) continue;
-    printWarning(
+    throw new UsageError(
       `${path} is inside the fixture ${fixture}. Later attempts could read the answers in it, and a resume would run that fixture's cases again. Write it elsewhere.`,
     );
   }

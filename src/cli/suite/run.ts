@@ -10,7 +10,7 @@ import { optionsOf } from "../run-options.js";
 import { stderr } from "../terminal/output.js";
 import { watch } from "../watch.js";
 import { printAttempts } from "./dry-run.js";
-import { checkPredictedVariant, refuseOverwriting, type ResultFile, resultFiles, warnOfFixtures } from "./files.js";
+import { checkPredictedVariant, refuseOverwriting, type ResultFile, resultFiles, refuseFixtures } from "./files.js";
 import { type Preview, previewOf, previewOfStored } from "./preview.js";
 import { SuiteProgress } from "./progress.js";
 import { deliver, type ResultFlags, type SuiteFormat } from "./results.js";
@@ -42,7 +42,7 @@ async function checkAgainstSuite(files: readonly ResultFile[], read: () => Promi
   if (files.length === 0) return;
   const preview = await read();
   refuseOverwriting(files, preview);
-  warnOfFixtures(files, preview);
+  refuseFixtures(files, preview);
   if (!files.some(({ kind }) => kind === "predictions")) return;
   if (!preview.suite.cases.some(({ isSweBench }) => isSweBench))
     throw new UsageError("--predictions is for SWE-bench instances, and the suite has none.");

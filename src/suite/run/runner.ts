@@ -1,5 +1,6 @@
 import { setMaxListeners } from "node:events";
-import { existsSync } from "node:fs";
+import { existsSync, mkdirSync } from "node:fs";
+import { rmdir } from "node:fs/promises";
 import { messageOf } from "../../base/errors.js";
 import type { Stop } from "../../loop/host.js";
 import type { HostedRun } from "../../orchestrator/hosted-run.js";
@@ -79,19 +80,15 @@ export class SuiteRunner implements Scopes {
     const task = this.#assigned.get(node)?.task;
     const opened = { ...scope, since: 0 };
     this.#open.set(node, opened);
-    // Until it has a transcript, whatever is there may be only half made.
-    if (task && !existsSync(runPaths.transcript(this.#run.dir, node.name))) {
-      const making = {
-        env: scope.surroundings.env,
-        setupTimeoutMs: session.plan.settings.verifyTimeout * 1000,
-        signal,
-      };
-      try {
+    const making = { env: scope.surroundings.env, setupTimeoutMs: session.plan.settings.verifyTimeout * 1000, signal };
+    try {
+      mkdirSync(runPaths.outputs(this.#run.dir, node.id), { recursive: true });
+      // Until it has a transcript, whatever is there may be only half made.
+      if (task && !existsSync(runPaths.transcript(this.#run.dir, node.name)))
         await agent.whileClockStands(this.#workspaces.make(node.id, task.case, making));
-      } catch (error) {
-        const stop = signal.reason as Stop | undefined;
-        return blankOutcome(stop?.status ?? "failed", stop?.error ?? NO_WORKSPACE + messageOf(error));
-      }
+    } catch (error) {
+      const stop = signal.reason as Stop | undefined;
+      return blankOutcome(stop?.status ?? "failed", stop?.error ?? NO_WORKSPACE + messageOf(error));
     }
     opened.since = performance.now() - node.runningMs;
     return undefined;
@@ -102,6 +99,8 @@ export class SuiteRunner implements Scopes {
     const scope = this.#open.get(node);
     const attempt = this.#assigned.get(node);
     this.#open.delete(node);
+    // It stays if it holds anything.
+    await rmdir(runPaths.outputs(this.#run.dir, node.id)).catch(() => undefined);
     if (!scope || !attempt || !isFinal(outcome.status)) return;
     const durationMs = scope.since && Math.round(performance.now() - scope.since);
     agent.retire();
@@ -131,9 +130,13 @@ export class SuiteRunner implements Scopes {
 
   #scopeFor(head: AgentNode, session: Session): Scope {
     const { dir } = this.#run;
-    const setups = this.#setups.get(session) ?? new Setups(session, dir, [runPaths.outputs(dir)], true);
+    const setups = this.#setups.get(session) ?? new Setups(session, dir, [], true);
     this.#setups.set(session, setups);
-    const policy = this.#secrecy.policyIn(this.#workspaces.pathOf(head.id), setups.policy);
+    const policy = this.#secrecy.policyIn(
+      this.#workspaces.pathOf(head.id),
+      runPaths.outputs(dir, head.id),
+      setups.policy,
+    );
     const surroundings = { policy, env: this.#workspaces.environment(session.env) };
     // A grader has no workspace, and hooks need a folder that exists.
     return {

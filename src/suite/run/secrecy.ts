@@ -7,11 +7,6 @@ import { workspacesIn } from "./workspace.js";
 
 /** What the ids of runs and agents are made of. */
 const ID_CHARACTERS = "0123456789abcdefghijklmnopqrstuvwxyz";
-/**
- * All of a run's folder but the outputs that were saved for agents to read. The last matches no such file, only their
- * folder as a whole: an agent can open those that it was told of, but cannot list or search the folder.
- */
-const RECORDS = ["/*/run.jsonl", "/*/brood.log", "/*/agents", "/*/outputs/?"];
 
 /** The rule's text is shown to the agent, so it names no path. */
 function denial(base: string, pattern: string): Rule {
@@ -23,7 +18,8 @@ function denial(base: string, pattern: string): Rule {
 }
 
 /** A deny rule can have no exception, so there is one for each place at which another's path can first differ. */
-function denyAllBut(base: string, own: string): Rule[] {
+function denyAllBut(base: string, path: string): Rule[] {
+  const own = relative(base, path);
   return own.split("").flatMap((character, index) => {
     const others = `/${own.slice(0, index)}[${ID_CHARACTERS.replace(character, "")}]*`;
     return character === "/" ? [] : [denial(base, others)];
@@ -32,6 +28,7 @@ function denyAllBut(base: string, own: string): Rule[] {
 
 /** Keeps from agents whatever could give an answer away: the suite's files, later commits, records, and other attempts. */
 export class Secrecy {
+  readonly #runs: string;
   readonly #workspaces: string;
   readonly #rules: Rule[];
   readonly #hiddenPaths: string[];
@@ -43,19 +40,19 @@ export class Secrecy {
     const named = [...secretPaths, ...[...repositories].flatMap((path) => [path, join(path, ".git")])];
     const real = new Set(named.map((path) => realPath(path)).filter((path) => !isInside(path, workspaces)));
     const paths = [...real].filter((path) => !real.has(dirname(path)));
+    this.#runs = runs;
     this.#workspaces = workspaces;
     this.#hiddenPaths = [...paths, runs, workspaces];
-    this.#rules = [
-      ...paths.map((path) => denial(dirname(path), `/${basename(path).replace(/[\\*?[\]() ]/g, "\\$&")}`)),
-      ...RECORDS.map((pattern) => denial(runs, pattern)),
-    ];
+    this.#rules = paths.map((path) => denial(dirname(path), `/${basename(path).replace(/[\\*?[\]() ]/g, "\\$&")}`));
   }
 
-  policyIn(workspace: string, policy: Policy): Policy {
-    const others = denyAllBut(this.#workspaces, relative(this.#workspaces, workspace));
+  /** Of all runs and workspaces, an attempt may read only its own `workspace` and saved `outputs`. */
+  policyIn(workspace: string, outputs: string, policy: Policy): Policy {
+    const others = [...denyAllBut(this.#workspaces, workspace), ...denyAllBut(this.#runs, outputs)];
     return {
       ...policy,
       cwd: workspace,
+      savedDirs: [...policy.savedDirs, outputs],
       deny: [...policy.deny, ...this.#rules, ...others],
       hiddenPaths: this.#hiddenPaths,
     };
