@@ -201,7 +201,6 @@ const modelFactsSchema = z
     ({ input, output }) => (input === undefined) === (output === undefined),
     "a price needs both input and output",
   );
-export type ModelFacts = z.infer<typeof modelFactsSchema>;
 
 /** The options above, and one that is too structured for a flag. */
 export const settingsSchema = z.object({ ...shape, models: z.record(z.string(), modelFactsSchema).default({}) });

@@ -28,9 +28,8 @@ const noticeSchema = z.enum([
 ]);
 export type Notice = z.infer<typeof noticeSchema>;
 
-const reviewerSchema = z.enum(["hook", "schema", "merge"]);
 /** What may send a report back for more work. */
-export type Reviewer = z.infer<typeof reviewerSchema>;
+const reviewerSchema = z.enum(["hook", "schema", "merge"]);
 
 export function isLimit(notice: Notice): notice is Limit {
   return (limitSchema.options as readonly string[]).includes(notice);
