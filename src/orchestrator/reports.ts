@@ -1,10 +1,11 @@
 import { formatUsd, headBytes, oneLine, plural } from "../base/text.js";
 import { fitOutput, saveOutput } from "../tools/fit-output.js";
+import { displayPath } from "../tools/files/paths.js";
 import type { AgentNode } from "../transcript/agent-node.js";
 import { blankOutcome, type Outcome } from "../transcript/outcome.js";
 import { runPaths } from "../transcript/run-paths.js";
 import { addUsd } from "../transcript/usage.js";
-import { countByStatus, displayPath } from "./result.js";
+import { countByStatus } from "./result.js";
 
 const NAMES_SHOWN = 20;
 /** With less than this for each, reports say too little to be worth their framing. */
@@ -52,7 +53,7 @@ function facts(node: AgentNode, { cwd, unverified }: ReportPlace): string {
     its_children: node.children.length > 0 && countByStatus(node.children),
     messages_never_read: unread > 0 && String(unread),
     error: error && oneLine(error, 400),
-    files_changed: some(filesChanged.map((path) => displayPath(cwd, path))),
+    files_changed: some(filesChanged.map((path) => displayPath(path, cwd))),
     other_changes: untrackedCalls > 0 && `possible, by ${plural(untrackedCalls, "call")} whose effect is not tracked`,
     merged: isolation && status === "completed" && (filesChanged.length > 0 ? "yes" : "it changed nothing"),
     unmerged_work:

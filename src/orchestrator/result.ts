@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
-import { isAbsolute, relative } from "node:path";
 import { plural } from "../base/text.js";
 import { UNFIT_ANSWER } from "../loop/review.js";
+import { displayPath } from "../tools/files/paths.js";
 import type { AgentNode } from "../transcript/agent-node.js";
 import type { AgentStatus, Source } from "../transcript/outcome.js";
 import { runPaths } from "../transcript/run-paths.js";
@@ -108,11 +108,6 @@ export interface RunResult {
 export const OUT_OF_DOLLARS = "The run has reached its budget of $";
 export const KILLED = "The process that hosted the run ended without finishing it.";
 
-export function displayPath(cwd: string, path: string): string {
-  const inside = relative(cwd, path);
-  return inside === ".." || inside.startsWith("../") || isAbsolute(inside) ? path : inside;
-}
-
 export function countByStatus(nodes: readonly { status: AgentStatus }[]): string {
   const counts = new Map<AgentStatus, number>();
   for (const { status } of nodes) counts.set(status, (counts.get(status) ?? 0) + 1);
@@ -129,7 +124,7 @@ function agentResult(
   const { outcome, spawn } = node;
   const { kind, cwd } = state.header;
   const { base, unmerged } = outcome?.isolation ?? {};
-  const show = (path: string): string => displayPath(cwd, path);
+  const show = (path: string): string => displayPath(path, cwd);
   return {
     id: node.id,
     number: node.number,

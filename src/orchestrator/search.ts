@@ -2,15 +2,12 @@ import { setImmediate } from "node:timers/promises";
 import { messageOf, UsageError } from "../base/errors.js";
 import { oneLine } from "../base/text.js";
 import type { AgentNode } from "../transcript/agent-node.js";
-import { type AgentRecord, agentRecordSchema } from "../transcript/agent-records.js";
-import { type ReplyBlock, resultText, textOf } from "../transcript/content.js";
+import { agentRecordSchema } from "../transcript/agent-records.js";
 import { readRecords, typeOfLine, type Warn } from "../transcript/jsonl.js";
+import { literalPattern, matcherOf, type Place } from "../transcript/matches.js";
 import { runPaths } from "../transcript/run-paths.js";
 import { findRun, headersOf, replayIntact, runDirs, type StoreOptions } from "./stored-runs.js";
 
-const CONTEXT_CHARS = 60;
-const MOST_MATCH_CHARS = 200;
-const USER_PLACES = { prompt: "brief", message: "message", reports: "reports", notice: "notice" } as const;
 const TREE_RECORDS = new Set<string | undefined>(["run", "spawn", "continue", "status"]);
 
 export interface SearchOptions extends StoreOptions {
@@ -32,16 +29,7 @@ export interface SearchHit {
   /** How many replies the agent had given, this one included; so 0 for its brief. */
   turn: number;
   record: number;
-  where:
-    | (typeof USER_PLACES)[keyof typeof USER_PLACES]
-    | "thinking"
-    | "reply"
-    | "call"
-    | "result"
-    | "retry"
-    | "small_model"
-    | "compaction"
-    | "report";
+  where: Place;
   /** The first match there with the text around it, on one line. */
   excerpt: string;
   /** Where in `excerpt` the match starts and ends. */
@@ -53,27 +41,17 @@ export interface Search extends AsyncIterable<SearchHit> {
   cut: boolean;
 }
 
-type Passage = [where: SearchHit["where"], text: string];
-
 interface Query {
   pattern: RegExp;
   /** Matches every line of JSON that has `pattern` in one of its strings, and few others. */
   inJson: RegExp | undefined;
 }
 
-function literalPattern(text: string, encode: (text: string) => string): RegExp {
-  const literal = (part: string): string => encode(part).replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
-  const lineBreak = `(?:${literal("\r")})?${literal("\n")}`;
-  // An accent may be part of its letter or follow it, and looks the same either way.
-  const forms = [...new Set([text, text.normalize("NFC"), text.normalize("NFD")])];
-  return new RegExp(forms.map((form) => form.split(/\r?\n/).map(literal).join(lineBreak)).join("|"), "iu");
-}
-
 function queryOf(text: string, regex: boolean | undefined): Query {
   if (text === "") throw new UsageError("The text to search for is empty.");
   if (!regex) {
     const asJson = (part: string): string => JSON.stringify(part).slice(1, -1);
-    return { pattern: literalPattern(text, String), inJson: literalPattern(text, asJson) };
+    return { pattern: literalPattern(text), inJson: literalPattern(text, asJson) };
   }
   try {
     return { pattern: new RegExp(text, "im"), inJson: undefined };
@@ -82,57 +60,11 @@ function queryOf(text: string, regex: boolean | undefined): Query {
   }
 }
 
-function valuesIn(input: unknown): unknown[] {
-  return typeof input === "object" && input !== null ? Object.values(input).flatMap(valuesIn) : [input];
-}
-
-function passagesOfBlock(block: ReplyBlock): Passage[] {
-  if (block.type === "text") return [["reply", block.text]];
-  if (block.type === "thinking") return [["thinking", block.thinking]];
-  return block.type === "tool_use" ? [["call", [block.name, ...valuesIn(block.input)].join("\n")]] : [];
-}
-
-/** What was said in a record, without its bookkeeping. */
-function passagesOf(record: AgentRecord): Passage[] {
-  switch (record.type) {
-    case "user":
-      return [[USER_PLACES[record.kind], textOf(record.content)]];
-    case "reply":
-      return record.content.flatMap(passagesOfBlock);
-    case "tool_result":
-      return [["result", resultText(record.content[0])]];
-    case "retry":
-      return [["retry", record.message]];
-    case "side_reply":
-      return [["small_model", record.text]];
-    case "compaction":
-      return [["compaction", textOf(record.content)]];
-    case "compaction_blocked":
-      return [["compaction", record.reason]];
-    case "end":
-      return [["report", [record.error, record.report].filter(Boolean).join("\n")]];
-    default:
-      return [];
-  }
-}
-
-function excerptOf({ input, index, 0: found }: RegExpExecArray): Pick<SearchHit, "excerpt" | "match"> {
-  const flat = (from: number, to: number): string => input.slice(from, to).replace(/\s+/g, " ").toWellFormed();
-  const start = Math.max(0, index - CONTEXT_CHARS);
-  const end = index + Math.min(found.length, MOST_MATCH_CHARS);
-  const before = (start > 0 ? "…" : "") + flat(start, index).trimStart();
-  const match = flat(index, end);
-  const after = flat(end, end + CONTEXT_CHARS).trimEnd() + (end + CONTEXT_CHARS < input.length ? "…" : "");
-  // A slice keeps the whole of a long result alive for as long as the hit is kept, and a copy does not.
-  const excerpt = Buffer.from(before + match + after).toString();
-  return { excerpt, match: [before.length, before.length + match.length] };
-}
-
 function* hitsOf(runId: string, dir: string, node: AgentNode, query: Query, warn: Warn): Generator<SearchHit> {
   const label = oneLine(node.item ?? node.spawn?.description ?? node.id, 200);
   const agent = { session_id: runId, agent_id: node.id, agent_number: node.number, label };
   let turn = 0;
-  let lastHit = "";
+  const matchesIn = matcherOf(query.pattern);
   const only = (line: string): boolean => {
     const type = typeOfLine(line);
     if (type === "reply") turn++;
@@ -140,12 +72,11 @@ function* hitsOf(runId: string, dir: string, node: AgentNode, query: Query, warn
   };
   for (const record of readRecords(runPaths.transcript(dir, node.name), agentRecordSchema, warn, { only })) {
     if (record.type === "fork" && record.newAgent) turn = 0;
-    for (const [where, text] of passagesOf(record)) {
-      const found = query.pattern.exec(text);
-      // A report is most often the last reply again.
-      if (!found || (where === "report" && text.trim() === lastHit.trim())) continue;
-      lastHit = text;
-      yield { ...agent, turn, record: record.n, where, ...excerptOf(found) };
+    for (const { where, excerpt: parts } of matchesIn(record)) {
+      const [before, match] = parts;
+      // A slice keeps the whole of a long result alive for as long as the hit is kept, and a copy does not.
+      const excerpt = Buffer.from(parts.join("")).toString();
+      yield { ...agent, turn, record: record.n, where, excerpt, match: [before.length, before.length + match.length] };
     }
   }
 }

@@ -1,5 +1,7 @@
 import * as z from "zod";
 
+export { resultText, textOf } from "./block-text.js";
+
 // Blocks have the shape of the Messages API, so that the bytes recorded are the bytes sent.
 const textBlock = z.looseObject({ type: z.literal("text"), text: z.string() });
 const imageBlock = z.looseObject({
@@ -50,15 +52,6 @@ export function text(value: string): TextBlock {
 
 export function toolResult(id: string, content: ToolResultBlock["content"], isError = false): ToolResultBlock {
   return { type: "tool_result", tool_use_id: id, content, ...(isError && { is_error: true }) };
-}
-
-export function textOf(blocks: readonly Block[]): string {
-  return blocks.flatMap((block) => (block.type === "text" ? [block.text] : [])).join("\n\n");
-}
-
-export function resultText({ content }: ToolResultBlock): string {
-  if (typeof content === "string") return content;
-  return content.map((part) => (part.type === "text" ? part.text : "[image]")).join("\n");
 }
 
 export function isThinking(block: Block): boolean {

@@ -1,6 +1,5 @@
-import { formatUsd, oneLine } from "../../base/text.js";
+import { formatDuration, formatUsd, oneLine } from "../../base/text.js";
 import { frameLines, markOf, type Size } from "../progress/frame.js";
-import { formatDuration } from "../terminal/format.js";
 import { type Line, render } from "../terminal/text.js";
 import { cellText, widthOf } from "../terminal/width.js";
 import type { InputLine } from "./input-line.js";

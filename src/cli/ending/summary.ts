@@ -1,4 +1,4 @@
-import { formatUsd, oneLine, plural } from "../../base/text.js";
+import { formatDuration, formatUsd, oneLine, plural } from "../../base/text.js";
 import type { AgentResult, RunResult } from "../../index.js";
 import type { EffectiveSettings } from "../../orchestrator/inspect.js";
 import { countByStatus } from "../../orchestrator/result.js";
@@ -6,7 +6,7 @@ import { isFinal } from "../../transcript/outcome.js";
 import { totalTokens } from "../../transcript/usage.js";
 import { itemsOf } from "../answer.js";
 import { questionLines } from "../questions/listing.js";
-import { agentLabel, fellShort, formatDuration, formatTokens, toneOf } from "../terminal/format.js";
+import { agentLabel, fellShort, formatTokens, toneOf } from "../terminal/format.js";
 import type { Line, Span } from "../terminal/text.js";
 import { changeLines } from "./changes.js";
 import { denialLines } from "./denials.js";

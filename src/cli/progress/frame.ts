@@ -1,8 +1,8 @@
-import { formatUsd } from "../../base/text.js";
+import { formatDuration, formatUsd } from "../../base/text.js";
 import type { AgentStatus } from "../../index.js";
 import { countByStatus } from "../../orchestrator/result.js";
 import { branches } from "../terminal/branches.js";
-import { fellShort, formatDuration, formatTokens, toneOf } from "../terminal/format.js";
+import { fellShort, formatTokens, toneOf } from "../terminal/format.js";
 import type { Line, Span } from "../terminal/text.js";
 import { cellText, clip, padEnd, widthOf } from "../terminal/width.js";
 import type { AgentRow, Board } from "./board.js";

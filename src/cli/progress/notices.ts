@@ -1,8 +1,8 @@
-import { formatUsd, oneLine } from "../../base/text.js";
+import { formatDuration, formatUsd, oneLine } from "../../base/text.js";
 import type { Question, RunEvent } from "../../index.js";
 import type { EffectiveSettings } from "../../orchestrator/inspect.js";
 import { briefly, decisionLine } from "../questions/listing.js";
-import { formatDuration, formatTokens } from "../terminal/format.js";
+import { formatTokens } from "../terminal/format.js";
 import { warningLine } from "../terminal/output.js";
 import type { Line } from "../terminal/text.js";
 import { type Board, willRetry } from "./board.js";

@@ -1,7 +1,7 @@
-import { formatUsd, oneLine } from "../../base/text.js";
+import { formatDuration, formatUsd, oneLine } from "../../base/text.js";
 import type { RunEvent } from "../../index.js";
 import { isFinal } from "../../transcript/outcome.js";
-import { formatDuration, formatTokens } from "../terminal/format.js";
+import { formatTokens } from "../terminal/format.js";
 import { stderr } from "../terminal/output.js";
 import type { Board } from "./board.js";
 import type { Display } from "./display.js";

@@ -1,4 +1,4 @@
-import { formatUsd, oneLine } from "../../base/text.js";
+import { formatDuration, formatUsd, oneLine } from "../../base/text.js";
 import type { AgentResult, OpenedRun, RunResult } from "../../index.js";
 import type { EffectiveSettings } from "../../orchestrator/inspect.js";
 import { isFinal } from "../../transcript/outcome.js";
@@ -6,7 +6,7 @@ import { reportLines } from "../answer.js";
 import { suggestion } from "../ending/suggestion.js";
 import { summaryLines } from "../ending/summary.js";
 import { branches } from "../terminal/branches.js";
-import { agentLabel, effortOf, formatDuration, toneOf } from "../terminal/format.js";
+import { agentLabel, effortOf, toneOf } from "../terminal/format.js";
 import type { Line, Span } from "../terminal/text.js";
 import { cellText } from "../terminal/width.js";
 import { type Column, localTime, tableLines } from "./table.js";

@@ -1,10 +1,10 @@
-import { formatUsd } from "../../base/text.js";
+import { formatDuration, formatUsd } from "../../base/text.js";
 import type { AgentRecord, AgentResult } from "../../index.js";
 import type { Told } from "../../orchestrator/stored-runs.js";
 import type { AgentRecordOf } from "../../transcript/agent-records.js";
 import { type ReplyBlock, resultText, textOf } from "../../transcript/content.js";
 import { totalTokens } from "../../transcript/usage.js";
-import { agentLabel, effortOf, formatDuration, formatTokens, toneOf } from "../terminal/format.js";
+import { agentLabel, effortOf, formatTokens, toneOf } from "../terminal/format.js";
 import type { Line } from "../terminal/text.js";
 import { FileChanges } from "./file-changes.js";
 import { body, folded, heading, shorten } from "./layout.js";

@@ -1,8 +1,8 @@
-import { formatUsd, oneLine, plural } from "../../base/text.js";
+import { formatDuration, formatUsd, oneLine, plural } from "../../base/text.js";
 import type { AttemptResult, SuiteEvent } from "../../index.js";
 import { type Counts, countsText } from "../../suite/formats/figures.js";
 import type { Board } from "../progress/board.js";
-import { formatDuration, formatTokens } from "../terminal/format.js";
+import { formatTokens } from "../terminal/format.js";
 import type { Line, Span, Tone } from "../terminal/text.js";
 import { cellText, clip } from "../terminal/width.js";
 

@@ -1,11 +1,11 @@
-import { formatUsd, plural } from "../../base/text.js";
+import { formatDuration, formatUsd, plural } from "../../base/text.js";
 import { attemptNamer, costText, type Figure, figureTables, totalsText } from "../../suite/formats/figures.js";
 import type { SuiteResult } from "../../suite/result.js";
 import type { VariantSummary } from "../../suite/statistics/summary.js";
 import { someOf } from "../ending/lists.js";
 import { suggestion } from "../ending/suggestion.js";
 import { type Column, tableLines } from "../show/table.js";
-import { formatDuration, toneOf } from "../terminal/format.js";
+import { toneOf } from "../terminal/format.js";
 import type { Line } from "../terminal/text.js";
 import { cellText } from "../terminal/width.js";
 

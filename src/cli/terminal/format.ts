@@ -1,15 +1,7 @@
-import { formatUsd, oneLine, plural } from "../../base/text.js";
+import { formatDuration, formatUsd, oneLine, plural } from "../../base/text.js";
 import type { AgentResult, AgentStatus } from "../../index.js";
 import { isFinal } from "../../transcript/outcome.js";
 import type { Tone } from "./text.js";
-
-export function formatDuration(ms: number): string {
-  if (ms < 59_950) return `${(ms / 1000).toFixed(1)}s`;
-  const seconds = Math.round(ms / 1000);
-  const minutes = Math.floor(seconds / 60);
-  const twoDigits = (count: number): string => String(count % 60).padStart(2, "0");
-  return minutes < 60 ? `${minutes}m${twoDigits(seconds)}s` : `${Math.floor(minutes / 60)}h${twoDigits(minutes)}m`;
-}
 
 export function formatTokens(tokens: number): string {
   if (tokens < 1000) return String(tokens);

@@ -1,35 +1,6 @@
-import {
-  type AgentRecord,
-  type ExportedTranscript,
-  exportIds,
-  type Hit,
-  MOST_HITS,
-  pageOf,
-  type RunUpdate,
-} from "../protocol.js";
+import { literalPattern, matcherOf } from "../../transcript/matches.js";
+import { type ExportedTranscript, exportIds, type Hit, MOST_HITS, pageOf, type RunUpdate } from "../protocol.js";
 import { type Attempt, parseVisibly, type Source } from "./source.js";
-
-const CONTEXT_CHARS = 60;
-const BOOKKEEPING = new Set(["type", "id", "tool_use_id", "signature", "source", "data"]);
-
-function wordsIn(value: unknown): string[] {
-  if (typeof value === "string") return [value];
-  if (typeof value !== "object" || value === null) return [];
-  return Object.entries(value).flatMap(([key, inner]) => (BOOKKEEPING.has(key) ? [] : wordsIn(inner)));
-}
-
-function passageOf(record: AgentRecord): [where: string, text: string] {
-  if (record.type === "end") return ["report", record.error ?? ""];
-  if (record.type === "retry") return ["retry", record.message];
-  if (record.type === "side_reply") return ["small_model", record.text];
-  const where = record.type === "user" ? record.kind.replace("prompt", "brief") : record.type.replace("tool_", "");
-  return [where, "content" in record ? wordsIn(record.content).join("\n") : ""];
-}
-
-function excerptOf({ input, index, 0: found }: RegExpExecArray): Hit["excerpt"] {
-  const end = index + found.length;
-  return [input.slice(Math.max(0, index - CONTEXT_CHARS), index), found, input.slice(end, end + CONTEXT_CHARS)];
-}
 
 async function unpack<Value>(id: string): Promise<Value> {
   const packed = document.getElementById(id)?.textContent;
@@ -46,14 +17,13 @@ function transcriptOf({ agent, attempt }: Omit<Attempt, "run">): Promise<Exporte
 }
 
 async function search({ rows }: RunUpdate, text: string): Promise<Hit[]> {
-  const pattern = new RegExp(text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "iu");
+  const pattern = literalPattern(text);
   const hits: Hit[] = [];
   for (const { id: agentId, attempt } of rows) {
+    const matchesIn = matcherOf(pattern);
     for (const { n, turn, record } of (await transcriptOf({ agent: agentId, attempt })).entries) {
-      const [where, passage] = passageOf(record);
-      const found = pattern.exec(passage);
-      if (found) hits.push({ agentId, turn, record: n, where, excerpt: excerptOf(found) });
-      if (hits.length === MOST_HITS) return hits;
+      for (const match of matchesIn(record)) hits.push({ agentId, turn, record: n, ...match });
+      if (hits.length >= MOST_HITS) return hits.slice(0, MOST_HITS);
     }
   }
   return hits;

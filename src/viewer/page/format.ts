@@ -1,4 +1,4 @@
-import { formatUsd } from "../../base/text.js";
+import { formatDuration, formatUsd } from "../../base/text.js";
 import type { AgentRow, AttemptOutcome, RunSummary } from "../protocol.js";
 
 export type Tone = "bad" | "warn" | "busy" | "idle" | "good";
@@ -33,12 +33,7 @@ export function nameOf({ number, label }: AgentRow): string {
 
 /** Down to the millisecond, as a timeline can be zoomed that far. */
 export function duration(ms: number): string {
-  if (ms < 999.5) return `${Math.round(ms)}ms`;
-  if (ms < 59_950) return `${(ms / 1000).toFixed(1)}s`;
-  const seconds = Math.round(ms / 1000);
-  const minutes = Math.floor(seconds / 60);
-  const twoDigits = (count: number): string => String(count % 60).padStart(2, "0");
-  return minutes < 60 ? `${minutes}m${twoDigits(seconds)}s` : `${Math.floor(minutes / 60)}h${twoDigits(minutes)}m`;
+  return ms < 999.5 ? `${Math.round(ms)}ms` : formatDuration(ms);
 }
 
 const compactFormat = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
