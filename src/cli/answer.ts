@@ -19,7 +19,12 @@ export function* answerLines(result: RunResult): Iterable<Line> {
   const started = itemsOf(result).filter(({ status, transcript_path }) => transcript_path || status === "failed");
   for (const [index, agent] of started.entries()) {
     if (index > 0) yield "";
-    yield [{ text: `## ${agent.item}`, tone: "bold" }, " (", { text: agent.status, tone: toneOf(agent.status) }, ")"];
+    yield [
+      { text: `## ${agent.item}`, tone: "bold" },
+      " (",
+      { text: agent.status, tone: toneOf(agent.status) },
+      agent.undone ? ", taken back)" : ")",
+    ];
     if (agent.error) yield [{ text: agent.error, tone: toneOf(agent.status) }];
     yield* reportLines(agent);
   }

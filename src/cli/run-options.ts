@@ -2,7 +2,8 @@ import type { Command } from "commander";
 import { messageOf, UsageError } from "../base/errors.js";
 import type { CommonOptions, SettingSource } from "../index.js";
 import { readJsonObject } from "./input.js";
-import { givenSettings } from "./settings.js";
+import { givenSettings, misspeltVariables } from "./settings.js";
+import { printWarning } from "./terminal/output.js";
 
 const SETTING_SOURCES: SettingSource[] = ["managed", "user", "project", "local"];
 
@@ -19,6 +20,7 @@ async function readSchema(path: string): Promise<Record<string, unknown>> {
 /** What a command gives the library: the user's flags and variables, over all of the user's files. */
 export async function optionsOf(command: Command, { flagsOnly = false } = {}): Promise<CommonOptions> {
   const { jsonSchema: path } = command.opts<{ jsonSchema?: string }>();
+  if (!flagsOnly) for (const message of misspeltVariables()) printWarning(message);
   const given = givenSettings(command, { flagsOnly });
   const options = flagsOnly ? given : { ...given, settingSources: SETTING_SOURCES };
   return path === undefined ? options : { ...options, jsonSchema: await readSchema(path) };

@@ -1,5 +1,6 @@
 import { type Command, Option } from "commander";
 import { messageOf, UsageError } from "../base/errors.js";
+import { nearMiss } from "../config/files/near-miss.js";
 import {
   flagOf,
   listOptions,
@@ -137,6 +138,17 @@ function fromVariable(setting: Setting): unknown {
     throw new UsageError(`${variable}: ${messageOf(error)}`);
   }
   return value;
+}
+
+/** A misspelt variable changes nothing, so a run would go past the budget that it was meant to set. */
+export function misspeltVariables(): string[] {
+  const known = SETTINGS.map(({ name }) => variableOf(name));
+  return Object.keys(process.env).flatMap((name) => {
+    if (!name.startsWith("BROOD_") || known.includes(name)) return [];
+    const slip = nearMiss(name, known);
+    const meant = slip ? [slip] : known.filter((variable) => variable.startsWith(`${name}_`));
+    return meant.length > 0 ? [`${name} is not read. Did you mean ${meant.join(" or ")}?`] : [];
+  });
 }
 
 /** The options that the user gave, by flag or else by variable. The library checks their values. */

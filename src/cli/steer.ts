@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { flagOf } from "../config/options.js";
-import { send, setLimits, stop } from "../orchestrator/control.js";
+import { type Steered, send, setLimits, stop } from "../orchestrator/control.js";
 import { LIMIT_NAMES, type Limits } from "../orchestrator/limits.js";
 import { findRun, headersOf } from "../orchestrator/stored-runs.js";
 import { ROOT_ID } from "../transcript/run-records.js";
@@ -9,6 +9,10 @@ import { suggestion } from "./ending/suggestion.js";
 import { readPrompt } from "./input.js";
 import { givenSettings } from "./settings.js";
 import { printData, stderr } from "./terminal/output.js";
+
+function nameOf({ agent_id, agent_number, label }: Steered): string {
+  return agent_id === ROOT_ID ? ROOT_ID : `#${agent_number} ${label} (${agent_id})`;
+}
 
 export async function sendAction(
   run: string,
@@ -20,7 +24,7 @@ export async function sendAction(
   const format = outputFormatOf(command);
   const sent = await send(run, agent, await readPrompt(text));
   const effect = sent.had_ended ? "It had ended, and goes back to work." : "It reads this before its next turn.";
-  await printData(format, sent, () => [`Sent to ${sent.agent_id}. ${effect}`]);
+  await printData(format, sent, () => [`Sent to ${nameOf(sent)}. ${effect}`]);
 }
 
 export async function stopAction(
@@ -33,7 +37,7 @@ export async function stopAction(
   const stopped = await stop(run, agent);
   const { session_id, agent_id, had_ended } = stopped;
   const isWholeRun = agent_id === ROOT_ID;
-  const whom = isWholeRun ? `run ${session_id}` : agent_id;
+  const whom = isWholeRun ? `run ${session_id}` : nameOf(stopped);
   await printData(format, stopped, () => [had_ended ? `${whom} had ended already.` : `Stopping ${whom}.`]);
   if (!isWholeRun) return;
   const [found] = headersOf([findRun(session_id, {})], () => undefined);

@@ -34,6 +34,9 @@ export interface Answered {
 export interface Steered {
   session_id: string;
   agent_id: string;
+  agent_number: number;
+  /** Its item or description; `root` for the parent. */
+  label: string;
   /** The agent had ended before. A message sets it to work again, and a stop changes nothing. */
   had_ended: boolean;
 }

@@ -28,7 +28,10 @@ function chosen(state: RunState, agent: string | undefined): string[] | undefine
   const node = findAgent(state, agent ?? state.root.id);
   const names = mergersOf(node);
   if (names.length > 0) return node === state.root ? undefined : names;
-  const who = node === state.root ? `No child of run ${state.header.id}` : `Neither ${node.id} nor any child of it`;
+  const who =
+    node === state.root
+      ? `No child of run ${state.header.id}`
+      : `Neither child ${node.number} (${node.id}) nor any child of it`;
   throw new UsageError(
     `${who} worked on a copy, and only such work is tracked. \`brood show\` lists the files that its tools changed; next time use --isolation worktree.`,
   );

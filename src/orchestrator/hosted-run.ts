@@ -1,5 +1,6 @@
 import { dirname, join } from "node:path";
 import { messageOf, RunOverError } from "../base/errors.js";
+import { plural } from "../base/text.js";
 import { describeDenials } from "../policy/describe.js";
 import type { AgentNode } from "../transcript/agent-node.js";
 import { type Draft, StorageError } from "../transcript/jsonl.js";
@@ -324,7 +325,7 @@ export class HostedRun implements RunContext {
     if (failed.length === 0) return { status: "completed", reason: null };
     return {
       status: "failed",
-      reason: `${failed.length} of ${due.length} items did not complete: ${countByStatus(failed)}.`,
+      reason: `${failed.length} of ${plural(due.length, "item")} did not complete: ${countByStatus(failed)}.`,
     };
   }
 }

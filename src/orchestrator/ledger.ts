@@ -1,3 +1,4 @@
+import { formatUsd } from "../base/text.js";
 import { impliedLimits, type Settings } from "../config/options.js";
 import type { PermitRequest } from "../loop/host.js";
 import { type ModelInfo, USD_PER_SEARCH, worstCase } from "../model/catalog.js";
@@ -93,7 +94,7 @@ export function fund(
     if (affordable < USEFUL_TOKENS) {
       const reached =
         byDollars <= byTokens
-          ? `${OUT_OF_DOLLARS}${budgets.maxBudgetUsd}`
+          ? `${OUT_OF_DOLLARS}${formatUsd(budgets.maxBudgetUsd).slice(1)}`
           : `The run has reached its budget of ${budgets.maxBudgetTokens} tokens`;
       return {
         kind: "pause",

@@ -24,7 +24,8 @@ export class Projection {
       models.unpriced.length > 0
     )
       return;
-    this.#usd += node.treeUsd;
+    // Unconfirmed sums are left out: what an interruption cut off says nothing of the items to come.
+    this.#usd += node.subtree().reduce((sum, { costUsd }) => sum + (costUsd ?? 0), 0);
     const total = state.root.children.length;
     if (++this.#ended < this.#nextAt) return;
     this.#nextAt *= 2;

@@ -1,4 +1,6 @@
 import { UsageError } from "../base/errors.js";
+import { oneLine } from "../base/text.js";
+import type { AgentNode } from "../transcript/agent-node.js";
 import { isFinal } from "../transcript/outcome.js";
 import type { Answered, ControlRequest, RunLimits, Steered } from "./control.js";
 import type { HostedRun } from "./hosted-run.js";
@@ -12,6 +14,11 @@ async function asPrompt(run: HostedRun, text: string): Promise<string> {
   const { session, signal } = run;
   const context = await session.hooks.submit(run, text, { signal, warn: (message) => run.warn(message) });
   return context ? `${text}\n\n${context}` : text;
+}
+
+function steered({ state }: HostedRun, node: AgentNode, hadEnded: boolean): Steered {
+  const label = oneLine(node.item ?? node.spawn?.description ?? node.id, 200);
+  return { session_id: state.header.id, agent_id: node.id, agent_number: node.number, label, had_ended: hadEnded };
 }
 
 async function send(run: HostedRun, { agent, text }: Extract<ControlRequest, { type: "send" }>): Promise<Steered> {
@@ -29,7 +36,7 @@ async function send(run: HostedRun, { agent, text }: Extract<ControlRequest, { t
   run.throwIfOver();
   const hadEnded = isFinal(node.status);
   tree.send(node, message, `user-${state.lastRecord}`, hearsReports(run, node.parent));
-  return { session_id: state.header.id, agent_id: node.id, had_ended: hadEnded };
+  return steered(run, node, hadEnded);
 }
 
 function stop(run: HostedRun, agent: string | number | undefined): Steered {
@@ -38,7 +45,7 @@ function stop(run: HostedRun, agent: string | number | undefined): Steered {
   const hadEnded = node.parent !== undefined && isFinal(node.status);
   if (node.parent) run.tree.stop(node, "The user stopped it.");
   else run.interrupt();
-  return { session_id: state.header.id, agent_id: node.id, had_ended: hadEnded };
+  return steered(run, node, hadEnded);
 }
 
 function setLimits(run: HostedRun, given: unknown): RunLimits {

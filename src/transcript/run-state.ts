@@ -72,8 +72,7 @@ export class RunState {
   /** A record about an agent whose `spawn` line was damaged changes nothing but the totals. */
   apply(record: RunRecord): void {
     this.lastRecord = Math.max(this.lastRecord, record.n);
-    if (record.type !== "resume") this.durationMs += Math.max(0, record.at - this.#lastAt);
-    this.#lastAt = Math.max(this.#lastAt, record.at);
+    this.#advanceClock(record);
     const node = "agentId" in record ? this.agents.get(record.agentId) : undefined;
     switch (record.type) {
       case "run":
@@ -139,6 +138,13 @@ export class RunState {
         this.end = record;
         return;
     }
+  }
+
+  #advanceClock({ type, at }: RunRecord): void {
+    // `approve` and `undo` write these days after a run has stopped. In a hosted run, the next record counts the time.
+    if (type === "answer" || type === "workspace") return;
+    if (type !== "resume") this.durationMs += Math.max(0, at - this.#lastAt);
+    this.#lastAt = Math.max(this.#lastAt, at);
   }
 
   #openBatch(key: string, owner: AgentNode, background: boolean): Batch {

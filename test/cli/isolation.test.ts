@@ -58,6 +58,14 @@ test("undo takes one child's work back and then the rest, and a piped diff puts 
   expect(readFileSync(join(cwd, "b"), "utf8")).toBe(CONTENT);
 });
 
+test("an undo adds nothing to a run's time, and the item's report says that it was taken back", async () => {
+  const { command } = await repository(writer);
+  const first = JSON.parse((await command([...MAP, "--isolation", "worktree", "--json"], { input: "b" })).stdout);
+  await command(["undo", "last"]);
+  expect(JSON.parse((await command(["show", "last", "--json"])).stdout).duration_ms).toBe(first.duration_ms);
+  expect((await command(["resume"])).stdout).toContain("## b (completed, taken back)");
+});
+
 test("on a terminal a diff spells out what the terminal would act on", async (context) => {
   const stage = await repository(writer);
   await stage.command([...MAP, "--isolation", "worktree"], { input: "b" });

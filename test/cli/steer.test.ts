@@ -15,8 +15,15 @@ async function liveMap() {
 
 test("a message reaches one child, and a stop cancels another", async () => {
   const { command, replies, host } = await liveMap();
-  expect((await command(["send", "last", "a", "-"], { input: "Mind the gap" })).stdout).toMatch(/^Sent to \w+/);
-  expect(JSON.parse((await command(["stop", "last", "2", "--json"])).stdout)).toMatchObject({ had_ended: false });
+  expect((await command(["send", "last", "a", "-"], { input: "Mind the gap" })).stdout).toMatch(
+    /^Sent to #1 a \(\w+\)/,
+  );
+  expect(JSON.parse((await command(["stop", "last", "2", "--json"])).stdout)).toMatchObject({
+    agent_number: 2,
+    label: "b",
+    had_ended: false,
+  });
+  expect((await command(["stop", "last", "b"])).stdout).toMatch(/^#2 b \(\w+\) had ended already/);
   expect(await command(["send", "last", "c", "hi"])).toMatchObject({
     code: 2,
     stderr: expect.stringMatching(/It has root, 1 /),

@@ -123,3 +123,13 @@ describe("help", () => {
     for (const name of COMMANDS) expect(manual).toContain(`\`brood ${name}`);
   });
 });
+
+test("a variable that nearly names an option gets a warning", async () => {
+  const { command } = await scene(() => "done");
+  const env = { BROOD_MAX_BUDGET: "1", BROOD_CONCURENCY: "2", BROOD_MAX_DEPTH: "1", BROOD_PROJECT_DIR: "." };
+  const { stderr } = await command(["run", "lead"], { env });
+  expect(stderr.match(/^warning: .*/gm)).toEqual([
+    "warning: BROOD_MAX_BUDGET is not read. Did you mean BROOD_MAX_BUDGET_USD or BROOD_MAX_BUDGET_TOKENS?",
+    "warning: BROOD_CONCURENCY is not read. Did you mean BROOD_CONCURRENCY?",
+  ]);
+});

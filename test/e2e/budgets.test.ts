@@ -1,7 +1,7 @@
 import { openRun, redo, resume } from "brood";
 import { call } from "brood/testing";
 import { describe, expect, test } from "vitest";
-import { collect, delegating, scene, statuses, task } from "../support/scene.js";
+import { collect, delegating, scene, statuses, task, until } from "../support/scene.js";
 
 const greedy = { text: "one more finding", calls: [call("TodoWrite", { todos: [] })], outputTokens: 1e6 };
 
@@ -79,6 +79,17 @@ describe("the run's budget", () => {
     const { of } = await collect(map({ items, limit: 4, concurrency: 1, maxBudgetUsd: 1 }));
     expect(of("projection")).toMatchObject([{ ended: 3, total: 200, overBudget: true }]);
     expect(of("projection")[0]?.projectedUsd).toBeCloseTo(2.3, 0);
+  });
+
+  test("requests that an interruption cut off count once in a projection, not for every item", async () => {
+    const { map, server, options } = await scene(() => ({ fault: "hang" }));
+    const job = map({ items: Array.from({ length: 200 }, (_, index) => `i${index}`), concurrency: 3 });
+    await until(() => server.requests.length === 3);
+    await job.stop();
+    const { unconfirmed_usd } = await job.result;
+    server.script = () => ({ text: "ok", outputTokens: 1000 });
+    const { of } = await collect(resume("last", { ...options, limit: 3, concurrency: 1 }));
+    expect(of("projection")[0]?.projectedUsd).toBeCloseTo(2.3 + (unconfirmed_usd ?? 0), 0);
   });
 });
 
