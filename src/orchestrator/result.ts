@@ -120,6 +120,7 @@ function agentResult(
   node: AgentNode,
   unverified: string[],
   undone: boolean,
+  now: number | undefined,
 ): AgentResult {
   const { outcome, spawn } = node;
   const { kind, cwd } = state.header;
@@ -136,7 +137,7 @@ function agentResult(
     error: outcome?.status === node.status ? outcome.error : null,
     model: spawn || kind === "run" ? (node.model ?? state.modelFor(node)) : null,
     turns: outcome?.turns ?? 0,
-    duration_ms: node.runningMs,
+    duration_ms: now === undefined ? node.runningMs : node.runningMsAt(now),
     usage: { ...node.usage },
     cost_usd: node.costUsd,
     files_changed: outcome?.filesChanged.map(show) ?? [],
@@ -175,7 +176,11 @@ export function buildResult(state: RunState, dir: string, live: boolean): RunRes
   const nodes = [...state.agents.values()];
   const unverified = citationChecker(state);
   const undone = new Map(state.workspace.landings.map((landing) => [landing.agent, landing.undone]));
-  const agents = nodes.map((node) => agentResult(state, dir, node, unverified(node), undone.get(node.name) ?? false));
+  // Nothing is recorded while a request or a command is under way, yet time passes.
+  const now = status === "running" ? Date.now() : undefined;
+  const agents = nodes.map((node) =>
+    agentResult(state, dir, node, unverified(node), undone.get(node.name) ?? false, now),
+  );
   const parent = agents[0] as AgentResult;
   if (end || !live || header.kind !== "run") Object.assign(parent, { status, error: reason });
   if (header.kind === "map")
@@ -209,7 +214,7 @@ export function buildResult(state: RunState, dir: string, live: boolean): RunRes
       root.outcome?.structuredOutput !== undefined && { structured_output: root.outcome.structuredOutput }),
     session_id: header.id,
     uuid: uuidOf(`${header.id}/${state.lastRecord}`),
-    duration_ms: state.durationMs,
+    duration_ms: now === undefined ? state.durationMs : state.durationMsAt(now),
     duration_api_ms: state.apiMs,
     num_turns: parent.turns,
     stop_reason: root.outcome?.stopReason ?? null,

@@ -16,6 +16,8 @@ export interface RunListing {
   kind: RunResult["kind"];
   /** A map that has completed only the items that its `limit` allowed is `paused`. */
   status: AgentStatus;
+  /** It is `paused` because its process ended without finishing it. */
+  killed: boolean;
   /** ISO 8601. */
   started_at: string;
   cwd: string;
@@ -27,7 +29,10 @@ export interface RunListing {
   unconfirmed_usd: number | null;
 }
 
-type Standing = Pick<RunListing, "status" | "children" | "items_left" | "total_cost_usd" | "unconfirmed_usd">;
+type Standing = Pick<
+  RunListing,
+  "status" | "killed" | "children" | "items_left" | "total_cost_usd" | "unconfirmed_usd"
+>;
 
 /** A score by checks that have since changed is none. */
 function attemptsLeft({ suite, batches }: RunState): number {
@@ -41,16 +46,17 @@ async function standingOf(dir: string, kind: RunListing["kind"]): Promise<Standi
   const last = [...readRunRecords(dir, ignore, tail)].at(-1);
   // The last record of a run that ended has all that a list needs, but for the attempts that a suite has left.
   if (last?.type === "run_end" && (kind !== "suite" || last.status === "completed"))
-    return standingFrom(last.status, last);
+    return { ...standingFrom(last.status, last), killed: false };
   const { state, live } = await readRun(dir, ignore);
   const itemsLeft = kind === "suite" ? attemptsLeft(state) : state.totals.itemsLeft;
-  return standingFrom(buildResult(state, dir, live).status, { ...state.totals, itemsLeft });
+  const standing = standingFrom(buildResult(state, dir, live).status, { ...state.totals, itemsLeft });
+  return { ...standing, killed: !live && !state.end };
 }
 
 function standingFrom(
   status: AgentStatus,
   { children, itemsLeft, costUsd, unconfirmedUsd }: RunState["totals"],
-): Standing {
+): Omit<Standing, "killed"> {
   return {
     status: status === "completed" && itemsLeft > 0 ? "paused" : status,
     children,

@@ -60,7 +60,11 @@ export class AgentNode {
   treeUsd = 0;
   /** The part of that which earlier attempts spent. */
   earlierUsd = 0;
+  /** As of its last request or end. */
   runningMs = 0;
+  /** For looking at a live run: the time that it has run since then, and when it last began to, if it still does. */
+  laterMs = 0;
+  runningSince: number | undefined;
   /** When it was last set to work again after an end. */
   continuedAt = 0;
 
@@ -91,6 +95,15 @@ export class AgentNode {
   /** Its depth as `maxDepth` counts it: from its head, if it has one. */
   get level(): number {
     return this.depth - (this.head?.depth ?? 0);
+  }
+
+  setClock(runningMs: number, runningSince?: number): void {
+    Object.assign(this, { runningMs, laterMs: 0, runningSince });
+  }
+
+  /** Its running time in a run that is live at `now`. A wait for a rate limit counts, until its next request corrects that. */
+  runningMsAt(now: number): number {
+    return this.runningMs + this.laterMs + Math.max(0, now - (this.runningSince ?? now));
   }
 
   /** It and all below it. */

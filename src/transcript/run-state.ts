@@ -64,6 +64,11 @@ export class RunState {
     return { costUsd, unconfirmedUsd, children: agents.size - 1, itemsLeft };
   }
 
+  /** Its duration, if a process still hosts it at `now`. */
+  durationMsAt(now: number): number {
+    return this.durationMs + Math.max(0, now - this.#lastAt);
+  }
+
   /** The model that the agent will run on when it next starts. */
   modelFor(node: AgentNode): string {
     return node.spawn ? (node.spawn.model ?? this.session.childModel) : this.session.model;
@@ -86,11 +91,10 @@ export class RunState {
       case "continue":
         return node && this.#continue(node, record);
       case "status":
-        if (node) Object.assign(node, { status: record.status, model: record.model, started: true });
-        return;
+        return node && this.#setStatus(node, record);
       case "permit":
         this.openPermits.set(record.n, record);
-        if (node) node.runningMs = record.runningMs;
+        node?.setClock(record.runningMs, node.status === "running" ? record.at : undefined);
         return this.#commit(node, record.usd, record.tokens);
       case "settle":
         return this.#settle(node, record);
@@ -167,10 +171,15 @@ export class RunState {
     if (this.header.kind === "run" || parent !== this.root) this.delegated += batch.members.length;
   }
 
+  #setStatus(node: AgentNode, { status, model, at }: RunRecordOf<"status">): void {
+    node.laterMs = node.runningMsAt(at) - node.runningMs;
+    Object.assign(node, { status, model, started: true, runningSince: status === "running" ? at : undefined });
+  }
+
   #continue(node: AgentNode, record: RunRecordOf<"continue">): void {
     node.status = "queued";
     node.stopReason = undefined;
-    node.runningMs = 0;
+    node.setClock(0);
     node.continuedAt = record.at;
     if (record.redo) {
       node.attempt++;
@@ -209,7 +218,7 @@ export class RunState {
   #end(node: AgentNode, { outcome, runningMs }: RunRecordOf<"agent_end">): void {
     node.status = outcome.status;
     node.outcome = outcome;
-    node.runningMs = runningMs;
+    node.setClock(runningMs);
     node.mail = node.mail.filter(({ id }) => id > outcome.mailRead);
     if (!isFinal(outcome.status)) return;
     node.stopReason = undefined;

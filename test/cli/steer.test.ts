@@ -56,6 +56,25 @@ test("a run that is stopped from another terminal exits 130, and can be resumed"
   expect((await command(["resume"])).code).toBe(0);
 });
 
+test("show counts the time of a request in flight, and stops counting at a kill, which it names", async () => {
+  const { command, host } = await liveMap();
+  const times = async (): Promise<number[]> => {
+    const { duration_ms, agents } = JSON.parse((await command(["show", "last", "--json"])).stdout);
+    return [duration_ms, agents[1].duration_ms, agents[2].duration_ms];
+  };
+  const [[run = 0, child = 0], later] = [await times(), await times()];
+  expect([Number(later[0]) > run, Number(later[1]) > child, later[2]]).toEqual([true, true, 0]);
+
+  host.child.kill("SIGKILL");
+  await host.done;
+  expect(await times()).toEqual(await times());
+  expect((await command(["runs"])).stdout).toContain("killed, 2 left");
+  expect(JSON.parse((await command(["runs", "--json"])).stdout)).toMatchObject([{ status: "paused", killed: true }]);
+  expect((await command(["show", "last"])).stdout).toMatch(
+    /root +killed .*Run \w+ killed: .*Continue with: brood resume/s,
+  );
+});
+
 test("view serves until it is interrupted, and export writes a page", async () => {
   const { command, cwd, run, start } = await scene(() => "done");
   await run().result;

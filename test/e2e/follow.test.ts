@@ -55,7 +55,7 @@ test("following ends when the process is killed, and nothing is then shown as ru
   expect((await transcript.done).stdout).toMatch(/: paused, .*\n$/);
   const [shown, listed] = await Promise.all([command(["show", "last", "--follow"]), command(["runs"])]);
   expect(shown.stdout + listed.stdout).not.toContain("running");
-  expect(listed.stdout).toMatch(/paused, 2 left .* \$0\.00 \+ up to \$/);
+  expect(listed.stdout).toMatch(/killed, 2 left .* \$0\.00 \+ up to \$/);
 });
 
 test("a line that is half written waits for its other half", () => {

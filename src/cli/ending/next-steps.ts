@@ -55,17 +55,24 @@ function reasonToResume(result: RunResult): string | undefined {
   return failed > 0 ? `Retry ${plural(failed, "item")} with` : undefined;
 }
 
+/** The command that continues a run that has stopped, if anything is left to do. */
+export function* resumeLines(result: RunResult, circumstances: Circumstances | undefined): Iterable<Line> {
+  const reason = reasonToResume(result);
+  const command = result.kind === "suite" ? "suite resume" : "resume";
+  const flags = circumstances ? raisedBudget(result, circumstances) : "";
+  if (reason) yield suggestion(reason, `${command} ${result.session_id}${flags}`);
+}
+
 /** The commands that look into a run that has stopped, and that continue it. */
 export function* nextSteps(result: RunResult, circumstances: Circumstances): Iterable<Line> {
   const { settings, isFollowUp = false } = circumstances;
   const id = result.session_id;
-  const reason = reasonToResume(result);
   yield suggestion("Look into it with", `show ${id}`);
   if (mergedChildren(result).length > 0) {
     yield suggestion("See what was merged with", `diff ${id}`);
     yield suggestion("Take it back with", `undo ${id}`);
   }
-  if (reason) yield suggestion(reason, `resume ${id}${raisedBudget(result, circumstances)}`);
+  yield* resumeLines(result, circumstances);
   yield* doOverLines(result, settings, isFollowUp);
   yield* checkoutHint();
 }

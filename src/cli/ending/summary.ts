@@ -6,7 +6,8 @@ import { isFinal } from "../../transcript/outcome.js";
 import { totalTokens } from "../../transcript/usage.js";
 import { itemsOf } from "../answer.js";
 import { questionLines } from "../questions/listing.js";
-import { agentLabel, fellShort, formatTokens, toneOf } from "../terminal/format.js";
+import { agentLabel, fellShort, formatTokens } from "../terminal/format.js";
+import { statusSpan } from "../terminal/status.js";
 import type { Line, Span } from "../terminal/text.js";
 import { changeLines } from "./changes.js";
 import { denialLines } from "./denials.js";
@@ -22,7 +23,7 @@ function standingOf(result: RunResult): Span {
   const { status } = result;
   const items = itemsOf(result);
   const ended = items.filter((item) => isFinal(item.status)).length;
-  if (status !== "completed" || ended === items.length) return { text: status, tone: toneOf(status) };
+  if (status !== "completed" || ended === items.length) return statusSpan({ status, error: result.errors?.[0] });
   return { text: `ran ${ended} of its ${items.length} items`, tone: "warn" };
 }
 

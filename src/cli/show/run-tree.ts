@@ -3,10 +3,11 @@ import type { AgentResult, OpenedRun, RunResult } from "../../index.js";
 import type { EffectiveSettings } from "../../orchestrator/inspect.js";
 import { isFinal } from "../../transcript/outcome.js";
 import { reportLines } from "../answer.js";
-import { suggestion } from "../ending/suggestion.js";
+import { resumeLines } from "../ending/next-steps.js";
 import { summaryLines } from "../ending/summary.js";
 import { branches } from "../terminal/branches.js";
-import { agentLabel, effortOf, toneOf } from "../terminal/format.js";
+import { agentLabel, effortOf } from "../terminal/format.js";
+import { statusSpan } from "../terminal/status.js";
 import type { Line, Span } from "../terminal/text.js";
 import { cellText } from "../terminal/width.js";
 import { type Column, localTime, tableLines } from "./table.js";
@@ -14,7 +15,7 @@ import { type Column, localTime, tableLines } from "./table.js";
 const COLUMNS: Column<{ node: AgentResult; guide: string }>[] = [
   { heading: "#", cell: ({ node }) => String(node.number), alignRight: true },
   { heading: "ID", cell: ({ node }) => node.id },
-  { heading: "STATUS", cell: ({ node }) => ({ text: node.status, tone: toneOf(node.status) }) },
+  { heading: "STATUS", cell: ({ node }) => statusSpan(node) },
   { heading: "TURNS", cell: ({ node }) => String(node.turns), alignRight: true },
   { heading: "TIME", cell: ({ node }) => formatDuration(node.duration_ms), alignRight: true },
   { heading: "COST", cell: ({ node }) => formatUsd(node.cost_usd), alignRight: true },
@@ -51,7 +52,7 @@ export function changeLine(agent: AgentResult): Line {
   const time: Span = { text: `${new Date().toTimeString().slice(0, 8)}  `, tone: "dim" };
   const facts = isFinal(status) || status === "paused" ? `, ${effortOf(agent)}` : "";
   const why = error ? `: ${oneLine(error, 200)}` : "";
-  return [time, `${agentLabel(agent)}: `, { text: status, tone: toneOf(status) }, facts + why];
+  return [time, `${agentLabel(agent)}: `, statusSpan(agent), facts + why];
 }
 
 /** The parent's answer, unless only some agents were asked for, and how the run stands. */
@@ -60,6 +61,5 @@ export function* endingLines(result: RunResult, settings?: EffectiveSettings, fi
   if (result.kind === "run" && root?.summary && !filter) yield* ["", ...reportLines(root)];
   yield "";
   yield* summaryLines(result, settings, Number.POSITIVE_INFINITY);
-  if (result.questions.length > 0 && result.status !== "running")
-    yield suggestion("Once you have answered, continue with", `resume ${result.session_id}`);
+  if (result.status !== "running") yield* resumeLines(result, settings && { settings });
 }

@@ -18,8 +18,8 @@ const COLUMNS: Column<RunListing>[] = [
   { heading: "STARTED", cell: (run) => localTime(new Date(run.started_at)) },
   {
     heading: "STATUS",
-    cell: ({ status, items_left: left }) => ({
-      text: left > 0 ? `${status}, ${left} left` : status,
+    cell: ({ status, killed, items_left: left }) => ({
+      text: (killed ? "killed" : status) + (left > 0 ? `, ${left} left` : ""),
       tone: toneOf(status),
     }),
   },

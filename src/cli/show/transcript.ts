@@ -5,6 +5,7 @@ import type { AgentRecordOf } from "../../transcript/agent-records.js";
 import { type ReplyBlock, resultText, textOf } from "../../transcript/content.js";
 import { totalTokens } from "../../transcript/usage.js";
 import { agentLabel, effortOf, formatTokens, toneOf } from "../terminal/format.js";
+import { statusSpan } from "../terminal/status.js";
 import type { Line } from "../terminal/text.js";
 import { FileChanges } from "./file-changes.js";
 import { body, folded, heading, shorten } from "./layout.js";
@@ -124,13 +125,13 @@ export class Narrator {
 }
 
 export function titleLines(agent: AgentResult): Line[] {
-  const { id, status, transcript_path } = agent;
+  const { id, transcript_path } = agent;
   const whyNone = agent.model === null ? "A map has no parent model" : "It has not started";
   return [
     [
       { text: agentLabel(agent), tone: "bold" },
       agent.parent_id ? ` (${id}): ` : ": ",
-      { text: status, tone: toneOf(status) },
+      statusSpan(agent),
       `, ${effortOf(agent)}`,
     ],
     [{ text: transcript_path ?? `${whyNone}, so there is no transcript.`, tone: "dim" }],
