@@ -19,9 +19,10 @@ export type TextTest =
   | { kind: "equals"; value: string; ignoreCase?: boolean }
   /** `wholeNumbers`: a value that is a number matches only as a whole one, so 7 is not found in 17 or 7.5. */
   | { kind: "contains"; values: string[]; need: "any" | "all"; ignoreCase?: boolean; wholeNumbers?: boolean }
-  | { kind: "regex"; pattern: string; flags: string }
-  /** With `within`, JSON anywhere in the text will do. */
-  | { kind: "json"; schema?: Record<string, unknown>; within?: boolean };
+  /** `label` describes a pattern that the user did not write. */
+  | { kind: "regex"; pattern: string; flags: string; label?: string }
+  /** With `within`, an object anywhere in the text will do. With `bare`, not even a code fence may be round it. */
+  | { kind: "json"; schema?: Record<string, unknown>; within?: boolean; bare?: boolean };
 
 /** One check of an attempt, as every format is read into. Paths are absolute, but for `file`, which is in the workspace. */
 export type Check = { not?: boolean /** `file:line` */; origin: string } & (

@@ -13,7 +13,7 @@ function describe(check: Check | TextTest): string {
     case "contains":
       return `contains ${check.values.map(quote).join(check.need === "all" ? " and " : " or ")}`;
     case "regex":
-      return `matches /${check.pattern}/${check.flags}`;
+      return check.label ?? `matches /${check.pattern}/${check.flags}`;
     case "json":
       return `${check.within ? "holds" : "is"} JSON${check.schema ? " that fits the schema" : ""}`;
     case "file":

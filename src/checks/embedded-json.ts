@@ -13,9 +13,9 @@ function closingIndex(text: string, start: number): number {
   return -1;
 }
 
-/** The objects and arrays in some prose, outermost only. */
-export function* embeddedJson(text: string): Generator<unknown> {
-  const opening = /\{\s*["}]|\[/g;
+/** The objects, or else the lists, in some prose, outermost only. */
+export function* embeddedJson(text: string, wantsLists: boolean): Generator<unknown> {
+  const opening = wantsLists ? /\[/g : /\{\s*["}]/g;
   for (let match = opening.exec(text); match; match = opening.exec(text)) {
     const end = closingIndex(text, match.index) + 1;
     if (end === 0) continue;

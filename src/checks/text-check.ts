@@ -43,9 +43,17 @@ function judgeRegex({ pattern, flags }: TestOf<"regex">, text: string): Judgemen
   return { pass: match !== null, output: match ? `It matches at ${quote(match[0])}.` : "Nothing matches." };
 }
 
-function judgeJson(text: string, within: boolean | undefined, validate: Validator): Judgement {
+function valuesIn(text: string, { schema, within, bare }: TestOf<"json">): unknown[] {
+  // A citation such as [1] is JSON too, so a list counts only where one is asked for.
+  if (within) return [...embeddedJson(text, schema?.type === "array")];
+  if (bare && /^```/m.test(text)) return [];
   const whole = jsonIn(text);
-  const values = [...("value" in whole ? [whole.value] : []), ...(within ? embeddedJson(text) : [])];
+  return "value" in whole ? [whole.value] : [];
+}
+
+function judgeJson(text: string, test: TestOf<"json">, validate: Validator): Judgement {
+  const { within } = test;
+  const values = valuesIn(text, test);
   const problems = values.map(validate);
   if (problems.some((found) => found.length === 0)) return { pass: true, output: "The JSON fits." };
   if (problems[0]) return { pass: false, output: `The JSON does not fit: ${problems[0].join("; ")}.` };
@@ -62,7 +70,7 @@ export async function judgeText(test: TextTest, text: string): Promise<Judgement
       return judgeRegex(test, text);
     case "json": {
       const validate: Validator = test.schema ? await compileSchema(test.schema) : () => [];
-      return callWithin(MATCH_TIMEOUT_MS, () => judgeJson(text, test.within, validate));
+      return callWithin(MATCH_TIMEOUT_MS, () => judgeJson(text, test, validate));
     }
   }
 }

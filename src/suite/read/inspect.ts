@@ -8,7 +8,9 @@ import type { Fields, Value } from "./value.js";
 import { innerPath } from "./workspace.js";
 
 const LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ";
-const ANSWER = String.raw`(?:ANSWER|[Aa]nswer)\**:`;
+const ANSWER = String.raw`(?:ANSWER|[Aa]nswer)\** ?:`;
+/** Between two chosen letters. */
+const JOINT = String.raw`(?:[ ,;/&+*()]|\b(?:and|or)\b)*`;
 
 /** Reads the keys that a row shares with an Inspect sample, and passes on the other `fields`. */
 export function inspectParts(
@@ -32,7 +34,11 @@ export function inspectParts(
   if (options.length === 0) return parts;
 
   const list = options.map((option, index) => `${LETTERS[index]}) ${option}`).join("\n");
-  const menu = `${list}\n\nEnd your answer with a line "ANSWER: X", where X is the letter of your choice.`;
+  const target = fields.get("target");
+  const letters = target ? lettersOf(target, options) : [];
+  const wanted =
+    letters.length > 1 ? "the letters of all the right choices, between commas" : "the letter of your choice";
+  const menu = `${list}\n\nEnd your answer with a line "ANSWER: X", where X is ${wanted}.`;
   vars.set("choices", menu);
   if (!named.has("choices")) {
     const written = fields.get("prompt");
@@ -41,8 +47,8 @@ export function inspectParts(
     else if (!written.text("prompt").includes("{choices}"))
       rest.set("prompt", written.with(`${written.text("prompt")}\n\n{choices}`));
   }
-  const target = fields.get("target");
-  return target?.items()[0] ? { ...parts, checks: [choiceCheck(target, options)], isTargetChecked: true } : parts;
+  if (!target || letters.length === 0) return parts;
+  return { ...parts, checks: [choiceCheck(letters, options.length, target.place.origin)], isTargetChecked: true };
 }
 
 /** An agent starts from one prompt, so a conversation is written out in it. */
@@ -72,20 +78,36 @@ function choicesOf(choices: Value): string[] {
   return options;
 }
 
-/** "Contains" would find the letter A in any answer, so the last `ANSWER:` line, or a lone letter, decides. */
-function choiceCheck(target: Value, options: string[]): Check {
-  const letters = target.items().map((item) => {
+function lettersOf(target: Value, options: string[]): string[] {
+  const offered = Array.from(LETTERS.slice(0, options.length));
+  const letters = target.items().flatMap((item) => {
     const text = item.text("target").trim();
-    const offered = Array.from(LETTERS.slice(0, options.length));
     const letter =
       offered.find((one) => one === text) ??
       offered[options.indexOf(text)] ??
       offered.find((one) => one === text.toUpperCase());
-    return letter ?? item.fail(`the target ${JSON.stringify(text)} is neither a choice nor the letter of one.`);
+    if (letter) return [letter];
+    const several = Array.from(text.replace(/[, ]/g, ""));
+    if (several.length > 1 && several.every((one) => offered.includes(one))) return several;
+    return item.fail(`the target ${JSON.stringify(text)} is neither a choice nor the letter of one.`);
   });
+  return [...new Set(letters)];
+}
+
+/**
+ * "Contains" would find the letter A in any answer, so the last `ANSWER:` line, or the letters alone, decide.
+ * As in Inspect, they must be all the right ones and no other.
+ */
+function choiceCheck(letters: string[], optionCount: number, origin: string): Check {
   const right = `[${letters.join("")}]`;
-  const pattern = String.raw`^\W*${right}\W*$|${ANSWER}\W*${right}\b(?![^]*${ANSWER})`;
-  return { kind: "regex", pattern, flags: "", origin: target.place.origin };
+  const each = letters.length > 1 ? letters.map((letter) => `(?=(?:${right}${JOINT})*${letter})`).join("") : "";
+  const more = letters.length > 1 ? `(?:${JOINT}${right})+` : "";
+  // After "A)" comes the choice's own text, which may start with a capital, as may a sentence after "A, ".
+  const another = String.raw`(?:\)?\**(?: *[,;/&+]| +(?:and|or)\b)|(?= +[A-Z] *$))${JOINT}[A-${LETTERS[optionCount - 1]}]\b(?! (?!and\b|or\b)[a-z])`;
+  const small = letters.length > 1 ? "" : String.raw`|${right.toLowerCase()}(?=[.*)]* *(?:\n|$))`;
+  const chosen = String.raw`(?:${each}${right}${more}\b(?!${another})${small})`;
+  const pattern = String.raw`^\W*${chosen}\W*$|${ANSWER}\W*${chosen}(?![^]*${ANSWER})`;
+  return { kind: "regex", pattern, flags: "", origin, label: `chooses ${letters.join(" and ")}` };
 }
 
 /** As in Inspect, each value is the path of a file if there is one, or else a data URL or the content itself. */

@@ -50,7 +50,7 @@ export function readAssertion(at: Value, vars: Vars, reading: Reading): Check {
   const common = { origin: at.place.origin, ...(type !== written && { not: true }) };
   if (type.endsWith("-json")) {
     const schema = value.isBlank ? {} : { schema: reading.schema(value.isMapping ? value : parsed(value)) };
-    return { kind: "json", ...schema, ...(type === "contains-json" && { within: true }), ...common };
+    return { kind: "json", ...schema, ...(type === "contains-json" ? { within: true } : { bare: true }), ...common };
   }
   if (value.content === null) at.fail(`the assertion ${written} needs a value.`);
   if (type === "llm-rubric")
@@ -61,7 +61,9 @@ export function readAssertion(at: Value, vars: Vars, reading: Reading): Check {
 function textTest(type: string, value: Value, vars: Vars): TextTest {
   if (type === "equals") {
     const isData = value.isMapping || value.isList;
-    return isData ? { kind: "json", schema: { const: value.data() } } : { kind: "equals", value: render(value, vars) };
+    return isData
+      ? { kind: "json", schema: { const: value.data() }, bare: true }
+      : { kind: "equals", value: render(value, vars) };
   }
   if (type === "regex") return regexTest(value, render(value, vars), "");
   if (type === "starts-with")

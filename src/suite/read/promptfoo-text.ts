@@ -14,18 +14,41 @@ const CODE_FILE = /\.([cm]?[jt]s|py|rb|sh)(:[\w.]+)?$/;
 const DATA_FILE = /\.(json|ya?ml)$/i;
 const TAG = /\{\{-?(.*?)-?\}\}|\{%.*?%\}/gs;
 
+function valueAt(path: string, vars: Vars): Value | undefined {
+  const [name = "", ...keys] = path.split(".");
+  return vars.get(path) ?? keys.reduce((holder, key) => holder?.get(key), inAnyCase(vars, name));
+}
+
 /** Fills `{{name}}` and `{{name.key}}`, which is all of Nunjucks that is supported. */
 export function render(template: Value, vars: Vars): string {
   return template.text("the value").replace(TAG, (tag, inner: string | undefined) => {
     const path = inner?.trim() ?? "";
     if (!/^[\p{L}\p{N}_.-]+$/u.test(path)) template.fail(`${tag} is not supported. Only {{name}} is.`);
-    const [name = "", ...keys] = path.split(".");
-    const top = inAnyCase(vars, name);
-    const value = vars.get(path) ?? keys.reduce((holder, key) => holder?.get(key), top);
     return (
-      value?.cell() ?? template.fail(`${tag} has no value in a test whose vars are: ${[...vars.keys()].join(", ")}.`)
+      valueAt(path, vars)?.cell() ??
+      template.fail(`${tag} has no value in a test whose vars are: ${[...vars.keys()].join(", ")}.`)
     );
   });
+}
+
+/** A var may name others. Braces that name none, or the var itself, stay, since it may hold code. */
+export function withNestedFilled(vars: Vars): Vars {
+  const filled = new Map<Value, string>();
+  const fill = (value: Value): string => {
+    const known = filled.get(value);
+    if (known !== undefined || typeof value.content !== "string") return known ?? value.cell();
+    // Ends a circle of names.
+    filled.set(value, value.content);
+    const text = value.content.replace(TAG, (tag, inner: string | undefined) => {
+      const named = valueAt(inner?.trim() ?? "", vars);
+      return named && named !== value ? fill(named) : tag;
+    });
+    filled.set(value, text);
+    return text;
+  };
+  return new Map(
+    [...vars].map(([name, value]) => [name, typeof value.content === "string" ? value.with(fill(value)) : value]),
+  );
 }
 
 function isReference(value: Value): boolean {
@@ -48,8 +71,12 @@ export function pathsAt(at: Value): string[] {
   return paths.length > 0 ? paths.sort() : at.fail(`no file matches ${written}.`);
 }
 
-/** The value itself, or what its `file://` holds. */
+/** The value itself, or what its `file://` holds, and the same for each item of a list. */
 export function loaded(value: Value, reading: Reading): Value {
+  if (value.isList) {
+    const items = value.items().map((item) => ({ item, read: loaded(item, reading) }));
+    return value.with(items.flatMap(({ item, read }) => (isReference(item) ? read.items() : [read])));
+  }
   if (!isReference(value)) return value;
   const all = pathsAt(value).map((path) =>
     DATA_FILE.test(path) ? reading.file(path) : value.with(reading.text(path).trim()),

@@ -1,7 +1,7 @@
 import type { Draft } from "./cases.js";
 import { inAnyCase } from "./columns.js";
 import { assertionInCell, readAssertion, refuseOthers } from "./promptfoo-assertions.js";
-import { loaded, pathsAt, promptsOf, render, type Vars } from "./promptfoo-text.js";
+import { loaded, pathsAt, promptsOf, render, type Vars, withNestedFilled } from "./promptfoo-text.js";
 import { MOST_ATTEMPTS, type Reading } from "./reading.js";
 import { type Fields, given, type Value } from "./value.js";
 
@@ -71,7 +71,7 @@ export function promptfooDrafts(rows: Value[], reading: Reading, prompts?: Value
     );
     room -= runs.length - 1;
     return runs.flatMap(({ prompt, vars }, run) => {
-      const draft = reading.attempt(() => draftOf(test, prompt, vars, reading));
+      const draft = reading.attempt(() => draftOf(test, prompt, withNestedFilled(vars), reading));
       return draft ? [{ ...draft, id: runs.length > 1 ? `${id}#${run + 1}` : id }] : [];
     });
   });
