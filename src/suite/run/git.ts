@@ -1,3 +1,5 @@
+import { isUtf8 } from "node:buffer";
+import { writeFile } from "node:fs/promises";
 import { join, relative } from "node:path";
 import { entryAt, isInside, realPath } from "../../policy/paths.js";
 import { type Output, withPrograms } from "../../workspace/programs.js";
@@ -74,5 +76,14 @@ export async function markStart(workspace: string, env: Env): Promise<void> {
 /** All that has changed since the start, committed or not. */
 export async function patchOf(workspace: string, env: Env): Promise<Buffer> {
   const plain = ["--binary", "--no-color", "--no-ext-diff", "--no-textconv", "--src-prefix=a/", "--dst-prefix=b/"];
-  return (await withAllStaged(workspace, START, env, (git) => git("diff", "--cached", ...plain, START))).bytes;
+  const diff = async (settings: string[]): Promise<Buffer> => {
+    const job = (git: Git): Promise<Output> => git(...settings, "diff", "--cached", ...plain, START);
+    return (await withAllStaged(workspace, START, env, job)).bytes;
+  };
+  const patch = await diff([]);
+  if (isUtf8(patch)) return patch;
+  // Predictions are JSON, which cannot hold another encoding. Git's form for binary files is ASCII.
+  const attributes = `${workspace}.attributes`;
+  await writeFile(attributes, "* -diff\n");
+  return diff(["-c", `core.attributesFile=${attributes}`]).finally(() => remove(attributes));
 }
