@@ -14,6 +14,10 @@ import type { RunContext } from "./run-context.js";
 
 const isIsolated = (node: AgentNode): boolean => node.spawn?.isolated === true;
 
+function outputNote(output: string): string {
+  return output.trim() ? `Its output ended:\n${output}` : "It printed nothing.";
+}
+
 /** `problem` may become the child's error, so it names no copy: that is soon another's. */
 function obstacleOf(landing: Exclude<LandResult, { kind: "merged" }>, copy: EnteredCopy): Obstacle {
   if (landing.kind === "conflict") {
@@ -27,7 +31,7 @@ function obstacleOf(landing: Exclude<LandResult, { kind: "merged" }>, copy: Ente
   const output = landing.output.replaceAll(`${copy.mainRoot}/`, () => `${copy.root}/`);
   return {
     problem: `\`${oneLine(landing.command, 200)}\` ${landing.timedOut ? "timed out" : "fails"} with it`,
-    advice: `Your copy now holds your work merged with everyone else's. Mend it so that the command passes. Its output ended:\n${output}`,
+    advice: `Your copy now holds your work merged with everyone else's. Mend it so that the command passes. ${outputNote(output)}`,
   };
 }
 
@@ -54,9 +58,9 @@ export class Copies {
     const problem = `\`${verify}\` fails before any change, in a copy of the working folder`;
     if (kind === "map")
       throw new UsageError(
-        `${problem}, so no child's work could be merged. Mend that first, or name {item} in the command. Its output ended:\n${output}`,
+        `${problem}, so no child's work could be merged. Mend that first, or name {item} in the command. ${outputNote(output)}`,
       );
-    this.#run.warn(`${problem}. Only work that makes it pass will be merged. Its output ended:\n${output}`);
+    this.#run.warn(`${problem}. Only work that makes it pass will be merged. ${outputNote(output)}`);
   }
 
   /** The parent works in the user's own folder, so no merge has checked its edits. Gives what is wrong with them, if anything. */
@@ -69,7 +73,7 @@ export class Copies {
     const { ok, output } = await (await this.#open()).checkBaseline(verify, signal);
     return ok
       ? undefined
-      : `\`${verify}\` fails with the parent's own edits, which are in your folder. Its output ended:\n${output}`;
+      : `\`${verify}\` fails with the parent's own edits, which are in your folder. ${outputNote(output)}`;
   }
 
   /** The surroundings of an agent that works in a copy, its own or an ancestor's; nothing for one that does not. */

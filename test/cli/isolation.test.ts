@@ -78,3 +78,9 @@ test("diff and undo refuse a run that was not isolated, and say why", async () =
   for (const name of ["diff", "undo"])
     expect(await command([name, "last"])).toMatchObject({ code: 2, stderr: expect.stringContaining("--isolation") });
 });
+
+test("a check that fails in silence before any change is said to have printed nothing", async () => {
+  const { command } = await repository(writer);
+  const { code, stderr } = await command([...MAP, "--verify", "false"], { input: "b" });
+  expect([code, stderr]).toEqual([2, expect.stringMatching(/fails before any change.*It printed nothing\./)]);
+});
