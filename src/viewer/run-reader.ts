@@ -26,7 +26,7 @@ export class RunReader {
   detail(agent: string): AgentDetail {
     const node = this.#find(agent);
     const { id, origin, outcome, spawn, promptOverride } = node;
-    const whole = outcome?.reportPath ? readSavedOutput(this.feed.dir, outcome.reportPath) : undefined;
+    const whole = outcome?.reportPath ? readSavedOutput(this.feed.dir, outcome.reportPath, node.head?.id) : undefined;
     const caller = origin && parseCallKey(origin.key).agentName;
     // The parent may have been redone since, and the attempt that made the call is the one that was told.
     const parentName = origin && (caller?.match(/^(\w+)\.\d+$/)?.[1] === origin.owner.id ? caller : origin.owner.id);

@@ -6,8 +6,10 @@ import type { ScriptedRequest } from "brood/testing";
 import type { Page } from "playwright-core";
 import { describe, expect, test } from "vitest";
 import { RunState } from "../../src/transcript/run-state.js";
-import { asking, suiteScene } from "../e2e/suite-scene.js";
-import { latch } from "../support/scene.js";
+import { asking, bash, suiteScene } from "../e2e/suite-scene.js";
+import { tempFolder } from "../support/folders.js";
+import { commitAll, git } from "../support/repository.js";
+import { latch, task } from "../support/scene.js";
 import { eventually, noChromium, open, shows, view } from "./browser.js";
 
 if (noChromium) console.warn("The viewer's tests of suites are skipped: there is no chromium on PATH.");
@@ -98,6 +100,49 @@ describe.skipIf(noChromium)("a suite in a browser", () => {
     await shows(row("hard (plain, 1)").locator(".status"), "failed");
     await page.getByRole("link", { name: "Suite", exact: true }).click();
     await shows(panel, "A suite has no parent model.");
+  });
+
+  test.each(["viewer", "export"])("the %s shows long outputs whole, grades and unscored attempts", async (kind) => {
+    const repos = tempFolder({ "r/a.py": "" });
+    git(join(repos, "r"), "init", "-q");
+    commitAll(join(repos, "r"));
+    const base_commit = git(join(repos, "r"), "rev-parse", "HEAD").trim();
+    const rows = [
+      { id: "long", input: "long", target: "right" },
+      { id: "graded", input: "graded", checks: [{ rubric: "Is polite." }] },
+      { instance_id: "o__r-1", repo: "o/r", base_commit, problem_statement: "Fix it." },
+    ];
+    const report = `${"A line of the report.\n\n".repeat(1000)}REPORT-END`;
+    const stage = await suiteScene(
+      ({ prompt, results }: ScriptedRequest) => {
+        if (prompt.includes("<rubric>")) return JSON.stringify({ reason: "TOO-CURT", pass: false });
+        if (prompt === "child") return report;
+        if (!prompt.endsWith("long")) return "No.";
+        return results.length > 0 ? "right" : { calls: [bash("seq 40000"), task("child")] };
+      },
+      { files: { "d.json": JSON.stringify(rows), "s.json": JSON.stringify({ variants, cases: "d.json" }) } },
+    );
+    await stage.suite("s.json", { repos, permissionMode: "bypassPermissions" }).result;
+    if (kind === "export") expect((await stage.command(["export", "last", "run.html"])).code).toBe(0);
+    const file = pathToFileURL(join(stage.cwd, "run.html")).href;
+    const { page, panel, click } = await open(
+      kind === "export" ? file : (await view(stage, ["last", "--port", "0"])).url,
+    );
+    await eventually(() => cells(page)).toEqual(["✓", "✓", "✕", "✕", "–", "–"]);
+
+    await mark(page, "graded, plain, repeat 1: failed").click();
+    await shows(panel.locator(".fold.is-bad"), "TOO-CURT");
+    await mark(page, "o__r-1, plain, repeat 1: unscored").click();
+    await shows(panel.locator("header .status"), "unscored");
+    await mark(page, "long, plain, repeat 1: passed").click();
+    await panel.getByText("seq 40000").first().click();
+    await click("Show the saved output, which was longer");
+    await shows(panel.locator(".result"), "\n19999\n20000\n20001\n");
+
+    await page.keyboard.press("3");
+    await page.locator(".rows .name a", { hasText: "child" }).first().click();
+    await panel.locator(".outcome").getByText("Report", { exact: true }).click();
+    await shows(panel.locator(".outcome"), "REPORT-END");
   });
 
   test("fills in while it is live, takes messages only before an end, and follows a resume", async () => {
