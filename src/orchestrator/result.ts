@@ -214,7 +214,7 @@ export function buildResult(state: RunState, dir: string, live: boolean): RunRes
       root.outcome?.structuredOutput !== undefined && { structured_output: root.outcome.structuredOutput }),
     session_id: header.id,
     uuid: uuidOf(`${header.id}/${state.lastRecord}`),
-    duration_ms: now === undefined ? state.durationMs : state.durationMsAt(now),
+    duration_ms: now === undefined ? state.clock.ms : state.clock.msAt(now),
     duration_api_ms: state.apiMs,
     num_turns: parent.turns,
     stop_reason: root.outcome?.stopReason ?? null,

@@ -99,7 +99,7 @@ export function suiteResultOf(state: RunState, dir: string, live: boolean): Suit
     total_cost_usd: state.costUsd,
     grader_cost_usd: costOf(root.children.filter(({ spawn }) => spawn?.scope === "grader")),
     unconfirmed_usd: state.unconfirmedUsd,
-    duration_ms: state.durationMs,
+    duration_ms: state.clock.ms,
     variants: summarize(cases),
     cases,
   };

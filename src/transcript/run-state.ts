@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { AgentNode, Batch } from "./agent-node.js";
 import { isFinal } from "./outcome.js";
 import { Questions } from "./questions.js";
+import { RunClock } from "./run-clock.js";
 import { ROOT_ID, type RunRecord, type RunRecordOf } from "./run-records.js";
 import { SuiteState } from "./suite-records.js";
 import { addUsage, addUsd, emptyUsage, totalTokens, type Usage } from "./usage.js";
@@ -35,17 +36,15 @@ export class RunState {
   /** Children that models started, which `maxAgents` limits. */
   delegated = 0;
   apiMs = 0;
-  /** Time during which a process hosted the run. */
-  durationMs = 0;
+  readonly clock: RunClock;
   end: RunRecordOf<"run_end"> | undefined;
   lastRecord: number;
-  #lastAt: number;
 
   constructor(header: RunRecordOf<"run">) {
     this.header = header;
     this.session = header;
     this.lastRecord = header.n;
-    this.#lastAt = header.at;
+    this.clock = new RunClock(header.at);
   }
 
   get costUsd(): number | null {
@@ -64,11 +63,6 @@ export class RunState {
     return { costUsd, unconfirmedUsd, children: agents.size - 1, itemsLeft };
   }
 
-  /** Its duration, if a process still hosts it at `now`. */
-  durationMsAt(now: number): number {
-    return this.durationMs + Math.max(0, now - this.#lastAt);
-  }
-
   /** The model that the agent will run on when it next starts. */
   modelFor(node: AgentNode): string {
     return node.spawn ? (node.spawn.model ?? this.session.childModel) : this.session.model;
@@ -77,7 +71,7 @@ export class RunState {
   /** A record about an agent whose `spawn` line was damaged changes nothing but the totals. */
   apply(record: RunRecord): void {
     this.lastRecord = Math.max(this.lastRecord, record.n);
-    this.#advanceClock(record);
+    this.clock.apply(record);
     const node = "agentId" in record ? this.agents.get(record.agentId) : undefined;
     switch (record.type) {
       case "run":
@@ -142,13 +136,6 @@ export class RunState {
         this.end = record;
         return;
     }
-  }
-
-  #advanceClock({ type, at }: RunRecord): void {
-    // `approve` and `undo` write these days after a run has stopped. In a hosted run, the next record counts the time.
-    if (type === "answer" || type === "workspace") return;
-    if (type !== "resume") this.durationMs += Math.max(0, at - this.#lastAt);
-    this.#lastAt = Math.max(this.#lastAt, at);
   }
 
   #openBatch(key: string, owner: AgentNode, background: boolean): Batch {

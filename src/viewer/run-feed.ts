@@ -31,8 +31,6 @@ export class RunFeed {
   /** Records about agents whose `spawn` line is damaged, each with its time. */
   readonly #orphaned: [RunRecord & { agentId: string }, number][] = [];
   #state: RunState | undefined;
-  #time = 0;
-  #lastAt = 0;
 
   constructor(dir: string) {
     this.dir = dir;
@@ -76,7 +74,6 @@ export class RunFeed {
   #start(first: RunRecord): RunState {
     // A replay that reads no line gives the stand-in for a damaged header.
     const standIn = (): RunState["header"] => replayIntact(this.dir, () => undefined, { only: () => false }).header;
-    this.#lastAt = first.at;
     return (this.#state = new RunState(first.type === "run" ? first : { ...standIn(), at: first.at }));
   }
 
@@ -92,26 +89,25 @@ export class RunFeed {
   #apply(record: RunRecord): void {
     const state = this.#state ?? this.#start(record);
     // The hours between a pause and its resume would squeeze all the work into a corner of the timeline.
-    const isHosted = record.type !== "run" && record.type !== "resume" && !state.end;
-    if (isHosted) this.#time += Math.max(0, record.at - this.#lastAt);
-    this.#lastAt = Math.max(this.#lastAt, record.at);
-    if ("agentId" in record && !state.agents.has(record.agentId)) return void this.#orphaned.push([record, this.#time]);
+    state.clock.apply(record);
+    const time = state.clock.ms;
+    if ("agentId" in record && !state.agents.has(record.agentId)) return void this.#orphaned.push([record, time]);
     state.apply(record);
     if (state.header.kind === "suite") (this.suite ??= new SuiteFeed(state, this.dir)).apply(record);
 
     if (record.type === "spawn") this.#queue(state.batches.get(record.key)?.members ?? [], record);
     if (record.type === "resume") {
-      this.#resumes.push(this.#time);
+      this.#resumes.push(time);
       const unfinished = [...state.agents.values()].filter(({ status, spawn }) => spawn && !isFinal(status));
       this.#queue(unfinished, record);
     }
     const node = "agentId" in record ? state.agents.get(record.agentId) : undefined;
-    if (node) this.#trackOf(node).apply(record, this.#time);
+    if (node) this.#trackOf(node).apply(record, time);
   }
 
   #queue(nodes: readonly AgentNode[], { n }: RunRecord): void {
     for (const track of nodes.map((node) => this.#trackOf(node))) {
-      track.rest(this.#time, "queued");
+      track.rest(this.state.clock.ms, "queued");
       track.changedBy = n;
     }
   }
@@ -129,7 +125,7 @@ export class RunFeed {
       status: end?.status ?? (live ? "running" : "killed"),
       reason: end ? end.reason : live ? null : KILLED,
       live,
-      elapsedMs: this.#time + (live ? Math.max(0, Date.now() - this.#lastAt) : 0),
+      elapsedMs: live ? state.clock.msAt(Date.now()) : state.clock.ms,
       resumes: this.#resumes,
       costUsd: state.costUsd,
       unconfirmedUsd: state.unconfirmedUsd ?? 0,

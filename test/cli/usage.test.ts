@@ -118,7 +118,7 @@ describe("help", () => {
     const manual = read("docs/commands.md");
     const program = buildProgram("1.0.0");
     const flags = [program, ...program.commands].flatMap(({ options }) => options.map(({ long }) => long));
-    const ofOtherPrograms = ["--name-only", "--scale"];
+    const ofOtherPrograms = ["--name-only"];
     expect(new Set(manual.match(/--[a-z][a-z-]+/g))).toEqual(new Set([...flags, "--help", ...ofOtherPrograms]));
     for (const name of COMMANDS) expect(manual).toContain(`\`brood ${name}`);
   });

@@ -101,6 +101,7 @@ test("the timeline needs no transcript, tells the phases apart, and leaves out t
     at(400, "permit", { runningMs: 50 }),
     at(900, "settle", { permit: 4 }),
     at(1000, "permit", { runningMs: 650 }),
+    at(HOUR / 2, "run_end", { type: "answer", key: "given after a kill", decision: "deny" }),
     at(HOUR, "run", { type: "resume" }),
     at(HOUR + 1, "agent_end", { outcome: { ...at(0, "agent_end").outcome, status: "paused" } }),
     at(HOUR + 20, "status"),
