@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { AgentTable } from "./agent-table.js";
+import { FilterBox } from "./filter-box.js";
 import { count, type Tone, toneOfRow } from "./format.js";
 import { useKeys } from "./hooks.js";
 import { Sign } from "./parts.js";
@@ -16,16 +17,13 @@ function Filters(): VNode {
   const groups = (Object.entries(GROUPS) as [Tone, string][]).filter(
     ([tone, name]) => counts.has(tone) || route.show === name,
   );
-  useKeys({ f: () => document.getElementById("filter")?.focus() });
   return (
     <div class="filters">
-      <input
-        id="filter"
-        type="search"
-        aria-label="Filter agents"
+      <FilterBox
+        label="Filter agents"
         placeholder="Filter by name or reason"
-        value={route.filter ?? ""}
-        onInput={(event) => go({ ...route, filter: event.currentTarget.value }, "replace")}
+        value={route.filter}
+        onChange={(text) => go({ ...route, filter: text }, "replace")}
       />
       {groups.map(([tone, name]) => (
         <button

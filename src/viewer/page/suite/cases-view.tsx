@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import type { AttemptOutcome } from "../../protocol.js";
+import { FilterBox } from "../filter-box.js";
 import { count, isFailure, sum } from "../format.js";
 import { useKeys } from "../hooks.js";
 import { go, hrefOf, type Route, withAgent } from "../route.js";
@@ -18,16 +19,13 @@ function Filters(): VNode {
     (outcome) => totalOf(outcome) > 0 || route.outcome === outcome,
   );
   const narrow = (to: Route): void => go({ ...route, ...to, sheet: undefined }, "replace");
-  useKeys({ f: () => document.getElementById("filter")?.focus() });
   return (
     <div class="filters">
-      <input
-        id="filter"
-        type="search"
-        aria-label="Filter cases"
+      <FilterBox
+        label="Filter cases"
         placeholder="Filter by case id"
-        value={route.case ?? ""}
-        onInput={(event) => narrow({ case: event.currentTarget.value })}
+        value={route.case}
+        onChange={(text) => narrow({ case: text })}
       />
       {outcomes.map((outcome) => (
         <button
