@@ -40,3 +40,8 @@ export function formatDuration(ms: number): string {
   const twoDigits = (count: number): string => String(count % 60).padStart(2, "0");
   return minutes < 60 ? `${minutes}m${twoDigits(seconds)}s` : `${Math.floor(minutes / 60)}h${twoDigits(minutes)}m`;
 }
+
+/** A regular expression that matches `text` as it stands. */
+export function escapePattern(text: string): string {
+  return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+}

@@ -1,5 +1,6 @@
 import type * as z from "zod";
 import { UsageError } from "../base/errors.js";
+import { defined } from "../base/records.js";
 import { realFolder } from "../config/folders.js";
 import { impliedLimits, parseOptions, type SettingsInput } from "../config/options.js";
 import { loadUserFiles, type McpServerConfig, type UserFiles } from "../config/user-files.js";
@@ -9,7 +10,7 @@ import { type HookEntry, parseHooks } from "../policy/hooks/config.js";
 import type { CustomTool } from "../tools/custom.js";
 import type { RunRecordOf } from "../transcript/run-records.js";
 import type { CanUseTool } from "./approvals.js";
-import { type CommonOptions, optionsSchema, savedSchema } from "./run-options.js";
+import { type CommonOptions, optionsSchema, overSaved, savedSchema } from "./run-options.js";
 import { resolveHome } from "./stored-runs.js";
 
 /** The options of a run, from all their sources, checked and with every default worked out. */
@@ -48,23 +49,10 @@ function modelsOf({ model, childModel, smallModel }: SettingsInput, kind: Plan["
   };
 }
 
-function defined<Given extends object>(options: Given): Given {
-  return Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined)) as Given;
-}
-
 /** Trust is for the files as they were, and whether anyone can be asked is for each process to say. */
 function worthSaving({ trust: _trust, ...options }: CommonOptions): Record<string, unknown> {
   const entries = Object.entries(options).filter(([name]) => name in savedSchema.shape);
   return Object.fromEntries(entries.filter(([name, value]) => name !== "onAsk" || value !== "prompt"));
-}
-
-/** What is given now replaces what was given before, but a further restriction never lifts an earlier one. */
-function withEarlier(earlier: Record<string, unknown> = {}, given: CommonOptions): CommonOptions {
-  const restrictions = (["deny", "ask"] as const).flatMap((kind) => {
-    const [before, now] = [earlier[kind], given[kind]];
-    return Array.isArray(before) && Array.isArray(now) ? [[kind, [...new Set([...before, ...now])]]] : [];
-  });
-  return { ...earlier, ...given, ...Object.fromEntries(restrictions) };
 }
 
 /** Managed settings, over what is given now, over what a stored run was given, over the user's files. */
@@ -73,7 +61,7 @@ export async function planRun(
   given: CommonOptions,
   stored?: RunRecordOf<"run" | "resume">,
 ): Promise<Plan> {
-  const asked = withEarlier(stored?.asked, defined(given));
+  const asked = overSaved(stored?.asked, given);
   const {
     cwd: folder,
     home: givenHome,

@@ -4,7 +4,7 @@ import { displayPath } from "../tools/files/paths.js";
 import type { AgentNode } from "../transcript/agent-node.js";
 import { blankOutcome, type Outcome } from "../transcript/outcome.js";
 import { runPaths } from "../transcript/run-paths.js";
-import { addUsd } from "../transcript/usage.js";
+import { totalUsd } from "../transcript/usage.js";
 import { countByStatus } from "./result.js";
 
 const NAMES_SHOWN = 20;
@@ -49,7 +49,7 @@ function facts(node: AgentNode, { cwd, unverified }: ReportPlace): string {
     item: node.item && oneLine(node.item, 200),
     status,
     turns: String(turns),
-    cost: formatUsd(team.reduce<number | null>((sum, { costUsd }) => addUsd(sum, costUsd), 0)),
+    cost: formatUsd(totalUsd(team.map(({ costUsd }) => costUsd))),
     its_children: node.children.length > 0 && countByStatus(node.children),
     messages_never_read: unread > 0 && String(unread),
     error: error && oneLine(error, 400),

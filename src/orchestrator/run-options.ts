@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { defined } from "../base/records.js";
 import { type AgentDefinition, agentDefinitionSchema } from "../config/agent-types.js";
 import { type SettingsInput, settingsSchema } from "../config/options.js";
 import type { SettingSource } from "../config/user-files.js";
@@ -68,3 +69,12 @@ export const optionsSchema = z.strictObject({
   interactive: z.boolean().optional(),
   signal: z.instanceof(AbortSignal).optional(),
 });
+
+/** For a resume. What is given now replaces what was saved, but a further restriction never lifts an earlier one. */
+export function overSaved<Options extends CommonOptions>(saved: Record<string, unknown> = {}, now: Options): Options {
+  const restrictions = (["deny", "ask"] as const).flatMap((kind) => {
+    const [before, added] = [saved[kind], now[kind]];
+    return Array.isArray(before) && Array.isArray(added) ? [[kind, [...new Set([...before, ...added])]]] : [];
+  });
+  return { ...saved, ...defined(now), ...Object.fromEntries(restrictions) };
+}

@@ -8,7 +8,7 @@ import { missingRecords, replayRun } from "../transcript/run-journal.js";
 import { runPaths } from "../transcript/run-paths.js";
 import type { RunState } from "../transcript/run-state.js";
 import type { AttemptEntry, ScoreRecord } from "../transcript/suite-records.js";
-import { addUsage, addUsd, emptyUsage } from "../transcript/usage.js";
+import { addUsage, emptyUsage, totalUsd } from "../transcript/usage.js";
 import { summarize, type VariantSummary } from "./statistics/summary.js";
 import type { AttemptResult } from "./suite.js";
 
@@ -47,7 +47,7 @@ export function scoreOf(state: RunState, entry: AttemptEntry): ScoreRecord | und
 }
 
 function costOf(nodes: readonly AgentNode[]): number | null {
-  return nodes.reduce<number | null>((sum, { costUsd }) => addUsd(sum, costUsd), 0);
+  return totalUsd(nodes.map(({ costUsd }) => costUsd));
 }
 
 export function rowOf(state: RunState, dir: string, entry: AttemptEntry): AttemptResult {

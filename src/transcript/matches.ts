@@ -1,3 +1,4 @@
+import { escapePattern } from "../base/text.js";
 import type { AgentRecord } from "./agent-records.js";
 import { resultText, textOf } from "./block-text.js";
 import type { ReplyBlock } from "./content.js";
@@ -25,7 +26,7 @@ interface Match {
 }
 
 export function literalPattern(text: string, encode: (text: string) => string = String): RegExp {
-  const literal = (part: string): string => encode(part).replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+  const literal = (part: string): string => escapePattern(encode(part));
   const lineBreak = `(?:${literal("\r")})?${literal("\n")}`;
   // An accent may be part of its letter or follow it, and looks the same either way.
   const forms = [...new Set([text, text.normalize("NFC"), text.normalize("NFD")])];

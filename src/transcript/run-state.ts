@@ -5,7 +5,7 @@ import { Questions } from "./questions.js";
 import { RunClock } from "./run-clock.js";
 import { ROOT_ID, type RunRecord, type RunRecordOf } from "./run-records.js";
 import { SuiteState } from "./suite-records.js";
-import { addUsage, addUsd, emptyUsage, totalTokens, type Usage } from "./usage.js";
+import { addUsage, addUsd, emptyUsage, totalTokens, totalUsd, type Usage } from "./usage.js";
 import { WorkspaceState } from "./workspace-records.js";
 
 /** The same call and item always give the same child, so a replay finds it or starts it, never both. */
@@ -48,12 +48,12 @@ export class RunState {
   }
 
   get costUsd(): number | null {
-    return [...this.byModel.values()].reduce<number | null>((sum, { costUsd }) => addUsd(sum, costUsd), 0);
+    return totalUsd([...this.byModel.values()].map(({ costUsd }) => costUsd));
   }
 
   /** The most that requests can have cost whose reply has not arrived whole. */
   get unconfirmedUsd(): number | null {
-    return [...this.openPermits.values()].reduce<number | null>((sum, { usd }) => addUsd(sum, usd), 0);
+    return totalUsd([...this.openPermits.values()].map(({ usd }) => usd));
   }
 
   /** What `run_end` keeps, so that a list of runs needs no replay. */

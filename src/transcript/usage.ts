@@ -31,3 +31,7 @@ export function totalTokens(usage: Usage): number {
 export function addUsd(total: number | null, more: number | null): number | null {
   return total === null || more === null ? null : total + more;
 }
+
+export function totalUsd(amounts: readonly (number | null)[]): number | null {
+  return amounts.reduce(addUsd, 0);
+}

@@ -1,3 +1,4 @@
+import { overSaved } from "../../orchestrator/run-options.js";
 import { UsageError } from "../../base/errors.js";
 import { plural } from "../../base/text.js";
 import type { CommonOptions } from "../../orchestrator/run-options.js";
@@ -5,7 +6,7 @@ import { findRun } from "../../orchestrator/stored-runs.js";
 import { loadSuite } from "../../suite/read/load.js";
 import { replaySuite } from "../../suite/result.js";
 import { chosenVariants } from "../../suite/run/attempts.js";
-import { commonOf, overSaved } from "../../suite/run/options.js";
+import { commonOf } from "../../suite/run/options.js";
 import type { SuiteOptions } from "../../suite/run/run-suite.js";
 import type { Suite, Variant } from "../../suite/suite.js";
 

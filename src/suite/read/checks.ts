@@ -1,6 +1,7 @@
+import { escapePattern } from "../../base/text.js";
 import { messageOf } from "../../base/errors.js";
 import type { Check, CheckFunction, TextTest } from "../../checks/check.js";
-import { type Columns, escapePattern } from "./columns.js";
+import type { Columns } from "./columns.js";
 import type { Reading } from "./reading.js";
 import type { Value } from "./value.js";
 import { innerPath, pathAt } from "./workspace.js";

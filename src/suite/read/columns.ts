@@ -1,4 +1,5 @@
 import { fillItem } from "../../base/fill-item.js";
+import { escapePattern } from "../../base/text.js";
 import { nearMiss } from "../../config/files/near-miss.js";
 import type { Value } from "./value.js";
 
@@ -14,10 +15,6 @@ export function namesIn(text: string): Set<string> {
 
 export function inAnyCase<Item>(columns: ReadonlyMap<string, Item>, name: string): Item | undefined {
   return columns.get(name) ?? [...columns].find(([column]) => column.toLowerCase() === name.toLowerCase())?.[1];
-}
-
-export function escapePattern(text: string): string {
-  return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 }
 
 /** Puts a case's columns in place of their names. What a column holds is never itself filled. */

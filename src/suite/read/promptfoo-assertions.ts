@@ -1,6 +1,6 @@
+import { escapePattern } from "../../base/text.js";
 import type { Check, TextTest } from "../../checks/check.js";
 import { containsTest, regexTest } from "./checks.js";
-import { escapePattern } from "./columns.js";
 import { loaded, render, type Vars } from "./promptfoo-text.js";
 import type { Reading } from "./reading.js";
 import { parseYaml } from "./parse-yaml.js";

@@ -1,4 +1,5 @@
 import { UsageError } from "../../base/errors.js";
+import { defined } from "../../base/records.js";
 import { LIMIT_NAMES } from "../../orchestrator/limits.js";
 import { type CommonOptions, savedSchema } from "../../orchestrator/run-options.js";
 import type { Case, Suite, Variant } from "../suite.js";
@@ -55,20 +56,9 @@ function pick<Options extends object>(options: Options, keep: (name: Name) => bo
   return Object.fromEntries(entries) as Options;
 }
 
-function defined<Options extends object>(options: Options): Options {
-  return pick(options, () => true);
-}
-
 /** Those that any run takes. */
 export function commonOf(options: SuiteOptions): CommonOptions {
   return pick(options, (name) => !OF_SUITES.includes(name));
-}
-
-/** For a resume. What is given now replaces what was saved, but a further guard never lifts an earlier one. */
-export function overSaved(saved: Partial<SuiteOptions> = {}, now: Partial<SuiteOptions>): Partial<SuiteOptions> {
-  const both = (kind: "deny" | "ask"): string[] | undefined =>
-    Array.isArray(saved[kind]) && Array.isArray(now[kind]) ? [...new Set([...saved[kind], ...now[kind]])] : undefined;
-  return { ...saved, ...defined(now), ...defined({ deny: both("deny"), ask: both("ask") }) };
 }
 
 /** Those that are plain data and no secret. */

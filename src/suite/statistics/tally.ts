@@ -1,4 +1,4 @@
-import { addUsd } from "../../transcript/usage.js";
+import { totalUsd } from "../../transcript/usage.js";
 import type { AttemptResult } from "../suite.js";
 import { jStat } from "./jstat.js";
 
@@ -37,7 +37,7 @@ export function groupBy<T>(items: readonly T[], keyOf: (item: T) => string): Map
 }
 
 export function totalCost(attempts: readonly Pick<AttemptResult, "cost_usd">[]): number | null {
-  return attempts.reduce<number | null>((total, attempt) => addUsd(total, attempt.cost_usd), 0);
+  return totalUsd(attempts.map(({ cost_usd }) => cost_usd));
 }
 
 /** Null for no values, or if one is unknown. */
