@@ -32,6 +32,9 @@ const { metafile } = await build({
   // These find files of their own at run time, or are large and seldom loaded.
   external: [
     "piscina",
+    "bullmq",
+    "ioredis",
+    "pg",
     "@vscode/ripgrep",
     "@modelcontextprotocol/client",
     "turndown",
