@@ -2,7 +2,7 @@ import { APIError } from "@anthropic-ai/sdk/core/error";
 import type { RawContentBlockDelta, RawMessageStreamEvent } from "@anthropic-ai/sdk/resources/messages/messages";
 import { createParser } from "eventsource-parser";
 import * as z from "zod";
-import { INVALID_INPUT_KEY, type ReplyBlock, replyBlockSchema } from "../transcript/content.js";
+import { INVALID_INPUT_KEY, type ReplyBlock, replyBlockSchema, type ToolUseBlock } from "../transcript/content.js";
 import { emptyUsage, promptTokens, type Usage } from "../transcript/usage.js";
 import { searchOf } from "./anthropic-search.js";
 import type { Reply, RequestWatcher } from "./provider.js";
@@ -24,6 +24,7 @@ interface OpenBlock {
   /** Its text, thinking or JSON so far. */
   body: string;
   signature: string;
+  closed?: true;
 }
 
 /** The input of a `tool_use` block, from the JSON that the model wrote. */
@@ -66,10 +67,12 @@ function joinText(blocks: OpenBlock[]): OpenBlock {
 
 /** Builds a reply from the text of its event stream. An error event is thrown as the SDK's `APIError`. */
 export class ReplyAssembler implements Assembler {
-  readonly #watcher: Pick<RequestWatcher, "onDelta">;
+  readonly #watcher: Pick<RequestWatcher, "onDelta" | "onCall">;
   readonly #onStart: () => void;
   readonly #parser = createParser({ onEvent: ({ event, data }) => this.#onEvent(event, data) });
   readonly #blocks = new Map<number, OpenBlock>();
+  /** The calls that the watcher has not been given. */
+  readonly #untold: OpenBlock[] = [];
   readonly #usage = emptyUsage();
   #stopReason: string | null = null;
   #stopDetail: string | undefined;
@@ -77,7 +80,7 @@ export class ReplyAssembler implements Assembler {
   #stopped = false;
   #progressed = false;
 
-  constructor(watcher: Pick<RequestWatcher, "onDelta">, onStart: () => void) {
+  constructor(watcher: Pick<RequestWatcher, "onDelta" | "onCall">, onStart: () => void) {
     this.#watcher = watcher;
     this.#onStart = onStart;
   }
@@ -85,6 +88,8 @@ export class ReplyAssembler implements Assembler {
   feed(text: string): boolean {
     this.#progressed = false;
     this.#parser.feed(text);
+    while (!this.#stopReason && this.#untold[0]?.closed)
+      this.#watcher.onCall?.(finishBlock(this.#untold.shift() as OpenBlock) as ToolUseBlock);
     return this.#progressed;
   }
 
@@ -127,7 +132,14 @@ export class ReplyAssembler implements Assembler {
       case "content_block_start": {
         const start: Record<string, unknown> = { ...event.content_block };
         const [body, signature] = [start.text ?? start.thinking ?? "", start.signature ?? ""] as [string, string];
-        this.#blocks.set(event.index, { start, body, signature });
+        const block = { start, body, signature };
+        this.#blocks.set(event.index, block);
+        if (start.type === "tool_use" && this.#watcher.onCall) this.#untold.push(block);
+        return;
+      }
+      case "content_block_stop": {
+        const block = this.#blocks.get(event.index);
+        if (block) block.closed = true;
         return;
       }
       case "message_start":

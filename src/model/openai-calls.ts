@@ -32,6 +32,7 @@ function isWhole(json: string): boolean {
 /** Gathers streamed tool calls. Servers omit, repeat and reuse both ids and indexes, so neither is trusted alone. */
 export class CallCollector {
   readonly #calls: OpenCall[] = [];
+  #told = 0;
 
   /** Returns the text that the delta added. */
   add(delta: CallDelta): string {
@@ -51,6 +52,12 @@ export class CallCollector {
     call.name ||= name;
     call.json += json;
     return name + json;
+  }
+
+  /** Tells, once and in order, of each call whose arguments are whole. Nothing else marks the end of one. */
+  tellWhole(onCall: (call: ToolUseBlock) => void): void {
+    for (let call = this.#calls[this.#told]; call?.name && isWhole(call.json); call = this.#calls[++this.#told])
+      onCall({ type: "tool_use", id: call.id, name: call.name, input: parseInput(call.json) });
   }
 
   /** The calls, each with an id of its own. */

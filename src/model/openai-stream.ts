@@ -42,7 +42,7 @@ const FAILED_REASONS = new Set(["error", "abort", "insufficient_system_resource"
 /** Builds a reply from the text of a chat completion's stream. An error in it is thrown as the SDK's `APIError`. */
 export class ChatAssembler implements Assembler {
   readonly #request: ModelRequest;
-  readonly #watcher: Pick<RequestWatcher, "onDelta">;
+  readonly #watcher: Pick<RequestWatcher, "onDelta" | "onCall">;
   readonly #parser = createParser({ onEvent: ({ data }) => this.#onEvent(data) });
   readonly #calls = new CallCollector();
   #onStart: (() => void) | undefined;
@@ -54,7 +54,7 @@ export class ChatAssembler implements Assembler {
   #done = false;
   #progressed = false;
 
-  constructor(request: ModelRequest, watcher: Pick<RequestWatcher, "onDelta">, onStart: () => void) {
+  constructor(request: ModelRequest, watcher: Pick<RequestWatcher, "onDelta" | "onCall">, onStart: () => void) {
     this.#request = request;
     this.#watcher = watcher;
     this.#onStart = onStart;
@@ -63,6 +63,8 @@ export class ChatAssembler implements Assembler {
   feed(chunk: string): boolean {
     this.#progressed = false;
     this.#parser.feed(chunk);
+    const { onCall } = this.#watcher;
+    if (onCall && this.#progressed && !this.#finishReason && !this.#done) this.#calls.tellWhole(onCall);
     return this.#progressed;
   }
 

@@ -1,4 +1,4 @@
-import type { ReplyBlock, ToolDefinition } from "../transcript/content.js";
+import type { ReplyBlock, ToolDefinition, ToolUseBlock } from "../transcript/content.js";
 import type { Entry } from "../transcript/entry.js";
 import type { Source } from "../transcript/outcome.js";
 import type { Usage } from "../transcript/usage.js";
@@ -45,6 +45,11 @@ export interface RequestWatcher {
   /** The response has begun, so what the request wrote to the cache can be read. */
   onStart(limits: RateLimit[]): void;
   onDelta: ((kind: "text" | "thinking", text: string) => void) | undefined;
+  /**
+   * A call has streamed in whole, and the reply's end has not. Calls come in order, with none left out before the last
+   * that comes. The reply has the last word: it may yet fail, or hold another call in that place.
+   */
+  onCall?: ((call: ToolUseBlock) => void) | undefined;
 }
 
 export interface Reply {
