@@ -1,4 +1,5 @@
 import type { IncomingHttpHeaders, ServerResponse } from "node:http";
+import { checkMessageEffort, dropsStaleThinking } from "./betas.js";
 import { parseBody } from "./body.js";
 import { type CacheLookup, findBreakpoints, PromptCache } from "./cache.js";
 import { deliver } from "./deliver.js";
@@ -97,6 +98,7 @@ export class MessagesRoute {
   #validate(body: RequestBody, headers: IncomingHttpHeaders, turns: Turn[], prompt: Prompt): Accepted {
     const model = findModel(this.#models, body.model);
     checkRules(body, turns, model);
+    checkMessageEffort(body, headers);
     checkImages(prompt.images, model);
     const continued = openReply(turns);
     if (continued.length > 0 && !this.#pausedReplies.has(replyFingerprint(continued))) {
@@ -167,13 +169,4 @@ function checkWindow({ tokens }: Prompt, { contextWindow }: Model): void {
   if (tokens <= contextWindow) return;
   const message = `prompt is too long: ${tokens} tokens > ${contextWindow} maximum`;
   throw new Refusal({ status: 400, message }, "tooLong");
-}
-
-/** Whether the request asks, through the beta for it, that stale thinking be dropped instead of refused. */
-function dropsStaleThinking({ thinking }: RequestBody, headers: IncomingHttpHeaders): boolean {
-  if (!thinking?.block_binding) return false;
-  if (!String(headers["anthropic-beta"]).includes("thinking-binding-controls-2026-08-01")) {
-    throw invalid("thinking.block_binding: Extra inputs are not permitted");
-  }
-  return thinking.block_binding.prefix_mismatch_behavior === "drop_block";
 }

@@ -56,8 +56,10 @@ function checkTools({ tools = [], tool_choice }: RequestBody, model: Model): voi
 
 function checkContent({ messages, tools }: RequestBody): void {
   const asyncTools = tools?.some((tool) => tool.type?.startsWith("wait_")) ?? false;
-  for (const [index, { role, content }] of messages.entries()) {
-    if (content.length === 0) throw invalid(`messages.${index}: all messages must have non-empty content`);
+  for (const [index, { role, content, output_config }] of messages.entries()) {
+    if (content.length === 0 && !output_config?.effort) {
+      throw invalid(`messages.${index}: all messages must have non-empty content`);
+    }
     for (const [position, block] of blocksOf(content).entries()) {
       const problem = blockProblem(block, role, asyncTools);
       if (problem) throw invalid(`messages.${index}.content.${position}: ${problem}`);

@@ -89,10 +89,12 @@ const block = z.discriminatedUnion("type", [
   redactedThinking,
   otherContent,
 ]);
-const message = z.strictObject({
-  role: z.enum(["user", "assistant", "system"]),
-  content: z.union([z.array(block), z.string()]),
-});
+const effort = z.enum(["low", "medium", "high", "xhigh", "max"]).nullish();
+const content = z.union([z.array(block), z.string()]);
+const message = z.discriminatedUnion("role", [
+  z.strictObject({ role: z.enum(["user", "assistant"]), content }),
+  z.strictObject({ role: z.literal("system"), content, output_config: z.strictObject({ effort }).nullish() }),
+]);
 
 const customTool = z.strictObject({
   type: z.literal("custom").nullish(),
@@ -131,12 +133,7 @@ const countTokensBody = z.strictObject({
       z.strictObject({ type: z.enum(["disabled", "between_tools"]) }),
     ])
     .optional(),
-  output_config: z
-    .strictObject({
-      effort: z.enum(["low", "medium", "high", "xhigh", "max"]).nullish(),
-      ...uncheckedFields("format", "task_budget"),
-    })
-    .optional(),
+  output_config: z.strictObject({ effort, ...uncheckedFields("format", "task_budget") }).optional(),
   speed: z.enum(["standard", "fast"]).nullish(),
   cache_control,
   ...uncheckedFields("betas", "billing_policy", "compaction", "context_management", "mcp_servers"),

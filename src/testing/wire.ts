@@ -72,6 +72,8 @@ export type RequestBlock =
 export interface RequestMessage {
   role: "user" | "assistant" | "system";
   content: string | RequestBlock[];
+  /** Only on a system message. */
+  output_config?: { effort?: string | null } | null;
 }
 
 export interface RequestTool extends Cacheable {

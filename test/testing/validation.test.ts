@@ -1,5 +1,5 @@
 import Anthropic from "@anthropic-ai/sdk";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { assistant, CACHED, image, params, start, text, tokens, tool, toolResult, toolUse, user } from "./harness.js";
 
 const system = (content: string) => ({ role: "system", content });
@@ -113,6 +113,33 @@ test.each<[string, object]>([
 ])("accepts %s", async (_name, fields) => {
   const { send } = await start();
   expect((await send(fields)).stop_reason).toBe("end_turn");
+});
+
+describe("an effort of a message's own", () => {
+  const BETA = "mid-conversation-output-config-2026-07-01";
+  const low = { output_config: { effort: "low" } };
+
+  async function sendWith(beta: string, message: object): Promise<unknown> {
+    const { client } = await start();
+    return client.messages.create(params({ messages: [user("a"), message] }), { headers: { "anthropic-beta": beta } });
+  }
+
+  test.each<[string, string, object]>([
+    ["with no content", BETA, { role: "system", content: [], ...low }],
+    ["under Claude Code's beta", "per-turn-control-2026-07-01", { ...system("b"), ...low }],
+  ])("is accepted %s", async (_name, beta, message) => {
+    await expect(sendWith(beta, message)).resolves.toMatchObject({ stop_reason: "end_turn" });
+  });
+
+  test.each<[string, string, object, string]>([
+    ["without its beta", "another-beta", { ...system("b"), ...low }, "messages.1.output_config: Extra"],
+    ["from the user", BETA, { ...user("b"), ...low }, "messages.1.output_config: Extra"],
+    ["at an unknown level", BETA, { ...system("b"), output_config: { effort: "most" } }, "output_config.effort"],
+    ["with a format", BETA, { ...system("b"), output_config: { format: {} } }, "output_config.format: Extra"],
+    ["with neither level nor content", BETA, { role: "system", content: [], output_config: {} }, "non-empty content"],
+  ])("is refused %s", async (_name, beta, message, problem) => {
+    await expect(sendWith(beta, message)).rejects.toThrow(problem);
+  });
 });
 
 test("only a paused reply may come back as the last message", async () => {
