@@ -21,7 +21,10 @@ const CODE_LINES = [
 
 export const PARENT_PROMPT = "Review every part of this project, with one child for each part.";
 
-export const childPrompt = (part) => `Read the files of part ${part} and report.`;
+/** What every child's prompt begins with, if the workload has it. */
+export const sharedBrief = ({ briefChars }) => (briefChars ? prose("How to review.", briefChars) : "");
+
+export const childPrompt = (part, brief = "") => `${brief && `${brief}\n\n`}Read the files of part ${part} and report.`;
 
 /** The part that a child's prompt names. */
 export const partIn = (prompt) => Number(/files of part (\d+) /.exec(prompt)?.[1]);

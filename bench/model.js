@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { call } from "brood/testing";
-import { childPrompt, filePath, PARENT_PROMPT, parentAnswer, partIn, range, remark, report } from "./content.js";
+import { filePath, PARENT_PROMPT, parentAnswer, partIn, range, remark, report, sharedBrief } from "./content.js";
+import { wavesOf } from "./workloads.js";
 
 /** Plays the parent and the children of a workload, and notes every sign that a contender skipped work. */
 export class ScriptedModel {
@@ -9,41 +9,52 @@ export class ScriptedModel {
   problems = [];
   answered = 0;
   #seen = new Set();
+  #wholeReports = 0;
   #workload;
+  #dialect;
   #project;
+  #waves;
+  #brief;
 
-  /** @param {import("./workloads.js").Workload} workload */
-  constructor(workload, project) {
+  /**
+   * @param {import("./workloads.js").Workload} workload
+   * @param {import("./dialects.js").Dialect} dialect
+   */
+  constructor(workload, dialect, project) {
     this.#workload = workload;
+    this.#dialect = dialect;
     this.#project = project;
+    this.#waves = wavesOf(workload, dialect);
+    this.#brief = sharedBrief(workload);
   }
 
   /** @type {import("brood/testing").Script} */
   script = (request) => {
-    const isParent = request.prompt === PARENT_PROMPT;
-    const part = request.item === undefined ? partIn(request.prompt) : Number(request.item);
-    if (!isParent && Number.isNaN(part)) throw new Error(`No agent has this prompt: ${request.prompt.slice(0, 200)}`);
+    const prompt = wholePrompt(request);
+    const isParent = prompt.includes(PARENT_PROMPT);
+    const part = request.item === undefined ? partIn(prompt) : Number(request.item);
+    if (!isParent && Number.isNaN(part)) throw new Error(`No agent has this prompt: ${prompt.slice(0, 200)}`);
 
     const step = `Turn ${request.turn} of ${isParent ? "the parent" : `child ${part}`}`;
     const complain = (problem) => this.problems.push(`${step} ${problem}.`);
     if (this.#seen.has(step)) complain("was asked for twice");
     if (!request.body.stream) complain("was not streamed");
+    if (!isParent && !prompt.includes(this.#brief)) complain("lacks the whole brief");
     this.#seen.add(step);
     this.answered++;
     return isParent ? this.#parent(request, complain) : this.#child(request, part, complain);
   };
 
   #parent({ turn, results }, complain) {
-    const parts = range(this.#workload.children);
-    if (turn === 0 && parts.length > 0) {
-      return { calls: parts.map((part) => call("Task", { description: `Part ${part}`, prompt: childPrompt(part) })) };
+    const textOfCall = new Map(results.map(({ id, text }) => [id, text]));
+    const resultOf = (index) => textOfCall.get(callId(turn - 1, this.#dialect.hasItems ? 0 : index));
+    for (const [index, part] of (this.#waves[turn - 1] ?? []).entries()) {
+      if (resultOf(index)?.includes(report(part))) this.#wholeReports++;
+      else complain(`lacks the whole report of child ${part}, and has: ${resultOf(index)?.slice(0, 300)}`);
     }
-    const resultOf = new Map(results.map(({ input, text }) => [partIn(input.prompt), text]));
-    const missing = parts.filter((part) => !resultOf.get(part)?.includes(report(part)));
-    if (missing.length > 0) {
-      complain(`lacks ${missing.length} whole reports, and for one has: ${resultOf.get(missing[0])?.slice(0, 300)}`);
-    }
-    return parentAnswer(parts.length - missing.length);
+    if (turn >= this.#waves.length) return parentAnswer(this.#wholeReports);
+    const calls = this.#dialect.delegate(this.#waves[turn], this.#brief);
+    return { calls: calls.map((call, index) => ({ ...call, id: callId(turn, index) })) };
   }
 
   #child(request, part, complain) {
@@ -52,7 +63,7 @@ export class ScriptedModel {
       complain(`lacks the whole of ${filePath(part, turn - 1)}, and has: ${results[0]?.text.slice(0, 200)}`);
     }
     if (turn < this.#workload.reads) {
-      return { text: remark(part, turn), calls: [call("Read", { file_path: filePath(part, turn) })] };
+      return { text: remark(part, turn), calls: [this.#dialect.read(filePath(part, turn))] };
     }
     // Dropping old results would make every later request cheaper.
     if (!this.#holdsFiles(request.text, part, range(turn))) complain("no longer holds every file that was read");
@@ -69,4 +80,12 @@ export class ScriptedModel {
       return found !== -1;
     });
   }
+}
+
+const callId = (turn, index) => `toolu_task_${turn}_${index}`;
+
+/** A contender may split a prompt into blocks, to cache the start of it. */
+function wholePrompt({ body }) {
+  const { content } = body.messages[0];
+  return typeof content === "string" ? content : content.map((block) => block.text ?? "").join("");
 }

@@ -1,5 +1,8 @@
 import { readdirSync, readFileSync } from "node:fs";
 
+/** Linux counts CPU time for programs in hundredths of a second. */
+const TICKS_PER_SECOND = 100;
+
 /** The processes below one process, as Linux's /proc shows them. */
 export class ProcessTree {
   #root;
@@ -23,6 +26,14 @@ export class ProcessTree {
     return sizes.reduce((sum, size) => sum + size, 0) / 1024;
   }
 
+  /** Of the living processes, and of those that they have waited for. */
+  cpuSeconds() {
+    const ticks = this.descendants().flatMap((pid) =>
+      textOf(`/proc/${pid}/stat`).split(") ").at(-1).split(" ").slice(11, 15),
+    );
+    return ticks.reduce((sum, count) => sum + Number(count), 0) / TICKS_PER_SECOND;
+  }
+
   kill() {
     for (const pid of this.descendants()) {
       try {
@@ -40,11 +51,15 @@ export class ProcessTree {
   }
 }
 
-/** Zero for a process that has just ended. */
 function numberIn(path, pattern) {
+  return Number(pattern.exec(textOf(path))?.[1] ?? 0);
+}
+
+/** Empty for a process that has just ended. */
+function textOf(path) {
   try {
-    return Number(pattern.exec(readFileSync(path, "utf8"))?.[1] ?? 0);
+    return readFileSync(path, "utf8");
   } catch {
-    return 0;
+    return "";
   }
 }

@@ -1,51 +1,45 @@
-import { idealSeconds } from "./workloads.js";
-
-export const FIGURES = ["wallSeconds", "cpuSeconds", "peakMiB"];
-const MUST_BE_LOWER = { cpuSeconds: "CPU", peakMiB: "memory" };
-
 /**
- * Sums up the trials of one workload, and says which of its goals brood missed.
- * @param {import("./workloads.js").Workload} workload
- * @param {Map<string, import("./trial.js").Trial[]>} trials By contender, with brood first.
+ * @typedef {{ median: number, min: number, max: number }} Spread
+ * @typedef {object} Standing One contender on one workload. It has `figures`, `notDone` or `failure`.
+ * @property {string} name
+ * @property {boolean} isPeer
+ * @property {number} [runs]
+ * @property {Record<string, Spread>} [figures]
+ * @property {string} [notDone]
+ * @property {import("./measure.js").Figures} [atLimit] What it had used when it was ended.
+ * @property {string} [failure]
+ * @typedef {object} Result
+ * @property {import("./workloads.js").Workload} workload
+ * @property {number} runs
+ * @property {Standing[]} contenders With brood first.
+ * @property {number} [idealSeconds]
+ * @property {number} [worstStallMs]
  */
-export function resultOf(workload, trials) {
-  const contenders = [...trials].map(([name, own]) => ({
-    name,
-    ...objectFrom(Object.keys(own[0]), (figure) => spreadOf(own.map((trial) => trial[figure]))),
-  }));
-  const [brood, ...peers] = contenders;
-  const ratios = peers.map((peer) => ({
-    peer: peer.name,
-    ...objectFrom(FIGURES, (figure) => brood[figure].median / peer[figure].median),
-  }));
-  const ideal = idealSeconds(workload);
-  const overIdeal = ideal && brood.wallSeconds.median / ideal;
-  return {
-    workload,
-    contenders,
-    ratios,
-    idealSeconds: ideal,
-    overIdeal,
-    misses: missesOf(workload, ratios, overIdeal),
-  };
+
+export const FIGURES = {
+  wallSeconds: { label: "wall time", heading: "Wall s", decimals: 2 },
+  cpuSeconds: { label: "CPU", heading: "CPU s", decimals: 2 },
+  peakMiB: { label: "memory", heading: "Peak MiB", decimals: 0 },
+  billedInput: { label: "billed input", heading: "Billed input", decimals: 0 },
+};
+
+/** @param {import("./trial.js").Trial[]} trials */
+export function standingOf(trials) {
+  const spreads = Object.keys(trials[0]).map((figure) => [figure, spreadOf(trials.map((trial) => trial[figure]))]);
+  return { runs: trials.length, figures: Object.fromEntries(spreads) };
 }
 
-function missesOf({ name, mustBeLeanest, mostOverIdeal = Infinity }, ratios, overIdeal) {
-  const misses = (mustBeLeanest ? ratios : []).flatMap((ratio) =>
-    Object.entries(MUST_BE_LOWER)
-      .filter(([figure]) => !(ratio[figure] < 1))
-      .map(([, label]) => `${name}: brood did not use less ${label} than ${ratio.peer}.`),
-  );
-  if (overIdeal > mostOverIdeal) misses.push(`${name}: brood took more than ${mostOverIdeal} times the ideal.`);
-  return misses;
-}
+/** Nothing for a contender that did not finish. */
+export const medianOf = (standing, figure) => standing?.figures?.[figure]?.median;
+
+export const formatNumber = (value, decimals) =>
+  value.toLocaleString("en", { minimumFractionDigits: decimals, maximumFractionDigits: decimals });
+
+export const formatMachine = ({ cpu, cores, memoryGiB, node }) =>
+  `${cpu}, ${cores} cores, ${memoryGiB} GiB, Node ${node}`;
 
 function spreadOf(values) {
   const sorted = values.toSorted((a, b) => a - b);
   const middle = (sorted.length - 1) / 2;
   return { median: (sorted[Math.floor(middle)] + sorted[Math.ceil(middle)]) / 2, min: sorted[0], max: sorted.at(-1) };
-}
-
-function objectFrom(keys, valueOf) {
-  return Object.fromEntries(keys.map((key) => [key, valueOf(key)]));
 }

@@ -1,36 +1,13 @@
 // Runs brood and its peers against the scripted server, checks their work, and compares what it cost them.
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { availableParallelism, constants, cpus, tmpdir, totalmem } from "node:os";
 import { join } from "node:path";
-import { BROOD, PEERS } from "./contenders.js";
+import { drawChart } from "./chart.js";
+import { runContest } from "./contest.js";
+import { judge } from "./goals.js";
 import { parseOptions, USAGE } from "./options.js";
-import { writeProject } from "./project.js";
-import { runRefactorTrial } from "./refactor/trial.js";
-import { resultOf } from "./results.js";
+import { describePeer, installPeers } from "./peer-package.js";
 import { formatResults } from "./table.js";
-import { runTrial } from "./trial.js";
-
-/** Gives what runs one trial. A refactor changes its project, so each trial makes its own. */
-function prepare(workload, setting) {
-  if (workload.kind === "refactor") return () => runRefactorTrial(workload, setting);
-  const project = mkdtempSync(join(setting.scratch, "project-"));
-  writeProject(project, workload);
-  return (contender) => runTrial(contender, workload, { ...setting, project });
-}
-
-async function runWorkload(workload, { runs, alone, nodeFlags }, scratch) {
-  const trialOf = prepare(workload, { scratch, nodeFlags });
-  const contenders = alone || workload.broodAlone ? [BROOD] : [BROOD, ...PEERS];
-  const trials = new Map(contenders.map(({ name }) => [name, []]));
-  // In alternation, so that a change in the machine's load falls on all alike.
-  for (let run = 1; run <= runs; run++) {
-    for (const contender of contenders) {
-      console.error(`${workload.name}, run ${run} of ${runs}: ${contender.name}`);
-      trials.get(contender.name).push(await trialOf(contender));
-    }
-  }
-  return resultOf(workload, trials);
-}
 
 function makeScratchFolder() {
   const folder = mkdtempSync(join(tmpdir(), "brood-bench-"));
@@ -49,12 +26,38 @@ function describeMachine() {
 }
 
 async function benchmark(options) {
+  if (process.platform !== "linux") quit(2, "The benchmark runs only on Linux, because it reads memory from /proc.");
+  const wanted = options.workloads.every(({ broodAlone }) => broodAlone) ? [] : options.peers;
+  const peers = wanted.map(describePeer);
+  for (const { name, skipped } of peers) if (skipped) console.error(`Skipping ${name}: ${skipped}.`);
+  const runnable = wanted.filter((_, index) => !peers[index].skipped);
+  if (runnable.length > 0) installPeers();
+
   const scratch = makeScratchFolder();
   const results = [];
-  for (const workload of options.workloads) results.push(await runWorkload(workload, options, scratch));
-  const summary = { machine: describeMachine(), runs: options.runs, results };
+  for (const workload of options.workloads) results.push(await runContest(workload, runnable, options, scratch));
+  return { machine: describeMachine(), peers, results };
+}
+
+function readSaved(file) {
+  // npm prints its own lines first, unless it is given --silent.
+  const json = readFileSync(file, "utf8").replace(/^(>.*\n|\n)*/, "");
+  try {
+    const { machine, peers, results } = JSON.parse(json);
+    if (machine && peers && results) return { machine, peers, results };
+  } catch {
+    // The message below says it all.
+  }
+  throw new Error(`${file} does not hold what --json prints.`);
+}
+
+async function main(options) {
+  const measured = options.from ? readSaved(options.from) : await benchmark(options);
+  const summary = { ...measured, goals: judge(measured.results) };
   console.log(options.json ? JSON.stringify(summary, null, 2) : formatResults(summary));
-  if (results.some(({ misses }) => misses.length > 0)) process.exitCode = 1;
+  if (options.chart) writeFileSync(options.chart, drawChart(summary));
+  const failed = summary.results.some(({ contenders }) => contenders.some(({ failure }) => failure));
+  if (failed || summary.goals.some(({ verdict }) => verdict === "missed")) process.exitCode = 1;
 }
 
 function quit(exitCode, message) {
@@ -72,5 +75,4 @@ function readOptions() {
 
 const options = readOptions();
 if (options.help) console.log(USAGE);
-else if (process.platform !== "linux") quit(2, "The benchmark runs only on Linux, because it reads memory from /proc.");
-else await benchmark(options).catch((error) => quit(1, error.message));
+else await main(options).catch((error) => quit(1, error.message));

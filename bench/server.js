@@ -5,6 +5,9 @@ import { once } from "node:events";
  * @typedef {object} Audit
  * @property {number} answered Requests that the script answered.
  * @property {number} refused The others. Where there are no problems, these are the 429s.
+ * @property {number} billedInput Input tokens, with cache writes and reads at their share of the price.
+ * @property {number} peakInFlight
+ * @property {number} serverCpuSeconds
  * @property {string[]} problems
  */
 
@@ -14,9 +17,9 @@ import { once } from "node:events";
  * @param {import("./workloads.js").Workload} workload
  * @returns {Promise<{ env: Record<string, string>, audit(): Promise<Audit>, stop(): Promise<void> }>}
  */
-export async function startServer(workload, project) {
+export async function startServer(workload, contenderName, project) {
   const entry = new URL("server-process.js", import.meta.url);
-  const child = fork(entry, [JSON.stringify({ workload, project })], { env: {}, execArgv: [] });
+  const child = fork(entry, [JSON.stringify({ workload, contenderName, project })], { env: {}, execArgv: [] });
   const exited = once(child, "exit");
 
   async function nextMessage() {

@@ -1,54 +1,83 @@
-import { FIGURES } from "./results.js";
-
-const DECIMALS = { wallSeconds: 2, cpuSeconds: 2, peakMiB: 0 };
-const HEADINGS = ["Workload", "Contender", "Wall s", "CPU s", "Peak MiB"];
+import { SLOW_SECONDS } from "./contest.js";
+import { FIGURES, formatMachine, formatNumber, medianOf } from "./results.js";
 
 /** The results as text for a terminal. */
-export function formatResults({ machine, runs, results }) {
-  const { cpu, cores, memoryGiB, node } = machine;
-  return [
-    `${cpu}, ${cores} cores, ${memoryGiB} GiB, Node ${node}`,
-    runs > 1 ? `Medians of ${runs} runs, with the lowest and highest.` : "One run each.",
-    "",
-    ...align([HEADINGS, ...results.flatMap((result) => rowsOf(result, runs))]),
-    "",
-    ...results.flatMap(paceOf),
-    ...results.flatMap((result) => checksOf(result, runs)),
-    "Every run did all the work.",
-    ...results.flatMap(({ misses }) => misses.map((miss) => `FAILED ${miss}`)),
-  ].join("\n");
-}
-
-function rowsOf({ workload, contenders, ratios }, runs) {
-  const rows = [
-    ...contenders.map((own) => [own.name, ...FIGURES.map((figure) => cell(own[figure], DECIMALS[figure], runs))]),
-    ...ratios.map((ratio) => [`brood / ${ratio.peer}`, ...FIGURES.map((figure) => `${ratio[figure].toFixed(2)}x`)]),
+export function formatResults({ machine, peers, results, goals }) {
+  const sections = [
+    [formatMachine(machine), ...peers.map(peerLine)],
+    [
+      "Medians, with the lowest and highest. Under a heading ×, brood's median over that row's.",
+      `A peer whose first run takes over ${SLOW_SECONDS} s runs only once.`,
+    ],
+    ...results.map((result) => [...align(rowsOf(result)), ...notesOf(result)]),
+    goals.length > 0 ? align([["Goal", "", "Measured", "At most", ""], ...goals.map(goalRow)]) : [],
+    failuresOf(results),
   ];
-  return rows.map((row, index) => [index === 0 ? workload.name : "", ...row]);
+  return sections
+    .filter((lines) => lines.length > 0)
+    .map((lines) => lines.join("\n"))
+    .join("\n\n");
 }
 
-function cell({ median, min, max }, decimals, runs) {
-  const spread = runs > 1 ? ` (${min.toFixed(decimals)}-${max.toFixed(decimals)})` : "";
-  return median.toFixed(decimals) + spread;
+function peerLine({ name, package: packageName, version, skipped }) {
+  return `${name} is ${packageName} ${version}${skipped ? `. SKIPPED, and left out of the goals: ${skipped}.` : ""}`;
 }
 
-function paceOf({ workload, contenders: [brood], idealSeconds, overIdeal }) {
-  if (!idealSeconds) return [];
-  const refusals = workload.server.maxInFlight ? `, and got ${Math.round(brood.rateLimited.median)} 429s` : "";
-  return [`${workload.name}: brood took ${overIdeal.toFixed(2)} times the ideal ${idealSeconds} s${refusals}.`];
+function rowsOf({ workload, contenders }) {
+  const [brood] = contenders;
+  const shown = Object.keys(FIGURES).filter((figure) => figure !== "billedInput" || workload.briefChars);
+  const ratioHeading = contenders.some(({ isPeer }) => isPeer) ? "×" : "";
+  const cellsOf = (standing, figure) => {
+    const ratio = medianOf(brood, figure) / medianOf(standing, figure);
+    return [cell(standing, figure), standing.isPeer && ratio ? ratio.toFixed(2) : ""];
+  };
+  return [
+    [workload.name, "Runs", ...shown.flatMap((figure) => [FIGURES[figure].heading, ratioHeading]), "Server CPU s"],
+    ...contenders.map((standing) => [
+      `  ${standing.name}`,
+      ...(standing.figures
+        ? [
+            String(standing.runs),
+            ...shown.flatMap((figure) => cellsOf(standing, figure)),
+            medianOf(standing, "serverCpuSeconds")?.toFixed(2) ?? "",
+          ]
+        : ["", standing.notDone ?? "FAILED"]),
+    ]),
+  ];
 }
 
-function checksOf({ workload, contenders: [{ checkRuns }] }, runs) {
-  if (!checkRuns) return [];
-  return [`${workload.name}: ${workload.children} children took ${cell(checkRuns, 0, runs)} runs of the tests.`];
+function cell({ figures, runs }, figure, decimals = FIGURES[figure].decimals) {
+  const [median, min, max] = ["median", "min", "max"].map((key) => formatNumber(figures[figure][key], decimals));
+  return runs > 1 ? `${median} (${min}-${max})` : median;
+}
+
+function notesOf({ workload, contenders: [brood], idealSeconds }) {
+  if (!brood.figures) return [];
+  return [
+    idealSeconds && `  The server's delays alone take ${idealSeconds} s.`,
+    workload.server.maxInFlight && `  brood got ${cell(brood, "rateLimited", 0)} 429s.`,
+    brood.figures.checkRuns && `  ${workload.children} children took ${cell(brood, "checkRuns", 0)} runs of the tests.`,
+  ].filter(Boolean);
+}
+
+function goalRow({ workload, measure, value, isUpperBound, most, verdict }) {
+  const measured = Number.isFinite(value) ? `${isUpperBound ? "under " : ""}${value.toFixed(most < 10 ? 3 : 0)}` : "-";
+  return [workload, measure, measured, String(most), verdict === "missed" ? "MISSED" : verdict];
+}
+
+function failuresOf(results) {
+  const failures = results.flatMap(({ contenders }) => contenders.flatMap(({ failure }) => failure ?? []));
+  return failures.length > 0
+    ? failures.map((failure) => `FAILED ${failure}`)
+    : ["Every run that ended did all the work."];
 }
 
 function align(rows) {
-  const widths = HEADINGS.map((_, column) => Math.max(...rows.map((row) => row[column].length)));
+  const widths = rows[0].map((_, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0)));
   return rows.map((row) =>
     row
       .map((text, column) => text.padEnd(widths[column]))
-      .join("   ")
+      .join("  ")
       .trimEnd(),
   );
 }

@@ -8,39 +8,55 @@ import { expectedRequests } from "./workloads.js";
 const PROBLEMS_SHOWN = 5;
 const PROFILE_THREADS = `--import=${new URL("profile-threads.js", import.meta.url).href}`;
 
-/** @typedef {import("./measure.js").Figures & { rateLimited?: number, checkRuns?: number }} Trial */
+/**
+ * @typedef {import("./measure.js").Figures & Record<string, number>} Trial
+ * @typedef {object} Setting
+ * @property {string} scratch
+ * @property {string} project
+ * @property {string[]} nodeFlags
+ * @property {number} [timeLimitSeconds]
+ */
+
+/** A contender that was ended at the time limit, with what it had used by then. */
+export class NotDone extends Error {
+  constructor(seconds, figures) {
+    super(`not done in ${seconds} s`);
+    this.figures = figures;
+  }
+}
 
 /**
  * Runs a contender once, in a fresh process with an empty home. Throws unless it did all the work.
  * @param {import("./contenders.js").Contender} contender
  * @param {import("./workloads.js").Workload} workload
- * @param {{ scratch: string, project: string, nodeFlags: string[] }} setting
+ * @param {Setting} setting
  * @returns {Promise<Trial>}
  */
-export async function runTrial(contender, workload, { scratch, project, nodeFlags }) {
-  const home = mkdtempSync(join(scratch, "home-"));
-  const server = await startServer(workload, project);
+export async function runTrial(contender, workload, setting) {
+  const home = mkdtempSync(join(setting.scratch, "home-"));
+  const server = await startServer(workload, contender.name, setting.project);
   try {
-    const run = await measureNode(contender.args(workload), { project, home, nodeFlags, env: server.env });
+    const run = await measureNode(contender.args(workload), { ...setting, home, env: { ...server.env, TMPDIR: home } });
     const audit = await server.audit();
-
-    refuseIfAny(
-      [...problemsOfRun(run, contender, workload), ...problemsAtServer(audit, workload)],
-      contender,
-      workload,
-    );
-    return { ...run.figures, rateLimited: audit.refused };
+    // One that is slow because its requests are refused or repeated has failed.
+    if (run.timedOut && setting.timeLimitSeconds && audit.problems.length === 0) {
+      throw new NotDone(setting.timeLimitSeconds, run.figures);
+    }
+    const problems = [...problemsOfRun(run, contender, workload), ...problemsAtServer(audit, contender, workload)];
+    refuseIfAny(problems, contender, workload);
+    const { refused, billedInput, peakInFlight, serverCpuSeconds } = audit;
+    return { ...run.figures, rateLimited: refused, billedInput, peakInFlight, serverCpuSeconds };
   } finally {
     await server.stop();
-    rmSync(home, { recursive: true, force: true });
+    rmSync(home, { recursive: true, force: true, maxRetries: 3 });
   }
 }
 
 /** Nothing but the PATH is inherited, so that no real key, proxy or setting reaches a contender. */
-export function measureNode(args, { project, home, nodeFlags, env }) {
+export function measureNode(args, { project, home, nodeFlags, env, timeLimitSeconds }) {
   const flags = nodeFlags.length > 0 ? [...nodeFlags, PROFILE_THREADS] : [];
   const place = { cwd: project, env: { PATH: process.env.PATH, HOME: home, ...env } };
-  return measure([process.execPath, ...flags, ...args], place);
+  return measure([process.execPath, ...flags, ...args], place, timeLimitSeconds);
 }
 
 export function refuseIfAny(problems, contender, workload) {
@@ -59,8 +75,8 @@ function problemsOfRun({ exitCode, stdout, stderr }, contender, workload) {
   }
 }
 
-function problemsAtServer({ answered, refused, problems }, workload) {
-  const expected = expectedRequests(workload);
+function problemsAtServer({ answered, refused, problems }, { dialect }, workload) {
+  const expected = expectedRequests(workload, dialect);
   return [
     ...(answered === expected ? [] : [`${answered} requests were answered, not ${expected}.`]),
     ...(refused === 0 || workload.server.maxInFlight ? [] : [`${refused} requests were refused.`]),

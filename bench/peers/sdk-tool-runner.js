@@ -1,53 +1,30 @@
-// Delegation on the Anthropic SDK's own tool runner, which runs the calls of one reply together. It keeps no
-// transcripts and has no limits.
-import { readFile } from "node:fs/promises";
+// The Anthropic SDK's tool runner has no sub-agents, so Task starts another runner. A reply's calls run together.
 import Anthropic from "@anthropic-ai/sdk";
 import { betaZodTool } from "@anthropic-ai/sdk/helpers/beta/zod";
 import * as z from "zod";
+import { CHILD, maxOutputTokens, PARENT, prompt, READ, TASK, textOf } from "./job.js";
 
-const [parentPrompt, maxTokens] = process.argv.slice(2);
 const client = new Anthropic();
 
-async function runAgent({ model, system, tools }, prompt) {
+const toolOf = ({ name, description, parameters }, run) =>
+  betaZodTool({ name, description, inputSchema: parameters(z), run });
+
+async function runAgent({ model, system }, tool, content) {
   const runner = client.beta.messages.toolRunner({
     model,
     system,
-    tools,
-    messages: [{ role: "user", content: prompt }],
-    max_tokens: Number(maxTokens),
+    tools: [tool],
+    messages: [{ role: "user", content }],
+    max_tokens: maxOutputTokens,
     cache_control: { type: "ephemeral" },
     stream: true,
     // Sends the history with each request, as brood does. The scripted server keeps no message threads.
     thread: false,
   });
-  const { content } = await runner.runUntilDone();
-  return content.map((block) => (block.type === "text" ? block.text : "")).join("");
+  return textOf((await runner.runUntilDone()).content);
 }
 
-const child = {
-  model: "claude-sonnet-5-6",
-  system: "Do the task that you are given, then report what you found.",
-  tools: [
-    betaZodTool({
-      name: "Read",
-      description: "Reads a text file.",
-      inputSchema: z.object({ file_path: z.string() }),
-      run: ({ file_path }) => readFile(file_path, "utf8"),
-    }),
-  ],
-};
+const read = toolOf(READ, READ.run);
+const task = toolOf(TASK, (input) => runAgent(CHILD, read, input.prompt));
 
-const parent = {
-  model: "claude-opus-5-6",
-  system: "Split the job among child agents, then answer from their reports.",
-  tools: [
-    betaZodTool({
-      name: "Task",
-      description: "Starts a child agent with a fresh context, and returns its report.",
-      inputSchema: z.object({ description: z.string(), prompt: z.string() }),
-      run: ({ prompt }) => runAgent(child, prompt),
-    }),
-  ],
-};
-
-console.log(await runAgent(parent, parentPrompt));
+console.log(await runAgent(PARENT, task, prompt));
