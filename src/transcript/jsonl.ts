@@ -67,7 +67,7 @@ export interface Cursor {
  * Lines from the cursor on, one in memory at a time; the cursor moves with them. A missing file has none. In a file that
  * `isGrowing`, a last line with no line break is still being written, and is left for the next read.
  */
-function* readLines(path: string, cursor: Cursor, isGrowing = false): Generator<string> {
+export function* readLines(path: string, cursor: Cursor, isGrowing = false): Generator<string> {
   let fd: number;
   try {
     fd = openSync(path, "r");
@@ -107,7 +107,7 @@ export function typeOfLine(line: string): string | undefined {
   return /"type": ?"(\w+)"/.exec(line)?.[1];
 }
 
-function parseJson(line: string): unknown {
+export function parseJson(line: string): unknown {
   try {
     return JSON.parse(line);
   } catch {
