@@ -13,17 +13,17 @@ const CLOSE_WITH_BREAKPOINT = Buffer.from(`,"cache_control":${JSON.stringify(CAC
 // Siblings share their system prompt and tools, so those are serialised once for all of them.
 const heads = new WeakMap<object, { system: string; bytes: Buffer }>();
 
-function headOf({ system, tools: ownTools, conversational, webSearch }: ModelRequest): Buffer {
+function headOf({ system, tools: ownTools, conversational, ownBreakpoints, webSearch }: ModelRequest): Buffer {
   const tools = webSearch ? [...ownTools, searchTool(webSearch)] : ownTools;
   const known = heads.get(tools);
-  if (known?.system === system) return known.bytes;
+  if (known?.system === system && !ownBreakpoints) return known.bytes;
   const block = {
     type: "text",
     text: system.toWellFormed(),
-    ...(conversational && { cache_control: CACHE_BREAKPOINT }),
+    ...(conversational && !ownBreakpoints && { cache_control: CACHE_BREAKPOINT }),
   };
   const bytes = Buffer.from(`${JSON.stringify({ ...(tools.length > 0 && { tools }), system: [block] }).slice(0, -1)},`);
-  heads.set(tools, { system, bytes });
+  if (!ownBreakpoints) heads.set(tools, { system, bytes });
   return bytes;
 }
 
@@ -54,7 +54,7 @@ function breakpointsOf(entries: readonly Entry[]): number[] {
 /** The request's JSON in pieces, nearly all of them bytes that exist already. Nothing is copied or serialised again. */
 export function requestBody(request: ModelRequest): Uint8Array[] {
   const { entries } = request;
-  const breakpoints = request.conversational ? breakpointsOf(entries) : [];
+  const breakpoints = request.conversational && !request.ownBreakpoints ? breakpointsOf(entries) : [];
   const pieces: Uint8Array[] = [headOf(request), OPEN_FIRST];
   let assistant = false;
   for (const [index, { kind, bytes }] of entries.entries()) {

@@ -1,6 +1,6 @@
-import { promptTokens, type Usage } from "../transcript/usage.js";
+import { type CacheTtl, promptTokens, type Usage } from "../transcript/usage.js";
 
-/** Dollars for a million tokens. A five-minute cache write costs a quarter more than input. */
+/** Dollars for a million tokens. A cache write costs a multiple of input. */
 export interface Price {
   input: number;
   output: number;
@@ -9,7 +9,7 @@ export interface Price {
   above?: { tokens: number; price: Price };
 }
 
-const CACHE_WRITE_FACTOR = 1.25;
+const CACHE_WRITE_FACTORS: Record<CacheTtl, number> = { "5m": 1.25, "1h": 2 };
 export const USD_PER_SEARCH = 0.01;
 
 /** What brood needs to know of a model. Plain data, so that it crosses threads. */
@@ -81,20 +81,36 @@ export function hasPrice(model: Priced): boolean {
   return priceOf(model, 0) !== undefined;
 }
 
-export function costOf(model: Priced, usage: Usage, searches = 0): number | null {
+/** `ttl` is the lifetime of what the request wrote to the cache. */
+export function costOf(model: Priced, usage: Usage, searches = 0, ttl: CacheTtl = "5m"): number | null {
   const rates = priceOf(model, promptTokens(usage));
   if (!rates) return null;
-  const input = usage.input_tokens + usage.cache_creation_input_tokens * CACHE_WRITE_FACTOR;
+  const input = usage.input_tokens + usage.cache_creation_input_tokens * CACHE_WRITE_FACTORS[ttl];
   const tokens =
     input * rates.input + usage.cache_read_input_tokens * rates.cacheRead + usage.output_tokens * rates.output;
   return tokens / 1e6 + searches * USD_PER_SEARCH;
 }
 
+/** What a request cost less than it would have with no cache. It is negative if it mostly wrote. */
+export function savingOf(model: Priced, usage: Usage): number | null {
+  const rates = priceOf(model, promptTokens(usage));
+  if (!rates) return null;
+  const premium = usage.cache_creation_input_tokens * rates.input * (CACHE_WRITE_FACTORS["5m"] - 1);
+  return (usage.cache_read_input_tokens * (rates.input - rates.cacheRead) - premium) / 1e6;
+}
+
 /** The most that a request can cost: all its input written to the cache, and then so much for each output token. */
-export function worstCase(model: Priced, inputTokens: number): { inputUsd: number; usdPerOutputToken: number } | null {
+export function worstCase(
+  model: Priced,
+  inputTokens: number,
+  ttl: CacheTtl = "5m",
+): { inputUsd: number; usdPerOutputToken: number } | null {
   const rates = priceOf(model, inputTokens);
   if (!rates) return null;
-  return { inputUsd: (inputTokens * rates.input * CACHE_WRITE_FACTOR) / 1e6, usdPerOutputToken: rates.output / 1e6 };
+  return {
+    inputUsd: (inputTokens * rates.input * CACHE_WRITE_FACTORS[ttl]) / 1e6,
+    usdPerOutputToken: rates.output / 1e6,
+  };
 }
 
 /** What is taken of a model when the server cannot be asked. A window that is really smaller is learned later. */

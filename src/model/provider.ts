@@ -28,6 +28,8 @@ export interface ModelRequest {
   effort: string | undefined;
   /** Part of a conversation, whose thinking is worth showing and whose prefix is worth caching. */
   conversational: boolean;
+  /** The entries hold every cache breakpoint that is wanted, so none is added. */
+  ownBreakpoints?: boolean;
   /** Offers the API's own web search. Only for a request that is not conversational. */
   webSearch?: WebSearch;
 }

@@ -9,6 +9,8 @@ import type { Tool, ToolContext, ToolOutput } from "./tool.js";
 export interface CallPlace {
   key: string;
   maxBytes: number;
+  /** How much of its prompt other Task calls of the reply begin with too. */
+  sharedChars?: number;
 }
 
 /** The part of the run that the tools for delegating ask things of. A rejection is a message for the model. */
@@ -51,8 +53,8 @@ export function parseCallKey(key: string): { agentName: string; reply: number } 
   return { agentName, reply: Number(reply) };
 }
 
-function placeOf({ callKey, maxBytes }: ToolContext<TaskHost>): CallPlace {
-  return { key: callKey, maxBytes };
+function placeOf({ callKey, maxBytes, sharedChars }: ToolContext<TaskHost>): CallPlace {
+  return { key: callKey, maxBytes, ...(sharedChars && { sharedChars }) };
 }
 
 /** The run knows each call by its key, so these are safe to repeat after a crash. */

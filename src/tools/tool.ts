@@ -34,6 +34,8 @@ export interface ToolContext<Host = LockHost> {
   /** Names this call by its place in the run. It is the same after a resume. */
   readonly callKey: string;
   readonly toolUseId: string;
+  /** For a Task call: how much of its prompt other calls of the reply begin with too. */
+  readonly sharedChars?: number | undefined;
   /** Judges something more that the call turns out to need, asking if need be. Throws if it is denied. */
   require(access: Access): Promise<void>;
   /** One request to the small model, outside the conversation and paid from the same budgets. Throws if it fails. */

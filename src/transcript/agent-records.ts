@@ -2,7 +2,7 @@ import * as z from "zod";
 import { replyBlockSchema, textBlockSchema, toolDefinitionSchema, toolResultBlockSchema } from "./content.js";
 import { stamp } from "./jsonl.js";
 import { FINAL_STATUSES, sourceSchema } from "./outcome.js";
-import { usageSchema } from "./usage.js";
+import { cacheTtlSchema, usageSchema } from "./usage.js";
 
 const paid = {
   /** The number of the permit in `run.jsonl` that this answers. */
@@ -12,6 +12,8 @@ const paid = {
   /** Web searches that the API billed. */
   searches: z.number().optional(),
   costUsd: z.number().nullable(),
+  /** What it cost less than with no cache. */
+  savedUsd: z.number().nullish(),
   durationMs: z.number(),
 };
 
@@ -100,6 +102,8 @@ export const agentRecordSchema = z.discriminatedUnion("type", [
   z.object({ ...stamp, type: z.literal("retry"), attempt: z.number(), fault: z.string(), message: z.string() }),
   /** The small model answered, outside the conversation: for compaction, or for a tool. */
   z.object({ ...stamp, type: z.literal("side_reply"), ...paid, text: z.string() }),
+  /** While the agent waited for children, its history was sent again to keep it in the cache for `ttl` more. */
+  z.object({ ...stamp, type: z.literal("cache_renewal"), ...paid, ttl: cacheTtlSchema }),
   z.object({ ...stamp, type: z.literal("compaction_requested"), mail: z.number() }),
   z.object({ ...stamp, type: z.literal("compaction_blocked"), reason: z.string() }),
   z.object({

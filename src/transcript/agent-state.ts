@@ -130,6 +130,8 @@ export class AgentState {
         this.compactionRequested = false;
         this.grownSinceCompaction = false;
         return;
+      case "cache_renewal":
+        return this.conversation.renewCache(record);
       case "retry":
       case "side_reply":
         return;

@@ -2,13 +2,21 @@ import { BYTES_PER_TOKEN, leastTokensIn } from "../base/text.js";
 import type { AgentRecordOf } from "./agent-records.js";
 import { isThinking, type ToolResultBlock, type ToolUseBlock, toolResult } from "./content.js";
 import { blocksOf, type Entry, makeEntry, sizeOf } from "./entry.js";
-import { promptTokens } from "./usage.js";
+import { CACHE_MS, type CacheTtl, cachedTokens, promptTokens } from "./usage.js";
 
 export const CLEARED_RESULT = "[Result removed to save context. Call the tool again if you still need it.]";
 /** What the API adds to a request of its own accord, such as its instructions for tool use. */
 const HIDDEN_TOKENS = 1000;
-/** A cache entry lives this long from the start of the last request that used it. */
-const CACHE_MS = 300_000;
+
+/** What a model's cache holds of a conversation. */
+export interface CachedPrefix {
+  readonly model: string;
+  readonly tokens: number;
+  readonly ttl: CacheTtl;
+  readonly until: number;
+  /** What renewals have cost since the last reply. */
+  readonly upkeepUsd: number;
+}
 
 export interface OpenCall {
   readonly use: ToolUseBlock;
@@ -24,8 +32,9 @@ export class Conversation {
   calls: OpenCall[] = [];
   /** The size in bytes of the system prompt and the tools. */
   fixedSize = 0;
+  cache: CachedPrefix | undefined;
   /** The last count of tokens, and the size of the entries added since. */
-  #counted: { tokens: number; by?: { model: string; cachedUntil: number } } | undefined;
+  #counted: { tokens: number; by?: string } | undefined;
   #uncountedSize = 0;
 
   /** An estimate of the next request's input. */
@@ -45,14 +54,13 @@ export class Conversation {
 
   /** What the next request's input cannot exceed: models count differently, but no token is shorter than a byte. */
   mostTokens(model: string): number {
-    const known = this.#counted?.by?.model === model ? this.#counted.tokens + this.#uncountedSize : this.size;
+    const known = this.#counted?.by === model ? this.#counted.tokens + this.#uncountedSize : this.size;
     return known + HIDDEN_TOKENS;
   }
 
   /** An estimate of the input that will not be read from the cache, which is what rate limits count. */
   uncachedTokens(model: string, now: number): number {
-    const by = this.#counted?.by;
-    return by?.model === model && now < by.cachedUntil ? this.#newTokens : this.tokens;
+    return this.cache?.model === model && now < this.cache.until ? this.#newTokens : this.tokens;
   }
 
   get size(): number {
@@ -66,19 +74,19 @@ export class Conversation {
     this.#uncountedSize += entry.size;
   }
 
-  addReply(
-    entry: Entry,
-    uses: readonly ToolUseBlock[],
-    { usage, model, at, durationMs }: AgentRecordOf<"reply">,
-  ): void {
+  addReply(entry: Entry, uses: readonly ToolUseBlock[], record: AgentRecordOf<"reply">): void {
+    const { usage, model: by } = record;
     this.add(entry);
     this.calls = uses.map((use) => ({ use, started: false, result: undefined }));
     // Some gateways report no usage, or none for the output.
     if (promptTokens(usage) === 0) return;
-    const wasCached = usage.cache_read_input_tokens + usage.cache_creation_input_tokens > 0;
-    const by = { model, cachedUntil: wasCached ? at - durationMs + CACHE_MS : 0 };
+    this.cache = cacheAfter(record, "5m", 0);
     this.#counted = { tokens: promptTokens(usage) + Math.max(usage.output_tokens, leastTokensIn(entry.size)), by };
     this.#uncountedSize = 0;
+  }
+
+  renewCache(record: AgentRecordOf<"cache_renewal">): void {
+    this.cache = cacheAfter(record, record.ttl, (this.cache?.upkeepUsd ?? 0) + (record.costUsd ?? 0));
   }
 
   /** Whether that was the last result that the reply waited for. */
@@ -99,9 +107,19 @@ export class Conversation {
 
   compact(record: AgentRecordOf<"compaction">): void {
     this.entries = compacted(this.entries, record);
+    this.cache = undefined;
     this.#counted = { tokens: record.tokensAfter };
     this.#uncountedSize = 0;
   }
+}
+
+function cacheAfter(
+  { usage, model, at, durationMs }: AgentRecordOf<"reply" | "cache_renewal">,
+  ttl: CacheTtl,
+  upkeepUsd: number,
+): CachedPrefix | undefined {
+  const tokens = cachedTokens(usage);
+  return tokens > 0 ? { model, tokens, ttl, until: at - durationMs + CACHE_MS[ttl], upkeepUsd } : undefined;
 }
 
 type Rewrite = Pick<AgentRecordOf<"compaction">, "n" | "removed" | "cleared" | "content">;

@@ -71,8 +71,8 @@ export function catchUp(
   for (const record of readAgentRecords(runPaths.transcript(dir, node.name), warn)) {
     agent.apply(record);
     if (!("permit" in record) || state.openPermits.get(record.permit)?.agentId !== node.id) continue;
-    const { permit, model, usage, searches, costUsd: usd, durationMs } = record;
-    settled.push({ type: "settle", permit, agentId: node.id, model, usage, searches, usd, durationMs });
+    const { permit, model, usage, searches, costUsd: usd, savedUsd, durationMs } = record;
+    settled.push({ type: "settle", permit, agentId: node.id, model, usage, searches, usd, savedUsd, durationMs });
   }
   return {
     settled,

@@ -59,6 +59,8 @@ export const runRecordSchema = z.discriminatedUnion("type", [
     /** Each works on a copy of its own, which must pass these commands to be merged. */
     isolated: z.boolean().optional(),
     verify: z.string().optional(),
+    /** The prompts of other calls in the same reply begin with this many of its characters. */
+    sharedChars: z.number().optional(),
     outputSchema: z.record(z.string(), z.unknown()).optional(),
     /** In a suite: it leads a job of its own, as a parent does. */
     scope: z.enum(["attempt", "grader"]).optional(),
@@ -100,6 +102,8 @@ export const runRecordSchema = z.discriminatedUnion("type", [
     usage: usageSchema,
     searches: z.number().optional(),
     usd: z.number().nullable(),
+    /** What it cost less than with no cache. */
+    savedUsd: z.number().nullish(),
     durationMs: z.number(),
   }),
   /** The server ended a stream with an error, so less than the worst case can have been billed. */

@@ -8,6 +8,11 @@ export const usageSchema = z.object({
 });
 export type Usage = z.infer<typeof usageSchema>;
 
+export const cacheTtlSchema = z.enum(["5m", "1h"]);
+export type CacheTtl = z.infer<typeof cacheTtlSchema>;
+/** A cache entry lives this long from the start of the last request that used it. */
+export const CACHE_MS: Record<CacheTtl, number> = { "5m": 300_000, "1h": 3_600_000 };
+
 export function emptyUsage(): Usage {
   return { input_tokens: 0, output_tokens: 0, cache_read_input_tokens: 0, cache_creation_input_tokens: 0 };
 }
@@ -21,6 +26,11 @@ export function addUsage(total: Usage, more: Usage): void {
 
 export function promptTokens(usage: Usage): number {
   return usage.input_tokens + usage.cache_read_input_tokens + usage.cache_creation_input_tokens;
+}
+
+/** What the cache holds of a prompt once it has been sent. */
+export function cachedTokens(usage: Usage): number {
+  return usage.cache_read_input_tokens + usage.cache_creation_input_tokens;
 }
 
 export function totalTokens(usage: Usage): number {

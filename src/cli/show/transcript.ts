@@ -26,7 +26,7 @@ function blockLines(block: ReplyBlock, files: FileChanges): Line[] {
   }
 }
 
-function costOf({ durationMs, usage, costUsd }: AgentRecordOf<"reply" | "side_reply">): string {
+function costOf({ durationMs, usage, costUsd }: AgentRecordOf<"reply" | "side_reply" | "cache_renewal">): string {
   return `${formatDuration(durationMs)}, ${formatTokens(totalTokens(usage))} tokens, ${formatUsd(costUsd)}`;
 }
 
@@ -88,6 +88,8 @@ export class Narrator {
         return [heading(record.n, `Retry ${record.attempt}`, record.fault, "warn"), ...folded(record.message)];
       case "side_reply":
         return [heading(record.n, "Small model", `${record.model}, ${costOf(record)}`), ...folded(record.text)];
+      case "cache_renewal":
+        return [heading(record.n, "Cache renewed", `for ${record.ttl}, ${costOf(record)}`)];
       case "compaction_requested":
         return [heading(record.n, "Compaction requested", "by the user")];
       case "compaction_blocked":

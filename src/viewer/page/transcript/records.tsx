@@ -72,7 +72,7 @@ function Card(props: {
   );
 }
 
-function costOf({ durationMs, usage, costUsd }: AgentRecordOf<"reply" | "side_reply">): string {
+function costOf({ durationMs, usage, costUsd }: AgentRecordOf<"reply" | "side_reply" | "cache_renewal">): string {
   const read = usage.input_tokens + usage.cache_read_input_tokens + usage.cache_creation_input_tokens;
   return `${duration(durationMs)} · ${compact(read)} in, ${compact(usage.output_tokens)} out · ${usd(costUsd)}`;
 }
@@ -156,6 +156,8 @@ export function StepView({ entry, calls }: Step): VNode | null {
       return card(`Retry ${record.attempt || ""}`, words(record.fault), record.message, "warn");
     case "side_reply":
       return card("Small model", `${record.model} · ${costOf(record)}`, record.text);
+    case "cache_renewal":
+      return card("Cache renewed", `for ${record.ttl} · ${costOf(record)}`);
     case "compaction_requested":
       return card("Compaction requested", "by the user");
     case "compaction_blocked":
