@@ -12,7 +12,7 @@ export class ScriptedModel {
   #wholeReports = 0;
   #workload;
   #dialect;
-  #project;
+  #files;
   #waves;
   #brief;
 
@@ -23,7 +23,10 @@ export class ScriptedModel {
   constructor(workload, dialect, project) {
     this.#workload = workload;
     this.#dialect = dialect;
-    this.#project = project;
+    // Read before the contender starts, so that it does not share the machine with this.
+    this.#files = range(workload.children).map((part) =>
+      range(workload.reads).map((read) => readFileSync(join(project, filePath(part, read)), "utf8")),
+    );
     this.#waves = wavesOf(workload, dialect);
     this.#brief = sharedBrief(workload);
   }
@@ -72,13 +75,13 @@ export class ScriptedModel {
 
   /** Line by line and in order, since a Read tool may number the lines. */
   #holdsFiles(text, part, reads) {
-    const lines = reads.flatMap((read) => readFileSync(join(this.#project, filePath(part, read)), "utf8").split("\n"));
     let position = 0;
-    return lines.every((line) => {
+    const comesNext = (line) => {
       const found = text.indexOf(line, position);
       position = found + line.length;
       return found !== -1;
-    });
+    };
+    return reads.every((read) => this.#files[part][read].split("\n").every(comesNext));
   }
 }
 

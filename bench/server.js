@@ -1,6 +1,9 @@
 import { fork } from "node:child_process";
 import { once } from "node:events";
 
+/** The server shares the cores with the contender, so it spends memory, which is not scarce, to save CPU. */
+const LIGHT_GARBAGE_COLLECTION = ["--min-semi-space-size=64", "--max-semi-space-size=64", "--single-threaded-gc"];
+
 /**
  * @typedef {object} Audit
  * @property {number} answered Requests that the script answered.
@@ -19,7 +22,10 @@ import { once } from "node:events";
  */
 export async function startServer(workload, contenderName, project) {
   const entry = new URL("server-process.js", import.meta.url);
-  const child = fork(entry, [JSON.stringify({ workload, contenderName, project })], { env: {}, execArgv: [] });
+  const child = fork(entry, [JSON.stringify({ workload, contenderName, project })], {
+    env: {},
+    execArgv: LIGHT_GARBAGE_COLLECTION,
+  });
   const exited = once(child, "exit");
 
   async function nextMessage() {

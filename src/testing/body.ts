@@ -3,7 +3,6 @@ import type { IncomingMessage } from "node:http";
 import { invalid, Refusal } from "./refusal.js";
 
 const MAX_BODY_BYTES = 32 * 1024 * 1024;
-const SURROGATE_ESCAPE = /\\u[dD][89a-fA-F]/;
 
 /** The whole body, or undefined for one over the limit. That is drained, so that the client can read the 413. */
 export function readBody(request: IncomingMessage, onEnd: (bytes: Buffer | undefined) => void): void {
@@ -23,18 +22,19 @@ export function readBody(request: IncomingMessage, onEnd: (bytes: Buffer | undef
 export function parseBody(bytes: Buffer | undefined): unknown {
   if (!bytes) throw new Refusal({ status: 413, message: "Request exceeds the maximum size of 32 MB" });
   if (!isUtf8(bytes)) throw invalid("The request body is not valid JSON: invalid UTF-8");
-  const source = bytes.toString();
   try {
-    // In valid UTF-8 a lone surrogate can only be an escape, so most bodies skip the slow reviver.
-    return JSON.parse(source, SURROGATE_ESCAPE.test(source) ? rejectLoneSurrogates : undefined);
+    const json: unknown = JSON.parse(bytes.toString());
+    if (hasLoneSurrogate(json)) throw new Error("no low surrogate in string");
+    return json;
   } catch (error) {
     throw invalid(`The request body is not valid JSON: ${error instanceof Error ? error.message : String(error)}`);
   }
 }
 
-function rejectLoneSurrogates(key: string, value: unknown): unknown {
-  if (!key.isWellFormed() || (typeof value === "string" && !value.isWellFormed())) {
-    throw new Error("no low surrogate in string");
-  }
-  return value;
+function hasLoneSurrogate(value: unknown): boolean {
+  if (typeof value === "string") return !value.isWellFormed();
+  if (typeof value !== "object" || value === null) return false;
+  if (Array.isArray(value)) return value.some(hasLoneSurrogate);
+  for (const key in value) if (!key.isWellFormed() || hasLoneSurrogate(Reflect.get(value, key))) return true;
+  return false;
 }

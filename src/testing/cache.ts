@@ -32,6 +32,11 @@ export interface CacheLookup {
   commit: () => void;
 }
 
+interface Address {
+  tokens: number;
+  key: string;
+}
+
 interface Entry {
   ttlMs: number;
   expiresAt: number;
@@ -88,29 +93,38 @@ export class PromptCache {
     this.#sweep(now);
     const { body, prompt, breakpoints, candidates } = request;
     const scopes = sectionScopes(body, prompt);
-    const keyOf = ({ length, last }: Prefix): string => scopes[last.section] + digests.get(length);
-    const liveEntry = (prefix: Prefix): Entry | undefined => {
-      const entry = this.#bySize.get(prefix.last.prefixTokens)?.get(keyOf(prefix));
-      return entry && entry.expiresAt > now ? entry : undefined;
-    };
+    const addressOf = ({ length, last }: Prefix): Address => ({
+      tokens: last.prefixTokens,
+      key: scopes[last.section] + digests.get(length),
+    });
 
-    const hit = candidates.find(liveEntry);
+    const hit = candidates.find((prefix) => this.#liveEntry(addressOf(prefix), now));
     const read = hit?.last.prefixTokens ?? 0;
     const longLived = Math.max(read, breakpoints.findLast(({ ttlMs }) => ttlMs === ONE_HOUR)?.last.prefixTokens ?? 0);
     const cached = Math.max(read, breakpoints.at(-1)?.last.prefixTokens ?? 0);
     const touched = hit ? [{ ...hit, ttlMs: FIVE_MINUTES }, ...breakpoints] : breakpoints;
+    const writes = touched.map((prefix) => ({ address: addressOf(prefix), ttlMs: prefix.ttlMs }));
     return {
       split: { read, written1h: longLived - read, written5m: cached - longLived, uncached: prompt.tokens - cached },
-      commit: () => {
-        for (const prefix of touched) {
-          // A lifetime runs from the start of the request, and a read renews it.
-          const ttlMs = Math.max(prefix.ttlMs, liveEntry(prefix)?.ttlMs ?? 0);
-          const expiresAt = Math.max(now + ttlMs, liveEntry(prefix)?.expiresAt ?? 0);
-          const entries = this.#bySize.get(prefix.last.prefixTokens) ?? new Map<string, Entry>();
-          this.#bySize.set(prefix.last.prefixTokens, entries.set(keyOf(prefix), { ttlMs, expiresAt }));
-        }
-      },
+      // Not a closure, which would keep the prompt in memory until the reply ends.
+      commit: this.#write.bind(this, writes, now),
     };
+  }
+
+  #liveEntry({ tokens, key }: Address, now: number): Entry | undefined {
+    const entry = this.#bySize.get(tokens)?.get(key);
+    return entry && entry.expiresAt > now ? entry : undefined;
+  }
+
+  #write(writes: { address: Address; ttlMs: number }[], now: number): void {
+    for (const { address, ttlMs: askedMs } of writes) {
+      // A lifetime runs from the start of the request, and a read renews it.
+      const live = this.#liveEntry(address, now);
+      const ttlMs = Math.max(askedMs, live?.ttlMs ?? 0);
+      const expiresAt = Math.max(now + ttlMs, live?.expiresAt ?? 0);
+      const entries = this.#bySize.get(address.tokens) ?? new Map<string, Entry>();
+      this.#bySize.set(address.tokens, entries.set(address.key, { ttlMs, expiresAt }));
+    }
   }
 
   #sweep(now: number): void {

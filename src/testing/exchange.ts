@@ -1,18 +1,18 @@
 import type { ServerResponse } from "node:http";
-import { timestamp } from "./record.js";
+import { type RequestRecord, timestamp } from "./record.js";
 import { errorJson } from "./refusal.js";
-import type { RecordedRequest, ScriptedError } from "./types.js";
+import type { ScriptedError } from "./types.js";
 
 /** The response to one `POST /v1/messages`. It ends once, however that comes about, and takes its timer with it. */
 export class Exchange {
-  readonly record: RecordedRequest;
+  readonly record: RequestRecord;
   /** Called as the last byte is handed over, so the books are closed before the client can react to it. */
   onEnd: (() => void) | undefined;
   readonly #response: ServerResponse;
   #timer: NodeJS.Timeout | undefined;
   #wake: ((open: boolean) => void) | undefined;
 
-  constructor(record: RecordedRequest, response: ServerResponse) {
+  constructor(record: RequestRecord, response: ServerResponse) {
     this.record = record;
     this.#response = response;
     response.on("close", () => this.#settle());

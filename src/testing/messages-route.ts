@@ -135,6 +135,7 @@ export class MessagesRoute {
     if (reply.stopReason === "pause_turn") {
       this.#pausedReplies.add(replyFingerprint([...continued, ...reply.blocks.map(({ block }) => block)]));
     }
+    if (this.#options.keepRequests === false) record.dropMessages();
     const price = priceFor(model, record.inputTokens);
     const limiter = this.#limiterFor(model);
     await deliver(exchange, {

@@ -4,6 +4,7 @@ import type { CacheControl, ImageBlock, RequestBlock, RequestBody } from "./wire
 
 export const BYTES_PER_TOKEN = 4;
 const IMAGE_TOKENS = 1600;
+const LONG_PIECE_CHARS = 500;
 
 export function countTokens(text: string): number {
   return Math.ceil(Buffer.byteLength(text) / BYTES_PER_TOKEN);
@@ -46,9 +47,17 @@ export class Prompt {
     // SHA-1 is for speed: these digests catch mistakes, not forgeries.
     const hash = createHash("sha1");
     const digests = new Map<number, string>();
+    // An update costs more than hashing a label, so short pieces wait and go in together.
+    let waiting = "";
     for (const [index, { pieces }] of this.parts.entries()) {
-      for (const piece of pieces) hash.update(piece);
-      if (lengths.has(index + 1)) digests.set(index + 1, hash.copy().digest("base64"));
+      for (const piece of pieces) {
+        if (piece.length < LONG_PIECE_CHARS) waiting += piece;
+        else {
+          hash.update(waiting).update(piece);
+          waiting = "";
+        }
+      }
+      if (lengths.has(index + 1)) digests.set(index + 1, hash.copy().update(waiting).digest("base64"));
     }
     return digests;
   }

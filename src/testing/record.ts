@@ -43,7 +43,8 @@ export class RequestRecord implements RecordedRequest {
   }
 
   describe(body: RequestBody, turns: Turn[], inputTokens: number): void {
-    const [prompt = "", ...laterTexts] = textsOf(turns[0]?.blocks ?? []);
+    const texts = textsOf(turns[0]?.blocks ?? []);
+    const [prompt = "", ...laterTexts] = texts[0]?.startsWith("<instructions>") ? texts.slice(1) : texts;
     this.#turns = turns;
     this.body = body;
     this.model = body.model;
@@ -57,6 +58,14 @@ export class RequestRecord implements RecordedRequest {
     this.lastText = textsOf(turns[lastUserTurn]?.blocks ?? []).join("\n");
     this.inputTokens = inputTokens;
     this.maxTokens = body.max_tokens;
+  }
+
+  /** Lets go of the conversation, which the garbage collector would otherwise copy about while the reply is paced. */
+  dropMessages(): void {
+    this.body = { ...this.body, messages: [], tools: undefined, system: undefined };
+    this.results = [];
+    this.#turns = [];
+    this.#text = undefined;
   }
 }
 

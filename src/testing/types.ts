@@ -31,7 +31,7 @@ export interface ScriptedServerOptions {
   maxInFlight?: number;
   /** Applies to each model separately. */
   rateLimit?: RateLimit;
-  /** With `false`, `requests` stays empty, so memory stays flat. */
+  /** With `false`, `requests` stays empty and a request's messages go once the script has answered. */
   keepRequests?: boolean;
   /** The clock for cache lifetimes and rate limits, in epoch milliseconds. Lets a test skip ahead. */
   now?: () => number;

@@ -29,6 +29,7 @@ test.each<[string, object, string]>([
   ["a blank system block", { system: [text(" ")] }, "system.0.text"],
   ["a blank system string", { system: " " }, "non-whitespace"],
   ["a lone surrogate", says(text("\ud83d")), "no low surrogate"],
+  ["a lone surrogate in a key", replied({ ...toolUse("a"), input: { "\ud83d": 1 } }), "no low surrogate"],
   ["a first message from the assistant", { messages: [assistant("a"), user("b")] }, "first message"],
   ["a first message from the system", { messages: [system("a"), user("b")] }, "first message"],
   ["prefill", { messages: [user("a"), assistant("b")] }, "prefill"],
