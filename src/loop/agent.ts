@@ -24,6 +24,8 @@ export interface AgentSetup {
   hostedTools: Map<string, Pick<HostedTool, "readOnly" | "asks">>;
   /** The events that have hooks, so that no other costs a message. */
   hookEvents: Set<HookEvent>;
+  /** Of `tools`, those that a PreToolUse hook may have a say on. */
+  guardedTools: string[];
   /** Set when reading a file brings in the instruction files beside it. */
   instructionChoices: InstructionChoices | undefined;
   /** The model was a Task call's choice, so a refusal of it is the child's failure and not the run's. */

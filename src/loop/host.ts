@@ -7,7 +7,7 @@ import type { TaskHost } from "../tools/task.js";
 import type { LockHost } from "../tools/tool.js";
 import type { Limit } from "../transcript/agent-records.js";
 import type { RunRecordOf } from "../transcript/run-records.js";
-import type { Usage } from "../transcript/usage.js";
+import type { CacheTtl, Usage } from "../transcript/usage.js";
 
 /** What an agent has read of its mail, and how much more it has room for. */
 export interface Mailbox {
@@ -31,6 +31,8 @@ export interface PermitRequest {
   searches?: number;
   /** Absent from a request to the small model, which is no turn of the conversation. */
   turn?: { mailbox: Mailbox; stage: "first" | "middle" | "last" };
+  /** It only keeps the agent's history in the cache for this long. It is granted at once or declined, and needs no slot. */
+  renewal?: CacheTtl;
 }
 
 export type Permit =
@@ -41,7 +43,9 @@ export type Permit =
   | { kind: "wrap_up"; limit: Limit }
   | { kind: "exhausted"; limit: Limit }
   /** No minute's allowance would ever hold the request. */
-  | { kind: "too_large"; tokensPerMinute: number };
+  | { kind: "too_large"; tokensPerMinute: number }
+  /** Only for a renewal: the agent is not waiting, or the run has no money or rate to spare just now. */
+  | { kind: "declined" };
 
 export type Question = Omit<RunRecordOf<"question">, "n" | "at" | "type" | "agentId">;
 
@@ -53,7 +57,15 @@ export interface Obstacle {
 }
 
 export type Settlement =
-  { stopReason: string; usage: Usage; searches?: number; costUsd: number | null; durationMs: number } | Fault;
+  | {
+      stopReason: string;
+      usage: Usage;
+      searches?: number;
+      costUsd: number | null;
+      savedUsd: number | null;
+      durationMs: number;
+    }
+  | Fault;
 
 /**
  * All that an agent asks of its run. Arguments and answers are plain data, so the parent calls it directly and a thread

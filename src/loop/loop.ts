@@ -1,6 +1,8 @@
 import { type Agent, type Ending, mailboxOf } from "./agent.js";
 import { compact, dropThinking } from "./compaction/compact.js";
+import type { EarlyCalls } from "./early-calls.js";
 import type { LoopEvent } from "./events.js";
+import { keepingCache } from "./keep-cache.js";
 import { endingOf, nextStep } from "./next-step.js";
 import { notify, readMail, tellFolder } from "./notices.js";
 import { relay } from "./relay.js";
@@ -14,7 +16,7 @@ async function finish(agent: Agent): Promise<Ending | undefined> {
   const { state } = agent.transcript;
   // Mail does not revive an agent that ended short, in a process that died before the run heard of it.
   if (state.end && state.end.status !== "completed" && state.end.at > agent.assignment.continuedAt) return state.end;
-  const letters = await agent.host.awaitMail(mailboxOf(agent));
+  const letters = await keepingCache(agent, agent.host.awaitMail(mailboxOf(agent)));
   readMail(agent, letters);
   if (letters.length > 0) return undefined;
   if (state.end) return state.end;
@@ -27,17 +29,18 @@ async function finish(agent: Agent): Promise<Ending | undefined> {
 }
 
 /** The one loop, for the parent and for every child. It throws when the agent is stopped or the run pauses. */
-export async function* agentLoop(agent: Agent): AsyncGenerator<LoopEvent, Ending> {
+export async function* agentLoop(agent: Agent, early: EarlyCalls): AsyncGenerator<LoopEvent, Ending> {
   let ending: Ending | undefined;
   while (!ending) {
     agent.signal.throwIfAborted();
     const step = nextStep(agent);
+    if (step.kind !== "run_calls") await early.drop();
     switch (step.kind) {
       case "request":
-        ending = yield* relay((emit) => takeTurn(agent, emit));
+        ending = yield* relay((emit) => takeTurn(agent, early, emit));
         break;
       case "run_calls":
-        yield* relay((emit) => runCalls(agent, emit));
+        yield* relay((emit) => runCalls(agent, early, emit));
         break;
       case "notify":
         notify(agent, step.notice);

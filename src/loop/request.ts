@@ -1,8 +1,9 @@
-import { costOf, providerOf } from "../model/catalog.js";
+import { costOf, providerOf, savingOf } from "../model/catalog.js";
 import type { Fault, FaultKind } from "../model/faults.js";
-import type { Connection, ModelRequest, Reply } from "../model/provider.js";
+import type { Connection, ModelRequest, Reply, RequestWatcher } from "../model/provider.js";
 import { providerFor } from "../model/providers.js";
 import type { AgentRecordOf } from "../transcript/agent-records.js";
+import type { CacheTtl } from "../transcript/usage.js";
 import type { Agent } from "./agent.js";
 import type { Emit } from "./events.js";
 import type { Permit, PermitRequest } from "./host.js";
@@ -22,36 +23,60 @@ const WORTH_WAITING: ReadonlySet<FaultKind> = new Set([
 /** Several times what the fastest model writes. */
 const MOST_TOKENS_A_SECOND = 1000;
 
-type Paid = Pick<AgentRecordOf<"reply">, "permit" | "model" | "usage" | "searches" | "costUsd" | "durationMs">;
+type Paid = Pick<
+  AgentRecordOf<"reply">,
+  "permit" | "model" | "usage" | "searches" | "costUsd" | "savedUsd" | "durationMs"
+>;
 
-export interface Ask {
+interface Sending {
   request: ModelRequest;
-  /** Asked anew for each attempt, as the cache may have gone cold meanwhile. */
-  sizes(): Omit<PermitRequest, "model" | "maxTokens">;
-  /** Whether to stop retrying, given every fault so far but for rate limits. */
-  giveUp(faults: readonly Fault[]): boolean;
+  /** Set when the request only keeps the cache, and so is not worth a long wait. */
+  renewal?: { ttl: CacheTtl; stallMs: number };
+  /** Hears of calls as they stream in, and drops them if the reply fails. */
+  early?: { add: RequestWatcher["onCall"]; drop(): Promise<void> | undefined };
   onSend?(): void;
   /** Stores the reply. The run hears of the cost only afterwards, so whatever it counts is on disk. */
   record(reply: Reply, paid: Paid, maxTokens: number): void;
 }
 
+export interface Ask extends Sending {
+  /** Asked anew for each attempt, as the cache may have gone cold meanwhile. */
+  sizes(): Omit<PermitRequest, "model" | "maxTokens">;
+  /** Whether to stop retrying, given every fault so far but for rate limits. */
+  giveUp(faults: readonly Fault[]): boolean;
+}
+
 export type Answer =
   { kind: "replied"; reply: Reply } | { kind: "failed"; fault: Fault } | Exclude<Permit, { kind: "granted" }>;
 
-async function attempt(agent: Agent, ask: Ask, permit: number, maxTokens: number, emit: Emit): Promise<Reply | Fault> {
+/** The agent's history as a request. The cache covers its model and effort too. */
+export function conversationRequest({ setup, transcript }: Agent, maxTokens: number): ModelRequest {
+  const { conversation, header: { system, tools } = setup } = transcript.state;
+  const { model, effort } = setup;
+  return { model, effort, system, tools, entries: conversation.entries, maxTokens, conversational: true };
+}
+
+/** Sends a request once, and settles its permit. With no `emit`, the reply streams unseen. */
+export async function attempt(
+  agent: Agent,
+  ask: Sending,
+  { id: permit, maxTokens }: Extract<Permit, { kind: "granted" }>,
+  emit?: Emit,
+): Promise<Reply | Fault> {
   const { host, setup, signal } = agent;
   const { model } = ask.request;
   const provider = await providerFor(setup.connections[providerOf(model.id)] as Connection);
-  const streamed = setup.deltas && ask.request.conversational;
+  const streamed = emit && setup.deltas && ask.request.conversational;
   const startedAt = Date.now();
   ask.onSend?.();
   const result = await provider.send(
     { ...ask.request, maxTokens },
     {
       signal,
-      stallMs: setup.stallMs,
+      stallMs: Math.min(setup.stallMs, ask.renewal?.stallMs ?? Infinity),
       onStart: (limits) => host.responseStarted(permit, limits),
       onDelta: streamed ? (kind, text) => emit({ type: "delta", kind, text }) : undefined,
+      onCall: ask.early?.add,
     },
   );
   if ("fault" in result) {
@@ -60,13 +85,17 @@ async function attempt(agent: Agent, ask: Ask, permit: number, maxTokens: number
     const unseen = Math.ceil(((Date.now() - startedAt) / 1000) * MOST_TOKENS_A_SECOND);
     const most = usageSoFar && { ...usageSoFar, output_tokens: Math.min(maxTokens, usageSoFar.output_tokens + unseen) };
     host.settle(permit, { ...result, usageSoFar: most });
+    await ask.early?.drop();
     return result;
   }
   const { usage, search } = result;
+  const costUsd = costOf(model, usage, search?.count, ask.renewal?.ttl);
   const cost = {
     usage,
     searches: search?.count,
-    costUsd: costOf(model, usage, search?.count),
+    costUsd,
+    // With no cache, a renewal would not have been sent at all.
+    savedUsd: ask.renewal ? costUsd && -costUsd : savingOf(model, usage),
     durationMs: Date.now() - startedAt,
   };
   try {
@@ -85,7 +114,7 @@ export async function askModel(agent: Agent, ask: Ask, emit: Emit): Promise<Answ
     const sizes = ask.sizes();
     const permit = await host.permit({ ...sizes, model: ask.request.model.id, maxTokens: ask.request.maxTokens });
     if (permit.kind !== "granted") return permit;
-    const result = await attempt(agent, ask, permit.id, permit.maxTokens, emit);
+    const result = await attempt(agent, ask, permit, emit);
     if (!("fault" in result)) return { kind: "replied", reply: result };
     signal.throwIfAborted();
 

@@ -9,6 +9,7 @@ import { StorageError, type Warn } from "../transcript/jsonl.js";
 import type { Outcome } from "../transcript/outcome.js";
 import { runPaths } from "../transcript/run-paths.js";
 import type { Agent, AgentSetup, Assignment, Ending } from "./agent.js";
+import { EarlyCalls } from "./early-calls.js";
 import type { Emit } from "./events.js";
 import { type Host, Paused, type Stop } from "./host.js";
 import { agentLoop } from "./loop.js";
@@ -18,9 +19,10 @@ import { writeOpening } from "./opening.js";
 import { declineCalls } from "./tool-calls.js";
 
 async function drive(agent: Agent, emit: Emit): Promise<Ending> {
+  const early = new EarlyCalls(agent);
   try {
     await writeOpening(agent, emit);
-    const loop = agentLoop(agent);
+    const loop = agentLoop(agent, early);
     for (;;) {
       const next = await loop.next();
       if (next.done) return next.value;
@@ -32,6 +34,8 @@ async function drive(agent: Agent, emit: Emit): Promise<Ending> {
     if (stop) return endingOf(agent, stop.status, stop.error);
     if (error instanceof Paused || error instanceof StorageError) throw error;
     return endingOf(agent, "failed", `${RUNTIME_FAILED}${messageOf(error)}`);
+  } finally {
+    await early.drop();
   }
 }
 

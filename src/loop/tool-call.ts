@@ -5,7 +5,7 @@ import { redactKeys } from "../model/connection.js";
 import type { Access } from "../policy/access.js";
 import { bashTool } from "../tools/bash.js";
 import { fitOutput } from "../tools/fit-output.js";
-import type { Tool, ToolOutput } from "../tools/tool.js";
+import type { Tool, ToolContext, ToolOutput } from "../tools/tool.js";
 import { type ToolUseBlock, text, toolResult } from "../transcript/content.js";
 import { StorageError } from "../transcript/jsonl.js";
 import { runPaths } from "../transcript/run-paths.js";
@@ -36,6 +36,12 @@ export interface Call {
   /** Unique in the run, and the same after a resume. */
   key: string;
   maxBytes: number;
+  sharedChars?: number | undefined;
+}
+
+/** Calls that were begun while their reply streamed. */
+export interface HeadStart {
+  take(call: Call): Promise<Result | undefined> | undefined;
 }
 
 export interface Runnable {
@@ -48,8 +54,16 @@ export function failure(error: unknown): Result {
   return { text: messageOf(error), isError: true, denied: error instanceof Denied ? error.denial : undefined };
 }
 
-function outputPathOf({ setup, assignment }: Agent, { key }: Call): string {
+export function outputPathOf({ setup, assignment }: Agent, { key }: Call): string {
   return runPaths.output(setup.runDir, `${key}.txt`, assignment.headId);
+}
+
+export function contextOf(agent: Agent, call: Call): Omit<ToolContext<Host>, "require" | "consult"> {
+  const { host, policy, signal, processes, env, transcript } = agent;
+  const { key: callKey, maxBytes, sharedChars, use } = call;
+  const { seen } = transcript.state;
+  const outputPath = outputPathOf(agent, call);
+  return { host, policy, signal, processes, env, seen, maxBytes, outputPath, callKey, toolUseId: use.id, sharedChars };
 }
 
 export function recordResult(agent: Agent, call: Call, result: Result, durationMs: number, emit: Emit): void {
@@ -146,10 +160,11 @@ export async function perform(
   agent: Agent,
   call: Call,
   { tool, input: given, concurrent }: Runnable,
+  early: HeadStart,
   emit: Emit,
 ): Promise<Result> {
-  const { transcript, host, signal, processes, policy, env } = agent;
-  const { key, maxBytes, index, use } = call;
+  const { transcript, signal } = agent;
+  const { key, index, use } = call;
   let allowed: Awaited<ReturnType<typeof authorize>>;
   try {
     allowed = await authorize(agent, { tool, input: given, key, toolUseId: use.id });
@@ -168,27 +183,21 @@ export async function perform(
     summary: oneLine(tool.summarize(input), SUMMARY_LENGTH),
     repeatable,
   });
-  const result = await tool
-    .run(input, {
-      host,
-      policy,
-      signal,
-      processes,
-      maxBytes,
-      env,
-      seen: transcript.state.seen,
-      outputPath: outputPathOf(agent, call),
-      callKey: key,
-      toolUseId: use.id,
-      require: requirer(agent, call, { tool, input }),
-      consult: (question) => consultForTool(agent, question, emit),
-    })
-    .catch((error: unknown) => {
-      if (isHalt(error) && repeatable) throw error;
-      // A tool that cannot be repeated waits for its turn before it does anything.
-      if (error instanceof Paused) return failure("This call was not run, because the run paused. Make it again.");
-      return signal.aborted ? INTERRUPTED : failure(error);
-    });
+  const run = (): Promise<Result> =>
+    tool
+      .run(input, {
+        ...contextOf(agent, call),
+        require: requirer(agent, call, { tool, input }),
+        consult: (question) => consultForTool(agent, question, emit),
+      })
+      .catch((error: unknown) => {
+        if (isHalt(error) && repeatable) throw error;
+        // A tool that cannot be repeated waits for its turn before it does anything.
+        if (error instanceof Paused) return failure("This call was not run, because the run paused. Make it again.");
+        return signal.aborted ? INTERRUPTED : failure(error);
+      });
+  const headStart = early.take(call);
+  const result = (headStart && (await headStart)) ?? (await run());
   if (repeatable) signal.throwIfAborted();
   return withAfterwords(agent, call, input, result, context);
 }

@@ -9,14 +9,25 @@ import type { OpenCall } from "../transcript/conversation.js";
 import { type Agent, intakeBytes } from "./agent.js";
 import { Denied, SUMMARY_LENGTH } from "./authorize.js";
 import type { Emit } from "./events.js";
+import { keepingCache } from "./keep-cache.js";
 import type { Relayed } from "./relay.js";
-import { type Call, failure, INTERRUPTED, perform, type Result, type Runnable, recordResult } from "./tool-call.js";
+import { sharedBeginnings } from "./shared-beginnings.js";
+import {
+  type Call,
+  failure,
+  type HeadStart,
+  INTERRUPTED,
+  perform,
+  type Result,
+  type Runnable,
+  recordResult,
+} from "./tool-call.js";
 
 const MOST_RESULT_BYTES = 75_000;
 const LEAST_RESULT_BYTES = 400;
 
 /** The call, ready to run, or the result that says why it cannot. */
-async function prepare({ setup, policy }: Agent, { name, input }: ToolUseBlock): Promise<Runnable | Result> {
+export async function prepare({ setup, policy }: Agent, { name, input }: ToolUseBlock): Promise<Runnable | Result> {
   if (!setup.tools.some((offered) => offered.name === name)) {
     if (isDenied(name, policy)) return failure(new Denied(`${name} is denied by a rule.`, null));
     const offered = setup.tools.map((tool) => tool.name).join(", ") || "none";
@@ -32,7 +43,13 @@ async function prepare({ setup, policy }: Agent, { name, input }: ToolUseBlock):
   return { tool, input: parsed.data, concurrent: await tool.concurrent(parsed.data) };
 }
 
-async function execute(agent: Agent, call: Call, prepared: Runnable | Result, emit: Relayed): Promise<void> {
+async function execute(
+  agent: Agent,
+  call: Call,
+  prepared: Runnable | Result,
+  early: HeadStart,
+  emit: Relayed,
+): Promise<void> {
   const { id, name, input } = call.use;
   const summary = "tool" in prepared ? oneLine(prepared.tool.summarize(prepared.input), SUMMARY_LENGTH) : "";
   emit({ type: "tool_call", callKey: call.key, toolUseId: id, name, input, summary });
@@ -40,22 +57,29 @@ async function execute(agent: Agent, call: Call, prepared: Runnable | Result, em
   // What the call sets off, such as a child's start, must not be heard of before the call itself.
   await emit.delivered();
   const startedAt = Date.now();
-  const result = await perform(agent, call, prepared, emit);
+  const result = await perform(agent, call, prepared, early, emit);
   recordResult(agent, call, result, Date.now() - startedAt, emit);
+}
+
+/** The cap on a result of that tool, in a reply of so many calls. */
+export function resultBytes(agent: Agent, toolName: string, callCount: number): number {
+  const share = Math.max(LEAST_RESULT_BYTES, Math.floor(intakeBytes(agent) / callCount));
+  return REPORTING_TOOLS.has(toolName) ? share : Math.min(share, MOST_RESULT_BYTES);
 }
 
 function openCalls(agent: Agent): (Call & Pick<OpenCall, "started">)[] {
   const { calls, entries } = agent.transcript.state.conversation;
-  const share = Math.max(LEAST_RESULT_BYTES, Math.floor(intakeBytes(agent) / calls.length));
+  const shared = calls.length > 1 ? sharedBeginnings(calls.map(({ use }) => use)) : undefined;
   const replyNumber = entries.at(-1)?.n ?? 0;
   return calls.flatMap(({ use, started, result }, index) => {
-    const maxBytes = REPORTING_TOOLS.has(use.name) ? share : Math.min(share, MOST_RESULT_BYTES);
-    return result ? [] : [{ index, use, started, maxBytes, key: callKeyOf(agent.assignment.name, replyNumber, index) }];
+    if (result) return [];
+    const key = callKeyOf(agent.assignment.name, replyNumber, index);
+    const maxBytes = resultBytes(agent, use.name, calls.length);
+    return [{ index, use, started, key, maxBytes, sharedChars: shared?.get(index) }];
   });
 }
 
-/** Runs the open calls of the last reply: those that are safe to, together, and any other alone and in its turn. */
-export async function runCalls(agent: Agent, emit: Relayed): Promise<void> {
+async function runInOrder(agent: Agent, early: HeadStart, emit: Relayed): Promise<void> {
   let together: Promise<void>[] = [];
   const errors: unknown[] = [];
   const drain = async (): Promise<void> => {
@@ -67,11 +91,18 @@ export async function runCalls(agent: Agent, emit: Relayed): Promise<void> {
     const concurrent = !("tool" in prepared) || prepared.concurrent;
     if (!concurrent) await drain();
     if (errors.length > 0 || agent.signal.aborted) break;
-    together.push(execute(agent, call, prepared, emit).catch((error: unknown) => void errors.push(error)));
+    together.push(execute(agent, call, prepared, early, emit).catch((error: unknown) => void errors.push(error)));
     if (!concurrent) await drain();
   }
   await drain();
   if (errors.length > 0) throw errors[0];
+}
+
+/** Runs the open calls of the last reply: those that are safe to, together, and any other alone and in its turn. */
+export function runCalls(agent: Agent, early: HeadStart, emit: Relayed): Promise<void> {
+  const awaitsChildren = agent.transcript.state.conversation.calls.some(({ use }) => REPORTING_TOOLS.has(use.name));
+  const running = runInOrder(agent, early, emit);
+  return awaitsChildren ? keepingCache(agent, running) : running;
 }
 
 /** Answers the calls that an ending agent leaves open, so that it can be continued. */

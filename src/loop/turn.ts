@@ -3,10 +3,11 @@ import type { Reply } from "../model/provider.js";
 import { isThinking, textOf } from "../transcript/content.js";
 import { type Agent, type Ending, mailboxOf } from "./agent.js";
 import { compact, dropThinking } from "./compaction/compact.js";
+import type { EarlyCalls } from "./early-calls.js";
 import type { Emit } from "./events.js";
 import { endingOf } from "./next-step.js";
 import { LIMIT_REACHED, notify, REQUEST_FAILED, readMail } from "./notices.js";
-import { type Answer, askModel } from "./request.js";
+import { type Answer, askModel, conversationRequest } from "./request.js";
 
 /** Whether a reply can join the history. A call that was cut off must never run, nor any call beside it. */
 function isUsable({ stopReason, content }: Reply): boolean {
@@ -23,24 +24,17 @@ function isHopeless(agent: Agent, faults: readonly Fault[]): boolean {
   return always("incomplete") || (always("stall") && agent.assignment.parentId !== null);
 }
 
-function requestReply(agent: Agent, emit: Emit): Promise<Answer> {
+function requestReply(agent: Agent, early: EarlyCalls, emit: Emit): Promise<Answer> {
   const { setup, transcript } = agent;
-  const { model, effort } = setup;
-  const { conversation, header = setup, deeds, stint, cutAtTokens } = transcript.state;
+  const { model } = setup;
+  const { conversation, deeds, stint, cutAtTokens } = transcript.state;
   const turn = deeds.turns + 1;
   const wanted = Math.min(Math.max(setup.maxOutputTokens, cutAtTokens * 2), model.maxOutputTokens);
   return askModel(
     agent,
     {
-      request: {
-        model,
-        effort,
-        system: header.system,
-        tools: header.tools,
-        entries: conversation.entries,
-        maxTokens: wanted,
-        conversational: true,
-      },
+      request: conversationRequest(agent, wanted),
+      early,
       sizes: () => ({
         mostInputTokens: conversation.mostTokens(model.id),
         newInputTokens: conversation.uncachedTokens(model.id, Date.now()),
@@ -85,10 +79,10 @@ function statusOf({ fault }: Fault): Ending["status"] {
 }
 
 /** Asks for the next reply and records it, or whatever the run wants heard first. An ending means there can be none. */
-export async function takeTurn(agent: Agent, emit: Emit): Promise<Ending | undefined> {
+export async function takeTurn(agent: Agent, early: EarlyCalls, emit: Emit): Promise<Ending | undefined> {
   const mended = new Set<FaultKind>();
   for (;;) {
-    const answer = await requestReply(agent, emit);
+    const answer = await requestReply(agent, early, emit);
     if (answer.kind === "mail") readMail(agent, answer.letters);
     if (answer.kind === "wrap_up") notify(agent, answer.limit);
     if (answer.kind === "exhausted") return endingOf(agent, answer.limit, LIMIT_REACHED[answer.limit]);

@@ -51,6 +51,7 @@ export class AgentHost implements Host {
   }
 
   async permit(request: PermitRequest): Promise<Permit> {
+    if (request.renewal) return this.#services.gate.admitRenewal(this.#agent, request);
     const slot = this.#agent.beginWork();
     // It may be the last that could have gone on, and now waits for a slot that an asking agent holds.
     this.#services.approvals.checkProgress();
@@ -73,7 +74,10 @@ export class AgentHost implements Host {
   settle(permit: number, settlement: Settlement): void {
     const { gate, warmUp, recovery } = this.#services;
     gate.settle(permit, settlement);
-    this.#requests.get(permit)?.();
+    const endWork = this.#requests.get(permit);
+    // A renewal held no slot, and is no progress that should put off the pause for an outage.
+    if (!endWork) return;
+    endWork();
     this.#requests.delete(permit);
     warmUp.release(this.#agent);
     if (!("fault" in settlement)) recovery.succeeded(this.#agent);

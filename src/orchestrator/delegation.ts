@@ -102,7 +102,7 @@ export class Delegation {
     }
   }
 
-  async #spawn(input: TaskInput, { key }: CallPlace): Promise<void> {
+  async #spawn(input: TaskInput, { key, sharedChars }: CallPlace): Promise<void> {
     const { state } = this.#run;
     const { plan } = this.#session;
     const { maxDepth, maxAgents } = plan.settings;
@@ -139,6 +139,7 @@ export class Delegation {
       parentId: parent.id,
       description,
       prompt,
+      sharedChars: agentType === FORK_TYPE ? undefined : sharedChars,
       agentType,
       model: model ?? (head && plan.models.child),
       background,

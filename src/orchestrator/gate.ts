@@ -4,7 +4,7 @@ import { costOf } from "../model/catalog.js";
 import type { Connection, RateLimit } from "../model/provider.js";
 import type { AgentNode } from "../transcript/agent-node.js";
 import { emptyUsage, totalTokens } from "../transcript/usage.js";
-import { budgetsOf, fund } from "./ledger.js";
+import { type Budgets, budgetsOf, type Funded, fund, fundRenewal } from "./ledger.js";
 import type { LiveAgent } from "./live-agent.js";
 import { MinuteCaps, type MinuteUse } from "./minute-caps.js";
 import { type Flight, RateLimiter } from "./rate-limiter.js";
@@ -19,7 +19,8 @@ interface Waiter {
 interface Passage {
   node: AgentNode;
   model: string;
-  searches: number | undefined;
+  /** Its tokens so far bound its cost, which searches and an hour in the cache would add to. */
+  isPlain: boolean;
   flight: Flight;
   use: MinuteUse;
 }
@@ -53,6 +54,21 @@ export class Gate {
     });
   }
 
+  /** A renewal is of use only now, and the run can do without it. So it never waits, and never pauses the run. */
+  admitRenewal(agent: LiveAgent, request: PermitRequest): Permit {
+    const { state, plan, halt } = this.#run;
+    const { node } = agent;
+    const { model, newInputTokens } = request;
+    const info = this.#run.sessionOf(node).models.info(model);
+    const funding = fundRenewal(state, this.#budgetsOf(node), { node, model: info, request });
+    const hasRoom =
+      newInputTokens <= (plan.settings.maxTpm ?? Infinity) &&
+      this.#caps.delay(newInputTokens, performance.now()) <= 0 &&
+      this.#limiterOf(node, model).delay(newInputTokens, plan.settings.rateHeadroom) <= 0;
+    const mustWait = agent.isBlocked || agent.awaitsSlot;
+    return (mustWait && !halt && hasRoom && funding && this.#grant(agent, request, funding)) || { kind: "declined" };
+  }
+
   responseStarted(permit: number, limits: readonly RateLimit[]): void {
     const passage = this.#passages.get(permit);
     if (passage) this.#limiterOf(passage.node, passage.model).observe(limits);
@@ -70,7 +86,7 @@ export class Gate {
       if (!settlement.maybeBilled) {
         this.#run.record({ type: "settle", ...about, usage: emptyUsage(), usd: 0, durationMs: 0 });
         use.tokens = 0;
-      } else if (settlement.usageSoFar && !passage.searches) {
+      } else if (settlement.usageSoFar && passage.isPlain) {
         const most = settlement.usageSoFar;
         this.#run.record({
           type: "bound",
@@ -86,8 +102,8 @@ export class Gate {
         settlement.retryAfterMs,
       );
     }
-    const { usage, searches, costUsd, durationMs } = settlement;
-    this.#run.record({ type: "settle", ...about, usage, searches, usd: costUsd, durationMs });
+    const { usage, searches, costUsd, savedUsd, durationMs } = settlement;
+    this.#run.record({ type: "settle", ...about, usage, searches, usd: costUsd, savedUsd, durationMs });
     this.#run.emit({ type: "usage", agentId: node.id, model, usage, costUsd, runCostUsd: this.#run.state.costUsd });
     use.tokens = totalTokens(usage) - usage.cache_read_input_tokens;
     this.#limiterOf(node, model).end(flight, "succeeded");
@@ -117,6 +133,11 @@ export class Gate {
     return limiter;
   }
 
+  #budgetsOf(node: AgentNode): Budgets {
+    const { childBudgetUsd } = this.#run.sessionOf(node).plan.settings;
+    return { ...budgetsOf(this.#run.plan.settings), childBudgetUsd };
+  }
+
   #decide(agent: LiveAgent, request: PermitRequest): Permit | Holdup {
     const { state, plan } = this.#run;
     const { node } = agent;
@@ -124,13 +145,8 @@ export class Gate {
     if (this.#run.halt) return { holds: "all", ms: Infinity };
     const { maxTpm = Infinity } = plan.settings;
     if (newInputTokens > maxTpm) return { kind: "too_large", tokensPerMinute: maxTpm };
-    const own = this.#run.sessionOf(node);
-    const funding = fund(
-      state,
-      { ...budgetsOf(plan.settings), childBudgetUsd: own.plan.settings.childBudgetUsd },
-      { node, model: own.models.info(model), request },
-      this.#passages,
-    );
+    const info = this.#run.sessionOf(node).models.info(model);
+    const funding = fund(state, this.#budgetsOf(node), { node, model: info, request }, this.#passages);
     if (funding.kind === "wait" && funding.on === "run") this.#tellOfWaiting();
     if (funding.kind === "pause") this.#run.pause(funding.reason);
     if (funding.kind === "pause" || funding.kind === "wait") {
@@ -138,8 +154,7 @@ export class Gate {
     }
     if (funding.kind !== "funded") return { kind: funding.kind, limit: "budget" };
 
-    const now = performance.now();
-    const capDelay = this.#caps.delay(newInputTokens, now);
+    const capDelay = this.#caps.delay(newInputTokens, performance.now());
     if (capDelay > 0) return { holds: "all", ms: capDelay };
     const limiter = this.#limiterOf(node, model);
     const rateDelay = limiter.delay(newInputTokens, plan.settings.rateHeadroom);
@@ -150,8 +165,13 @@ export class Gate {
       );
     }
     if (rateDelay > 0) return { holds: "model", ms: rateDelay };
+    return this.#grant(agent, request, funding) ?? { holds: "all", ms: Infinity };
+  }
 
-    const { usd, tokens, maxTokens } = funding;
+  /** Nothing if the permit could not be recorded. */
+  #grant(agent: LiveAgent, request: PermitRequest, { usd, tokens, maxTokens }: Funded): Permit | undefined {
+    const { node } = agent;
+    const { model, newInputTokens } = request;
     const stored = this.#run.record({
       type: "permit",
       agentId: node.id,
@@ -160,18 +180,18 @@ export class Gate {
       tokens,
       runningMs: agent.runningMs,
     });
-    const id = state.lastRecord;
+    const id = this.#run.state.lastRecord;
     this.#passages.set(id, {
       node,
       model,
-      searches: request.searches,
-      flight: limiter.begin(newInputTokens),
-      use: this.#caps.take(newInputTokens, now),
+      isPlain: !request.searches && request.renewal !== "1h",
+      flight: this.#limiterOf(node, model).begin(newInputTokens),
+      use: this.#caps.take(newInputTokens, performance.now()),
     });
     this.#run.tracing?.requestStarted(id, node, model, maxTokens);
     if (stored) return { kind: "granted", id, maxTokens };
     this.settle(id, { fault: "aborted", message: "", maybeBilled: false });
-    return { holds: "all", ms: Infinity };
+    return undefined;
   }
 
   #tellOfWaiting(): void {

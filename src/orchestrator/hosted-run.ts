@@ -101,7 +101,7 @@ export class HostedRun implements RunContext {
       gate: new Gate(this),
       recovery: new Recovery(this, live),
       locks: new Locks(plan.maxShells),
-      warmUp: new WarmUp(),
+      warmUp: new WarmUp(this),
       approvals: this.approvals,
       copies: new Copies(this),
     };

@@ -18,7 +18,7 @@ interface Applicant {
   request: PermitRequest;
 }
 
-interface Budgets {
+export interface Budgets {
   maxBudgetUsd: number;
   maxBudgetTokens: number | undefined;
   childBudgetUsd: number | undefined;
@@ -30,13 +30,46 @@ export function budgetsOf({ maxBudgetUsd = DEFAULT_BUDGET_USD, maxBudgetTokens, 
   return { maxBudgetUsd, maxBudgetTokens, childBudgetUsd };
 }
 
+/** A child's budget covers its own children, or delegating would be a way round it. */
+function accountOf(node: AgentNode): AgentNode | undefined {
+  return node.lineage().at(-2);
+}
+
+function leftToChild({ childBudgetUsd = Infinity }: Budgets, account: AgentNode | undefined): number {
+  return account ? childBudgetUsd - (account.treeUsd - account.earlierUsd) : Infinity;
+}
+
+/** The request's worst case fits every budget. */
+export interface Funded {
+  kind: "funded";
+  maxTokens: number;
+  usd: number | null;
+  tokens: number;
+}
+
 export type Funding =
-  /** The request's worst case fits every budget. */
-  | { kind: "funded"; maxTokens: number; usd: number | null; tokens: number }
+  | Funded
   /** It may fit once requests in flight have settled, as they mostly cost far less than they reserve. */
   | { kind: "wait"; on: "run" | "child" }
   | { kind: "wrap_up" | "exhausted" }
   | { kind: "pause"; reason: string };
+
+/**
+ * Decides whether a renewal of the cache may be paid for. It only saves dollars later, so it must leave as much again
+ * for the work. Under a budget of tokens it is pure loss, since what it reads counts in full.
+ */
+export function fundRenewal(
+  state: RunState,
+  budgets: Budgets,
+  { node, model, request }: Applicant,
+): Funded | undefined {
+  const { mostInputTokens, maxTokens, renewal } = request;
+  const price = worstCase(model, mostInputTokens, renewal);
+  if (!price || budgets.maxBudgetTokens !== undefined) return undefined;
+  const usd = price.inputUsd + maxTokens * price.usdPerOutputToken;
+  const left = Math.min(budgets.maxBudgetUsd - state.root.treeUsd, leftToChild(budgets, accountOf(node)));
+  return usd * 2 <= left ? { kind: "funded", maxTokens, usd, tokens: mostInputTokens + maxTokens } : undefined;
+}
 
 /** Decides what a request may spend. All that is spent or reserved is in `state`, so this keeps nothing itself. */
 export function fund(
@@ -65,10 +98,9 @@ export function fund(
   };
   let { maxTokens } = request;
 
-  // A child's budget covers its own children, or delegating would be a way round it.
-  const account = node.lineage().at(-2);
+  const account = accountOf(node);
   if (account && budgets.childBudgetUsd !== undefined && price) {
-    const left = budgets.childBudgetUsd - (account.treeUsd - account.earlierUsd);
+    const left = leftToChild(budgets, account);
     // A wrap-up reads all this again, and this reply too.
     const forWrapUp = price.inputUsd + USEFUL_TOKENS * price.usdPerOutputToken;
     const rereading = 1 + price.inputUsd / mostInputTokens / (price.usdPerOutputToken || Infinity);
@@ -76,7 +108,7 @@ export function fund(
     const isLast = turn?.stage === "last" || (turn?.stage === "first" && withWrapUp < USEFUL_TOKENS);
     const affordable = isLast ? outputFor(left) : withWrapUp;
     if (affordable < maxTokens) {
-      if ([...inFlight.values()].some((other) => other.node.lineage().at(-2) === account))
+      if ([...inFlight.values()].some((other) => accountOf(other.node) === account))
         return { kind: "wait", on: "child" };
       if (affordable < (isLast ? LAST_WORDS_TOKENS : USEFUL_TOKENS))
         return { kind: turn?.stage === "middle" ? "wrap_up" : "exhausted" };

@@ -95,6 +95,8 @@ export function systemPrompt(situation: Situation): string {
 
 export interface Opening {
   brief: string;
+  /** How much of the brief those of its siblings begin with too. */
+  sharedChars: number;
   /** The user's instruction files. */
   instructions: string;
   outputSchema: Record<string, unknown> | undefined;
@@ -102,7 +104,8 @@ export interface Opening {
   cwd: string;
   /** For an agent with a copy of its own, the commands that its work must pass. */
   checks: readonly string[] | undefined;
-  forked: boolean;
+  /** Not so for the parent, which has no siblings, nor for a fork, whose history may have used up the breakpoints. */
+  sharesCache: boolean;
 }
 
 function environment({ cwd, checks, item }: Opening): string {
@@ -119,24 +122,32 @@ function environment({ cwd, checks, item }: Opening): string {
   return `<environment>${lines.filter(Boolean).join("\n")}</environment>`;
 }
 
-/**
- * An agent's first message. What all the items of a call share comes first, in the same bytes, and is cached unless it
- * follows a forked conversation, which may have used up the breakpoints.
- */
+function blocks(...parts: (string | undefined)[]): TextBlock[] {
+  return parts.flatMap((part) => (part ? [text(part)] : []));
+}
+
+/** The brief's shared beginning and the rest of it. The API takes no blank block. */
+function cutBrief({ brief, sharedChars }: Opening): [string, string] {
+  const [beginning, rest] = [brief.slice(0, sharedChars), brief.slice(sharedChars)];
+  if (beginning.trim() === "" || !beginning.isWellFormed()) return ["", brief];
+  return rest.trim() === "" ? [brief, ""] : [beginning, rest];
+}
+
+/** An agent's first message. What it shares with its siblings comes first, in the same bytes, and is cached. */
 export function openingMessage(opening: Opening): TextBlock[] {
-  const { brief, instructions, outputSchema, item, forked } = opening;
-  const shared = [
-    brief,
+  const { brief, instructions, outputSchema, item, sharesCache } = opening;
+  const standing =
     instructions &&
-      `<instructions>\nThe user's standing instructions. Follow them, unless your task says otherwise.\n\n${instructions}\n</instructions>`,
+    `<instructions>\nThe user's standing instructions. Follow them, unless your task says otherwise.\n\n${instructions}\n</instructions>`;
+  const format =
     outputSchema &&
-      `Your final reply must be JSON that fits this schema, and nothing else:\n${JSON.stringify(outputSchema)}`,
-  ].flatMap((part) => (part ? [text(part)] : []));
-  if (item === undefined) return [...shared, text(environment(opening))];
-  if (!forked) Object.assign(shared.at(-1) as TextBlock, { cache_control: CACHE_BREAKPOINT });
-  return [
-    ...shared,
-    text(`Your item, for which {item} stands above:\n<item>${item}</item>`),
-    text(environment(opening)),
-  ];
+    `Your final reply must be JSON that fits this schema, and nothing else:\n${JSON.stringify(outputSchema)}`;
+  const [beginning, rest] = cutBrief(opening);
+  const [shared, own] =
+    item === undefined
+      ? [blocks(standing, beginning), blocks(rest, format)]
+      : [blocks(standing, brief, format), blocks(`Your item, for which {item} stands above:\n<item>${item}</item>`)];
+  const last = shared.at(-1);
+  if (last && sharesCache) last.cache_control = CACHE_BREAKPOINT;
+  return [...shared, ...own, text(environment(opening))];
 }

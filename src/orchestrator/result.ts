@@ -6,7 +6,7 @@ import type { AgentNode } from "../transcript/agent-node.js";
 import type { AgentStatus, Source } from "../transcript/outcome.js";
 import { runPaths } from "../transcript/run-paths.js";
 import type { RunState } from "../transcript/run-state.js";
-import { addUsage, emptyUsage, type Usage } from "../transcript/usage.js";
+import { addUsage, emptyUsage, promptTokens, type Usage } from "../transcript/usage.js";
 import { type Question, questionOf } from "./questions.js";
 import { citationChecker } from "./sources.js";
 
@@ -95,6 +95,10 @@ export interface RunResult {
   /** The most that requests can have cost whose reply never arrived whole. It counts against the budget. */
   unconfirmed_usd: number | null;
   usage: Usage;
+  /** The share of all input tokens that was read from the cache, from 0 to 1. Null before any input. */
+  cache_read_share: number | null;
+  /** What the run cost less than with no cache, net of the premium on writes and of renewals. Null if a price is unknown. */
+  cache_saved_usd: number | null;
   modelUsage: Record<string, ModelUsage>;
   permission_denials: PermissionDenial[];
   /** Calls that wait for approval. */
@@ -221,6 +225,8 @@ export function buildResult(state: RunState, dir: string, live: boolean): RunRes
     total_cost_usd: state.costUsd,
     unconfirmed_usd: state.unconfirmedUsd,
     usage,
+    cache_read_share: promptTokens(usage) > 0 ? usage.cache_read_input_tokens / promptTokens(usage) : null,
+    cache_saved_usd: state.savedUsd,
     modelUsage,
     permission_denials: nodes.flatMap(({ id, outcome }) =>
       (outcome?.denials ?? []).map(({ tool, toolUseId, input, reason: why, flag }) => ({

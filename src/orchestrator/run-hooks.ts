@@ -5,6 +5,7 @@ import { fromHooks } from "../loop/hooks.js";
 import type { Policy } from "../policy/access.js";
 import type { HookEntry } from "../policy/hooks/config.js";
 import type { CommandHandler } from "../policy/hooks/handlers.js";
+import { compileMatcher, namesOfTool } from "../policy/hooks/matcher.js";
 import type { HookEvent, HookEventInput, HookInput } from "../policy/hooks/protocol.js";
 import { type HookOutcome, HookRunner, type HookRunnerOptions } from "../policy/hooks/runner.js";
 import { matchesRule } from "../policy/judge.js";
@@ -45,18 +46,25 @@ export class RunHooks {
   /** The policies of agents in copies, by folder, where a rule's paths mean the copy's. */
   readonly #copies = new Map<string, Policy>();
   readonly #runner: HookRunner;
+  readonly #guards: ((name: string) => boolean)[];
 
   constructor(entries: readonly HookEntry[], policy: Policy, env: Record<string, string>, projectDir: string) {
     this.#policy = policy;
     this.events = new Set(
       entries.map(({ event, agentType }) => (agentType && event === "Stop" ? "SubagentStop" : event)),
     );
+    this.#guards = entries.filter(({ event }) => event === "PreToolUse").map(({ matcher }) => compileMatcher(matcher));
     this.#runner = new HookRunner(entries, {
       projectDir,
       vet: scriptGuard(entries, projectDir, policy.cwd),
       env,
       matchesRule: (rule, input) => this.#matches(rule, input),
     });
+  }
+
+  /** Whether a PreToolUse hook may have a say on calls of this tool. */
+  guards(toolName: string): boolean {
+    return this.#guards.some((matches) => namesOfTool(toolName).some(matches));
   }
 
   run(

@@ -71,14 +71,17 @@ export class Setups {
     const fork = spawn?.agentType === FORK_TYPE ? parseCallKey(spawn.key) : undefined;
     const outputSchema = spawn ? spawn.outputSchema : settings.jsonSchema;
     const isolated = spawn?.isolated ?? false;
+    // Other servers find a common prefix by themselves, and would be sent a blank line at the cut.
+    const isCut = promptOverride === undefined && providerOf(node.model ?? "") === "anthropic";
     const prompt = openingMessage({
       brief: promptOverride ?? spawn?.prompt ?? rootPrompt,
+      sharedChars: (isCut && spawn?.sharedChars) || 0,
       instructions: fork ? "" : [files.instructions, context].filter(Boolean).join("\n\n"),
       outputSchema,
       item,
       cwd: (surroundings?.policy ?? this.policy).cwd,
       checks: isolated ? [settings.verify ?? [], spawn?.verify ?? []].flat() : undefined,
-      forked: fork !== undefined,
+      sharesCache: spawn !== undefined && !fork,
     });
     return {
       id,
@@ -168,6 +171,7 @@ export class Setups {
       tools,
       hostedTools: new Map(hosted.map(([name, { readOnly, asks }]) => [name, { readOnly, asks }])),
       hookEvents: hooks.events,
+      guardedTools: tools.map(({ name }) => name).filter((name) => hooks.guards(name)),
       instructionChoices: settings.settingSources.includes("project") ? plan.files.instructionChoices : undefined,
       modelIsOptional: !models.configured.includes(model),
       withheld,

@@ -14,6 +14,11 @@ export type BuiltinTool = Tool<unknown, LockHost & TaskHost>;
 
 export const DELEGATION_TOOLS: readonly BuiltinTool[] = [taskTool, taskMessageTool, taskStopTool, taskListTool];
 
+/** Those whose `concurrent` calls neither change nor spend anything. */
+export const READING_TOOLS: ReadonlySet<string> = new Set(
+  [readTool, globTool, grepTool, bashTool, todoWriteTool].map(({ name }) => name),
+);
+
 export const BUILTIN_TOOLS: ReadonlyMap<string, BuiltinTool> = new Map(
   [
     readTool,

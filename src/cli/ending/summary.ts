@@ -3,7 +3,7 @@ import type { AgentResult, RunResult } from "../../index.js";
 import type { EffectiveSettings } from "../../orchestrator/inspect.js";
 import { countByStatus } from "../../orchestrator/result.js";
 import { isFinal } from "../../transcript/outcome.js";
-import { totalTokens } from "../../transcript/usage.js";
+import { cachedTokens, totalTokens } from "../../transcript/usage.js";
 import { itemsOf } from "../answer.js";
 import { questionLines } from "../questions/listing.js";
 import { agentLabel, fellShort, formatTokens } from "../terminal/format.js";
@@ -41,6 +41,16 @@ function* moneyLines(result: RunResult, cap: number | undefined): Iterable<Line>
     yield `${formatUsd(Math.max(0, cap - spent - unconfirmed))} of the ${formatUsd(cap)} cap is left.`;
 }
 
+function* cacheLines({ usage, cache_read_share: share, cache_saved_usd: saved }: RunResult): Iterable<Line> {
+  if (share === null || cachedTokens(usage) === 0) return;
+  const read = `${Math.floor(share * 100)}% of input was read from the cache`;
+  if (saved === null) yield `${read}.`;
+  else
+    yield saved >= 0
+      ? `${read}, which saved ${formatUsd(saved)}.`
+      : `${read}, which cost ${formatUsd(-saved)} more than it saved.`;
+}
+
 function* failureLines(children: readonly AgentResult[]): Iterable<Line> {
   const failures = children.filter(({ status }) => fellShort(status));
   if (failures.length === 0) return;
@@ -71,6 +81,7 @@ export function* summaryLines(result: RunResult, settings?: EffectiveSettings, m
   yield* result.errors ?? [];
   yield* moneyLines(result, settings?.maxBudgetUsd);
   if (children.length > 0) yield `${plural(children.length, "child", "children")}: ${countByStatus(children)}`;
+  yield* cacheLines(result);
   yield* changeLines(result, most);
   yield* failureLines(children);
   yield* citationLines(result.agents, most);

@@ -17,13 +17,17 @@ export function compileMatcher(matcher = ""): (name: string) => boolean {
   return (name) => pattern.test(name);
 }
 
+export function namesOfTool(name: string): string[] {
+  return [name, OTHER_NAME.get(name) ?? name];
+}
+
 /** The names that a matcher is tried on. Undefined for an event that takes no matcher. */
 export function subjectsOf(input: HookInput): string[] | undefined {
   switch (input.hook_event_name) {
     case "PreToolUse":
     case "PostToolUse":
     case "PostToolUseFailure":
-      return [input.tool_name, OTHER_NAME.get(input.tool_name) ?? input.tool_name];
+      return namesOfTool(input.tool_name);
     case "SubagentStart":
     case "SubagentStop":
       return [input.agent_type];
