@@ -72,7 +72,7 @@ export interface ScriptedRequest {
   readonly model: string;
   readonly system: string;
   readonly toolNames: string[];
-  /** The first text block of the first message. */
+  /** The first text block of the first message, after any `<instructions>` block. */
   readonly prompt: string;
   /** What `<item>…</item>` holds in a later text block of the first message. */
   readonly item: string | undefined;
