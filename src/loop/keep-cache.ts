@@ -86,7 +86,7 @@ export async function keepingCache<Value>(agent: Agent, wait: Promise<Value>): P
     if (isOver || cache?.model !== id || providerOf(id) !== "anthropic") return;
     const begin = (): void => {
       renewing = renew(agent, cache).then(
-        (outcome) => (outcome === "never" ? undefined : schedule(RETRY_MS)),
+        (outcome) => (outcome === "never" ? undefined : schedule(outcome === "later" ? RETRY_MS : 0)),
         // A pause, a stop or a full disk. The agent meets it again by itself, and loses at most its cache.
         () => undefined,
       );
