@@ -12,8 +12,8 @@ import { collect, delegating, latch, recordsOf, scene, task, until } from "../su
 
 const ENDING = "event: message_delta";
 
-async function listen(listener: RequestListener) {
-  const server = createServer(listener);
+async function listen(listener: (...exchange: Parameters<RequestListener>) => Promise<void>) {
+  const server = createServer((...exchange) => void listener(...exchange));
   await new Promise<void>((resolve) => server.listen(0, "127.0.0.1", resolve));
   onTestFinished(() => {
     server.closeAllConnections();
