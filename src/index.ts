@@ -31,6 +31,8 @@ export { type Search, type SearchHit, type SearchOptions, search } from "./orche
 export { type OpenedRun, openRun, type StoreOptions, type Told } from "./orchestrator/stored-runs.js";
 export type { PermissionMode } from "./policy/access.js";
 export type { HookEvent, HookFunction, HookInput, HookOutput, HooksOption } from "./policy/hooks/config.js";
+export { listWorkers, startWorker } from "./serve/lazy.js";
+export type { FleetWorker, WorkerOptions } from "./serve/start-worker.js";
 export { formatSuite, type ReportFormat } from "./suite/formats/format.js";
 export { loadSuite } from "./suite/lazy.js";
 export type { CaseDefinition, CheckDefinition, Selection, SuiteDefinition } from "./suite/read/load.js";
@@ -47,3 +49,4 @@ export type { AgentStatus, Source } from "./transcript/outcome.js";
 export type { Decision } from "./transcript/run-records.js";
 export type { Usage } from "./transcript/usage.js";
 export { exportRun, startViewer } from "./viewer/lazy.js";
+export type { WorkerStatus } from "./worker/queue/roster.js";

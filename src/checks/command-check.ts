@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { shellWord } from "../policy/verdict.js";
 import type { Check } from "./check.js";
-import type { CheckContext, Judgement } from "./judgement.js";
+import type { CommandContext, Judgement } from "./judgement.js";
 import { lacksOwnProgram } from "./missing-program.js";
 import { runCheck } from "./verify.js";
 
@@ -15,7 +15,7 @@ const RECEIVE_ANSWER =
 
 export async function judgeCommand(
   check: Extract<Check, { kind: "command" }>,
-  context: CheckContext,
+  context: CommandContext,
 ): Promise<Judgement> {
   const { workspace, signal } = context;
   const folder = await mkdtemp(join(tmpdir(), "brood-check-"));

@@ -1,3 +1,5 @@
+import type { Check } from "./check.js";
+
 /** What a check found. A check that could not find out throws instead. */
 export interface Judgement {
   pass: boolean;
@@ -19,6 +21,10 @@ export interface CheckContext {
   signal: AbortSignal;
   /** Puts a command in a sandbox. */
   wrap?(command: string): string;
+  /** Runs a check on the worker that has the workspace. */
+  elsewhere?(check: Extract<Check, { kind: "file" | "command" }>, context: CheckContext): Promise<Judgement>;
   /** Asks the grader for an answer that fits `GRADE_SCHEMA`. */
   grade(prompt: string): Promise<{ pass: boolean; reason: string }>;
 }
+
+export type CommandContext = Pick<CheckContext, "answer" | "workspace" | "hiddenPaths" | "env" | "signal" | "wrap">;

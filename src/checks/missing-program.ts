@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { isInside } from "../policy/paths.js";
-import type { CheckContext } from "./judgement.js";
+import type { CommandContext } from "./judgement.js";
 
 /** Who complains, and of what, as in `bash: line 1: pytest: command not found`. */
 const COMPLAINT =
@@ -11,7 +11,7 @@ const SHELL = /^(?:\S*\/)?(?:bash|sh)$/;
  * Whether a command that ended with 126 or 127 lacks a program of its own. If not, the fault is the agent's: it was to
  * make the program, or its script calls one that is not there.
  */
-export function lacksOwnProgram(command: string, output: string, context: CheckContext): boolean {
+export function lacksOwnProgram(command: string, output: string, context: CommandContext): boolean {
   const workspace = resolve(context.workspace);
   const isAgentsFile = (path: string): boolean => {
     const file = resolve(workspace, path);

@@ -24,9 +24,9 @@ export function needsWorkspace({ kind }: Check): boolean {
 function judge(check: Check, context: CheckContext): Promise<Judgement> {
   switch (check.kind) {
     case "file":
-      return judgeFile(context.workspace, check.path, check.test);
+      return context.elsewhere?.(check, context) ?? judgeFile(context.workspace, check.path, check.test);
     case "command":
-      return judgeCommand(check, context);
+      return context.elsewhere?.(check, context) ?? judgeCommand(check, context);
     case "function":
     case "module":
       return judgeFunction(check, context);

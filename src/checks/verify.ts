@@ -1,8 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { oneLine } from "../base/text.js";
 import { ProcessScope } from "../process/scope.js";
 import { startShell } from "../process/shell.js";
 
 const MAX_OUTPUT_BYTES = 8 * 1024;
+const SETUP_OUTPUT_CHARS = 400;
 /** A process that escaped its scope could hold the output open for ever. */
 const DRAIN_MS = 1000;
 
@@ -50,4 +52,12 @@ export async function runCheck(command: string, options: CheckOptions): Promise<
     stopTimer();
     await scope.close();
   }
+}
+
+/** Runs a command that prepares a folder. Throws, with the end of its output, unless it succeeds. */
+export async function runSetup(command: string, options: CheckOptions): Promise<void> {
+  const { ok, output, timedOut } = await runCheck(command, options);
+  const how = timedOut ? `did not finish in ${options.timeoutMs / 1000} s (--verify-timeout)` : "failed";
+  if (!ok)
+    throw new Error(`its set-up command ${how}. ${oneLine(output.slice(-SETUP_OUTPUT_CHARS), SETUP_OUTPUT_CHARS)}`);
 }

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
-import { readFileSync } from "node:fs";
 import { CommanderError } from "commander";
 import { messageOf, UsageError } from "../base/errors.js";
+import { packageVersion } from "../base/version.js";
 import { shellWord } from "../policy/verdict.js";
 import { EXIT } from "./exit-codes.js";
 import { buildConversation, buildProgram } from "./program.js";
@@ -11,8 +11,7 @@ const ASKS_ABOUT_BROOD = /^(-h|--help|-V|--version)$/;
 
 // The exit code is set and `process.exit` is not called, which would cut off output that a pipe has yet to take.
 try {
-  // This runs as dist/cli.js, so the manifest is one folder up.
-  const { version } = JSON.parse(readFileSync(new URL("../package.json", import.meta.url), "utf8"));
+  const version = packageVersion();
   const words = process.argv.slice(2);
   const [first = ""] = words;
   if (/^[^-].*\s/s.test(first))

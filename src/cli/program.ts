@@ -10,6 +10,7 @@ import { addSteeringCommands } from "./steering-commands.js";
 import { addAnsweringCommands, addHistoryCommands } from "./stored-run-commands.js";
 import { addSuiteCommands } from "./suite/commands.js";
 import { stderr, stdout } from "./terminal/output.js";
+import { addWorkerCommands } from "./worker-commands.js";
 
 const GETTING_STARTED = `
 Examples:
@@ -68,5 +69,6 @@ export function buildProgram(version: string): Command {
   addRemoveCommand(program);
   addSetupCommands(program);
   addSuiteCommands(program);
+  addWorkerCommands(program);
   return program;
 }

@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { messageOf, UsageError } from "../base/errors.js";
+import { passwordsIn } from "../config/queue-url.js";
 import type { CommonOptions, SettingSource } from "../index.js";
 import { readJsonObject } from "./input.js";
 import { givenSettings, misspeltVariables } from "./settings.js";
@@ -22,6 +23,8 @@ export async function optionsOf(command: Command, { flagsOnly = false } = {}): P
   const { jsonSchema: path } = command.opts<{ jsonSchema?: string }>();
   if (!flagsOnly) for (const message of misspeltVariables()) printWarning(message);
   const given = givenSettings(command, { flagsOnly });
+  // An agent may run `ps`, and what that prints goes into its transcript.
+  if (given.queue && passwordsIn(given.queue).length > 0) process.title = `brood ${command.name()}`;
   const options = flagsOnly ? given : { ...given, settingSources: SETTING_SOURCES };
   return path === undefined ? options : { ...options, jsonSchema: await readSchema(path) };
 }

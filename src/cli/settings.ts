@@ -32,6 +32,7 @@ const HEADINGS: Record<string, readonly OptionName[]> = {
   "Permissions:": ["permissionMode", "allow", "ask", "deny", "onAsk", "sandbox"],
   "Trust in this folder's files:": ["trust", "ignoreProject"],
   "Isolation:": ["isolation", "verify", "verifyTimeout", "mergeAttempts", "branch"],
+  "Other machines:": ["queue", "queueLease", "setup"],
   "Folders:": ["cwd", "addDir"],
 };
 
@@ -51,7 +52,7 @@ function variableOf(name: string): string {
   return `BROOD_${flagOf(name).slice(2).replaceAll("-", "_").toUpperCase()}`;
 }
 
-function helpOf(setting: Setting): string {
+export function helpOf(setting: Setting): string {
   const { help, otherwise, defaultValue } = setting;
   if (repeats(setting)) return `${help} (repeatable)`;
   if (setting.syntax === "switch") return `${help} (off with ${negationOf(setting.name)})`;

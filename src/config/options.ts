@@ -180,6 +180,23 @@ const shape = {
     "name",
     "merged work lands on this new branch, not in your files; implies --isolation",
   ),
+  queue: option(
+    name().optional(),
+    "text",
+    "url",
+    "children run on this queue's workers: redis://, rediss://, postgres://, or none",
+  ),
+  queueLease: option(
+    z
+      .number({ error: "must be a number" })
+      .min(1, { error: "must be at least 1" })
+      .max(3600, { error: "must be at most 3600" })
+      .default(30),
+    "number",
+    "seconds",
+    "silence after which a worker and a run give each other up",
+  ),
+  setup: option(name().optional(), "text", "command", "installs dependencies on a worker, once for each state of them"),
   cwd: option(name().optional(), "text", "dir", "the working folder", "the current folder"),
   addDir: option(names().default([]), "list", "dir", "another folder that counts as the working folder"),
   childDeltas: option(z.boolean().default(false), "switch", "", "send delta events for children, not just the parent"),

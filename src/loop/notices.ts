@@ -1,5 +1,6 @@
 import type { AgentRecordOf, Limit, Notice } from "../transcript/agent-records.js";
 import { text } from "../transcript/content.js";
+import { runPaths } from "../transcript/run-paths.js";
 import type { Agent } from "./agent.js";
 import type { Letter } from "./host.js";
 
@@ -55,9 +56,10 @@ export function readMail({ transcript }: Agent, letters: readonly Letter[]): voi
 
 export function tellFolder(agent: Agent): void {
   const folder = agent.policy.cwd;
+  const outputs = runPaths.outputs(agent.setup.runDir, agent.assignment.headId);
   tell(
     agent,
-    `Your working folder is now ${folder}. Use it in place of the old one, and read files again before you change them.`,
+    `Your working folder is now ${folder}. Use it in place of the old one, and read files again before you change them. Saved outputs are in ${outputs}.`,
     { folder },
   );
 }

@@ -5,24 +5,32 @@ import { text } from "../transcript/content.js";
 import { copyTranscript } from "../transcript/copy-transcript.js";
 import { FORMAT, type Warn } from "../transcript/jsonl.js";
 import { runPaths } from "../transcript/run-paths.js";
-import type { Agent } from "./agent.js";
+import type { Agent, Assignment } from "./agent.js";
 import type { Emit } from "./events.js";
 import { fromHooks, runHooks } from "./hooks.js";
 
 const FORK_ANSWER =
   "You are now a fork: a child that starts from this conversation. The original handles this call. Do only the task that follows, and end with your report.";
 
+/** Starts a fork's transcript as a copy of its parent's. Whether it did: one that has started is left alone. */
+export function copyForkedHistory(runDir: string, { id, name, parentId, fork }: Assignment, emit: Emit): boolean {
+  const path = runPaths.transcript(runDir, name);
+  if (!fork || existsSync(path)) return false;
+  const warn: Warn = (message) => emit({ type: "warning", message });
+  const source = readAgentRecords(runPaths.transcript(runDir, fork.agentName), warn);
+  const identity = { id, parentId, thread: threadId };
+  copyTranscript(source, path, ({ n }) => n <= fork.reply, { identity, from: fork.agentName, answer: FORK_ANSWER });
+  return true;
+}
+
 /** Writes whatever the transcript lacks of its opening, which for a new agent is all of it. */
 export async function writeOpening(agent: Agent, emit: Emit): Promise<void> {
   const { setup, transcript, policy } = agent;
-  const { id, name, parentId, type, prompt, fork } = agent.assignment;
+  const { id, name, parentId, type, prompt } = agent.assignment;
   const identity = { id, parentId, thread: threadId };
-  const path = runPaths.transcript(setup.runDir, name);
-  if (fork && !existsSync(path)) {
-    const warn: Warn = (message) => emit({ type: "warning", message });
-    const source = readAgentRecords(runPaths.transcript(setup.runDir, fork.agentName), warn);
-    copyTranscript(source, path, ({ n }) => n <= fork.reply, { identity, from: fork.agentName, answer: FORK_ANSWER });
-    for (const record of readAgentRecords(path, warn)) transcript.state.apply(record);
+  if (copyForkedHistory(setup.runDir, agent.assignment, emit)) {
+    const copied = readAgentRecords(runPaths.transcript(setup.runDir, name), () => undefined);
+    for (const record of copied) transcript.state.apply(record);
   }
   if (!transcript.state.header) {
     const { system, tools } = setup;

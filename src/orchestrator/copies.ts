@@ -95,6 +95,11 @@ export class Copies {
     };
   }
 
+  /** The copy of an agent that has one, or the user's folder, for workers to mirror. */
+  async originalOf(holder: AgentNode | undefined): ReturnType<Isolation["original"]> {
+    return (await this.#open()).original(holder?.name, () => !holder || holder.children.length > 0);
+  }
+
   async land(agent: LiveAgent): Promise<Obstacle | undefined> {
     const { node, signal } = agent;
     const { item, spawn } = node;
@@ -203,6 +208,8 @@ export class Copies {
           runId: run.state.header.id,
           env,
           branch: settings.branch,
+          // Hooks run here, in the agent's copy.
+          bareCopies: run.plan.queueUrl !== undefined && run.plan.hooks.length === 0,
           verifyTimeoutMs: settings.verifyTimeout * 1000,
           state: run.state.workspace,
           record: (step) => run.record({ type: "workspace", step }),

@@ -14,6 +14,8 @@ import { Approvals } from "./approvals.js";
 import { Copies } from "./copies.js";
 import { Delegation } from "./delegation.js";
 import type { RunEvent } from "./events.js";
+import type { Fleet } from "./fleet/fleet.js";
+import type { Placement } from "./fleet/placement.js";
 import { Gate } from "./gate.js";
 import { launch } from "./launch.js";
 import { type Limits, limitsOf } from "./limits.js";
@@ -64,6 +66,8 @@ export class HostedRun implements RunContext {
   /** Aborted when the run pauses, too. */
   readonly halting = new AbortController();
   tracing: Tracing | undefined;
+  /** With a queue, its children run there. */
+  fleet: Fleet | undefined;
   halt: Halt | undefined;
   /** Its agents are done, and it takes no more work. */
   isOver = false;
@@ -187,6 +191,8 @@ export class HostedRun implements RunContext {
     }
     if (wantsTraces(process.env))
       this.tracing = await (await import("./tracing.js")).Tracing.open(state, (message) => this.warn(message));
+    const { queue } = this.session;
+    if (queue) this.fleet = new (await import("./fleet/fleet.js")).Fleet(this, queue, this.#services.copies);
     if (context && state.header.kind === "run" && !isFinal(state.root.status))
       tree.send(state.root, context, `hooks-${state.lastRecord}`, false);
     if (this.scopes) {
@@ -231,6 +237,7 @@ export class HostedRun implements RunContext {
   }
 
   async close(): Promise<void> {
+    await this.fleet?.close();
     await this.#services.copies.close();
     this.#services.gate.close();
     this.#setups.forget();
@@ -251,24 +258,21 @@ export class HostedRun implements RunContext {
     const setups = scope?.setups ?? this.#setups;
     const { copies } = this.#services;
     const context = this.state.header.kind === "run" || node.spawn?.scope === "grader" ? "" : this.#prepared.context;
+    let ownPlacement: Placement | undefined;
     const outcome = await launch(this, agent, async () => {
       await this.sessionOf(node).models.lookUp(agent.model);
       const setup = setups.of(node, agent.model);
       const surroundings = scope?.surroundings ?? (await copies.surroundingsOf(node, setup));
+      const { policy } = surroundings ?? setup;
+      if (node.parent && !scope) ownPlacement = this.fleet?.placeChild(node, setup, policy);
+      const placement = scope?.placement ?? ownPlacement;
+      // A worker counts its own shells.
+      const services = placement ? { ...this.#services, locks: new Locks(Infinity) } : this.#services;
       const makeHost = (): AgentHost =>
-        new AgentHost(
-          this,
-          this.#services,
-          agent,
-          new Delegation(this, this.tree, agent),
-          (surroundings ?? setup).policy,
-        );
-      return {
-        setup,
-        assignment: setups.assignmentOf(node, this.state.header.prompt, context, surroundings),
-        makeHost,
-      };
-    });
+        new AgentHost(this, services, agent, new Delegation(this, this.tree, agent), policy);
+      const assignment = setups.assignmentOf(node, this.state.header.prompt, context, surroundings);
+      return { setup, assignment, makeHost, placement };
+    }).finally(() => ownPlacement?.release());
     // Its children may be at work in its copy or workspace.
     if (node.spawn?.isolated || scope) await this.tree.stopChildren(node, outcome);
     return copies.leave(node, outcome);

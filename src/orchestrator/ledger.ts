@@ -30,6 +30,38 @@ export function budgetsOf({ maxBudgetUsd = DEFAULT_BUDGET_USD, maxBudgetTokens, 
   return { maxBudgetUsd, maxBudgetTokens, childBudgetUsd };
 }
 
+type Priced = Pick<ModelInfo, "id" | "price">;
+
+function boundsOf(
+  model: Priced,
+  request: PermitRequest,
+): { rounds: number; mostInputTokens: number; price: ReturnType<typeof worstCase> } {
+  const { searches = 0, renewal } = request;
+  // With each search the model reads all that came before again, and may write its fill again.
+  const rounds = searches + 1;
+  const mostInputTokens =
+    rounds * (request.mostInputTokens + (searches * (SEARCH_RESULT_TOKENS + request.maxTokens)) / 2);
+  const rates = worstCase(model, mostInputTokens, renewal);
+  const price = rates && {
+    inputUsd: rates.inputUsd + searches * USD_PER_SEARCH,
+    usdPerOutputToken: rates.usdPerOutputToken * rounds,
+  };
+  return { rounds, mostInputTokens, price };
+}
+
+/** A request's worst case, if it may write `maxTokens`. */
+export function mostOf(
+  model: Priced,
+  request: PermitRequest,
+  maxTokens = request.maxTokens,
+): Pick<Funded, "usd" | "tokens"> {
+  const { rounds, mostInputTokens, price } = boundsOf(model, request);
+  return {
+    usd: price && price.inputUsd + maxTokens * price.usdPerOutputToken,
+    tokens: mostInputTokens + maxTokens * rounds,
+  };
+}
+
 /** A child's budget covers its own children, or delegating would be a way round it. */
 function accountOf(node: AgentNode): AgentNode | undefined {
   return node.lineage().at(-2);
@@ -63,12 +95,10 @@ export function fundRenewal(
   budgets: Budgets,
   { node, model, request }: Applicant,
 ): Funded | undefined {
-  const { mostInputTokens, maxTokens, renewal } = request;
-  const price = worstCase(model, mostInputTokens, renewal);
-  if (!price || budgets.maxBudgetTokens !== undefined) return undefined;
-  const usd = price.inputUsd + maxTokens * price.usdPerOutputToken;
+  const { usd, tokens } = mostOf(model, request);
+  if (usd === null || budgets.maxBudgetTokens !== undefined) return undefined;
   const left = Math.min(budgets.maxBudgetUsd - state.root.treeUsd, leftToChild(budgets, accountOf(node)));
-  return usd * 2 <= left ? { kind: "funded", maxTokens, usd, tokens: mostInputTokens + maxTokens } : undefined;
+  return usd * 2 <= left ? { kind: "funded", maxTokens: request.maxTokens, usd, tokens } : undefined;
 }
 
 /** Decides what a request may spend. All that is spent or reserved is in `state`, so this keeps nothing itself. */
@@ -78,16 +108,8 @@ export function fund(
   { node, model, request }: Applicant,
   inFlight: ReadonlyMap<number, { node: AgentNode }>,
 ): Funding {
-  const { turn, searches = 0 } = request;
-  // With each search the model reads all that came before again, and may write its fill again.
-  const rounds = searches + 1;
-  const mostInputTokens =
-    rounds * (request.mostInputTokens + (searches * (SEARCH_RESULT_TOKENS + request.maxTokens)) / 2);
-  const rates = worstCase(model, mostInputTokens);
-  const price = rates && {
-    inputUsd: rates.inputUsd + searches * USD_PER_SEARCH,
-    usdPerOutputToken: rates.usdPerOutputToken * rounds,
-  };
+  const { turn } = request;
+  const { rounds, mostInputTokens, price } = boundsOf(model, request);
   const outputFor = (usd: number): number => {
     if (!price) return Infinity;
     return usd < price.inputUsd
@@ -135,10 +157,5 @@ export function fund(
     }
     maxTokens = affordable;
   }
-  return {
-    kind: "funded",
-    maxTokens,
-    usd: price && price.inputUsd + maxTokens * price.usdPerOutputToken,
-    tokens: mostInputTokens + maxTokens * rounds,
-  };
+  return { kind: "funded", maxTokens, ...mostOf(model, request, maxTokens) };
 }

@@ -14,6 +14,8 @@ export type Subscribe<Value> = (resolve: (value: Value) => void) => () => unknow
 export class LiveAgent {
   readonly node: AgentNode;
   readonly model: string;
+  /** On a worker, it holds one of that machine's slots too. */
+  onSlotGivenUp: (() => void) | undefined;
   readonly #run: RunContext;
   readonly #scheduler: Scheduler;
   readonly #controller = new AbortController();
@@ -182,6 +184,7 @@ export class LiveAgent {
     this.#hasSlot = false;
     this.#holdClock();
     this.#announce("waiting");
+    this.onSlotGivenUp?.();
     this.releaseSlot();
   }
 

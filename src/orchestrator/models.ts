@@ -1,5 +1,5 @@
 import { UsageError } from "../base/errors.js";
-import { impliedLimits } from "../config/options.js";
+import { impliedLimits, type Settings } from "../config/options.js";
 import {
   assumedInfo,
   hasPrice,
@@ -16,6 +16,15 @@ import type { Warn } from "../transcript/jsonl.js";
 import type { Plan } from "./plan.js";
 
 const DEFAULT_WINDOW = impliedLimits().contextWindow;
+
+function factsOf({ models }: Settings, model: string): Settings["models"][string] {
+  return (Object.hasOwn(models, model) && models[model]) || {};
+}
+
+export function priceInSettings(settings: Settings, model: string): ModelInfo["price"] {
+  const { input, output, cacheRead } = factsOf(settings, model);
+  return input === undefined || output === undefined ? undefined : { input, output, cacheRead: cacheRead ?? input };
+}
 
 /** The models of one run, each looked up once, and the way to each. */
 export class Models {
@@ -59,20 +68,13 @@ export class Models {
 
   /** What the user or else the server said of the model, or what is assumed if neither has. */
   info(model: string): ModelInfo {
-    const { models, contextWindow } = this.#plan.settings;
+    const { settings } = this.#plan;
     const info = this.#known.get(model) ?? assumedInfo(model);
-    const {
-      input,
-      output,
-      cacheRead,
-      window,
-      maxOutputTokens = info.maxOutputTokens,
-    } = (Object.hasOwn(models, model) && models[model]) || {};
-    const price =
-      input === undefined || output === undefined ? undefined : { input, output, cacheRead: cacheRead ?? input };
+    const { window, maxOutputTokens = info.maxOutputTokens } = factsOf(settings, model);
+    const { contextWindow } = settings;
     return {
       ...info,
-      price,
+      price: priceInSettings(settings, model),
       maxOutputTokens,
       window: Math.min(window ?? info.window, contextWindow ?? window ?? DEFAULT_WINDOW),
     };

@@ -3,6 +3,7 @@ import { UsageError } from "../base/errors.js";
 import { defined } from "../base/records.js";
 import { realFolder } from "../config/folders.js";
 import { impliedLimits, parseOptions, type SettingsInput } from "../config/options.js";
+import { NO_QUEUE, queueKindOf, withoutPassword } from "../config/queue-url.js";
 import { loadUserFiles, type McpServerConfig, type UserFiles } from "../config/user-files.js";
 import { isClaude, resolveModelName } from "../model/catalog.js";
 import type { Credentials } from "../model/connection.js";
@@ -10,7 +11,7 @@ import { type HookEntry, parseHooks } from "../policy/hooks/config.js";
 import type { CustomTool } from "../tools/custom.js";
 import type { RunRecordOf } from "../transcript/run-records.js";
 import type { CanUseTool } from "./approvals.js";
-import { type CommonOptions, optionsSchema, overSaved, savedSchema } from "./run-options.js";
+import { type CommonOptions, optionsSchema, overSaved, savedSchema, withoutQueuePassword } from "./run-options.js";
 import { resolveHome } from "./stored-runs.js";
 
 /** The options of a run, from all their sources, checked and with every default worked out. */
@@ -26,6 +27,8 @@ export interface Plan {
   maxShells: number;
   /** Whether every child that may change files gets a copy of its own. */
   isolates: boolean;
+  /** With its password, which `settings` and `asked` lack. */
+  queueUrl: string | undefined;
   hooks: HookEntry[];
   mcpServers: Record<string, McpServerConfig>;
   /** What only code can give. */
@@ -51,8 +54,28 @@ function modelsOf({ model, childModel, smallModel }: SettingsInput, kind: Plan["
 
 /** Trust is for the files as they were, and whether anyone can be asked is for each process to say. */
 function worthSaving({ trust: _trust, ...options }: CommonOptions): Record<string, unknown> {
-  const entries = Object.entries(options).filter(([name]) => name in savedSchema.shape);
+  const entries = Object.entries(withoutQueuePassword(options)).filter(([name]) => name in savedSchema.shape);
   return Object.fromEntries(entries.filter(([name, value]) => name !== "onAsk" || value !== "prompt"));
+}
+
+/** Whether a child could come to change a file. */
+function mayChangeFiles(options: z.output<typeof optionsSchema>, { rules, hooks }: UserFiles): boolean {
+  const { permissionMode: mode, onAsk, canUseTool } = options;
+  const allowed = [...options.allow, ...rules.allow.map(({ text }) => text)];
+  const ways = [
+    mode === "acceptEdits" || mode === "bypassPermissions" || options.sandbox,
+    allowed.some((rule) => /^\s*(bash|write|\w*edit)\b/i.test(rule)),
+    mode !== "dontAsk" && (onAsk ? onAsk !== "deny" : canUseTool !== undefined),
+    hooks.length > 0 || options.hooks !== undefined,
+  ];
+  return mode !== "plan" && ways.includes(true);
+}
+
+/** A stored run lacks the password, which the user's settings may have. */
+function queueOf(given: string | undefined, { options }: UserFiles): string | undefined {
+  if (given === undefined || given === NO_QUEUE) return undefined;
+  queueKindOf(given);
+  return options.queue && withoutPassword(options.queue) === given ? options.queue : given;
 }
 
 /** Managed settings, over what is given now, over what a stored run was given, over the user's files. */
@@ -60,6 +83,7 @@ export async function planRun(
   kind: Plan["kind"],
   given: CommonOptions,
   stored?: RunRecordOf<"run" | "resume">,
+  isScope = false,
 ): Promise<Plan> {
   const asked = overSaved(stored?.asked, given);
   const {
@@ -97,8 +121,13 @@ export async function planRun(
     );
   }
   const addedDirs = [...addDir, ...(files.options.addDir ?? []), ...(files.managed.addDir ?? [])];
+  const queueUrl = isScope ? undefined : queueOf(options.queue, files);
+  // What a child changes on a worker comes back through the merge queue.
+  const needsCopies = queueUrl && kind !== "suite" && mayChangeFiles(options, files);
   const settings = {
     ...savedSchema.parse(options),
+    ...(options.queue && { queue: withoutPassword(options.queue) }),
+    ...(needsCopies && { isolation: "worktree" as const }),
     cwd,
     addDir: [...new Set(addedDirs.map((dir) => realFolder(dir, "addDir")))],
     modelConcurrency: Object.fromEntries(
@@ -121,6 +150,7 @@ export async function planRun(
     threads: settings.threads ?? implied.threads,
     maxShells: settings.maxShells ?? implied.maxShells,
     isolates: (settings.isolation ?? settings.verify ?? settings.branch) !== undefined,
+    queueUrl,
     hooks: [...files.hooks, ...ownHooks.hooks],
     mcpServers: { ...files.mcpServers, ...options.mcpServers },
     inCode: {

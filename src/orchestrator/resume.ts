@@ -51,7 +51,7 @@ export function checkFormats(state: RunState, dir: string): void {
 }
 
 /** Whether a child has a copy, and where its work lands, is settled when it is made. A flag that comes later must not seem to apply. */
-function checkMerging({ session, agents, header }: RunState, { settings, isolates }: Plan): void {
+function checkMerging({ session, agents, header }: RunState, { settings, isolates, queueUrl }: Plan): void {
   const children = [...agents.values()].slice(1);
   if (children.length > 0 && settings.branch !== session.options.branch) {
     throw new UsageError("--branch cannot change once a run has children. Start a new run for that.");
@@ -62,7 +62,7 @@ function checkMerging({ session, agents, header }: RunState, { settings, isolate
   );
   if (isolates && (isolation ?? verify ?? branch) === undefined && unisolated) {
     throw new UsageError(
-      "This run's children work in your own folder, so --isolation and --verify cannot be added to it. Start a new run with them.",
+      `This run's children have no copies of their own, so ${queueUrl ? "they can change no file on a worker. Resume without --queue or with --permission-mode plan, or start a new run" : "--isolation and --verify cannot be added to it. Start a new run with them"}.`,
     );
   }
 }

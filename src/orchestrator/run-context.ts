@@ -24,6 +24,8 @@ export interface RunContext {
   readonly state: RunState;
   readonly tracing: Tracing | undefined;
   readonly halt: Halt | undefined;
+  /** Aborted when `halt` is set. */
+  readonly halting: AbortController;
   /** The run's own session, but for an agent in a scope. */
   sessionOf(node: AgentNode): Session;
   scopeOf(node: AgentNode): Scope | undefined;

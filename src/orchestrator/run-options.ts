@@ -2,6 +2,7 @@ import * as z from "zod";
 import { defined } from "../base/records.js";
 import { type AgentDefinition, agentDefinitionSchema } from "../config/agent-types.js";
 import { type SettingsInput, settingsSchema } from "../config/options.js";
+import { withoutPassword } from "../config/queue-url.js";
 import type { SettingSource } from "../config/user-files.js";
 import type { Credentials } from "../model/connection.js";
 import type { HooksOption } from "../policy/hooks/config.js";
@@ -77,4 +78,8 @@ export function overSaved<Options extends CommonOptions>(saved: Record<string, u
     return Array.isArray(before) && Array.isArray(added) ? [[kind, [...new Set([...before, ...added])]]] : [];
   });
   return { ...saved, ...defined(now), ...Object.fromEntries(restrictions) };
+}
+
+export function withoutQueuePassword(options: CommonOptions): CommonOptions {
+  return options.queue ? { ...options, queue: withoutPassword(options.queue) } : options;
 }

@@ -1,6 +1,7 @@
 import type { Surroundings } from "../loop/agent.js";
 import type { AgentNode } from "../transcript/agent-node.js";
 import type { Outcome } from "../transcript/outcome.js";
+import type { Placement } from "./fleet/placement.js";
 import type { HostedRun } from "./hosted-run.js";
 import type { LiveAgent } from "./live-agent.js";
 import type { Session } from "./session.js";
@@ -11,6 +12,8 @@ export interface Scope {
   session: Session;
   setups: Setups;
   surroundings: Surroundings;
+  /** Where they all work, if that is on a worker. */
+  placement?: Placement;
 }
 
 /** All that the run knows of a suite. A `head` is a child of the root whose `spawn` opens a scope. */

@@ -1,5 +1,6 @@
 import { messageOf, UsageError } from "../base/errors.js";
 import type { AgentDefinition } from "../config/agent-types.js";
+import { passwordsIn } from "../config/queue-url.js";
 import type { RuleSource } from "../config/user-files.js";
 import { redactKeys } from "../model/connection.js";
 import type { Policy } from "../policy/access.js";
@@ -14,6 +15,7 @@ import type { HostedTool } from "../tools/tool.js";
 import type { Warn } from "../transcript/jsonl.js";
 import type { RunRecordOf } from "../transcript/run-records.js";
 import type { RunState } from "../transcript/run-state.js";
+import type { QueueServer } from "../worker/queue/server.js";
 import { agentTypesOf, checkedTools } from "./agent-types.js";
 import type { Lifetime } from "./job.js";
 import { Models } from "./models.js";
@@ -33,6 +35,7 @@ export interface Session {
   builtinTools: readonly string[];
   agentTypes: ReadonlyMap<string, AgentDefinition>;
   hooks: RunHooks;
+  queue: QueueServer | undefined;
 }
 
 const SKILL_TOOL = "Skill";
@@ -105,13 +108,45 @@ function checkCode({ header, session }: RunState, { inCode }: Plan): void {
     throw new UsageError(`Run ${header.id} was given ${lacking}. Continue it from the library, with the same ones.`);
 }
 
+async function checkIsolation({ settings, queueUrl }: Plan, stored: RunState | undefined): Promise<void> {
+  const newBranch = stored?.workspace.branch?.name === settings.branch ? undefined : settings.branch;
+  const { checkRepository } = await import("../workspace/isolation.js");
+  await checkRepository(settings.cwd, newBranch).catch((error: unknown) => {
+    if (!queueUrl || newBranch || !(error instanceof UsageError)) throw error;
+    throw new UsageError(
+      `With --queue, children that may change files are isolated. ${error.message} A job that only reads needs none: give it --permission-mode plan.`,
+    );
+  });
+}
+
+async function connectToQueue({ queueUrl, settings }: Plan, lifetime: Lifetime): Promise<QueueServer | undefined> {
+  if (!queueUrl) return undefined;
+  const { QueueServer } = await import("../worker/queue/server.js");
+  const server = await QueueServer.connect(queueUrl, settings.queueLease, lifetime.warn);
+  lifetime.onEnd(() => server.close());
+  return server;
+}
+
+/** For every subprocess. A secret may also sit under a name of the user's own, or come back in through `env`. */
+export function environmentOf(plan: Plan, connections: Models["connections"]): Record<string, string> {
+  const { files, inCode, queueUrl = "" } = plan;
+  const passwords = passwordsIn(queueUrl);
+  const opensQueue = (value: string): boolean => passwordsIn(value).some((password) => passwords.includes(password));
+  const variables = Object.entries(shellEnvironment(process.env, { ...files.env, ...inCode.env }));
+  return Object.fromEntries(
+    variables.filter(([, value]) => redactKeys(value, connections) === value && !(queueUrl && opensQueue(value))),
+  );
+}
+
+/** `within` is the stored run that it continues, or says that it serves some attempts of a suite. */
 export async function openSession(
   kind: Plan["kind"],
   options: CommonOptions,
   lifetime: Lifetime,
-  stored?: RunState,
+  within?: RunState | "scope",
 ): Promise<Session> {
-  const plan = await planRun(kind, options, stored?.session);
+  const stored = within === "scope" ? undefined : within;
+  const plan = await planRun(kind, options, stored?.session, within === "scope");
   const { settings, files } = plan;
   if (stored) checkCode(stored, plan);
   const policy = policyOf(plan);
@@ -123,23 +158,21 @@ export async function openSession(
     });
   }
   if (settings.sandbox) await checkSandbox();
-  if (plan.isolates) {
-    const newBranch = stored?.workspace.branch?.name === settings.branch ? undefined : settings.branch;
-    await (await import("../workspace/isolation.js")).checkRepository(settings.cwd, newBranch);
-  }
+  if (plan.isolates) await checkIsolation(plan, stored);
+  if (settings.setup && !plan.queueUrl && within !== "scope")
+    lifetime.warn("--setup is for workers, and does nothing without --queue.");
 
   const { warn } = lifetime;
   for (const message of files.warnings) warn(message);
   const models = new Models(plan, lifetime.signal);
   await models.check(warn);
-  // A key may also sit under a name of the user's own, or come back in through `env`.
-  const variables = Object.entries(shellEnvironment(process.env, { ...files.env, ...plan.inCode.env }));
-  const env = Object.fromEntries(variables.filter(([, value]) => redactKeys(value, models.connections) === value));
+  const queue = await connectToQueue(plan, lifetime);
+  const env = environmentOf(plan, models.connections);
   const hostedTools = await hostedToolsOf(plan, env, lifetime, warn);
   const agentTypes = agentTypesOf(plan, [...builtin, ...hostedTools.keys()], warn);
   const hooks = new RunHooks(plan.hooks, policy, env, files.projectDir);
   lifetime.onEnd(() => hooks.close());
-  return { plan, models, env, policy, hostedTools, builtinTools, agentTypes, hooks };
+  return { plan, models, env, policy, hostedTools, builtinTools, agentTypes, hooks, queue };
 }
 
 /** What `run.jsonl` keeps of a session. */

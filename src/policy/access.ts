@@ -59,6 +59,15 @@ export interface Policy {
   hiddenPaths?: readonly string[];
   /** The agent works in `root`, a copy of the user's repository at `mainRoot`. `cwd` is inside `root`. */
   copy?: { root: string; mainRoot: string };
+  /** On a worker, where `mainRoot` is another machine's. A call must pass this too. */
+  ceiling?: Ceiling;
+}
+
+/** The most that a worker lets any job do. */
+export interface Ceiling {
+  policy: Policy;
+  /** Which shell commands it runs. */
+  commands: "none" | "listed" | "sandboxed" | "all";
 }
 
 /** One call, as the rules see it. */

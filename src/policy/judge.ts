@@ -1,5 +1,5 @@
 import { messageOf, UsageError } from "../base/errors.js";
-import type { Access, Call, Policy, Refusal, Verdict } from "./access.js";
+import type { Access, Call, Ceiling, Policy, Refusal, Verdict } from "./access.js";
 import { refuseOutsideCopy } from "./copy.js";
 import { judgeFetch } from "./fetch.js";
 import { judgeRead, judgeWrite } from "./files.js";
@@ -25,11 +25,26 @@ export async function judge(
 ): Promise<Verdict> {
   if (isDenied(toolName, policy)) return refuse(`${toolName} is denied by a rule.`, null);
   try {
-    const verdict = await judgeCall({ toolName, access, input }, policy, hookDecision);
+    const call = { toolName, access, input };
+    const verdict = await judgeCall(call, policy, hookDecision);
+    const tooHigh =
+      policy.ceiling && (verdict.allowed || verdict.question) && (await judgeByCeiling(call, policy.ceiling));
+    if (tooHigh) return tooHigh;
     return verdict.allowed || policy.mode !== "dontAsk" ? verdict : refuse(verdict.reason, verdict.flag);
   } catch (error) {
     return refuse(`The call could not be checked (${messageOf(error)}).`, null);
   }
+}
+
+/** Nobody at a worker can be asked, and no flag of a run would help. */
+export async function judgeByCeiling(call: Call, { policy, commands }: Ceiling): Promise<Refusal | undefined> {
+  const { toolName, access, input } = call;
+  if (access.kind === "shell" && commands === "none")
+    return refuse("The worker runs no shell command unless it is started with --sandbox or --allow 'Bash(…)'.", null);
+  // These touch nothing of the worker's, but for a private address, which a hook cannot allow either.
+  const isForRunToSay = access.kind === "fetch" || access.kind === "custom";
+  const verdict = await judge(toolName, access, policy, input, isForRunToSay ? "allow" : undefined);
+  return verdict.allowed ? undefined : refuse(`The worker's own rules do not allow it: ${verdict.reason}`, null);
 }
 
 /** Whether a deny rule with this text would stop the call. Throws if the text cannot be understood. */

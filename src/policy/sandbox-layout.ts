@@ -31,8 +31,11 @@ const readOnly = (path: string): Mount => bind("--ro-bind-try", path);
 const empty = (path: string): Mount => ({ path, args: ["--tmpfs", path] });
 
 /** What a sandboxed command sees, over a read-only view of the whole system. */
-export function sandboxLayout({ cwd, addedDirs, savedDirs, copy, hiddenPaths = [] }: Policy): SandboxLayout {
-  const added = addedDirs.filter((folder) => !(copy && isInside(copy.mainRoot, folder)));
+export function sandboxLayout(policy: Policy): SandboxLayout {
+  const { cwd, addedDirs, savedDirs, copy, ceiling, hiddenPaths = [] } = policy;
+  // A job must not bring a folder of the worker's into view by naming it.
+  const mainRoot = ceiling ? undefined : copy?.mainRoot;
+  const added = addedDirs.filter((folder) => !(mainRoot && isInside(mainRoot, folder)));
   const writable = [...new Set([cwd, copy?.root ?? cwd, ...added])].filter(isPlainFolder);
   const gitEntries = writable.map((folder) => join(folder, ".git"));
   const repositories = gitEntries.filter(isPlainFolder);
@@ -48,7 +51,7 @@ export function sandboxLayout({ cwd, addedDirs, savedDirs, copy, hiddenPaths = [
   ]
     .map((path) => realPath(path))
     .filter((path) => writable.some((folder) => isInside(folder, path)));
-  const visible = [...savedDirs, ...(copy ? [copy.mainRoot] : []), ...gitFolders(cwd)].filter(isPlainFolder);
+  const visible = [...savedDirs, ...(mainRoot ? [mainRoot] : []), ...gitFolders(cwd)].filter(isPlainFolder);
 
   const mounts = [
     ...PRIVATE.filter(isPlainFolder).map(empty),

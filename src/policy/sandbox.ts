@@ -33,6 +33,10 @@ export async function checkSandbox(): Promise<void> {
   }
 }
 
+export function isSandboxed({ sandbox, ceiling }: Policy): boolean {
+  return sandbox || ceiling?.policy.sandbox === true;
+}
+
 /** A bash line that runs `command` in the sandbox, and ends with its exit code. */
 export function sandboxCommand(command: string, policy: Policy): string {
   const { mounts, guarded, forbidden } = sandboxLayout(policy);

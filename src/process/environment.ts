@@ -2,6 +2,8 @@ const MODEL_CREDENTIALS = [
   /^(ANTHROPIC|CLAUDE|OPENAI|AZURE_OPENAI|BROOD)_(.*_)?(KEY|TOKEN|SECRET|PASSWORD|PASSPHRASE|CREDENTIALS|HEADERS)$/,
   /^(GEMINI|GOOGLE|MISTRAL|GROQ|COHERE|DEEPSEEK|XAI|OPENROUTER|TOGETHER|FIREWORKS|PERPLEXITY|LITELLM)_API_KEY$/,
   /^AWS_BEARER_TOKEN_BEDROCK$/,
+  // Whoever can write to a queue can spend its workers' keys.
+  /^BROOD_QUEUE$/,
 ];
 
 /** These would make a command line mean something other than what the permission check read in it. */

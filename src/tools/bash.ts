@@ -34,9 +34,9 @@ export const bashTool: Tool<Input> = {
     if (Buffer.byteLength(command) > MAX_COMMAND_BYTES) {
       throw new Error(`The command is over ${MAX_COMMAND_BYTES} bytes. Write it to a file and run that.`);
     }
-    return run_in_background
-      ? startUntracked(command, context)
-      : withLock(context.host, "shell", () => runTracked(command, timeout, context));
+    return withLock(context.host, "shell", () =>
+      run_in_background ? startUntracked(command, context) : runTracked(command, timeout, context),
+    );
   },
 };
 

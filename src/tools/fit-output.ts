@@ -2,9 +2,9 @@ import { writeFileSync } from "node:fs";
 import { headBytes } from "../base/text.js";
 import { StorageError } from "../transcript/jsonl.js";
 
-export function saveOutput(path: string, text: string): void {
+export function saveOutput(path: string, content: string | Buffer): void {
   try {
-    writeFileSync(path, text, { mode: 0o600 });
+    writeFileSync(path, content, { mode: 0o600 });
   } catch (error) {
     throw new StorageError(path, error);
   }

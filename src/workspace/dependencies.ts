@@ -17,6 +17,8 @@ export interface Source {
   ignored: readonly BytePath[];
 }
 
+export const NO_SOURCE: Source = { root: "", ignored: [] };
+
 /** Writes a file, and waits until any later change would have a later time. */
 async function writeStamp(path: string, content: string): Promise<void> {
   await writeFile(path, content);

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import type { Snapshot, Stay } from "../transcript/workspace-records.js";
+import { NO_SOURCE } from "./dependencies.js";
 import type { Workspace } from "./workspace.js";
 
 /** Sees to it that the agent holds a copy, with any work of its own that has not landed. */
@@ -19,7 +20,7 @@ export async function provideCopy(workspace: Workspace, agent: string, parent: s
   }
   const { base, tree } = await startingPoint(workspace, snapshot, last);
   await workspace.lock.run(() => workspace.keep(base));
-  const copy = await pool.take(source, base, tree);
+  const copy = await pool.take(options.bareCopies ? NO_SOURCE : source, base, tree);
   workspace.record({ kind: "entered", agent, parent, copy: copy.name, base, head: head ?? "" });
 }
 

@@ -1,4 +1,4 @@
-import { copyFile } from "node:fs/promises";
+import { copyFile, rm } from "node:fs/promises";
 import { type BytePath, joinWithNul, splitAtNul, statIn, withoutEndSlash } from "./byte-paths.js";
 import { Lock } from "./lock.js";
 import type { Output } from "./programs.js";
@@ -19,6 +19,7 @@ export class Folder {
   readonly #index: string;
   readonly #lock = new Lock();
   readonly #skipUnreadable: boolean;
+  readonly #withIgnored: boolean;
   /** The tree that the index holds, if that is known. */
   #tree: string | undefined;
   #toTrack: BytePath[] = [];
@@ -27,11 +28,12 @@ export class Folder {
   constructor(
     store: Store,
     readonly root: string,
-    options: { skipUnreadable?: boolean; assume?: string } = {},
+    options: { skipUnreadable?: boolean; withIgnored?: boolean; assume?: string } = {},
   ) {
     this.#store = store;
     this.#index = store.scratchPath();
     this.#skipUnreadable = options.skipUnreadable ?? false;
+    this.#withIgnored = options.withIgnored ?? false;
     this.#treeToAssume = options.assume;
   }
 
@@ -66,6 +68,11 @@ export class Folder {
     });
   }
 
+  /** For a folder that will not be read again. */
+  forget(): Promise<void> {
+    return this.#lock.run(() => rm(this.#index, { force: true }));
+  }
+
   copyIndexTo(path: string): Promise<void> {
     return copyFile(this.#index, path);
   }
@@ -78,12 +85,14 @@ export class Folder {
   }
 
   async #read(): Promise<Contents> {
-    const changed = splitAtNul((await this.#git(["ls-files", "-z", "-mo", "--exclude-standard"])).raw);
+    const filter = this.#withIgnored ? [] : ["--exclude-standard"];
+    const changed = splitAtNul((await this.#git(["ls-files", "-z", "-mo", ...filter])).raw);
     const nestedRepositories = changed.filter((path) => path.endsWith("/")).map(withoutEndSlash);
     if (changed.length > nestedRepositories.length) {
       this.#tree = undefined;
       const input = joinWithNul([".", ...nestedRepositories.map((path) => `:(exclude,literal)${path}`)]);
       const args = ["add", "--all", "--ignore-errors", "--pathspec-from-file=-", "--pathspec-file-nul"];
+      if (this.#withIgnored) args.push("--force");
       await this.#git(args, { input, accept: this.#skipUnreadable ? [1] : [] });
     }
     this.#tree ??= (await this.#git(["write-tree"])).raw;

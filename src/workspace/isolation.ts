@@ -1,13 +1,16 @@
 import { setMaxListeners } from "node:events";
 import { messageOf } from "../base/errors.js";
 import type { Stay } from "../transcript/workspace-records.js";
+import { toText } from "./byte-paths.js";
 import { checkSnapshot } from "./checking.js";
 import { copyPaths } from "./copy.js";
 import { provideCopy } from "./entering.js";
 import { FileTools } from "./file-tools.js";
 import { saveUnmerged } from "./leaving.js";
+import { Lock } from "./lock.js";
 import { MergeQueue } from "./merge-queue.js";
 import type { Baseline, EnteredCopy, IsolationOptions, LandOptions, LandResult, LeaveResult } from "./options.js";
+import { Original } from "./original.js";
 import { removeFreeCopies } from "./pool.js";
 import { Programs } from "./programs.js";
 import { conflictResult, mergedResult } from "./round.js";
@@ -99,6 +102,22 @@ export class Isolation {
         return { kept: { ...(onBranch && { branch: onBranch.name }), ...(inCopy && { path: copy.root }), files } };
       }),
     );
+  }
+
+  /**
+   * An agent's copy, or the user's folder, for workers to mirror, and the tree that the copy was made from. `isTarget` if
+   * others' work may be merged into it meanwhile.
+   */
+  original(agent: string | undefined, isTarget: () => boolean): Promise<{ original: Original; start?: string }> {
+    return this.#call(agent, async (workspace) => {
+      const { store, state, options, nestedRepositories } = workspace;
+      if (nestedRepositories.length > 0)
+        options.warn(`Workers get no nested repository, such as ${toText(nestedRepositories[0] ?? "")}.`);
+      const own = new Lock();
+      const lock = { run: <Result>(job: () => Promise<Result>) => (isTarget() ? workspace.lock : own).run(job) };
+      const original = new Original(store, workspace.folderOf(agent), (message) => options.warn(message), lock);
+      return { original, start: state.activeStay(agent)?.base.tree };
+    });
   }
 
   /** Runs a check on an untouched copy of the user's files. */

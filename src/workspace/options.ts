@@ -8,6 +8,8 @@ export interface IsolationOptions {
   env: Record<string, string>;
   branch?: string;
   verifyTimeoutMs: number;
+  /** Agents' copies get no ignored files, as nothing runs in them: they only hold what workers have saved. */
+  bareCopies?: boolean;
   state: WorkspaceState;
   /** Applies the step to `state` and stores it. False means that it is not on disk. */
   record(step: WorkspaceStep): boolean;

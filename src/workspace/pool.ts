@@ -1,7 +1,7 @@
 import { readdir, rm, rmdir } from "node:fs/promises";
 import type { Snapshot, Stay, WorkspaceState } from "../transcript/workspace-records.js";
 import { Copy, copyPaths } from "./copy.js";
-import type { Source } from "./dependencies.js";
+import { NO_SOURCE, type Source } from "./dependencies.js";
 import type { FileTools } from "./file-tools.js";
 import type { Store } from "./store.js";
 
@@ -48,8 +48,10 @@ export class Pool {
 
   /** A copy of `source` that holds `tree` on top of `head`. */
   async take(source: Source, head: Snapshot, tree?: string): Promise<Copy> {
-    const best = this.#free.findLastIndex((copy) => copy.sourceRoot === source.root);
-    const copy = this.#free.splice(best, 1)[0] ?? this.#make(String(++this.#lastNumber));
+    const best = this.#free.findLastIndex((copy) => (copy.sourceRoot ?? source.root) === source.root);
+    // One that holds another's dependencies would lose them for nothing.
+    const reused = best === -1 && source === NO_SOURCE ? undefined : this.#free.splice(best, 1)[0];
+    const copy = reused ?? this.#make(String(++this.#lastNumber));
     try {
       await copy.reset(source, head, tree);
     } catch {

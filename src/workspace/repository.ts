@@ -97,7 +97,7 @@ export class Repository {
   }
 }
 
-async function checkGit(programs: Programs, cwd: string): Promise<void> {
+export async function checkGit(programs: Programs, cwd: string): Promise<void> {
   const { raw } = await programs.git(["version"], { cwd }).catch((error: unknown) => {
     throw codeOf(error) === "ENOENT" ? new UsageError("Isolation needs git, and there is none on the PATH.") : error;
   });

@@ -1,10 +1,10 @@
-import { appendFile, mkdir, rm, writeFile } from "node:fs/promises";
+import { mkdir, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Snapshot } from "../transcript/workspace-records.js";
 import { type BytePath, joinWithNul, splitAtNul } from "./byte-paths.js";
 import { writeCommit } from "./commits.js";
-import type { Output, RunOptions } from "./programs.js";
-import { BROOD_IDENTITY, type Repository, readIfThere } from "./repository.js";
+import type { Output, Programs, RunOptions } from "./programs.js";
+import { BROOD_IDENTITY, Repository, readIfThere } from "./repository.js";
 
 /** These outrank every `.gitattributes`, so that git converts nothing and runs nothing. */
 const RAW_BYTES = "* -text -eol -filter -ident -working-tree-encoding !merge !diff !conflict-marker-size\n";
@@ -50,6 +50,16 @@ export class Store {
     return store;
   }
 
+  /** A store for folders that are in no repository. Its objects stay in `dir`, and nobody's personal settings apply. */
+  static async standingAlone(programs: Programs, dir: string, objectFormat = "sha1"): Promise<Store> {
+    await mkdir(dir, { recursive: true, mode: 0o700 });
+    await programs.git(["init", "--quiet", "--template=", `--object-format=${objectFormat}`], { cwd: dir });
+    const repository = await Repository.find(programs, dir);
+    const store = await Store.create(repository, join(dir, "git"), {});
+    await store.setExcludes(Buffer.alloc(0));
+    return store;
+  }
+
   /** Makes a repository that sees the user's objects, and shares nothing else with theirs. */
   async writeGitFolder(dir: string, head: string): Promise<void> {
     const { commonDir, objectFormat } = this.repository;
@@ -76,8 +86,15 @@ export class Store {
   async ignoreFolders(folders: readonly BytePath[]): Promise<void> {
     const escape = (folder: BytePath): string => folder.replace(/[\\*?[]/g, "\\$&").replace(/[\r\n]/g, "?");
     const lines = Buffer.from(folders.map((folder) => `/${escape(folder)}/\n`).join(""), "latin1");
-    this.settings.excludes = Buffer.concat([this.settings.excludes, lines]);
-    await appendFile(join(this.dir, "info", "exclude"), lines);
+    await this.setExcludes(Buffer.concat([this.settings.excludes, lines]));
+  }
+
+  /** Git may be reading the list, so it changes in one step. */
+  async setExcludes(excludes: Buffer): Promise<void> {
+    this.settings.excludes = excludes;
+    const next = this.scratchPath();
+    await writeFile(next, excludes);
+    await rename(next, join(this.dir, "info", "exclude"));
   }
 
   /** A path that nothing else uses. */

@@ -113,7 +113,8 @@ export class Workspace {
     const [tree, head] = stay
       ? [(await folder.read()).tree, stay.head || undefined]
       : await Promise.all([this.#readUserFolder(), this.store.repository.head()]);
-    const source = { root: folder.root, ignored: await this.#forCopies(folder, await folder.others("ignored")) };
+    const supplier = this.options.bareCopies ? this.userFolder : folder;
+    const source = { root: supplier.root, ignored: await this.#forCopies(supplier, await supplier.others("ignored")) };
     const { branch } = this.state;
     if (!stay && branch) return { snapshot: branch.view, head: branch.head, source };
     const snapshot = this.#commitOnce(tree, stay?.base.commit ?? head);

@@ -28,6 +28,8 @@ const COMMANDS = [
   "config",
   "trust",
   "doctor",
+  "worker",
+  "workers",
   "suite",
 ];
 const read = (path: string) => readFileSync(new URL(`../../${path}`, import.meta.url), "utf8");

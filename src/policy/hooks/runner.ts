@@ -9,7 +9,7 @@ import { compileMatcher, subjectsOf } from "./matcher.js";
 import { type Answer, combine, describeFailure, type HookOutcome } from "./outcome.js";
 import { isGuard } from "./protocol.js";
 import { type HookReply, replyFromValue } from "./reply.js";
-import { Turns } from "./turns.js";
+import { Turns } from "../../base/turns.js";
 
 export type { HookOutcome } from "./outcome.js";
 

@@ -99,7 +99,7 @@ export async function planSuite(suite: Suite, run: Session, choices: Choices, li
   const variants = chosenVariants(suite, choices.variants);
   const withheld = withheldPaths(suite.secretPaths, home);
   const open = (options: CommonOptions): Promise<Session> =>
-    openSession("run", { ...options, cwd: settings.cwd }, lifetime);
+    openSession("run", { ...options, cwd: settings.cwd }, lifetime, "scope");
 
   const graderModel = choices.graderModel ?? suite.graderModel ?? "sonnet";
   const hasRubric = ({ checks }: Case): boolean => checks.some(({ kind }) => kind === "rubric");

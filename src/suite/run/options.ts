@@ -1,7 +1,7 @@
 import { UsageError } from "../../base/errors.js";
 import { defined } from "../../base/records.js";
 import { LIMIT_NAMES } from "../../orchestrator/limits.js";
-import { type CommonOptions, savedSchema } from "../../orchestrator/run-options.js";
+import { type CommonOptions, savedSchema, withoutQueuePassword } from "../../orchestrator/run-options.js";
 import type { Case, Suite, Variant } from "../suite.js";
 import type { SuiteOptions } from "./run-suite.js";
 
@@ -14,6 +14,9 @@ const OF_THE_RUN: readonly Name[] = [
   "typeConcurrency",
   "threads",
   "maxShells",
+  "queue",
+  "queueLease",
+  "setup",
   "maxBudgetUsd",
   "maxBudgetTokens",
   "maxRpm",
@@ -63,7 +66,10 @@ export function commonOf(options: SuiteOptions): CommonOptions {
 
 /** Those that are plain data and no secret. */
 export function savable(options: CommonOptions): CommonOptions {
-  return pick(options, (name) => name in savedSchema.shape && name !== "trust" && name !== "onAsk");
+  return pick(
+    withoutQueuePassword(options),
+    (name) => name in savedSchema.shape && name !== "trust" && name !== "onAsk",
+  );
 }
 
 /**
@@ -71,7 +77,7 @@ export function savable(options: CommonOptions): CommonOptions {
  * which must not cost the attempts that have ended.
  */
 export function binding(given: CommonOptions): CommonOptions {
-  return pick(savable(given), (name) => !LIMIT_NAMES.some((limit) => limit === name));
+  return pick(savable(given), (name) => !name.startsWith("queue") && !LIMIT_NAMES.some((limit) => limit === name));
 }
 
 /** Those that bear on what an agent does. */

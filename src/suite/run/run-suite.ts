@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import { UsageError } from "../../base/errors.js";
+import { NO_QUEUE } from "../../config/queue-url.js";
 import type { Lifetime } from "../../orchestrator/job.js";
 import { createRun } from "../../orchestrator/new-run.js";
 import { checkFormats } from "../../orchestrator/resume.js";
@@ -48,6 +49,9 @@ async function open(options: SuiteOptions, lifetime: Lifetime, stored?: RunState
   refuseMisplaced(suite, given);
   const session = await openSession("suite", runOptionsOf(suite, given), lifetime, stored);
   const plan = await planSuite(suite, session, { given, variants, graderModel }, lifetime);
+  const wasRemote = (stored?.session.options.queue ?? NO_QUEUE) !== NO_QUEUE;
+  if (wasRemote && !session.queue && suite.cases.some(({ workspace }) => workspace.setup))
+    throw new UsageError("This suite's workspaces were set up on workers, so it can only go on with a --queue.");
   // A resume may be started from another folder.
   const places = { cwd: session.plan.settings.cwd, addDir: given.addDir?.map((dir) => resolve(dir)) };
   const saved = { ...savable({ ...given, ...places }), ...selection, graderModel, variants, keepWorkspaces };

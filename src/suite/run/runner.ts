@@ -2,7 +2,7 @@ import { setMaxListeners } from "node:events";
 import { existsSync, mkdirSync } from "node:fs";
 import { rmdir } from "node:fs/promises";
 import { messageOf } from "../../base/errors.js";
-import type { Stop } from "../../loop/host.js";
+import { Paused, type Stop } from "../../loop/host.js";
 import type { HostedRun } from "../../orchestrator/hosted-run.js";
 import type { LiveAgent } from "../../orchestrator/live-agent.js";
 import type { Scope, Scopes } from "../../orchestrator/scopes.js";
@@ -15,9 +15,12 @@ import { NO_WORKSPACE, scoreOf } from "../result.js";
 import type { Agenda, Assigned } from "./agenda.js";
 import type { SuitePlan } from "./attempts.js";
 import { grade } from "./grader.js";
+import type { RemoteWorkspace } from "./remote-workspace.js";
 import { fingerprintsOf, lastingChecks, patchPath, type Scoring, type Verdict, verdictOn } from "./scoring.js";
 import { Secrecy } from "./secrecy.js";
 import type { Workspaces } from "./workspace.js";
+
+type OpenScope = Scope & { remote?: RemoteWorkspace };
 
 /** Gives each attempt its scope and workspace when it gets a slot, and scores it before it gives that up. */
 export class SuiteRunner implements Scopes {
@@ -29,11 +32,12 @@ export class SuiteRunner implements Scopes {
   readonly #replaced: ReadonlySet<string>;
   readonly #setups = new Map<Session, Setups>();
   /** `since` is when its loop would have begun, had it never been paused. */
-  readonly #open = new Map<AgentNode, Scope & { since: number }>();
+  readonly #open = new Map<AgentNode, OpenScope & { since: number }>();
   /** Recorded after the agent's end, so that no score is ever that of an agent which goes on. */
   readonly #verdicts = new Map<AgentNode, { verdict: Verdict; durationMs: number }>();
   #run!: HostedRun;
   #secrecy!: Secrecy;
+  #Remote: typeof RemoteWorkspace | undefined;
 
   constructor(plan: SuitePlan, { assigned, replaced }: Agenda, workspaces: Workspaces, keepsAll: boolean) {
     this.sessions = plan.sessions;
@@ -47,6 +51,7 @@ export class SuiteRunner implements Scopes {
   async begin(run: HostedRun): Promise<void> {
     this.#run = run;
     this.#secrecy = new Secrecy(this.#plan.suite, run.plan.home);
+    if (run.fleet) this.#Remote = (await import("./remote-workspace.js")).RemoteWorkspace;
     setMaxListeners(0, run.halting.signal, run.signal);
     for (const name of await this.#workspaces.list()) {
       const attempt = this.#assigned.get(run.state.agents.get(name) as AgentNode);
@@ -80,7 +85,13 @@ export class SuiteRunner implements Scopes {
     const task = this.#assigned.get(node)?.task;
     const opened = { ...scope, since: 0 };
     this.#open.set(node, opened);
-    const making = { env: scope.surroundings.env, setupTimeoutMs: session.plan.settings.verifyTimeout * 1000, signal };
+    const { surroundings, remote } = scope;
+    const making = {
+      env: surroundings.env,
+      setupTimeoutMs: session.plan.settings.verifyTimeout * 1000,
+      signal,
+      setUpElsewhere: remote && (() => remote.setUp(signal)),
+    };
     try {
       mkdirSync(runPaths.outputs(this.#run.dir, node.id), { recursive: true });
       // Until it has a transcript, whatever is there may be only half made.
@@ -88,6 +99,7 @@ export class SuiteRunner implements Scopes {
         await agent.whileClockStands(this.#workspaces.make(node.id, task.case, making));
     } catch (error) {
       const stop = signal.reason as Stop | undefined;
+      if (!stop && error instanceof Paused) return blankOutcome("paused", error.message);
       return blankOutcome(stop?.status ?? "failed", stop?.error ?? NO_WORKSPACE + messageOf(error));
     }
     opened.since = performance.now() - node.runningMs;
@@ -101,10 +113,11 @@ export class SuiteRunner implements Scopes {
     this.#open.delete(node);
     // It stays if it holds anything.
     await rmdir(runPaths.outputs(this.#run.dir, node.id)).catch(() => undefined);
-    if (!scope || !attempt || !isFinal(outcome.status)) return;
+    if (!scope || !attempt || !isFinal(outcome.status)) return scope?.remote?.close();
     const durationMs = scope.since && Math.round(performance.now() - scope.since);
     agent.retire();
     const verdict = await verdictOn({ ...this.#scoring(attempt, scope, agent), outcome, signal });
+    await scope.remote?.close();
     // An interrupt is no verdict. A resume scores it.
     if (verdict.outcome !== "errored" || !this.#run.signal.aborted) this.#verdicts.set(node, { verdict, durationMs });
   }
@@ -128,8 +141,8 @@ export class SuiteRunner implements Scopes {
     return areScored && ![...agents.values()].some(isDue);
   }
 
-  #scopeFor(head: AgentNode, session: Session): Scope {
-    const { dir } = this.#run;
+  #scopeFor(head: AgentNode, session: Session): OpenScope {
+    const { dir, fleet } = this.#run;
     const setups = this.#setups.get(session) ?? new Setups(session, dir, [], true);
     this.#setups.set(session, setups);
     const policy = this.#secrecy.policyIn(
@@ -138,21 +151,30 @@ export class SuiteRunner implements Scopes {
       setups.policy,
     );
     const surroundings = { policy, env: this.#workspaces.environment(session.env) };
+    const task = this.#assigned.get(head)?.task;
     // A grader has no workspace, and hooks need a folder that exists.
-    return {
-      session,
-      setups,
-      surroundings: this.#assigned.has(head) ? surroundings : { ...surroundings, policy: setups.policy },
-    };
+    if (!task) return { session, setups, surroundings: { ...surroundings, policy: setups.policy } };
+    const where = { root: policy.cwd, name: head.id, suiteName: this.#plan.suite.name };
+    const remote = fleet && this.#Remote && new this.#Remote(fleet, task, where, (text) => this.#run.warn(text));
+    return { session, setups, surroundings, remote, placement: remote?.placement };
   }
 
-  #scoring({ task, node }: Assigned, { surroundings }: Scope, holder?: LiveAgent): Omit<Scoring, "outcome" | "signal"> {
+  #scoring(
+    { task, node }: Assigned,
+    { surroundings, remote }: OpenScope,
+    holder?: LiveAgent,
+  ): Omit<Scoring, "outcome" | "signal"> {
     const model = this.#plan.grader?.plan.models.parent ?? "";
     return {
       task,
       surroundings,
       patchPath: patchPath(this.#run.dir, node),
-      grade: (prompt) => grade(this.#run, { model, prompt, attempt: node, holder }),
+      elsewhere: remote?.judge,
+      grade: (prompt) => {
+        // Rubrics come last, and are graded here.
+        remote?.placement.release();
+        return grade(this.#run, { model, prompt, attempt: node, holder });
+      },
     };
   }
 
@@ -161,8 +183,14 @@ export class SuiteRunner implements Scopes {
     const { state, signal } = this.#run;
     const earlier = state.suite.scores.get(node.id);
     const lasting = this.#workspaces.has(node.id) ? undefined : lastingChecks(task, earlier);
-    const scoring = this.#scoring(attempt, this.#scopeFor(node, task.session));
-    const verdict = await verdictOn({ ...scoring, outcome: node.outcome as Outcome, signal, lasting });
+    const scope = this.#scopeFor(node, task.session);
+    const verdict = await verdictOn({
+      ...this.#scoring(attempt, scope),
+      outcome: node.outcome as Outcome,
+      signal,
+      lasting,
+    });
+    await scope.remote?.close();
     if (!signal.aborted) this.#record(attempt, verdict, earlier?.durationMs ?? node.runningMs, lasting !== undefined);
   }
 

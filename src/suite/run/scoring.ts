@@ -22,7 +22,7 @@ const REASON_CHARS = 500;
 
 export type Verdict = Pick<ScoreRecord, "outcome" | "reason" | "checks">;
 
-export interface Scoring extends Pick<CheckContext, "signal" | "grade"> {
+export interface Scoring extends Pick<CheckContext, "signal" | "grade" | "elsewhere"> {
   task: Task;
   outcome: Outcome;
   surroundings: Surroundings;
@@ -72,7 +72,7 @@ async function savePatch({ surroundings: { policy, env }, patchPath: path }: Sco
 }
 
 async function judge(scoring: Scoring): Promise<Verdict> {
-  const { task, outcome, surroundings, lasting, signal, grade } = scoring;
+  const { task, outcome, surroundings, lasting, signal, grade, elsewhere } = scoring;
   const { id: caseId, checks, hidden, vars, isSweBench } = task.case;
   const { policy, env } = surroundings;
   const workspace = policy.cwd;
@@ -90,7 +90,15 @@ async function judge(scoring: Scoring): Promise<Verdict> {
   const checking = { ...policy, hiddenPaths: [] };
   const wrap = policy.sandbox ? (command: string): string => sandboxCommand(command, checking) : undefined;
   const about = { answer: outcome.summary, caseId, variant: task.variant, vars, hiddenPaths: Object.keys(hidden) };
-  const { outcome: found, results } = await runChecks(due, { ...about, workspace, env, signal, wrap, grade });
+  const { outcome: found, results } = await runChecks(due, {
+    ...about,
+    workspace,
+    env,
+    signal,
+    wrap,
+    grade,
+    elsewhere,
+  });
   const cause = found === "passed" ? undefined : results.find((result) => result.outcome === found);
   return {
     ...without(found, cause ? `${cause.check}: ${cause.output}` : null),

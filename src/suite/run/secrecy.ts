@@ -17,8 +17,12 @@ function denial(base: string, pattern: string): Rule {
   };
 }
 
+export function denyAllIn(path: string): Rule {
+  return denial(dirname(path), `/${basename(path).replace(/[\\*?[\]() ]/g, "\\$&")}`);
+}
+
 /** A deny rule can have no exception, so there is one for each place at which another's path can first differ. */
-function denyAllBut(base: string, path: string): Rule[] {
+export function denyAllBut(base: string, path: string): Rule[] {
   const own = relative(base, path);
   return own.split("").flatMap((character, index) => {
     const others = `/${own.slice(0, index)}[${ID_CHARACTERS.replace(character, "")}]*`;
@@ -43,7 +47,7 @@ export class Secrecy {
     this.#runs = runs;
     this.#workspaces = workspaces;
     this.#hiddenPaths = [...paths, runs, workspaces];
-    this.#rules = paths.map((path) => denial(dirname(path), `/${basename(path).replace(/[\\*?[\]() ]/g, "\\$&")}`));
+    this.#rules = paths.map(denyAllIn);
   }
 
   /** Of all runs and workspaces, an attempt may read only its own `workspace` and saved `outputs`. */

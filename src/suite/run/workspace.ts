@@ -1,19 +1,18 @@
 import { mkdir, readdir, rmdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { oneLine } from "../../base/text.js";
-import { runCheck } from "../../checks/verify.js";
+import { runSetup } from "../../checks/verify.js";
 import { entryAt, realPath } from "../../policy/paths.js";
 import { runPaths } from "../../transcript/run-paths.js";
 import type { Case } from "../suite.js";
 import { copyInto, placeFiles, remove } from "./files.js";
 import { checkOut, markStart } from "./git.js";
 
-const SETUP_OUTPUT_CHARS = 400;
-
 export interface Making {
   env: Record<string, string>;
   setupTimeoutMs: number;
   signal: AbortSignal;
+  /** Runs the case's set-up on a worker. */
+  setUpElsewhere?(): Promise<void>;
 }
 
 /** Apart from the runs, so that no path a few steps up from a workspace leads to a record. */
@@ -55,12 +54,7 @@ export class Workspaces {
     if (source.git) await checkOut(cwd, source.git, this.#withheld, env);
     if (source.folder) await copyInto(source.folder, cwd, this.#withheld);
     await placeFiles(cwd, source.files, this.#withheld);
-    if (source.setup) {
-      const { ok, output, timedOut } = await runCheck(source.setup, { cwd, env, timeoutMs, signal });
-      const how = timedOut ? `did not finish in ${timeoutMs / 1000} s (--verify-timeout)` : "failed";
-      if (!ok)
-        throw new Error(`its set-up command ${how}. ${oneLine(output.slice(-SETUP_OUTPUT_CHARS), SETUP_OUTPUT_CHARS)}`);
-    }
+    if (source.setup) await (making.setUpElsewhere?.() ?? runSetup(source.setup, { cwd, env, timeoutMs, signal }));
     if (isSweBench) await markStart(cwd, env);
   }
 

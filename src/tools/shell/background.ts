@@ -1,3 +1,4 @@
+import { isSandboxed } from "../../policy/sandbox.js";
 import type { ToolContext } from "../tool.js";
 import { launch } from "./launch.js";
 import { OutputFile } from "./output-file.js";
@@ -14,7 +15,7 @@ export async function runInBackground(command: string, context: ToolContext): Pr
     file.note(`Exit code ${await shell.exited}`);
     file.close();
   });
-  const control = context.policy.sandbox
+  const control = isSandboxed(context.policy)
     ? "It has a sandbox of its own, so other commands can neither connect to it nor stop it."
     : `Stop it with \`kill -- -${shell.group}\`.`;
   return `Running in the background until it exits or you finish. ${control} Read its output and exit code in ${context.outputPath}`;

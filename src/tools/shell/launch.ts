@@ -1,5 +1,5 @@
 import { delimiter, dirname } from "node:path";
-import { sandboxCommand } from "../../policy/sandbox.js";
+import { isSandboxed, sandboxCommand } from "../../policy/sandbox.js";
 import { type RunningShell, startShell } from "../../process/shell.js";
 import type { ToolContext } from "../tool.js";
 
@@ -15,7 +15,7 @@ export async function launch(
   // Models reach for `rg`, which many machines lack. A shell still works where ours is missing too.
   ripgrepFolder ??= import("@vscode/ripgrep").then(({ rgPath }) => dirname(rgPath)).catch(() => undefined);
   const folder = await ripgrepFolder;
-  return startShell(processes, policy.sandbox ? sandboxCommand(command, policy) : command, {
+  return startShell(processes, isSandboxed(policy) ? sandboxCommand(command, policy) : command, {
     cwd: policy.cwd,
     env: env.PATH && folder ? { ...env, PATH: env.PATH + delimiter + folder } : env,
     onOutput,

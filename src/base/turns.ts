@@ -9,16 +9,24 @@ export class Turns {
 
   /** Rejects without running `job` if `signal` is aborted before its turn. */
   async take<Result>(signal: AbortSignal, job: () => Promise<Result>): Promise<Result> {
-    signal.throwIfAborted();
-    if (this.#free > 0) this.#free--;
-    else await this.#wait(signal);
+    const giveBack = await this.hold(signal);
     try {
       return await job();
     } finally {
+      giveBack();
+    }
+  }
+
+  /** Waits for a turn, and gives what ends it. */
+  async hold(signal: AbortSignal): Promise<() => void> {
+    signal.throwIfAborted();
+    if (this.#free > 0) this.#free--;
+    else await this.#wait(signal);
+    return () => {
       const [next] = this.#waiting;
       if (next) next();
       else this.#free++;
-    }
+    };
   }
 
   #wait(signal: AbortSignal): Promise<void> {

@@ -1,0 +1,153 @@
+import { messageOf } from "../../base/errors.js";
+import type { Channel } from "../../worker/queue/channel.js";
+import {
+  type FolderOffer,
+  type Needs,
+  RUN_API,
+  type RunApi,
+  WORKER_API,
+  type WorkerApi,
+} from "../../worker/queue/messages.js";
+import { type Gives, type Handlers, Peer, PeerLost, type Takes } from "../../worker/queue/peer.js";
+import type { Original } from "../../workspace/original.js";
+import { type ListedObject, listObjects, packSome, unpack } from "../../workspace/transfer.js";
+import type { RunContext } from "../run-context.js";
+import type { RemoteAgent } from "./remote-agent.js";
+
+/** The worker that holds a seat, and the job by which it got it. */
+export interface Sitter {
+  id: string;
+  name: string;
+  jobId: string;
+}
+
+export interface SeatOwner {
+  onHello(seat: Seat, sitter: Sitter): void;
+  onOpened(): void;
+  onDecline(sitter: Sitter, why: string): void;
+}
+
+/** The run's end of one seat: a folder on a worker that mirrors one here, and the agents at work in it. */
+export class Seat {
+  readonly peer: Peer<WorkerApi, RunApi>;
+  readonly agents = new Map<number, RemoteAgent>();
+  /** It is closed, and all that its worker sent before that has been stored. */
+  readonly finished: Promise<void>;
+  /** Its worker has handed an agent back, and the seat closes with the last. */
+  isLeaving = false;
+  wasLost = true;
+  /** The slot that came with the seat, or that its last agent left, is not in use. */
+  hasSpareSlot = true;
+  readonly #run: RunContext;
+  readonly #channel: Channel;
+  readonly #owner: SeatOwner;
+  /** A worker may fetch these trees and no others. */
+  readonly #offered = new Set<string | undefined>();
+  #sitter: Sitter | undefined;
+  #mirrored: { original: Original; isView: boolean } | undefined;
+  #openingSince: number | undefined;
+  #listed: ListedObject[] = [];
+  #saving: Promise<unknown> = Promise.resolve();
+
+  constructor(run: RunContext, channel: Channel, owner: SeatOwner) {
+    this.#run = run;
+    this.#channel = channel;
+    this.#owner = owner;
+    this.peer = new Peer(channel, { theirs: WORKER_API, ours: RUN_API }, this.#handlers(), (text) => run.warn(text));
+    this.finished = channel.closed.then(() => this.#saving).then(() => undefined);
+  }
+
+  get workerName(): string {
+    return this.#sitter?.name ?? "";
+  }
+
+  get isUsable(): boolean {
+    return this.#channel.isOpen && !this.isLeaving;
+  }
+
+  /** A worker that declines does so at once. One that takes longer is fetching files or setting them up. */
+  get isAtWork(): boolean {
+    return performance.now() - (this.#openingSince ?? Infinity) > 500;
+  }
+
+  /** Has the worker make the folder. Gives nothing if it declines or is lost, and the seat is then closed. */
+  async open(original: Original, folder: FolderOffer, needs: Needs): Promise<Gives<WorkerApi, "open"> | undefined> {
+    this.#mirrored = { original, isView: folder.kind === "view" };
+    this.#openingSince = performance.now();
+    for (const tree of [folder.start, folder.tree, folder.gitFolder]) this.#offered.add(tree);
+    try {
+      const opened = await this.peer.ask("open", { folder, needs, runDir: this.#run.dir });
+      this.#openingSince = -Infinity;
+      this.#owner.onOpened();
+      return opened;
+    } catch (error) {
+      if (!(error instanceof PeerLost)) this.#owner.onDecline(this.#sitter as Sitter, messageOf(error));
+      this.close("it was declined");
+      return undefined;
+    }
+  }
+
+  close(why: string): void {
+    this.wasLost &&= !this.#channel.isOpen;
+    this.#channel.close(why);
+  }
+
+  get #original(): Original {
+    if (!this.#mirrored) throw new Error("No folder has been offered.");
+    return this.#mirrored.original;
+  }
+
+  #agent(ticket: number): RemoteAgent {
+    const agent = this.agents.get(ticket);
+    if (!agent) throw new Error("The agent's loop has ended.");
+    return agent;
+  }
+
+  #handlers(): Handlers<RunApi> {
+    return {
+      hello: ({ leaseMs, ...sitter }) => {
+        if (this.#sitter) throw new Error("A worker said hello twice.");
+        this.#sitter = sitter;
+        this.#channel.leaseMs = Math.min(this.#channel.leaseMs, leaseMs);
+        this.#owner.onHello(this, sitter);
+      },
+      decline: ({ why, ...sitter }) => {
+        this.#owner.onDecline(sitter, why);
+        this.close("it was declined");
+      },
+      listObjects: async ({ tree, have }) => {
+        if (!this.#offered.has(tree)) throw new Error("That tree was not offered.");
+        this.#listed = await listObjects(this.#original.store, tree, have);
+        return this.#listed.map(({ id }) => id);
+      },
+      packObjects: async ({ wanted }) => {
+        const objects = wanted.flatMap((place) => this.#listed[place] ?? []);
+        const { count, pack } = await packSome(this.#original.store, objects);
+        return { count, pack: pack.toString("base64") };
+      },
+      sync: (changes) => {
+        const saved = this.#saving.then(() => this.#save(changes));
+        this.#saving = saved.catch(() => undefined);
+        return saved;
+      },
+      append: ({ ticket, lines }) => this.agents.get(ticket)?.append(lines),
+      saveOutput: ({ ticket, name, content }) => this.agents.get(ticket)?.saveOutput(name, content),
+      readOutput: ({ ticket, name }) => this.#agent(ticket).readOutput(name),
+      host: ({ ticket, call }) => this.agents.get(ticket)?.call(call.method, call.args),
+      event: ({ ticket, event }) => this.agents.get(ticket)?.emit(event),
+    };
+  }
+
+  /** The start of a call is on record before its changes are, and its result only after them. */
+  async #save({ base, tree, pack, around }: Takes<RunApi, "sync">): Promise<string> {
+    const original = this.#original;
+    if (this.#mirrored?.isView || !this.#offered.has(base)) throw new Error("These files cannot be saved.");
+    const agent = around && this.#agent(around.ticket);
+    if (pack) await unpack(original.store, Buffer.from(pack, "base64"), true);
+    agent?.append(around?.before ?? []);
+    const merged = await original.save(base, tree);
+    agent?.append(around?.after ?? []);
+    this.#offered.add(merged);
+    return merged;
+  }
+}

@@ -1,0 +1,159 @@
+import { randomBytes } from "node:crypto";
+import { setMaxListeners } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Job, Worker } from "bullmq";
+import { messageOf } from "../base/errors.js";
+import type { Channel } from "../worker/queue/channel.js";
+import { describeMalformed, Exchange } from "../worker/queue/exchange.js";
+import { jobSchema, PROTOCOL, type SeatRequest, TAKEOVERS } from "../worker/queue/messages.js";
+import type { QueueServer } from "../worker/queue/server.js";
+import type { Machine } from "./machine.js";
+import { Seat } from "./seat.js";
+import type { Hosting } from "./visitor.js";
+
+/** A job may be left over from a run that died, and must not hold a slot for a whole lease. */
+const GREETING_MS = 5000;
+const RETRY_MS = 250;
+
+export interface Held {
+  request: SeatRequest;
+  seat: Seat;
+  channel: Channel;
+}
+
+/** Takes a job from the queue whenever a slot is free, and keeps its lease for as long as its seat is open. */
+export class Dispatcher implements Hosting {
+  readonly held = new Set<Held>();
+  readonly #server: QueueServer;
+  readonly #exchange: Exchange;
+  readonly #worker: Worker;
+  readonly #draining = new AbortController();
+  readonly #leaving = new AbortController();
+  readonly #serving = new Set<Promise<void>>();
+  readonly #said = new Set<string>();
+
+  private constructor(
+    readonly machine: Machine,
+    readonly name: string,
+    server: QueueServer,
+    readonly leave: (why: string) => void,
+  ) {
+    this.#server = server;
+    this.#exchange = new Exchange(server, (message) => machine.log("warning", message));
+    this.#worker = server.worker();
+    setMaxListeners(0, this.#leaving.signal);
+  }
+
+  /** `leave` is called when the worker may spend no more. */
+  static async start(
+    machine: Machine,
+    name: string,
+    server: QueueServer,
+    leave: (why: string) => void,
+  ): Promise<Dispatcher> {
+    const dispatcher = new Dispatcher(machine, name, server, leave);
+    await server.relay.subscribe(TAKEOVERS, ({ data }) => dispatcher.#onTakeover(data));
+    await dispatcher.#worker.startStalledCheckTimer();
+    void dispatcher.#takeJobs();
+    return dispatcher;
+  }
+
+  get leaving(): AbortSignal {
+    return this.#leaving.signal;
+  }
+
+  get isDraining(): boolean {
+    return this.#draining.signal.aborted;
+  }
+
+  /** Takes no more jobs. Resolves when the last seat has closed. */
+  async drain(): Promise<void> {
+    this.#draining.abort();
+    while (this.held.size > 0) await Promise.all([...this.held].map(({ seat }) => seat.finished));
+  }
+
+  /** Has every agent go back to its run at the end of its step. */
+  handBack(why: string): void {
+    this.#leaving.abort(why);
+  }
+
+  /** Closes every seat at once. Resolves when the queue has been told, which it may never be. */
+  async close(): Promise<void> {
+    this.#draining.abort();
+    await this.#exchange.close("the worker was stopped");
+    await Promise.all(this.#serving);
+  }
+
+  async #takeJobs(): Promise<void> {
+    const { signal } = this.#draining;
+    const { slots } = this.machine;
+    while (!signal.aborted) {
+      try {
+        // No slot is held during the wait for a job, or an agent that is here already could not go on.
+        (await slots.hold(signal))();
+        const token = randomBytes(8).toString("hex");
+        const job = await this.#worker.getNextJob(token);
+        if (!job) continue;
+        const serving = this.#serve(job, token).finally(() => this.#serving.delete(serving));
+        this.#serving.add(serving);
+      } catch (error) {
+        if (signal.aborted) return;
+        this.#server.report(error);
+        await sleep(RETRY_MS);
+      }
+    }
+  }
+
+  async #serve(job: Job, token: string): Promise<void> {
+    const { leaseMs } = this.#server;
+    // If the server has forgotten the job, the seat goes on without it.
+    const renewal = setInterval(() => void job.extendLock(token, leaseMs).catch(() => undefined), leaseMs / 3);
+    try {
+      const request = jobSchema.safeParse(job.data);
+      if (request.success)
+        await this.#sit(request.data, job.id ?? "", await this.machine.slots.hold(this.#draining.signal));
+      else this.machine.log("warning", describeMalformed("job", request.error));
+    } catch (error) {
+      if (!this.isDraining) this.machine.log("warning", messageOf(error));
+    }
+    clearInterval(renewal);
+    // A run that still wants a seat adds its job again.
+    await job.moveToCompleted(null, token, false).catch(() => undefined);
+  }
+
+  async #sit(request: SeatRequest, jobId: string, giveBackSlot: () => void): Promise<void> {
+    const { relay, leaseMs } = this.#server;
+    const channel = this.#exchange.open(request.node, randomBytes(8).toString("hex"));
+    const onDecline = (why: string): void => this.#sayOnce(`Declined a job of run ${request.runId}: ${why}`);
+    const held = { request, channel, seat: new Seat(this, channel, giveBackSlot, onDecline) };
+    const { seat } = held;
+    const me = { id: relay.nodeId, name: this.name, jobId };
+    if (request.protocol === PROTOCOL) seat.peer.tell("hello", { ...me, leaseMs });
+    else {
+      const why = `it speaks protocol ${PROTOCOL}, and the run speaks ${request.protocol}. Use the same version of brood on both.`;
+      onDecline(why);
+      seat.peer.tell("decline", { ...me, why });
+    }
+    const timer = setTimeout(() => seat.isGreeted || channel.close("the run did not answer"), GREETING_MS);
+    this.held.add(held);
+    const why = await channel.closed;
+    clearTimeout(timer);
+    if (seat.isOccupied) this.#sayOnce(`Dropped what run ${request.runId} had here: ${why}.`);
+    await seat.finished.finally(() => this.held.delete(held));
+  }
+
+  #sayOnce(message: string): void {
+    if (this.#said.has(message)) return;
+    this.#said.add(message);
+    this.machine.log("warning", message);
+    setTimeout(() => this.#said.delete(message), 60_000).unref();
+  }
+
+  #onTakeover(data: unknown): void {
+    const takeover = jobSchema.omit({ protocol: true }).safeParse(data);
+    if (!takeover.success) return this.machine.log("warning", describeMalformed("message", takeover.error));
+    const { runId, node } = takeover.data;
+    for (const { request, channel } of this.held)
+      if (request.runId === runId && request.node !== node) channel.close("another process has taken the run over");
+  }
+}

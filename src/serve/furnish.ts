@@ -1,0 +1,117 @@
+// Makes the folder that a seat works in.
+import { mkdir } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { runSetup } from "../checks/verify.js";
+import { messageOf } from "../base/errors.js";
+import { denyAllBut, denyAllIn } from "../suite/run/secrecy.js";
+import type { FolderOffer } from "../worker/queue/messages.js";
+import { NO_SOURCE, type Source } from "../workspace/dependencies.js";
+import { Folder } from "../workspace/folder.js";
+import { historyIn } from "../workspace/transfer.js";
+import { admitCommand, type Grounds } from "./ceiling.js";
+import type { Machine } from "./machine.js";
+import type { Project, RunPeer } from "./project.js";
+import { Replica } from "./replica.js";
+
+export interface Furnished extends Omit<Grounds, "mainRoot"> {
+  env: Record<string, string>;
+  /** Nothing for a view, from which nothing is saved. */
+  replica: Replica | undefined;
+  setupProblem?: string;
+  giveBack(): unknown;
+}
+
+interface Order {
+  machine: Machine;
+  peer: RunPeer;
+  offer: FolderOffer;
+  /** The seat's own folder. */
+  dir: string;
+  signal: AbortSignal;
+}
+
+/** The worker's own command stands in for the run's. It outlasts the seat, since others may be waiting for it. */
+async function dependenciesOf({ machine, offer }: Order, project: Project): Promise<Source> {
+  const { setup: own, verifyTimeout } = machine.plan.settings;
+  const command = own ?? offer.setup?.command;
+  if (command === undefined) return NO_SOURCE;
+  const groundsAt = (root: string): Grounds => ({
+    root,
+    cwd: join(root, offer.prefix),
+    mainRoot: undefined,
+    savedDirs: [],
+  });
+  if (!own) await admitCommand(command, groundsAt(project.store.repository.root), machine.ceiling);
+  const run = async (root: string): Promise<void> => {
+    const grounds = groundsAt(root);
+    const wrap = own ? undefined : await admitCommand(command, grounds, machine.ceiling);
+    const timeoutMs = offer.setup?.timeoutMs ?? verifyTimeout * 1000;
+    machine.log("info", `Installing dependencies with \`${command}\`.`);
+    await mkdir(grounds.cwd, { recursive: true });
+    await runSetup(wrap?.(command) ?? command, {
+      cwd: grounds.cwd,
+      env: machine.env,
+      timeoutMs,
+      signal: machine.signal,
+    });
+  };
+  return project.installations.sourceFor(offer.start, offer.prefix, { command, run });
+}
+
+async function furnishCopy(order: Order, project: Project): Promise<Furnished> {
+  const { machine, peer, offer, dir } = order;
+  const { kind, start, tree, prefix } = offer;
+  const source = await dependenciesOf(order, project);
+  const loan = await (kind === "view" ? project.lendView(source, start, tree) : project.lendCopy(source, start, tree));
+  const { root, folder } = loan.copy;
+  const cwd = join(root, prefix);
+  await mkdir(cwd, { recursive: true });
+  const replica = kind === "view" ? undefined : new Replica(project, folder, peer, tree);
+  return { root, cwd, savedDirs: [join(dir, "outputs")], env: machine.env, replica, giveBack: loan.giveBack };
+}
+
+async function furnishWorkspace({ machine, peer, offer, dir, signal }: Order, project: Project): Promise<Furnished> {
+  const { store } = project;
+  const { start, tree, gitFolder, setup } = offer;
+  const root = join(dir, "workspace");
+  const seats = dirname(dir);
+  const projects = dirname(store.repository.root);
+  const secrecy = { deny: [...denyAllBut(seats, dir), denyAllIn(projects)], hiddenPaths: [seats, projects] };
+  const grounds = { root, cwd: root, mainRoot: undefined, savedDirs: [join(dir, "outputs")], secrecy };
+  const wrap = setup && (await admitCommand(setup.command, grounds, machine.ceiling));
+  const env = { ...machine.env, GIT_CEILING_DIRECTORIES: dir };
+  const folder = new Folder(store, root);
+  await mkdir(root);
+  await folder.checkOut(start);
+  if (gitFolder) await restoreRepository(project, root, gitFolder);
+
+  const replica = new Replica(project, folder, peer, tree);
+  const furnished = { ...grounds, env, replica, giveBack: () => folder.forget() };
+  if (!setup) return furnished;
+  try {
+    await runSetup(wrap?.(setup.command) ?? setup.command, { cwd: root, env, timeoutMs: setup.timeoutMs, signal });
+  } catch (error) {
+    return { ...furnished, setupProblem: messageOf(error) };
+  }
+  if (setup.isNew) await replica.sync();
+  else await folder.read().then(() => folder.checkOut(tree));
+  return furnished;
+}
+
+/** Only its history: a configuration or a hook from a job could run anything. */
+async function restoreRepository({ store }: Project, root: string, tree: string): Promise<void> {
+  const path = join(root, ".git");
+  const folder = new Folder(store, path);
+  await mkdir(path);
+  await folder.checkOut(await historyIn(store, tree)).finally(() => folder.forget());
+  await store.repository.programs.git(["init", "--quiet", "--template="], { cwd: root });
+}
+
+export async function furnish(order: Order): Promise<Furnished> {
+  const { machine, peer, offer } = order;
+  const project = await machine.projectOf(offer);
+  for (const tree of [offer.start, offer.tree, offer.gitFolder]) if (tree) await project.fetch(peer, tree);
+  const excludes = Buffer.from(offer.excludes, "latin1");
+  if (!excludes.equals(project.store.settings.excludes)) await project.store.setExcludes(excludes);
+  return offer.kind === "workspace" ? furnishWorkspace(order, project) : furnishCopy(order, project);
+}

@@ -1,0 +1,94 @@
+import { createHash } from "node:crypto";
+import { mkdir, readdir, readFile, stat, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { outermost, splitAtNul } from "../workspace/byte-paths.js";
+import type { Source } from "../workspace/dependencies.js";
+import type { FileTools } from "../workspace/file-tools.js";
+import { Folder } from "../workspace/folder.js";
+import type { Store } from "../workspace/store.js";
+
+/** The files that say what a project depends on. While they stay the same, what was installed still serves. */
+const MANIFEST = new RegExp(
+  `[\\t/](${[
+    "package(-lock)?\\.json|npm-shrinkwrap\\.json|pnpm-(lock|workspace)\\.yaml|bun\\.lockb|deno\\.jsonc?",
+    "[^/]*\\.lock|[^/]*requirements[^/]*\\.(txt|in)|pyproject\\.toml|setup\\.(py|cfg)|Pipfile|environment\\.ya?ml",
+    "Cargo\\.toml|go\\.(mod|sum)|Gemfile|composer\\.json|mix\\.exs|pubspec\\.yaml|Package\\.(swift|resolved)",
+    "pom\\.xml|[^/]*\\.gradle(\\.kts)?|[^/]*\\.csproj|packages\\.lock\\.json|\\.tool-versions|\\.nvmrc",
+  ].join("|")})$`,
+);
+const KEPT = 3;
+/** A failure may be the network's. */
+const RETRY_MS = 60_000;
+
+export interface Installer {
+  command: string;
+  /** Throws if the command fails in the folder at `root`. */
+  run(root: string): Promise<void>;
+}
+
+/** A project's dependencies, installed once for each state of its manifests. Copies get them as they get ignored files. */
+export class Installations {
+  readonly #store: Store;
+  readonly #tools: FileTools;
+  readonly #dir: string;
+  readonly #byKey = new Map<string, Promise<Source>>();
+  #last: { tree: string; files: Promise<string[]> } | undefined;
+
+  private constructor(store: Store, tools: FileTools, dir: string) {
+    this.#store = store;
+    this.#tools = tools;
+    this.#dir = dir;
+  }
+
+  /** Removes all but the newest. */
+  static async open(store: Store, tools: FileTools, projectDir: string): Promise<Installations> {
+    const dir = join(projectDir, "installed");
+    await mkdir(dir, { recursive: true });
+    const dated = await Promise.all(
+      (await readdir(dir)).map(async (key) => ({ key, at: (await stat(join(dir, key))).mtimeMs })),
+    );
+    const old = dated.sort((a, b) => b.at - a.at).slice(KEPT);
+    await tools.remove(
+      dir,
+      old.map(({ key }) => key),
+    );
+    return new Installations(store, tools, dir);
+  }
+
+  async sourceFor(tree: string, prefix: string, installer: Installer): Promise<Source> {
+    if (this.#last?.tree !== tree) this.#last = { tree, files: this.#list(tree) };
+    // A script that the command names counts too.
+    const named = new Set(installer.command.split(/[\s;&|'"]+/).map((word) => join(prefix, word)));
+    const isInput = (entry: string): boolean => MANIFEST.test(entry) || named.has(entry.slice(entry.indexOf("\t") + 1));
+    const inputs = [installer.command, prefix, ...(await this.#last.files).filter(isInput)];
+    const key = createHash("sha256").update(inputs.join("\0")).digest("hex").slice(0, 16);
+    const known = this.#byKey.get(key);
+    if (known) return known;
+    const source = this.#install(key, tree, installer);
+    this.#byKey.set(key, source);
+    source.catch(() => setTimeout(() => this.#byKey.delete(key), RETRY_MS).unref());
+    return source;
+  }
+
+  async #list(tree: string): Promise<string[]> {
+    return splitAtNul((await this.#store.git(["ls-tree", "-r", "-z", tree])).raw);
+  }
+
+  async #install(key: string, tree: string, installer: Installer): Promise<Source> {
+    const root = join(this.#dir, key, "files");
+    const listPath = join(this.#dir, key, "ignored");
+    const listed = await readFile(listPath, "latin1").catch(() => undefined);
+    if (listed !== undefined) return { root, ignored: splitAtNul(listed) };
+
+    await this.#tools.remove(this.#dir, [key]);
+    await mkdir(root, { recursive: true });
+    const folder = new Folder(this.#store, root);
+    await folder.checkOut(tree);
+    // Or git would take the worker's store, further up, for this folder's repository.
+    await this.#store.writeGitFolder(join(root, ".git"), this.#store.commit(tree, [], "Files to install for").commit);
+    await installer.run(root);
+    const ignored = outermost(await folder.others("ignored"));
+    await writeFile(listPath, ignored.map((path) => `${path}\0`).join(""), "latin1");
+    return { root, ignored };
+  }
+}

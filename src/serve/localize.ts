@@ -1,0 +1,86 @@
+// Turns a run's task into this machine's terms: its folders, its key, its limits.
+import type { AgentSetup, Assignment } from "../loop/agent.js";
+import { text } from "../transcript/content.js";
+import { runPaths } from "../transcript/run-paths.js";
+import type { FolderOffer, WorkerApi } from "../worker/queue/messages.js";
+import type { Takes } from "../worker/queue/peer.js";
+import { policyIn, withinLimits } from "./ceiling.js";
+import type { Furnished } from "./furnish.js";
+import type { Machine } from "./machine.js";
+import { rewriting } from "./paths.js";
+import type { Route } from "./shipping.js";
+
+const TOLD_FOLDER = /^\{[^[]*"type":"user"[^[]*"folder":("(?:[^"\\]|\\.)*")/gm;
+
+export interface Opened {
+  machine: Machine;
+  furnished: Furnished;
+  offer: FolderOffer;
+  /** The seat's folder, which stands for the run's. */
+  dir: string;
+  runDir: string;
+}
+
+type Task = Takes<WorkerApi, "run">;
+type Rewrites = Pick<Route, "toRun" | "toWorker" | "hooksToWorker">;
+
+function rewritesOf({ furnished, offer, dir, runDir }: Opened, { transcript }: Task): Rewrites {
+  const ofRun = [runPaths.outputs, runPaths.agents].map((folderIn) => [folderIn(runDir), folderIn(dir)] as const);
+  const all = [...ofRun, [offer.root, furnished.root] as const];
+  // Its history has paths of each folder that it has worked in.
+  const earlier = Array.from(transcript.matchAll(TOLD_FOLDER), ([, folder = ""]) => JSON.parse(folder) as string);
+  const cwd = offer.root + furnished.cwd.slice(furnished.root.length);
+  const back = [
+    ...earlier.map((folder) => [folder, cwd] as const),
+    ...all.map(([there, here]) => [here, there] as const),
+  ];
+  return {
+    toRun: rewriting(new Map(back)),
+    // The user's own folder may be /app, and then /app/settings in a brief need not be a path.
+    toWorker: rewriting(new Map(offer.kind === "view" ? ofRun : all)),
+    hooksToWorker: rewriting(new Map(all)),
+  };
+}
+
+/** The last block of a prompt tells of the folder and the platform. */
+function promptOf({ offer }: Opened, { assignment: { prompt } }: Task, rewrites: Rewrites): Assignment["prompt"] {
+  const environment = rewrites
+    .hooksToWorker(prompt.at(-1)?.text ?? "")
+    .replace(/^Platform: \w+/m, `Platform: ${process.platform}`);
+  const origin = `\nYou are on another machine than your parent. Your folder is a copy of ${offer.root}, and stands for it.`;
+  return [...rewrites.toWorker(prompt.slice(0, -1)), text(environment + (offer.kind === "view" ? origin : ""))];
+}
+
+export function localize(
+  opened: Opened,
+  task: Task,
+): { setup: AgentSetup; assignment: Assignment; route: Omit<Route, "peer" | "ticket"> } {
+  const { machine, furnished, offer, dir } = opened;
+  const { setup: given, assignment, policy } = task;
+  const { instructionChoices } = given;
+  const mainRoot = offer.kind === "workspace" ? undefined : (policy.copy?.mainRoot ?? offer.root);
+  const rewrites = rewritesOf(opened, task);
+  return {
+    setup: {
+      ...given,
+      ...withinLimits(given, machine.plan),
+      hostedTools: new Map(given.hostedTools),
+      hookEvents: new Set(given.hookEvents),
+      withheld: new Map(given.withheld),
+      reportBytes: given.reportBytes ?? Infinity,
+      instructionChoices: instructionChoices && { ...instructionChoices, ownRuleDirs: [] },
+      runDir: dir,
+      connections: machine.connections,
+      env: furnished.env,
+      policy: policyIn({ ...furnished, mainRoot }, policy, machine.ceiling),
+    },
+    assignment: { ...assignment, surroundings: undefined, prompt: promptOf(opened, task, rewrites) },
+    route: {
+      ...rewrites,
+      agentName: assignment.name,
+      replica: furnished.replica,
+      transcriptPath: runPaths.transcript(dir, assignment.name),
+      outputsDir: runPaths.outputs(dir, assignment.headId),
+    },
+  };
+}

@@ -1,0 +1,147 @@
+import { mkdir, readdir, realpath, stat } from "node:fs/promises";
+import { join } from "node:path";
+import { messageOf, UsageError } from "../base/errors.js";
+import { Turns } from "../base/turns.js";
+import type { SettingsInput } from "../config/options.js";
+import type { AgentSetup } from "../loop/agent.js";
+import { providerOf } from "../model/catalog.js";
+import { PROVIDERS, resolveConnection } from "../model/connection.js";
+import type { Connection } from "../model/provider.js";
+import { providerFor } from "../model/providers.js";
+import { Locks } from "../orchestrator/locks.js";
+import type { Plan } from "../orchestrator/plan.js";
+import { isRunLive, lockRun, type RunLock } from "../orchestrator/run-lock.js";
+import { environmentOf } from "../orchestrator/session.js";
+import type { Ceiling } from "../policy/access.js";
+import { remove } from "../suite/run/files.js";
+import type { FolderOffer } from "../worker/queue/messages.js";
+import { Programs } from "../workspace/programs.js";
+import { checkGit } from "../workspace/repository.js";
+import { Allowance } from "./allowance.js";
+import { ceilingOf, requireSandbox } from "./ceiling.js";
+import { Project } from "./project.js";
+
+/** A store only grows, so one of this age is started afresh. */
+const PROJECT_LIFE_MS = 30 * 86_400_000;
+
+export type Log = (level: "info" | "warning", message: string) => void;
+
+/** The worker's own keys. It needs one, and declines a job that needs the other. */
+async function connectionsOf({ inCode, models }: Plan, log: Log): Promise<AgentSetup["connections"]> {
+  const { apiKey, baseURL, openai = {} } = inCode;
+  const connections: AgentSetup["connections"] = {};
+  const problems: unknown[] = [];
+  for (const provider of Object.keys(PROVIDERS) as Connection["provider"][]) {
+    try {
+      connections[provider] = resolveConnection(provider, provider === "openai" ? openai : { apiKey, baseURL });
+    } catch (error) {
+      problems.push(error);
+    }
+  }
+  if (Object.keys(connections).length === 0) throw problems[0];
+  const connection = connections[providerOf(models.child)];
+  const answer =
+    connection && (await (await providerFor(connection)).lookUp(models.child, AbortSignal.timeout(10_000)));
+  if (!connection || !answer || !("fault" in answer)) return connections;
+  const { keyVariable, addressVariable } = PROVIDERS[connection.provider];
+  if (answer.fault === "bad_key")
+    throw new UsageError(`The API refused the key (${answer.message}). Check ${keyVariable}.`);
+  if (answer.fault === "connection") log("warning", `${answer.message}. Check ${addressVariable} and your proxy.`);
+  return connections;
+}
+
+/** The first folder that no other worker holds, so that a restart finds what the last one kept. */
+async function claimFolder(home: string): Promise<{ dir: string; number: number; lock: RunLock }> {
+  for (let number = 1; ; number++) {
+    const dir = join(home, "workers", String(number));
+    await mkdir(dir, { recursive: true, mode: 0o700 }).catch((error: unknown) => {
+      throw new UsageError(`Could not make a folder for the worker: ${messageOf(error)}. Set BROOD_HOME to another.`);
+    });
+    try {
+      return { dir: await realpath(dir), number, lock: await lockRun(dir) };
+    } catch (error) {
+      if (!(await isRunLive(dir))) throw error;
+    }
+  }
+}
+
+/** What all the seats of a worker share. */
+export class Machine {
+  readonly ceiling: Ceiling;
+  readonly env: Record<string, string>;
+  readonly slots: Turns;
+  readonly locks: Locks;
+  readonly allowance: Allowance;
+  /** Tells it from other workers with the same home. */
+  readonly number: number;
+  readonly seatsDir: string;
+  readonly #projectsDir: string;
+  readonly #lock: RunLock;
+  readonly #programs: Programs;
+  readonly #closing = new AbortController();
+  readonly #projects = new Map<string, Promise<Project>>();
+
+  private constructor(
+    readonly plan: Plan,
+    readonly connections: AgentSetup["connections"],
+    readonly log: Log,
+    ceiling: Ceiling,
+    { dir, number, lock }: Awaited<ReturnType<typeof claimFolder>>,
+  ) {
+    this.ceiling = ceiling;
+    this.env = environmentOf(plan, connections);
+    this.slots = new Turns(plan.settings.concurrency);
+    this.locks = new Locks(plan.maxShells);
+    this.allowance = new Allowance(plan.settings);
+    this.number = number;
+    this.seatsDir = join(dir, "seats");
+    this.#projectsDir = join(dir, "projects");
+    this.#lock = lock;
+    this.#programs = new Programs(this.env);
+  }
+
+  /** Throws a `UsageError` if the machine could serve no job. */
+  static async open(plan: Plan, given: SettingsInput, log: Log): Promise<Machine> {
+    const ceiling = ceilingOf(plan, given);
+    if (ceiling.policy.sandbox) await requireSandbox();
+    const connections = await connectionsOf(plan, log);
+    const machine = new Machine(plan, connections, log, ceiling, await claimFolder(plan.home));
+    await machine.#tidy().catch(async (error: unknown) => {
+      await machine.close();
+      throw error;
+    });
+    return machine;
+  }
+
+  /** Aborted when the worker ends. */
+  get signal(): AbortSignal {
+    return this.#closing.signal;
+  }
+
+  projectOf({ project: key, tree }: FolderOffer): Promise<Project> {
+    const format = tree.length === 64 ? "sha256" : "sha1";
+    const project = this.#projects.get(key) ?? Project.open(this.#programs, join(this.#projectsDir, key), format);
+    this.#projects.set(key, project);
+    project.catch(() => this.#projects.delete(key));
+    return project;
+  }
+
+  abortSetups(): void {
+    this.#closing.abort(new Error("The worker is ending."));
+  }
+
+  async close(): Promise<void> {
+    await this.#programs.close();
+    this.#lock.release();
+  }
+
+  async #tidy(): Promise<void> {
+    await checkGit(this.#programs, "/");
+    await remove(this.seatsDir);
+    for (const key of await readdir(this.#projectsDir).catch(() => [])) {
+      const dir = join(this.#projectsDir, key);
+      const madeAt = (await stat(join(dir, ".git", "HEAD")).catch(() => undefined))?.mtimeMs ?? 0;
+      if (Date.now() - madeAt > PROJECT_LIFE_MS) await remove(dir);
+    }
+  }
+}

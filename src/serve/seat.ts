@@ -1,0 +1,158 @@
+import { setMaxListeners } from "node:events";
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { messageOf } from "../base/errors.js";
+import { judgeCommand } from "../checks/command-check.js";
+import { judgeFile } from "../checks/file-check.js";
+import type { Judgement } from "../checks/judgement.js";
+import { providerOf } from "../model/catalog.js";
+import { PROVIDERS } from "../model/connection.js";
+import { remove } from "../suite/run/files.js";
+import { runPaths } from "../transcript/run-paths.js";
+import { ThreadLost } from "../worker/agent-thread.js";
+import { forgetSetup, runOnThread } from "../worker/pool.js";
+import type { Channel } from "../worker/queue/channel.js";
+import { RUN_API, WORKER_API, type WorkerApi } from "../worker/queue/messages.js";
+import { type Gives, type Handlers, Peer, type Takes } from "../worker/queue/peer.js";
+import { admitCommand, requireSandbox } from "./ceiling.js";
+import { furnish } from "./furnish.js";
+import { localize, type Opened } from "./localize.js";
+import type { RunPeer } from "./project.js";
+import { type Hosting, Visitor } from "./visitor.js";
+
+/** A worker's end of one seat. It does what its run asks, and when the channel closes, it ends all that it started. */
+export class Seat {
+  readonly peer: RunPeer;
+  /** Nothing of it is left on this machine. */
+  readonly finished: Promise<void>;
+  /** The run has answered. */
+  isGreeted = false;
+  readonly #hosting: Hosting;
+  readonly #onDecline: (why: string) => void;
+  readonly #dir: string;
+  readonly #closing = new AbortController();
+  readonly #visitors = new Map<number, Visitor>();
+  readonly #work = new Set<Promise<unknown>>();
+  /** What gives back each slot that it holds. */
+  readonly #slots: (() => void)[];
+  #opened: Opened | undefined;
+
+  constructor(hosting: Hosting, channel: Channel, giveBackSlot: () => void, onDecline: (why: string) => void) {
+    this.#onDecline = onDecline;
+    const { machine } = hosting;
+    this.#hosting = hosting;
+    this.#dir = join(machine.seatsDir, channel.id);
+    this.#slots = [giveBackSlot];
+    setMaxListeners(0, this.#closing.signal);
+    const warn = (message: string): void => machine.log("warning", message);
+    this.peer = new Peer(channel, { theirs: RUN_API, ours: WORKER_API }, this.#handlers(), warn);
+    this.finished = channel.closed.then((why) => this.#clear(why));
+  }
+
+  get busy(): number {
+    return this.#slots.length;
+  }
+
+  get isOccupied(): boolean {
+    return this.#visitors.size > 0;
+  }
+
+  get waiting(): number {
+    return Math.max(0, this.#visitors.size - this.#slots.length);
+  }
+
+  #handlers(): Handlers<WorkerApi> {
+    const { signal } = this.#closing;
+    return {
+      open: (request) =>
+        this.#doing(this.#open(request)).catch((error: unknown) => {
+          if (!signal.aborted) this.#onDecline(messageOf(error));
+          throw error;
+        }),
+      run: (task) => this.#doing(this.#run(task)),
+      stop: ({ ticket, stop }) => this.#visitors.get(ticket)?.controller.abort(stop),
+      takeSlot: () =>
+        this.#doing(this.#hosting.machine.slots.hold(signal).then((giveBack) => void this.#slots.push(giveBack))),
+      giveUpSlot: () => this.#slots.pop()?.(),
+      judge: (request) => this.#doing(this.#judge(request)),
+    };
+  }
+
+  #doing<Result>(work: Promise<Result>): Promise<Result> {
+    this.#work.add(work);
+    return work.finally(() => this.#work.delete(work));
+  }
+
+  async #open({ folder: offer, needs, runDir }: Takes<WorkerApi, "open">): Promise<Gives<WorkerApi, "open">> {
+    const { machine } = this.#hosting;
+    if (this.isGreeted) throw new Error("the seat is open already.");
+    this.isGreeted = true;
+    for (const model of needs.models) {
+      const provider = providerOf(model);
+      if (!machine.connections[provider])
+        throw new Error(`it has no key for ${model} (${PROVIDERS[provider].keyVariable}).`);
+      machine.allowance.checkPrice(model);
+    }
+    if (needs.sandbox) await requireSandbox();
+    mkdirSync(runPaths.agents(this.#dir), { recursive: true, mode: 0o700 });
+    const nowhere = { root: this.#dir, cwd: this.#dir, mainRoot: undefined, savedDirs: [] };
+    for (const command of needs.commands) await admitCommand(command, nowhere, machine.ceiling);
+
+    const order = { machine, peer: this.peer, offer, dir: this.#dir, signal: this.#closing.signal };
+    const furnished = await furnish(order);
+    this.#opened = { machine, furnished, offer, dir: this.#dir, runDir };
+    return { setupProblem: furnished.setupProblem };
+  }
+
+  get #ready(): Opened {
+    if (!this.#opened) throw new Error("The seat is not open.");
+    this.#closing.signal.throwIfAborted();
+    return this.#opened;
+  }
+
+  async #run(task: Takes<WorkerApi, "run">): Promise<Gives<WorkerApi, "run">> {
+    const { ticket, suspicion, transcript } = task;
+    const { machine, leaving } = this.#hosting;
+    const { setup, assignment, route } = localize(this.#ready, task);
+    const visitor = new Visitor(this.#hosting, { ...route, peer: this.peer, ticket }, transcript);
+    const { host, emit, controller } = visitor;
+    const threads = { most: machine.plan.threads, isAskedFor: machine.plan.settings.threads !== undefined };
+    this.#visitors.set(ticket, visitor);
+    try {
+      await visitor.arrive(transcript + JSON.stringify(task.assignment.prompt));
+      const job = { setup, assignment, host, emit, signal: controller.signal };
+      const outcome = await runOnThread(job, threads, suspicion).finally(() => visitor.depart());
+      if (outcome.status === "paused" && visitor.isHandedBack)
+        return { kind: "handed_back", why: String(leaving.reason) };
+      return { kind: "ended", outcome: route.toRun(outcome) };
+    } catch (error) {
+      if (error instanceof ThreadLost) return { kind: "thread_lost", why: error.message, suspicion };
+      throw error;
+    } finally {
+      this.#visitors.delete(ticket);
+      forgetSetup(setup);
+    }
+  }
+
+  async #judge({ check, answer, hiddenPaths, sandbox }: Takes<WorkerApi, "judge">): Promise<Judgement> {
+    const { machine, furnished } = this.#ready;
+    const { cwd: workspace, env, replica } = furnished;
+    await replica?.sync({ pull: "over" });
+    if (check.kind === "file") return judgeFile(workspace, check.path, check.test);
+    const wrap = await admitCommand(check.command, { ...furnished, mainRoot: undefined }, machine.ceiling, sandbox);
+    const context = { answer, workspace, hiddenPaths, env, wrap, signal: this.#closing.signal };
+    const judgement = await judgeCommand(check, context);
+    // A later check may be a function, which runs on the run's machine.
+    await replica?.sync();
+    return judgement;
+  }
+
+  async #clear(why: string): Promise<void> {
+    this.#closing.abort(new Error(why));
+    for (const { controller } of this.#visitors.values()) controller.abort({ status: "paused", error: why });
+    await Promise.allSettled(this.#work);
+    await this.#opened?.furnished.giveBack();
+    for (const giveBack of this.#slots.splice(0)) giveBack();
+    await remove(this.#dir);
+  }
+}

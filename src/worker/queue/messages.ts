@@ -1,0 +1,192 @@
+// All that a run and a worker say to each other. No key, environment or address is part of it.
+import * as z from "zod";
+import type { Check } from "../../checks/check.js";
+import { FILE_CHOICES } from "../../config/instructions/choices.js";
+import type { AgentSetup, Assignment } from "../../loop/agent.js";
+import { PERMISSION_MODES, type Policy } from "../../policy/access.js";
+import type { HookEvent } from "../../policy/hooks/protocol.js";
+import { agentRecordSchema } from "../../transcript/agent-records.js";
+import { textBlockSchema, toolDefinitionSchema } from "../../transcript/content.js";
+import { parseJson } from "../../transcript/jsonl.js";
+import { outcomeSchema } from "../../transcript/outcome.js";
+import type { Suspicion } from "../pool.js";
+import { nodeIdSchema } from "./exchange.js";
+import { hostCallSchema, loopEventSchema } from "./host-schemas.js";
+import type { Api } from "./peer.js";
+
+/** Raised with any change here, or to a record's format. The job, the channel, `hello` and `decline` never change. */
+export const PROTOCOL = 1;
+
+/** A BullMQ job asks for a seat: room on a worker for one folder, and for the agents that work in it. */
+export const jobSchema = z.object({ protocol: z.number(), runId: z.string(), node: nodeIdSchema });
+export type SeatRequest = z.infer<typeof jobSchema>;
+
+/** A process says so here when it takes a run over, and workers let go of the seats of the one before. */
+export const TAKEOVERS = "takeovers";
+
+const text = z.string();
+const texts = z.array(text);
+const count = z.number().nonnegative();
+const nothing = z.void();
+const objectId = text.regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/);
+const fileName = text.regex(/^\w[\w.+-]{0,200}$/);
+const ticket = z.number();
+const lines = z.array(text.refine((line) => !line.includes("\n") && isRecord(line), "must be one record"));
+
+function isRecord(line: string): boolean {
+  return agentRecordSchema.safeParse(parseJson(line)).success;
+}
+
+const rules = z.array(z.object({ text, tool: text, scope: z.object({ kind: text }) }));
+const policySchema = z.object({
+  mode: z.enum(PERMISSION_MODES),
+  allow: rules,
+  ask: rules,
+  deny: rules,
+  readOnly: z.boolean(),
+  sandbox: z.boolean(),
+  copy: z.object({ root: text, mainRoot: text }).optional(),
+}) as unknown as z.ZodType<RunsPolicy>;
+export type RunsPolicy = Pick<Policy, "mode" | "allow" | "ask" | "deny" | "readOnly" | "sandbox" | "copy">;
+
+/** An `AgentSetup` as JSON, without what each machine has of its own. */
+export type PortableSetup = Omit<
+  AgentSetup,
+  "runDir" | "connections" | "policy" | "env" | "hostedTools" | "hookEvents" | "withheld" | "reportBytes"
+> & {
+  hostedTools: [string, { readOnly: boolean; asks: boolean }][];
+  hookEvents: HookEvent[];
+  withheld: [string, string][];
+  /** Null for no cap. */
+  reportBytes: number | null;
+};
+
+const model = z.object({ id: text, window: count, maxOutputTokens: count });
+const setupSchema = z.object({
+  model,
+  smallModel: model,
+  system: text,
+  tools: z.array(toolDefinitionSchema),
+  hostedTools: z.array(z.tuple([text, z.object({ readOnly: z.boolean(), asks: z.boolean() })])),
+  hookEvents: texts,
+  guardedTools: texts,
+  instructionChoices: z.object({ files: z.enum(FILE_CHOICES), excludes: texts, projectExcludes: texts }).optional(),
+  withheld: z.array(z.tuple([text, text])),
+  maxTurns: count,
+  maxOutputTokens: count,
+  maxRetries: count,
+  mergeAttempts: count,
+  stallMs: count,
+  reportBytes: count.nullable(),
+}) as unknown as z.ZodType<PortableSetup>;
+
+const assignmentSchema = z.object({
+  id: text,
+  name: fileName,
+  headId: fileName.optional(),
+  prompt: z.array(textBlockSchema).min(1),
+  fork: z.never().optional(),
+}) as unknown as z.ZodType<Omit<Assignment, "surroundings" | "fork">>;
+
+const suspicion = z.object({ group: text.optional(), lostAlone: count }) as z.ZodType<Suspicion>;
+
+const checkSchema = z.discriminatedUnion("kind", [
+  z.object({ kind: z.literal("file"), path: text }),
+  z.object({ kind: z.literal("command"), command: text, exitCode: z.number(), timeoutMs: count }),
+]) as unknown as z.ZodType<Extract<Check, { kind: "file" | "command" }>>;
+
+const folderSchema = z.object({
+  /** Seats that only read share one `view`. A `copy` is merged in the end. A `workspace` is a suite's attempt's. */
+  kind: z.enum(["view", "copy", "workspace"]),
+  /** Names the worker's store of these files, which outlasts the run. */
+  project: text.regex(/^[0-9a-f]{16}$/),
+  /** Where it is on the run's machine, and the way from there to the working folder. */
+  root: text,
+  prefix: text.refine((path) => !/^\/|(^|\/)\.\.(\/|$)/.test(path), "must stay inside the folder"),
+  /** What git ignores there besides what the files themselves say. */
+  excludes: text,
+  /** The files before any agent or set-up touched them, and as they are now. */
+  start: objectId,
+  tree: objectId,
+  /** What a workspace's `.git` holds. */
+  gitFolder: objectId.optional(),
+  /** Installs dependencies, or prepares a workspace. With `isNew`, what that changes is saved. */
+  setup: z.object({ command: text, timeoutMs: count, isNew: z.boolean() }).optional(),
+});
+export type FolderOffer = z.infer<typeof folderSchema>;
+
+const needsSchema = z.object({
+  models: texts,
+  sandbox: z.boolean(),
+  /** A suite's checks. */
+  commands: texts,
+});
+export type Needs = z.infer<typeof needsSchema>;
+
+/** What a run asks of a worker. */
+export const WORKER_API = {
+  /** Makes the folder. A rejection is why the worker declines. */
+  open: {
+    takes: z.object({ folder: folderSchema, needs: needsSchema, runDir: text }),
+    gives: z.object({ setupProblem: text.optional() }),
+  },
+  run: {
+    takes: z.object({
+      ticket,
+      setup: setupSchema,
+      assignment: assignmentSchema,
+      policy: policySchema,
+      transcript: text,
+      suspicion,
+    }),
+    gives: z.discriminatedUnion("kind", [
+      z.object({ kind: z.literal("ended"), outcome: outcomeSchema }),
+      /** The worker is draining, and the agent stands between two steps. */
+      z.object({ kind: z.literal("handed_back"), why: text }),
+      z.object({ kind: z.literal("thread_lost"), why: text, suspicion }),
+    ]),
+  },
+  stop: {
+    takes: z.object({ ticket, stop: z.object({ status: z.enum(["cancelled", "timeout", "paused"]), error: text }) }),
+    gives: nothing,
+  },
+  /** A seat comes with one of the worker's slots. An agent that waits gives it up, and takes one to go on. */
+  takeSlot: { takes: nothing, gives: nothing },
+  giveUpSlot: { takes: nothing, gives: nothing },
+  judge: {
+    takes: z.object({ check: checkSchema, answer: text, hiddenPaths: texts, sandbox: z.boolean() }),
+    gives: z.object({ pass: z.boolean(), output: text, isFinal: z.boolean().optional() }),
+  },
+} satisfies Api;
+export type WorkerApi = typeof WORKER_API;
+
+const worker = { id: text, name: text, jobId: text };
+
+/** What a worker asks of a run. */
+export const RUN_API = {
+  hello: { takes: z.object({ ...worker, leaseMs: z.number().positive() }), gives: nothing },
+  decline: { takes: z.object({ ...worker, why: text }), gives: nothing },
+  /** The objects of a tree that was offered, but for those of one that the worker has. */
+  listObjects: { takes: z.object({ tree: objectId, have: objectId.optional() }), gives: z.array(objectId) },
+  /** A pack of the first so many of `wanted`, which are places in the last list. */
+  packObjects: {
+    takes: z.object({ wanted: z.array(z.number().int().nonnegative()).min(1) }),
+    gives: z.object({ count: z.number().int().positive(), pack: text }),
+  },
+  /** Saves what changed from `base` to `tree`, between two stretches of a transcript. Gives the files as they then are. */
+  sync: {
+    takes: z.object({
+      base: objectId,
+      tree: objectId,
+      pack: text.optional(),
+      around: z.object({ ticket, before: lines, after: lines }).optional(),
+    }),
+    gives: objectId,
+  },
+  append: { takes: z.object({ ticket, lines }), gives: nothing },
+  saveOutput: { takes: z.object({ ticket, name: fileName, content: text }), gives: nothing },
+  readOutput: { takes: z.object({ ticket, name: fileName }), gives: text.nullable() },
+  host: { takes: z.object({ ticket, call: hostCallSchema }), gives: z.unknown() },
+  event: { takes: z.object({ ticket, event: loopEventSchema }), gives: nothing },
+} satisfies Api;
+export type RunApi = typeof RUN_API;

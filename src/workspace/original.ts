@@ -1,0 +1,90 @@
+import { createHash } from "node:crypto";
+import type { Warn } from "../transcript/jsonl.js";
+import { type BytePath, toText } from "./byte-paths.js";
+import { FileUpdate } from "./file-update.js";
+import type { Folder } from "./folder.js";
+import { Lock } from "./lock.js";
+import { staysOutOfCopies } from "./relocate.js";
+import type { Store } from "./store.js";
+
+const NAMES_SHOWN = 5;
+
+/** The tree that a store last showed to a worker, from which the next is only a few changes away. */
+const lastShown = new WeakMap<Store, string>();
+
+function namesOf(paths: readonly BytePath[]): string {
+  const more = paths.length - NAMES_SHOWN;
+  return paths.slice(0, NAMES_SHOWN).map(toText).join(", ") + (more > 0 ? ` and ${more} more` : "");
+}
+
+/** A folder on the run's machine that workers mirror. What is in it is what has been saved. No file of secrets leaves it. */
+export class Original {
+  readonly store: Store;
+  readonly folder: Folder;
+  readonly #warn: Warn;
+  readonly #lock: Pick<Lock, "run">;
+  #queuedOffer: Promise<string> | undefined;
+
+  /** `lock` is held by whoever else writes to the folder. */
+  constructor(store: Store, folder: Folder, warn: Warn, lock: Pick<Lock, "run"> = new Lock()) {
+    this.store = store;
+    this.folder = folder;
+    this.#warn = warn;
+    this.#lock = lock;
+  }
+
+  /** The files as they are now. Those who ask while another waits its turn share one answer. */
+  offer(): Promise<string> {
+    this.#queuedOffer ??= this.#lock.run(async () => {
+      this.#queuedOffer = undefined;
+      return this.show((await this.folder.read()).tree);
+    });
+    return this.#queuedOffer;
+  }
+
+  /** `tree` without its secrets. */
+  async show(tree: string): Promise<string> {
+    const { store } = this;
+    const last = lastShown.get(store);
+    const empty = createHash(store.repository.objectFormat).update("tree 0\0").digest("hex");
+    const { shown, withheld } = await this.#withSecretsOf(last ?? empty, tree);
+    if (!last && withheld.length > 0) this.#warn(`Workers get no file that may hold secrets: ${namesOf(withheld)}.`);
+    lastShown.set(store, shown);
+    return shown;
+  }
+
+  /** Adds to the folder what a worker changed from `base` to `work`. Gives what the worker's folder should then hold. */
+  save(base: string, work: string): Promise<string> {
+    const { store, folder } = this;
+    return this.#lock.run(async () => {
+      const { shown: current } = await this.#withSecretsOf(base, (await folder.read()).tree);
+      if (work === base) return current;
+      const tree = current === base ? work : await this.#merge(base, current, work);
+      const update = new FileUpdate(store, folder.root, await store.changes(current, tree));
+      await update.removeHalfWritten();
+      const skipped = await update.write(tree);
+      if (skipped.length > 0) this.#warn(`A worker's changes were not saved over ${namesOf(skipped)}.`);
+      return tree;
+    });
+  }
+
+  /** A conflict stays as markers, which keep the work from being merged until its agent has removed them. */
+  async #merge(base: string, current: string, work: string): Promise<string> {
+    const { store } = this;
+    const start = store.commit(base, [], "Files as last saved");
+    const { tree, conflicts } = await store.merge(start, current, store.commit(work, [start.commit], "Work"));
+    if (conflicts.length > 0) this.#warn(`${namesOf(conflicts)} changed on a worker and here at once, and conflict.`);
+    return tree;
+  }
+
+  /** `tree`, but with every file of secrets as `base` has it. */
+  async #withSecretsOf(base: string, tree: string): Promise<{ shown: string; withheld: BytePath[] }> {
+    const changes = await this.store.changes(base, tree);
+    const secrets = changes.filter(({ path }) => staysOutOfCopies(path));
+    const withheld = secrets.map(({ path }) => path);
+    if (secrets.length === 0) return { shown: tree, withheld };
+    if (secrets.length === changes.length) return { shown: base, withheld };
+    const undone = secrets.map(({ path, before }) => [path, before] as const);
+    return { shown: await this.store.withEntries(tree, undone), withheld };
+  }
+}

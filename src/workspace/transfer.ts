@@ -1,0 +1,77 @@
+// Moves trees between two stores that share no disk.
+import { splitAtNul } from "./byte-paths.js";
+import type { Store } from "./store.js";
+
+const MIB = 2 ** 20;
+/** For one file, and for all that one call changes. A pack is held in memory at both ends. */
+const MOST_MIB = 100;
+const PACK_BYTES = 16 * MIB;
+/** Git's own threshold: with fewer objects, a pack of their own would only slow every later command. */
+const MOST_UNPACKED = 100;
+const HISTORY = /^(HEAD|index|shallow|packed-refs|refs\/.*|objects\/(pack|[0-9a-f]{2})\/.*)$/;
+const PACK = ["pack-objects", "--stdout", "--quiet", "--window=0", "--compression=1"];
+
+export interface ListedObject {
+  id: string;
+  bytes: number;
+}
+
+async function linesOf(output: ReturnType<Store["git"]>): Promise<string[]> {
+  return (await output).bytes.toString().split("\n").filter(Boolean);
+}
+
+function inputOf(lines: readonly string[]): string {
+  return lines.map((line) => `${line}\n`).join("");
+}
+
+/** The objects of `tree`, but for those of `known`, if the store has that. */
+export async function listObjects(store: Store, tree: string, known?: string): Promise<ListedObject[]> {
+  const range = known ? [tree, `^${known}`] : [tree];
+  const { bytes: input } = await store.git(["rev-list", "--objects", "--ignore-missing", ...range]);
+  const sized = await linesOf(store.git(["cat-file", "--batch-check=%(objectname) %(objectsize) %(rest)"], { input }));
+  return sized.map((line) => {
+    const [id = "", size, ...path] = line.split(" ");
+    if (Number(size) > MOST_MIB * MIB)
+      throw new Error(
+        `${path.join(" ")} is over the ${MOST_MIB} MiB that a file may have to travel. Have git ignore it.`,
+      );
+    return { id, bytes: Number(size) };
+  });
+}
+
+/** The places in `ids` of the objects that the store lacks. */
+export async function findMissing(store: Store, ids: readonly string[]): Promise<number[]> {
+  const found = await linesOf(store.git(["cat-file", "--batch-check=there"], { input: inputOf(ids) }));
+  return found.flatMap((line, place) => (line === "there" ? [] : [place]));
+}
+
+/** Packs as many of the first objects as are convenient to send at once. */
+export async function packSome(
+  store: Store,
+  objects: readonly ListedObject[],
+): Promise<{ count: number; pack: Buffer }> {
+  let total = 0;
+  const count = objects.findIndex(({ bytes }) => (total += bytes) >= PACK_BYTES) + 1 || objects.length;
+  const input = inputOf(objects.slice(0, count).map(({ id }) => id));
+  return { count, pack: (await store.git(PACK, { input })).bytes };
+}
+
+export async function packChanges(store: Store, base: string, tree: string): Promise<Buffer> {
+  const { bytes } = await store.git([...PACK, "--revs"], { input: inputOf([tree, `^${base}`]) });
+  if (bytes.length <= MOST_MIB * MIB) return bytes;
+  throw new Error(`Its changes are over the ${MOST_MIB} MiB that can travel at once. Have git ignore what is built.`);
+}
+
+/** With `whole`, git checks that every object is sound and that all it refers to is there. */
+export async function unpack(store: Store, pack: Buffer, whole = false): Promise<void> {
+  const isSmall = pack.length < 12 || pack.readUInt32BE(8) < MOST_UNPACKED;
+  const command = isSmall ? ["unpack-objects", "-q"] : ["index-pack", "--stdin"];
+  await store.git(whole ? [...command, "--strict"] : command, { input: pack });
+}
+
+/** Of a tree that holds a `.git` folder, only the history. Its configuration may have a password, or run anything. */
+export async function historyIn(store: Store, tree: string): Promise<string> {
+  const names = splitAtNul((await store.git(["ls-tree", "-r", "-z", "--name-only", tree])).raw);
+  const others = names.filter((name) => !HISTORY.test(name)).map((name) => [name, undefined] as const);
+  return others.length === 0 ? tree : store.withEntries(tree, others);
+}

@@ -1,0 +1,51 @@
+import { spawn } from "node:child_process";
+import { startWorker, type WorkerOptions } from "brood";
+import { afterAll, beforeAll, describe, onTestFinished } from "vitest";
+import { tempFolder } from "../support/folders.js";
+import { isInstalled, startQueueServer } from "../support/queue-servers.js";
+import { CLI, type scene, until } from "../support/scene.js";
+
+export type QueueKind = "redis" | "postgres";
+export type QueueServer = Awaited<ReturnType<typeof startQueueServer>>;
+type Stage = Pick<Awaited<ReturnType<typeof scene>>, "server">;
+
+/** A suite with a real server of its own. Without that program it is skipped, and says so. */
+export function describeQueue(kind: QueueKind, title: string, body: (server: () => QueueServer) => void): void {
+  if (!isInstalled(kind)) process.stderr.write(`Skipped "${title}" on ${kind}: no such server is installed.\n`);
+  describe.skipIf(!isInstalled(kind))(`${title}, on ${kind}`, () => {
+    let server: QueueServer;
+    beforeAll(async () => {
+      server = await startQueueServer(kind);
+    });
+    afterAll(() => server?.close());
+    body(() => server);
+  });
+}
+
+/** A worker in this process, with a home of its own, for one test. */
+export async function workerOf({ server }: Stage, queue: string, options: WorkerOptions = {}) {
+  const home = options.home ?? tempFolder();
+  const log: string[] = [];
+  const onLog = (_level: string, message: string) => void log.push(message);
+  const worker = await startWorker({ queue, home, apiKey: server.apiKey, baseURL: server.url, onLog, ...options });
+  onTestFinished(() => worker.stop());
+  return Object.assign(worker, { home, log });
+}
+
+/** The built command as a worker, with nothing of this process's environment but its PATH. */
+export async function workerProcess({ server }: Stage, queue: string, flags: string[] = [], env = {}) {
+  const home = tempFolder();
+  const child = spawn(process.execPath, [CLI, "worker", "--queue", queue, ...flags], {
+    cwd: home,
+    env: { PATH: process.env.PATH, HOME: home, BROOD_HOME: home, ...server.env, ...env },
+  });
+  const output = { stderr: "" };
+  child.stderr.setEncoding("utf8").on("data", (text: string) => (output.stderr += text));
+  const done = new Promise<number | null>((resolve) => child.on("close", resolve));
+  onTestFinished(async () => {
+    child.kill("SIGKILL");
+    await done;
+  });
+  await until(() => output.stderr.includes("is ready") || child.exitCode !== null);
+  return { child, output, done, home };
+}
