@@ -1,9 +1,10 @@
 import { APIError } from "@anthropic-ai/sdk/core/error";
-import type { RawContentBlockDelta, RawMessageStreamEvent } from "@anthropic-ai/sdk/resources/messages/messages";
+import type { RawContentBlockDelta } from "@anthropic-ai/sdk/resources/messages/messages";
 import { createParser } from "eventsource-parser";
 import * as z from "zod";
 import { INVALID_INPUT_KEY, type ReplyBlock, replyBlockSchema, type ToolUseBlock } from "../transcript/content.js";
 import { emptyUsage, promptTokens, type Usage } from "../transcript/usage.js";
+import { parseEvent } from "./anthropic-event.js";
 import { searchOf } from "./anthropic-search.js";
 import type { Reply, RequestWatcher } from "./provider.js";
 import type { Assembler } from "./transport.js";
@@ -124,7 +125,7 @@ export class ReplyAssembler implements Assembler {
 
   #onEvent(name: string | undefined, data: string): void {
     if (name === "ping" || this.#stopped) return;
-    const event = JSON.parse(data) as RawMessageStreamEvent | { type: "error" | "ping" };
+    const event = parseEvent(data);
     this.#progressed ||= event.type !== "ping";
     switch (event.type) {
       case "content_block_delta":
