@@ -26,12 +26,9 @@ export function copyForkedHistory(runDir: string, { id, name, parentId, fork }: 
 /** Writes whatever the transcript lacks of its opening, which for a new agent is all of it. */
 export async function writeOpening(agent: Agent, emit: Emit): Promise<void> {
   const { setup, transcript, policy } = agent;
-  const { id, name, parentId, type, prompt } = agent.assignment;
+  const { id, parentId, type, prompt } = agent.assignment;
   const identity = { id, parentId, thread: threadId };
-  if (copyForkedHistory(setup.runDir, agent.assignment, emit)) {
-    const copied = readAgentRecords(runPaths.transcript(setup.runDir, name), () => undefined);
-    for (const record of copied) transcript.state.apply(record);
-  }
+  if (copyForkedHistory(setup.runDir, agent.assignment, emit)) transcript.replay(() => undefined);
   if (!transcript.state.header) {
     const { system, tools } = setup;
     transcript.append({ type: "agent", format: FORMAT, ...identity, model: setup.model.id, system, tools });

@@ -4,7 +4,7 @@ import { messageOf } from "../base/errors.js";
 import { headBytes } from "../base/text.js";
 import { ProcessScope } from "../process/scope.js";
 import { saveOutput } from "../tools/fit-output.js";
-import { AgentTranscript, readAgentRecords, replay } from "../transcript/agent-transcript.js";
+import { AgentTranscript } from "../transcript/agent-transcript.js";
 import { StorageError, type Warn } from "../transcript/jsonl.js";
 import type { Outcome } from "../transcript/outcome.js";
 import { runPaths } from "../transcript/run-paths.js";
@@ -71,7 +71,8 @@ export async function runAgent(
   const warn: Warn = (message) => emit({ type: "warning", message });
   // Each call of a reply may listen for the stop.
   setMaxListeners(0, signal);
-  const transcript = new AgentTranscript(path, replay(existsSync(path) ? readAgentRecords(path, warn) : []));
+  const transcript = new AgentTranscript(path);
+  if (existsSync(path)) transcript.replay(warn);
   const { policy, env } = assignment.surroundings ?? setup;
   const agent: Agent = { assignment, policy, env, setup, transcript, host, signal, processes: new ProcessScope() };
   try {

@@ -1,3 +1,4 @@
+import type { Bytes } from "../transcript/bytes.js";
 import type { Entry } from "../transcript/entry.js";
 import { searchTool } from "./anthropic-search.js";
 import type { ModelRequest } from "./provider.js";
@@ -51,11 +52,11 @@ function breakpointsOf(entries: readonly Entry[]): number[] {
   return ends;
 }
 
-/** The request's JSON in pieces, nearly all of them bytes that exist already. Nothing is copied or serialised again. */
-export function requestBody(request: ModelRequest): Uint8Array[] {
+/** The request's JSON in pieces, nearly all of them bytes that exist already. Nothing is serialised again. */
+export function requestBody(request: ModelRequest): Bytes[] {
   const { entries } = request;
   const breakpoints = request.conversational && !request.ownBreakpoints ? breakpointsOf(entries) : [];
-  const pieces: Uint8Array[] = [headOf(request), OPEN_FIRST];
+  const pieces: Bytes[] = [headOf(request), OPEN_FIRST];
   let assistant = false;
   for (const [index, { kind, bytes }] of entries.entries()) {
     if ((kind === "reply") !== assistant) {

@@ -1,4 +1,3 @@
-import { BaseAnthropic } from "@anthropic-ai/sdk/client";
 import { APIError } from "@anthropic-ai/sdk/core/error";
 import * as z from "zod";
 import { requestBody } from "./anthropic-request.js";
@@ -6,7 +5,8 @@ import { ReplyAssembler } from "./anthropic-stream.js";
 import { assumedInfo } from "./catalog.js";
 import type { ErrorReport } from "./faults.js";
 import type { Connection, Provider } from "./provider.js";
-import { CLIENT_OPTIONS, Endpoint, type Route } from "./transport.js";
+import type { Route } from "./route.js";
+import { Endpoint, type Refusal } from "./transport.js";
 
 const supportSchema = z.object({ supported: z.boolean() }).nullish();
 const modelSchema = z.object({
@@ -20,6 +20,10 @@ const modelSchema = z.object({
     .nullish(),
 });
 
+function errorOf({ status, body, text, headers, request }: Refusal): APIError {
+  return APIError.generate(status, body, text, headers, { request });
+}
+
 function reportOf(error: unknown): ErrorReport | undefined {
   if (!(error instanceof APIError)) return undefined;
   const { status, type, errorCode: code, apiMessage, headers } = error as APIError;
@@ -27,12 +31,11 @@ function reportOf(error: unknown): ErrorReport | undefined {
   return { status, type, code, message, header: (name) => headers?.get(name) };
 }
 
-export function anthropicProvider({ apiKey, baseURL }: Connection, route: Route): Provider {
-  const client = new BaseAnthropic({ ...CLIENT_OPTIONS, apiKey, baseURL, openTelemetry: false });
-  const endpoint = new Endpoint(client, route, apiKey, reportOf);
+export function anthropicProvider(connection: Connection, route: Route): Provider {
+  const endpoint = new Endpoint({ streamPath: "/v1/messages", errorOf, reportOf }, connection, route);
   return {
     send: (request, watcher) =>
-      endpoint.stream("/v1/messages", requestBody(request), watcher, (onStart) => new ReplyAssembler(watcher, onStart)),
+      endpoint.stream(requestBody(request), watcher, (onStart) => new ReplyAssembler(watcher, onStart)),
 
     async lookUp(model, signal) {
       const found = await endpoint.lookUp(`/v1/models/${encodeURIComponent(model)}`, signal);

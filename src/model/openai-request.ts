@@ -116,8 +116,8 @@ function tailOf(request: ModelRequest, isOpenAI: boolean): Buffer {
 }
 
 /** The request's JSON in pieces. An entry is translated once, however many requests hold it. */
-export function chatRequestBody(request: ModelRequest, isOpenAI: boolean): Uint8Array[] {
-  const pieces: Uint8Array[] = [headOf(request)];
+export function chatRequestBody(request: ModelRequest, isOpenAI: boolean): Buffer[] {
+  const pieces: Buffer[] = [headOf(request)];
   const images: Buffer[] = [];
   const texts: Buffer[] = [];
   const endUserTurn = (): void => void pieces.push(...userMessage(images.splice(0), texts.splice(0)));

@@ -1,4 +1,3 @@
-import { OpenAI } from "openai/client";
 import { APIError } from "openai/core/error";
 import * as z from "zod";
 import { assumedInfo, type ModelInfo } from "./catalog.js";
@@ -6,7 +5,8 @@ import type { ErrorReport, Fault } from "./faults.js";
 import { chatRequestBody, servedName } from "./openai-request.js";
 import { ChatAssembler } from "./openai-stream.js";
 import type { Connection, Provider } from "./provider.js";
-import { CLIENT_OPTIONS, Endpoint, type Route } from "./transport.js";
+import type { Route } from "./route.js";
+import { Endpoint, type Refusal } from "./transport.js";
 
 const size = z.int().positive().nullish().catch(undefined);
 const modelSchema = z.object({
@@ -17,17 +17,10 @@ const modelSchema = z.object({
 });
 const listSchema = z.object({ data: z.array(modelSchema) });
 
-class ChatClient extends OpenAI {
-  /** The SDK drops a body that has no `error` field, as vLLM's and many gateways' have not. */
-  protected override makeStatusError(
-    status: number,
-    body: object | undefined,
-    message: string | undefined,
-    headers: Headers,
-  ): APIError {
-    const error = (body as { error?: unknown } | null | undefined)?.error ?? body;
-    return super.makeStatusError(status, { error }, message, headers);
-  }
+/** The SDK drops a body that has no `error` field, as vLLM's and many gateways' have not. */
+function errorOf({ status, body, text, headers }: Refusal): APIError {
+  const error = (body as { error?: unknown } | null | undefined)?.error ?? body;
+  return APIError.generate(status, { error }, text, headers);
 }
 
 function reportOf(error: unknown): ErrorReport | undefined {
@@ -63,22 +56,15 @@ async function lookUp(endpoint: Endpoint, model: string, signal: AbortSignal): P
 }
 
 /** Chat completions, as OpenAI, Ollama, vLLM and OpenRouter serve them. */
-export function openaiProvider({ apiKey, baseURL }: Connection, route: Route): Provider {
-  // The SDK insists on a key, which a local server does not need.
-  const client = new ChatClient({ ...CLIENT_OPTIONS, apiKey: apiKey || "none", adminAPIKey: null, baseURL });
-  const endpoint = new Endpoint(client, route, apiKey, reportOf);
-  const isOpenAI = /(^|\.)api\.openai\.com$/.test(new URL(baseURL).hostname);
+export function openaiProvider(connection: Connection, route: Route): Provider {
+  const endpoint = new Endpoint({ streamPath: "/chat/completions", errorOf, reportOf }, connection, route);
+  const isOpenAI = /(^|\.)api\.openai\.com$/.test(new URL(connection.baseURL).hostname);
   return {
     async send(request, watcher) {
       if (request.webSearch)
         return { fault: "invalid", message: "Web search needs a Claude model.", maybeBilled: false };
       const body = chatRequestBody(request, isOpenAI);
-      return endpoint.stream(
-        "/chat/completions",
-        body,
-        watcher,
-        (onStart) => new ChatAssembler(request, watcher, onStart),
-      );
+      return endpoint.stream(body, watcher, (onStart) => new ChatAssembler(request, watcher, onStart));
     },
     lookUp: (model, signal) => lookUp(endpoint, model, signal),
   };

@@ -1,6 +1,7 @@
 import { anthropicProvider } from "./anthropic.js";
+import { identityOf } from "./headers.js";
 import type { Connection, Provider } from "./provider.js";
-import { openRoute } from "./transport.js";
+import { openRoute } from "./route.js";
 
 const byAddress = new Map<string, Promise<Provider>>();
 const byConnection = new WeakMap<Connection, Promise<Provider>>();
@@ -14,7 +15,7 @@ async function open(connection: Connection): Promise<Provider> {
 export function providerFor(connection: Connection): Promise<Provider> {
   let provider = byConnection.get(connection);
   if (provider) return provider;
-  const key = JSON.stringify(connection);
+  const key = identityOf(connection);
   provider = byAddress.get(key) ?? open(connection);
   byAddress.set(key, provider);
   byConnection.set(connection, provider);

@@ -1,4 +1,5 @@
 import { type AgentRecord, type AgentRecordOf, isLimit, type Limit, type Notice } from "./agent-records.js";
+import type { Bytes } from "./bytes.js";
 import { resultText, type ToolDefinition, text, textOf } from "./content.js";
 import { Conversation } from "./conversation.js";
 import { makeEntry } from "./entry.js";
@@ -83,7 +84,7 @@ export class AgentState {
   #lastReport = "";
 
   /** `bytes` is the record's content as serialised, when the caller has it already. */
-  apply(record: AgentRecord, bytes?: Buffer): void {
+  apply(record: AgentRecord, bytes?: Bytes): void {
     if (record.n !== this.lastRecord + 1) this.hasGap = true;
     this.lastRecord = Math.max(this.lastRecord, record.n);
     switch (record.type) {
@@ -161,7 +162,7 @@ export class AgentState {
     };
   }
 
-  #applyUser(record: AgentRecordOf<"user">, bytes: Buffer | undefined): void {
+  #applyUser(record: AgentRecordOf<"user">, bytes: Bytes | undefined): void {
     this.conversation.closeCalls(record.n, LOST_RESULT);
     this.conversation.add(makeEntry(record.n, record.kind, record.content, bytes));
     this.folder = record.folder ?? this.folder;
@@ -182,7 +183,7 @@ export class AgentState {
     if (isLimit(record.notice)) this.stint.wrapUp = { limit: record.notice, answered: false };
   }
 
-  #applyReply(record: AgentRecordOf<"reply">, bytes: Buffer | undefined): void {
+  #applyReply(record: AgentRecordOf<"reply">, bytes: Bytes | undefined): void {
     const { conversation, stint } = this;
     const { n, stopReason, stopDetail, maxTokens, rationed = false, discarded = false } = record;
     const uses = record.content.filter((block) => block.type === "tool_use");
@@ -206,7 +207,7 @@ export class AgentState {
     if (stopReason === "max_tokens") this.cutAtTokens = maxTokens;
   }
 
-  #applyResult(record: AgentRecordOf<"tool_result">, bytes: Buffer | undefined): void {
+  #applyResult(record: AgentRecordOf<"tool_result">, bytes: Bytes | undefined): void {
     const { conversation, deeds, stint } = this;
     const [block] = record.content;
     if (record.seen) this.seen.set(record.seen.path, record.seen.version);

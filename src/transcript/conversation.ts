@@ -142,7 +142,9 @@ export function compacted(entries: readonly Entry[], rewrite: Rewrite): Entry[] 
     if (entry === lastRemoved && rewrite.content.length > 0) return [makeEntry(rewrite.n, "summary", rewrite.content)];
     if (replyRemoved) return [];
     if (entry.kind !== "reply") return [entry];
-    const spoken = blocksOf(entry).filter((block) => !isThinking(block));
+    const blocks = blocksOf(entry);
+    if (blocks.length > 0 && !blocks.some(isThinking)) return [entry];
+    const spoken = blocks.filter((block) => !isThinking(block));
     return spoken.length > 0 ? [makeEntry(entry.n, "reply", spoken)] : [];
   });
 }

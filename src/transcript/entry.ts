@@ -1,14 +1,15 @@
 import { BYTES_PER_TOKEN } from "../base/text.js";
+import type { Bytes } from "./bytes.js";
 import { type Block, serializeBlocks } from "./content.js";
 
 /** The most that current models count for one image, however large. */
 const IMAGE_TOKENS = 4800;
 
-/** One record's share of the conversation. It is held as the bytes that are sent, and parsed only by compaction. */
+/** One record's share of the conversation. It is the bytes that are sent, mostly left on disk, and is seldom parsed. */
 export interface Entry {
   readonly n: number;
   readonly kind: "prompt" | "message" | "reports" | "notice" | "summary" | "reply" | "result";
-  readonly bytes: Buffer;
+  readonly bytes: Bytes;
   /** The size in bytes of text. An image counts for its tokens, not its encoding. */
   readonly size: number;
   /** For a result, the tool that gave it. */
@@ -20,7 +21,7 @@ export function makeEntry(
   n: number,
   kind: Entry["kind"],
   blocks: readonly Block[],
-  bytes: Buffer = Buffer.from(serializeBlocks(blocks)),
+  bytes: Bytes = Buffer.from(serializeBlocks(blocks)),
   tool?: string,
 ): Entry {
   let size = bytes.length;

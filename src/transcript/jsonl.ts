@@ -1,6 +1,7 @@
 import { closeSync, fstatSync, openSync, readSync, writeSync } from "node:fs";
 import * as z from "zod";
 import { codeOf, messageOf, UsageError } from "../base/errors.js";
+import { type GrowingFile, StoredBytes } from "./bytes.js";
 
 /** The version of the stored format, held by the first record of every file. */
 export const FORMAT = 1;
@@ -11,6 +12,8 @@ export type Draft<Stamped> = Stamped extends unknown ? Omit<Stamped, "n" | "at">
 
 const NEWLINE = 0x0a;
 const CHUNK_BYTES = 64 * 1024;
+/** In UTF-8, for one UTF-16 code unit. */
+const MOST_BYTES_PER_UNIT = 3;
 
 /** A record could not be stored, most often because the disk is full. */
 export class StorageError extends Error {
@@ -19,23 +22,45 @@ export class StorageError extends Error {
   }
 }
 
+const encoded = Buffer.allocUnsafeSlow(4 * CHUNK_BYTES);
+
+/** Valid until the next call. A buffer for each line would be garbage outside the heap, which forces full collections. */
+function encode(line: string): Buffer {
+  const surelyFits = line.length * MOST_BYTES_PER_UNIT <= encoded.length;
+  return surelyFits ? encoded.subarray(0, encoded.write(line)) : Buffer.from(line);
+}
+
 /** Appends whole lines, each handed to the kernel before the call returns, so that a kill loses none. */
-export class LineWriter {
-  readonly #path: string;
+export class LineWriter implements GrowingFile {
+  readonly path: string;
   #fd: number | undefined;
+  #size = 0;
 
   constructor(path: string) {
-    this.#path = path;
+    this.path = path;
   }
 
-  write(line: Uint8Array): void {
+  /** Gives the line as it now stands in the file. */
+  write(line: string | Buffer): StoredBytes {
+    const bytes = typeof line === "string" ? encode(line) : line;
     try {
       const fd = this.#fd ?? this.#open();
-      for (let written = 0; written < line.length; ) written += writeSync(fd, line, written);
+      for (let written = 0; written < bytes.length; ) written += writeSync(fd, bytes, written);
     } catch (error) {
       // Opening again ends the torn line, so it cannot swallow the next one.
       this.close();
-      throw new StorageError(this.#path, error);
+      throw new StorageError(this.path, error);
+    }
+    this.#size += bytes.length;
+    return new StoredBytes(this, this.#size - bytes.length, bytes.length);
+  }
+
+  read(target: Buffer, position: number): number {
+    const fd = this.#fd ?? openSync(this.path, "r");
+    try {
+      return readSync(fd, target, 0, target.length, position);
+    } finally {
+      if (fd !== this.#fd) closeSync(fd);
     }
   }
 
@@ -45,12 +70,12 @@ export class LineWriter {
   }
 
   #open(): number {
-    const fd = openSync(this.#path, "a+", 0o600);
+    const fd = openSync(this.path, "a+", 0o600);
     this.#fd = fd;
     const { size } = fstatSync(fd);
     const last = Buffer.of(NEWLINE);
     if (size > 0) readSync(fd, last, 0, 1, size - 1);
-    if (last[0] !== NEWLINE) writeSync(fd, "\n");
+    this.#size = last[0] === NEWLINE ? size : size + writeSync(fd, "\n");
     return fd;
   }
 }

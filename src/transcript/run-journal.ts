@@ -31,7 +31,7 @@ export class RunJournal {
   /** Appends a record that has its number and time already. */
   copy(record: RunRecord): void {
     this.state.apply(record);
-    this.#writer.write(Buffer.from(`${JSON.stringify(record)}\n`));
+    this.#writer.write(`${JSON.stringify(record)}\n`);
   }
 
   close(): void {

@@ -5,6 +5,7 @@ import { messageOf } from "../base/errors.js";
 import type { AgentSetup, Assignment } from "../loop/agent.js";
 import type { Emit } from "../loop/events.js";
 import { type Host, Paused, type Stop } from "../loop/host.js";
+import { knownHeaders } from "../model/headers.js";
 import type { Outcome } from "../transcript/outcome.js";
 import { type FromThread, Link, type ThreadTask, type ToThread } from "./protocol.js";
 
@@ -98,7 +99,7 @@ export class AgentThread {
       ticket,
       assignment: job.assignment,
       setupId: known ?? ticket,
-      setup: known ? undefined : job.setup,
+      ...(!known && { setup: job.setup, headers: knownHeaders(Object.values(job.setup.connections)) }),
     };
     this.#setupIds.set(job.setup, task.setupId);
     this.#jobs.set(ticket, job);

@@ -2,6 +2,7 @@ import { type MessagePort, receiveMessageOnPort } from "node:worker_threads";
 import type { AgentSetup, Assignment } from "../loop/agent.js";
 import type { LoopEvent } from "../loop/events.js";
 import type { Host, Stop } from "../loop/host.js";
+import type { KnownHeaders } from "../model/headers.js";
 
 /** What a thread is given to run one agent. */
 export interface ThreadTask {
@@ -9,8 +10,9 @@ export interface ThreadTask {
   ticket: number;
   assignment: Assignment;
   setupId: number;
-  /** Sent with the first task that uses it. */
+  /** These are sent with the first task that uses the setup. */
   setup?: AgentSetup;
+  headers?: KnownHeaders;
 }
 
 type HostCall = { [Method in keyof Host]: { method: Method; args: Parameters<Host[Method]> } }[keyof Host];
@@ -28,11 +30,15 @@ export type ToThread =
   | { type: "forget"; setupId: number }
   | { type: "ping" };
 
+const SOON_MS = 20;
+
 /** One end of the port that all agents on a thread share. What is sent in one turn of the event loop goes together. */
 export class Link<Outgoing, Incoming> {
   readonly #port: MessagePort;
   readonly #receive: (messages: Incoming[]) => void;
   #outbox: Outgoing[] = [];
+  #isDue = false;
+  #patience: NodeJS.Timeout | undefined;
 
   constructor(port: MessagePort, onMessage: (message: Incoming) => void) {
     this.#port = port;
@@ -44,7 +50,22 @@ export class Link<Outgoing, Incoming> {
   }
 
   send(message: Outgoing): void {
-    if (this.#outbox.push(message) === 1) setImmediate(() => this.flush());
+    this.#outbox.push(message);
+    if (this.#isDue) return;
+    this.#isDue = true;
+    setImmediate(() => {
+      this.#isDue = false;
+      this.flush();
+    });
+  }
+
+  /** For what nobody waits on. It goes with the next message, or soon, since to wake a thread costs more than a message. */
+  sendSoon(message: Outgoing): void {
+    this.#outbox.push(message);
+    this.#patience ??= setTimeout(() => {
+      this.#patience = undefined;
+      this.flush();
+    }, SOON_MS);
   }
 
   flush(): void {

@@ -3,6 +3,7 @@ import type { MessagePort } from "node:worker_threads";
 import type { AgentSetup } from "../loop/agent.js";
 import { type Host, Paused } from "../loop/host.js";
 import { runAgent } from "../loop/run-agent.js";
+import { adoptHeaders } from "../model/headers.js";
 import type { Outcome } from "../transcript/outcome.js";
 import { type FromThread, Link, type ThreadTask, type ToThread } from "./protocol.js";
 
@@ -73,13 +74,14 @@ export function connect(port: MessagePort): void {
   link = new Link(port, onMessage);
 }
 
-export async function run({ ticket, assignment, setupId, setup }: ThreadTask): Promise<Outcome> {
+export async function run({ ticket, assignment, setupId, setup, headers }: ThreadTask): Promise<Outcome> {
   if (setup) setups.set(setupId, setup);
+  if (headers) adoptHeaders(headers);
   try {
     const { signal } = controllerOf(ticket);
     const shared = setups.get(setupId) as AgentSetup;
     return await runAgent(shared, assignment, remoteHost(ticket), signal, (event) =>
-      link.send({ type: "event", ticket, event }),
+      link.sendSoon({ type: "event", ticket, event }),
     );
   } finally {
     controllers.delete(ticket);

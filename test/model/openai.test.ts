@@ -8,7 +8,7 @@ import { assumedInfo } from "../../src/model/catalog.js";
 import { chatRequestBody } from "../../src/model/openai-request.js";
 import { openaiProvider } from "../../src/model/openai.js";
 import type { ModelRequest, Reply, RequestWatcher } from "../../src/model/provider.js";
-import { openRoute } from "../../src/model/transport.js";
+import { openRoute } from "../../src/model/route.js";
 import { type Block, text, toolResult } from "../../src/transcript/content.js";
 import { type Entry, makeEntry } from "../../src/transcript/entry.js";
 

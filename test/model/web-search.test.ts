@@ -3,7 +3,7 @@ import { ReplyAssembler } from "../../src/model/anthropic-stream.js";
 import { anthropicProvider } from "../../src/model/anthropic.js";
 import { assumedInfo } from "../../src/model/catalog.js";
 import type { WebSearch } from "../../src/model/provider.js";
-import { openRoute } from "../../src/model/transport.js";
+import { openRoute } from "../../src/model/route.js";
 import { type ScriptedMessage, startScriptedServer } from "../../src/testing/index.js";
 import { text } from "../../src/transcript/content.js";
 import { makeEntry } from "../../src/transcript/entry.js";

@@ -5,7 +5,8 @@ import { expect, test } from "vitest";
 import { requestBody } from "../../src/model/anthropic-request.js";
 import { assumedInfo } from "../../src/model/catalog.js";
 import type { AgentState } from "../../src/transcript/agent-state.js";
-import { AgentTranscript, readAgentRecords, replay } from "../../src/transcript/agent-transcript.js";
+import { AgentTranscript } from "../../src/transcript/agent-transcript.js";
+import { StoredBytes } from "../../src/transcript/bytes.js";
 import { text, toolResult } from "../../src/transcript/content.js";
 import { emptyUsage } from "../../src/transcript/usage.js";
 import { tempFolder } from "../support/folders.js";
@@ -91,6 +92,12 @@ function record(path: string, steps: Step[]) {
   return transcript.state;
 }
 
+function replay(path: string, warn: (warning: string) => void) {
+  const transcript = new AgentTranscript(path);
+  transcript.replay(warn);
+  return transcript.state;
+}
+
 function bodyOf({ conversation: { entries } }: AgentState) {
   const request = {
     model: assumedInfo("m"),
@@ -101,7 +108,7 @@ function bodyOf({ conversation: { entries } }: AgentState) {
     effort: undefined,
     conversational: true,
   };
-  return Buffer.concat(requestBody(request)).toString();
+  return requestBody(request).join("");
 }
 
 function expectValid(body: string) {
@@ -121,7 +128,7 @@ test("a replay gives the live state, and the very bytes of its next request", ()
   fc.assert(
     fc.property(fc.array(anyStep, { maxLength: 15 }), (steps) => {
       const live = record(path, steps);
-      const replayed = replay(readAgentRecords(path, expect.unreachable));
+      const replayed = replay(path, expect.unreachable);
       expect(bodyOf(replayed)).toBe(bodyOf(live));
       const facts = (state: AgentState) => [
         state.conversation.tokens,
@@ -147,7 +154,7 @@ test("the history stays valid whichever lines are damaged, and each is named", (
       const damaged = new Set(steps.length > 0 ? picks.map((pick) => 2 + (pick % (lines.length - 4))) : []);
       writeFileSync(path, lines.map((line, index) => (damaged.has(index) ? line.slice(0, 30) : line)).join("\n"));
       const warnings: string[] = [];
-      expectValid(bodyOf(replay(readAgentRecords(path, (warning) => warnings.push(warning)))));
+      expectValid(bodyOf(replay(path, (warning) => warnings.push(warning))));
       expect(new Set(warnings.map((warning) => Number(/line (\d+)/.exec(warning)?.[1]) - 1))).toEqual(damaged);
     }),
     { numRuns: 300 },
@@ -156,9 +163,36 @@ test("the history stays valid whichever lines are damaged, and each is named", (
 
 test("a record longer than the reader's buffer, and one after a run of NUL bytes, are read whole", () => {
   const path = join(tempFolder(), "agent.jsonl");
-  const live = record(path, [{ say: "é".repeat(200_000) }]);
+  const live = bodyOf(record(path, [{ say: "é".repeat(200_000) }]));
   writeFileSync(path, readFileSync(path, "utf8").replace('\n{"n":3', '\n\0\0\0{"n":3'));
   const warnings: string[] = [];
-  expect(bodyOf(replay(readAgentRecords(path, (warning) => warnings.push(warning))))).toBe(bodyOf(live));
+  expect(bodyOf(replay(path, (warning) => warnings.push(warning)))).toBe(live);
   expect(warnings).toEqual([expect.stringContaining("line 3 is damaged")]);
+});
+
+test("a history stays on disk, live or replayed, but for a line that was written another way", () => {
+  const path = join(tempFolder(), "agent.jsonl");
+  const onDisk = ({ conversation }: AgentState) =>
+    conversation.entries.map(({ bytes }) => bytes instanceof StoredBytes);
+  const live = record(path, [{ say: "é" }]);
+  const body = bodyOf(live);
+  expect(onDisk(live)).toEqual([true, true, true]);
+  expect(onDisk(replay(path, expect.unreachable))).toEqual([true, true, true]);
+
+  writeFileSync(path, readFileSync(path, "utf8").replace('"é"', ' "\\u00e9" '));
+  const edited = replay(path, expect.unreachable);
+  expect(onDisk(edited)).toEqual([true, false, true]);
+  expect(bodyOf(edited)).toBe(body);
+});
+
+test("what is appended after a torn last line is found where it was written", () => {
+  const path = join(tempFolder(), "agent.jsonl");
+  record(path, []);
+  writeFileSync(path, '{"n":4,"at":', { flag: "a" });
+  const transcript = new AgentTranscript(path);
+  transcript.replay(() => undefined);
+  transcript.append({ type: "user", kind: "message", content: [text("née")] });
+  transcript.close();
+  expect(bodyOf(transcript.state)).toContain('{"type":"text","text":"née"');
+  expect(bodyOf(replay(path, () => undefined))).toBe(bodyOf(transcript.state));
 });

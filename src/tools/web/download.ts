@@ -3,7 +3,7 @@ import { isIP, type LookupFunction } from "node:net";
 import { getProxyForUrl } from "proxy-from-env";
 import { codeOf, messageOf } from "../../base/errors.js";
 import { oneLine } from "../../base/text.js";
-import { openRoute } from "../../model/transport.js";
+import { openRoute } from "../../model/route.js";
 import type { ToolContext } from "../tool.js";
 import { isLoopback, isPrivateAddress, type Lookup } from "./addresses.js";
 import { readBody } from "./body.js";
