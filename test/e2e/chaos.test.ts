@@ -6,6 +6,7 @@ import { call, type ScriptedReply, type ScriptedRequest } from "brood/testing";
 import { expect, test } from "vitest";
 import { isAlive } from "../support/processes.js";
 import { scene, statuses, task, until } from "../support/scene.js";
+import { seeded } from "../support/seeded.js";
 
 const KILLS = Number(process.env.CHAOS_KILLS ?? 12);
 const SEED = Number(process.env.CHAOS_SEED ?? 1);
@@ -16,21 +17,13 @@ const FAULTS: ScriptedReply[] = [
   ...(["reset", "drop", "close", "overloaded", "stall"] as const).map((fault) => ({ text: "lost words", fault })),
 ];
 
-function seeded(seed: number) {
-  let state = seed;
-  return (below: number) => {
-    state = (state * 48_271) % 2_147_483_647;
-    return state % below;
-  };
-}
-
 const nameOf = ({ prompt, item }: ScriptedRequest) => item ?? prompt;
 const lastStepIn = (text: string) => Math.max(0, ...[...text.matchAll(/STEP (\d+)/g)].map(([, step]) => Number(step)));
 
 test(`a nested job of 50 children survives ${KILLS} kills and a faulty server (seed ${SEED})`, {
   timeout: 60_000 + KILLS * 5000,
 }, async () => {
-  const random = seeded(SEED * 7919);
+  const random = seeded(SEED);
   let kills = 0;
   // Leaves end one after another as the kills go on, and the last only when they are over.
   const endsAfter = (name: string) => ((Number(/\d+/.exec(name)?.[0]) * 4 + Number(name.at(-1)) + 1) * KILLS) / 40;
