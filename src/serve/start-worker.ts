@@ -102,7 +102,7 @@ export async function startWorker(options: WorkerOptions): Promise<FleetWorker> 
     onDrained = resolve;
   }).then(async () => {
     clearTimeout(deadline);
-    const lastWords = Promise.all([announcer.withdraw(), dispatcher.close()]);
+    const lastWords = Promise.allSettled([announcer.withdraw(), dispatcher.close()]);
     machine.abortSetups();
     await dispatcher.drain();
     await machine.close();

@@ -1,4 +1,5 @@
 import { spawn } from "node:child_process";
+import { type AddressInfo, connect, createServer } from "node:net";
 import { startWorker, type WorkerOptions } from "brood";
 import { afterAll, beforeAll, describe, onTestFinished } from "vitest";
 import { tempFolder } from "../support/folders.js";
@@ -48,4 +49,24 @@ export async function workerProcess({ server }: Stage, queue: string, flags: str
   });
   await until(() => output.stderr.includes("is ready") || child.exitCode !== null);
   return { child, output, done, home };
+}
+
+/** Stands before the queue server, and keeps all that is sent to it. */
+export async function tap(url: string) {
+  const heard: Buffer[] = [];
+  const relay = createServer((client) => {
+    const upstream = connect(Number(new URL(url).port), "127.0.0.1");
+    client
+      .on("data", (bytes: Buffer) => heard.push(bytes))
+      .pipe(upstream)
+      .pipe(client);
+    for (const socket of [client, upstream]) socket.on("error", () => undefined);
+  });
+  await new Promise<void>((resolve) => relay.listen(0, "127.0.0.1", resolve));
+  onTestFinished(() => void relay.close());
+  return {
+    url: `redis://127.0.0.1:${(relay.address() as AddressInfo).port}`,
+    text: () => Buffer.concat(heard).toString(),
+    bytes: () => Buffer.concat(heard).length,
+  };
 }

@@ -9,6 +9,7 @@ import {
   type RelayOptions,
   Worker,
 } from "bullmq";
+import type { Redis } from "ioredis";
 import { codeOf, messageOf, UsageError } from "../../base/errors.js";
 import { lacksPassword, passwordsIn, queueKindOf, withoutPassword } from "../../config/queue-url.js";
 import type { Warn } from "../../transcript/jsonl.js";
@@ -32,10 +33,16 @@ interface Driver {
 }
 
 async function redisDriver(address: string, onError: (error: unknown) => void): Promise<Driver> {
-  const { Redis } = await import("ioredis");
-  const client = new Redis(address, { maxRetriesPerRequest: null, retryStrategy: () => RECONNECT_MS });
-  client.on("error", onError);
-  return { connection: client, disconnect: () => client.disconnect() };
+  const { Redis: Client } = await import("ioredis");
+  const clients = new Set<Redis>();
+  // BullMQ makes more connections from the first, and cannot close those while the server is down.
+  const connect = (overrides?: object): Redis => {
+    const options = { maxRetriesPerRequest: null, retryStrategy: () => RECONNECT_MS, ...overrides };
+    const client = Object.assign(new Client(address, options), { duplicate: connect });
+    clients.add(client.on("error", onError));
+    return client;
+  };
+  return { connection: connect(), disconnect: () => clients.forEach((client) => client.disconnect()) };
 }
 
 function postgresDriver(connectionString: string): Driver {
