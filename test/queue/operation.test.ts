@@ -68,7 +68,7 @@ for (const kind of ["redis", "postgres"] as const) {
       );
       const { queue } = await joinQueue(server().url);
       await workerOf(stage, server().url, { concurrency: 4 });
-      const waiting = async () => (await queue.getJobs(["prioritized"])).map(({ priority }) => priority).sort();
+      const waiting = async () => (await queue.getJobs(["prioritized"])).map(({ priority }) => priority);
       const large = stage.map({ items: itemsOf("L", 30), concurrency: 30, queue: server().url });
       await until(() => held.size === 4);
       const small = stage.map({ items: itemsOf("S", 6), concurrency: 3, queue: server().url });
