@@ -23,7 +23,7 @@ export type { Limits } from "./orchestrator/limits.js";
 export { type MapOptions, map, type RunOptions, run } from "./orchestrator/new-run.js";
 export type { Question } from "./orchestrator/questions.js";
 export { type Removed, type RemoveOptions, remove, runsOlderThan } from "./orchestrator/remove.js";
-export type { AgentResult, ModelUsage, PermissionDenial, RunResult } from "./orchestrator/result.js";
+export type { AgentResult, CacheFigures, ModelUsage, PermissionDenial, RunResult } from "./orchestrator/result.js";
 export { type RedoOptions, type ResumeOptions, redo, resume } from "./orchestrator/resume.js";
 export { listRuns, type RunListing } from "./orchestrator/run-list.js";
 export type { CommonOptions } from "./orchestrator/run-options.js";

@@ -16,7 +16,7 @@ import { type CommonOptions, optionsSchema } from "./run-options.js";
 const PROBE = { prompt: "Say OK.", maxTokens: 16, stallMs: 30_000 };
 
 export interface Check {
-  name: "settings" | "key" | "models" | "quota" | "git" | "sandbox";
+  name: "settings" | "key" | "models" | "quota" | "git" | "sandbox" | "queue";
   /** Only what runs with these options need can have `failed`. */
   status: "ok" | "warning" | "failed" | "skipped";
   detail: string;
@@ -128,6 +128,15 @@ async function checkMachine({ settings, isolates }: Plan): Promise<Check[]> {
   ];
 }
 
+async function checkQueue(address: string, { settings }: Plan): Promise<Finding> {
+  const { QueueServer } = await import("../worker/queue/server.js");
+  const { readStatuses } = await import("../worker/queue/roster.js");
+  const server = await QueueServer.connect(address, settings.queueLease, () => undefined);
+  const workers = await readStatuses(server).finally(() => server.close());
+  const detail = `${server.address} has ${plural(workers.length, "worker")}.`;
+  return workers.length > 0 ? passed(detail) : { status: "warning", detail: `${detail} A run would wait for one.` };
+}
+
 /** Checks what a run with these options needs. It makes one tiny paid request, and starts no hook or server. */
 export async function doctor(options: CommonOptions = {}): Promise<Diagnosis> {
   const { signal = new AbortController().signal } = parseOptions(optionsSchema, options);
@@ -136,5 +145,7 @@ export async function doctor(options: CommonOptions = {}): Promise<Diagnosis> {
   const { plan } = await planAsTrusted(settings.status === "failed" ? { ...options, settingSources: [] } : options);
   const [api, machine] = await Promise.all([checkApi(plan, signal), checkMachine(plan)]);
   const checks: Check[] = [{ name: "settings", ...settings }, ...api.checks, ...machine];
+  const { queueUrl } = plan;
+  if (queueUrl) checks.push({ name: "queue", ...(await attempt(() => checkQueue(queueUrl, plan))) });
   return { ok: checks.every(({ status }) => status !== "failed"), checks, cost_usd: api.usd };
 }

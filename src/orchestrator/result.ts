@@ -67,7 +67,14 @@ export interface PermissionDenial {
   flag: string | null;
 }
 
-export interface RunResult {
+export interface CacheFigures {
+  /** The share of all input tokens that was read from the cache, from 0 to 1. Null before any input. */
+  cache_read_share: number | null;
+  /** What the run cost less than with no cache, net of the premium on writes and of renewals. Null if a price is unknown. */
+  cache_saved_usd: number | null;
+}
+
+export interface RunResult extends CacheFigures {
   type: "result";
   subtype:
     | "success"
@@ -95,10 +102,6 @@ export interface RunResult {
   /** The most that requests can have cost whose reply never arrived whole. It counts against the budget. */
   unconfirmed_usd: number | null;
   usage: Usage;
-  /** The share of all input tokens that was read from the cache, from 0 to 1. Null before any input. */
-  cache_read_share: number | null;
-  /** What the run cost less than with no cache, net of the premium on writes and of renewals. Null if a price is unknown. */
-  cache_saved_usd: number | null;
   modelUsage: Record<string, ModelUsage>;
   permission_denials: PermissionDenial[];
   /** Calls that wait for approval. */
@@ -172,6 +175,21 @@ function subtypeOf(status: AgentStatus, reason: string | null): RunResult["subty
   return reason?.startsWith(OUT_OF_DOLLARS) ? "error_max_budget_usd" : "error_during_execution";
 }
 
+function usageOf({ byModel }: RunState): Usage {
+  const usage = emptyUsage();
+  for (const account of byModel.values()) addUsage(usage, account.usage);
+  return usage;
+}
+
+export function cacheFiguresOf(state: RunState): CacheFigures {
+  const usage = usageOf(state);
+  const input = promptTokens(usage);
+  return {
+    cache_read_share: input > 0 ? usage.cache_read_input_tokens / input : null,
+    cache_saved_usd: state.savedUsd,
+  };
+}
+
 /** A run with no `run_end` is running if a process holds it, and was killed if none does. */
 export function buildResult(state: RunState, dir: string, live: boolean): RunResult {
   const { header, root, end } = state;
@@ -191,10 +209,9 @@ export function buildResult(state: RunState, dir: string, live: boolean): RunRes
     parent.summary = `${plural(root.children.length, "item")}: ${countByStatus(root.children)}.`;
   if (header.kind === "suite") parent.summary = `${plural(state.suite.record?.attempts.length ?? 0, "attempt")}.`;
 
-  const usage = emptyUsage();
+  const usage = usageOf(state);
   const modelUsage: Record<string, ModelUsage> = {};
   for (const [model, account] of state.byModel) {
-    addUsage(usage, account.usage);
     modelUsage[model] = {
       inputTokens: account.usage.input_tokens,
       outputTokens: account.usage.output_tokens,
@@ -225,8 +242,7 @@ export function buildResult(state: RunState, dir: string, live: boolean): RunRes
     total_cost_usd: state.costUsd,
     unconfirmed_usd: state.unconfirmedUsd,
     usage,
-    cache_read_share: promptTokens(usage) > 0 ? usage.cache_read_input_tokens / promptTokens(usage) : null,
-    cache_saved_usd: state.savedUsd,
+    ...cacheFiguresOf(state),
     modelUsage,
     permission_denials: nodes.flatMap(({ id, outcome }) =>
       (outcome?.denials ?? []).map(({ tool, toolUseId, input, reason: why, flag }) => ({

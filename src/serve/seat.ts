@@ -14,6 +14,7 @@ import { forgetSetup, runOnThread } from "../worker/pool.js";
 import type { Channel } from "../worker/queue/channel.js";
 import { RUN_API, WORKER_API, type WorkerApi } from "../worker/queue/messages.js";
 import { type Gives, type Handlers, Peer, type Takes } from "../worker/queue/peer.js";
+import { TooMuchToSave } from "../workspace/transfer.js";
 import { admitCommand, requireSandbox } from "./ceiling.js";
 import { furnish } from "./furnish.js";
 import { localize, type Opened } from "./localize.js";
@@ -127,7 +128,8 @@ export class Seat {
       return { kind: "ended", outcome: route.toRun(outcome) };
     } catch (error) {
       if (error instanceof ThreadLost) return { kind: "thread_lost", why: error.message, suspicion };
-      throw error;
+      if (error instanceof TooMuchToSave) throw error;
+      return { kind: "broken", why: messageOf(error) };
     } finally {
       this.#visitors.delete(ticket);
       forgetSetup(setup);

@@ -1,4 +1,4 @@
-import { KILLED } from "../orchestrator/result.js";
+import { type CacheFigures, cacheFiguresOf, KILLED } from "../orchestrator/result.js";
 import { findRun, type StoreOptions } from "../orchestrator/stored-runs.js";
 import { isRunLive } from "../orchestrator/run-lock.js";
 import { UsageError } from "../base/errors.js";
@@ -12,7 +12,7 @@ import { addUsage, emptyUsage, totalUsd } from "../transcript/usage.js";
 import { summarize, type VariantSummary } from "./statistics/summary.js";
 import type { AttemptResult } from "./suite.js";
 
-export interface SuiteResult {
+export interface SuiteResult extends CacheFigures {
   type: "suite_result";
   session_id: string;
   name: string;
@@ -99,6 +99,7 @@ export function suiteResultOf(state: RunState, dir: string, live: boolean): Suit
     total_cost_usd: state.costUsd,
     grader_cost_usd: costOf(root.children.filter(({ spawn }) => spawn?.scope === "grader")),
     unconfirmed_usd: state.unconfirmedUsd,
+    ...cacheFiguresOf(state),
     duration_ms: state.clock.ms,
     variants: summarize(cases),
     cases,

@@ -11,6 +11,9 @@ const MOST_UNPACKED = 100;
 const HISTORY = /^(HEAD|index|shallow|packed-refs|refs\/.*|objects\/(pack|[0-9a-f]{2})\/.*)$/;
 const PACK = ["pack-objects", "--stdout", "--quiet", "--window=0", "--compression=1"];
 
+/** No other worker could save it either. */
+export class TooMuchToSave extends Error {}
+
 export interface ListedObject {
   id: string;
   bytes: number;
@@ -59,7 +62,9 @@ export async function packSome(
 export async function packChanges(store: Store, base: string, tree: string): Promise<Buffer> {
   const { bytes } = await store.git([...PACK, "--revs"], { input: inputOf([tree, `^${base}`]) });
   if (bytes.length <= MOST_MIB * MIB) return bytes;
-  throw new Error(`Its changes are over the ${MOST_MIB} MiB that can travel at once. Have git ignore what is built.`);
+  throw new TooMuchToSave(
+    `its changes are over the ${MOST_MIB} MiB that can travel at once. Have git ignore what is built.`,
+  );
 }
 
 /** With `whole`, git checks that every object is sound and that all it refers to is there. */

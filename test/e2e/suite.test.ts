@@ -109,6 +109,8 @@ describe("a scope", () => {
     ).toBe(true);
     expect(new Set(writers).size).toBe(2);
     expect(result.cases.reduce((sum, row) => sum + (row.cost_usd ?? 0), 0)).toBeCloseTo(result.total_cost_usd ?? 0, 9);
+    expect(result.cache_read_share).toBeGreaterThan(0);
+    expect(result.cache_saved_usd).toBeGreaterThan(0);
   });
 
   test("gives children its model, unless they have their own", async () => {

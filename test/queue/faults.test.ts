@@ -121,6 +121,22 @@ describeQueue("redis", "a fault of a worker or a run", (server) => {
     expect(folderOf(stage.server.requests[1] as never)).toContain("/workers/1/");
   });
 
+  it("moves a child whose worker cannot store its work, and pauses nothing", async () => {
+    const ruin = shell("echo kept > a.txt; rm -rf ../../git");
+    const stage = await repositoryScene({ a: [ruin, shell("echo again > a.txt")] });
+    await workerOf(stage, server().url, { allow: ["Bash"], name: "ruined" });
+    const job = stage.mapParts({ queue: server().url });
+    for await (const event of job) {
+      if (event.type !== "warning" || !event.message.includes("ruined was lost")) continue;
+      await workerOf(stage, server().url, { allow: ["Bash"] });
+    }
+    expect(stage.server.requests[1]?.results[0]?.text).toContain("interrupted");
+    expect([(await job.result).status, readFileSync(join(stage.cwd, "a.txt"), "utf8")]).toEqual([
+      "completed",
+      "again\n",
+    ]);
+  });
+
   it("drains at SIGTERM: children end there, and no more come", async () => {
     const draining = latch();
     const stage = await scene(({ item }) => (item === "a" ? draining.opened.then(() => "done") : "done"));

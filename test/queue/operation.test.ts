@@ -1,5 +1,5 @@
 import { createServer } from "node:net";
-import { listWorkers } from "brood";
+import { doctor, listWorkers } from "brood";
 import { expect, it, onTestFinished } from "vitest";
 import { Exchange } from "../../src/worker/queue/exchange.js";
 import { QueueServer } from "../../src/worker/queue/server.js";
@@ -42,7 +42,8 @@ for (const kind of ["redis", "postgres"] as const) {
       const gate = latch();
       const stage = await scene((request) => {
         if (request.prompt === "lead") return delegating(task("middle"))(request);
-        return request.prompt === "middle" ? delegating(task("leaf"))(request) : gate.opened.then(() => "done");
+        if (request.prompt === "middle") return delegating(task("leaf"))(request);
+        return request.prompt === "leaf" ? gate.opened.then(() => "done") : "ok";
       });
       const run = stage.start(["run", "lead", "--queue", server().url, "--json"]);
       await until(() => run.output.stderr.includes(`Waiting for a worker. Start one with: brood worker --queue`));
@@ -50,6 +51,8 @@ for (const kind of ["redis", "postgres"] as const) {
       const listed = () => listWorkers({ queue: server().url });
       await expect.poll(listed, { timeout: 30_000 }).toMatchObject([{ name: "one", slots: 2, busy: 1, waiting: 1 }]);
       expect((await stage.command(["workers", "--queue", server().url])).stdout).toMatch(/^one +1\/2 +1 +none/m);
+      const { checks } = await doctor({ ...stage.options, queue: server().url });
+      expect(checks.at(-1)).toEqual({ name: "queue", status: "ok", detail: `${server().url} has 1 worker.` });
       gate.open();
       const { code, stdout } = await run.done;
       expect([code, statuses(JSON.parse(stdout))]).toEqual([0, ["completed", "completed"]]);

@@ -1,9 +1,9 @@
 import { formatDuration, formatUsd, oneLine, plural } from "../../base/text.js";
-import type { AgentResult, RunResult } from "../../index.js";
+import type { CacheFigures, AgentResult, RunResult } from "../../index.js";
 import type { EffectiveSettings } from "../../orchestrator/inspect.js";
 import { countByStatus } from "../../orchestrator/result.js";
 import { isFinal } from "../../transcript/outcome.js";
-import { cachedTokens, totalTokens } from "../../transcript/usage.js";
+import { totalTokens } from "../../transcript/usage.js";
 import { itemsOf } from "../answer.js";
 import { questionLines } from "../questions/listing.js";
 import { agentLabel, fellShort, formatTokens } from "../terminal/format.js";
@@ -41,8 +41,8 @@ function* moneyLines(result: RunResult, cap: number | undefined): Iterable<Line>
     yield `${formatUsd(Math.max(0, cap - spent - unconfirmed))} of the ${formatUsd(cap)} cap is left.`;
 }
 
-function* cacheLines({ usage, cache_read_share: share, cache_saved_usd: saved }: RunResult): Iterable<Line> {
-  if (share === null || cachedTokens(usage) === 0) return;
+export function* cacheLines({ cache_read_share: share, cache_saved_usd: saved }: CacheFigures): Iterable<Line> {
+  if (share === null || (share === 0 && !saved)) return;
   const read = `${Math.floor(share * 100)}% of input was read from the cache`;
   if (saved === null) yield `${read}.`;
   else

@@ -59,7 +59,14 @@ export class RemoteAgent {
       if (signal.aborted) stop();
       signal.addEventListener("abort", stop);
       const end = await ending;
-      if (end.kind === "ended") return this.#inRunsTerms(end.outcome);
+      // An agent pauses unasked only when its transcript cannot be written, and that disk is the worker's alone.
+      const isAsked = this.#run.halt !== undefined || signal.aborted;
+      if (end.kind === "ended" && (end.outcome.status !== "paused" || isAsked)) return this.#inRunsTerms(end.outcome);
+      if (end.kind === "ended" || end.kind === "broken") {
+        const why = end.kind === "ended" ? (end.outcome.error ?? "") : end.why;
+        seat.close(why);
+        throw new PeerLost(why);
+      }
       if (end.kind === "thread_lost") {
         Object.assign(suspicion, end.suspicion);
         throw new ThreadLost(`on ${seat.workerName}, ${end.why}`, 1, 0);

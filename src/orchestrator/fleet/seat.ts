@@ -145,7 +145,10 @@ export class Seat {
     const agent = around && this.#agent(around.ticket);
     if (pack) await unpack(original.store, Buffer.from(pack, "base64"), true);
     agent?.append(around?.before ?? []);
-    const merged = await original.save(base, tree);
+    const merged = await original.save(base, tree).catch((error: unknown) => {
+      this.#run.pause(`What a worker changed could not be saved: ${messageOf(error)}`);
+      throw error;
+    });
     agent?.append(around?.after ?? []);
     this.#offered.add(merged);
     return merged;

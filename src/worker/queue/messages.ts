@@ -143,6 +143,8 @@ export const WORKER_API = {
       z.object({ kind: z.literal("ended"), outcome: outcomeSchema }),
       /** The worker is draining, and the agent stands between two steps. */
       z.object({ kind: z.literal("handed_back"), why: text }),
+      /** What the agent did could not be saved or sent. */
+      z.object({ kind: z.literal("broken"), why: text }),
       z.object({ kind: z.literal("thread_lost"), why: text, suspicion }),
     ]),
   },
