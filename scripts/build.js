@@ -2,55 +2,66 @@
 // than the hundreds of files that it replaces.
 import { execFileSync } from "node:child_process";
 import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
+import { build as rolldown } from "rolldown";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const outdir = join(root, "dist");
 rmSync(outdir, { recursive: true, force: true });
 
-const { metafile } = await build({
-  absWorkingDir: root,
-  entryPoints: {
-    index: "src/index.ts",
-    cli: "src/cli/main.ts",
-    thread: "src/worker/thread.ts",
-    testing: "src/testing/index.ts",
-  },
-  outdir,
-  bundle: true,
-  splitting: true,
-  format: "esm",
-  platform: "node",
-  target: "node20.19",
-  metafile: true,
-  // Source without comments is ASCII, which V8 holds in half the memory, once in every thread.
-  minifyWhitespace: true,
-  lineLimit: 200,
-  legalComments: "none",
-  // These find files of their own at run time, or are large and seldom loaded.
-  external: [
-    "piscina",
-    "bullmq",
-    "ioredis",
-    "pg",
-    "@vscode/ripgrep",
-    "@modelcontextprotocol/client",
-    "turndown",
-    "unpdf",
-    "@opentelemetry/sdk-trace-base",
-    "@opentelemetry/resources",
-    "@opentelemetry/exporter-*",
-  ],
-  // Some packages name a build for browsers, which esbuild cannot follow, as their main one.
-  mainFields: ["module", "main"],
-  // CommonJS dependencies call require and read __filename, which an ES module lacks.
-  banner: {
-    js: 'import { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url), __filename = import.meta.filename;',
-  },
-  logLevel: "warning",
-});
+// These find files of their own at run time, or are large and seldom loaded.
+const EXTERNAL = [
+  "piscina",
+  "bullmq",
+  "ioredis",
+  "pg",
+  "@vscode/ripgrep",
+  "@modelcontextprotocol/client",
+  "turndown",
+  "unpdf",
+  "@opentelemetry/sdk-trace-base",
+  "@opentelemetry/resources",
+  "@opentelemetry/exporter-",
+];
+
+/** Each file costs the loader as much as a good deal of code. Unlike esbuild, rolldown can be told to keep code together. */
+async function bundle(input, groups = []) {
+  const { output } = await rolldown({
+    cwd: root,
+    input,
+    platform: "node",
+    external: (id) => EXTERNAL.some((name) => id === name || id.startsWith(name.endsWith("-") ? name : `${name}/`)),
+    // Some packages name a build for browsers as their main one.
+    resolve: { mainFields: ["module", "main"] },
+    // CommonJS dependencies read __filename, which an ES module lacks.
+    transform: { target: "node20.19", define: { __filename: "import.meta.filename" } },
+    preserveEntrySignatures: "allow-extension",
+    output: {
+      dir: outdir,
+      codeSplitting: { groups },
+      // V8 holds ASCII source in half the memory, once in every thread.
+      charset: "ascii",
+      comments: false,
+      minify: { compress: false, mangle: false, codegen: { removeWhitespace: true } },
+    },
+  });
+  return output.flatMap(({ moduleIds = [] }) => moduleIds.map((id) => relative(root, id)));
+}
+
+/** Of the modules that an entry loads at once, all but those whose path matches. */
+const atStart = (name, but) => ({ name, tags: ["$initial"], test: (id) => !but.test(relative(root, id)) });
+
+const modules = await Promise.all([
+  bundle({ index: "src/index.ts", cli: "src/cli/main.ts" }, [
+    atStart("library", /^src.cli.|node_modules.commander./),
+    // The entry awaits its command, so what a command loads later must not import from it.
+    atStart("command", /^src.cli.main\.ts$/),
+  ]),
+  bundle({ thread: "src/worker/thread.ts" }),
+  bundle({ testing: "src/testing/index.ts" }),
+]);
 chmodSync(join(outdir, "cli.js"), 0o755);
 
 // The viewer puts these two files inside its page. esbuild escapes whatever would end their elements early.
@@ -69,7 +80,7 @@ const page = await build({
   logLevel: "warning",
 });
 
-const inputs = Object.keys({ ...metafile.inputs, ...page.metafile.inputs });
+const inputs = [...modules.flat(), ...Object.keys(page.metafile.inputs)];
 const bundled = new Set(inputs.flatMap((path) => path.match(/^.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? []));
 const licences = [...bundled].sort().map((folder) => {
   const { name, version, license } = JSON.parse(readFileSync(join(root, folder, "package.json"), "utf8"));

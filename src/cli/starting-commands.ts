@@ -1,9 +1,10 @@
 import type { Command } from "commander";
 import { UsageError } from "../base/errors.js";
-import { addCommand, lazily } from "./command.js";
+import { addCommand } from "./command.js";
 import { MAP_EXAMPLE, RUN_EXAMPLE } from "./examples.js";
 import { parsePositiveWhole } from "./numbers.js";
 import { addRunOptions, collect } from "./settings.js";
+import { mapAction, runAction } from "./start.js";
 
 export function addStartingCommands(program: Command): void {
   const runCommand = addCommand(program, "run [prompt]", {
@@ -12,7 +13,7 @@ export function addStartingCommands(program: Command): void {
     examples: [RUN_EXAMPLE, "brood run --permission-mode acceptEdits --max-budget-usd 5 < task.md"],
     onExtraWords: `Put the whole prompt in quotes, as in: ${RUN_EXAMPLE}`,
   });
-  addRunOptions(runCommand).action(lazily(async () => (await import("./start.js")).runAction));
+  addRunOptions(runCommand).action(runAction);
 
   const mapCommand = addCommand(program, "map <prompt>", {
     summary: "Run one child for each file or line",
@@ -33,5 +34,5 @@ export function addStartingCommands(program: Command): void {
     })
     .option("--dry-run", "list the items and stop; needs no key")
     .option("--limit <n>", "run only the first n; resume does the rest", (text) => parsePositiveWhole(text, "--limit"));
-  addRunOptions(mapCommand).action(lazily(async () => (await import("./start.js")).mapAction));
+  addRunOptions(mapCommand).action(mapAction);
 }
