@@ -3,11 +3,14 @@ import { CommanderError } from "commander";
 import { messageOf, UsageError } from "../base/errors.js";
 import { packageVersion } from "../base/version.js";
 import { shellWord } from "../policy/verdict.js";
+import { tuneEngine } from "./engine.js";
 import { EXIT } from "./exit-codes.js";
 import { buildConversation, buildProgram } from "./program.js";
 import { canConverse, stderr } from "./terminal/output.js";
 
 const ASKS_ABOUT_BROOD = /^(-h|--help|-V|--version)$/;
+
+tuneEngine();
 
 // The exit code is set and `process.exit` is not called, which would cut off output that a pipe has yet to take.
 try {

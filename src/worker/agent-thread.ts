@@ -70,7 +70,7 @@ export class AgentThread {
       // The host program's flags, such as --input-type, may be ones that a thread cannot start with.
       execArgv: [],
       // From 2,048 MB on, V8 lets a heap grow fourfold between collections; below it, twofold. Histories are not in it.
-      resourceLimits: { maxYoungGenerationSizeMb: 8, maxOldGenerationSizeMb: 2000 },
+      resourceLimits: { maxYoungGenerationSizeMb: 24, maxOldGenerationSizeMb: 2000 },
     });
     this.#pool.on("error", (error) => this.#close(messageOf(error)));
     // Ahead of piscina's own listeners, which would start another thread in its place.
