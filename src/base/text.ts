@@ -6,9 +6,14 @@ export function leastTokensIn(bytes: number): number {
   return Math.ceil(bytes / 4);
 }
 
+/** Whether `text` takes at most `maxBytes` of UTF-8. No code unit takes over three, so most texts need no counting. */
+export function fitsBytes(text: string, maxBytes: number): boolean {
+  return text.length * 3 <= maxBytes || Buffer.byteLength(text) <= maxBytes;
+}
+
 /** The longest start of `text` that fits in `maxBytes` of UTF-8, cut between characters. */
 export function headBytes(text: string, maxBytes: number): string {
-  if (Buffer.byteLength(text) <= maxBytes) return text;
+  if (fitsBytes(text, maxBytes)) return text;
   const { read } = new TextEncoder().encodeInto(text, new Uint8Array(Math.max(0, Math.floor(maxBytes))));
   return text.slice(0, read);
 }

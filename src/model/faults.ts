@@ -89,11 +89,13 @@ const RATE_HEADERS: [RateLimit["unit"], limit: string, remaining: string][] = [
 ];
 
 export function rateLimitsOf(header: ErrorReport["header"]): RateLimit[] {
-  return RATE_HEADERS.flatMap(([unit, limitName, remainingName]) => {
+  const limits: RateLimit[] = [];
+  for (const [unit, limitName, remainingName] of RATE_HEADERS) {
     const limit = Number(header(limitName));
     const remaining = limit > 0 ? Number(header(remainingName) ?? limit) : Number.NaN;
-    return remaining >= 0 ? [{ unit, limit, remaining }] : [];
-  });
+    if (remaining >= 0) limits.push({ unit, limit, remaining });
+  }
+  return limits;
 }
 
 /** When OpenAI refills a limit that is used up. It writes durations such as `1m30.5s` and `20ms`. */

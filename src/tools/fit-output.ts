@@ -1,5 +1,5 @@
 import { writeFileSync } from "node:fs";
-import { headBytes } from "../base/text.js";
+import { fitsBytes, headBytes } from "../base/text.js";
 import { StorageError } from "../transcript/jsonl.js";
 
 export function saveOutput(path: string, content: string | Buffer): void {
@@ -12,9 +12,8 @@ export function saveOutput(path: string, content: string | Buffer): void {
 
 /** `text` if it fits in `maxBytes`. If not, it is saved whole at `path`, and its start is returned with a word on that. */
 export function fitOutput(text: string, maxBytes: number, path: string): string {
-  const size = Buffer.byteLength(text);
-  if (size <= maxBytes) return text;
+  if (fitsBytes(text, maxBytes)) return text;
   saveOutput(path, text);
-  const notice = `\n[Cut to fit. All ${size} bytes are in ${path}]`;
+  const notice = `\n[Cut to fit. All ${Buffer.byteLength(text)} bytes are in ${path}]`;
   return headBytes(text, maxBytes - Buffer.byteLength(notice)) + notice;
 }

@@ -39,9 +39,8 @@ export class AgentTranscript {
       return;
     }
     // Content is serialised once: the conversation keeps its place in the file, and sends it from there.
-    const { content, ...fields } = record;
-    const head = `${JSON.stringify(fields).slice(0, -1)},"content":[`;
-    const line = this.#writer.write(head + serializeBlocks(content) + LINE_END);
+    const head = `${JSON.stringify({ ...record, content: undefined }).slice(0, -1)},"content":[`;
+    const line = this.#writer.write(head + serializeBlocks(record.content) + LINE_END);
     this.state.apply(record, line.subarray(Buffer.byteLength(head), -LINE_END.length));
   }
 

@@ -1,6 +1,7 @@
 import { closeSync, fstatSync, openSync, readSync, writeSync } from "node:fs";
 import * as z from "zod";
 import { codeOf, messageOf, UsageError } from "../base/errors.js";
+import { fitsBytes } from "../base/text.js";
 import { type GrowingFile, StoredBytes } from "./bytes.js";
 
 /** The version of the stored format, held by the first record of every file. */
@@ -12,8 +13,6 @@ export type Draft<Stamped> = Stamped extends unknown ? Omit<Stamped, "n" | "at">
 
 const NEWLINE = 0x0a;
 const CHUNK_BYTES = 64 * 1024;
-/** In UTF-8, for one UTF-16 code unit. */
-const MOST_BYTES_PER_UNIT = 3;
 
 /** A record could not be stored, most often because the disk is full. */
 export class StorageError extends Error {
@@ -26,8 +25,7 @@ const encoded = Buffer.allocUnsafeSlow(4 * CHUNK_BYTES);
 
 /** Valid until the next call. A buffer for each line would be garbage outside the heap, which forces full collections. */
 function encode(line: string): Buffer {
-  const surelyFits = line.length * MOST_BYTES_PER_UNIT <= encoded.length;
-  return surelyFits ? encoded.subarray(0, encoded.write(line)) : Buffer.from(line);
+  return fitsBytes(line, encoded.length) ? encoded.subarray(0, encoded.write(line)) : Buffer.from(line);
 }
 
 /** Appends whole lines, each handed to the kernel before the call returns, so that a kill loses none. */

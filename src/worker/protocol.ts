@@ -38,7 +38,7 @@ export class Link<Outgoing, Incoming> {
   readonly #receive: (messages: Incoming[]) => void;
   #outbox: Outgoing[] = [];
   #isDue = false;
-  #patience: NodeJS.Timeout | undefined;
+  #isDueSoon = false;
 
   constructor(port: MessagePort, onMessage: (message: Incoming) => void) {
     this.#port = port;
@@ -62,8 +62,10 @@ export class Link<Outgoing, Incoming> {
   /** For what nobody waits on. It goes with the next message, or soon, since to wake a thread costs more than a message. */
   sendSoon(message: Outgoing): void {
     this.#outbox.push(message);
-    this.#patience ??= setTimeout(() => {
-      this.#patience = undefined;
+    if (this.#isDueSoon) return;
+    this.#isDueSoon = true;
+    setTimeout(() => {
+      this.#isDueSoon = false;
       this.flush();
     }, SOON_MS);
   }

@@ -1,5 +1,5 @@
 import { messageOf } from "../../base/errors.js";
-import { headBytes } from "../../base/text.js";
+import { fitsBytes, headBytes } from "../../base/text.js";
 import type { Tool } from "../tool.js";
 
 const CUT = "\n[The rest of this message was cut.]";
@@ -18,7 +18,7 @@ export function withinMaxBytes<Input>(run: Tool<Input>["run"]): Tool<Input>["run
 }
 
 function fit(text: string, maxBytes: number): string {
-  return Buffer.byteLength(text) <= maxBytes ? text : headBytes(text, maxBytes - CUT.length) + CUT;
+  return fitsBytes(text, maxBytes) ? text : headBytes(text, maxBytes - CUT.length) + CUT;
 }
 
 /** A count from a model, made whole and in range here so that the schema need not spend tokens on bounds. */

@@ -1,4 +1,5 @@
-import { plural } from "../../base/text.js";
+import { isAscii } from "node:buffer";
+import { fitsBytes, plural } from "../../base/text.js";
 import { CR, LF } from "./line-endings.js";
 import type { OpenFile } from "./open-file.js";
 
@@ -27,13 +28,16 @@ export async function readPage(
 ): Promise<string> {
   const lineStart = await findLine(file, request.offset, signal);
   const start = await findColumn(file, lineStart, request, signal);
+  const bytes = await file.slice(start, WINDOW_BYTES);
   // Latin-1 gives a character for each byte, so lengths and columns are exact, and the page is decoded once, at the end.
-  const window = (await file.slice(start, WINDOW_BYTES)).toString("latin1");
-  const render = (room: number): string =>
-    Buffer.from(numberLines(window, file.size - start, request, room), "latin1").toString("utf8");
+  const window = bytes.toString("latin1");
+  const render = (room: number): string => {
+    const lines = numberLines(window, file.size - start, request, room);
+    return isAscii(bytes) ? lines : Buffer.from(lines, "latin1").toString("utf8");
+  };
 
   const page = render(maxBytes - FOOTER_BYTES);
-  return Buffer.byteLength(page) <= maxBytes ? page : render(Math.floor((maxBytes - FOOTER_BYTES) / WORST_GROWTH));
+  return fitsBytes(page, maxBytes) ? page : render(Math.floor((maxBytes - FOOTER_BYTES) / WORST_GROWTH));
 }
 
 async function findLine(file: OpenFile, offset: number, signal: AbortSignal): Promise<number> {
