@@ -37,7 +37,7 @@ export class Replica {
       const { tree } = await this.#folder.read();
       if (tree === base && !pull) return false;
       const pack = tree === base ? undefined : (await packChanges(store, base, tree)).toString("base64");
-      const merged = await this.#peer.ask("sync", { base, tree, pack, around });
+      const merged = await this.#peer.ask("sync", { base, tree, pack, around, pull: Boolean(pull) });
       if (merged !== tree) await this.#become(merged, tree, pull === "over");
       this.#base = merged;
       return true;
@@ -49,7 +49,7 @@ export class Replica {
     await this.#project.fetch(this.#peer, tree, from);
     if (overwrites) return this.#folder.checkOut(tree);
     const changes = await store.changes(from, tree);
-    await new FileUpdate(store, this.#folder.root, changes).write(tree);
+    await new FileUpdate(store, this.#folder.root, changes).write();
     this.#folder.track(changes.filter(({ before }) => !before).map(({ path }) => path));
   }
 }

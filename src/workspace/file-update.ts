@@ -3,7 +3,7 @@ import { constants, createReadStream, type Stats } from "node:fs";
 import { access, chmod, copyFile, lstat, mkdir, readlink, rename, rm, rmdir, symlink } from "node:fs/promises";
 import { dirname } from "node:path";
 import type { Modes } from "../transcript/workspace-records.js";
-import { type BytePath, foldersAbove, joinWithNul, onDisk, pathsIn, statIn, toBytePath } from "./byte-paths.js";
+import { type BytePath, foldersAbove, onDisk, pathsIn, statIn, toBytePath } from "./byte-paths.js";
 import type { Change, Entry, Store } from "./store.js";
 
 const LINK = "120000";
@@ -56,14 +56,14 @@ export class FileUpdate {
     return blocked;
   }
 
-  /** Takes new contents from `tree`. Safe to repeat. Returns the files that were neither as before nor as after. */
-  async write(tree: string, restoreModes: Modes = []): Promise<BytePath[]> {
+  /** Safe to repeat. Returns the files that were neither as before nor as after. */
+  async write(restoreModes: Modes = []): Promise<BytePath[]> {
     const modes = new Map(restoreModes);
     const stage = this.#store.scratchPath();
     const skipped: BytePath[] = [];
     try {
       const written = this.#changes.filter(({ after }) => after);
-      await this.#stage(tree, written, stage);
+      await this.#stage(stage);
       for (const change of [...this.#changes.filter(({ after }) => !after), ...written]) {
         if (await this.#holds(change.path, change.after)) continue;
         if (!(await this.#canMake(change))) skipped.push(change.path);
@@ -84,13 +84,11 @@ export class FileUpdate {
     }
   }
 
-  async #stage(tree: string, changes: readonly Change[], stage: string): Promise<void> {
-    if (changes.length === 0) return;
+  async #stage(stage: string): Promise<void> {
+    const files = this.#changes.flatMap(({ path, after }) => (after ? [[path, after] as const] : []));
+    if (files.length === 0) return;
     await mkdir(stage);
-    const input = joinWithNul(changes.map(({ path }) => path));
-    await this.#store.withIndexOf(tree, (index) =>
-      this.#store.git(["checkout-index", "-z", "--stdin"], { index, input, workTree: stage }),
-    );
+    await this.#store.extract(files, stage);
   }
 
   async #holds(path: BytePath, entry: Entry | undefined): Promise<boolean> {

@@ -53,19 +53,30 @@ export class Original {
     return shown;
   }
 
-  /** Adds to the folder what a worker changed from `base` to `work`. Gives what the worker's folder should then hold. */
-  save(base: string, work: string): Promise<string> {
-    const { store, folder } = this;
+  /**
+   * Adds to the folder what a worker changed from `base` to `work`. Gives what the worker's folder should then hold.
+   * Reading the folder is most of the cost, so what changed here is left out, unless it is in the way or `pull` is set.
+   */
+  save(base: string, work: string, pull: boolean): Promise<string> {
     return this.#lock.run(async () => {
-      const { shown: current } = await this.#withSecretsOf(base, (await folder.read()).tree);
+      if (!pull && (await this.#write(base, work)).length === 0) return work;
+      const { shown: current } = await this.#withSecretsOf(base, (await this.folder.read()).tree);
       if (work === base) return current;
       const tree = current === base ? work : await this.#merge(base, current, work);
-      const update = new FileUpdate(store, folder.root, await store.changes(current, tree));
-      await update.removeHalfWritten();
-      const skipped = await update.write(tree);
+      const skipped = await this.#write(current, tree);
       if (skipped.length > 0) this.#warn(`A worker's changes were not saved over ${namesOf(skipped)}.`);
       return tree;
     });
+  }
+
+  async #write(from: string, to: string): Promise<BytePath[]> {
+    const changes = await this.store.changes(from, to);
+    const update = new FileUpdate(this.store, this.folder.root, changes);
+    await update.removeHalfWritten();
+    const skipped = await update.write();
+    // The worker counts them from now on, even if a later change has git ignore them.
+    this.folder.track(changes.filter(({ path, before }) => !before && !skipped.includes(path)).map(({ path }) => path));
+    return skipped;
   }
 
   /** A conflict stays as markers, which keep the work from being merged until its agent has removed them. */

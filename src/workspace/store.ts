@@ -162,17 +162,33 @@ export class Store {
   /** `tree` with these paths set, or removed. */
   async withEntries(tree: string, entries: readonly (readonly [BytePath, Entry | undefined])[]): Promise<string> {
     const absent = { mode: "0", id: "0".repeat(tree.length) };
-    const lines = entries.map(([path, { mode, id } = absent]) => `${mode} ${id}\t${path}`);
-    return this.withIndexOf(tree, async (index) => {
-      await this.git(["update-index", "--replace", "-z", "--index-info"], { index, input: joinWithNul(lines) });
+    return this.#withIndex(async (index) => {
+      await this.git(["read-tree", tree], { index });
+      await this.#enter(
+        index,
+        entries.map(([path, entry = absent]) => [path, entry]),
+      );
       return (await this.git(["write-tree", "--missing-ok"], { index })).raw;
     });
   }
 
-  async withIndexOf<Result>(tree: string, job: (index: string) => Promise<Result>): Promise<Result> {
+  /** Writes these files into the empty `folder`. */
+  extract(files: readonly (readonly [BytePath, Entry])[], folder: string): Promise<unknown> {
+    const input = joinWithNul(files.map(([path]) => path));
+    return this.#withIndex(async (index) => {
+      await this.#enter(index, files);
+      return this.git(["checkout-index", "-z", "--stdin"], { index, input, workTree: folder });
+    });
+  }
+
+  #enter(index: string, entries: readonly (readonly [BytePath, Entry])[]): Promise<Output> {
+    const input = joinWithNul(entries.map(([path, { mode, id }]) => `${mode} ${id}\t${path}`));
+    return this.git(["update-index", "--replace", "-z", "--index-info"], { index, input });
+  }
+
+  async #withIndex<Result>(job: (index: string) => Promise<Result>): Promise<Result> {
     const index = this.scratchPath();
     try {
-      await this.git(["read-tree", tree], { index });
       return await job(index);
     } finally {
       await rm(index, { force: true });

@@ -39,7 +39,7 @@ async function carryOut(workspace: Workspace, write: Write, changes: readonly Ch
   const folder = workspace.folderOf(write.into);
   const update = new FileUpdate(store, folder.root, changes);
   await update.removeHalfWritten();
-  const edited = await update.write(write.to.tree, write.restoreModes);
+  const edited = await update.write(write.restoreModes);
   const unwritten = new Set(edited);
   folder.track(changes.filter(({ path, before }) => !before && !unwritten.has(path)).map(({ path }) => path));
   if (edited.length > 0) await mergeWithEdits(workspace, folder, write, unwritten);
@@ -59,7 +59,7 @@ async function mergeWithEdits(workspace: Workspace, folder: Folder, write: Write
   const merged = await store.merge(write.from, tree, store.commit(write.to.tree, [write.from.commit], "Wanted"));
   const conflicts = withMarkers ? [] : merged.conflicts.filter((path) => paths.delete(path));
   const changes = (await store.changes(tree, merged.tree)).filter(({ path }) => paths.has(path));
-  const left = [...conflicts, ...(await new FileUpdate(store, folder.root, changes).write(merged.tree))];
+  const left = [...conflicts, ...(await new FileUpdate(store, folder.root, changes).write())];
   if (left.length === 0) return;
   workspace.options.warn(
     `Left as they are in ${folder.root}, because they were edited while brood was changing them: ` +

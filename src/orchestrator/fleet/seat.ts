@@ -139,13 +139,13 @@ export class Seat {
   }
 
   /** The start of a call is on record before its changes are, and its result only after them. */
-  async #save({ base, tree, pack, around }: Takes<RunApi, "sync">): Promise<string> {
+  async #save({ base, tree, pack, around, pull }: Takes<RunApi, "sync">): Promise<string> {
     const original = this.#original;
     if (this.#mirrored?.isView || !this.#offered.has(base)) throw new Error("These files cannot be saved.");
     const agent = around && this.#agent(around.ticket);
     if (pack) await unpack(original.store, Buffer.from(pack, "base64"), true);
     agent?.append(around?.before ?? []);
-    const merged = await original.save(base, tree).catch((error: unknown) => {
+    const merged = await original.save(base, tree, pull).catch((error: unknown) => {
       this.#run.pause(`What a worker changed could not be saved: ${messageOf(error)}`);
       throw error;
     });

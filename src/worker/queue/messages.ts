@@ -182,6 +182,8 @@ export const RUN_API = {
       tree: objectId,
       pack: text.optional(),
       around: z.object({ ticket, before: lines, after: lines }).optional(),
+      /** The answer must hold all that has changed at the run's end. */
+      pull: z.boolean(),
     }),
     gives: objectId,
   },
