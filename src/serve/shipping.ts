@@ -1,5 +1,6 @@
 import { mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { AgentRecordOf } from "../transcript/agent-records.js";
 import { type Cursor, readLines, typeOfLine } from "../transcript/jsonl.js";
 import type { Rewrite } from "./paths.js";
@@ -8,6 +9,7 @@ import type { Replica } from "./replica.js";
 
 /** These change nothing but files. Until that is saved, the run need not know that they began, and can repeat them. */
 const FILE_TOOLS = ["Write", "Edit"];
+const PERMIT_FIRST_MS = 10;
 /** On any machine that the agent has been on. */
 const OUTPUT_PATH = /\/outputs\/(?:\w+\/)?(\w+-[\w+-]{1,100}\.(?:txt|md))/g;
 
@@ -93,6 +95,8 @@ export class Shipping {
     // All else goes ahead, since a paid reply must not wait for git.
     this.#append(this.#unsent.splice(0, this.#unsent.length - 1));
     const before = this.#unsent.splice(0);
+    // Starting git holds up this thread, so the next turn gets its permit first.
+    await sleep(PERMIT_FIRST_MS);
     if (!(await replica?.sync({ around: { ticket, before, after } }))) this.#append([...before, ...after]);
   }
 

@@ -23,6 +23,9 @@ const MOST_MESSAGE_LENGTH = 256 * 1024 * 1024;
 const BEATS_A_LEASE = 6;
 const LONGEST_BEAT_MS = 1000;
 
+/** A frame that `canWait` may be held back a moment, to travel with the next. */
+type Transmit = (frame: Frame, canWait: boolean) => void;
+
 interface Piece {
   seq: number;
   piece: string;
@@ -41,7 +44,7 @@ export class Channel {
   /** Resolves to why it closed. */
   readonly closed: Promise<string>;
   isOpen = true;
-  readonly #transmit: (frame: Frame) => void;
+  readonly #transmit: Transmit;
   #onClose: (why: string) => void = () => undefined;
   readonly #unsent: Piece[] = [];
   readonly #unacknowledged: Piece[] = [];
@@ -56,7 +59,7 @@ export class Channel {
   #spokeAt = Date.now();
   #resentAt = 0;
 
-  constructor(id: string, leaseMs: number, transmit: (frame: Frame) => void) {
+  constructor(id: string, leaseMs: number, transmit: Transmit) {
     this.id = id;
     this.leaseMs = leaseMs;
     this.#transmit = transmit;
@@ -65,13 +68,13 @@ export class Channel {
     });
   }
 
-  send(message: string): void {
+  send(message: string, canWait = false): void {
     if (!this.isOpen) return;
     for (let at = 0; at < message.length; at += PIECE_LENGTH) {
       const piece = message.slice(at, at + PIECE_LENGTH);
       this.#unsent.push({ seq: ++this.#lastSeq, piece, ...(at + PIECE_LENGTH < message.length && { more: true }) });
     }
-    this.#fillWindow();
+    this.#fillWindow(canWait);
   }
 
   receive({ seq, ack, piece, more, again, end }: Frame): void {
@@ -114,13 +117,13 @@ export class Channel {
     else this.onMessage(message);
   }
 
-  #fillWindow(): void {
+  #fillWindow(canWait = false): void {
     while (this.#unsent.length > 0 && this.#lengthInTransit < WINDOW_LENGTH) {
       const next = this.#unsent.shift() as Piece;
       this.#unacknowledged.push(next);
       this.#lengthInTransit += next.piece.length;
       this.#sent = next.seq;
-      this.#say(next);
+      this.#say(next, canWait);
     }
   }
 
@@ -129,9 +132,9 @@ export class Channel {
     this.#hasGap = false;
   }
 
-  #say(frame: Omit<Frame, "channel" | "ack">): void {
+  #say(frame: Omit<Frame, "channel" | "ack">, canWait = false): void {
     this.#spokeAt = Date.now();
-    this.#transmit({ channel: this.id, ack: this.#received, ...frame });
+    this.#transmit({ channel: this.id, ack: this.#received, ...frame }, canWait);
   }
 
   /** Whether it is closed, now or already. */

@@ -5,10 +5,18 @@ import { Channel, type Frame, frameSchema } from "./channel.js";
 import type { QueueServer } from "./server.js";
 
 const TICK_MS = 100;
+/** Records and events mostly come just ahead of a question, which would otherwise queue behind their message. */
+const LINGER_MS = 10;
 const BATCH_LENGTH = 512 * 1024;
 
 export const nodeIdSchema = z.string().regex(/^[\w-]{1,64}$/);
 const envelopeSchema = z.object({ from: nodeIdSchema, frames: z.array(frameSchema) });
+
+interface Outbox {
+  frames: Frame[];
+  hurry(): void;
+  emptied: Promise<void>;
+}
 
 export function describeMalformed(what: string, error: z.ZodError): string {
   return `A malformed ${what} was dropped: ${oneLine(z.prettifyError(error), 200)}`;
@@ -23,7 +31,7 @@ export class Exchange {
   readonly #channels = new Map<string, Channel>();
   /** So that a late copy of a first frame does not open one again. */
   readonly #accepted = new Set<string>();
-  readonly #outboxes = new Map<string, { frames: Frame[]; emptied: Promise<void> }>();
+  readonly #outboxes = new Map<string, Outbox>();
   readonly #ticker = setInterval(() => this.#tick(), TICK_MS).unref();
 
   constructor(server: QueueServer, warn: Warn) {
@@ -33,7 +41,7 @@ export class Exchange {
   }
 
   open(node: string, id: string): Channel {
-    const channel = new Channel(id, this.#server.leaseMs, (frame) => this.#post(node, frame));
+    const channel = new Channel(id, this.#server.leaseMs, (frame, canWait) => this.#post(node, frame, canWait));
     this.#channels.set(id, channel);
     void channel.closed.then(() => this.#channels.delete(id));
     return channel;
@@ -71,11 +79,24 @@ export class Exchange {
     return channel;
   }
 
-  #post(node: string, frame: Frame): void {
-    const outbox = this.#outboxes.get(node);
-    if (outbox) return void outbox.frames.push(frame);
-    const frames = [frame];
-    this.#outboxes.set(node, { frames, emptied: this.#empty(node, frames) });
+  #post(node: string, frame: Frame, canWait = false): void {
+    const outbox = this.#outboxes.get(node) ?? this.#newOutbox(node);
+    outbox.frames.push(frame);
+    if (!canWait) outbox.hurry();
+  }
+
+  #newOutbox(node: string): Outbox {
+    const frames: Frame[] = [];
+    let hurry = (): void => undefined;
+    const due = new Promise<void>((resolve) => (hurry = resolve));
+    const timer = setTimeout(hurry, LINGER_MS);
+    const emptied = due.then(() => {
+      clearTimeout(timer);
+      return this.#empty(node, frames);
+    });
+    const outbox = { frames, hurry, emptied };
+    this.#outboxes.set(node, outbox);
+    return outbox;
   }
 
   /** One message at a time, so that they keep their order over a pool of connections. */

@@ -58,7 +58,7 @@ export class Peer<Theirs extends Api, Ours extends Api> {
   }
 
   tell<Method extends keyof Theirs>(method: Method, input: Takes<Theirs, Method>): void {
-    this.#channel.send(JSON.stringify({ method, input }));
+    this.#channel.send(JSON.stringify({ method, input }), true);
   }
 
   #receive(text: string): void {

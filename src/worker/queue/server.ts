@@ -3,16 +3,18 @@ import {
   type BackendFactory,
   createPostgresBackend,
   createPostgresRelayBackend,
+  createRedisRelayBackend,
   Queue,
   type QueueOptions,
   Relay,
-  type RelayOptions,
+  type RelayBackendFactory,
   Worker,
 } from "bullmq";
 import type { Redis } from "ioredis";
 import { codeOf, messageOf, UsageError } from "../../base/errors.js";
 import { lacksPassword, passwordsIn, queueKindOf, withoutPassword } from "../../config/queue-url.js";
 import type { Warn } from "../../transcript/jsonl.js";
+import { withLessUpkeep } from "./upkeep.js";
 
 /** Of the queue, of the relay's namespace and of every key in Redis. */
 const NAME = "brood";
@@ -27,7 +29,7 @@ const MOST_MESSAGE_BYTES = 8 * 1024 * 1024;
 interface Driver {
   connection: QueueOptions["connection"];
   backend?: BackendFactory;
-  relayBackend?: RelayOptions["backend"];
+  relayBackend?: RelayBackendFactory;
   /** Ends what a server that is down would keep waiting for ever. */
   disconnect?(): void;
 }
@@ -152,9 +154,10 @@ export class QueueServer {
   }
 
   async #startRelay(): Promise<void> {
-    const { connection, relayBackend: backend } = this.#driver;
+    const { connection, relayBackend = createRedisRelayBackend } = this.#driver;
     // A server that has restarted learns of this process at its next heartbeat.
     const timing = { leaseDuration: this.leaseMs, heartbeatInterval: Math.min(1000, Math.ceil(this.leaseMs / 6)) };
+    const backend = withLessUpkeep(relayBackend, timing.heartbeatInterval / 2);
     const names = { prefix: NAME, namespace: NAME };
     this.relay = this.#keep(
       new Relay({ connection, backend, ...names, ...timing, maxMessageSize: MOST_MESSAGE_BYTES }),
