@@ -52,6 +52,8 @@ function postgresDriver(connectionString: string): Driver {
     connectionString,
     migrate: true,
     max: 4,
+    // A turn outlasts the pool's own limit, and a permit would then wait for a new connection.
+    idleTimeoutMillis: 0,
     connectionTimeoutMillis: CONNECT_MS,
     // Nothing in the queue has to survive a crash, so no message waits for the server's disk.
     options: "-c synchronous_commit=off",
