@@ -1,0 +1,84 @@
+// Where one trial runs: an empty project and home, a scripted server, and none of the caller's variables but PATH.
+import { once } from "node:events";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
+import { constants, tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { startScriptedServer } from "brood/testing";
+import { CLI } from "../contenders.js";
+import { measure } from "../measure.js";
+
+export const WAYS = ["command", "library"];
+const LIBRARY = fileURLToPath(new URL("library.js", import.meta.url));
+
+/** @typedef {{ call: "run" | "map" | "resume" | "runSuite" } & Record<string, unknown>} Job A function, and its options. */
+
+/** A folder that goes when the process does. */
+export function makeScratch() {
+  const scratch = mkdtempSync(join(tmpdir(), "brood-bench-"));
+  process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
+  for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(128 + constants.signals[signal]));
+  return scratch;
+}
+
+class Stage {
+  #sites = [];
+
+  constructor(folder, server) {
+    this.project = mkdtempSync(join(folder, "project-"));
+    this.home = mkdtempSync(join(folder, "home-"));
+    this.server = server;
+    this.env = { PATH: process.env.PATH, HOME: this.home, BROOD_HOME: this.home, ...server.env };
+  }
+
+  measure(command, timeLimitSeconds) {
+    return measure(command, { cwd: this.project, env: this.env }, timeLimitSeconds);
+  }
+
+  /** @param {Job} job */
+  brood(way, job, nodeFlags = []) {
+    const funded = { maxBudgetUsd: 100_000, ...job };
+    const args = way === "command" ? [CLI, ...this.#argsOf(funded)] : [LIBRARY, this.#save(JSON.stringify(funded))];
+    return this.measure([process.execPath, ...nodeFlags, ...args]);
+  }
+
+  /** Starts an HTTP server on loopback, and gives its address. */
+  async serve(handler) {
+    const site = createServer(handler).listen(0, "127.0.0.1");
+    this.#sites.push(site);
+    await once(site, "listening");
+    return `http://127.0.0.1:${site.address().port}`;
+  }
+
+  async close() {
+    for (const site of this.#sites) site.close().closeAllConnections();
+    await this.server.close();
+  }
+
+  #save(text) {
+    const path = join(this.home, "input");
+    writeFileSync(path, text);
+    return path;
+  }
+
+  #argsOf({ call, prompt, suite, items, ...options }) {
+    const given = items ? { ...options, items: this.#save(items.join("\n")) } : options;
+    const flags = Object.entries(given).flatMap(([name, values]) =>
+      [values].flat().map((value) => `--${name.replace(/[A-Z]/g, "-$&").toLowerCase()}=${value}`),
+    );
+    return [...(suite ? ["suite", "run", suite] : [call]), ...(prompt ? [prompt] : []), ...flags, "--json"];
+  }
+}
+
+/** @param {(stage: Stage) => Promise<void>} use */
+export async function withStage(scratch, use) {
+  const folder = mkdtempSync(join(scratch, "stage-"));
+  const stage = new Stage(folder, await startScriptedServer({ script: () => "Done.", keepRequests: false }));
+  try {
+    await use(stage);
+  } finally {
+    await stage.close();
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
