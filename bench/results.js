@@ -38,7 +38,7 @@ export const formatNumber = (value, decimals) =>
 export const formatMachine = ({ cpu, cores, memoryGiB, node }) =>
   `${cpu}, ${cores} cores, ${memoryGiB} GiB, Node ${node}`;
 
-function spreadOf(values) {
+export function spreadOf(values) {
   const sorted = values.toSorted((a, b) => a - b);
   const middle = (sorted.length - 1) / 2;
   return { median: (sorted[Math.floor(middle)] + sorted[Math.ceil(middle)]) / 2, min: sorted[0], max: sorted.at(-1) };
