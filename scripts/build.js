@@ -82,14 +82,16 @@ const page = await build({
 
 const inputs = [...modules.flat(), ...Object.keys(page.metafile.inputs)];
 const bundled = new Set(inputs.flatMap((path) => path.match(/^.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? []));
-const licences = [...bundled].sort().map((folder) => {
-  const { name, version, license } = JSON.parse(readFileSync(join(root, folder, "package.json"), "utf8"));
-  const files = readdirSync(join(root, folder)).filter((file) => /^(licen[sc]e|notice)/i.test(file));
-  return [
-    `${name} ${version} (${license})`,
-    ...files.map((file) => readFileSync(join(root, folder, file), "utf8")),
-  ].join("\n\n");
-});
+const licences = [...bundled]
+  .sort((a, b) => a.localeCompare(b))
+  .map((folder) => {
+    const { name, version, license } = JSON.parse(readFileSync(join(root, folder, "package.json"), "utf8"));
+    const files = readdirSync(join(root, folder)).filter((file) => /^(licen[sc]e|notice)/i.test(file));
+    return [
+      `${name} ${version} (${license})`,
+      ...files.map((file) => readFileSync(join(root, folder, file), "utf8")),
+    ].join("\n\n");
+  });
 writeFileSync(join(outdir, "THIRD-PARTY-LICENCES.txt"), licences.join(`\n\n${"-".repeat(80)}\n\n`));
 
 execFileSync(join(root, "node_modules/.bin/tsc"), ["--emitDeclarationOnly", "--noCheck"], {

@@ -1,8 +1,8 @@
 // A program that does through the library what the command does: it reads every event, and prints the result.
 import { readFileSync } from "node:fs";
-import * as brood from "brood";
+import { map, resume, run, runSuite } from "brood";
 
 const { call, ...given } = JSON.parse(readFileSync(process.argv[2], "utf8"));
 const options = { ...given, settingSources: ["user"] };
-const job = call === "resume" ? brood.resume("last", options) : brood[call](options);
+const job = call === "resume" ? resume("last", options) : { map, run, runSuite }[call](options);
 for await (const event of job) if (event.type === "result") console.log(JSON.stringify(event));

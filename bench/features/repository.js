@@ -74,13 +74,13 @@ export const REPOSITORY_SCENARIOS = {
     floor: SHELL_LINES.map(([command]) => command).join("; "),
   })),
   copies: inRepository("an isolated child that adds a file", (stage) => {
-    const { job, check } = errand(stage, { children: 1, isolation: "worktree", permissionMode: "acceptEdits" }, () => [
+    const trial = errand(stage, { children: 1, isolation: "worktree", permissionMode: "acceptEdits" }, () => [
       ["Write", { file_path: "new/file", content: "landed" }, ""],
     ]);
     return {
-      job,
+      job: trial.job,
       check(result) {
-        check(result);
+        trial.check(result);
         assert.equal(read(stage.project, "new/file"), "landed");
       },
       floor:

@@ -37,7 +37,7 @@ function suiteOf(stage, rows, options) {
 
 /**
  * `usual` is the size N at scale 1. `kept` is a folder that both of a scenario's trials see.
- * @type {Record<string, { usual: number, what: string, prepare(stage, size: number, folders): Trial | Promise<Trial> }>}
+ * @type {Record<string, { usual: number, what: string, prepare: (stage, size: number, folders) => Trial | Promise<Trial> }>}
  */
 export const SCENARIOS = {
   start: {

@@ -4,7 +4,7 @@ import { isMainThread } from "node:worker_threads";
 
 if (isMainThread) {
   const { Relay } = await import("bullmq");
-  const { publish, subscribe } = Relay.prototype;
+  const { publish, subscribe } = Object.getOwnPropertyDescriptors(Relay.prototype);
   const traffic = { messages: 0, bytes: 0 };
   const count = (data) => {
     traffic.messages++;
@@ -12,12 +12,12 @@ if (isMainThread) {
   };
   Relay.prototype.publish = function (topic, data, options) {
     count(data);
-    return publish.call(this, topic, data, options);
+    return publish.value.call(this, topic, data, options);
   };
   Relay.prototype.subscribe = function (pattern, listener) {
-    return subscribe.call(this, pattern, (message) => {
+    return subscribe.value.call(this, pattern, (message) => {
       count(message.data);
-      listener(message);
+      return listener(message);
     });
   };
   process.on("exit", () => {

@@ -28,9 +28,9 @@ const COMMANDS = [
   "config",
   "trust",
   "doctor",
+  "suite",
   "worker",
   "workers",
-  "suite",
 ];
 const read = (path: string) => readFileSync(new URL(`../../${path}`, import.meta.url), "utf8");
 

@@ -31,7 +31,7 @@ const PROJECT = {
 
 function script({ prompt, item, turn }: ScriptedRequest): ScriptedReply {
   if (turn === 0 && prompt.startsWith("Upgrade"))
-    return { calls: ["a", "b"].map((name) => call("Bash", { command: `cat /etc/${name}.conf` })) };
+    return { calls: ["date +%s > now", "expr 1 + 1"].map((command) => call("Bash", { command })) };
   if (turn === 0 && prompt.startsWith("Convert"))
     return { calls: [call("Write", { file_path: `${item}.ts`, content: "x" })] };
   return "It is renamed. The answer is 42, after an ECONNRESET.";
@@ -76,7 +76,10 @@ function start({ cwd, env }: Stage, program: string, args: string[]) {
   const output = { text: "" };
   for (const stream of [child.stdout, child.stderr]) stream.on("data", (chunk) => (output.text += chunk));
   const exited = once(child, "close").then(([code]) => code as number);
-  onTestFinished(async () => void (child.kill("SIGKILL") && (await exited)));
+  onTestFinished(async () => {
+    child.kill("SIGKILL");
+    await exited;
+  });
   return { output, exited };
 }
 
@@ -87,7 +90,7 @@ async function prepare(stage: Stage, line: string): Promise<string> {
     await stage.map({ items: Array.from({ length: 17 }, (_, index) => `part ${index}`), cwd }).result;
   if (line.includes("baseline.json")) copyFileSync(join(cwd, "result.json"), join(cwd, "baseline.json"));
   if (!line.includes("q31")) return line;
-  return line.replace("q31", (await openRun("last", { home })).result.questions[0]?.id ?? "");
+  return line.replace("q31", (await openRun("last", { home, cwd })).result.questions[0]?.id ?? "");
 }
 
 const commandsOf = (page: string) =>

@@ -14,7 +14,7 @@ function obliging({ prompt, item, turn, results, text: all }: ScriptedRequest): 
   const read = (file_path: string) => ({ thinking: "Next.", calls: [call("Read", { file_path })] });
   const last = results[0]?.text ?? "";
   if (prompt.startsWith("Read page-1.txt")) {
-    const page = Number(/\d+/.exec(String(results[0]?.input.file_path ?? 0))?.[0]) + 1;
+    const page = Number(/\d+/.exec(JSON.stringify(results[0]?.input.file_path ?? 0))?.[0]) + 1;
     return page <= 6 ? read(`page-${page}.txt`) : last.slice(-30);
   }
   if (item === undefined)

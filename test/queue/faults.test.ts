@@ -130,7 +130,7 @@ describeQueue("redis", "a fault of a worker or a run", (server) => {
       if (event.type !== "warning" || !event.message.includes("ruined was lost")) continue;
       await workerOf(stage, server().url, { allow: ["Bash"] });
     }
-    expect(stage.server.requests[1]?.results[0]?.text).toContain("interrupted");
+    expect(stage.server.requests.findLast(({ turn }) => turn === 1)?.results[0]?.text).toContain("interrupted");
     expect([(await job.result).status, readFileSync(join(stage.cwd, "a.txt"), "utf8")]).toEqual([
       "completed",
       "again\n",
