@@ -31,7 +31,7 @@ const PROJECT = {
 
 function script({ prompt, item, turn }: ScriptedRequest): ScriptedReply {
   if (turn === 0 && prompt.startsWith("Upgrade"))
-    return { calls: ["date +%s > now", "expr 1 + 1"].map((command) => call("Bash", { command })) };
+    return { calls: ["/etc/a.conf", "/opt/b.conf"].map((file_path) => call("Read", { file_path })) };
   if (turn === 0 && prompt.startsWith("Convert"))
     return { calls: [call("Write", { file_path: `${item}.ts`, content: "x" })] };
   return "It is renamed. The answer is 42, after an ECONNRESET.";
