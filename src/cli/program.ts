@@ -2,6 +2,7 @@ import { Command } from "commander";
 import { addCommand, lazily, outputFormatOf } from "./command.js";
 import { addContinuingCommands } from "./continuing-commands.js";
 import { MAP_EXAMPLE, RUN_EXAMPLE } from "./examples.js";
+import { withHint } from "./hints.js";
 import { addReadingCommands, addRemoveCommand } from "./reading-commands.js";
 import { addRunOptions } from "./settings.js";
 import { addSetupCommands } from "./setup-commands.js";
@@ -39,6 +40,7 @@ function bareCommand(): Command {
     .configureOutput({
       writeOut: (text) => stdout.line(text.replace(/\n$/, "")),
       writeErr: (text) => stderr.line(text.replace(/\n$/, "")),
+      outputError: (text, write) => write(withHint(text)),
     })
     .exitOverride();
 }
@@ -53,7 +55,7 @@ export function buildProgram(version: string): Command {
     .description("Hands a large job to many agents and gets it finished.")
     .version(version, "-V, --version", "show the version")
     .helpOption("-h, --help", "show this help")
-    .helpCommand(false)
+    .helpCommand("help [command]", "Show a command's options and examples")
     .enablePositionalOptions()
     .addHelpText("after", GETTING_STARTED)
     .configureHelp({

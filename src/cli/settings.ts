@@ -79,9 +79,21 @@ export function addSettings(command: Command, only?: readonly OptionName[], desc
 }
 
 /** For a command that starts or continues a run. */
-export function addRunOptions(command: Command): Command {
+export function addRunOptions(command: Command, describe = helpOf): Command {
   const help = "the answer, or with map each item's, is JSON that fits this schema";
-  return addSettings(command.addOption(new Option("--json-schema <file>", help).helpGroup("Options:")));
+  return addSettings(
+    command.addOption(new Option("--json-schema <file>", help).helpGroup("Options:")),
+    undefined,
+    describe,
+  );
+}
+
+/** The help for maps and suites, where `--model` sets the children's too. */
+export function helpWithModel(model: string): (setting: Setting) => string {
+  return (setting) => {
+    if (setting.name === "model") return model;
+    return setting.name === "childModel" ? `${setting.help} (default: --model if given, or sonnet)` : helpOf(setting);
+  };
 }
 
 function parseSwitch(text: string, source: string): boolean {

@@ -3,21 +3,27 @@ import { UsageError } from "../base/errors.js";
 import { addCommand } from "./command.js";
 import { MAP_EXAMPLE, RUN_EXAMPLE } from "./examples.js";
 import { parsePositiveWhole } from "./numbers.js";
-import { addRunOptions, collect } from "./settings.js";
+import { addRunOptions, collect, helpWithModel } from "./settings.js";
 import { mapAction, runAction } from "./start.js";
 
 export function addStartingCommands(program: Command): void {
   const runCommand = addCommand(program, "run [prompt]", {
     summary: "Run a job; a parent delegates as it sees fit",
-    details: "With no prompt, or -, it is read from standard input.",
-    examples: [RUN_EXAMPLE, "brood run --permission-mode acceptEdits --max-budget-usd 5 < task.md"],
+    details:
+      "With no prompt, or -, it is read from standard input. Agents may read the working folder; edits, most commands and the web need your approval, or a flag under Permissions.",
+    examples: [
+      RUN_EXAMPLE,
+      'brood run "Compare three job queues" --allow WebSearch --allow WebFetch',
+      "brood run --permission-mode acceptEdits --max-budget-usd 5 < task.md",
+    ],
     onExtraWords: `Put the whole prompt in quotes, as in: ${RUN_EXAMPLE}`,
   });
   addRunOptions(runCommand).action(runAction);
 
   const mapCommand = addCommand(program, "map <prompt>", {
     summary: "Run one child for each file or line",
-    details: "There is no parent model. {item} in the prompt stands for the file or line.",
+    details:
+      "There is no parent model. {item} in the prompt stands for the file or line. Edits need your approval, or --permission-mode acceptEdits.",
     examples: [
       `${MAP_EXAMPLE} --limit 3`,
       `brood map "Port {item}" --glob '*.js' --verify "npm test" --permission-mode acceptEdits`,
@@ -34,5 +40,6 @@ export function addStartingCommands(program: Command): void {
     })
     .option("--dry-run", "list the items and stop; needs no key")
     .option("--limit <n>", "run only the first n; resume does the rest", (text) => parsePositiveWhole(text, "--limit"));
-  addRunOptions(mapCommand).action(mapAction);
+  const model = "the children's model: an id, or opus, sonnet, haiku or fable (default: sonnet)";
+  addRunOptions(mapCommand, helpWithModel(model)).action(mapAction);
 }

@@ -39,7 +39,7 @@ async function matchFiles(glob: string[], exclude: string[], folder: string): Pr
 export async function listItems(source: ItemSource): Promise<string[]> {
   const { items, glob, exclude, cwd } = parseOptions(sourceSchema, source);
   if ((items === undefined) === (glob.length === 0))
-    throw new UsageError("A map needs either --glob or --items, and not both.");
+    throw new UsageError("A map needs either --glob PATTERN, for files, or --items FILE, for lines, and not both.");
   if (items && exclude.length > 0)
     throw new UsageError("--exclude works with --glob. With --items, leave the items out of the list.");
   const found = items?.filter((item) => item.trim() !== "") ?? (await matchFiles(glob, exclude, cwd));

@@ -112,7 +112,7 @@ export class Models {
       const choices =
         providerOf(model) === "openai"
           ? "openai/ and the id of one that the server has"
-          : `${MODEL_ALIASES.join(", ")} or a model's id`;
+          : `${MODEL_ALIASES.join(", ")} or a model's id, which for an OpenAI-compatible server is openai/ID`;
       throw new UsageError(
         `The API has no model "${model}" for this key. Set ${flags.get(model) ?? "the agent's model"} to ${choices}.`,
       );

@@ -17,7 +17,9 @@ import type { CommonOptions } from "./run-options.js";
 import { openSession, type Session, sessionRecord } from "./session.js";
 
 // An id is typed on command lines, so it has no dash, no upper case, and no letter that looks like a digit.
-const newRunId = customAlphabet("23456789abcdefghjkmnpqrstuvwxyz", 12);
+// It starts with a letter, so that `brood undo 3`, meant for a child, cannot name some other run.
+const LETTERS = "abcdefghjkmnpqrstuvwxyz";
+const newRunId = (): string => customAlphabet(LETTERS, 1)() + customAlphabet(`23456789${LETTERS}`, 11)();
 
 export interface RunOptions extends CommonOptions {
   prompt: string;

@@ -72,6 +72,8 @@ export function findRun(reference: string, { home, cwd }: StoreOptions): string 
     throw new UsageError(
       `"${reference}" could be any of these runs: ${listSome(matches.map((dir) => basename(dir)))}.`,
     );
+  if (/^(\d+|root)$/.test(reference))
+    throw new UsageError(`"${reference}" names an agent. Name its run first, as in: last ${reference}`);
   const newest = headersOf(runDirs(home), ignore).map(({ header }) => header.id);
   throw new UsageError(
     `No run starts with "${reference}". ${newest.length ? `The newest are ${listSome(newest)}.` : `There are none in ${resolveHome(home)}.`}`,

@@ -1,6 +1,7 @@
 import { readdirSync } from "node:fs";
 import type { Script } from "brood/testing";
 import { expect, test } from "vitest";
+import { commitAll } from "../support/repository.js";
 import { scene, until } from "../support/scene.js";
 import { suggested } from "./reading.js";
 
@@ -24,6 +25,23 @@ test("after denials a map gives the redo that does the work, and never a flag th
   const redone = await command(suggested("redo", resumed.stderr));
   expect([redone.code, readdirSync(cwd).length]).toEqual([0, 21]);
   expect(redone.stderr).not.toMatch(/denied|brood redo/);
+});
+
+test("a map with items left gives the resume under which they are not denied too", async () => {
+  const { command, cwd } = await scene(writer);
+  const { stderr } = await command([...MAP, "--limit", "1"], { input: numbered(3) });
+  await command(suggested("resume", stderr.slice(stderr.indexOf("Or, allowing"))));
+  expect(readdirSync(cwd)).toEqual(["item-1", "item-2"]);
+});
+
+test("a run that is to merge work warns at its start if edits are denied", async () => {
+  const { command, cwd } = await scene(() => "done", { files: { "a.js": "" } });
+  commitAll(cwd);
+  const warns = async (...flags: string[]) =>
+    /^warning: .* edits are denied/m.test((await command([...MAP, ...flags], { input: "a.js" })).stderr);
+  expect(await warns("--verify", "true")).toBe(true);
+  expect(await warns("--verify", "true", "--allow", "Edit")).toBe(false);
+  expect(await warns()).toBe(false);
 });
 
 test("after denials a run gives the follow-up that does the work, and then no more", async () => {

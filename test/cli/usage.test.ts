@@ -46,7 +46,12 @@ describe("bad input exits 2, says what to do and spends nothing", () => {
   test.for<[string, string[], RegExp, { env?: Record<string, string | undefined>; input?: string }?]>([
     ["a missing key", ["run", "go"], /Set ANTHROPIC_API_KEY/i, { env: { ANTHROPIC_API_KEY: undefined } }],
     ["an unknown flag", ["run", "go", "--concurency", "2"], /Did you mean --concurrency.*brood run --help/s],
-    ["an unknown command", ["chat"], /unknown command.*brood --help/s],
+    ["an unknown command", ["frob"], /unknown command.*brood --help/s],
+    ["another tool's command", ["list"], /'list'\n`brood runs` lists/],
+    ["another tool's flag", ["run", "go", "--allowedTools=Edit"], /\n--allow RULE allows/],
+    ["another tool's flag in a subcommand", ["suite", "run", "a.csv", "-j", "2"], /\n--concurrency N/],
+    ["no run", ["show"], /`last` for the newest/],
+    ["a child's number without its run", ["undo", "3"], /Name its run first, as in: last 3/],
     ["a prompt with no command", ["Audit it"], /brood run 'Audit it'/],
     ["a schema that is not JSON", ["run", "go", "--json-schema", "broken.json"], /broken\.json:3: not valid JSON/],
     ["JSON that is no schema", ["run", "go", "--json-schema", "no-schema.json"], /no-schema\.json.*not valid/],
@@ -105,8 +110,17 @@ describe("help", () => {
     const { command } = await scene(() => "unused");
     const [help, version] = await Promise.all([command([]), command(["--version"])]);
     const listed = /Commands:\n(.*?)\n\n/s.exec(help.stdout)?.[1]?.match(/(?<=^ {2})\w+/gm);
-    expect([help.code, listed]).toEqual([0, COMMANDS]);
+    expect([help.code, listed]).toEqual([0, [...COMMANDS, "help"]]);
     expect(version).toMatchObject({ code: 0, stdout: `${JSON.parse(read("package.json")).version}\n` });
+  });
+
+  test("`help COMMAND` is that command's help, and a suite's offers no flag that it refuses", async () => {
+    const { command } = await scene(() => "unused");
+    const [map, suite] = await Promise.all([command(["help", "map"]), command(["suite", "help", "run"])]);
+    expect([map.code, suite.code]).toEqual([0, 0]);
+    expect(map.stdout).toMatch(/--model <id> +the children's model/);
+    expect(suite.stdout).toContain("--repeats");
+    expect(suite.stdout).not.toMatch(/--(isolation|verify|branch) /);
   });
 
   test.for(COMMANDS)("%s has an example", (name) => {

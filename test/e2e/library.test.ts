@@ -157,6 +157,8 @@ test("stored runs are found by prefix or as last, and agents by id, number or it
   ]);
   expect((await openRun("last", options)).id).toBe(second.session_id);
 
+  // A child's number must never be the start of a run's id.
+  for (const { session_id } of [first, second]) expect(session_id).toMatch(/^[a-z]/);
   const stored = await openRun(first.session_id.slice(0, 8), options);
   const { id } = first.agents[1] as { id: string };
   for (const reference of [id, id.slice(0, 7), "1", "x.ts"]) expect(stored.agent(reference).summary).toBe("saw x.ts");

@@ -77,16 +77,25 @@ function numberWords(numbers: readonly number[]): string {
     .join(" ");
 }
 
-/** A resume leaves alone what has completed, even if it did so without the calls that it needed. */
-export function* doOverLines(result: RunResult, settings: EffectiveSettings, isFollowUp: boolean): Iterable<Line> {
-  const { kind, session_id: id, permission_denials } = result;
+function curableGroups({ permission_denials }: RunResult): ReturnType<typeof byFlag> {
   const curable = permission_denials.filter(({ flag, reason }) => flag !== null && !reason.startsWith(USER_SAID_NO));
-  const groups = byFlag(curable).slice(0, GROUPS_SHOWN);
-  if (groups.length === 0) return;
-  const flags = lacking(
-    groups.map(([flag]) => flag ?? ""),
+  return byFlag(curable).slice(0, GROUPS_SHOWN);
+}
+
+/** The flags that would still have to be given to allow what was denied, unless the user denied it. */
+export function allowingFlags(result: RunResult, settings: EffectiveSettings): string {
+  return lacking(
+    curableGroups(result).map(([flag]) => flag ?? ""),
     settings,
   );
+}
+
+/** A resume leaves alone what has completed, even if it did so without the calls that it needed. */
+export function* doOverLines(result: RunResult, settings: EffectiveSettings, isFollowUp: boolean): Iterable<Line> {
+  const { kind, session_id: id } = result;
+  const groups = curableGroups(result);
+  if (groups.length === 0) return;
+  const flags = allowingFlags(result, settings);
   if (kind === "run") {
     // The parent has just been told, with all that it needed allowed.
     if (isFollowUp && !flags) return;

@@ -7,7 +7,7 @@ import { itemsOf } from "../answer.js";
 import { fellShort } from "../terminal/format.js";
 import type { Line } from "../terminal/text.js";
 import { mergedChildren } from "./changes.js";
-import { doOverLines } from "./denials.js";
+import { allowingFlags, doOverLines } from "./denials.js";
 import { lineagesOf } from "./lists.js";
 import { checkoutHint, suggestion } from "./suggestion.js";
 import { isHalted } from "./summary.js";
@@ -60,7 +60,12 @@ export function* resumeLines(result: RunResult, circumstances: Circumstances | u
   const reason = reasonToResume(result);
   const command = result.kind === "suite" ? "suite resume" : "resume";
   const flags = circumstances ? raisedBudget(result, circumstances) : "";
-  if (reason) yield suggestion(reason, `${command} ${result.session_id}${flags}`);
+  if (!reason) return;
+  const resume = `${command} ${result.session_id}${flags}`;
+  yield suggestion(reason, resume);
+  // The items that are left would meet the same denials. A parent gets a follow-up instead.
+  const allowing = circumstances && result.kind === "map" && allowingFlags(result, circumstances.settings);
+  if (allowing) yield suggestion("Or, allowing what was denied", `${resume} ${allowing}`);
 }
 
 /** The commands that look into a run that has stopped, and that continue it. */

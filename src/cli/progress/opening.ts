@@ -2,6 +2,7 @@ import { formatUsd, plural } from "../../base/text.js";
 import type { EffectiveSettings } from "../../orchestrator/inspect.js";
 import { someOf } from "../ending/lists.js";
 import { formatTokens } from "../terminal/format.js";
+import { warningLine } from "../terminal/output.js";
 import type { Line } from "../terminal/text.js";
 import type { RunStart } from "./board.js";
 
@@ -26,6 +27,15 @@ function sorted({ denies }: RunStart, settings: EffectiveSettings | undefined): 
   };
 }
 
+/** Whoever asks for a merge expects edits, and would otherwise learn of the denials only after paying for every child. */
+function editWarnings(denied: readonly string[], settings: EffectiveSettings | undefined): Line[] {
+  if (!settings || settings.permissionMode === "plan" || !denied.includes("edits")) return [];
+  if (!(settings.isolation || settings.verify || settings.branch)) return [];
+  return [
+    warningLine("Children's work is to be merged, but edits are denied. To allow: --permission-mode acceptEdits"),
+  ];
+}
+
 export function openingLines(start: RunStart, settings: EffectiveSettings | undefined): Line[] {
   const { runId, resumed, models, concurrency, maxBudgetUsd, maxBudgetTokens } = start;
   const roles = [models.parent && `parent ${models.parent}`, `children ${models.child}`];
@@ -41,5 +51,6 @@ export function openingLines(start: RunStart, settings: EffectiveSettings | unde
     ...factLines("Cap", [caps.filter(Boolean).join(", ")]),
     ...factLines("Asks about", asked),
     ...factLines("Denies", asked.length + denied.length > 0 ? denied : ["nothing"]),
+    ...editWarnings(denied, settings),
   ];
 }

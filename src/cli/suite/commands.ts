@@ -2,10 +2,11 @@ import type { Command } from "commander";
 import { UsageError } from "../../base/errors.js";
 import { addCommand, lazily } from "../command.js";
 import { parseNumber, parsePositiveWhole } from "../numbers.js";
-import { addRunOptions, collect } from "../settings.js";
+import { addRunOptions, collect, helpWithModel } from "../settings.js";
 
 const RUN_EXAMPLE = "brood suite run suite.yaml";
 const COMPARE_EXAMPLE = "brood suite compare baseline.json last --fail-on-regression";
+const OF_MERGING = ["isolation", "verify", "branch"];
 const moreFormats = ["csv", "markdown", "junit"];
 
 function parseRate(text: string): number {
@@ -36,13 +37,18 @@ function addSuiteOptions(command: Command): Command {
     .option("--grader-model <model>", "grades rubrics, for every variant (default: sonnet)")
     .option("--keep-workspaces", "keep the workspaces of attempts that passed, too")
     .option("--dry-run", "list the attempts and stop; needs no key");
-  return addRunOptions(addResultOptions(command));
+  const model = "each attempt's model: an id, or opus, sonnet, haiku or fable (default: the suite's, or opus)";
+  addRunOptions(addResultOptions(command), helpWithModel(model));
+  // They are still parsed, so that whoever gives one is told why a suite refuses it.
+  for (const option of command.options) if (OF_MERGING.includes(option.name())) option.hideHelp();
+  return command;
 }
 
 export function addSuiteCommands(program: Command): void {
   const suite = program
     .command("suite")
     .usage("<command>")
+    .helpCommand("help [command]", "Show a command's options and examples")
     .summary("Run a benchmark, report on it, or compare two")
     .description("Runs cases as agents, scores them, and compares the results.")
     .addHelpText("after", `\nExamples:\n  ${RUN_EXAMPLE}\n  brood suite report --report out.md\n  ${COMPARE_EXAMPLE}`)
@@ -50,7 +56,8 @@ export function addSuiteCommands(program: Command): void {
 
   const runCommand = addCommand(suite, "run <file>", {
     summary: "Run and score every case of a suite or dataset",
-    details: "Your settings files and BROOD_* option variables are not read, so that results repeat elsewhere.",
+    details:
+      "The file is YAML or JSON with `cases`, or a CSV, JSON or JSONL dataset with `prompt` and `target`; docs/suite-files.md has the formats. Your settings files and BROOD_* option variables are not read, so that results repeat elsewhere.",
     examples: [
       RUN_EXAMPLE,
       "brood suite run questions.csv --sample 50 --repeats 3 --model haiku",
