@@ -5,4 +5,6 @@ import { map, resume, run, runSuite } from "brood";
 const { call, ...given } = JSON.parse(readFileSync(process.argv[2], "utf8"));
 const options = { ...given, settingSources: ["user"] };
 const job = call === "resume" ? resume("last", options) : { map, run, runSuite }[call](options);
-for await (const event of job) if (event.type === "result") console.log(JSON.stringify(event));
+let last;
+for await (const event of job) last = event;
+console.log(JSON.stringify(last));
