@@ -39,6 +39,10 @@ export async function readAgents(
   for (const dir of reading.dirs.toReversed()) {
     const namesHere = new Set<string>();
     for (const path of markdownUnder(join(dir.path, "agents"), reading.warnings)) {
+      if (agents.size === MAX_AGENTS) {
+        reading.warnings.push(`${path}:1: there are over ${MAX_AGENTS} agents. This one and the rest are not loaded.`);
+        break;
+      }
       await orWarn(reading.warnings, "The agent is not loaded.", async () => {
         const written = await readMarkdown(path, dir, reading);
         if (!written || (/^readme\.md$/i.test(basename(path)) && !written.fields.name)) return;
@@ -48,7 +52,6 @@ export async function readAgents(
         if (namesHere.has(name)) throw new UsageError(`${origin}: another agent in this folder is named ${name}.`);
         namesHere.add(name);
         if (agents.has(name)) return;
-        if (agents.size >= MAX_AGENTS) throw new UsageError(`${origin}: there are over ${MAX_AGENTS} agents.`);
 
         const isProjects = dir.source === "project";
         const agent = definitionOf(file, reading, surroundings.skills);

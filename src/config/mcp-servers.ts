@@ -54,8 +54,11 @@ export async function readMcpServers(
     if (servers.has(name) || (isProjects && disabled.includes(name))) continue;
     if (isRecord(value) && value.disabled === true) continue;
     const origin = document.origin(keys);
+    if (servers.size === MAX_SERVERS) {
+      reading.warnings.push(`${origin}: there are over ${MAX_SERVERS} servers. This one and the rest are left out.`);
+      break;
+    }
     await orWarn(reading.warnings, "The server is left out.", () => {
-      if (servers.size >= MAX_SERVERS) throw new UsageError(`${origin}: there are over ${MAX_SERVERS} servers.`);
       const server = serverOf(entry, reading);
       const target = server.type === "stdio" ? commandLine(server.command, server.args) : server.url;
       const filled = expanded(server, env, origin, reading.warnings);

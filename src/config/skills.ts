@@ -1,5 +1,4 @@
 import { basename, dirname, join, relative } from "node:path";
-import { UsageError } from "../base/errors.js";
 import { realPath } from "../policy/paths.js";
 import { listOf, type Markdown, proseOf, switchOf } from "./files/front-matter.js";
 import { bareKey } from "./files/near-miss.js";
@@ -63,10 +62,11 @@ export async function readSkills(reading: Reading): Promise<Skill[]> {
   const skills = new Map<string, Skill>();
   for (const { dir, name, path } of candidates) {
     if (skills.has(name) || !statOf(path)) continue;
-    const skill = await orWarn(warnings, "The skill is not loaded.", () => {
-      if (skills.size >= MAX_SKILLS) throw new UsageError(`${path}:1: there are over ${MAX_SKILLS} skills.`);
-      return readSkill(name, path, dir, reading);
-    });
+    if (skills.size === MAX_SKILLS) {
+      warnings.push(`${path}:1: there are over ${MAX_SKILLS} skills. This one and the rest are not loaded.`);
+      break;
+    }
+    const skill = await orWarn(warnings, "The skill is not loaded.", () => readSkill(name, path, dir, reading));
     if (!skill) continue;
     skills.set(name, skill);
     reading.origins[`skills.${name}`] = `${path}:1`;

@@ -123,7 +123,7 @@ test.each<[string | Uint8Array, string]>([
   ['{"hooks": {\n"PreToolUse": "guard"}}', "settings.json:2: "],
   ['{"deny": ["Bash(git\u00A0push)"]}', "no-break space"],
   ["[]", "must hold a JSON object"],
-  ["[".repeat(200_000), "nested too deeply"],
+  ["[".repeat(200_000), "nested more than 200 levels deep"],
   [" ".repeat(2 ** 21), "over 1 MiB"],
   [Buffer.from("{}", "utf16le"), "NUL bytes"],
   [Buffer.from('{"deny": ["Read(é)"]}', "latin1"), "not UTF-8"],

@@ -14,6 +14,8 @@ interface Block {
   text: string;
 }
 
+/** The YAML parser takes quadratic time over many keys or anchors. */
+const MAX_HEAD_LENGTH = 32_000;
 const OPENING = /^\s*---[ \t]*\n/;
 const CLOSING = /^---[ \t]*$/m;
 const KEY_LINE = /^["']?([A-Za-z_][\w-]*)["']?[ \t]*:(?!\/\/)(.*)$/s;
@@ -30,6 +32,9 @@ export async function parseMarkdown(path: string, text: string): Promise<Markdow
   const closing = CLOSING.exec(text.slice(start));
   if (!closing) throw new UsageError(`${path}:${firstLine - 1}: the front matter has no closing --- line.`);
   const head = text.slice(start, start + closing.index);
+  if (head.length > MAX_HEAD_LENGTH) {
+    throw new UsageError(`${path}:${firstLine}: the front matter is over ${MAX_HEAD_LENGTH} characters.`);
+  }
 
   const { asYaml } = await import("./yaml.js");
   const blocks = blocksOf(head, firstLine);

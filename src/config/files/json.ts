@@ -1,8 +1,9 @@
 import { isRecord } from "../../base/records.js";
 import type { Node, ParseError } from "jsonc-parser";
 import { UsageError } from "../../base/errors.js";
+import { MOST_NESTING, TOO_DEEP } from "../../base/nesting.js";
 import { type Document, type KeyPath } from "./document.js";
-import { lineAt, notUtf8 } from "./text-file.js";
+import { lineFinder, notUtf8 } from "./text-file.js";
 
 /** Under these keys, a repeated key would silently replace a guard. */
 const GUARD_KEYS = new Set<unknown>(["permissions", "deny", "ask", "hooks", "sandbox"]);
@@ -10,10 +11,13 @@ const GUARD_KEYS = new Set<unknown>(["permissions", "deny", "ask", "hooks", "san
 /** Reads a JSON object, which may have comments and trailing commas. An empty file has no fields. */
 export async function parseJson(path: string, text: string): Promise<Document> {
   const { parseTree, printParseErrorCode } = await import("jsonc-parser");
-  const originAt = (offset: number): string => `${path}:${lineAt(text, offset)}`;
+  const lineAt = lineFinder(text);
+  const originAt = (offset: number): string => `${path}:${lineAt(offset)}`;
 
-  const valueOf = (node: Node, keys: KeyPath): unknown => {
-    if (node.type === "array") return node.children?.map((child, index) => valueOf(child, [...keys, index]));
+  /** `topKey` is the key of the file's own object that the node is under. */
+  const valueOf = (node: Node, depth: number, topKey?: unknown): unknown => {
+    if (node.children && depth === MOST_NESTING) throw new UsageError(`${originAt(node.offset)}: is ${TOO_DEEP}.`);
+    if (node.type === "array") return node.children?.map((child) => valueOf(child, depth + 1, topKey));
     if (node.type !== "object") {
       if (String(node.value).includes("\uFFFD")) throw new UsageError(notUtf8(originAt(node.offset)));
       return node.value;
@@ -21,10 +25,10 @@ export async function parseJson(path: string, text: string): Promise<Document> {
     const fields = new Map<string, unknown>();
     for (const property of node.children ?? []) {
       const [{ value: key }, value] = property.children as [Node, Node];
-      if (fields.has(key) && GUARD_KEYS.has(keys[0] ?? key)) {
+      if (fields.has(key) && GUARD_KEYS.has(topKey ?? key)) {
         throw new UsageError(`${originAt(property.offset)}: "${key}" is given twice. Merge the two.`);
       }
-      fields.set(key, valueOf(value, [...keys, key]));
+      fields.set(key, valueOf(value, depth + 1, topKey ?? key));
     }
     return Object.fromEntries(fields);
   };
@@ -36,19 +40,26 @@ export async function parseJson(path: string, text: string): Promise<Document> {
       const problem = printParseErrorCode(errors[0].error).replace(/\B[A-Z]/g, " $&");
       throw new UsageError(`${originAt(errors[0].offset)}: not valid JSON: ${problem.toLowerCase()}.`);
     }
-    const fields = root ? valueOf(root, []) : {};
+    const fields = root ? valueOf(root, 0) : {};
     if (!isRecord(fields)) throw new UsageError(`${path}:1: must hold a JSON object, in braces.`);
     return { path, fields, origin: (keys) => originAt(root ? offsetOf(root, keys) : 0) };
   } catch (error) {
-    throw error instanceof RangeError ? new UsageError(`${path}:1: is nested too deeply.`) : error;
+    throw error instanceof RangeError ? new UsageError(`${path}:1: is ${TOO_DEEP}.`) : error;
   }
 }
 
+const nodesByKey = new WeakMap<Node, Map<unknown, Node | undefined>>();
+
+function nodeAt(holder: Node, key: unknown): Node | undefined {
+  if (holder.type === "array") return holder.children?.[Number(key)];
+  if (!nodesByKey.has(holder)) {
+    nodesByKey.set(holder, new Map(holder.children?.map(({ children = [] }) => [children[0]?.value, children[1]])));
+  }
+  return nodesByKey.get(holder)?.get(key);
+}
+
 function offsetOf(node: Node, [key, ...rest]: KeyPath): number {
-  const child =
-    node.type === "array"
-      ? node.children?.[Number(key)]
-      : node.children?.findLast((property) => property.children?.[0]?.value === key)?.children?.[1];
+  const child = nodeAt(node, key);
   if (child) return offsetOf(child, rest);
   return node.parent?.type === "property" ? node.parent.offset : node.offset;
 }

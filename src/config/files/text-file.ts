@@ -51,6 +51,21 @@ export function lineAt(text: string, offset: number): number {
   return line;
 }
 
+/** As `lineAt`, for many offsets in one text. */
+export function lineFinder(text: string): (offset: number) => number {
+  let breaks: number[] | undefined;
+  return (offset) => {
+    breaks ??= Array.from(text.matchAll(/\n/g), ({ index }) => index);
+    let [low, high] = [0, breaks.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if ((breaks[middle] as number) < offset) low = middle + 1;
+      else high = middle;
+    }
+    return low + 1;
+  };
+}
+
 export function notUtf8(origin: string): string {
   return `${origin}: has a character that is not UTF-8. Save the file as UTF-8.`;
 }
@@ -81,7 +96,8 @@ export function markdownUnder(top: string, warnings: string[]): string[] {
     const stats = statOf(path);
     if (!stats?.isDirectory()) {
       if (stats && /\.md$/i.test(path)) found.push(path);
-    } else if (depth < MAX_DEPTH && !visited.has(`${stats.dev}:${stats.ino}`)) {
+    } else if (depth === MAX_DEPTH) warnings.push(`${path} is ${MAX_DEPTH} folders deep, and was not read.`);
+    else if (!visited.has(`${stats.dev}:${stats.ino}`)) {
       visited.add(`${stats.dev}:${stats.ino}`);
       for (const entry of entriesOf(path, warnings)) visit(entry, depth + 1);
     }

@@ -2,7 +2,7 @@ import { dirname, resolve } from "node:path";
 import { headBytes } from "../../base/text.js";
 import { realPath } from "../../policy/paths.js";
 import { listOf, parseMarkdown } from "../files/front-matter.js";
-import { lineAt, markdownUnder, statOf } from "../files/text-file.js";
+import { lineAt, lineFinder, markdownUnder, statOf } from "../files/text-file.js";
 import { expandHome } from "../places.js";
 import { orWarn, readProse } from "../reading.js";
 
@@ -59,10 +59,13 @@ export class Collector {
     const text = written.replace(FENCE_OR_COMMENT, (match, _fence, commentEnd) => (commentEnd ? "" : match)).trim();
     if (text) this.files.push({ path, text });
 
-    if (hops === MAX_HOPS) return;
+    const lineOf = lineFinder(written);
     for (const { 3: mention, index } of written.matchAll(IMPORT_OR_INERT)) {
       const target = mention && importedFile(mention, dirname(real));
-      if (target && gate(target, `${path}:${lineAt(written, index)}`)) await this.#add(target, gate, hops + 1);
+      if (!target || this.#seen.has(realPath(target))) continue;
+      const origin = `${path}:${lineOf(index)}`;
+      if (hops === MAX_HOPS) this.warnings.push(`${origin}: not imported, as imports go at most ${MAX_HOPS} deep.`);
+      else if (gate(target, origin)) await this.#add(target, gate, hops + 1);
     }
   }
 }
