@@ -7,7 +7,7 @@ import { isRecord } from "../base/records.js";
 import { oneLine } from "../base/text.js";
 import type { Check, CheckFunction } from "./check.js";
 import type { CheckContext, Judgement } from "./judgement.js";
-import { awaitWithin, callWithin } from "./time-limit.js";
+import { awaitWithin, callWithin } from "../base/time-limit.js";
 
 /** A hash of a module's content, or why it cannot be read. */
 export function moduleVersion(path: string): string {

@@ -1,7 +1,7 @@
 import { messageOf } from "../base/errors.js";
 import { readVerdict } from "./function-check.js";
 import type { CheckContext, Judgement } from "./judgement.js";
-import { awaitWithin } from "./time-limit.js";
+import { awaitWithin } from "../base/time-limit.js";
 
 /** The reason comes first, so that the verdict follows from it. */
 export const GRADE_SCHEMA: Record<string, unknown> = {

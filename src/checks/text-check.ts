@@ -4,7 +4,7 @@ import type { TextTest } from "./check.js";
 import { embeddedJson } from "./embedded-json.js";
 import type { Judgement } from "./judgement.js";
 import { holdsNumber } from "./numbers.js";
-import { callWithin } from "./time-limit.js";
+import { callWithin } from "../base/time-limit.js";
 
 /** For a pattern, also one in a schema, that backtracks without end. */
 const MATCH_TIMEOUT_MS = 1000;

@@ -1,5 +1,5 @@
 import { ProcessScope } from "../process/scope.js";
-import { compileSchema, jsonIn } from "../tools/json-schema.js";
+import { structure } from "../tools/json-schema.js";
 import { runPaths } from "../transcript/run-paths.js";
 import type { Agent, Ending } from "./agent.js";
 import { runHooks } from "./hooks.js";
@@ -25,16 +25,6 @@ async function stopHookObjection(agent: Agent, report: string): Promise<string |
     parentId === null ? { hook_event_name: "Stop", ...stop } : { hook_event_name: "SubagentStop", ...stop, ...child },
   );
   return hooks?.stop === undefined ? hooks?.blocked : undefined;
-}
-
-/** The report as data, or what keeps it from being that. */
-async function structure(
-  schema: Record<string, unknown>,
-  report: string,
-): Promise<{ value: unknown } | { problem: string }> {
-  const found = jsonIn(report);
-  const problems = "value" in found ? (await compileSchema(schema))(found.value) : [];
-  return problems.length > 0 ? { problem: problems.join("; ") } : found;
 }
 
 async function handIn(agent: Agent): Promise<Obstacle | undefined> {

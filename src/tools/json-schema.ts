@@ -1,6 +1,10 @@
 import { messageOf } from "../base/errors.js";
+import { nestsTooDeeply, TOO_DEEP } from "../base/nesting.js";
+import { callWithin } from "../base/time-limit.js";
 
 const MOST_SCHEMA_CHARS = 100_000;
+/** For a pattern that backtracks without end, or references that multiply. */
+const VALIDATION_MS = 3000;
 const MOST_PROBLEMS = 10;
 const SCHEMAS_KEPT = 32;
 
@@ -29,6 +33,7 @@ async function compile({ $schema, ...schema }: Record<string, unknown>): Promise
 
 /** Throws, with the cause, if `schema` is no JSON Schema. */
 export async function compileSchema(schema: Record<string, unknown>): Promise<Validator> {
+  if (nestsTooDeeply(schema)) throw new Error(`The JSON Schema is ${TOO_DEEP}.`);
   const key = JSON.stringify(schema);
   if (key.length > MOST_SCHEMA_CHARS)
     throw new Error(`The JSON Schema is longer than ${MOST_SCHEMA_CHARS} characters.`);
@@ -44,8 +49,26 @@ export async function compileSchema(schema: Record<string, unknown>): Promise<Va
 export function jsonIn(reply: string): { value: unknown } | { problem: string } {
   const fenced = reply.split(/^```.*$/m).filter((_part, index) => index % 2 === 1);
   try {
-    return { value: JSON.parse(fenced.at(-1) ?? reply) };
+    const value: unknown = JSON.parse(fenced.at(-1) ?? reply);
+    return nestsTooDeeply(value) ? { problem: `it is ${TOO_DEEP}` } : { value };
   } catch (error) {
     return { problem: `it is not JSON (${messageOf(error)})` };
+  }
+}
+
+/** A reply as data that fits the schema, or what keeps it from being that. */
+export async function structure(
+  schema: Record<string, unknown>,
+  reply: string,
+): Promise<{ value: unknown } | { problem: string }> {
+  const found = jsonIn(reply);
+  if ("problem" in found) return found;
+  const validate = await compileSchema(schema);
+  try {
+    const problems = callWithin(VALIDATION_MS, () => validate(found.value));
+    return problems.length > 0 ? { problem: problems.join("; ") } : found;
+  } catch (error) {
+    const cause = error instanceof RangeError ? "The schema refers to itself without end." : messageOf(error);
+    return { problem: `it could not be checked (${cause})` };
   }
 }

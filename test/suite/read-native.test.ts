@@ -144,8 +144,8 @@ describe("bad input", () => {
 
   test("includes aliases that multiply, deep nesting and an empty file", async () => {
     const levels = Array.from({ length: 40 }, (_, at) => `- &a${at + 1} [*a${at}, *a${at}]`);
-    expect(await refusal({ "s.yaml": ["- &a0 x", ...levels].join("\n") })).toContain("too many values");
-    expect(await refusal({ "s.json": "[".repeat(100_000) })).toContain("nested too deeply");
+    expect(await refusal({ "s.yaml": ["- &a0 x", ...levels].join("\n") })).toContain("over 2000000 values");
+    expect(await refusal({ "s.json": "[".repeat(100_000) })).toContain("nested more than 200 levels deep");
     expect(await refusal({ "s.yaml": "" })).toContain("there are no cases");
   });
 });

@@ -85,3 +85,8 @@ test("findFiles works from inside an ignored folder", async () => {
   const found = await findFiles({ cwd: join(project(), "node_modules/zod"), patterns: ["**/*.js"], limit: 9 });
   expect(found.paths).toEqual(["dist/i.js", "h.js"]);
 });
+
+test("gives up a glob that backtracks without end", async () => {
+  const call = agentIn(tempFolder({ ["a".repeat(100)]: "" }));
+  await expect(call(globTool, { pattern: `${"*a".repeat(20)}b` })).rejects.toThrow("Use fewer wildcards");
+});

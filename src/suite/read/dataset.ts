@@ -3,7 +3,7 @@ import { namesIn } from "./columns.js";
 import { inspectParts, messagesText } from "./inspect.js";
 import { parseJson } from "./parse-json.js";
 import { isPromptfooConfig, isPromptfooTest, promptfooConfigDrafts, promptfooDrafts } from "./promptfoo.js";
-import type { Reading } from "./reading.js";
+import { casesIn, type Reading } from "./reading.js";
 import { sweBenchDraft } from "./swe-bench.js";
 import { addField, type Fields, given, type Value } from "./value.js";
 
@@ -26,11 +26,11 @@ export function datasetDrafts(root: Value, defaults: Fields, reading: Reading): 
 
 /** Exports often wrap their rows, as in `{ "data": [...] }`. */
 function rowsOf(root: Value): Value[] {
-  if (!root.isMapping) return root.items();
+  if (!root.isMapping) return casesIn(root);
   const fields = [...root.fields("the file")];
   const lists = fields.filter(([, value]) => value.isList && value.items()[0]?.isMapping);
   const isRow = fields.some(([key]) => ROW_KEYS.has(key.toLowerCase()) && !/^(id|metadata)$/i.test(key));
-  return !isRow && lists.length === 1 && lists[0] ? lists[0][1].items() : [root];
+  return !isRow && lists.length === 1 && lists[0] ? casesIn(lists[0][1]) : [root];
 }
 
 function rowDraft(at: Value, named: ReadonlySet<string>, reading: Reading): Draft {

@@ -7,7 +7,7 @@ import { namesIn } from "./columns.js";
 import { datasetDrafts } from "./dataset.js";
 import type { SuiteDefinition } from "./definition.js";
 import { readOptions } from "./options.js";
-import { existingPath, MOST_ATTEMPTS, Reading } from "./reading.js";
+import { casesIn, existingPath, MOST_ATTEMPTS, Reading } from "./reading.js";
 import { type Selection, selectCases } from "./select.js";
 import { type Fields, given, Value } from "./value.js";
 import { pinCommits, verifySchemas } from "./verify.js";
@@ -72,7 +72,7 @@ function readSuite(source: string | SuiteDefinition, reading: Reading): Suite {
 
 function draftsOf(cases: Value | undefined, defaults: Fields, reading: Reading): Draft[] {
   if (!cases) return [];
-  if (cases.isList) return cases.items().flatMap((item) => reading.attempt(() => nativeDraft(item, reading)) ?? []);
+  if (cases.isList) return casesIn(cases).flatMap((item) => reading.attempt(() => nativeDraft(item, reading)) ?? []);
   if (cases.isMapping) cases.fail("cases must be a list, or the path of a dataset.");
   const path = existingPath(cases, cases.text("cases").replace(/^file:\/\//, ""), "file");
   const columns = namesIn([...defaults.values()].map((value) => value.cell()).join("\n"));

@@ -1,7 +1,9 @@
 import { dirname } from "node:path";
 import { printParseErrorCode, visit } from "jsonc-parser";
 import { UsageError } from "../../base/errors.js";
+import { MOST_NESTING, TOO_DEEP } from "../../base/nesting.js";
 import { oneLine } from "../../base/text.js";
+import { ValueCount } from "./value-count.js";
 import { addField, type Fields, type Place, Value } from "./value.js";
 
 const STRING_OR_NON_FINITE = /"[^"\\\n]*(?:\\.[^"\\\n]*)*"|(NaN|-?Infinity)/g;
@@ -15,19 +17,22 @@ function withoutNonFinite(text: string): string {
 }
 
 /** One JSON value, which may have comments and trailing commas. */
-export function parseJson(path: string, content: string, firstLine = 1): Value {
+export function parseJson(path: string, content: string, firstLine = 1, count = new ValueCount(path)): Value {
   const text = withoutNonFinite(content);
   const folder = dirname(path);
-  const placeAt = (line: number): Place => ({ origin: `${path}:${firstLine + line}`, folder });
+  const places: Place[] = [];
+  const placeAt = (line: number): Place => (places[line] ??= { origin: `${path}:${firstLine + line}`, folder });
   const roots: Value[] = [];
   const open: (Value[] | Fields)[] = [roots];
   let key = "";
   const add = (value: Value): void => {
+    count.add();
     const holder = open.at(-1) ?? roots;
     if (Array.isArray(holder)) holder.push(value);
     else addField(holder, key, value);
   };
   const begin = (holder: Value[] | Fields, line: number): void => {
+    if (open.length > MOST_NESTING) throw new UsageError(`${placeAt(line).origin}: is ${TOO_DEEP}.`);
     add(new Value(holder, placeAt(line)));
     open.push(holder);
   };
@@ -60,7 +65,14 @@ export function parseJson(path: string, content: string, firstLine = 1): Value {
 
 /** A value a line. */
 export function parseJsonLines(path: string, text: string): Value {
-  const rows = text.split("\n").flatMap((line, index) => parseJson(path, line, index + 1).items());
+  const count = new ValueCount(path);
+  const rows: Value[] = [];
+  for (let start = 0, line = 1; start < text.length; line++) {
+    const end = text.indexOf("\n", start) + 1 || text.length;
+    if (text[start] !== "\n")
+      for (const row of parseJson(path, text.slice(start, end).trimEnd(), line, count).items()) rows.push(row);
+    start = end;
+  }
   return new Value(rows, { origin: `${path}:1`, folder: dirname(path) });
 }
 

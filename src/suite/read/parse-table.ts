@@ -1,6 +1,7 @@
 import { dirname } from "node:path";
 import { CsvError, type Info, parse } from "csv-parse/sync";
 import { UsageError } from "../../base/errors.js";
+import { ValueCount } from "./value-count.js";
 import { addField, type Fields, Value } from "./value.js";
 
 const DELIMITERS = [",", ";", "\t", "|"];
@@ -22,7 +23,9 @@ export function parseTable(path: string, content: string, expected: ReadonlySet<
   const header = findHeader(text, declared ? [declared] : DELIMITERS, expected);
   const names = header.cells.slice(0, header.cells.findLastIndex(Boolean) + 1);
 
+  const count = new ValueCount(path);
   const mappingOf = ({ cells, line }: Row): Value => {
+    count.add(1 + names.length);
     const fields: Fields = new Map();
     const row = new Value(fields, { origin: `${path}:${line}`, folder });
     if (cells.slice(names.length).some(Boolean)) {
@@ -34,17 +37,20 @@ export function parseTable(path: string, content: string, expected: ReadonlySet<
 
   // A column that is named twice is reported on the header's own line.
   mappingOf(header);
-  const rows = rowsOf(path, text, header.delimiter).filter(
-    ({ cells, line }) => line > header.line && (names.length < 2 || names.some((name, index) => name !== cells[index])),
-  );
-  return new Value(rows.map(mappingOf), { origin: `${path}:${header.line}`, folder });
+  const rows: Value[] = [];
+  eachRow(path, text, header.delimiter, (row) => {
+    const isData = names.length < 2 || names.some((name, index) => name !== row.cells[index]);
+    if (row.line > header.line && isData) rows.push(mappingOf(row));
+  });
+  return new Value(rows, { origin: `${path}:${header.line}`, folder });
 }
 
 /** The row and delimiter that give the most expected names, or else the most cells. The earliest wins a tie. */
 function findHeader(text: string, delimiters: string[], expected: ReadonlySet<string>): Row & { delimiter: string } {
   let best = { cells: [] as string[], line: 1, delimiter: ",", score: 0 };
   for (const delimiter of delimiters) {
-    const rows = rowsOf("", text, delimiter, HEAD_ROWS);
+    const rows: Row[] = [];
+    eachRow("", text, delimiter, (row) => rows.push(row), HEAD_ROWS);
     const namesIn = ({ cells }: Row): number =>
       new Set(cells.filter((cell) => USUAL_COLUMN.test(cell) || expected.has(cell.toLowerCase()))).size;
     const row = rows.find(namesIn) ?? rows.find(({ cells }) => cells.filter(Boolean).length > 1) ?? rows[0];
@@ -54,9 +60,8 @@ function findHeader(text: string, delimiters: string[], expected: ReadonlySet<st
   return best;
 }
 
-/** The rows that hold something. With `most`, only a look at the start, which passes over what cannot be parsed. */
-function rowsOf(path: string, text: string, delimiter: string, most?: number): Row[] {
-  const rows: Row[] = [];
+/** Gives the rows that hold something. With `most`, only a look at the start, which passes over what cannot be parsed. */
+function eachRow(path: string, text: string, delimiter: string, onRow: (row: Row) => void, most?: number): void {
   let lastLine = 0;
   try {
     parse(text, {
@@ -67,7 +72,7 @@ function rowsOf(path: string, text: string, delimiter: string, most?: number): R
       relax_column_count: true,
       to: most,
       on_record: (cells: string[], { lines }: Pick<Info, "lines">) => {
-        if (cells.some((cell) => cell.trim())) rows.push({ cells, line: lastLine + 1 });
+        if (cells.some((cell) => cell.trim())) onRow({ cells, line: lastLine + 1 });
         lastLine = lines;
         return most ? cells : null;
       },
@@ -78,5 +83,4 @@ function rowsOf(path: string, text: string, delimiter: string, most?: number): R
     if (!most)
       throw new UsageError(`${path}:${lastLine + 1}: a quote in this row is out of place or not closed. ${fix}`);
   }
-  return rows;
 }

@@ -11,55 +11,66 @@ import {
   type YAMLMap,
 } from "yaml";
 import { UsageError } from "../../base/errors.js";
+import { MOST_NESTING, TOO_DEEP } from "../../base/nesting.js";
+import { ValueCount } from "./value-count.js";
 import { addField, type Fields, type Place, Value } from "./value.js";
 
-/** Aliases of aliases can stand for billions of values. */
-const MOST_VALUES = 20_000_000;
+/** The parser takes over a hundred times a file's size in memory. */
+const MOST_MIB = 4;
+/** An alias of a long text is copied wherever it is used, so it counts as many values. */
+const CHARS_A_VALUE = 100;
 
 /** Several documents in a file are read as a list. */
 export function parseYaml(path: string, text: string): Value {
+  if (text.length > MOST_MIB * 2 ** 20) {
+    throw new UsageError(`${path}:1: is over the ${MOST_MIB} MiB that YAML may take. Put the cases in a JSONL file.`);
+  }
   const lineCounter = new LineCounter();
   const folder = dirname(path);
   const placeAt = (offset: number): Place => ({ origin: `${path}:${lineCounter.linePos(offset).line}`, folder });
   // The library's own search for a repeated key, or for an anchor, takes quadratic time.
   const documents = parseAllDocuments(text, { lineCounter, uniqueKeys: false, prettyErrors: false, schema: "core" });
   const anchors = new Map<string, { value: Value; size: number }>();
-  let valueCount = 0;
+  const count = new ValueCount(path);
 
-  const fieldsOf = (node: YAMLMap.Parsed): Fields => {
+  const fieldsOf = (node: YAMLMap.Parsed, depth: number): Fields => {
     const own: Fields = new Map();
     const merged: [string, Value][] = [];
     for (const pair of node.items) {
-      const key = valueOf(pair.key, placeAt(pair.key.range[0]));
-      const value = valueOf(pair.value, key.place);
+      const key = valueOf(pair.key, placeAt(pair.key.range[0]), depth);
+      const value = valueOf(pair.value, key.place, depth);
       if (key.content !== "<<") addField(own, key.text("a key"), value);
       else for (const base of value.items()) merged.unshift(...base.fields("what << merges"));
     }
     return merged.length > 0 ? new Map([...merged, ...own]) : own;
   };
 
-  const valueOf = (node: ParsedNode | null, place: Place): Value => {
-    const countBefore = valueCount++;
+  const valueOf = (node: ParsedNode | null, place: Place, depth: number): Value => {
+    const countBefore = count.total;
+    count.add();
     let value = new Value(null, place);
     if (isAlias(node)) {
       const anchor = anchors.get(node.source) ?? value.fail(`no anchor &${node.source} comes before this alias.`);
-      valueCount += anchor.size;
-      return valueCount > MOST_VALUES ? value.fail("its aliases stand for too many values.") : anchor.value;
+      count.add(anchor.size);
+      return anchor.value;
     }
-    if (isMap(node)) value = value.with(fieldsOf(node));
-    else if (isSeq(node)) value = value.with(node.items.map((item) => valueOf(item, placeAt(item.range[0]))));
+    if (depth === MOST_NESTING && (isMap(node) || isSeq(node))) value.fail(`is ${TOO_DEEP}.`);
+    if (isMap(node)) value = value.with(fieldsOf(node, depth + 1));
+    else if (isSeq(node))
+      value = value.with(node.items.map((item) => valueOf(item, placeAt(item.range[0]), depth + 1)));
     else if (isScalar(node)) {
+      count.add(Math.floor(node.source.length / CHARS_A_VALUE));
       const isPlain = node.value === null || typeof node.value !== "object";
       value = new Value(isPlain ? (node.value as Value["content"]) : node.source, place, node.source);
     }
-    if (node?.anchor) anchors.set(node.anchor, { value, size: valueCount - countBefore });
+    if (node?.anchor) anchors.set(node.anchor, { value, size: count.total - countBefore });
     return value;
   };
 
   const roots = documents
     .map(({ errors: [error], contents }) => {
       if (error) throw new UsageError(`${placeAt(error.pos[0]).origin}: not valid YAML: ${causeOf(error, text)}.`);
-      return valueOf(contents, placeAt(contents?.range[0] ?? 0));
+      return valueOf(contents, placeAt(contents?.range[0] ?? 0), 0);
     })
     .filter((root) => !root.isBlank);
   const all = roots.flatMap((root) => root.items());
@@ -67,7 +78,8 @@ export function parseYaml(path: string, text: string): Value {
 }
 
 /** The parser's own words do not name the characters that cannot be seen. */
-function causeOf({ message, pos: [offset] }: YAMLError, text: string): string {
+function causeOf({ code, message, pos: [offset] }: YAMLError, text: string): string {
+  if (code === "RESOURCE_EXHAUSTION") return `it is ${TOO_DEEP}`;
   const line = text.slice(text.lastIndexOf("\n", offset - 1) + 1).split("\n", 1)[0] ?? "";
   if (/^ *\t/.test(line)) return "indent with spaces, not tabs";
   return /(^ *|[:-])\u00A0/.test(line) ? "this line has a no-break space. Type a plain one" : message;

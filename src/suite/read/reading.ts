@@ -12,6 +12,8 @@ import type { Value } from "./value.js";
 const MAX_FILE_BYTES = 256 * 2 ** 20;
 const PROBLEMS_SHOWN = 10;
 export const MOST_ATTEMPTS = 100_000;
+/** All are built and checked, however few are then selected. */
+const MOST_CASES = 200_000;
 
 /** What one reading of a suite gathers on its way, so that it can report many problems at once. */
 export class Reading {
@@ -95,6 +97,13 @@ export class Reading {
     const isLines = isJsonLines(text) || (/^\.(jsonl|ndjson)$/.test(ending) && !/^\s*(\[|\{\s*\n)/.test(text));
     return isLines ? parseJsonLines(path, text) : parseJson(path, text);
   }
+}
+
+export function casesIn(list: Value): Value[] {
+  const items = list.items();
+  if (items.length > MOST_CASES)
+    list.fail(`there are ${items.length} cases, and a suite takes at most ${MOST_CASES}. Split the file.`);
+  return items;
 }
 
 /** The absolute path of something that must exist, written at `at`. */

@@ -2,10 +2,13 @@ import { spawn } from "node:child_process";
 import { realpathSync, statSync } from "node:fs";
 import { sep } from "node:path";
 import { codeOf } from "../../base/errors.js";
+import { callWithin, TimeLimitError } from "../../base/time-limit.js";
 import { ignoreFlags } from "./ignore-flags.js";
 import { displayPath } from "./paths.js";
 
 const TIMEOUT_SECONDS = 60;
+/** For one batch of paths. A glob such as `*a*a*a*a*a*a*a*b` can backtrack for hours, and holds the thread meanwhile. */
+const MATCHING_MS = 3000;
 /** Longer than any path with a line's preview. The rest of such a line is dropped. */
 const MAX_LINE_LENGTH = 16_384;
 const MAX_ERROR_LENGTH = 2000;
@@ -76,6 +79,8 @@ export async function ripgrep(call: RipgrepCall, onLine: (line: string) => boole
     if (child.signalCode) throw new Error(`The search was ended by ${child.signalCode}. Search a smaller folder.`);
     // Status 2 without a message means only that some file could not be opened.
     if (child.exitCode === 2 && complaint) throw new Error(explain(complaint));
+  } catch (error) {
+    throw error instanceof TimeLimitError ? new Error("The glob takes too long to match. Use fewer wildcards.") : error;
   } finally {
     child.kill("SIGKILL");
     await closed;
@@ -90,7 +95,8 @@ async function eachLine(stream: AsyncIterable<string>, onLine: (line: string) =>
   for await (const chunk of stream) {
     const lines = (unfinished + chunk).split("\n");
     unfinished = (lines.pop() ?? "").slice(0, MAX_LINE_LENGTH);
-    for (const line of lines) if (!onLine(line.endsWith("\r") ? line.slice(0, -1) : line)) return false;
+    const goesOn = (): boolean => lines.every((line) => onLine(line.endsWith("\r") ? line.slice(0, -1) : line));
+    if (!callWithin(MATCHING_MS, goesOn)) return false;
   }
   return true;
 }

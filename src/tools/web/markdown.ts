@@ -1,7 +1,7 @@
-import { runInNewContext } from "node:vm";
 import gfm from "@joplin/turndown-plugin-gfm";
 import TurndownService from "turndown";
 import { oneLine } from "../../base/text.js";
+import { callWithin, TimeLimitError } from "../../base/time-limit.js";
 import type { Page } from "./page.js";
 import { simplifyHtml } from "./simplify-html.js";
 
@@ -69,10 +69,10 @@ export function markdownOf(html: string, url: URL): Page {
     return { text: converter.turndown(body), title: oneLine(converter.turndown(title), 200) };
   };
   try {
-    // Other agents wait while this runs, and only `vm` can interrupt code that never yields.
-    return runInNewContext("convert()", { convert }, { timeout: CONVERSION_MS }) as Page;
+    // Other agents wait while this runs.
+    return callWithin(CONVERSION_MS, convert);
   } catch (error) {
-    const timedOut = (error as NodeJS.ErrnoException).code === "ERR_SCRIPT_EXECUTION_TIMEOUT";
+    const timedOut = error instanceof TimeLimitError;
     throw timedOut ? new Error(`The page could not be converted to text within ${CONVERSION_MS / 1000} s.`) : error;
   }
 }
