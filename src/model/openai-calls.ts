@@ -15,12 +15,14 @@ interface OpenCall {
   id: string;
   name: string;
   json: string;
+  /** Kept apart, since a look at the end of `json` would copy all of it, at every delta. */
+  endsInBrace: boolean;
   /** It began with the same id and name as the call before it. If no arguments follow, it was only an echo. */
   repeats: boolean;
 }
 
-function isWhole(json: string): boolean {
-  if (!json.trimEnd().endsWith("}")) return false;
+function isWhole({ json, endsInBrace }: OpenCall): boolean {
+  if (!endsInBrace) return false;
   try {
     JSON.parse(json);
     return true;
@@ -40,23 +42,25 @@ export class CallCollector {
     const given = delta.function?.arguments ?? "";
     const json = typeof given === "string" ? given : JSON.stringify(given);
 
-    const candidates = this.#calls.filter((call) => index === undefined || call.index === index);
-    let call = candidates.findLast((open) => id !== "" && open.id === id) ?? candidates.at(-1);
+    const fits = (open: OpenCall): boolean => index === undefined || open.index === index;
+    const named = id === "" ? undefined : this.#calls.findLast((open) => fits(open) && open.id === id);
+    let call = named ?? this.#calls.findLast(fits);
     const differs = call?.name !== name || (id !== "" && id !== call.id);
     // Only a name can begin another call in the place of one that has its own.
-    if (!call || (name !== "" && call.name !== "" && (differs || isWhole(call.json)))) {
-      call = { index, id, name, json: "", repeats: !differs };
+    if (!call || (name !== "" && call.name !== "" && (differs || isWhole(call)))) {
+      call = { index, id, name, json: "", endsInBrace: false, repeats: !differs };
       this.#calls.push(call);
     }
     call.id ||= id;
     call.name ||= name;
     call.json += json;
+    if (json.trim() !== "") call.endsInBrace = json.trimEnd().endsWith("}");
     return name + json;
   }
 
   /** Tells, once and in order, of each call whose arguments are whole. Nothing else marks the end of one. */
   tellWhole(onCall: (call: ToolUseBlock) => void): void {
-    for (let call = this.#calls[this.#told]; call?.name && isWhole(call.json); call = this.#calls[++this.#told])
+    for (let call = this.#calls[this.#told]; call?.name && isWhole(call); call = this.#calls[++this.#told])
       onCall({ type: "tool_use", id: call.id, name: call.name, input: parseInput(call.json) });
   }
 
