@@ -1,3 +1,4 @@
+import { TOO_DEEP } from "../base/nesting.js";
 import { oneLine } from "../base/text.js";
 import { isDenied } from "../policy/judge.js";
 import { BUILTIN_TOOLS } from "../tools/builtin.js";
@@ -34,7 +35,7 @@ export async function prepare({ setup, policy }: Agent, { name, input }: ToolUse
     return failure(`${setup.withheld.get(name) ?? `There is no tool named ${name}.`} Your tools: ${offered}.`);
   }
   if (typeof input === "object" && input !== null && INVALID_INPUT_KEY in input) {
-    return failure(`The input for ${name} was not a JSON object. Call it again with valid JSON.`);
+    return failure(`The input for ${name} was not a JSON object, or was ${TOO_DEEP}. Call it again with valid JSON.`);
   }
   const hosted = setup.hostedTools.get(name);
   const tool = (hosted ? hostedToolProxy(name, hosted) : BUILTIN_TOOLS.get(name)) as Runnable["tool"];

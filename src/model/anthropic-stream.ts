@@ -2,6 +2,8 @@ import { APIError } from "@anthropic-ai/sdk/core/error";
 import type { RawContentBlockDelta } from "@anthropic-ai/sdk/resources/messages/messages";
 import { createParser } from "eventsource-parser";
 import * as z from "zod";
+import { nestsTooDeeply } from "../base/nesting.js";
+import { isRecord } from "../base/records.js";
 import { INVALID_INPUT_KEY, type ReplyBlock, replyBlockSchema, type ToolUseBlock } from "../transcript/content.js";
 import { emptyUsage, promptTokens, type Usage } from "../transcript/usage.js";
 import { parseEvent } from "./anthropic-event.js";
@@ -32,7 +34,7 @@ interface OpenBlock {
 export function parseInput(json: string): unknown {
   try {
     const input: unknown = JSON.parse(json);
-    if (typeof input === "object" && input !== null && !Array.isArray(input)) return input;
+    if (isRecord(input) && !nestsTooDeeply(input)) return input;
   } catch {
     // The model is told, through the call's result.
   }

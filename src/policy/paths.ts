@@ -3,6 +3,8 @@ import { basename, dirname, isAbsolute, join } from "node:path";
 import { codeOf } from "../base/errors.js";
 
 const MAX_LINKS = 40;
+/** More than the longest folder and the longest path in it that the system takes. */
+const MAX_PATH_LENGTH = 10_000;
 
 /** Where an absolute path leads once links are followed, even if a link dangles or the file is yet to be made. */
 export function realPath(path: string, linksFollowed = 0): string {
@@ -11,6 +13,7 @@ export function realPath(path: string, linksFollowed = 0): string {
   } catch (error) {
     if (!isMissing(error) || linksFollowed > MAX_LINKS) throw error;
   }
+  if (path.length > MAX_PATH_LENGTH) throw new Error(`a path is over ${MAX_PATH_LENGTH} characters long`);
   const folder = realPath(dirname(path), linksFollowed);
   const entry = join(folder, basename(path));
   return entryAt(entry)?.isSymbolicLink() ? realPath(locate(folder, readlinkSync(entry)), linksFollowed + 1) : entry;

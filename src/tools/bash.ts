@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { headBytes, oneLine } from "../base/text.js";
+import { fitsBytes, headBytes, oneLine } from "../base/text.js";
 import { isReadOnlyLine, shellEffects } from "../policy/shell/effects.js";
 import { runInBackground } from "./shell/background.js";
 import { trackChanges } from "./shell/changes.js";
@@ -13,7 +13,12 @@ const MAX_TIMEOUT_MS = 600_000;
 const MAX_COMMAND_BYTES = 128_000;
 
 const input = z.object({
-  command: z.string(),
+  command: z
+    .string()
+    .refine(
+      (command) => fitsBytes(command, MAX_COMMAND_BYTES),
+      `The command is over ${MAX_COMMAND_BYTES} bytes. Write it to a file and run that.`,
+    ),
   timeout: z.number().positive().max(MAX_TIMEOUT_MS).optional().describe(`ms, default ${DEFAULT_TIMEOUT_MS}`),
   description: z.string().optional(),
   run_in_background: z.boolean().optional().describe("Return at once, with a file of the output to Read"),
@@ -31,9 +36,6 @@ export const bashTool: Tool<Input> = {
   summarize: ({ command }) => oneLine(command, 120),
 
   async run({ command, timeout = DEFAULT_TIMEOUT_MS, run_in_background }, context) {
-    if (Buffer.byteLength(command) > MAX_COMMAND_BYTES) {
-      throw new Error(`The command is over ${MAX_COMMAND_BYTES} bytes. Write it to a file and run that.`);
-    }
     return withLock(context.host, "shell", () =>
       run_in_background ? startUntracked(command, context) : runTracked(command, timeout, context),
     );

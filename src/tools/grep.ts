@@ -10,9 +10,13 @@ import { ripgrep } from "./files/ripgrep.js";
 import type { Tool, ToolContext } from "./tool.js";
 
 const DEFAULT_LIMIT = 250;
+/** It is an argument of ripgrep, and Linux takes none over 128 KiB. */
+const MAX_PATTERN_LENGTH = 40_000;
 
 const schema = z.object({
-  pattern: z.string(),
+  pattern: z
+    .string()
+    .refine((pattern) => pattern.length <= MAX_PATTERN_LENGTH, `must be at most ${MAX_PATTERN_LENGTH} characters long`),
   path: z.string().optional().describe("File or folder"),
   glob: z.string().optional().describe("Such as *.{ts,js}"),
   type: z.string().optional().describe("Such as py"),

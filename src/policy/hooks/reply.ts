@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { messageOf } from "../../base/errors.js";
+import { nestsTooDeeply, TOO_DEEP } from "../../base/nesting.js";
 import { oneLine } from "../../base/text.js";
 import type { HookEvent } from "./protocol.js";
 
@@ -70,6 +71,7 @@ export function replyFromText(printed: CappedOutput, event: HookEvent): HookRepl
 }
 
 export function replyFromValue(value: unknown, event: HookEvent): HookReply {
+  if (nestsTooDeeply(value)) return { failure: `its output is ${TOO_DEEP}` };
   const { data: output, error } = outputSchema.safeParse(value ?? {});
   if (!output) {
     const problems = error.issues.map(({ path, message }) => [...path.slice(-1), message].join(": "));

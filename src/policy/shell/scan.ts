@@ -13,7 +13,7 @@ const MAX_COMMANDS = 5000;
 const CONTROL_CHARACTER = /[^\P{Cc}\t\n]/u;
 
 /** Bash runs a substitution in an array's index wherever it evaluates one, even from quoted text. */
-const CODE_IN_INDEX = /\[.*(\$\(|`)/s;
+const CODE_IN_INDEX = /^[^[]*\[.*(\$\(|`)/s;
 const EVALUATING_BUILTINS = new Set(
   "[ declare export let local printf read readonly test typeset unset wait".split(" "),
 );
@@ -56,7 +56,7 @@ export class Scan {
     try {
       this.#visit(parse(), depth);
     } catch (error) {
-      this.blindSpot ??= `it could not be parsed (${messageOf(error)})`;
+      this.blindSpot ??= `it could not be parsed (${error instanceof RangeError ? "it is nested too deeply" : messageOf(error)})`;
     }
   }
 

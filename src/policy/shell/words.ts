@@ -4,7 +4,7 @@ import { type Argument, Doubt, quote, type Usage } from "./usage.js";
 
 // The parser calls a few things literal that bash expands, such as `~`, so literal text gets a second look.
 export const EXPANDS_IN_QUOTES = /`|\$[\w({[@*#?!$'"-]/;
-export const EXPANDS_UNQUOTED = /[`$*?[]|(^|[=:])~|\{.*(,|\.\.)/s;
+export const EXPANDS_UNQUOTED = /[`$*?[]|(^|[=:])~|^[^{]*\{.*(,|\.\.)/s;
 const PUBLIC_VARIABLE = /^\$\{?(\?|PWD|OLDPWD|HOME|PATH|USER|SHELL|LANG|TMPDIR)\}?$/;
 
 /** The arguments that a word becomes in `folder`. Only quotes, escapes and `*` are resolved. */

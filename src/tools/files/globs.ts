@@ -2,6 +2,7 @@ import { resolvePath } from "./paths.js";
 
 export type PathTest = (path: string) => boolean;
 
+const MAX_GLOB_LENGTH = 10_000;
 const WILDCARD = /[*?[{\\]|[!+@]\(/;
 
 /** Splits off the folders that a pattern spells out. Only `folder` is walked, so no pattern can reach outside it. */
@@ -16,6 +17,7 @@ export async function loadGlobCompiler(): Promise<(glob: string) => PathTest> {
   const { default: picomatch } = await import("picomatch");
   return (glob) => {
     if (glob === "") return () => false;
+    if (glob.length > MAX_GLOB_LENGTH) throw new Error(`A glob is over ${MAX_GLOB_LENGTH} characters long.`);
     // Picomatch would read the brackets in a name like "(auth)" as a regular expression's.
     const escaped = glob.replace(/(?<![!+@*?\\])\(([^()]*)\)/g, "\\($1\\)");
     const matches = picomatch(escaped, { dot: true, nonegate: true, posix: true });

@@ -1,4 +1,5 @@
 import { Ajv2020 } from "ajv/dist/2020.js";
+import { nestsTooDeeply, TOO_DEEP } from "../../base/nesting.js";
 import { oneLine } from "../../base/text.js";
 
 type Schema = Record<string, unknown>;
@@ -16,6 +17,7 @@ let ajv: Ajv2020 | undefined;
  */
 export function acceptableSchema(original: unknown): Schema {
   const { $schema: _dialect, ...root } = asObject(original);
+  if (nestsTooDeeply(root)) throw new Error(`its schema is ${TOO_DEEP}`);
   if (JSON.stringify(root).length > MAX_SCHEMA_LENGTH) throw new Error("its schema is too large");
   const { properties, required, rest } = flatten(root, root, 0);
   const badName = Object.keys(properties).find((name) => !PROPERTY_NAME.test(name));

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import * as z from "zod";
+import { nestsTooDeeply, TOO_DEEP } from "../../base/nesting.js";
 import { imageTypeOf, readImage } from "../files/image.js";
 import type { ToolImage, ToolOutput } from "../tool.js";
 
@@ -29,7 +30,12 @@ type Block = z.infer<typeof blockSchema>;
 export function outputOf({ content, structuredContent, isError }: CallResult): ToolOutput {
   const images: ToolImage[] = [];
   const parts = (content ?? []).map((block) => describeBlock(block, images));
-  if (structuredContent !== undefined && structuredContent !== null && !repeats(structuredContent, content ?? [])) {
+  if (nestsTooDeeply(structuredContent)) parts.push(`[Structured content is left out, as it is ${TOO_DEEP}.]`);
+  else if (
+    structuredContent !== undefined &&
+    structuredContent !== null &&
+    !repeats(structuredContent, content ?? [])
+  ) {
     parts.push(JSON.stringify(structuredContent));
   }
   const [image] = images;
