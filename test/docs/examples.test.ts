@@ -25,6 +25,7 @@ const PROJECT = {
   "src/a.js": "",
   "src/b.ts": "",
   "suite.yaml": SUITE,
+  "cases.csv": blocksOf("docs/guide.md", "csv")[0] ?? "",
   "fixture/package.json": '{ "scripts": { "test": "true" } }',
   "tests/rename/hidden.js": "",
 };
