@@ -110,7 +110,7 @@ for (const page of pagesWith("sh").filter((each) => commandsOf(each).length > 0)
       const { output, exited } = start(stage, "bash", ["-c", SERVES.test(line) ? `exec ${line}` : line]);
       if (SERVES.test(line)) await until(() => /http:\/\/127\.0\.0\.1|is ready/.test(output.text));
       // The scripted model solves no real case.
-      else if (line.includes("coding-suite") && !line.includes("--dry-run")) expect(await exited).toBe(1);
+      else if (line.includes("coding-suite/") && !line.includes("--dry-run")) expect(await exited).toBe(1);
       else expect(await exited, `${printed}\n${output.text}`).toBe(Number(/# exits (\d)/.exec(line)?.[1] ?? 0));
     }
   });
