@@ -1,0 +1,111 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { runInNewContext } from "node:vm";
+import { expect, test } from "vitest";
+import { PAGES, ROOT } from "./manual.js";
+
+/** How a line of the page starts, then a file in src/ and its constants that the line must state. */
+const STATED = `
+JSON and YAML: base/nesting MOST_NESTING
+Standard input: cli/input MOST_MEGABYTES
+Items of a map: config/options MOST_AGENTS
+A JSON Schema: tools/json-schema MOST_SCHEMA_CHARS
+Checking an answer: tools/json-schema VALIDATION_MS
+A model's response: model/exchange MOST_RESPONSE_CHARS MOST_PLAIN_CHARS
+A message to a live run: orchestrator/control MOST_MESSAGE_CHARS
+Events that: orchestrator/event-stream MOST_UNREAD
+A settings file: config/files/text-file MAX_FILE_BYTES
+~/.claude.json: config/mcp-servers MAX_STATE_BYTES
+Front matter: config/files/front-matter MAX_HEAD_LENGTH
+Agents; skills: config/agent-files MAX_AGENTS
+Agents; skills: config/skills MAX_SKILLS
+A folder of agents: config/files/text-file MAX_ENTRIES MAX_DEPTH
+Instructions: config/instructions/collector MAX_FILE_BYTES MAX_TOTAL_BYTES
+@path: config/instructions/collector MAX_HOPS
+The list of skills: tools/skill MAX_LISTING_LENGTH
+Any result: loop/tool-calls MOST_RESULT_BYTES
+A path: policy/paths MAX_PATH_LENGTH
+Read, text: tools/read DEFAULT_LINES
+Read, text: tools/files/text-page MAX_LINE_BYTES
+Read, an image: tools/files/image MAX_BYTES MAX_SIDE
+Write, Edit: tools/files/save-file MAX_MEGABYTES
+Write, Edit: tools/edit MAX_REPLACEMENTS
+Glob: tools/glob MAX_PATHS
+Grep: tools/grep DEFAULT_LIMIT
+Grep: tools/files/grep-output MAX_LINE_BYTES
+A pattern: tools/files/globs MAX_GLOB_LENGTH
+A pattern: tools/grep MAX_PATTERN_LENGTH
+A search: tools/files/ripgrep TIMEOUT_SECONDS MATCHING_MS
+Bash, the command: tools/bash MAX_COMMAND_BYTES
+Bash, time: tools/bash DEFAULT_TIMEOUT_MS MAX_TIMEOUT_MS
+Bash, output: tools/shell/foreground MAX_RESULT_BYTES
+Bash, output: tools/shell/output-file MAX_SAVED_BYTES
+A command in a skill: tools/skill COMMAND_TIMEOUT_MS MAX_OUTPUT_BYTES
+WebFetch, the download: tools/web/download MOST_REDIRECTS LOOKUP_MS RESPONSE_MS
+WebFetch, the download: tools/web/body MOST_SENT_BYTES MOST_UNPACKED_BYTES
+WebFetch, HTML: tools/web/simplify-html MOST_DEPTH MOST_ELEMENTS MOST_CHARS
+WebFetch, HTML: tools/web/markdown CONVERSION_MS
+WebFetch, a PDF: tools/web/pdf MOST_PAGES MOST_CHARS
+WebFetch, reading: tools/web/pdf READING_MS MOST_HEAP_MB
+Commands in a line: policy/shell/scan MAX_COMMANDS MAX_DEPTH
+Folders that cd: policy/shell/line-walker MAX_FOLDERS
+Files that a wildcard: policy/shell/glob MAX_MATCHES
+Entries under: policy/shell/tree MAX_ENTRIES
+A hook's JSON: policy/hooks/reply MAX_OUTPUT_BYTES
+A hook's text: policy/hooks/outcome MAX_CHARACTERS
+Hook commands: policy/hooks/runner MAX_COMMANDS MAX_ASYNC_COMMANDS
+Async hooks: policy/hooks/runner MAX_ASYNC_BACKLOG
+MCP servers: config/mcp-servers MAX_SERVERS
+A server's tools: tools/mcp/session MAX_TOOLS MAX_PAGES
+A tool's schema: tools/mcp/input-schema MAX_SCHEMA_LENGTH
+A tool's description: tools/mcp/connect MAX_DESCRIPTION_LENGTH
+A server's message: tools/mcp/limits MAX_MESSAGE_BYTES
+Lines in a row: tools/mcp/stdio-transport MAX_STRAY_LINES_IN_A_ROW
+A suite or dataset: suite/read/reading MAX_FILE_BYTES
+A suite or dataset: suite/read/parse-yaml MOST_MIB
+Values in one file: suite/read/value-count MOST_VALUES
+Cases: suite/read/reading MOST_CASES
+Attempts: suite/read/reading MOST_ATTEMPTS
+A file that a check: checks/file-check MOST_FILE_MIB
+A regex: checks/text-check MATCH_TIMEOUT_MS
+The output of a check: checks/verify MAX_OUTPUT_BYTES
+One git command: workspace/programs TIMEOUT_MS MAX_OUTPUT_BYTES
+A text in a transcript: viewer/clip RESULT_CHARS OTHER_CHARS
+A saved output: viewer/saved-output MOST_BYTES
+Matches of: viewer/protocol MOST_HITS
+A request from the page: viewer/api MOST_BODY_BYTES`;
+
+const UNITS: Record<string, number> = {
+  s: 1000,
+  minutes: 60_000,
+  kB: 1000,
+  MB: 1e6,
+  KiB: 1024,
+  Mi: 2 ** 20,
+  MiB: 2 ** 20,
+};
+
+/** A constant may be in the page's unit, or in bytes or milliseconds. */
+function figuresIn(line: string): number[] {
+  return [...line.replaceAll(",", "").matchAll(/(\d[\d.]*) ?(\w*)/g)].flatMap(([, figure, unit = ""]) =>
+    [1, UNITS[unit] ?? 1].map((factor) => Number(figure) * factor),
+  );
+}
+
+test("the page of limits states the values in the source", () => {
+  const lines = (PAGES.get("docs/limits.md") ?? "").replace(/`|^\| /gm, "").split("\n");
+  const wrong = STATED.trim()
+    .split("\n")
+    .flatMap((entry) => {
+      const [subject = "", place = ""] = entry.split(": ");
+      const [file, ...names] = place.split(" ");
+      const source = readFileSync(join(ROOT, `src/${file}.ts`), "utf8");
+      const figures = figuresIn(lines.find((line) => line.startsWith(subject)) ?? "");
+      return names.flatMap((name) => {
+        const written = new RegExp(`const ${name} = (.*);`).exec(source)?.[1] ?? "NaN";
+        const value: number = runInNewContext(written, { MEGABYTE: 2 ** 20 });
+        return figures.includes(value) ? [] : `${subject}: ${name} is ${value}`;
+      });
+    });
+  expect(wrong).toEqual([]);
+});
