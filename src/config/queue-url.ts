@@ -13,9 +13,15 @@ const KINDS: Record<string, QueueKind> = {
 
 export type QueueKind = "redis" | "postgres";
 
+/** A bare / ? or # in a password ends the host early, and the rest would be shown as if it were no secret. */
+function hasSpiltPassword({ pathname, hash, searchParams }: URL): boolean {
+  return [pathname, hash, ...searchParams.keys()].some((part) => part.includes("@"));
+}
+
 /** The error does not repeat the address, which may hold a password. */
 export function queueKindOf(address: string): QueueKind {
-  const kind = URL.canParse(address) ? KINDS[new URL(address).protocol] : undefined;
+  const url = URL.canParse(address) ? new URL(address) : undefined;
+  const kind = url && !hasSpiltPassword(url) ? KINDS[url.protocol] : undefined;
   if (kind) return kind;
   throw new UsageError(
     "--queue takes an address such as redis://host:6379, rediss://:password@host or postgres://user:password@host/database. In a password, write / ? # and @ as %2F %3F %23 and %40.",

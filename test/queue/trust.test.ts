@@ -1,4 +1,5 @@
 import { execFileSync } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
@@ -7,12 +8,14 @@ import { runSuite, startWorker } from "brood";
 import { call, startScriptedServer } from "brood/testing";
 import { expect, it, onTestFinished } from "vitest";
 import { tempFolder } from "../support/folders.js";
-import { startQueueServer } from "../support/queue-servers.js";
+import { freePort, startQueueServer } from "../support/queue-servers.js";
 import { repositoryScene, shell } from "../support/repository-scene.js";
 import { scene, statuses } from "../support/scene.js";
 import { describeQueue, tap, workerOf, workerProcess } from "./fleet.js";
 
 const EVERYTHING = { permissionMode: "bypassPermissions" as const };
+/** The command lines of the runs and workers that this test has started. */
+const LIST_BROOD = `pgrep -P ${process.pid} | xargs -n1 ps -o args= -p | grep -v redis-server`;
 const read = (file_path: string) => call("Read", { file_path });
 const hasSandbox = (() => {
   try {
@@ -137,10 +140,10 @@ describeQueue("redis", "trust", (server) => {
   });
 
   it("keeps the queue's password out of every file, message and command, and asks for it at a resume", async () => {
-    const password = "s3cret-of-the-queue";
+    const password = randomUUID();
     const guarded = await startQueueServer("redis", { password });
     onTestFinished(() => guarded.close());
-    const stage = await repositoryScene({ a: [shell("env; ps -eo args | grep -v redis-server")], b: [] });
+    const stage = await repositoryScene({ a: [shell(`env; ${LIST_BROOD}`)], b: [] });
     const env = { BROOD_QUEUE: guarded.url, REDIS_URL: guarded.url };
     const worker = await workerProcess(stage, guarded.url, ["--allow", "Bash"], env);
     const flags = ["--items", "-", "--limit", "1", "--allow", "Bash", "--queue", guarded.url, "--log-level", "debug"];
@@ -150,10 +153,12 @@ describeQueue("redis", "trust", (server) => {
       await stage.command(["resume"]),
       await stage.command(["workers", "--queue", guarded.url.replace(password, `${password}-mistyped`)]),
       await stage.command(["workers", "--queue", `redis//:${password}@host`]),
+      // The slash ends the address early, and the rest of the password would pass for a path.
+      await stage.command(["workers", "--queue", `postgres://127.0.0.1:${await freePort()}/${password}@host/db`]),
       await stage.command(["resume"], { env }),
     ];
-    expect(outputs.map(({ code }) => code)).toEqual([0, 0, 2, 2, 2, 0]);
-    expect(outputs[0]?.stdout).toContain("PATH=");
+    expect(outputs.map(({ code }) => code)).toEqual([0, 0, 2, 2, 2, 2, 0]);
+    expect(outputs[0]?.stdout).toMatch(/PATH=.*brood worker/s);
     expect(outputs[2]?.stderr).toContain("Give --queue again");
     expect(JSON.stringify([outputs, worker.output]) + textUnder(stage.home)).not.toContain(password);
   });
