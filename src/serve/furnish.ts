@@ -1,8 +1,9 @@
 // Makes the folder that a seat works in.
 import { mkdir } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { runSetup } from "../checks/verify.js";
 import { messageOf } from "../base/errors.js";
+import { realPath } from "../policy/paths.js";
 import { denyAllBut, denyAllIn } from "../suite/run/secrecy.js";
 import type { FolderOffer } from "../worker/queue/messages.js";
 import { NO_SOURCE, type Source } from "../workspace/dependencies.js";
@@ -30,6 +31,12 @@ interface Order {
   signal: AbortSignal;
 }
 
+/** A job chooses both the files and the way to this folder, so a link among them could lead anywhere. */
+async function makeWorkingFolder(path: string): Promise<void> {
+  if (realPath(path) !== resolve(path)) throw new Error("the working folder lies behind a link.");
+  await mkdir(path, { recursive: true });
+}
+
 /** The worker's own command stands in for the run's. It outlasts the seat, since others may be waiting for it. */
 async function dependenciesOf({ machine, offer }: Order, project: Project): Promise<Source> {
   const { setup: own, verifyTimeout } = machine.plan.settings;
@@ -47,7 +54,7 @@ async function dependenciesOf({ machine, offer }: Order, project: Project): Prom
     const wrap = own ? undefined : await admitCommand(command, grounds, machine.ceiling);
     const timeoutMs = offer.setup?.timeoutMs ?? verifyTimeout * 1000;
     machine.log("info", `Installing dependencies with \`${command}\`.`);
-    await mkdir(grounds.cwd, { recursive: true });
+    await makeWorkingFolder(grounds.cwd);
     await runSetup(wrap?.(command) ?? command, {
       cwd: grounds.cwd,
       env: machine.env,
@@ -65,7 +72,10 @@ async function furnishCopy(order: Order, project: Project): Promise<Furnished> {
   const loan = await (kind === "view" ? project.lendView(source, start, tree) : project.lendCopy(source, start, tree));
   const { root, folder } = loan.copy;
   const cwd = join(root, prefix);
-  await mkdir(cwd, { recursive: true });
+  await makeWorkingFolder(cwd).catch((error: unknown) => {
+    loan.giveBack();
+    throw error;
+  });
   const replica = kind === "view" ? undefined : new Replica(project, folder, peer, tree);
   return { root, cwd, savedDirs: [join(dir, "outputs")], env: machine.env, replica, giveBack: loan.giveBack };
 }

@@ -1,5 +1,7 @@
 // Turns a run's task into this machine's terms: its folders, its key, its limits.
+import { projectAt } from "../config/places.js";
 import type { AgentSetup, Assignment } from "../loop/agent.js";
+import { isInside } from "../policy/paths.js";
 import { text } from "../transcript/content.js";
 import { runPaths } from "../transcript/run-paths.js";
 import type { FolderOffer, WorkerApi } from "../worker/queue/messages.js";
@@ -57,7 +59,9 @@ export function localize(
 ): { setup: AgentSetup; assignment: Assignment; route: Omit<Route, "peer" | "ticket"> } {
   const { machine, furnished, offer, dir } = opened;
   const { setup: given, assignment, policy } = task;
-  const { instructionChoices } = given;
+  // Instructions may import any file of their project, which must not be one that the worker's home lies in.
+  const isOwnProject = isInside(furnished.root, projectAt(furnished.cwd).root);
+  const instructionChoices = isOwnProject ? given.instructionChoices : undefined;
   const mainRoot = offer.kind === "workspace" ? undefined : (policy.copy?.mainRoot ?? offer.root);
   const rewrites = rewritesOf(opened, task);
   return {
