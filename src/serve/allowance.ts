@@ -1,3 +1,4 @@
+import { EventEmitter, once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { formatUsd } from "../base/text.js";
 import type { Settings } from "../config/options.js";
@@ -7,14 +8,15 @@ import { mostOf } from "../orchestrator/ledger.js";
 import { MinuteCaps } from "../orchestrator/minute-caps.js";
 import { priceInSettings } from "../orchestrator/models.js";
 import { totalTokens } from "../transcript/usage.js";
+import { permitRequestSchema } from "../worker/queue/host-schemas.js";
 
 interface Sum {
   usd: number;
   tokens: number;
 }
 
-/** Ends a reservation: with what became of its request, or with nothing if that was never sent. */
-export type Settle = (settlement?: Settlement) => void;
+/** Ends a reservation, with what became of its request. */
+export type Settle = (settlement: Settlement) => void;
 
 /** The worker has spent what it may. */
 export class Spent extends Error {}
@@ -26,7 +28,8 @@ export class Allowance {
   readonly #settings: Settings;
   readonly #caps: MinuteCaps;
   readonly #committed: Sum = { usd: 0, tokens: 0 };
-  readonly #inFlight = new Set<Promise<void>>();
+  readonly #inFlight = new Set<{ agent: object; isRenewal: boolean }>();
+  readonly #settlements = new EventEmitter().setMaxListeners(0);
 
   constructor(settings: Settings) {
     this.#settings = settings;
@@ -46,11 +49,14 @@ export class Allowance {
   }
 
   /** Waits until the request's worst case fits. Throws `Spent` if it never will. */
-  async reserve(request: PermitRequest, signal: AbortSignal): Promise<Settle> {
+  async reserve(agent: object, request: PermitRequest, signal: AbortSignal): Promise<Settle> {
+    // Its figures come from a job's transcript, and one below zero would add to the budget.
+    permitRequestSchema.parse(request);
+    this.checkPrice(request.model);
     const { maxBudgetUsd = Infinity, maxBudgetTokens = Infinity, maxTpm = Infinity } = this.#settings;
     const model = this.#priced(request.model);
     const { usd, tokens } = mostOf(model, request);
-    const most = { usd: usd ?? (maxBudgetUsd === Infinity ? 0 : Infinity), tokens };
+    const most = { usd: usd ?? 0, tokens };
     const ofMinute = Math.min(request.newInputTokens, maxTpm);
     for (;;) {
       signal.throwIfAborted();
@@ -61,29 +67,35 @@ export class Allowance {
           `its budget of ${lacksDollars ? formatUsd(maxBudgetUsd) : `${maxBudgetTokens} tokens`} is used`,
         );
       const delay = this.#caps.delay(ofMinute, performance.now());
-      if (!isOver && delay === 0) break;
-      await (isOver ? Promise.race(this.#inFlight) : sleep(delay, undefined, { signal }));
+      if (isOver || (!request.renewal && this.#isFullWithout(agent))) await once(this.#settlements, "one", { signal });
+      else if (delay > 0) await sleep(delay, undefined, { signal });
+      else break;
     }
     const use = this.#caps.take(ofMinute, performance.now());
-    let onSettled = (): void => undefined;
-    const flight = new Promise<void>((resolve) => {
-      onSettled = resolve;
-    });
+    const flight = { agent, isRenewal: request.renewal !== undefined };
     this.#inFlight.add(flight);
     this.#commit(most, 1);
     return (settlement) => {
-      if (!this.#inFlight.delete(flight)) return;
-      onSettled();
-      if (settlement && "fault" in settlement && settlement.maybeBilled) return;
+      this.#inFlight.delete(flight);
+      this.#settlements.emit("one");
+      if ("fault" in settlement && settlement.maybeBilled) return;
       this.#commit(most, -1);
       use.tokens = 0;
-      if (!settlement || "fault" in settlement) return;
+      if ("fault" in settlement) return;
       const { usage, searches } = settlement;
       const cost = costOf(model, usage, searches, request.renewal);
       this.#commit({ usd: cost ?? 0, tokens: totalTokens(usage) }, 1);
       this.spentUsd = cost === null || this.spentUsd === null ? null : this.spentUsd + cost;
       use.tokens = totalTokens(usage) - usage.cache_read_input_tokens;
     };
+  }
+
+  /** A run asks for a slot before it sets an agent to work. This holds one that does not to the same number. */
+  #isFullWithout(agent: object): boolean {
+    const { concurrency } = this.#settings;
+    if (this.#inFlight.size < concurrency) return false;
+    const others = [...this.#inFlight].filter((flight) => !flight.isRenewal && flight.agent !== agent);
+    return new Set(others.map((flight) => flight.agent)).size >= concurrency;
   }
 
   #commit({ usd, tokens }: Sum, sign: 1 | -1): void {

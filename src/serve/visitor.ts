@@ -20,6 +20,11 @@ export interface Hosting {
 /** Events that tell of no record, and so need not wait for one to be sent. */
 const FLEETING: ReadonlySet<LoopEvent["type"]> = new Set(["delta", "request_start"]);
 
+function takeFirst<Item>(items: Item[], matches: (item: Item) => boolean): Item | undefined {
+  const index = items.findIndex(matches);
+  return index === -1 ? undefined : items.splice(index, 1)[0];
+}
+
 /** One agent of a run elsewhere, while it is on this worker: its `Host`, which is the run's, over the queue. */
 export class Visitor {
   /** It stands still because the worker is leaving, and the run should send it elsewhere. */
@@ -31,7 +36,7 @@ export class Visitor {
   readonly #shipping: Shipping;
   /** All that the run hears of this agent keeps its order, though some of it waits for git. */
   readonly #lane = new Lock();
-  readonly #reservations = new Map<number, Settle>();
+  readonly #reservations: { permit: number; settle: Settle }[] = [];
   readonly #locks: { resource: Resource; release(): void }[] = [];
   /** Why what it did could not be saved. */
   #failure: unknown;
@@ -72,8 +77,10 @@ export class Visitor {
 
   /** Sends all that is left, and lets go of what the agent held. Throws if its work could not be saved. */
   async depart(): Promise<void> {
+    // If its thread was lost, it may still be in line for money or a lock.
+    this.controller.abort({ status: "paused", error: "The agent's loop has ended." });
     for (const lock of this.#locks.splice(0)) lock.release();
-    for (const settle of this.#reservations.values()) settle({ fault: "aborted", message: "", maybeBilled: true });
+    for (const { settle } of this.#reservations.splice(0)) settle({ fault: "aborted", message: "", maybeBilled: true });
     await this.#inTurn(async () => {
       this.#shipping.sendOutputs();
       await this.#shipping.send("always");
@@ -158,28 +165,29 @@ export class Visitor {
     const { machine, leaving } = this.#hosting;
     if (request.renewal && (leaving.aborted || machine.allowance.isCapped)) return { kind: "declined" };
     if (leaving.aborted) throw this.#handBack();
-    const settle = await machine.allowance.reserve(request, this.controller.signal).catch((error: unknown) => {
+    void this.#inTurn(() => this.#shipping.send());
+    const permit = await this.#call<Permit>("permit", [request]);
+    if (permit.kind === "mail") await this.#pull();
+    if (permit.kind !== "granted") return this.#received(permit);
+    await this.#reserve(permit.id, request);
+    return { ...permit, maxTokens: Math.min(permit.maxTokens, request.maxTokens) };
+  }
+
+  /** It comes last: an agent that held the worker's money while it waited for a slot would stop whoever has that slot. */
+  async #reserve(permit: number, request: PermitRequest): Promise<void> {
+    try {
+      const settle = await this.#hosting.machine.allowance.reserve(this, request, this.controller.signal);
+      this.#reservations.push({ permit, settle });
+    } catch (error) {
+      this.#tell("settle", [permit, { fault: "aborted", message: "", maybeBilled: false }]);
       if (!(error instanceof Spent)) throw error;
       this.#hosting.leave(error.message);
       throw this.#handBack();
-    });
-    void this.#inTurn(() => this.#shipping.send());
-    const permit = await this.#call<Permit>("permit", [request]).catch((error: unknown) => {
-      settle();
-      throw error;
-    });
-    if (permit.kind === "granted") {
-      this.#reservations.set(permit.id, settle);
-      return { ...permit, maxTokens: Math.min(permit.maxTokens, request.maxTokens) };
     }
-    settle();
-    if (permit.kind === "mail") await this.#pull();
-    return this.#received(permit);
   }
 
   #settle(permit: number, settlement: Settlement): void {
-    this.#reservations.get(permit)?.(settlement);
-    this.#reservations.delete(permit);
+    takeFirst(this.#reservations, (each) => each.permit === permit)?.settle(settlement);
     this.#tell("settle", [permit, settlement]);
   }
 
@@ -209,8 +217,7 @@ export class Visitor {
   }
 
   #unlock(resource: Resource): void {
-    const index = this.#locks.findIndex((lock) => lock.resource === resource);
-    if (index !== -1) this.#locks.splice(index, 1)[0]?.release();
+    takeFirst(this.#locks, (lock) => lock.resource === resource)?.release();
     if (resource === "shell") this.#tell("unlock", [resource]);
   }
 }

@@ -2,6 +2,8 @@ import { spawn } from "node:child_process";
 import { type AddressInfo, connect, createServer } from "node:net";
 import { startWorker, type WorkerOptions } from "brood";
 import { afterAll, beforeAll, describe, onTestFinished } from "vitest";
+import { Exchange } from "../../src/worker/queue/exchange.js";
+import { QueueServer as Connection } from "../../src/worker/queue/server.js";
 import { tempFolder } from "../support/folders.js";
 import { isInstalled, startQueueServer } from "../support/queue-servers.js";
 import { CLI, type scene, until } from "../support/scene.js";
@@ -49,6 +51,14 @@ export async function workerProcess({ server }: Stage, queue: string, flags: str
   });
   await until(() => output.stderr.includes("is ready") || child.exitCode !== null);
   return { child, output, done, home };
+}
+
+/** The test's own connection to the queue, with which it plays a run or a worker that is not quite right. */
+export async function joinQueue(url: string) {
+  const server = await Connection.connect(url, 30, () => undefined);
+  const exchange = new Exchange(server, () => undefined);
+  onTestFinished(() => server.close(exchange.close("")));
+  return { server, exchange, queue: server.queue(), node: server.relay.nodeId };
 }
 
 /** Stands before the queue server, and keeps all that is sent to it. */

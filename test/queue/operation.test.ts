@@ -1,19 +1,10 @@
 import { createServer } from "node:net";
 import { doctor, listWorkers } from "brood";
 import { expect, it, onTestFinished } from "vitest";
-import { Exchange } from "../../src/worker/queue/exchange.js";
-import { QueueServer } from "../../src/worker/queue/server.js";
+import { PROTOCOL } from "../../src/worker/queue/messages.js";
 import { freePort } from "../support/queue-servers.js";
 import { collect, delegating, latch, scene, statuses, task, until } from "../support/scene.js";
-import { describeQueue, workerOf, workerProcess } from "./fleet.js";
-
-/** The test's own connection to the queue, with which it plays a run or a worker that is not quite right. */
-async function joinQueue(url: string) {
-  const server = await QueueServer.connect(url, 30, () => undefined);
-  const exchange = new Exchange(server, () => undefined);
-  onTestFinished(() => server.close(exchange.close("")));
-  return { server, exchange, queue: server.queue(), node: server.relay.nodeId };
-}
+import { describeQueue, joinQueue, workerOf, workerProcess } from "./fleet.js";
 
 const itemsOf = (name: string, count: number) => Array.from({ length: count }, (_, index) => `${name}${index}`);
 
@@ -100,7 +91,7 @@ for (const kind of ["redis", "postgres"] as const) {
       exchange.onChannel = (channel) => (channel.onMessage = (message) => (heard.push(message), channel.close("")));
       await queue.add("seat", { protocol: 99, runId: "future", node }, { removeOnComplete: true });
       await until(() => heard.length > 0);
-      const why = expect.stringContaining("it speaks protocol 1, and the run speaks 99");
+      const why = expect.stringContaining(`it speaks protocol ${PROTOCOL}, and the run speaks 99`);
       expect(JSON.parse(heard[0] ?? "")).toMatchObject({ method: "decline", input: { why } });
       expect(worker.log).toEqual([why]);
     });

@@ -27,7 +27,7 @@ const paid = z.object({
   savedUsd: z.number().nullable(),
   durationMs: z.number(),
 });
-const permitRequest = z.object({
+export const permitRequestSchema = z.object({
   model: text,
   mostInputTokens: count,
   newInputTokens: count,
@@ -46,7 +46,7 @@ const question = z.strictObject({
 });
 
 const HOST_ARGUMENTS: Record<keyof Host, z.ZodType> = {
-  permit: z.tuple([permitRequest]),
+  permit: z.tuple([permitRequestSchema]),
   responseStarted: z.tuple([count, z.array(z.object({ unit: text, limit: z.number(), remaining: z.number() }))]),
   settle: z.tuple([count, z.union([paid, fault])]),
   awaitRetry: z.tuple([fault, count]),
