@@ -128,13 +128,17 @@ export class Dispatcher implements Hosting {
     const held = { request, channel, seat: new Seat(this, channel, giveBackSlot, onDecline) };
     const { seat } = held;
     const me = { id: relay.nodeId, name: this.name, jobId };
-    if (request.protocol === PROTOCOL) seat.peer.tell("hello", { ...me, leaseMs });
+    const timer = setTimeout(() => channel.close("the run did not answer"), GREETING_MS);
+    const onGreeted = (theirs: { leaseMs: number }): void => {
+      clearTimeout(timer);
+      channel.agreeOnLease(theirs.leaseMs);
+    };
+    if (request.protocol === PROTOCOL) seat.peer.ask("hello", { ...me, leaseMs }).then(onGreeted, () => undefined);
     else {
       const why = `it speaks protocol ${PROTOCOL}, and the run speaks ${request.protocol}. Use the same version of brood on both.`;
       onDecline(why);
       seat.peer.tell("decline", { ...me, why });
     }
-    const timer = setTimeout(() => seat.isGreeted || channel.close("the run did not answer"), GREETING_MS);
     this.held.add(held);
     const why = await channel.closed;
     clearTimeout(timer);

@@ -26,8 +26,6 @@ export class Seat {
   readonly peer: RunPeer;
   /** Nothing of it is left on this machine. */
   readonly finished: Promise<void>;
-  /** The run has answered. */
-  isGreeted = false;
   readonly #hosting: Hosting;
   readonly #onDecline: (why: string) => void;
   readonly #dir: string;
@@ -36,6 +34,7 @@ export class Seat {
   readonly #work = new Set<Promise<unknown>>();
   /** What gives back each slot that it holds. */
   readonly #slots: (() => void)[];
+  #wasAskedToOpen = false;
   #opened: Opened | undefined;
 
   constructor(hosting: Hosting, channel: Channel, giveBackSlot: () => void, onDecline: (why: string) => void) {
@@ -86,8 +85,8 @@ export class Seat {
 
   async #open({ folder: offer, needs, runDir }: Takes<WorkerApi, "open">): Promise<Gives<WorkerApi, "open">> {
     const { machine } = this.#hosting;
-    if (this.isGreeted) throw new Error("the seat is open already.");
-    this.isGreeted = true;
+    if (this.#wasAskedToOpen) throw new Error("the seat is open already.");
+    this.#wasAskedToOpen = true;
     for (const model of needs.models) {
       const provider = providerOf(model);
       if (!machine.connections[provider])
@@ -114,12 +113,13 @@ export class Seat {
   async #run(task: Takes<WorkerApi, "run">): Promise<Gives<WorkerApi, "run">> {
     const { ticket, suspicion, transcript } = task;
     const { machine, leaving } = this.#hosting;
+    if (this.#visitors.has(ticket)) throw new Error("That agent is here already.");
     const { setup, assignment, route } = localize(this.#ready, task);
-    const visitor = new Visitor(this.#hosting, { ...route, peer: this.peer, ticket }, transcript);
-    const { host, emit, controller } = visitor;
     const threads = { most: machine.plan.threads, isAskedFor: machine.plan.settings.threads !== undefined };
-    this.#visitors.set(ticket, visitor);
     try {
+      const visitor = new Visitor(this.#hosting, { ...route, peer: this.peer, ticket }, transcript);
+      const { host, emit, controller } = visitor;
+      this.#visitors.set(ticket, visitor);
       await visitor.arrive(transcript + JSON.stringify(task.assignment.prompt));
       const job = { setup, assignment, host, emit, signal: controller.signal };
       const outcome = await runOnThread(job, threads, suspicion).finally(() => visitor.depart());

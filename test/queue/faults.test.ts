@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { listWorkers, openRun, resume, runSuite } from "brood";
 import { call } from "brood/testing";
 import { expect, it } from "vitest";
+import { tempFolder } from "../support/folders.js";
 import { isAlive } from "../support/processes.js";
 import { after, folderOf, repositoryScene, shell } from "../support/repository-scene.js";
 import { collect, latch, recordsOf, scene, statuses, task, until } from "../support/scene.js";
@@ -109,8 +110,8 @@ describeQueue("redis", "a fault of a worker or a run", (server) => {
   it("stops spending and ends its commands when the run's process dies, and a resume picks up", async () => {
     const pidFile = () => join(stage.home, "pid");
     const stage = await repositoryScene({ a: [() => shell(`echo $$ > ${pidFile()}; sleep 600`)] });
-    await workerOf(stage, server().url, { allow: ["Bash"], concurrency: 1, queueLease: 3 });
-    const flags = ["--items", "-", "--queue", server().url, "--allow", "Bash"];
+    await workerOf(stage, server().url, { allow: ["Bash"], concurrency: 1, queueLease: 3600 });
+    const flags = ["--items", "-", "--queue", server().url, "--allow", "Bash", ...SHORT_LEASE];
     const run = stage.start(["map", "do {item}", ...flags], { input: "a\n" });
     await until(() => existsSync(pidFile()) && readFileSync(pidFile(), "utf8"));
     run.child.kill("SIGKILL");
@@ -135,6 +136,16 @@ describeQueue("redis", "a fault of a worker or a run", (server) => {
       "completed",
       "again\n",
     ]);
+  });
+
+  it("moves a child whose worker cannot store its transcript", async () => {
+    const stage = await repositoryScene({ a: [] });
+    const home = tempFolder();
+    // It runs for the first seat only.
+    await workerOf(stage, server().url, { home, setup: `rm -r ${home}/workers/1/seats/*` });
+    const { result, of } = await collect(stage.mapParts({ queue: server().url }));
+    expect(statuses(result)).toEqual(["completed"]);
+    expect(of("warning").map(({ message }) => message)).toEqual([expect.stringMatching(/was lost: .*ENOENT/)]);
   });
 
   it("drains at SIGTERM: children end there, and no more come", async () => {

@@ -46,6 +46,10 @@ export class RemoteAgent {
     seat.hasSpareSlot = false;
   }
 
+  get isWaiting(): boolean {
+    return this.#agent.isWaiting;
+  }
+
   /** Throws `WorkerLost` or `ThreadLost` if the agent must go on elsewhere. */
   async run(suspicion: Suspicion): Promise<Outcome> {
     const seat = this.#seat;

@@ -14,6 +14,9 @@ import { type ListedObject, listObjects, packSome, unpack } from "../../workspac
 import type { RunContext } from "../run-context.js";
 import type { RemoteAgent } from "./remote-agent.js";
 
+/** A worker that declines does so within this time. */
+const DECLINE_MS = 500;
+
 /** The worker that holds a seat, and the job by which it got it. */
 export interface Sitter {
   id: string;
@@ -65,9 +68,10 @@ export class Seat {
     return this.#channel.isOpen && !this.isLeaving;
   }
 
-  /** A worker that declines does so at once. One that takes longer is fetching files or setting them up. */
+  /** Its worker is fetching files, setting them up, or running an agent that waits for no other. */
   get isAtWork(): boolean {
-    return performance.now() - (this.#openingSince ?? Infinity) > 500;
+    if (this.agents.size > 0) return [...this.agents.values()].some(({ isWaiting }) => !isWaiting);
+    return performance.now() - (this.#openingSince ?? Infinity) > DECLINE_MS;
   }
 
   /** Has the worker make the folder. Gives nothing if it declines or is lost, and the seat is then closed. */
@@ -108,8 +112,8 @@ export class Seat {
       hello: ({ leaseMs, ...sitter }) => {
         if (this.#sitter) throw new Error("A worker said hello twice.");
         this.#sitter = sitter;
-        this.#channel.leaseMs = Math.min(this.#channel.leaseMs, leaseMs);
         this.#owner.onHello(this, sitter);
+        return { leaseMs: this.#channel.agreeOnLease(leaseMs) };
       },
       decline: ({ why, ...sitter }) => {
         this.#owner.onDecline(sitter, why);

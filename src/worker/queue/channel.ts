@@ -39,12 +39,12 @@ interface Piece {
  */
 export class Channel {
   readonly id: string;
-  leaseMs: number;
   onMessage: (message: string) => void = () => undefined;
   /** Resolves to why it closed. */
   readonly closed: Promise<string>;
   isOpen = true;
   readonly #transmit: Transmit;
+  #leaseMs: number;
   #onClose: (why: string) => void = () => undefined;
   readonly #unsent: Piece[] = [];
   readonly #unacknowledged: Piece[] = [];
@@ -61,7 +61,7 @@ export class Channel {
 
   constructor(id: string, leaseMs: number, transmit: Transmit) {
     this.id = id;
-    this.leaseMs = leaseMs;
+    this.#leaseMs = leaseMs;
     this.#transmit = transmit;
     this.closed = new Promise((resolve) => {
       this.#onClose = resolve;
@@ -92,6 +92,12 @@ export class Channel {
     else if (seq > this.#received) this.#hasGap = true;
   }
 
+  /** Gives the lease that holds from now on, which is the shorter of the two. */
+  agreeOnLease(theirsMs: number): number {
+    this.#leaseMs = Math.min(this.#leaseMs, theirsMs);
+    return this.#leaseMs;
+  }
+
   /** Called several times a second. */
   tick(): void {
     if (this.#closeIfExpired()) return;
@@ -104,7 +110,7 @@ export class Channel {
   }
 
   get #beatMs(): number {
-    return Math.min(LONGEST_BEAT_MS, this.leaseMs / BEATS_A_LEASE);
+    return Math.min(LONGEST_BEAT_MS, this.#leaseMs / BEATS_A_LEASE);
   }
 
   #accept(piece: string, more: boolean | undefined): void {
@@ -139,7 +145,7 @@ export class Channel {
 
   /** Whether it is closed, now or already. */
   #closeIfExpired(): boolean {
-    if (Date.now() - this.#heardAt > this.leaseMs) this.close(`nothing was heard for ${this.leaseMs / 1000} s`);
+    if (Date.now() - this.#heardAt > this.#leaseMs) this.close(`nothing was heard for ${this.#leaseMs / 1000} s`);
     return !this.isOpen;
   }
 

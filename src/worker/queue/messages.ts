@@ -14,7 +14,7 @@ import { nodeIdSchema } from "./exchange.js";
 import { hostCallSchema, loopEventSchema } from "./host-schemas.js";
 import type { Api } from "./peer.js";
 
-/** Raised with any change here, or to a record's format. The job, the channel, `hello` and `decline` never change. */
+/** Raised with any change here, or to a record's format. The job, the channel and `decline` never change. */
 export const PROTOCOL = 1;
 
 /** A BullMQ job asks for a seat: room on a worker for one folder, and for the agents that work in it. */
@@ -163,10 +163,12 @@ export const WORKER_API = {
 export type WorkerApi = typeof WORKER_API;
 
 const worker = { id: text, name: text, jobId: text };
+const lease = z.object({ leaseMs: z.number().positive() });
 
 /** What a worker asks of a run. */
 export const RUN_API = {
-  hello: { takes: z.object({ ...worker, leaseMs: z.number().positive() }), gives: nothing },
+  /** Each end names its lease, and both keep the shorter. */
+  hello: { takes: lease.extend(worker), gives: lease },
   decline: { takes: z.object({ ...worker, why: text }), gives: nothing },
   /** The objects of a tree that was offered, but for those of one that the worker has. */
   listObjects: { takes: z.object({ tree: objectId, have: objectId.optional() }), gives: z.array(objectId) },
