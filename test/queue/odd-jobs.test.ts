@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { call } from "brood/testing";
 import { expect, it } from "vitest";
+import * as z from "zod";
 import { FORMAT } from "../../src/transcript/jsonl.js";
 import { emptyUsage } from "../../src/transcript/usage.js";
 import type { Channel } from "../../src/worker/queue/channel.js";
@@ -37,8 +38,8 @@ async function oddRun(url: string, cwd: string) {
     append: () => undefined,
     event: () => undefined,
   };
-  const apis = { theirs: WORKER_API, ours: RUN_API };
-  const seated = new Promise<Peer<typeof WORKER_API, typeof RUN_API>>((resolve) => {
+  const apis = { theirs: WORKER_API, ours: { ...RUN_API, host: { takes: z.any(), gives: z.unknown() } } };
+  const seated = new Promise<Peer<typeof WORKER_API, typeof apis.ours>>((resolve) => {
     exchange.onChannel = (channel: Channel) => resolve(new Peer(channel, apis, handlers as never, () => undefined));
   });
   await queue.add("seat", { protocol: PROTOCOL, runId: "odd", node }, { removeOnComplete: true });

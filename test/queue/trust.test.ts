@@ -149,12 +149,14 @@ describeQueue("redis", "trust", (server) => {
     const flags = ["--items", "-", "--limit", "1", "--allow", "Bash", "--queue", guarded.url, "--log-level", "debug"];
     const outputs = [
       await stage.command(["map", "do {item}", ...flags, "--json"], { input: "a\nb\n" }),
-      await stage.command(["config"], { env }),
-      await stage.command(["resume"]),
-      await stage.command(["workers", "--queue", guarded.url.replace(password, `${password}-mistyped`)]),
-      await stage.command(["workers", "--queue", `redis//:${password}@host`]),
-      // The slash ends the address early, and the rest of the password would pass for a path.
-      await stage.command(["workers", "--queue", `postgres://127.0.0.1:${await freePort()}/${password}@host/db`]),
+      ...(await Promise.all([
+        stage.command(["config"], { env }),
+        stage.command(["resume"]),
+        stage.command(["workers", "--queue", guarded.url.replace(password, `${password}-mistyped`)]),
+        stage.command(["workers", "--queue", `redis//:${password}@host`]),
+        // The slash ends the address early, and the rest of the password would pass for a path.
+        stage.command(["workers", "--queue", `postgres://127.0.0.1:${await freePort()}/${password}@host/db`]),
+      ])),
       await stage.command(["resume"], { env }),
     ];
     expect(outputs.map(({ code }) => code)).toEqual([0, 0, 2, 2, 2, 2, 0]);

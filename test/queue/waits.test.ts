@@ -15,9 +15,12 @@ const awaitFile = (path: string) => `until [ -e ${path} ]; do sleep 0.2; done`;
 describeQueue("redis", "waits", (server) => {
   it("keeps none of a worker's budget for an agent that waits for a slot", async () => {
     const flag = join(tempFolder(), "flag");
+    let begun = 0;
+    const helper = task("helper", { run_in_background: true });
+    // The first helper wakes its parent, while the second has the only slot.
     const stage = await repositoryScene({
-      a: [{ calls: [task("quick"), task("slow", { run_in_background: true })] }],
-      slow: [shell(awaitFile(flag))],
+      a: [{ calls: [helper, helper] }],
+      helper: [() => (++begun === 1 ? "done" : shell(awaitFile(flag)))],
     });
     // Room for the worst case of one request, and not of two.
     await workerOf(stage, server().url, { ...BASH, concurrency: 1, maxBudgetTokens: 125_000 });
