@@ -147,6 +147,7 @@ describeQueue("redis", "trust", (server) => {
     const env = { BROOD_QUEUE: guarded.url, REDIS_URL: guarded.url };
     const worker = await workerProcess(stage, guarded.url, ["--allow", "Bash"], env);
     const flags = ["--items", "-", "--limit", "1", "--allow", "Bash", "--queue", guarded.url, "--log-level", "debug"];
+    const closedPort = await freePort();
     const outputs = [
       await stage.command(["map", "do {item}", ...flags, "--json"], { input: "a\nb\n" }),
       ...(await Promise.all([
@@ -155,7 +156,7 @@ describeQueue("redis", "trust", (server) => {
         stage.command(["workers", "--queue", guarded.url.replace(password, `${password}-mistyped`)]),
         stage.command(["workers", "--queue", `redis//:${password}@host`]),
         // The slash ends the address early, and the rest of the password would pass for a path.
-        stage.command(["workers", "--queue", `postgres://127.0.0.1:${await freePort()}/${password}@host/db`]),
+        stage.command(["workers", "--queue", `postgres://127.0.0.1:${closedPort}/${password}@host/db`]),
       ])),
       await stage.command(["resume"], { env }),
     ];
