@@ -88,7 +88,7 @@ export async function requireSandbox(): Promise<void> {
 
 /** A setup, held to the limits that the worker was given. */
 export function withinLimits(
-  setup: Pick<AgentSetup, "model" | "smallModel" | "maxTurns" | "maxOutputTokens">,
+  setup: Pick<AgentSetup, "model" | "smallModel" | "maxTurns">,
   { files, asked, settings }: Plan,
 ): typeof setup {
   const limit = (name: "maxTurns" | "maxOutputTokens" | "contextWindow"): number =>
@@ -102,6 +102,5 @@ export function withinLimits(
     model: held(setup.model),
     smallModel: held(setup.smallModel),
     maxTurns: Math.min(setup.maxTurns, limit("maxTurns")),
-    maxOutputTokens: setup.maxOutputTokens,
   };
 }

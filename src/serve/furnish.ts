@@ -10,8 +10,9 @@ import { NO_SOURCE, type Source } from "../workspace/dependencies.js";
 import { Folder } from "../workspace/folder.js";
 import { historyIn } from "../workspace/transfer.js";
 import { admitCommand, type Grounds } from "./ceiling.js";
+import type { Installer } from "./installations.js";
 import type { Machine } from "./machine.js";
-import type { Project, RunPeer } from "./project.js";
+import type { Loan, Project, RunPeer } from "./project.js";
 import { Replica } from "./replica.js";
 
 export interface Furnished extends Omit<Grounds, "mainRoot"> {
@@ -38,10 +39,10 @@ async function makeWorkingFolder(path: string): Promise<void> {
 }
 
 /** The worker's own command stands in for the run's. It outlasts the seat, since others may be waiting for it. */
-async function dependenciesOf({ machine, offer }: Order, project: Project): Promise<Source> {
+async function installerOf({ machine, offer }: Order, project: Project): Promise<Installer | undefined> {
   const { setup: own, verifyTimeout } = machine.plan.settings;
   const command = own ?? offer.setup?.command;
-  if (command === undefined) return NO_SOURCE;
+  if (command === undefined) return undefined;
   const groundsAt = (root: string): Grounds => ({
     root,
     cwd: join(root, offer.prefix),
@@ -62,14 +63,16 @@ async function dependenciesOf({ machine, offer }: Order, project: Project): Prom
       signal: machine.signal,
     });
   };
-  return project.installations.sourceFor(offer.start, offer.prefix, { command, run });
+  return { command, run };
 }
 
 async function furnishCopy(order: Order, project: Project): Promise<Furnished> {
   const { machine, peer, offer, dir } = order;
   const { kind, start, tree, prefix } = offer;
-  const source = await dependenciesOf(order, project);
-  const loan = await (kind === "view" ? project.lendView(source, start, tree) : project.lendCopy(source, start, tree));
+  const lend = (source: Source): Promise<Loan> =>
+    kind === "view" ? project.lendView(source, start, tree) : project.lendCopy(source, start, tree);
+  const installer = await installerOf(order, project);
+  const loan = await (installer ? project.installations.withSource(start, prefix, installer, lend) : lend(NO_SOURCE));
   const { root, folder } = loan.copy;
   const cwd = join(root, prefix);
   await makeWorkingFolder(cwd).catch((error: unknown) => {

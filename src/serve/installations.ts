@@ -5,6 +5,7 @@ import { outermost, splitAtNul } from "../workspace/byte-paths.js";
 import type { Source } from "../workspace/dependencies.js";
 import type { FileTools } from "../workspace/file-tools.js";
 import { Folder } from "../workspace/folder.js";
+import { Lock } from "../workspace/lock.js";
 import type { Store } from "../workspace/store.js";
 
 /** The files that say what a project depends on. While they stay the same, what was installed still serves. */
@@ -31,7 +32,9 @@ export class Installations {
   readonly #store: Store;
   readonly #tools: FileTools;
   readonly #dir: string;
-  readonly #byKey = new Map<string, Promise<Source>>();
+  /** In the order of last use. */
+  readonly #byKey = new Map<string, { source: Promise<Source>; users: number }>();
+  readonly #removing = new Lock();
   #last: { tree: string; files: Promise<string[]> } | undefined;
 
   private constructor(store: Store, tools: FileTools, dir: string) {
@@ -55,19 +58,51 @@ export class Installations {
     return new Installations(store, tools, dir);
   }
 
-  async sourceFor(tree: string, prefix: string, installer: Installer): Promise<Source> {
+  /** The dependencies of `tree` stay in place until `copy` has ended. */
+  async withSource<Result>(
+    tree: string,
+    prefix: string,
+    installer: Installer,
+    copy: (source: Source) => Promise<Result>,
+  ): Promise<Result> {
+    const key = await this.#keyOf(tree, prefix, installer.command);
+    const entry = this.#byKey.get(key) ?? { source: this.#begin(key, tree, installer), users: 0 };
+    this.#byKey.delete(key);
+    this.#byKey.set(key, entry);
+    entry.users++;
+    try {
+      const source = await entry.source;
+      await this.#removeUnused();
+      return await copy(source);
+    } finally {
+      entry.users--;
+    }
+  }
+
+  async #keyOf(tree: string, prefix: string, command: string): Promise<string> {
     if (this.#last?.tree !== tree) this.#last = { tree, files: this.#list(tree) };
     // A script that the command names counts too.
-    const named = new Set(installer.command.split(/[\s;&|'"]+/).map((word) => join(prefix, word)));
+    const named = new Set(command.split(/[\s;&|'"]+/).map((word) => join(prefix, word)));
     const isInput = (entry: string): boolean => MANIFEST.test(entry) || named.has(entry.slice(entry.indexOf("\t") + 1));
-    const inputs = [installer.command, prefix, ...(await this.#last.files).filter(isInput)];
-    const key = createHash("sha256").update(inputs.join("\0")).digest("hex").slice(0, 16);
-    const known = this.#byKey.get(key);
-    if (known) return known;
-    const source = this.#install(key, tree, installer);
-    this.#byKey.set(key, source);
-    source.catch(() => setTimeout(() => this.#byKey.delete(key), RETRY_MS).unref());
+    const inputs = [command, prefix, ...(await this.#last.files).filter(isInput)];
+    return createHash("sha256").update(inputs.join("\0")).digest("hex").slice(0, 16);
+  }
+
+  #begin(key: string, tree: string, installer: Installer): Promise<Source> {
+    // Its folder may be on its way out.
+    const source = this.#removing.run(async () => undefined).then(() => this.#install(key, tree, installer));
+    const forget = (): unknown => this.#byKey.get(key)?.source === source && this.#byKey.delete(key);
+    source.catch(() => setTimeout(forget, RETRY_MS).unref());
     return source;
+  }
+
+  async #removeUnused(): Promise<void> {
+    const keys = [...this.#byKey].slice(0, -KEPT).flatMap(([key, { users }]) => (users === 0 ? [key] : []));
+    for (const key of keys) this.#byKey.delete(key);
+    if (keys.length === 0) return;
+    // The lists go first, so that a half-removed folder is not taken for a whole one.
+    const paths = [...keys.map((key) => `${key}/ignored`), ...keys];
+    await this.#removing.run(() => this.#tools.remove(this.#dir, paths));
   }
 
   async #list(tree: string): Promise<string[]> {

@@ -88,6 +88,19 @@ describeQueue("redis", "files", (server) => {
     expect(existsSync(join(stage.cwd, "deps"))).toBe(false);
   });
 
+  it("keeps only the last three states of the dependencies, however long it lives", async () => {
+    const stage = await repositoryScene({ a: [] }, { ".gitignore": "deps\n" });
+    const worker = await workerOf(stage, server().url, { setup: "cp package.json deps" });
+    for (const version of ["1", "2", "3", "4"]) {
+      writeFileSync(join(stage.cwd, "package.json"), version);
+      await stage.map({ items: ["a"], queue: server().url }).result;
+    }
+    const projects = join(worker.home, "workers/1/projects");
+    const installed = join(projects, readdirSync(projects)[0] as string, "installed");
+    const versions = readdirSync(installed).map((key) => readFileSync(join(installed, key, "files/deps"), "utf8"));
+    expect(versions.toSorted()).toEqual(["2", "3", "4"]);
+  });
+
   it("names a set-up that fails and a file that is too large, and spends nothing", async () => {
     const stage = await repositoryScene({ a: [] }, { huge: "" });
     await workerOf(stage, server().url, BASH);
