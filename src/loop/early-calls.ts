@@ -1,6 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { rmSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
+import { unlessAborted } from "../base/abort.js";
 import { judge } from "../policy/judge.js";
 import { READING_TOOLS } from "../tools/builtin.js";
 import { callKeyOf } from "../tools/task.js";
@@ -37,18 +38,6 @@ interface Round {
 /** Whether the tool would have given this very result under the cap that the whole reply turned out to leave it. */
 function holdsUnder({ text }: Result, given: number, actual: number): boolean {
   return given === actual || Buffer.byteLength(text) + CUT_MARGIN_BYTES <= Math.min(actual, given * LEAST_CUT_SHARE);
-}
-
-/** `answer`, or a rejection once `signal` is aborted. `onLate` then hears of an answer that still comes. */
-function unlessAborted<Value>(answer: Promise<Value>, signal: AbortSignal, onLate?: () => void): Promise<Value> {
-  return new Promise((resolve, reject) => {
-    const giveUp = (): void => {
-      reject(signal.reason);
-      answer.then(onLate, () => undefined).catch(() => undefined);
-    };
-    signal.addEventListener("abort", giveUp, { once: true });
-    void answer.then(resolve, reject).finally(() => signal.removeEventListener("abort", giveUp));
-  });
 }
 
 /** The run's waits end only when the whole agent stops, and those of an early call must end with its reply. */

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { unlessAborted } from "../../base/abort.js";
 import { messageOf } from "../../base/errors.js";
 import type { McpServerConfig } from "../../config/user-files.js";
 import type { ToolOutput } from "../tool.js";
@@ -128,13 +129,4 @@ export class McpServer {
   #failure(problem: string): ToolOutput {
     return { text: `The MCP server ${this.name} ${problem}`, isError: true };
   }
-}
-
-function unlessAborted<Result>(work: Promise<Result>, signal: AbortSignal): Promise<Result> {
-  return new Promise((resolve, reject) => {
-    const abort = (): void => reject(signal.reason);
-    if (signal.aborted) abort();
-    signal.addEventListener("abort", abort);
-    void work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
-  });
 }
