@@ -5,6 +5,7 @@ import * as z from "zod";
 import { nestsTooDeeply } from "../base/nesting.js";
 import { isRecord } from "../base/records.js";
 import { INVALID_INPUT_KEY, type ReplyBlock, replyBlockSchema, type ToolUseBlock } from "../transcript/content.js";
+import { parseJson } from "../transcript/jsonl.js";
 import { emptyUsage, promptTokens, type Usage } from "../transcript/usage.js";
 import { parseEvent } from "./anthropic-event.js";
 import { searchOf } from "./anthropic-search.js";
@@ -126,7 +127,9 @@ export class ReplyAssembler implements Assembler {
   }
 
   #onEvent(name: string | undefined, data: string): void {
-    if (name === "ping" || this.#stopped) return;
+    // Gateways keep a stream alive with data that is no event.
+    if (name === "ping" || this.#stopped || data === "" || (!name && !data.startsWith("{"))) return;
+    if (name === "error") throw new APIError(undefined, parseJson(data) ?? undefined, data, undefined);
     const event = parseEvent(data);
     this.#progressed ||= event.type !== "ping";
     switch (event.type) {
@@ -171,7 +174,7 @@ export class ReplyAssembler implements Assembler {
       block.body += delta.thinking;
       this.#watcher.onDelta?.("thinking", delta.thinking);
     } else if (delta.type === "input_json_delta") block.body += delta.partial_json;
-    else if (delta.type === "signature_delta") block.signature += delta.signature;
+    else if (delta.type === "signature_delta") block.signature = delta.signature;
   }
 
   /** Figures are running totals: a later one replaces an earlier one. */

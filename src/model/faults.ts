@@ -59,7 +59,7 @@ const STATUS_OF_TYPE = new Map([
   ["rate_limit_error", 429],
 ]);
 
-function kindOf(status: number, { type, code, message }: ErrorReport): FaultKind {
+function kindOf(status: number, { type, code, message, header }: ErrorReport): FaultKind {
   if (status === 401) return "bad_key";
   if (status === 403) return "forbidden";
   if (status === 402 || code?.includes("spend_limit")) return "account";
@@ -68,7 +68,7 @@ function kindOf(status: number, { type, code, message }: ErrorReport): FaultKind
   if (status === 404 || code === "model_not_found") return "unknown_model";
   if (status === 413 || code === "context_length_exceeded") return "too_long";
   if (status === 429) return "rate_limit";
-  if (status === 408 || status === 409 || status >= 500) return "server";
+  if (status === 408 || status === 409 || status >= 500 || header("x-should-retry") === "true") return "server";
   // The API has no codes for these, so the words must do.
   if (/credit balance|reached your specified|usage limits/i.test(message)) return "account";
   if (/prompt is too long|context (length|window|limit|size)|maximum model length/i.test(message)) return "too_long";

@@ -241,6 +241,11 @@ test.each([
   });
 });
 
+test("a refusal that the API says to retry is a passing fault", () => {
+  const header = (name: string) => (name === "x-should-retry" ? "true" : null);
+  expect(classify({ status: 400, type: null, code: null, message: "Try again", header }).fault).toBe("server");
+});
+
 test("prices follow the model, its date suffix and the length of the prompt, and no cost passes the worst case", () => {
   const usage = (
     input_tokens: number,

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { parseEvent } from "../../src/model/anthropic-event.js";
+import { ReplyAssembler } from "../../src/model/anthropic-stream.js";
 
 function outcomeOf(parse: (data: string) => unknown, data: string): unknown {
   try {
@@ -36,3 +37,33 @@ test.each(["a", "\n"])("a delta of millions of %j is read", (character) => {
   const event = { type: "content_block_delta", index: 0, delta: { type: "text_delta", text: character.repeat(2e7) } };
   expect(parseEvent(JSON.stringify(event))).toEqual(event);
 });
+
+const framed = (events: { type: string }[]) =>
+  events.map((event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`);
+const newAssembler = () => new ReplyAssembler({ onDelta: undefined }, () => undefined);
+
+test("what a gateway puts between events is passed over, and the last signature stands", () => {
+  const signed = (signature: string) => ({
+    type: "content_block_delta",
+    index: 0,
+    delta: { type: "signature_delta", signature },
+  });
+  const events = [
+    { type: "message_start", message: {} },
+    { type: "content_block_start", index: 0, content_block: { type: "thinking", thinking: "Hm.", signature: "a" } },
+    signed("b"),
+    signed("c"),
+    { type: "message_delta", delta: { stop_reason: "end_turn" } },
+    { type: "message_stop" },
+  ];
+  const assembler = newAssembler();
+  assembler.feed(framed(events).join("data: keep-alive\n\nevent: heartbeat\ndata:\n\n: comment\n\n"));
+  expect(assembler.finish()?.content).toEqual([{ type: "thinking", thinking: "Hm.", signature: "c" }]);
+});
+
+test.each(['{"error":{"type":"overloaded_error","message":"Busy"}}', "Busy"])(
+  "the error event %s is thrown",
+  (data) => {
+    expect(() => newAssembler().feed(`event: error\ndata: ${data}\n\n`)).toThrow(/^Busy/);
+  },
+);
