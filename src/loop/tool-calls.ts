@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import { TOO_DEEP } from "../base/nesting.js";
 import { oneLine } from "../base/text.js";
 import { isDenied } from "../policy/judge.js";
@@ -26,6 +27,7 @@ import {
 
 const MOST_RESULT_BYTES = 75_000;
 const LEAST_RESULT_BYTES = 400;
+const CALLS_AT_A_STRETCH = 32;
 
 /** The call, ready to run, or the result that says why it cannot. */
 export async function prepare({ setup, policy }: Agent, { name, input }: ToolUseBlock): Promise<Runnable | Result> {
@@ -88,6 +90,8 @@ async function runInOrder(agent: Agent, early: HeadStart, emit: Relayed): Promis
     together = [];
   };
   for (const call of openCalls(agent)) {
+    // A reply may hold a thousand calls, and the thread has others to serve.
+    if (together.length % CALLS_AT_A_STRETCH === CALLS_AT_A_STRETCH - 1) await setImmediate();
     const prepared = call.started === "once" ? INTERRUPTED : await prepare(agent, call.use);
     const concurrent = !("tool" in prepared) || prepared.concurrent;
     if (!concurrent) await drain();

@@ -58,7 +58,8 @@ export function requestBody(request: ModelRequest): Bytes[] {
   const breakpoints = request.conversational && !request.ownBreakpoints ? breakpointsOf(entries) : [];
   const pieces: Bytes[] = [headOf(request), OPEN_FIRST];
   let assistant = false;
-  for (const [index, { kind, bytes }] of entries.entries()) {
+  for (let index = 0; index < entries.length; index++) {
+    const { kind, bytes } = entries[index] as Entry;
     if ((kind === "reply") !== assistant) {
       assistant = !assistant;
       pieces.push(assistant ? OPEN_ASSISTANT : OPEN_USER);

@@ -1,3 +1,4 @@
+import type { Piscina as Pool } from "piscina";
 import type { AgentSetup } from "../loop/agent.js";
 import type { Outcome } from "../transcript/outcome.js";
 import { type AgentJob, AgentThread, ThreadLost } from "./agent-thread.js";
@@ -6,6 +7,9 @@ import { type AgentJob, AgentThread, ThreadLost } from "./agent-thread.js";
 const AGENTS_BEFORE_ANOTHER_THREAD = { byDefault: 256, ifAskedFor: 8 };
 /** The agents of a lost thread are spread over this many, and again at each loss, until the culprit is alone. */
 const SPLIT = 4;
+
+/** Kept, since each `import()` resolves its name anew. */
+let piscina: Promise<{ Piscina: typeof Pool }> | undefined;
 
 // Every run in the process shares the threads.
 const shared = new Set<AgentThread>();
@@ -25,7 +29,7 @@ export interface Threads {
 }
 
 export async function runOnThread(job: AgentJob, threads: Threads, suspicion: Suspicion): Promise<Outcome> {
-  const { Piscina } = await import("piscina");
+  const { Piscina } = await (piscina ??= import("piscina"));
   const { group } = suspicion;
   let thread = group ? quarantine.get(group) : leastBusy(threads);
   if (!thread) {

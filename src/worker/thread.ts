@@ -41,9 +41,9 @@ function onMessage(message: ToThread): void {
 
 function remoteHost(ticket: number): Host {
   const tell =
-    (method: keyof Host) =>
+    (method: keyof Host, how: "send" | "sendSoon" = "send") =>
     (...args: unknown[]): void =>
-      link.send({ type: "call", ticket, method, args } as FromThread);
+      link[how]({ type: "call", ticket, method, args } as FromThread);
   const ask =
     (method: keyof Host) =>
     (...args: unknown[]): Promise<never> =>
@@ -53,8 +53,9 @@ function remoteHost(ticket: number): Host {
       });
   return {
     permit: ask("permit"),
-    responseStarted: tell("responseStarted"),
-    settle: tell("settle"),
+    // The agent's next question mostly follows within a millisecond, and takes these along.
+    responseStarted: tell("responseStarted", "sendSoon"),
+    settle: tell("settle", "sendSoon"),
     awaitRetry: ask("awaitRetry"),
     awaitMail: ask("awaitMail"),
     runHooks: ask("runHooks"),

@@ -1,18 +1,20 @@
 import { dirname, join, relative, resolve } from "node:path";
 import { isInside, realPath } from "../../policy/paths.js";
-import { foldersDownTo, type Project, projectAt, projectDirs } from "../places.js";
+import { type Project, projectAt, projectDirs } from "../places.js";
 import { Review } from "../trust/review.js";
 import { defaultChoices, type InstructionChoices, instructionFilesIn, matcherOf } from "./choices.js";
 import { Collector, type Gate, type InstructionFile, rulesIn } from "./collector.js";
 
-/** Instructions that apply to the paths that pass the test. */
+/** Instructions that apply to the paths, from `folder`, that pass the test. */
 interface Scoped {
-  appliesTo(path: string): boolean;
+  folder: string;
+  appliesTo: (path: string) => boolean;
   files: InstructionFile[];
 }
 
 interface Known {
   project: Project;
+  /** What each folder and those above it hold. */
   byFolder: Map<string, Promise<Scoped[]>>;
 }
 
@@ -28,22 +30,29 @@ export async function nestedInstructions(
   choices: InstructionChoices = defaultChoices(),
 ): Promise<InstructionFile[]> {
   if (choices.files === "managed-only") return [];
-  const { project, byFolder } = knownOf(cwd, choices);
+  const known = knownOf(cwd, choices);
+  const { project } = known;
   const given = resolve(cwd, readPath);
   const path = isInside(project.root, given) ? given : realPath(given);
   if (!isInside(project.root, dirname(path))) return [];
 
   const found = new Map<string, InstructionFile>();
-  for (const folder of foldersDownTo(dirname(path))) {
-    if (!project.folders.includes(folder) && !isInside(project.cwd, folder)) continue;
-    const scoped = byFolder.get(folder) ?? scopedIn(folder, project, choices);
-    byFolder.set(folder, scoped);
-    for (const instructions of await scoped) {
-      if (instructions.appliesTo(relative(folder, path)))
-        for (const file of instructions.files) found.set(file.path, file);
-    }
+  for (const { folder, appliesTo, files } of await scopedDownTo(dirname(path), known, choices)) {
+    if (appliesTo(relative(folder, path))) for (const file of files) found.set(file.path, file);
   }
   return [...found.values()].filter((file) => file.path !== path);
+}
+
+function scopedDownTo(folder: string, known: Known, choices: InstructionChoices): Promise<Scoped[]> {
+  const { project, byFolder } = known;
+  const gather = async (): Promise<Scoped[]> => {
+    const above = folder === project.root ? [] : await scopedDownTo(dirname(folder), known, choices);
+    const counts = project.folders.includes(folder) || isInside(project.cwd, folder);
+    return counts ? [...above, ...(await scopedIn(folder, project, choices))] : above;
+  };
+  const scoped = byFolder.get(folder) ?? gather();
+  byFolder.set(folder, scoped);
+  return scoped;
 }
 
 function knownOf(cwd: string, choices: InstructionChoices): Known {
@@ -67,7 +76,7 @@ async function scopedIn(folder: string, project: Project, choices: InstructionCh
   const add = async (appliesTo: Scoped["appliesTo"], path: string, gate: Gate, known?: string): Promise<void> => {
     const collector = new Collector([]);
     await collector.add(path, gate, known);
-    scoped.push({ appliesTo, files: collector.files });
+    scoped.push({ folder, appliesTo, files: collector.files });
   };
   const addRules = async (dir: string, gate: Gate): Promise<void> => {
     for (const { path, body, globs } of await rulesIn(dir, gate, [])) {
