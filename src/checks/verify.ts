@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { ownTurn } from "../base/own-turn.js";
 import { oneLine } from "../base/text.js";
 import { ProcessScope } from "../process/scope.js";
 import { startShell } from "../process/shell.js";
@@ -25,6 +26,7 @@ export interface CheckResult {
 /** Runs one check. Nothing that it started is left when this settles. Rejects if `signal` aborts. */
 export async function runCheck(command: string, options: CheckOptions): Promise<CheckResult> {
   const { cwd, env, signal } = options;
+  await ownTurn();
   signal.throwIfAborted();
   let tail = Buffer.alloc(0);
   let totalBytes = 0;

@@ -1,4 +1,5 @@
 import { UsageError } from "../base/errors.js";
+import { ownTurn } from "../base/own-turn.js";
 import { type Markdown, parseMarkdown } from "./files/front-matter.js";
 import { lineAt, notUtf8, readText } from "./files/text-file.js";
 import type { ConfigDir, Project, SettingSource } from "./places.js";
@@ -42,6 +43,7 @@ export function readProse(path: string, warnings: string[]): string | undefined 
 /** Undefined if there is no such file, or if it is a project's link that is left out. */
 export async function readMarkdown(path: string, dir: ConfigDir, reading: Reading): Promise<Markdown | undefined> {
   if (dir.source === "project" && !reading.review.admitsPath(path)) return undefined;
+  await ownTurn();
   const text = readProse(path, reading.warnings);
   return text === undefined ? undefined : parseMarkdown(path, text);
 }

@@ -1,4 +1,5 @@
 import { UsageError } from "../base/errors.js";
+import { ownTurn } from "../base/own-turn.js";
 import type { AgentNode } from "../transcript/agent-node.js";
 import { readAgentRecords } from "../transcript/agent-transcript.js";
 import { type Draft, StorageError } from "../transcript/jsonl.js";
@@ -42,9 +43,10 @@ export function followUp(state: RunState, text: string): Draft<RunRecord> {
 }
 
 /** Reads the first record of each transcript that may be taken up, which throws if it is of a newer format. */
-export function checkFormats(state: RunState, dir: string): void {
+export async function checkFormats(state: RunState, dir: string): Promise<void> {
   for (const node of state.agents.values()) {
     if (node.started && (node.status !== "completed" || node === state.root)) {
+      await ownTurn();
       const [_header] = readAgentRecords(runPaths.transcript(dir, node.name), () => undefined);
     }
   }
@@ -87,7 +89,7 @@ async function reopen({ reference, options, prompt, decide }: Reopening, lifetim
   lifetime.onEnd(() => lock.release());
   const state = replayRun(dir, lifetime.warn);
   refuseSuite(state);
-  checkFormats(state, dir);
+  await checkFormats(state, dir);
   // Damaged lines in these are named when each agent takes up its own transcript.
   const caughtUp = [...missingRecords(state, dir, () => undefined)];
   const decided = decide(state);

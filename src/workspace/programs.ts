@@ -1,4 +1,5 @@
 import { delimiter } from "node:path";
+import { ownTurn } from "../base/own-turn.js";
 import { ProcessScope } from "../process/scope.js";
 
 const TIMEOUT_MS = 30 * 60_000;
@@ -63,7 +64,8 @@ export class Programs {
     return this.#scope.close();
   }
 
-  #run(name: string, program: string, args: readonly string[], options: RunOptions): Promise<Output> {
+  async #run(name: string, program: string, args: readonly string[], options: RunOptions): Promise<Output> {
+    await ownTurn();
     return new Promise((resolve, reject) => {
       const { cwd, input, accept = [] } = options;
       const env = { ...this.#env, ...options.env };

@@ -1,6 +1,7 @@
 import type { ChildProcess } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
+import { ownTurn } from "../../base/own-turn.js";
 import { oneLine } from "../../base/text.js";
 import type { ProcessScope } from "../../process/scope.js";
 import type { CommandHandler } from "./handlers.js";
@@ -24,6 +25,8 @@ export async function runCommand(
   { processes, projectDir, env }: CommandSetting,
   signal: AbortSignal,
 ): Promise<HookReply> {
+  await ownTurn();
+  signal.throwIfAborted();
   const { cwd } = input;
   // The system reports this as if the program were missing.
   if (!existsSync(cwd)) throw new Error(`the working folder ${cwd} no longer exists`);

@@ -91,7 +91,7 @@ export function resumeSuite(reference = "last", options: Partial<SuiteOptions> =
     const lock = await lockRun(dir);
     lifetime.onEnd(() => lock.release());
     const state = replaySuite(dir, lifetime.warn);
-    checkFormats(state, dir);
+    await checkFormats(state, dir);
     const { file, given } = state.suite.record ?? {};
     const suite = options.suite ?? file;
     if (suite === undefined)
