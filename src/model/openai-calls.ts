@@ -11,18 +11,29 @@ export const callDeltaSchema = z.object({
 type CallDelta = z.infer<typeof callDeltaSchema>;
 
 interface OpenCall {
-  index: number | undefined;
   id: string;
   name: string;
   json: string;
-  /** Kept apart, since a look at the end of `json` would copy all of it, at every delta. */
-  endsInBrace: boolean;
+  /** Where `json` stands at its end. Parsing it again at every delta would take quadratic time. */
+  depth: number;
+  within: "structure" | "string" | "escape";
   /** It began with the same id and name as the call before it. If no arguments follow, it was only an echo. */
   repeats: boolean;
 }
 
-function isWhole({ json, endsInBrace }: OpenCall): boolean {
-  if (!endsInBrace) return false;
+function extend(call: OpenCall, json: string): void {
+  call.json += json;
+  for (const char of json) {
+    if (call.within === "escape") call.within = "string";
+    else if (char === '"') call.within = call.within === "string" ? "structure" : "string";
+    else if (call.within === "string") call.within = char === "\\" ? "escape" : "string";
+    else if (char === "{") call.depth++;
+    else if (char === "}") call.depth--;
+  }
+}
+
+function isWhole({ json, depth, within }: OpenCall): boolean {
+  if (depth !== 0 || within !== "structure" || !json.trimEnd().endsWith("}")) return false;
   try {
     JSON.parse(json);
     return true;
@@ -34,6 +45,7 @@ function isWhole({ json, endsInBrace }: OpenCall): boolean {
 /** Gathers streamed tool calls. Servers omit, repeat and reuse both ids and indexes, so neither is trusted alone. */
 export class CallCollector {
   readonly #calls: OpenCall[] = [];
+  readonly #byIndex = new Map<number, OpenCall[]>();
   #told = 0;
 
   /** Returns the text that the delta added. */
@@ -42,19 +54,18 @@ export class CallCollector {
     const given = delta.function?.arguments ?? "";
     const json = typeof given === "string" ? given : JSON.stringify(given);
 
-    const fits = (open: OpenCall): boolean => index === undefined || open.index === index;
-    const named = id === "" ? undefined : this.#calls.findLast((open) => fits(open) && open.id === id);
-    let call = named ?? this.#calls.findLast(fits);
+    const candidates = index === undefined ? this.#calls : (this.#byIndex.get(index) ?? []);
+    let call = (id === "" ? undefined : candidates.findLast((open) => open.id === id)) ?? candidates.at(-1);
     const differs = call?.name !== name || (id !== "" && id !== call.id);
     // Only a name can begin another call in the place of one that has its own.
     if (!call || (name !== "" && call.name !== "" && (differs || isWhole(call)))) {
-      call = { index, id, name, json: "", endsInBrace: false, repeats: !differs };
+      call = { id, name, json: "", depth: 0, within: "structure", repeats: !differs };
       this.#calls.push(call);
+      if (index !== undefined) this.#byIndex.set(index, [...candidates, call]);
     }
     call.id ||= id;
     call.name ||= name;
-    call.json += json;
-    if (json.trim() !== "") call.endsInBrace = json.trimEnd().endsWith("}");
+    extend(call, json);
     return name + json;
   }
 
