@@ -13,6 +13,8 @@ export type Draft<Stamped> = Stamped extends unknown ? Omit<Stamped, "n" | "at">
 
 const NEWLINE = 0x0a;
 const CHUNK_BYTES = 64 * 1024;
+const MOST_LINE_BYTES = 256 * 2 ** 20;
+const MOST_DAMAGE_NAMED = 20;
 
 /** A record could not be stored, most often because the disk is full. */
 export class StorageError extends Error {
@@ -114,6 +116,8 @@ export function* readLines(path: string, cursor: Cursor, isGrowing = false): Gen
         pieces = [];
         from = end + 1;
       }
+      // No record is that long. A NUL in place of its start marks the line as damaged.
+      if (pieces.length * CHUNK_BYTES > MOST_LINE_BYTES) pieces = [Buffer.of(0)];
       if (from < chunk.length) pieces.push(Buffer.from(chunk.subarray(from)));
       position += chunk.length;
     }
@@ -147,7 +151,7 @@ export interface ReadOptions {
   only?: (line: string) => boolean;
 }
 
-/** Every intact record of a file. Each damaged line is named through `warn`; a newer format is refused. */
+/** Every intact record of a file. Damaged lines are named through `warn`; a newer format is refused. */
 export function* readRecords<Stored>(
   path: string,
   schema: z.ZodType<Stored>,
@@ -156,6 +160,7 @@ export function* readRecords<Stored>(
 ): Generator<Stored> {
   const options = typeof from === "number" ? { cursor: { offset: from, lines: 0 } } : from;
   const { cursor = { offset: 0, lines: 0 }, isGrowing, only } = options;
+  let damaged = 0;
   for (const line of readLines(path, cursor, isGrowing)) {
     if (line.trim() === "" || only?.(line) === false) continue;
     // A power cut can leave a run of NUL bytes, with a whole record after it on the same line.
@@ -168,8 +173,10 @@ export function* readRecords<Stored>(
       );
     }
     const valid = schema.safeParse(value).success;
-    if (!valid || intact !== line) warn(`${path}: line ${cursor.lines} is damaged. Every intact record is kept.`);
+    if ((!valid || intact !== line) && ++damaged <= MOST_DAMAGE_NAMED)
+      warn(`${path}: line ${cursor.lines} is damaged. Every intact record is kept.`);
     // zod's copy orders keys its own way, and what was sent has to be sent again byte for byte.
     if (valid) yield value as Stored;
   }
+  if (damaged > MOST_DAMAGE_NAMED) warn(`${path}: ${damaged} lines are damaged in all.`);
 }

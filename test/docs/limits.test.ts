@@ -14,6 +14,8 @@ Checking an answer: tools/json-schema VALIDATION_MS
 A model's response: model/exchange MOST_RESPONSE_CHARS MOST_PLAIN_CHARS
 A message to a live run: orchestrator/control MOST_MESSAGE_CHARS
 Events that: orchestrator/event-stream MOST_UNREAD
+A line of a stored: transcript/jsonl MOST_LINE_BYTES
+Damaged lines: transcript/jsonl MOST_DAMAGE_NAMED
 A settings file: config/files/text-file MAX_FILE_BYTES
 ~/.claude.json: config/mcp-servers MAX_STATE_BYTES
 Front matter: config/files/front-matter MAX_HEAD_LENGTH
