@@ -5,8 +5,8 @@ import * as z from "zod";
 import { UsageError } from "../base/errors.js";
 import { shellEnvironment } from "../process/environment.js";
 import { type Document, type KeyPath, parseAt } from "./files/document.js";
-import { parseJson } from "./files/json.js";
-import { readText } from "./files/text-file.js";
+import { parseJson, parsePlainJson } from "./files/json.js";
+import { MAX_FILE_BYTES, readText } from "./files/text-file.js";
 import { commandLine } from "./hooks.js";
 import { MANAGED_CLAUDE_DIR } from "./places.js";
 import { orWarn, type Reading } from "./reading.js";
@@ -88,7 +88,7 @@ async function entriesOf({ sources, project, home, review, warnings }: Reading):
     orWarn(warnings, "Its servers are left out.", async () => {
       const content = readText(path, isState ? MAX_STATE_BYTES : undefined);
       if (content === undefined || (isState && !LISTS_SERVERS.test(content))) return undefined;
-      const document = await parseJson(path, content);
+      const document = content.length > MAX_FILE_BYTES ? parsePlainJson(path, content) : await parseJson(path, content);
       if (isRecord(document.fields.mcpServers) || isState || Object.keys(document.fields).length === 0) return document;
       throw new UsageError(`${document.origin(["mcpServers"])}: servers belong in an object under "mcpServers".`);
     });

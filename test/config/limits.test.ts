@@ -25,3 +25,8 @@ it.each([
 ])("warns once: %s", async (warning, files) => {
   expect((await userFiles(files).load()).warnings).toEqual([expect.stringContaining(warning)]);
 });
+
+it("finds the servers in a large file of Claude Code's state", async () => {
+  const state = { history: range(200_000), mcpServers: { notes: { command: "true" } } };
+  expect(Object.keys((await userFiles({ "~/.claude.json": state }).load()).mcpServers)).toEqual(["notes"]);
+});

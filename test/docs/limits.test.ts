@@ -64,7 +64,7 @@ A tool's description: tools/mcp/connect MAX_DESCRIPTION_LENGTH
 A server's message: tools/mcp/limits MAX_MESSAGE_BYTES
 Lines in a row: tools/mcp/stdio-transport MAX_STRAY_LINES_IN_A_ROW
 A suite or dataset: suite/read/reading MAX_FILE_BYTES
-A suite or dataset: suite/read/parse-yaml MOST_MIB
+A YAML file: suite/read/parse-yaml MOST_MIB MOST_TOKENS
 Values in one file: suite/read/value-count MOST_VALUES
 Cases: suite/read/reading MOST_CASES
 Attempts: suite/read/reading MOST_ATTEMPTS

@@ -9,7 +9,8 @@ it.each([
   ["cells.csv", () => `prompt,${columns.join()}\n${"a\n".repeat(1000)}`, "over 2000000 values"],
   ["copies.yaml", () => [`- &a0 ${"x".repeat(100_000)}`, ...aliases].join("\n"), "over 2000000 values"],
   ["rows.jsonl", () => "{}\n".repeat(200_001), "there are 200001 cases"],
-  ["long.yaml", () => "- a\n".repeat(1_100_000), "over the 4 MiB"],
+  ["long.yaml", () => "- a\n".repeat(5_000_000), "over the 16 MiB"],
+  ["lines.yaml", () => "\n".repeat(2_000_001), "over the 2000000 tokens"],
   ["deep.yaml", () => "[".repeat(201) + "]".repeat(201), "more than 200 levels"],
   ["deeper.yaml", () => "[".repeat(20_000) + "]".repeat(20_000), "more than 200 levels"],
 ])("refuses %s", async (name, content, problem) => {

@@ -48,6 +48,17 @@ export async function parseJson(path: string, text: string): Promise<Document> {
   }
 }
 
+/** For a large file that a program wrote. It knows no lines, as a tree of them takes many times the file's size. */
+export function parsePlainJson(path: string, text: string): Document {
+  try {
+    const fields: unknown = JSON.parse(text);
+    return { path, fields: isRecord(fields) ? fields : {}, origin: () => `${path}:1` };
+  } catch {
+    // The parser's message would quote the file, which may hold keys.
+    throw new UsageError(`${path}:1: not valid JSON.`);
+  }
+}
+
 const nodesByKey = new WeakMap<Node, Map<unknown, Node | undefined>>();
 
 function nodeAt(holder: Node, key: unknown): Node | undefined {

@@ -2,7 +2,7 @@ import { closeSync, constants, openSync, readdirSync, readSync, type Stats, stat
 import { join } from "node:path";
 import { codeOf, messageOf, UsageError } from "../../base/errors.js";
 
-const MAX_FILE_BYTES = 2 ** 20;
+export const MAX_FILE_BYTES = 2 ** 20;
 const MAX_ENTRIES = 2000;
 const MAX_DEPTH = 8;
 

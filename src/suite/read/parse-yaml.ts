@@ -1,12 +1,15 @@
 import { dirname } from "node:path";
 import {
+  Composer,
+  type CST,
   isAlias,
   isMap,
   isScalar,
   isSeq,
+  Lexer,
   LineCounter,
   type ParsedNode,
-  parseAllDocuments,
+  Parser,
   type YAMLError,
   type YAMLMap,
 } from "yaml";
@@ -15,21 +18,37 @@ import { MOST_NESTING, TOO_DEEP } from "../../base/nesting.js";
 import { ValueCount } from "./value-count.js";
 import { addField, type Fields, type Place, Value } from "./value.js";
 
-/** The parser takes over a hundred times a file's size in memory. */
-const MOST_MIB = 4;
+const MOST_MIB = 16;
+/** The parser takes some hundred bytes for each word, sign and indent, before any value can be counted. */
+const MOST_TOKENS = 2_000_000;
 /** An alias of a long text is copied wherever it is used, so it counts as many values. */
 const CHARS_A_VALUE = 100;
 
+/** The library's own first two stages, stopped as soon as the file is past a limit. */
+function* syntaxOf(path: string, text: string, lineCounter: LineCounter): Generator<CST.Token> {
+  const tooLarge = (most: string): Error =>
+    new UsageError(`${path}:1: is over the ${most} that YAML may take. Put the cases in a JSONL file.`);
+  if (text.length > MOST_MIB * 2 ** 20) throw tooLarge(`${MOST_MIB} MiB`);
+  const parser = new Parser(lineCounter.addNewLine);
+  lineCounter.addNewLine(0);
+  let tokens = 0;
+  for (const token of new Lexer().lex(text)) {
+    if (++tokens > MOST_TOKENS) throw tooLarge(`${MOST_TOKENS} tokens`);
+    yield* parser.next(token);
+    // The stack also holds the document and a scalar.
+    if (parser.stack.length > MOST_NESTING + 2)
+      throw new UsageError(`${path}:${lineCounter.lineStarts.length}: is ${TOO_DEEP}.`);
+  }
+  yield* parser.end();
+}
+
 /** Several documents in a file are read as a list. */
 export function parseYaml(path: string, text: string): Value {
-  if (text.length > MOST_MIB * 2 ** 20) {
-    throw new UsageError(`${path}:1: is over the ${MOST_MIB} MiB that YAML may take. Put the cases in a JSONL file.`);
-  }
   const lineCounter = new LineCounter();
   const folder = dirname(path);
   const placeAt = (offset: number): Place => ({ origin: `${path}:${lineCounter.linePos(offset).line}`, folder });
   // The library's own search for a repeated key, or for an anchor, takes quadratic time.
-  const documents = parseAllDocuments(text, { lineCounter, uniqueKeys: false, prettyErrors: false, schema: "core" });
+  const documents = [...new Composer({ uniqueKeys: false, schema: "core" }).compose(syntaxOf(path, text, lineCounter))];
   const anchors = new Map<string, { value: Value; size: number }>();
   const count = new ValueCount(path);
 
@@ -78,8 +97,7 @@ export function parseYaml(path: string, text: string): Value {
 }
 
 /** The parser's own words do not name the characters that cannot be seen. */
-function causeOf({ code, message, pos: [offset] }: YAMLError, text: string): string {
-  if (code === "RESOURCE_EXHAUSTION") return `it is ${TOO_DEEP}`;
+function causeOf({ message, pos: [offset] }: YAMLError, text: string): string {
   const line = text.slice(text.lastIndexOf("\n", offset - 1) + 1).split("\n", 1)[0] ?? "";
   if (/^ *\t/.test(line)) return "indent with spaces, not tabs";
   return /(^ *|[:-])\u00A0/.test(line) ? "this line has a no-break space. Type a plain one" : message;
