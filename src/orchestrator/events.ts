@@ -58,6 +58,8 @@ export type RunEvent =
       ended: number;
       total: number;
       projectedUsd: number;
+      /** No part of the projection, but it counts against the cap too. */
+      unconfirmedUsd: number;
       maxBudgetUsd: number;
       overBudget: boolean;
     }

@@ -116,6 +116,12 @@ export class Gate {
     }
   }
 
+  /** The most that requests can have cost which ended with no whole reply. Those in flight will yet settle. */
+  get unconfirmedUsd(): number {
+    const open = [...this.#run.state.openPermits.values()];
+    return open.reduce((sum, { n, usd }) => (this.#passages.has(n) ? sum : sum + (usd ?? 0)), 0);
+  }
+
   /** The limits have changed. */
   reconsider(): void {
     this.#pump();

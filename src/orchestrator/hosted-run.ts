@@ -109,7 +109,7 @@ export class HostedRun implements RunContext {
       approvals: this.approvals,
       copies: new Copies(this),
     };
-    const projection = new Projection(this);
+    const projection = new Projection(this, this.#services.gate);
     this.tree = new Tree(this, {
       launch: (agent) => this.#launch(agent),
       onAgentEnd: (node) => (node.spawn?.scope ? this.scopes?.onEnd(node) : projection.add(node)),

@@ -81,15 +81,20 @@ describe("the run's budget", () => {
     expect(of("projection")[0]?.projectedUsd).toBeCloseTo(2.3, 0);
   });
 
-  test("requests that an interruption cut off count once in a projection, not for every item", async () => {
-    const { map, server, options } = await scene(() => ({ fault: "hang" }));
-    const job = map({ items: Array.from({ length: 200 }, (_, index) => `i${index}`), concurrency: 3 });
-    await until(() => server.requests.length === 3);
+  test("requests that an interruption cut off are no part of a projection, but count against its cap", async () => {
+    const { map, server, options, command } = await scene(() => ({ fault: "hang" }));
+    const job = map({ items: Array.from({ length: 40 }, (_, index) => `i${index}`), concurrency: 8 });
+    await until(() => server.requests.length === 8);
     await job.stop();
-    const { unconfirmed_usd } = await job.result;
+    const unconfirmed = (await job.result).unconfirmed_usd as number;
     server.script = () => ({ text: "ok", outputTokens: 1000 });
-    const { of } = await collect(resume("last", { ...options, limit: 3, concurrency: 1 }));
-    expect(of("projection")[0]?.projectedUsd).toBeCloseTo(2.3 + (unconfirmed_usd ?? 0), 0);
+    const { of } = await collect(resume("last", { ...options, limit: 3, concurrency: 2 }));
+    expect(of("projection")).toMatchObject([
+      { projectedUsd: expect.closeTo(0.46, 1), unconfirmedUsd: expect.closeTo(unconfirmed), overBudget: false },
+    ]);
+
+    const { stderr } = await command(["resume", "last", "--limit", "3", "--max-budget-usd", `${unconfirmed + 0.35}`]);
+    expect(stderr).toMatch(/completed: \$0\.4\d\. With \$[\d.]+ more unconfirmed, the run will pause at its cap/);
   });
 });
 

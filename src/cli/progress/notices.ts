@@ -15,10 +15,11 @@ const INTERVAL_MS = 10_000;
 const MERGE_KINDS = { conflict: "conflicts", failed: "failed checks" } as const;
 
 function projectionLine(event: Extract<RunEvent, { type: "projection" }>): Line {
-  const { ended, total, projectedUsd, maxBudgetUsd, overBudget } = event;
+  const { ended, total, projectedUsd, unconfirmedUsd, maxBudgetUsd, overBudget } = event;
   const text = `Projected cost of all ${total} items, from the ${ended} completed: ${formatUsd(projectedUsd)}`;
   if (!overBudget) return text;
-  return warningLine(`${text}. The run will pause at its cap of ${formatUsd(maxBudgetUsd)} (--max-budget-usd).`);
+  const subject = unconfirmedUsd > 0 ? `With ${formatUsd(unconfirmedUsd)} more unconfirmed, the run` : "The run";
+  return warningLine(`${text}. ${subject} will pause at its cap of ${formatUsd(maxBudgetUsd)} (--max-budget-usd).`);
 }
 
 /** Picks the events that deserve a lasting line, and keeps hundreds of children from saying the same thing. */
