@@ -1,3 +1,4 @@
+import { plural } from "../base/text.js";
 import { DEFAULT_TYPE, FORK_TYPE } from "../config/agent-types.js";
 import type { Letter, Mailbox } from "../loop/host.js";
 import { MODEL_ALIASES, resolveModelName } from "../model/catalog.js";
@@ -129,7 +130,7 @@ export class Delegation {
     if (count > left) {
       const advice = left > 0 ? "Ask for fewer, each with more work." : "Do the work yourself.";
       throw new Error(
-        `No child was started: the run's limit is ${maxAgents} children (--max-agents), and ${left} more may start. ${advice}`,
+        `No child was started: the run's limit is ${plural(maxAgents, "child", "children")} (--max-agents), and ${left} more may start. ${advice}`,
       );
     }
     const { description, prompt, items, run_in_background: background = definition?.background ?? false } = input;

@@ -220,6 +220,12 @@ describe("limits on the tree", () => {
     ).toBe(true);
   });
 
+  test("a call for more children than may start is told the limit", async () => {
+    const { run } = await scene(delegating(task("p", { items: ["a", "b"] })));
+    const { result } = await run({ maxAgents: 1 }).result;
+    expect(result).toContain("the run's limit is 1 child (--max-agents), and 1 more may start.");
+  });
+
   test("a depth of 0 offers no Task tool and says nothing of delegating", async () => {
     const { run, server } = await scene(() => "alone");
     await run({ maxDepth: 0 }).result;
