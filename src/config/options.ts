@@ -2,6 +2,7 @@ import { availableParallelism } from "node:os";
 import * as z from "zod";
 import { UsageError } from "../base/errors.js";
 import { PERMISSION_MODES } from "../policy/access.js";
+import { nearMiss } from "./files/near-miss.js";
 
 export const EFFORTS = ["low", "medium", "high", "xhigh", "max"] as const;
 const LOG_LEVELS = ["silent", "error", "warn", "info", "debug"] as const;
@@ -251,16 +252,22 @@ export function listOptions(): (OptionInfo & { name: OptionName; defaultValue: u
   }));
 }
 
+/** An issue knows the keys of its schema only while it is being worded. */
+function adviceOnUnknownKey(issue: z.core.$ZodRawIssue): string | undefined {
+  if (issue.code !== "unrecognized_keys") return undefined;
+  const known = issue.inst instanceof z.ZodObject ? Object.keys(issue.inst.shape) : [];
+  const meant = nearMiss(issue.keys[0] ?? "", known);
+  return meant ? `Did you mean ${meant}?` : "docs/library.md lists the options.";
+}
+
 /** Checks options against `schema`, and names the first that is wrong. */
 export function parseOptions<Parsed>(schema: z.ZodType<Parsed>, given: unknown): Parsed {
-  const parsed = schema.safeParse(given, { reportInput: true });
+  const parsed = schema.safeParse(given, { reportInput: true, error: adviceOnUnknownKey });
   if (parsed.success) return parsed.data;
   const issue = parsed.error.issues[0] as z.core.$ZodIssue;
   const where = issue.path.join(".");
   if (issue.code === "unrecognized_keys") {
-    throw new UsageError(
-      `Unknown option ${[where, issue.keys[0]].filter(Boolean).join(".")}. docs/library.md lists the options.`,
-    );
+    throw new UsageError(`Unknown option ${[where, issue.keys[0]].filter(Boolean).join(".")}. ${issue.message}`);
   }
   const key = String(issue.path[0] ?? "options");
   if (!(key in shape)) throw new UsageError(`Option ${where || key} is not valid: ${issue.message}`);

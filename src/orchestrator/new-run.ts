@@ -30,11 +30,19 @@ export interface MapOptions extends RunOptions, ItemSource {
   limit?: number;
 }
 
-export function checkPrompt(prompt: unknown): string {
-  if (typeof prompt === "string" && prompt.trim() !== "") return prompt;
-  if (typeof prompt !== "string")
-    throw new UsageError('The options need a prompt, as in: run({ prompt: "Summarise this project" }).');
-  throw new UsageError('The prompt is empty. Say what the job is, as in: brood run "Summarise this project".');
+const EXAMPLES = {
+  run: { code: 'run({ prompt: "Summarise this project" })', command: 'brood run "Summarise this project"' },
+  map: {
+    code: 'map({ prompt: "Summarise {item}", glob: "src/**/*.ts" })',
+    command: `brood map "Summarise {item}" --glob 'src/**/*.ts'`,
+  },
+};
+
+export function checkPrompt(prompt: unknown, kind: keyof typeof EXAMPLES = "run"): string {
+  const { code, command } = EXAMPLES[kind];
+  if (typeof prompt !== "string") throw new UsageError(`The options need a prompt, as in: ${code}.`);
+  if (prompt.trim() === "") throw new UsageError(`The prompt is empty. Say what the job is, as in: ${command}.`);
+  return prompt;
 }
 
 export function deferBeyond(limit: number | undefined): PreparedRun["defer"] {
@@ -110,7 +118,7 @@ export function run(options: RunOptions): Job {
 export function map(options: MapOptions): Job {
   const { prompt, items: given, glob, exclude, limit, ...common } = { ...options };
   return startJob(common.signal, async (lifetime) => {
-    checkPrompt(prompt);
+    checkPrompt(prompt, "map");
     const defer = deferBeyond(limit);
     const items = await listItems({ items: given, glob, exclude, cwd: common.cwd });
     const stray = prompt.includes("{item}") ? undefined : /\{ *(item|file|filename|path|line)? *\}/i.exec(prompt)?.[0];

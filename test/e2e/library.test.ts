@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
-import { defineTool, listItems, listRuns, openRun, UsageError } from "brood";
+import { defineTool, listItems, listRuns, map as mapItems, openRun, run as runJob, UsageError } from "brood";
 import { call } from "brood/testing";
 import { describe, expect, test } from "vitest";
 import * as z from "zod";
@@ -100,20 +100,29 @@ test.each<[object, RegExp]>([
   [{ childModel: "sonet" }, /no model "sonet".*--child-model/],
   [{ concurrency: 0 }, /--concurrency .*whole number from 1.*not 0/],
   [{ maxBudgetUsd: Number.NaN }, /--max-budget-usd .*not NaN/],
-  [{ concurency: 3 }, /Unknown option concurency/],
+  [{ concurency: 3 }, /Unknown option concurency\. Did you mean concurrency\?/],
+  [{ openai: { baseUrl: "x" } }, /Unknown option openai\.baseUrl\. Did you mean baseURL\?/],
   [{ permissionMode: "yolo" }, /one of default, acceptEdits/],
   [{ deny: ["Bash(rm *"] }, /--deny.*Bash\(rm/],
   [{ deny: ["Bsh"] }, /--deny.*Bsh/],
   [{ cwd: "/no/such/folder" }, /--cwd: \/no\/such\/folder is not a folder/],
   [{ tools: [{ name: "Read", description: "x", input: z.object({}), run() {} }] }, /Two tools are named Read/],
   [{ tools: [{ name: "t", description: "x", input: z.string(), run() {} }] }, /must be a z\.object/],
-  [{ agents: { a: { description: "x", prompt: "", allowedTools: [] } } }, /Unknown option agents\.a\.allowedTools/],
+  [
+    { agents: { a: { description: "x", prompt: "", allowedTools: [] } } },
+    /Unknown option agents\.a\.allowedTools\. docs/,
+  ],
 ])("%o is refused before anything is spent or stored", async (options, message) => {
   const { run, server, home } = await scene(() => "never");
   const job = run(options);
   await expect(job.result).rejects.toThrow(message);
   await expect(job[Symbol.asyncIterator]().next()).rejects.toBeInstanceOf(UsageError);
   expect([server.requests, readdirSync(home)]).toEqual([[], []]);
+});
+
+test("a prompt given in place of the options is refused with an example of that very function", async () => {
+  await expect(runJob("x" as never).result).rejects.toThrow("as in: run({ prompt:");
+  await expect(mapItems("x" as never).result).rejects.toThrow(/as in: map\(\{ prompt: .*\{item\}.*glob:/);
 });
 
 test("several runs share a process and its threads, print nothing, and let it end by itself", async () => {
