@@ -1,4 +1,5 @@
 import { createContext, Script } from "node:vm";
+import { unlessAborted } from "./abort.js";
 
 const callWork = new Script("work()");
 let sandbox: { work?: () => unknown } | undefined;
@@ -32,14 +33,11 @@ export async function awaitWithin<T>(
 ): Promise<T> {
   signal.throwIfAborted();
   const stop = new AbortController();
-  const stopped = new Promise<never>((_resolve, reject) => {
-    stop.signal.addEventListener("abort", () => reject(stop.signal.reason));
-  });
   const passOn = (): void => stop.abort(signal.reason);
   signal.addEventListener("abort", passOn);
   const timer = setTimeout(() => stop.abort(new TimeLimitError(timeoutMs)), timerMs(timeoutMs));
   try {
-    return await Promise.race([stopped, work(stop.signal)]);
+    return await unlessAborted(work(stop.signal), stop.signal);
   } finally {
     clearTimeout(timer);
     signal.removeEventListener("abort", passOn);

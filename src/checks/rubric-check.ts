@@ -1,7 +1,7 @@
+import { unlessAborted } from "../base/abort.js";
 import { messageOf } from "../base/errors.js";
 import { readVerdict } from "./function-check.js";
 import type { CheckContext, Judgement } from "./judgement.js";
-import { awaitWithin } from "../base/time-limit.js";
 
 /** The reason comes first, so that the verdict follows from it. */
 export const GRADE_SCHEMA: Record<string, unknown> = {
@@ -30,8 +30,9 @@ function gradingPrompt(rubric: string, answer: string): string {
 
 export async function judgeRubric(rubric: string, context: CheckContext): Promise<Judgement> {
   try {
+    context.signal.throwIfAborted();
     const prompt = gradingPrompt(rubric, context.answer);
-    return readVerdict(await awaitWithin(Number.POSITIVE_INFINITY, context.signal, async () => context.grade(prompt)));
+    return readVerdict(await unlessAborted(context.grade(prompt), context.signal));
   } catch (error) {
     throw new Error(`The grader failed: ${messageOf(error)}`);
   }

@@ -1,5 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { unlessAborted } from "../../base/abort.js";
 import { messageOf } from "../../base/errors.js";
+import { Turns } from "../../base/turns.js";
 import { ProcessScope } from "../../process/scope.js";
 import { runCommand } from "./command.js";
 import type { HookEntry, HookInput } from "./config.js";
@@ -9,7 +11,6 @@ import { compileMatcher, subjectsOf } from "./matcher.js";
 import { type Answer, combine, describeFailure, type HookOutcome } from "./outcome.js";
 import { isGuard } from "./protocol.js";
 import { type HookReply, replyFromValue } from "./reply.js";
-import { Turns } from "../../base/turns.js";
 
 export type { HookOutcome } from "./outcome.js";
 
@@ -148,10 +149,7 @@ export class HookRunner {
     signal.throwIfAborted();
     const overrun = (): void => controller.abort(new Error(`it did not finish in ${entry.timeoutMs / 1000} s`));
     const timer = setTimeout(overrun, entry.timeoutMs);
-    return new Promise<HookReply>((resolve, reject) => {
-      signal.addEventListener("abort", () => reject(signal.reason));
-      this.#call(entry, input, signal).then(resolve, reject);
-    }).finally(() => clearTimeout(timer));
+    return unlessAborted(this.#call(entry, input, signal), signal).finally(() => clearTimeout(timer));
   }
 
   async #call({ handler, event }: HookEntry, input: HookInput, signal: AbortSignal): Promise<HookReply> {
