@@ -18,6 +18,13 @@ export function headBytes(text: string, maxBytes: number): string {
   return text.slice(0, read);
 }
 
+/** The nearest offset in that direction which is not inside a UTF-8 character. None has over three bytes after its first. */
+export function characterStart(bytes: Buffer, offset: number, direction: 1 | -1): number {
+  let start = offset;
+  while (start > 0 && Math.abs(start - offset) < 3 && ((bytes[start] ?? 0) & 0xc0) === 0x80) start += direction;
+  return start;
+}
+
 /** `text` on one line of at most `maxLength` characters. */
 export function oneLine(text: string, maxLength: number): string {
   const line = text

@@ -1,5 +1,5 @@
 import { isAscii } from "node:buffer";
-import { fitsBytes, plural } from "../../base/text.js";
+import { characterStart, fitsBytes, plural } from "../../base/text.js";
 import { CR, LF } from "./line-endings.js";
 import type { OpenFile } from "./open-file.js";
 
@@ -29,10 +29,8 @@ export async function readPage(
   const lineStart = await findLine(file, request.offset, signal);
   const start = await findColumn(file, lineStart, request, signal);
   const bytes = await file.slice(start, WINDOW_BYTES);
-  // Latin-1 gives a character for each byte, so lengths and columns are exact, and the page is decoded once, at the end.
-  const window = bytes.toString("latin1");
   const render = (room: number): string => {
-    const lines = numberLines(window, file.size - start, request, room);
+    const lines = numberLines(bytes, file.size - start, request, room);
     return isAscii(bytes) ? lines : Buffer.from(lines, "latin1").toString("utf8");
   };
 
@@ -76,8 +74,10 @@ async function findColumn(
   return target;
 }
 
-/** `window` holds the first of the `remaining` bytes of the file. The lines take at most `room`; the footer is extra. */
-function numberLines(window: string, remaining: number, { offset, limit, column }: PageRequest, room: number): string {
+/** `bytes` holds the first of the `remaining` bytes of the file. The lines take at most `room`; the footer is extra. */
+function numberLines(bytes: Buffer, remaining: number, { offset, limit, column }: PageRequest, room: number): string {
+  // Latin-1 gives a character for each byte, so lengths and columns are exact, and the page is decoded once, at the end.
+  const window = bytes.toString("latin1");
   const lastLine = column === undefined ? offset + limit - 1 : offset;
   const widest = Math.min(column === undefined ? MAX_LINE_BYTES : WINDOW_BYTES / 2, room - CUT_NOTE_BYTES);
   let page = "";
@@ -94,7 +94,7 @@ function numberLines(window: string, remaining: number, { offset, limit, column 
 
     let row = line === offset ? `${line}\t` : `\n${line}\t`;
     if (isLong) {
-      const cut = characterStart(window, start + widest);
+      const cut = characterStart(bytes, start + widest, -1);
       row += window.slice(start, cut) + longLineNote(line, (column ?? 1) + cut - start);
     } else {
       row += window.slice(start, textEnd);
@@ -111,11 +111,4 @@ function numberLines(window: string, remaining: number, { offset, limit, column 
 
 export function longLineNote(line: number, column: number): string {
   return ` [line cut: Read offset=${line} column=${column}]`;
-}
-
-/** Steps back from the middle of a UTF-8 sequence to its first byte. */
-function characterStart(bytes: string, index: number): number {
-  let start = index;
-  while (start > index - 3 && (bytes.charCodeAt(start) & 0xc0) === 0x80) start--;
-  return start;
 }

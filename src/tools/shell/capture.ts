@@ -1,5 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import { headBytes } from "../../base/text.js";
+import { characterStart, headBytes } from "../../base/text.js";
 import { MAX_SAVED_BYTES, OutputFile } from "./output-file.js";
 
 /** Control characters that text does not use, and what bytes that are not UTF-8 decode to. */
@@ -82,11 +82,4 @@ function looksBinary(bytes: Buffer): boolean {
 function decode(bytes: Buffer): string {
   const text = bytes.toString().replaceAll("\0", "?");
   return isUtf8(bytes) ? text : text.replaceAll("\uFFFD", "?");
-}
-
-/** The nearest offset in that direction which is not in the middle of a UTF-8 character. */
-function characterStart(bytes: Buffer, offset: number, direction: 1 | -1): number {
-  let start = offset;
-  while (start > 0 && ((bytes[start] ?? 0) & 0xc0) === 0x80) start += direction;
-  return start;
 }
