@@ -156,10 +156,8 @@ export function* readRecords<Stored>(
   path: string,
   schema: z.ZodType<Stored>,
   warn: Warn,
-  from: number | ReadOptions = 0,
+  { cursor = { offset: 0, lines: 0 }, isGrowing, only }: ReadOptions = {},
 ): Generator<Stored> {
-  const options = typeof from === "number" ? { cursor: { offset: from, lines: 0 } } : from;
-  const { cursor = { offset: 0, lines: 0 }, isGrowing, only } = options;
   let damaged = 0;
   for (const line of readLines(path, cursor, isGrowing)) {
     if (line.trim() === "" || only?.(line) === false) continue;

@@ -39,8 +39,8 @@ export class RunJournal {
   }
 }
 
-export function readRunRecords(dir: string, warn: Warn, start?: number): Generator<RunRecord> {
-  return readRecords(runPaths.journal(dir), runRecordSchema, warn, start);
+export function readRunRecords(dir: string, warn: Warn, offset = 0): Generator<RunRecord> {
+  return readRecords(runPaths.journal(dir), runRecordSchema, warn, { cursor: { offset, lines: 0 } });
 }
 
 export function replayRun(dir: string, warn: Warn): RunState {

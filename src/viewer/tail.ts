@@ -39,7 +39,7 @@ export class Tail<Stored> {
   }
 
   at(offset: number): Stored | undefined {
-    const [record] = readRecords(this.#path, this.#schema, () => undefined, offset);
+    const [record] = readRecords(this.#path, this.#schema, () => undefined, { cursor: { offset, lines: 0 } });
     return record;
   }
 }
