@@ -200,9 +200,7 @@ export class HostedRun implements RunContext {
       await this.scopes.begin(this);
     }
 
-    const unfinished = [...state.agents.values()].filter(
-      (node) => !isFinal(node.status) && (node.parent || state.header.kind === "run"),
-    );
+    const unfinished = [...state.agents.values()].filter((node) => !isFinal(node.status) && state.hasModel(node));
     if (state.header.kind === "map")
       this.#deferred = new Set(this.#prepared.defer?.(unfinished.filter(({ parent }) => parent === state.root)));
     else if (this.scopes) this.#deferred = new Set(state.root.children.filter((head) => this.scopes?.isSetAside(head)));

@@ -142,7 +142,7 @@ function agentResult(
     item: node.item ?? null,
     status: node.status,
     error: outcome?.status === node.status ? outcome.error : null,
-    model: spawn || kind === "run" ? (node.model ?? state.modelFor(node)) : null,
+    model: state.hasModel(node) ? (node.model ?? state.modelFor(node)) : null,
     turns: outcome?.turns ?? 0,
     duration_ms: now === undefined ? node.runningMs : node.runningMsAt(now),
     usage: { ...node.usage },

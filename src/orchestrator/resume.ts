@@ -18,7 +18,6 @@ import { lockRun } from "./run-lock.js";
 import type { CommonOptions } from "./run-options.js";
 import { openSession, sessionRecord } from "./session.js";
 import { findAgent, findRun } from "./stored-runs.js";
-import { hearsReports } from "./tree.js";
 
 const GO_ON = "You ended before your task was done. Go on from where you stood, and finish it.";
 
@@ -177,15 +176,15 @@ export function redo(reference: string, agents: readonly string[], options: Redo
   const { prompt, ...common } = options;
   const decide: Reopening["decide"] = (state) => {
     const nodes = childrenToRedo(state, agents);
-    const drafts = nodes.map(({ id, parent }): Draft<RunRecord> => {
-      return {
+    const drafts = nodes.map(
+      ({ id, parent }): Draft<RunRecord> => ({
         type: "continue",
         key: `redo-${id}-${state.lastRecord}`,
         agentId: id,
-        background: hearsReports({ state }, parent),
+        background: state.hasModel(parent),
         redo: { prompt },
-      };
-    });
+      }),
+    );
     return { drafts, takeBack: nodes };
   };
   return startJob(common.signal, async (lifetime) => ({

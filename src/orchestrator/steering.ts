@@ -7,7 +7,6 @@ import type { HostedRun } from "./hosted-run.js";
 import { checkLimits, limitsOf } from "./limits.js";
 import { checkFits } from "./prompt-size.js";
 import { findAgent } from "./stored-runs.js";
-import { hearsReports } from "./tree.js";
 
 /** Hooks may refuse what the user says to the parent, or add to it. */
 async function asPrompt(run: HostedRun, text: string): Promise<string> {
@@ -35,7 +34,7 @@ async function send(run: HostedRun, { agent, text }: Extract<ControlRequest, { t
   const message = node.parent ? `A message from the user:\n${text}` : await asPrompt(run, text);
   run.throwIfOver();
   const hadEnded = isFinal(node.status);
-  tree.send(node, message, `user-${state.lastRecord}`, hearsReports(run, node.parent));
+  tree.send(node, message, `user-${state.lastRecord}`, state.hasModel(node.parent));
   return steered(run, node, hadEnded);
 }
 

@@ -229,7 +229,7 @@ export class Tree {
         type: "continue",
         key: `wake-${this.#run.state.lastRecord}`,
         agentId: node.id,
-        background: hearsReports(this.#run, node.parent),
+        background: this.#run.state.hasModel(node.parent),
       },
       node,
     );
@@ -251,9 +251,4 @@ export class Tree {
       if (this.live.size === 0 && this.#queued.size === 0) this.#owner.onIdle();
     });
   }
-}
-
-/** The root of a map has no model to tell. */
-export function hearsReports({ state }: Pick<RunContext, "state">, parent: AgentNode | undefined): boolean {
-  return parent !== undefined && (parent !== state.root || state.header.kind === "run");
 }

@@ -65,6 +65,11 @@ export class RunState {
     return { costUsd, unconfirmedUsd, children: agents.size - 1, itemsLeft };
   }
 
+  /** Whether it is an agent with a loop, which can be sent reports. The root of a map or a suite is none. */
+  hasModel(node: AgentNode | undefined): boolean {
+    return node !== undefined && (node !== this.root || this.header.kind === "run");
+  }
+
   /** The model that the agent will run on when it next starts. */
   modelFor(node: AgentNode): string {
     return node.spawn ? (node.spawn.model ?? this.session.childModel) : this.session.model;
@@ -157,7 +162,7 @@ export class RunState {
       batch.members.push(node);
       parent.children.push(node);
     }
-    if (this.header.kind === "run" || parent !== this.root) this.delegated += batch.members.length;
+    if (this.hasModel(parent)) this.delegated += batch.members.length;
   }
 
   #setStatus(node: AgentNode, { status, model, at }: RunRecordOf<"status">): void {
