@@ -15,7 +15,6 @@ import { Copies } from "./copies.js";
 import { Delegation } from "./delegation.js";
 import type { RunEvent } from "./events.js";
 import type { Fleet } from "./fleet/fleet.js";
-import type { Placement } from "./fleet/placement.js";
 import { Gate } from "./gate.js";
 import { launch } from "./launch.js";
 import { type Limits, limitsOf } from "./limits.js";
@@ -256,21 +255,19 @@ export class HostedRun implements RunContext {
     const setups = scope?.setups ?? this.#setups;
     const { copies } = this.#services;
     const context = this.state.header.kind === "run" || node.spawn?.scope === "grader" ? "" : this.#prepared.context;
-    let ownPlacement: Placement | undefined;
-    const outcome = await launch(this, agent, async () => {
-      await this.sessionOf(node).models.lookUp(agent.model);
-      const setup = setups.of(node, agent.model);
-      const surroundings = scope?.surroundings ?? (await copies.surroundingsOf(node, setup));
-      const { policy } = surroundings ?? setup;
-      if (node.parent && !scope) ownPlacement = this.fleet?.placeChild(node, setup, policy);
-      const placement = scope?.placement ?? ownPlacement;
-      // A worker counts its own shells.
-      const services = placement ? { ...this.#services, locks: new Locks(Infinity) } : this.#services;
-      const makeHost = (): AgentHost =>
-        new AgentHost(this, services, agent, new Delegation(this, this.tree, agent), policy);
-      const assignment = setups.assignmentOf(node, this.state.header.prompt, context, surroundings);
-      return { setup, assignment, makeHost, placement };
-    }).finally(() => ownPlacement?.release());
+    await this.sessionOf(node).models.lookUp(agent.model);
+    const setup = setups.of(node, agent.model);
+    const surroundings = scope?.surroundings ?? (await copies.surroundingsOf(node, setup));
+    const { policy } = surroundings ?? setup;
+    const assignment = setups.assignmentOf(node, this.state.header.prompt, context, surroundings);
+    const ownPlacement = node.parent && !scope ? this.fleet?.placeChild(node, setup, policy) : undefined;
+    const placement = scope?.placement ?? ownPlacement;
+    // A worker counts its own shells.
+    const services = placement ? { ...this.#services, locks: new Locks(Infinity) } : this.#services;
+    const makeHost = (): AgentHost =>
+      new AgentHost(this, services, agent, new Delegation(this, this.tree, agent), policy);
+    const equipment = { setup, assignment, makeHost, placement };
+    const outcome = await launch(this, agent, equipment).finally(() => ownPlacement?.release());
     // Its children may be at work in its copy or workspace.
     if (node.spawn?.isolated || scope) await this.tree.stopChildren(node, outcome);
     return copies.leave(node, outcome);

@@ -33,13 +33,13 @@ function salvage(run: RunContext, { node }: LiveAgent): Outcome {
 }
 
 /** Runs an agent's loop to its end or a pause: the parent's here, a child's on a thread or a worker, and on another if that is lost. */
-export async function launch(run: RunContext, agent: LiveAgent, equip: () => Promise<Equipment>): Promise<Outcome> {
+export async function launch(run: RunContext, agent: LiveAgent, equipment: Equipment): Promise<Outcome> {
   const { node, signal } = agent;
   const { plan } = run;
   const emit: Emit = (event) => run.emit({ ...event, agentId: node.id });
   const suspicion: Suspicion = { group: undefined, lostAlone: 0 };
   const standstill = { turns: -1, workersLost: 0 };
-  const { setup, assignment, makeHost, placement } = await equip();
+  const { setup, assignment, makeHost, placement } = equipment;
   const start = (job: AgentJob): Promise<Outcome> => {
     if (placement) return placement.run(agent, job, suspicion);
     if (!node.parent) return runAgent(setup, assignment, job.host, signal, emit);
