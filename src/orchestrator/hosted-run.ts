@@ -1,10 +1,9 @@
 import { dirname, join } from "node:path";
 import { messageOf, RunOverError } from "../base/errors.js";
-import { plural } from "../base/text.js";
 import { describeDenials } from "../policy/describe.js";
 import type { AgentNode } from "../transcript/agent-node.js";
 import { type Draft, StorageError } from "../transcript/jsonl.js";
-import { blankOutcome, type EndStatus, isFinal, type Outcome } from "../transcript/outcome.js";
+import { blankOutcome, isFinal, type Outcome } from "../transcript/outcome.js";
 import type { RunJournal } from "../transcript/run-journal.js";
 import { runPaths } from "../transcript/run-paths.js";
 import type { RunRecord } from "../transcript/run-records.js";
@@ -25,7 +24,7 @@ import type { Models } from "./models.js";
 import type { Plan } from "./plan.js";
 import { Projection } from "./projection.js";
 import { Recovery } from "./recovery.js";
-import { buildResult, countByStatus, type RunResult } from "./result.js";
+import { buildResult, type RunResult } from "./result.js";
 import type { Halt, RunContext } from "./run-context.js";
 import type { RunLock } from "./run-lock.js";
 import type { Scope, Scopes } from "./scopes.js";
@@ -34,6 +33,7 @@ import { Setups } from "./setups.js";
 import type { Tracing } from "./tracing.js";
 import { wantsTraces } from "./tracing-switch.js";
 import { Tree } from "./tree.js";
+import { type RunVerdict, verdictOf, verdictOfSuite } from "./verdict.js";
 import { WarmUp } from "./warm-up.js";
 
 /** A run whose folder this process holds, ready to be set to work. */
@@ -75,7 +75,6 @@ export class HostedRun implements RunContext {
   readonly #log: RunLog;
   readonly #setups: Setups;
   readonly #services: Services;
-  #deferred = new Set<AgentNode>();
   #onIdle: (() => void) | undefined;
 
   constructor(prepared: PreparedRun, signal: AbortSignal, publish: (event: RunEvent) => void) {
@@ -147,18 +146,12 @@ export class HostedRun implements RunContext {
   }
 
   pause(reason: string): void {
-    if (this.halt) return;
-    this.halt = { status: "paused", reason };
-    this.tree.halt(this.halt);
-    this.halting.abort();
+    if (!this.halt) this.#haltAs({ status: "paused", reason });
   }
 
   /** Stops all work at once. The run can be resumed. */
   interrupt(): void {
-    if (this.halt?.status === "cancelled") return;
-    this.halt = { status: "cancelled", reason: "The run was interrupted." };
-    this.tree.halt(this.halt);
-    this.halting.abort();
+    if (this.halt?.status !== "cancelled") this.#haltAs({ status: "cancelled", reason: "The run was interrupted." });
   }
 
   throwIfOver(): void {
@@ -200,9 +193,7 @@ export class HostedRun implements RunContext {
     }
 
     const unfinished = [...state.agents.values()].filter((node) => !isFinal(node.status) && state.hasModel(node));
-    if (state.header.kind === "map")
-      this.#deferred = new Set(this.#prepared.defer?.(unfinished.filter(({ parent }) => parent === state.root)));
-    else if (this.scopes) this.#deferred = new Set(state.root.children.filter((head) => this.scopes?.isSetAside(head)));
+    const deferred = new Set(this.#deferredOf(unfinished));
     // While a conversation waits for its user, nothing else keeps the process alive.
     const keepAlive = setInterval(() => undefined, 2 ** 30);
     await new Promise<void>((resolve) => {
@@ -213,7 +204,7 @@ export class HostedRun implements RunContext {
         resolve();
       };
       onUnderWay();
-      tree.takeUp(unfinished.filter((node) => !node.lineage().some((member) => this.#deferred.has(member))));
+      tree.takeUp(unfinished.filter((node) => !node.lineage().some((member) => deferred.has(member))));
     });
 
     clearInterval(keepAlive);
@@ -223,8 +214,10 @@ export class HostedRun implements RunContext {
           .checkParentsEdits(interruption)
           .catch((error: unknown) => `The parent's own edits could not be checked: ${messageOf(error)}`);
     await this.#services.copies.close();
-    const ending = this.scopes ? this.#verdictOfSuite(await this.scopes.finish()) : this.#verdict();
-    const verdict = broken ? ({ status: "failed", reason: broken } as const) : ending;
+    const ending = this.scopes
+      ? verdictOfSuite(await this.scopes.finish(), this.halt)
+      : verdictOf(state, this.halt, deferred);
+    const verdict: RunVerdict = broken ? { status: "failed", reason: broken } : ending;
     await this.#sayGoodbye(verdict.status);
     this.record({ type: "run_end", ...verdict, ...state.totals });
     await this.tracing?.close(verdict.status);
@@ -239,6 +232,19 @@ export class HostedRun implements RunContext {
     this.#services.gate.close();
     this.#setups.forget();
     this.#log.close();
+  }
+
+  #haltAs(halt: Halt): void {
+    this.halt = halt;
+    this.tree.halt(halt);
+    this.halting.abort();
+  }
+
+  /** The items of a map, or attempts of a suite, that are left for a later resume. */
+  #deferredOf(unfinished: readonly AgentNode[]): AgentNode[] | undefined {
+    const { root, header } = this.state;
+    if (header.kind === "map") return this.#prepared.defer?.(unfinished.filter(({ parent }) => parent === root));
+    return root.children.filter((head) => this.scopes?.isSetAside(head));
   }
 
   async #launch(agent: LiveAgent): Promise<Outcome> {
@@ -306,25 +312,5 @@ export class HostedRun implements RunContext {
     });
     for (const message of warnings) this.warn(message);
     for (const node of state.agents.values()) this.tree.announce(node);
-  }
-
-  /** How its attempts were scored is no part of it. */
-  #verdictOfSuite(isDone: boolean): { status: EndStatus; reason: string | null } {
-    return (isDone ? undefined : this.halt) ?? { status: "completed", reason: null };
-  }
-
-  #verdict(): { status: EndStatus; reason: string | null } {
-    const { root, header, agents } = this.state;
-    const due =
-      header.kind === "run" ? [...agents.values()] : root.children.filter((node) => !this.#deferred.has(node));
-    // A halt that came too late to keep anyone from ending changes nothing.
-    if (this.halt && due.some(({ status }) => !isFinal(status))) return this.halt;
-    if (header.kind === "run") return { status: root.outcome?.status ?? "failed", reason: root.outcome?.error ?? null };
-    const failed = due.filter(({ status }) => status !== "completed");
-    if (failed.length === 0) return { status: "completed", reason: null };
-    return {
-      status: "failed",
-      reason: `${failed.length} of ${plural(due.length, "item")} did not complete: ${countByStatus(failed)}.`,
-    };
   }
 }

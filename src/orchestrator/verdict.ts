@@ -1,0 +1,34 @@
+import { plural } from "../base/text.js";
+import type { AgentNode } from "../transcript/agent-node.js";
+import { type EndStatus, isFinal } from "../transcript/outcome.js";
+import type { RunState } from "../transcript/run-state.js";
+import { countByStatus } from "./result.js";
+import type { Halt } from "./run-context.js";
+
+/** How a run ends. */
+export interface RunVerdict {
+  status: EndStatus;
+  reason: string | null;
+}
+
+const COMPLETED: RunVerdict = { status: "completed", reason: null };
+
+/** A run ends as its parent did, and a map as the items that were not `deferred`. */
+export function verdictOf(state: RunState, halt: Halt | undefined, deferred: ReadonlySet<AgentNode>): RunVerdict {
+  const { root, header, agents } = state;
+  const due = header.kind === "run" ? [...agents.values()] : root.children.filter((node) => !deferred.has(node));
+  // A halt that came too late to keep anyone from ending changes nothing.
+  if (halt && due.some(({ status }) => !isFinal(status))) return halt;
+  if (header.kind === "run") return { status: root.outcome?.status ?? "failed", reason: root.outcome?.error ?? null };
+  const failed = due.filter(({ status }) => status !== "completed");
+  if (failed.length === 0) return COMPLETED;
+  return {
+    status: "failed",
+    reason: `${failed.length} of ${plural(due.length, "item")} did not complete: ${countByStatus(failed)}.`,
+  };
+}
+
+/** How its attempts were scored is no part of it. */
+export function verdictOfSuite(isDone: boolean, halt: Halt | undefined): RunVerdict {
+  return halt && !isDone ? halt : COMPLETED;
+}
