@@ -102,7 +102,7 @@ export const runRecordSchema = z.discriminatedUnion("type", [
     usage: usageSchema,
     searches: z.number().optional(),
     usd: z.number().nullable(),
-    /** What it cost less than with no cache. */
+    /** What it cost less than with no cache. A request that was not billed has none. */
     savedUsd: z.number().nullish(),
     durationMs: z.number(),
   }),

@@ -5,7 +5,7 @@ import { Questions } from "./questions.js";
 import { RunClock } from "./run-clock.js";
 import { ROOT_ID, type RunRecord, type RunRecordOf } from "./run-records.js";
 import { SuiteState } from "./suite-records.js";
-import { addUsage, addUsd, cachedTokens, emptyUsage, totalTokens, totalUsd, type Usage } from "./usage.js";
+import { addUsage, addUsd, emptyUsage, totalTokens, totalUsd, type Usage } from "./usage.js";
 import { WorkspaceState } from "./workspace-records.js";
 
 /** The same call and item always give the same child, so a replay finds it or starts it, never both. */
@@ -200,7 +200,7 @@ export class RunState {
     this.openPermits.delete(record.permit);
     this.#commit(node, (record.usd ?? 0) - (permit?.usd ?? 0), totalTokens(record.usage) - (permit?.tokens ?? 0));
     this.apiMs += record.durationMs;
-    const { savedUsd = cachedTokens(record.usage) === 0 ? 0 : null } = record;
+    const { savedUsd = 0 } = record;
     this.savedUsd = addUsd(this.savedUsd, savedUsd);
     const model = this.byModel.get(record.model) ?? { usage: emptyUsage(), searches: 0, costUsd: 0 };
     model.searches += record.searches ?? 0;
