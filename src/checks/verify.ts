@@ -21,6 +21,7 @@ export interface CheckResult {
   /** The end of what it printed. */
   output: string;
   timedOut: boolean;
+  exitCode?: number | null | undefined;
 }
 
 /** Runs one check. Nothing that it started is left when this settles. Rejects if `signal` aborts. */
@@ -48,7 +49,7 @@ export async function runCheck(command: string, options: CheckOptions): Promise<
     await Promise.race([shell.drained, sleep(DRAIN_MS, undefined, { signal: timer.signal }).catch(() => undefined)]);
     const dropped = totalBytes - tail.length;
     const output = (dropped > 0 ? `[The first ${dropped} bytes are left out.]\n` : "") + tail.toString();
-    return { ok: exitCode === 0, output, timedOut: exitCode === undefined };
+    return { ok: exitCode === 0, output, timedOut: exitCode === undefined, exitCode };
   } finally {
     signal.removeEventListener("abort", stopTimer);
     stopTimer();
@@ -57,9 +58,16 @@ export async function runCheck(command: string, options: CheckOptions): Promise<
 }
 
 /** Runs a command that prepares a folder. Throws, with the end of its output, unless it succeeds. */
-export async function runSetup(command: string, options: CheckOptions): Promise<void> {
-  const { ok, output, timedOut } = await runCheck(command, options);
-  const how = timedOut ? `did not finish in ${options.timeoutMs / 1000} s (--verify-timeout)` : "failed";
+export async function runSetup(
+  command: string,
+  options: CheckOptions & { wrap?: ((command: string) => string) | undefined },
+): Promise<void> {
+  const { ok, output, timedOut, exitCode } = await runCheck(options.wrap?.(command) ?? command, options);
+  const how = timedOut
+    ? `did not finish in ${options.timeoutMs / 1000} s (--verify-timeout)`
+    : `failed with exit code ${exitCode}`;
   if (!ok)
-    throw new Error(`its set-up command ${how}. ${oneLine(output.slice(-SETUP_OUTPUT_CHARS), SETUP_OUTPUT_CHARS)}`);
+    throw new Error(
+      `its set-up command \`${oneLine(command, 200)}\` ${how}. ${oneLine(output.slice(-SETUP_OUTPUT_CHARS), SETUP_OUTPUT_CHARS)}`,
+    );
 }

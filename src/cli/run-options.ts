@@ -22,7 +22,8 @@ async function readSchema(path: string): Promise<Record<string, unknown>> {
 export async function optionsOf(command: Command, { flagsOnly = false } = {}): Promise<CommonOptions> {
   const { jsonSchema: path } = command.opts<{ jsonSchema?: string }>();
   if (!flagsOnly) for (const message of misspeltVariables()) printWarning(message);
-  const given = givenSettings(command, { flagsOnly });
+  // Where children run has no bearing on a result, so a suite heeds these variables too.
+  const given = givenSettings(command, { flagsOnly, butFor: ["queue", "queueLease"] });
   // An agent may run `ps`, and what that prints goes into its transcript.
   if (given.queue && passwordsIn(given.queue).length > 0) process.title = `brood ${command.name()}`;
   const options = flagsOnly ? given : { ...given, settingSources: SETTING_SOURCES };

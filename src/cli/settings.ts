@@ -165,11 +165,12 @@ export function misspeltVariables(): string[] {
 }
 
 /** The options that the user gave, by flag or else by variable. The library checks their values. */
-export function givenSettings(command: Command, { flagsOnly = false } = {}): SettingsInput {
+export function givenSettings(command: Command, { flagsOnly = false, butFor = [] as string[] } = {}): SettingsInput {
   const flags = command.opts<Record<string, string | string[] | boolean | undefined>>();
   const entries = SETTINGS.map((setting) => {
     const flag = flags[setting.name];
-    if (flag === undefined) return [setting.name, flagsOnly ? undefined : fromVariable(setting)];
+    if (flag === undefined)
+      return [setting.name, flagsOnly && !butFor.includes(setting.name) ? undefined : fromVariable(setting)];
     return [setting.name, parseSetting(setting, [flag].flat().map(String), flagOf(setting.name))];
   });
   return Object.fromEntries(entries.filter(([, value]) => value !== undefined));

@@ -43,5 +43,7 @@ export function addWorkerCommands(program: Command): void {
     details: "Needs no key.",
     examples: ["brood workers --queue redis://queue.internal:6379"],
   });
-  addSettings(workers, ["queue"], describe).action(lazily(async () => (await import("./worker.js")).workersAction));
+  addSettings(workers, ["queue"], () => "the queue whose workers to list: redis://, rediss:// or postgres://").action(
+    lazily(async () => (await import("./worker.js")).workersAction),
+  );
 }

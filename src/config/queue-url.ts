@@ -3,7 +3,7 @@ import { UsageError } from "../base/errors.js";
 /** For `--queue`: run on this machine, whatever settings or a stored run say. */
 export const NO_QUEUE = "none";
 const MASK = "***";
-const SECRET_PARAMETER = /password/i;
+const SECRET_PARAMETER = /pas+w|pwd|^(pass|auth)$/i;
 const KINDS: Record<string, QueueKind> = {
   "redis:": "redis",
   "rediss:": "redis",
@@ -15,16 +15,31 @@ export type QueueKind = "redis" | "postgres";
 
 /** A bare / ? or # in a password ends the host early, and the rest would be shown as if it were no secret. */
 function hasSpiltPassword({ pathname, hash, searchParams }: URL): boolean {
-  return [pathname, hash, ...searchParams.keys()].some((part) => part.includes("@"));
+  const shown = [...searchParams].map(([name, value]) => (SECRET_PARAMETER.test(name) ? name : name + value));
+  return [pathname, hash, ...shown].some((part) => part.includes("@"));
+}
+
+function isWellEscaped(text: string): boolean {
+  try {
+    decodeURIComponent(text);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** Redis takes no user without a password, so a lone word before the @ is a password that lacks its colon. */
+function fitsRedis({ username, password, href }: URL): boolean {
+  return (username === "" || passwordsIn(href).length > 0) && isWellEscaped(`${username}:${password}`);
 }
 
 /** The error does not repeat the address, which may hold a password. */
 export function queueKindOf(address: string): QueueKind {
   const url = URL.canParse(address) ? new URL(address) : undefined;
   const kind = url && !hasSpiltPassword(url) ? KINDS[url.protocol] : undefined;
-  if (kind) return kind;
+  if (kind === "postgres" || (kind && fitsRedis(url as URL))) return kind;
   throw new UsageError(
-    "--queue takes an address such as redis://host:6379, rediss://:password@host or postgres://user:password@host/database. In a password, write / ? # and @ as %2F %3F %23 and %40.",
+    "--queue takes an address such as redis://host:6379, rediss://:password@host or postgres://user:password@host/database. A colon goes before the password. In it, write / ? # @ and % as %2F %3F %23 %40 and %25.",
   );
 }
 

@@ -57,6 +57,8 @@ export interface Assignment {
   type: string;
   /** In place of its setup's, for an agent that works in a copy. */
   surroundings?: Surroundings;
+  /** On a worker, the folder of the run's that its own mirrors, if it only reads. A path there means the same file here. */
+  standsFor?: string | undefined;
   /** It has a copy of the files to itself, which is merged when it ends. */
   isolated: boolean;
   outputSchema: Record<string, unknown> | undefined;

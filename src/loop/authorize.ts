@@ -8,6 +8,7 @@ import type { Tool } from "../tools/tool.js";
 import type { Agent } from "./agent.js";
 import { runHooks } from "./hooks.js";
 import type { Host } from "./host.js";
+import { inputAnywhere } from "./moved.js";
 
 export const SUMMARY_LENGTH = 120;
 const NO_WAY_ROUND = "Use an allowed way if one is named here. Otherwise go on without it, and say so in your report.";
@@ -77,7 +78,7 @@ export async function authorize(agent: Agent, request: Request): Promise<{ input
     const answer =
       verdict.question &&
       (await host.ask({
-        key: `${key}/${digestOf(input)}`,
+        key: `${key}/${digestOf(inputAnywhere(agent, input))}`,
         tool: tool.name,
         input,
         summary,

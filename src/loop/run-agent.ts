@@ -13,6 +13,7 @@ import { EarlyCalls } from "./early-calls.js";
 import type { Emit } from "./events.js";
 import { type Host, Paused, type Stop } from "./host.js";
 import { agentLoop } from "./loop.js";
+import { carryOverReads } from "./moved.js";
 import { endingOf } from "./next-step.js";
 import { RUNTIME_FAILED } from "./notices.js";
 import { writeOpening } from "./opening.js";
@@ -75,6 +76,7 @@ export async function runAgent(
   if (existsSync(path)) transcript.replay(warn);
   const { policy, env } = assignment.surroundings ?? setup;
   const agent: Agent = { assignment, policy, env, setup, transcript, host, signal, processes: new ProcessScope() };
+  carryOverReads(agent);
   try {
     return conclude(agent, await drive(agent, emit), emit);
   } catch (error) {

@@ -12,6 +12,7 @@ import { type Agent, intakeBytes } from "./agent.js";
 import { Denied, SUMMARY_LENGTH } from "./authorize.js";
 import type { Emit } from "./events.js";
 import { keepingCache } from "./keep-cache.js";
+import { inputHere } from "./moved.js";
 import type { Relayed } from "./relay.js";
 import { sharedBeginnings } from "./shared-beginnings.js";
 import {
@@ -30,7 +31,8 @@ const LEAST_RESULT_BYTES = 400;
 const CALLS_AT_A_STRETCH = 32;
 
 /** The call, ready to run, or the result that says why it cannot. */
-export async function prepare({ setup, policy }: Agent, { name, input }: ToolUseBlock): Promise<Runnable | Result> {
+export async function prepare(agent: Agent, { name, input }: ToolUseBlock): Promise<Runnable | Result> {
+  const { setup, policy } = agent;
   if (!setup.tools.some((offered) => offered.name === name)) {
     if (isDenied(name, policy)) return failure(new Denied(`${name} is denied by a rule.`, null));
     const offered = setup.tools.map((tool) => tool.name).join(", ") || "none";
@@ -41,7 +43,7 @@ export async function prepare({ setup, policy }: Agent, { name, input }: ToolUse
   }
   const hosted = setup.hostedTools.get(name);
   const tool = (hosted ? hostedToolProxy(name, hosted) : BUILTIN_TOOLS.get(name)) as Runnable["tool"];
-  const parsed = tool.input.safeParse(input);
+  const parsed = tool.input.safeParse(inputHere(agent, name, input));
   if (!parsed.success) return failure(describeBadInput(name, parsed.error));
   return { tool, input: parsed.data, concurrent: await tool.concurrent(parsed.data) };
 }

@@ -22,6 +22,8 @@ export type RunEvent =
       maxBudgetUsd: number | null;
       maxBudgetTokens: number | null;
       permissionMode: PermissionMode;
+      /** Without its password. Null when children run here. */
+      queue: string | null;
       /** What the run will deny, a few words each. */
       denies: string[];
     }

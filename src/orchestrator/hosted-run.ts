@@ -185,6 +185,7 @@ export class HostedRun implements RunContext {
       this.tracing = await (await import("./tracing.js")).Tracing.open(state, (message) => this.warn(message));
     const { queue } = this.session;
     if (queue) this.fleet = new (await import("./fleet/fleet.js")).Fleet(this, queue, this.#services.copies);
+    if (state.header.kind === "map") await this.fleet?.checkItems();
     if (context && state.header.kind === "run" && !isFinal(state.root.status))
       tree.send(state.root, context, `hooks-${state.lastRecord}`, false);
     if (this.scopes) {
@@ -308,6 +309,7 @@ export class HostedRun implements RunContext {
       maxBudgetUsd: isPriced ? limitsOf(plan.settings).maxBudgetUsd : null,
       maxBudgetTokens,
       permissionMode,
+      queue: this.session.queue?.address ?? null,
       denies: describeDenials(this.#setups.policy),
     });
     for (const message of warnings) this.warn(message);

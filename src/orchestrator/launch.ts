@@ -10,7 +10,7 @@ import { type AgentJob, ThreadLost } from "../worker/agent-thread.js";
 import { runOnThread, type Suspicion } from "../worker/pool.js";
 import type { AgentHost } from "./agent-host.js";
 import type { Placement } from "./fleet/placement.js";
-import { WorkerLost } from "./fleet/worker-lost.js";
+import { WorkerLost, WorkTooLarge } from "./fleet/worker-lost.js";
 import type { LiveAgent } from "./live-agent.js";
 import type { RunContext } from "./run-context.js";
 
@@ -59,6 +59,7 @@ export async function launch(run: RunContext, agent: LiveAgent, equipment: Equip
       const stop = signal.reason as Stop | undefined;
       if (stop) return ending(stop.status, stop.error);
       if (error instanceof UsageError || error instanceof Paused) return ending("paused", why);
+      if (error instanceof WorkTooLarge) return ending("failed", `Its last call could not be saved: ${why}`);
       if (error instanceof ThreadLost) {
         if (suspicion.lostAlone >= MOST_THREADS_LOST_ALONE)
           return ending("failed", `It brought down its worker thread again and again: ${why}`);

@@ -68,6 +68,9 @@ export interface Ceiling {
   policy: Policy;
   /** Which shell commands it runs. */
   commands: "none" | "listed" | "sandboxed" | "all";
+  workerName?: string;
+  /** Files of secrets that the run has and the worker lacks. */
+  withheld?: string[] | undefined;
 }
 
 /** One call, as the rules see it. */

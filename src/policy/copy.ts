@@ -18,8 +18,11 @@ export function refuseOutsideCopy(path: string, use: "read" | "write", policy: P
   if (use === "read" && (isInside(root, resolve(path)) || policy.savedDirs.some((saved) => isInside(saved, real)))) {
     return undefined;
   }
+  // The user is shown a worker's folder as the one that it mirrors, and would read the same path twice.
+  const own = (inner: string): string =>
+    policy.ceiling ? relative(policy.cwd, join(root, inner)) || "." : join(root, inner);
   const pointTo = (place: string, inner: string): Refusal =>
-    refuse(`${path} is in ${place}, and you work in a copy of your own: use ${join(root, inner)} instead.`, null);
+    refuse(`${path} is in ${place}, and you work in a copy of your own: use ${own(inner)} instead.`, null);
 
   const copies = dirname(root);
   if (isInside(mainRoot, real) && !(isInside(mainRoot, copies) && isInside(copies, real))) {

@@ -37,14 +37,21 @@ export async function judge(
 }
 
 /** Nobody at a worker can be asked, and no flag of a run would help. */
-export async function judgeByCeiling(call: Call, { policy, commands }: Ceiling): Promise<Refusal | undefined> {
+export async function judgeByCeiling(call: Call, ceiling: Ceiling): Promise<Refusal | undefined> {
   const { toolName, access, input } = call;
+  const { policy, commands, workerName, withheld } = ceiling;
+  const worker = workerName ? `Worker ${workerName}` : "The worker";
+  if ((access.kind === "read" || access.kind === "write") && withheld?.includes(realPath(access.path)))
+    return refuse(
+      `${access.path} may hold secrets, so no worker has it or can change it. Leave it to the parent or the user.`,
+      null,
+    );
   if (access.kind === "shell" && commands === "none")
-    return refuse("The worker runs no shell command unless it is started with --sandbox or --allow 'Bash(…)'.", null);
+    return refuse(`${worker} runs no shell command unless it is started with --sandbox or --allow 'Bash(…)'.`, null);
   // These touch nothing of the worker's, but for a private address, which a hook cannot allow either.
   const isForRunToSay = access.kind === "fetch" || access.kind === "custom";
   const verdict = await judge(toolName, access, policy, input, isForRunToSay ? "allow" : undefined);
-  return verdict.allowed ? undefined : refuse(`The worker's own rules do not allow it: ${verdict.reason}`, null);
+  return verdict.allowed ? undefined : refuse(`${worker}'s own rules do not allow it: ${verdict.reason}`, null);
 }
 
 /** Whether a deny rule with this text would stop the call. Throws if the text cannot be understood. */

@@ -21,6 +21,11 @@ export type Settle = (settlement: Settlement) => void;
 /** The worker has spent what it may. */
 export class Spent extends Error {}
 
+function shortOf(budget: number, used: number, most: number, format: (amount: number) => string): Spent {
+  const state = used > 0 ? `is used but for ${format(Math.max(0, budget - used))}` : "is too small";
+  return new Spent(`its budget of ${format(budget)} ${state}, and the next request could take ${format(most)}`);
+}
+
 /** What a worker's key may be used for, by all runs together. It goes by the worker's own prices, never a job's. */
 export class Allowance {
   /** Null once a price was unknown. */
@@ -63,9 +68,9 @@ export class Allowance {
       const lacksDollars = this.#committed.usd + most.usd > maxBudgetUsd;
       const isOver = lacksDollars || this.#committed.tokens + most.tokens > maxBudgetTokens;
       if (isOver && this.#inFlight.size === 0)
-        throw new Spent(
-          `its budget of ${lacksDollars ? formatUsd(maxBudgetUsd) : `${maxBudgetTokens} tokens`} is used`,
-        );
+        throw lacksDollars
+          ? shortOf(maxBudgetUsd, this.#committed.usd, most.usd, formatUsd)
+          : shortOf(maxBudgetTokens, this.#committed.tokens, most.tokens, (count) => `${count} tokens`);
       const delay = this.#caps.delay(ofMinute, performance.now());
       if (isOver || (!request.renewal && this.#isFullWithout(agent))) await once(this.#settlements, "one", { signal });
       else if (delay > 0) await sleep(delay, undefined, { signal });

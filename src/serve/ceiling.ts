@@ -38,9 +38,9 @@ export function ceilingOf(plan: Plan, given: SettingsInput): Ceiling {
 }
 
 /** The worker's own rules, in a seat's folder. */
-function ceilingIn({ policy, commands }: Ceiling, { root, cwd, savedDirs, secrecy }: Grounds): Ceiling {
+function ceilingIn({ policy, ...rest }: Ceiling, { root, cwd, savedDirs, secrecy }: Grounds): Ceiling {
   const deny = [...policy.deny, ...(secrecy?.deny ?? [])];
-  return { commands, policy: { ...policy, cwd, addedDirs: [root, ...policy.addedDirs], savedDirs, deny } };
+  return { ...rest, policy: { ...policy, cwd, addedDirs: [root, ...policy.addedDirs], savedDirs, deny } };
 }
 
 /** The run's rules under the worker's. Every folder that it opens is the worker's choice. */

@@ -8,7 +8,7 @@ import { denyAllBut, denyAllIn } from "../suite/run/secrecy.js";
 import type { FolderOffer } from "../worker/queue/messages.js";
 import { NO_SOURCE, type Source } from "../workspace/dependencies.js";
 import { Folder } from "../workspace/folder.js";
-import { historyIn } from "../workspace/transfer.js";
+import { restoreRepository, treesOf, writeNested } from "../workspace/side-work.js";
 import { admitCommand, type Grounds } from "./ceiling.js";
 import type { Installer } from "./installations.js";
 import type { Machine } from "./machine.js";
@@ -56,7 +56,8 @@ async function installerOf({ machine, offer }: Order, project: Project): Promise
     const timeoutMs = offer.setup?.timeoutMs ?? verifyTimeout * 1000;
     machine.log("info", `Installing dependencies with \`${command}\`.`);
     await makeWorkingFolder(grounds.cwd);
-    await runSetup(wrap?.(command) ?? command, {
+    await runSetup(command, {
+      wrap,
       cwd: grounds.cwd,
       env: machine.env,
       timeoutMs,
@@ -75,11 +76,14 @@ async function furnishCopy(order: Order, project: Project): Promise<Furnished> {
   const loan = await (installer ? project.installations.withSource(start, prefix, installer, lend) : lend(NO_SOURCE));
   const { root, folder } = loan.copy;
   const cwd = join(root, prefix);
-  await makeWorkingFolder(cwd).catch((error: unknown) => {
+  try {
+    await writeNested(project.store, root, offer.nested ?? []);
+    await makeWorkingFolder(cwd);
+  } catch (error) {
     loan.giveBack();
     throw error;
-  });
-  const replica = kind === "view" ? undefined : new Replica(project, folder, peer, tree);
+  }
+  const replica = kind === "view" ? undefined : new Replica(project, folder, peer, offer);
   return { root, cwd, savedDirs: [join(dir, "outputs")], env: machine.env, replica, giveBack: loan.giveBack };
 }
 
@@ -96,13 +100,13 @@ async function furnishWorkspace({ machine, peer, offer, dir, signal }: Order, pr
   const folder = new Folder(store, root);
   await mkdir(root);
   await folder.checkOut(start);
-  if (gitFolder) await restoreRepository(project, root, gitFolder);
+  if (gitFolder) await restoreRepository(store, root, gitFolder);
 
-  const replica = new Replica(project, folder, peer, tree);
+  const replica = new Replica(project, folder, peer, offer);
   const furnished = { ...grounds, env, replica, giveBack: () => folder.forget() };
   if (!setup) return furnished;
   try {
-    await runSetup(wrap?.(setup.command) ?? setup.command, { cwd: root, env, timeoutMs: setup.timeoutMs, signal });
+    await runSetup(setup.command, { wrap, cwd: root, env, timeoutMs: setup.timeoutMs, signal });
   } catch (error) {
     return { ...furnished, setupProblem: messageOf(error) };
   }
@@ -111,19 +115,11 @@ async function furnishWorkspace({ machine, peer, offer, dir, signal }: Order, pr
   return furnished;
 }
 
-/** Only its history: a configuration or a hook from a job could run anything. */
-async function restoreRepository({ store }: Project, root: string, tree: string): Promise<void> {
-  const path = join(root, ".git");
-  const folder = new Folder(store, path);
-  await mkdir(path);
-  await folder.checkOut(await historyIn(store, tree)).finally(() => folder.forget());
-  await store.repository.programs.git(["init", "--quiet", "--template="], { cwd: root });
-}
-
 export async function furnish(order: Order): Promise<Furnished> {
   const { machine, peer, offer } = order;
   const project = await machine.projectOf(offer);
-  for (const tree of [offer.start, offer.tree, offer.gitFolder]) if (tree) await project.fetch(peer, tree);
+  for (const tree of [offer.start, offer.tree, offer.gitFolder, ...treesOf(offer.nested ?? [])])
+    if (tree) await project.fetch(peer, tree);
   const excludes = Buffer.from(offer.excludes, "latin1");
   if (!excludes.equals(project.store.settings.excludes)) await project.store.setExcludes(excludes);
   return offer.kind === "workspace" ? furnishWorkspace(order, project) : furnishCopy(order, project);

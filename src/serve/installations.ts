@@ -15,6 +15,8 @@ const MANIFEST = new RegExp(
     "[^/]*\\.lock|[^/]*requirements[^/]*\\.(txt|in)|pyproject\\.toml|setup\\.(py|cfg)|Pipfile|environment\\.ya?ml",
     "Cargo\\.toml|go\\.(mod|sum)|Gemfile|composer\\.json|mix\\.exs|pubspec\\.yaml|Package\\.(swift|resolved)",
     "pom\\.xml|[^/]*\\.gradle(\\.kts)?|[^/]*\\.csproj|packages\\.lock\\.json|\\.tool-versions|\\.nvmrc",
+    "(GNU)?[Mm]akefile|[^/]*\\.mk|\\.?[Jj]ustfile|[Tt]askfile(\\.dist)?\\.ya?ml|Rakefile|\\.?mise\\.toml|tox\\.ini|noxfile\\.py",
+    "CMakeLists\\.txt|meson\\.build|conanfile\\.(txt|py)|vcpkg\\.json|\\.yarnrc(\\.yml)?|\\.(python|node|ruby)-version",
   ].join("|")})$`,
 );
 const KEPT = 3;

@@ -1,4 +1,5 @@
 // Turns a run's task into this machine's terms: its folders, its key, its limits.
+import { join } from "node:path";
 import { projectAt } from "../config/places.js";
 import type { AgentSetup, Assignment } from "../loop/agent.js";
 import { isInside } from "../policy/paths.js";
@@ -9,7 +10,7 @@ import type { Takes } from "../worker/queue/peer.js";
 import { policyIn, withinLimits } from "./ceiling.js";
 import type { Furnished } from "./furnish.js";
 import type { Machine } from "./machine.js";
-import { rewriting } from "./paths.js";
+import { rewriting } from "../base/rewrite-paths.js";
 import type { Route } from "./shipping.js";
 
 const TOLD_FOLDER = /^\{[^[]*"type":"user"[^[]*"folder":("(?:[^"\\]|\\.)*")/gm;
@@ -21,6 +22,7 @@ export interface Opened {
   /** The seat's folder, which stands for the run's. */
   dir: string;
   runDir: string;
+  workerName: string;
 }
 
 type Task = Takes<WorkerApi, "run">;
@@ -49,7 +51,7 @@ function promptOf({ offer }: Opened, { assignment: { prompt } }: Task, rewrites:
   const environment = rewrites
     .hooksToWorker(prompt.at(-1)?.text ?? "")
     .replace(/^Platform: \w+/m, `Platform: ${process.platform}`);
-  const origin = `\nYou are on another machine than your parent. Your folder is a copy of ${offer.root}, and stands for it.`;
+  const origin = `\nYou are on another machine than your parent. Your folder is a copy of ${offer.root}, and stands for it. The copy has no history: git diff, git status and git log tell nothing of the user's changes or commits.`;
   return [...rewrites.toWorker(prompt.slice(0, -1)), text(environment + (offer.kind === "view" ? origin : ""))];
 }
 
@@ -57,13 +59,14 @@ export function localize(
   opened: Opened,
   task: Task,
 ): { setup: AgentSetup; assignment: Assignment; route: Omit<Route, "peer" | "ticket"> } {
-  const { machine, furnished, offer, dir } = opened;
+  const { machine, furnished, offer, dir, workerName } = opened;
   const { setup: given, assignment, policy } = task;
   // Instructions may import any file of their project, which must not be one that the worker's home lies in.
   const isOwnProject = isInside(furnished.root, projectAt(furnished.cwd).root);
   const instructionChoices = isOwnProject ? given.instructionChoices : undefined;
   const mainRoot = offer.kind === "workspace" ? undefined : (policy.copy?.mainRoot ?? offer.root);
   const rewrites = rewritesOf(opened, task);
+  const withheld = offer.withheld?.map((path) => join(furnished.root, path));
   return {
     setup: {
       ...given,
@@ -76,9 +79,14 @@ export function localize(
       runDir: dir,
       connections: machine.connections,
       env: furnished.env,
-      policy: policyIn({ ...furnished, mainRoot }, policy, machine.ceiling),
+      policy: policyIn({ ...furnished, mainRoot }, policy, { ...machine.ceiling, workerName, withheld }),
     },
-    assignment: { ...assignment, surroundings: undefined, prompt: promptOf(opened, task, rewrites) },
+    assignment: {
+      ...assignment,
+      surroundings: undefined,
+      standsFor: offer.kind === "view" ? offer.root : undefined,
+      prompt: promptOf(opened, task, rewrites),
+    },
     route: {
       ...rewrites,
       agentName: assignment.name,

@@ -34,6 +34,7 @@ export class Seat {
   readonly #work = new Set<Promise<unknown>>();
   /** What gives back each slot that it holds. */
   readonly #slots: (() => void)[];
+  readonly #groups = new Set<string | undefined>();
   #wasAskedToOpen = false;
   #opened: Opened | undefined;
 
@@ -100,7 +101,7 @@ export class Seat {
 
     const order = { machine, peer: this.peer, offer, dir: this.#dir, signal: this.#closing.signal };
     const furnished = await furnish(order);
-    this.#opened = { machine, furnished, offer, dir: this.#dir, runDir };
+    this.#opened = { machine, furnished, offer, dir: this.#dir, runDir, workerName: this.#hosting.name };
     return { setupProblem: furnished.setupProblem };
   }
 
@@ -111,7 +112,12 @@ export class Seat {
   }
 
   async #run(task: Takes<WorkerApi, "run">): Promise<Gives<WorkerApi, "run">> {
-    const { ticket, suspicion, transcript } = task;
+    const { ticket, transcript } = task;
+    // Each group gets a thread of its own, so only a thread that was lost here can open one.
+    const suspicion = {
+      ...task.suspicion,
+      group: this.#groups.has(task.suspicion.group) ? task.suspicion.group : undefined,
+    };
     const { machine, leaving } = this.#hosting;
     if (this.#visitors.has(ticket)) throw new Error("That agent is here already.");
     const { setup, assignment, route } = localize(this.#ready, task);
@@ -127,9 +133,11 @@ export class Seat {
         return { kind: "handed_back", why: String(leaving.reason) };
       return { kind: "ended", outcome: route.toRun(outcome) };
     } catch (error) {
-      if (error instanceof ThreadLost) return { kind: "thread_lost", why: error.message, suspicion };
-      if (error instanceof TooMuchToSave) throw error;
-      return { kind: "broken", why: messageOf(error) };
+      if (error instanceof ThreadLost) {
+        this.#groups.add(suspicion.group);
+        return { kind: "thread_lost", why: error.message, suspicion };
+      }
+      return { kind: error instanceof TooMuchToSave ? "too_large" : "broken", why: messageOf(error) };
     } finally {
       this.#visitors.delete(ticket);
       forgetSetup(setup);

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { AgentRecordOf } from "../transcript/agent-records.js";
 import { type Cursor, readLines, typeOfLine } from "../transcript/jsonl.js";
-import type { Rewrite } from "./paths.js";
+import type { Rewrite } from "../base/rewrite-paths.js";
 import type { RunPeer } from "./project.js";
 import type { Replica } from "./replica.js";
 

@@ -12,7 +12,7 @@ const NAMES_SHOWN = 5;
 /** The tree that a store last showed to a worker, from which the next is only a few changes away. */
 const lastShown = new WeakMap<Store, string>();
 
-function namesOf(paths: readonly BytePath[]): string {
+export function namesOf(paths: readonly BytePath[]): string {
   const more = paths.length - NAMES_SHOWN;
   return paths.slice(0, NAMES_SHOWN).map(toText).join(", ") + (more > 0 ? ` and ${more} more` : "");
 }
@@ -24,6 +24,8 @@ export class Original {
   readonly #warn: Warn;
   readonly #lock: Pick<Lock, "run">;
   #queuedOffer: Promise<string> | undefined;
+  /** What the last offer left out: files of secrets, and repositories inside the folder. */
+  leftOut: { secrets: BytePath[]; repositories: BytePath[] } = { secrets: [], repositories: [] };
 
   /** `lock` is held by whoever else writes to the folder. */
   constructor(store: Store, folder: Folder, warn: Warn, lock: Pick<Lock, "run"> = new Lock()) {
@@ -37,35 +39,41 @@ export class Original {
   offer(): Promise<string> {
     this.#queuedOffer ??= this.#lock.run(async () => {
       this.#queuedOffer = undefined;
-      return this.show((await this.folder.read()).tree);
+      const { tree, nestedRepositories } = await this.folder.read();
+      const { shown, withheld } = await this.#show(tree);
+      this.leftOut = { secrets: withheld, repositories: nestedRepositories };
+      return shown;
     });
     return this.#queuedOffer;
   }
 
   /** `tree` without its secrets. */
   async show(tree: string): Promise<string> {
+    return (await this.#show(tree)).shown;
+  }
+
+  async #show(tree: string): Promise<{ shown: string; withheld: BytePath[] }> {
     const { store } = this;
     const last = lastShown.get(store);
     const empty = createHash(store.repository.objectFormat).update("tree 0\0").digest("hex");
     const { shown, withheld } = await this.#withSecretsOf(last ?? empty, tree);
     if (!last && withheld.length > 0) this.#warn(`Workers get no file that may hold secrets: ${namesOf(withheld)}.`);
     lastShown.set(store, shown);
-    return shown;
+    return { shown, withheld };
   }
 
   /**
-   * Adds to the folder what a worker changed from `base` to `work`. Gives what the worker's folder should then hold.
+   * Adds to the folder what a worker changed from `base` to `work`. Gives what the worker's folder should then hold, and
+   * the changes that could not be made.
    * Reading the folder is most of the cost, so what changed here is left out, unless it is in the way or `pull` is set.
    */
-  save(base: string, work: string, pull: boolean): Promise<string> {
+  save(base: string, work: string, pull: boolean): Promise<{ tree: string; skipped: BytePath[] }> {
     return this.#lock.run(async () => {
-      if (!pull && (await this.#write(base, work)).length === 0) return work;
+      if (!pull && (await this.#write(base, work)).length === 0) return { tree: work, skipped: [] };
       const { shown: current } = await this.#withSecretsOf(base, (await this.folder.read()).tree);
-      if (work === base) return current;
+      if (work === base) return { tree: current, skipped: [] };
       const tree = current === base ? work : await this.#merge(base, current, work);
-      const skipped = await this.#write(current, tree);
-      if (skipped.length > 0) this.#warn(`A worker's changes were not saved over ${namesOf(skipped)}.`);
-      return tree;
+      return { tree, skipped: await this.#write(current, tree) };
     });
   }
 

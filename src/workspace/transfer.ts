@@ -59,8 +59,16 @@ export async function packSome(
   return { count, pack: (await store.git(PACK, { input })).bytes };
 }
 
-export async function packChanges(store: Store, base: string, tree: string): Promise<Buffer> {
-  const { bytes } = await store.git([...PACK, "--revs"], { input: inputOf([tree, `^${base}`]) });
+/** All that `wanted` lead to and `known` do not. Some of it may lie in the folder `moreObjects`. */
+export async function packChanges(
+  store: Store,
+  known: readonly string[],
+  wanted: readonly string[],
+  moreObjects?: string,
+): Promise<Buffer> {
+  const input = inputOf([...wanted, ...known.map((id) => `^${id}`)]);
+  const env = moreObjects === undefined ? undefined : { GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(moreObjects) };
+  const { bytes } = await store.git([...PACK, "--revs"], { input, env });
   if (bytes.length <= MOST_MIB * MIB) return bytes;
   throw new TooMuchToSave(
     `its changes are over the ${MOST_MIB} MiB that can travel at once. Have git ignore what is built.`,

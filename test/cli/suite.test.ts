@@ -65,7 +65,7 @@ describe("suite run", () => {
     const { command, home, server } = await scene(echo, { files });
     const first = await command([...RUN, "broken.yaml"]);
     expect(first.code).toBe(3);
-    expect(first.stdout).toMatch(/1 of 2.*unready: .*set-up command failed/s);
+    expect(first.stdout).toMatch(/1 of 2.*unready: .*set-up command .* failed with exit code/s);
     const resume = /Retry 1 errored attempt with: brood (.+)/.exec(first.stderr)?.[1]?.split(" ") ?? [];
     const planned = await command([...resume, "--dry-run", "--json"]);
     expect(JSON.parse(planned.stdout)).toMatchObject([{ id: "unready" }]);

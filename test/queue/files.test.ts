@@ -35,8 +35,11 @@ describeQueue("redis", "files", (server) => {
     expect(readFileSync(join(stage.cwd, ".env"), "utf8")).toBe("LOOSE SECRET");
     expect(of("warning").map(({ message }) => message)).toEqual([
       "Workers get no file that may hold secrets: .env, keys/server.pem.",
-      "A worker's changes were not saved over .env.",
+      expect.stringMatching(/^Its version of .env was not saved: yours may hold secrets.* kept on the branch unsaved-/),
     ]);
+    const kept = result.agents[1]?.isolation?.unmerged?.path as string;
+    expect(of("warning")[1]?.agentId).toBe(result.agents[1]?.id);
+    expect(execFileSync("git", ["log", "-p", "--branches"], { cwd: kept, encoding: "utf8" })).toContain("+from-worker");
   });
 
   it("fetches only the difference, in a later run and after a restart too", async () => {
@@ -90,9 +93,9 @@ describeQueue("redis", "files", (server) => {
 
   it("keeps only the last three states of the dependencies, however long it lives", async () => {
     const stage = await repositoryScene({ a: [] }, { ".gitignore": "deps\n" });
-    const worker = await workerOf(stage, server().url, { setup: "cp package.json deps" });
+    const worker = await workerOf(stage, server().url, { setup: "cat Make* > deps" });
     for (const version of ["1", "2", "3", "4"]) {
-      writeFileSync(join(stage.cwd, "package.json"), version);
+      writeFileSync(join(stage.cwd, "Makefile"), version);
       await stage.map({ items: ["a"], queue: server().url }).result;
     }
     const projects = join(worker.home, "workers/1/projects");
@@ -106,7 +109,10 @@ describeQueue("redis", "files", (server) => {
     await workerOf(stage, server().url, BASH);
     const options = { queue: server().url, queueLease: 2 };
     const broken = await stage.mapParts({ ...options, setup: "echo no such package; exit 1" }).result;
-    expect(broken).toMatchObject({ status: "paused", errors: [expect.stringContaining("no such package")] });
+    expect(broken).toMatchObject({
+      status: "paused",
+      errors: [expect.stringMatching(/`echo no such package; exit 1` failed with exit code 1. no such package/)],
+    });
     truncateSync(join(stage.cwd, "huge"), 101 * 2 ** 20);
     const large = await stage.map({ items: ["a"], ...options }).result;
     expect(large).toMatchObject({ status: "paused", errors: [expect.stringContaining("huge is over the 100 MiB")] });

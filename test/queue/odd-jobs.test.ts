@@ -28,6 +28,7 @@ async function oddRun(url: string, cwd: string) {
   const tree = git("rev-parse HEAD^{tree}").toString().trim();
   const { exchange, queue, node } = await joinQueue(url);
   const granted = { count: 0 };
+  const records: { type: string; thread?: number }[] = [];
   const handlers = {
     hello: () => ({ leaseMs: 30_000 }),
     listObjects: () => [tree],
@@ -35,7 +36,7 @@ async function oddRun(url: string, cwd: string) {
     host: ({ call: { method } }: { call: { method: string } }) =>
       ({ permit: () => ({ kind: "granted", id: ++granted.count, maxTokens: 1000 }), awaitMail: () => [] })[method]?.(),
     sync: () => tree,
-    append: () => undefined,
+    append: ({ lines }: { lines: string[] }) => void records.push(...lines.map((line) => JSON.parse(line))),
     event: () => undefined,
   };
   const apis = { theirs: WORKER_API, ours: { ...RUN_API, host: { takes: z.any(), gives: z.unknown() } } };
@@ -48,6 +49,7 @@ async function oddRun(url: string, cwd: string) {
   const needs = { models: [], sandbox: false, commands: [] };
   return {
     granted,
+    records,
     open: (more = {}) => peer.ask("open", { folder: { ...folder, ...more }, needs, runDir: "/run" } as never),
     run: (ticket: number, id = MODEL, more = {}, transcript = "") => {
       const model = { id, window: 100_000, maxOutputTokens: 1000 };
@@ -55,7 +57,7 @@ async function oddRun(url: string, cwd: string) {
       const setup = { model, smallModel: model, system: "Work.", ...lists, ...LIMITS, reportBytes: null, ...more };
       const prompt = [{ type: "text", text: "Go." }];
       const assignment = { id: `${ticket}`, name: `a${ticket}`, parentId: "0", continuedAt: 0, prompt };
-      const rest = { policy: POLICY, transcript, suspicion: { lostAlone: 0 } };
+      const rest = { policy: POLICY, transcript, suspicion: { lostAlone: 0, group: `made-up/${ticket}` } };
       return peer.ask("run", { ticket, setup, assignment, ...rest } as never);
     },
   };
@@ -85,6 +87,15 @@ describeQueue("redis", "an odd job", (server) => {
     await run(1, MODEL, { instructionChoices });
     expect(stage.server.requests[1]?.text).toContain("its own words");
     expect(stage.server.requests[1]?.text).not.toContain("private words");
+  });
+
+  it("cannot start more threads than the worker allows", async () => {
+    await workerOf(await scene(() => "done"), server().url, { threads: 1 });
+    const { open, run, records } = await oddRun(server().url, tempFolder({ a: "" }));
+    await open();
+    await Promise.all([run(1), run(2), run(3)]);
+    const threads = records.filter(({ type }) => type === "agent").map(({ thread }) => thread);
+    expect(threads).toEqual(Array(3).fill(threads[0]));
   });
 
   it("cannot have more children at the model than the worker has slots", async () => {

@@ -121,7 +121,9 @@ describeQueue("redis", "trust", (server) => {
     const worker = await workerOf(stage, server().url, limits);
     const free = { "claude-sonnet-5-6": { input: 0, output: 0 } };
     const job = stage.map({ items: ["a", "b", "c", "d"], queue: server().url, models: free });
-    expect(await worker.ended).toEqual({ reason: "its budget of $0.15 is used" });
+    expect(await worker.ended).toEqual({
+      reason: expect.stringMatching(/^its budget of \$0.15 is used but for \$.*could take \$/),
+    });
     const { costUsd } = stage.server.totals();
     expect([costUsd > 0.05, costUsd <= 0.15]).toEqual([true, true]);
     expect(worker.status().spent_usd).toBeCloseTo(costUsd, 9);
@@ -155,6 +157,14 @@ describeQueue("redis", "trust", (server) => {
         stage.command(["resume"]),
         stage.command(["workers", "--queue", guarded.url.replace(password, `${password}-mistyped`)]),
         stage.command(["workers", "--queue", `redis//:${password}@host`]),
+        ...["workers", "config"].flatMap((command) =>
+          [
+            `redis://${password}@127.0.0.1:${closedPort}`,
+            `redis://:p@127.0.0.1:${closedPort}/w#${password}@127.0.0.1:${closedPort}`,
+            `redis://:p@127.0.0.1:${closedPort}?w=${password}@127.0.0.1:${closedPort}`,
+          ].map((address) => stage.command([command, "--queue", address])),
+        ),
+        stage.command(["workers", "--queue", `postgres://${password}@127.0.0.1:${closedPort}/db`]),
         // The slash ends the address early, and the rest of the password would pass for a path.
         stage.command(["workers", "--queue", `postgres://127.0.0.1:${closedPort}/${password}@host/db`]),
       ])),

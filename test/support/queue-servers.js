@@ -1,7 +1,7 @@
 // Real queue servers on loopback, for tests and benchmarks. Each is a child process with a folder of its own.
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
@@ -65,18 +65,20 @@ function redis(dir, password) {
   };
 }
 
-function postgres(dir) {
+function postgres(dir, password) {
   const user = process.getuid?.() === 0 ? { uid: NOBODY, gid: NOBODY } : {};
   if (user.uid) chownSync(dir, NOBODY, NOBODY);
   const options = { cwd: dir, ...user };
-  execFileSync(PROGRAMS.postgres, ["-D", "data", "-U", "brood", "-A", "trust", "-E", "UTF8", "--no-sync"], {
+  if (password) writeFileSync(join(dir, "password"), password);
+  const guard = password ? ["-A", "scram-sha-256", "--pwfile", "password"] : ["-A", "trust"];
+  execFileSync(PROGRAMS.postgres, ["-D", "data", "-U", "brood", ...guard, "-E", "UTF8", "--no-sync"], {
     ...options,
     env: { LC_ALL: "C" },
     stdio: "pipe",
   });
   const settings = ["-D", "data", "-h", "127.0.0.1", "-k", "", "-c", "fsync=off"];
   return {
-    urlAt: (port) => `postgres://brood@127.0.0.1:${port}/postgres`,
+    urlAt: (port) => `postgres://brood${password ? `:${password}` : ""}@127.0.0.1:${port}/postgres`,
     startAt: (port) =>
       launch(
         join(dirname(PROGRAMS.postgres), "postgres"),
@@ -91,11 +93,11 @@ function postgres(dir) {
 
 /**
  * @param {"redis" | "postgres"} kind
- * @param {{ password?: string }} options Only Redis takes a password.
+ * @param {{ password?: string }} options
  */
 export async function startQueueServer(kind, { password } = {}) {
   const dir = mkdtempSync(join(tmpdir(), "brood-queue-"));
-  const { urlAt, startAt, crashSignal } = kind === "redis" ? redis(dir, password) : postgres(dir);
+  const { urlAt, startAt, crashSignal } = kind === "redis" ? redis(dir, password) : postgres(dir, password);
   let port = await freePort();
   // Another test may have taken the port meanwhile.
   let child = await startAt(port).catch(async () => startAt((port = await freePort())));

@@ -49,6 +49,7 @@ export function openingLines(start: RunStart, settings: EffectiveSettings | unde
     [{ text: `${resumed ? "Resuming run" : "Run"} ${runId}`, tone: "bold" }],
     ...factLines("Models", [roles.filter(Boolean).join(", "), `compaction ${models.small}`]),
     ...factLines("Cap", [caps.filter(Boolean).join(", ")]),
+    ...factLines("Queue", start.queue ? [start.queue] : []),
     ...factLines("Asks about", asked),
     ...factLines("Denies", asked.length + denied.length > 0 ? denied : ["nothing"]),
     ...editWarnings(denied, settings),

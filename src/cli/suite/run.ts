@@ -80,6 +80,7 @@ async function launchSuite(source: Source, flags: SuiteFlags, command: Command):
     } else if (event.type !== "suite_result") {
       board.apply(event, now);
       // The usual opening names one model and one set of permissions, and each variant has its own.
+      if (event.type === "run_start" && event.queue) screen.say(`Attempts run on the workers of ${event.queue}.`);
       const lines = event.type === "run_start" ? [] : notices.about(event, now);
       if (!(asks && event.type === "question")) for (const line of lines) screen.say(line);
     }

@@ -2,23 +2,27 @@ import { createHash } from "node:crypto";
 import { rm } from "node:fs/promises";
 import { hostname } from "node:os";
 import { join, relative } from "node:path";
+import { UsageError } from "../../base/errors.js";
 import type { AgentSetup } from "../../loop/agent.js";
 import type { Policy } from "../../policy/access.js";
 import { isInside, realPath } from "../../policy/paths.js";
 import type { AgentNode } from "../../transcript/agent-node.js";
+import { isFinal } from "../../transcript/outcome.js";
 import { runPaths } from "../../transcript/run-paths.js";
 import type { FolderOffer, Needs } from "../../worker/queue/messages.js";
 import type { QueueServer } from "../../worker/queue/server.js";
-import { toBytePath } from "../../workspace/byte-paths.js";
+import { toBytePath, toText } from "../../workspace/byte-paths.js";
 import { Folder } from "../../workspace/folder.js";
-import { Original } from "../../workspace/original.js";
+import { namesOf, Original } from "../../workspace/original.js";
 import { Programs } from "../../workspace/programs.js";
 import { checkRepository } from "../../workspace/repository.js";
+import { readNested } from "../../workspace/side-work.js";
 import { Store } from "../../workspace/store.js";
 import type { Copies } from "../copies.js";
 import type { RunContext } from "../run-context.js";
 import { Placement, type Site } from "./placement.js";
 import { Seating } from "./seating.js";
+import { unsentFiles } from "./unsent-files.js";
 
 /** A run's workers on other machines, and the folders here that they mirror. */
 export class Fleet {
@@ -64,6 +68,7 @@ export class Fleet {
       const { root } = original.folder;
       const { repository, settings } = original.store;
       const tree = await original.offer();
+      const { secrets, repositories } = original.leftOut;
       const folder: FolderOffer = {
         kind: holder === node ? "copy" : "view",
         project: this.projectOf(`${policy.copy?.mainRoot ?? root} ${repository.objectFormat}`),
@@ -72,11 +77,26 @@ export class Fleet {
         excludes: settings.excludes.toString("latin1"),
         start: start && start !== tree ? await original.show(start) : tree,
         tree,
+        nested: holder === node ? await readNested(original.store, root, repositories) : undefined,
+        withheld: secrets.map(toText),
         setup: command ? { command, timeoutMs: verifyTimeout * 1000, isNew: false } : undefined,
       };
       return { original, folder };
     };
     return this.place({ needs, describe });
+  }
+
+  /** A child would be paid for only to find that its file is missing. */
+  async checkItems(): Promise<void> {
+    const { cwd, setup } = this.#run.plan.settings;
+    const items = this.#run.state.root.children.flatMap(({ item, status }) => (isFinal(status) ? [] : (item ?? [])));
+    const missing = await unsentFiles(items, cwd, () => this.#users());
+    if (missing.length === 0) return;
+    const problem = `Workers get no file that git ignores or that is in a nested repository, and so would lack ${namesOf(missing)}.`;
+    if (setup) return this.#run.warn(`${problem} Children find only what --setup makes.`);
+    throw new UsageError(
+      `${problem} Leave such items out, add them with \`git add --force\`, or run with --queue none.`,
+    );
   }
 
   async close(): Promise<void> {

@@ -14,7 +14,7 @@ import { PeerLost, type Takes } from "../../worker/queue/peer.js";
 import type { LiveAgent } from "../live-agent.js";
 import type { RunContext } from "../run-context.js";
 import type { Seat } from "./seat.js";
-import { WorkerLost } from "./worker-lost.js";
+import { WorkerLost, WorkTooLarge } from "./worker-lost.js";
 
 /** A worker that does not acknowledge a stop by then is given up, so that a stop never waits out a lease. */
 const STOP_MS = 3000;
@@ -71,6 +71,8 @@ export class RemoteAgent {
         seat.close(why);
         throw new PeerLost(why);
       }
+      // A suite must not count this against the model.
+      if (end.kind === "too_large") throw this.#job.assignment.headId ? new Error(end.why) : new WorkTooLarge(end.why);
       if (end.kind === "thread_lost") {
         Object.assign(suspicion, end.suspicion);
         throw new ThreadLost(`on ${seat.workerName}, ${end.why}`, 1, 0);

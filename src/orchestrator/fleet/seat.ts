@@ -10,9 +10,11 @@ import {
 } from "../../worker/queue/messages.js";
 import { type Gives, type Handlers, Peer, PeerLost, type Takes } from "../../worker/queue/peer.js";
 import type { Original } from "../../workspace/original.js";
+import { treesOf } from "../../workspace/side-work.js";
 import { type ListedObject, listObjects, packSome, unpack } from "../../workspace/transfer.js";
 import type { RunContext } from "../run-context.js";
 import type { RemoteAgent } from "./remote-agent.js";
+import { Saving } from "./saving.js";
 
 /** A worker that declines does so within this time. */
 const DECLINE_MS = 500;
@@ -47,7 +49,7 @@ export class Seat {
   /** A worker may fetch these trees and no others. */
   readonly #offered = new Set<string | undefined>();
   #sitter: Sitter | undefined;
-  #mirrored: { original: Original; isView: boolean } | undefined;
+  #mirrored: { original: Original; saving: Saving | undefined } | undefined;
   #openingSince: number | undefined;
   #listed: ListedObject[] = [];
   #saving: Promise<unknown> = Promise.resolve();
@@ -76,9 +78,10 @@ export class Seat {
 
   /** Has the worker make the folder. Gives nothing if it declines or is lost, and the seat is then closed. */
   async open(original: Original, folder: FolderOffer, needs: Needs): Promise<Gives<WorkerApi, "open"> | undefined> {
-    this.#mirrored = { original, isView: folder.kind === "view" };
+    this.#mirrored = { original, saving: folder.kind === "view" ? undefined : new Saving(original, folder) };
     this.#openingSince = performance.now();
-    for (const tree of [folder.start, folder.tree, folder.gitFolder]) this.#offered.add(tree);
+    for (const tree of [folder.start, folder.tree, folder.gitFolder, ...treesOf(folder.nested ?? [])])
+      this.#offered.add(tree);
     try {
       const opened = await this.peer.ask("open", { folder, needs, runDir: this.#run.dir });
       this.#openingSince = -Infinity;
@@ -143,13 +146,18 @@ export class Seat {
   }
 
   /** The start of a call is on record before its changes are, and its result only after them. */
-  async #save({ base, tree, pack, around, pull }: Takes<RunApi, "sync">): Promise<string> {
+  async #save(changes: Takes<RunApi, "sync">): Promise<string> {
+    const { base, pack, around } = changes;
     const original = this.#original;
-    if (this.#mirrored?.isView || !this.#offered.has(base)) throw new Error("These files cannot be saved.");
+    const saving = this.#mirrored?.saving;
+    if (!saving || !this.#offered.has(base)) throw new Error("These files cannot be saved.");
     const agent = around && this.#agent(around.ticket);
     if (pack) await unpack(original.store, Buffer.from(pack, "base64"), true);
     agent?.append(around?.before ?? []);
-    const merged = await original.save(base, tree, pull).catch((error: unknown) => {
+    const [author] = agent ? [agent] : this.agents.values();
+    const warn = (message: string): void =>
+      author ? author.emit({ type: "warning", message }) : this.#run.warn(message);
+    const merged = await saving.save(changes, warn).catch((error: unknown) => {
       this.#run.pause(`What a worker changed could not be saved: ${messageOf(error)}`);
       throw error;
     });

@@ -8,3 +8,6 @@ export class WorkerLost extends Error {
     this.wasOrderly = wasOrderly;
   }
 }
+
+/** What an agent changed on its worker cannot travel back. */
+export class WorkTooLarge extends Error {}

@@ -6,6 +6,7 @@ import type { Fleet } from "../../orchestrator/fleet/fleet.js";
 import type { Placement, Site } from "../../orchestrator/fleet/placement.js";
 import { entryAt } from "../../policy/paths.js";
 import type { Warn } from "../../transcript/jsonl.js";
+import { toText } from "../../workspace/byte-paths.js";
 import { Folder } from "../../workspace/folder.js";
 import { Original } from "../../workspace/original.js";
 import { historyIn } from "../../workspace/transfer.js";
@@ -76,6 +77,7 @@ export class RemoteWorkspace {
       excludes: "",
       start: command ? await readFile(startPath, "utf8") : tree,
       tree,
+      withheld: original.leftOut.secrets.map(toText),
       gitFolder: await this.#readGitFolder(original),
       setup: command ? { command, timeoutMs, isNew: this.#isNew } : undefined,
     };

@@ -95,6 +95,16 @@ const checkSchema = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("command"), command: text, exitCode: z.number(), timeoutMs: count }),
 ]) as unknown as z.ZodType<Extract<Check, { kind: "file" | "command" }>>;
 
+const innerPath = text.refine((path) => !/^\/|(^|\/)\.\.(\/|$)/.test(path), "must stay inside the folder");
+/** Repositories that an agent made inside its copy. */
+const nested = z.array(
+  z.object({
+    path: innerPath.refine((path) => !/(^|\/)(\.git|\.?)(\/|$)/i.test(path), "must name a folder of files"),
+    files: objectId,
+    history: objectId.optional(),
+  }),
+);
+
 const folderSchema = z.object({
   /** Seats that only read share one `view`. A `copy` is merged in the end. A `workspace` is a suite's attempt's. */
   kind: z.enum(["view", "copy", "workspace"]),
@@ -102,12 +112,15 @@ const folderSchema = z.object({
   project: text.regex(/^[0-9a-f]{16}$/),
   /** Where it is on the run's machine, and the way from there to the working folder. */
   root: text,
-  prefix: text.refine((path) => !/^\/|(^|\/)\.\.(\/|$)/.test(path), "must stay inside the folder"),
+  prefix: innerPath,
   /** What git ignores there besides what the files themselves say. */
   excludes: text,
   /** The files before any agent or set-up touched them, and as they are now. */
   start: objectId,
   tree: objectId,
+  nested: nested.optional(),
+  /** The files of secrets that were left out. */
+  withheld: texts.optional(),
   /** What a workspace's `.git` holds. */
   gitFolder: objectId.optional(),
   /** Installs dependencies, or prepares a workspace. With `isNew`, what that changes is saved. */
@@ -145,6 +158,8 @@ export const WORKER_API = {
       z.object({ kind: z.literal("handed_back"), why: text }),
       /** What the agent did could not be saved or sent. */
       z.object({ kind: z.literal("broken"), why: text }),
+      /** No other worker could save it either. */
+      z.object({ kind: z.literal("too_large"), why: text }),
       z.object({ kind: z.literal("thread_lost"), why: text, suspicion }),
     ]),
   },
@@ -183,6 +198,11 @@ export const RUN_API = {
       base: objectId,
       tree: objectId,
       pack: text.optional(),
+      /** These two come when they have changed, and replace the last. */
+      nested: nested.optional(),
+      side: z
+        .object({ commits: z.array(z.object({ name: text.regex(/^\w+$/), id: objectId })), pack: text })
+        .optional(),
       around: z.object({ ticket, before: lines, after: lines }).optional(),
       /** The answer must hold all that has changed at the run's end. */
       pull: z.boolean(),

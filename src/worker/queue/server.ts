@@ -1,3 +1,4 @@
+import { Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import {
   type BackendFactory,
@@ -11,9 +12,10 @@ import {
   Worker,
 } from "bullmq";
 import type { Redis } from "ioredis";
-import { codeOf, messageOf, UsageError } from "../../base/errors.js";
-import { lacksPassword, passwordsIn, queueKindOf, withoutPassword } from "../../config/queue-url.js";
+import { UsageError } from "../../base/errors.js";
+import { lacksPassword, queueKindOf, withoutPassword } from "../../config/queue-url.js";
 import type { Warn } from "../../transcript/jsonl.js";
+import { describeFailure, describeRefusal } from "./refusals.js";
 import { withLessUpkeep } from "./upkeep.js";
 
 /** Of the queue, of the relay's namespace and of every key in Redis. */
@@ -48,8 +50,17 @@ async function redisDriver(address: string, onError: (error: unknown) => void): 
 }
 
 function postgresDriver(connectionString: string): Driver {
+  const sockets = new Set<Socket>();
+  const stream = (): Socket => {
+    const socket = new Socket();
+    sockets.add(socket);
+    return socket.once("close", () => sockets.delete(socket));
+  };
+  // The driver leaves a login that it gave up open until the server's own timeout. Ending one in use would throw.
+  const disconnect = (): void => sockets.forEach((socket) => socket.unref());
   const connection = {
     connectionString,
+    stream,
     migrate: true,
     max: 4,
     // A turn outlasts the pool's own limit, and a permit would then wait for a new connection.
@@ -58,7 +69,12 @@ function postgresDriver(connectionString: string): Driver {
     // Nothing in the queue has to survive a crash, so no message waits for the server's disk.
     options: "-c synchronous_commit=off",
   };
-  return { connection, backend: createPostgresBackend, relayBackend: createPostgresRelayBackend } as unknown as Driver;
+  return {
+    connection,
+    backend: createPostgresBackend,
+    relayBackend: createPostgresRelayBackend,
+    disconnect,
+  } as unknown as Driver;
 }
 
 /** One process's connections to the queue server. */
@@ -69,7 +85,7 @@ export class QueueServer {
   relay!: Relay;
   /** Gets what other processes `send` to this one. */
   onMessage: (data: unknown) => void = () => undefined;
-  readonly #passwords: string[];
+  readonly #wholeAddress: string;
   readonly #warn: Warn;
   readonly #parts: { close(force?: boolean): Promise<void> }[] = [];
   #driver!: Driver;
@@ -80,7 +96,7 @@ export class QueueServer {
   private constructor(address: string, leaseMs: number, warn: Warn) {
     this.address = withoutPassword(address);
     this.leaseMs = leaseMs;
-    this.#passwords = passwordsIn(address);
+    this.#wholeAddress = address;
     this.#warn = warn;
   }
 
@@ -101,9 +117,9 @@ export class QueueServer {
       await Promise.race([refused, server.#startRelay()]);
       return server;
     } catch (error) {
-      server.#driver?.disconnect?.();
+      if (kind === "redis") server.#driver?.disconnect?.();
       await server.close();
-      throw new UsageError(`The queue at ${server.address} cannot be used: ${server.#describe(error)}`);
+      throw new UsageError(describeRefusal(error, address));
     } finally {
       clearTimeout(timer);
       server.#refuse = undefined;
@@ -116,7 +132,9 @@ export class QueueServer {
     if (error instanceof SyntaxError) return this.#warn("A malformed message was dropped: it is not JSON.");
     if (Date.now() < this.#quietUntil) return;
     this.#quietUntil = Date.now() + QUIET_MS;
-    this.#warn(`The queue at ${this.address} failed, and is being tried again: ${this.#describe(error)}`);
+    this.#warn(
+      `The queue at ${this.address} failed, and is being tried again: ${describeFailure(error, this.#wholeAddress)}`,
+    );
   };
 
   /** It may be lost on the way. */
@@ -171,10 +189,5 @@ export class QueueServer {
     this.#parts.push(part);
     (part as Relay).on("error", this.report);
     return part;
-  }
-
-  #describe(error: unknown): string {
-    const said = messageOf(error) || (codeOf(error) ?? "it gave no reason");
-    return this.#passwords.reduce((text, password) => text.replaceAll(`:${password}@`, ":***@"), said);
   }
 }

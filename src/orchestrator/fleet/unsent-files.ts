@@ -1,0 +1,26 @@
+import { stat } from "node:fs/promises";
+import { relative, resolve } from "node:path";
+import { isInside, realPath } from "../../policy/paths.js";
+import { type BytePath, splitAtNul, toBytePath } from "../../workspace/byte-paths.js";
+import type { Original } from "../../workspace/original.js";
+import { staysOutOfCopies } from "../../workspace/relocate.js";
+
+/** Of a map's items, the files of the project that no worker gets. Secrets have a warning of their own. */
+export async function unsentFiles(
+  items: readonly string[],
+  cwd: string,
+  open: () => Promise<Original>,
+): Promise<BytePath[]> {
+  const files: string[] = [];
+  for (const path of items.map((item) => resolve(cwd, item)))
+    if ((await stat(path).catch(() => undefined))?.isFile()) files.push(realPath(path));
+  if (files.length === 0) return [];
+  const original = await open();
+  const { root } = original.folder;
+  const listed = await original.store.git(["ls-tree", "-r", "-z", "--name-only", await original.offer()]);
+  const sent = new Set(splitAtNul(listed.raw));
+  return files
+    .filter((path) => isInside(root, path))
+    .map((path) => toBytePath(relative(root, path)))
+    .filter((path) => !sent.has(path) && !staysOutOfCopies(path));
+}
