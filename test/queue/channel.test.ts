@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { afterEach, beforeEach, expect, it, vi } from "vitest";
-import { rewriting } from "../../src/serve/paths.js";
+import { rewriting } from "../../src/base/rewrite-paths.js";
 import { Channel, type Frame } from "../../src/worker/queue/channel.js";
 
 const LEASE_MS = 30_000;

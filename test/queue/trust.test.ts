@@ -170,7 +170,7 @@ describeQueue("redis", "trust", (server) => {
       ])),
       await stage.command(["resume"], { env }),
     ];
-    expect(outputs.map(({ code }) => code)).toEqual([0, 0, 2, 2, 2, 2, 0]);
+    expect(outputs.map(({ code }) => code)).toEqual([0, 0, ...Array(11).fill(2), 0]);
     expect(outputs[0]?.stdout).toMatch(/PATH=.*brood worker/s);
     expect(outputs[2]?.stderr).toContain("Give --queue again");
     expect(JSON.stringify([outputs, worker.output]) + textUnder(stage.home)).not.toContain(password);

@@ -66,6 +66,8 @@ export class RemoteWorkspace {
     const { workspace } = this.#task.case;
     const original = await this.#open();
     const tree = await original.offer();
+    const [nested] = original.leftOut.repositories;
+    if (nested) this.#warn(`Workers get no nested repository, such as ${toText(nested)}.`);
     const startPath = await this.#startPath();
     const command = existsSync(startPath) ? workspace.setup : undefined;
     const timeoutMs = this.#task.session.plan.settings.verifyTimeout * 1000;
