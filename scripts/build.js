@@ -2,6 +2,7 @@
 // than the hundreds of files that it replaces.
 import { execFileSync } from "node:child_process";
 import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { isBuiltin } from "node:module";
 import { join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
@@ -26,13 +27,43 @@ const EXTERNAL = [
   "@opentelemetry/exporter-",
 ];
 
+const BUILTIN = "\0builtin:";
+
+/** To import a built-in module is to read all its exports, and many load more of Node when read. This reads those in use. */
+const usedBuiltins = {
+  name: "used-builtins",
+  // The bundler's own code imports `node:module`, ahead of any other.
+  resolveId: (id, _importer, { kind }) =>
+    kind === "import-statement" && isBuiltin(id) && id !== "node:module" ? BUILTIN + id : null,
+  load(id) {
+    if (!id.startsWith(BUILTIN)) return null;
+    const name = id.slice(BUILTIN.length);
+    const exported = Object.keys(process.getBuiltinModule(name)).map(
+      (key) => `export const ${key} = /* @__PURE__ */ Reflect.get(whole, "${key}");`,
+    );
+    return `const whole = /* @__PURE__ */ process.getBuiltinModule("${name}"); export default whole; ${exported.join(" ")}`;
+  },
+};
+
+/** The SDKs gather headers in the global `Headers`, to touch which is to load all of Node's `fetch`: a tenth of start-up. */
+const lightHeaders = {
+  name: "light-headers",
+  transform(code, id) {
+    if (id.includes("/headers-polyfill/")) return code.replaceAll("globalThis.Headers", "undefined");
+    const gathersHeaders = /\/(@anthropic-ai\/sdk|openai)\/internal\/headers\.mjs$/.test(id);
+    return gathersHeaders ? `import { Headers } from "headers-polyfill";${code}` : null;
+  },
+};
+
 /** Each file costs the loader as much as a good deal of code. Unlike esbuild, rolldown can be told to keep code together. */
-async function bundle(input, groups = []) {
+async function bundle(input, { groups = [], apart = [] } = {}) {
   const { output } = await rolldown({
     cwd: root,
     input,
     platform: "node",
-    external: (id) => EXTERNAL.some((name) => id === name || id.startsWith(name.endsWith("-") ? name : `${name}/`)),
+    plugins: [usedBuiltins, lightHeaders],
+    external: (id) =>
+      [...EXTERNAL, ...apart].some((name) => id === name || id.startsWith(name.endsWith("-") ? name : `${name}/`)),
     // Some packages name a build for browsers as their main one.
     resolve: { mainFields: ["module", "main"] },
     // CommonJS dependencies read __filename, which an ES module lacks.
@@ -54,11 +85,17 @@ async function bundle(input, groups = []) {
 const atStart = (name, but) => ({ name, tags: ["$initial"], test: (id) => !but.test(relative(root, id)) });
 
 const modules = await Promise.all([
-  bundle({ index: "src/index.ts", cli: "src/cli/main.ts" }, [
-    atStart("library", /^src.cli.|node_modules.commander./),
-    // The entry awaits its command, so what a command loads later must not import from it.
-    atStart("command", /^src.cli.main\.ts$/),
-  ]),
+  bundle({ cli: "src/cli/bin.ts" }, { apart: ["./main.js"] }),
+  bundle(
+    { index: "src/index.ts", main: "src/cli/main.ts" },
+    {
+      groups: [
+        atStart("library", /^src.cli.|node_modules.commander./),
+        // The entry awaits its command, so what a command loads later must not import from it.
+        atStart("command", /^src.cli.main\.ts$/),
+      ],
+    },
+  ),
   bundle({ thread: "src/worker/thread.ts" }),
   bundle({ testing: "src/testing/index.ts" }),
 ]);

@@ -1,5 +1,3 @@
-import { setFlagsFromString } from "node:v8";
-
 /** By V8's major version, since it prints an error for a flag that it does not know. */
 const OPTIMISE_LATER: Partial<Record<string, string>> = { 11: "--interrupt-budget=1000000" };
 
@@ -10,5 +8,5 @@ const OPTIMISE_LATER: Partial<Record<string, string>> = { 11: "--interrupt-budge
 export function tuneEngine(): void {
   const [major = ""] = process.versions.v8.split(".");
   const flag = OPTIMISE_LATER[major];
-  if (flag) setFlagsFromString(flag);
+  if (flag) process.getBuiltinModule("node:v8").setFlagsFromString(flag);
 }

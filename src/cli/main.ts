@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import { CommanderError } from "commander";
 import { messageOf, UsageError } from "../base/errors.js";
 import { packageVersion } from "../base/version.js";

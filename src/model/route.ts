@@ -11,7 +11,7 @@ export interface Route {
 export async function openRoute({ baseURL, proxyURL }: Pick<Connection, "baseURL" | "proxyURL">): Promise<Route> {
   const { host, protocol } = new URL(baseURL);
   const secure = protocol === "https:";
-  // To import `node:http` is to read all its exports, which on Node 22 and later loads the whole of `fetch`.
+  // Only the one in use is loaded.
   const { Agent, request } = process.getBuiltinModule(secure ? "node:https" : "node:http") as typeof http;
   const options = { keepAlive: true, maxFreeSockets: 4096, timeout: 30_000 };
   if (!proxyURL) return { host, request, agent: new Agent(options) };

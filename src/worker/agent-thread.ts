@@ -1,3 +1,4 @@
+import module from "node:module";
 import { fileURLToPath } from "node:url";
 import { MessageChannel, type Worker } from "node:worker_threads";
 import type { Piscina } from "piscina";
@@ -58,6 +59,7 @@ export class AgentThread {
 
   constructor(Pool: typeof Piscina, onClose: () => void) {
     this.#onClose = onClose;
+    const compileCache = module.getCompileCacheDir?.();
     this.#pool = new Pool({
       filename: fileURLToPath(new URL("./thread.js", import.meta.url)),
       name: "run",
@@ -69,6 +71,7 @@ export class AgentThread {
       recordTiming: false,
       // The host program's flags, such as --input-type, may be ones that a thread cannot start with.
       execArgv: [],
+      env: compileCache ? { ...process.env, NODE_COMPILE_CACHE: compileCache } : undefined,
       // From 2,048 MB on, V8 lets a heap grow fourfold between collections; below it, twofold. Histories are not in it.
       resourceLimits: { maxYoungGenerationSizeMb: 24, maxOldGenerationSizeMb: 2000 },
     });
