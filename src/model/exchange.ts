@@ -1,8 +1,8 @@
-import type { ClientRequest, IncomingMessage, RequestOptions } from "node:http";
-import { messageOf } from "../base/errors.js";
+import type { ClientRequest, IncomingMessage } from "node:http";
+import { codeOf, messageOf } from "../base/errors.js";
 import type { Bytes } from "../transcript/bytes.js";
 import type { Fault } from "./faults.js";
-import type { Route } from "./route.js";
+import type { Begin, Route } from "./route.js";
 import { StallWatch } from "./stall-watch.js";
 import { upload } from "./upload.js";
 
@@ -36,11 +36,12 @@ export class Exchange {
   }
 
   /** Resolves when the response has begun. */
-  send(options: RequestOptions, body?: readonly Bytes[]): Promise<void> {
+  send(begin: Begin, body: readonly Bytes[]): Promise<void> {
     return new Promise((resolve, reject) => {
       if (this.fault) throw new Error(this.fault.message);
       this.#reject = reject;
-      const request = this.#route.request(options, (response) => {
+      const bytes = body.reduce((sum, piece) => sum + piece.length, 0);
+      const request = begin(bytes, (response) => {
         this.#response = response.setEncoding("utf8").on("error", this.#onError);
         this.#watch.heard(true);
         resolve();
@@ -50,9 +51,10 @@ export class Exchange {
       request.on("finish", () => {
         this.#sent = true;
       });
-      if (!body) request.end();
-      else
-        upload(request, body, (error) => this.#fail("invalid", `The history could not be read: ${messageOf(error)}`));
+      upload(request, body, bytes, (error) => {
+        // A refusal by the system, as for want of descriptors, may pass. A file that was cut short stays so.
+        this.#fail(codeOf(error) ? "connection" : "invalid", `The history could not be read: ${messageOf(error)}`);
+      });
     });
   }
 

@@ -1,11 +1,25 @@
 import type * as http from "node:http";
+import { urlToHttpOptions } from "node:url";
 import type { Connection } from "./provider.js";
+
+/** Begins a request whose body will have so many bytes. */
+export type Begin = (bytes: number, onResponse: (response: http.IncomingMessage) => void) => http.ClientRequest;
 
 /** The sockets to one address. Node's own `fetch` costs more than all the rest of a request, so this is `node:http`. */
 export interface Route {
   host: string;
   agent: http.Agent;
   request: typeof http.request;
+  /** Works out what all requests to a path have in common. */
+  prepare(method: string, path: string, headers: Record<string, string>): Begin;
+}
+
+const AGENT_OPTIONS = { keepAlive: true, maxFreeSockets: 4096, timeout: 30_000 };
+
+async function proxyAgent(proxyURL: string, secure: boolean): Promise<http.Agent> {
+  return secure
+    ? new (await import("https-proxy-agent")).HttpsProxyAgent(proxyURL, AGENT_OPTIONS)
+    : new (await import("http-proxy-agent")).HttpProxyAgent(proxyURL, AGENT_OPTIONS);
 }
 
 export async function openRoute({ baseURL, proxyURL }: Pick<Connection, "baseURL" | "proxyURL">): Promise<Route> {
@@ -13,10 +27,20 @@ export async function openRoute({ baseURL, proxyURL }: Pick<Connection, "baseURL
   const secure = protocol === "https:";
   // Only the one in use is loaded.
   const { Agent, request } = process.getBuiltinModule(secure ? "node:https" : "node:http") as typeof http;
-  const options = { keepAlive: true, maxFreeSockets: 4096, timeout: 30_000 };
-  if (!proxyURL) return { host, request, agent: new Agent(options) };
-  const ProxyAgent = secure
-    ? (await import("https-proxy-agent")).HttpsProxyAgent
-    : (await import("http-proxy-agent")).HttpProxyAgent;
-  return { host, request, agent: new ProxyAgent(proxyURL, options) };
+  const agent = proxyURL ? await proxyAgent(proxyURL, secure) : new Agent(AGENT_OPTIONS);
+  return {
+    host,
+    agent,
+    request,
+    prepare(method, path, given) {
+      const { hostname, port, path: target } = urlToHttpOptions(new URL(baseURL + path));
+      const named = { host, ...given };
+      const listed = Object.entries(named).flat();
+      return (bytes, onResponse) => {
+        // Node writes a list out at once, and keeps no table of it. A proxy's agent needs the table.
+        const headers = proxyURL ? { ...named, "content-length": bytes } : [...listed, "content-length", String(bytes)];
+        return request({ protocol, hostname, port, path: target, method, headers, agent }, onResponse);
+      };
+    },
+  };
 }

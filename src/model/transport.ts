@@ -1,5 +1,3 @@
-import type { RequestOptions } from "node:http";
-import { urlToHttpOptions } from "node:url";
 import { messageOf } from "../base/errors.js";
 import { oneLine } from "../base/text.js";
 import type { Bytes } from "../transcript/bytes.js";
@@ -10,7 +8,7 @@ import { Exchange } from "./exchange.js";
 import { classify, type ErrorReport, type Fault, rateLimitsOf } from "./faults.js";
 import { headersFor } from "./headers.js";
 import type { Connection, Reply, RequestWatcher } from "./provider.js";
-import type { Route } from "./route.js";
+import type { Begin, Route } from "./route.js";
 
 const LOOK_UP_TIMEOUT_MS = 10_000;
 
@@ -47,7 +45,7 @@ export class Endpoint {
   readonly #api: Api;
   readonly #connection: Connection;
   readonly #route: Route;
-  #streamOptions: RequestOptions | undefined;
+  #beginStream: Begin | undefined;
 
   constructor(api: Api, connection: Connection, route: Route) {
     this.#api = api;
@@ -64,7 +62,7 @@ export class Endpoint {
     const exchange = new Exchange(this.#route, watcher.signal, watcher.stallMs);
     let started: Assembler | undefined;
     try {
-      await exchange.send((this.#streamOptions ??= await this.#optionsOf("POST", streamPath)), body);
+      await exchange.send((this.#beginStream ??= await this.#prepare("POST", streamPath)), body);
       if (exchange.status >= 300) throw await this.#errorOf(exchange, "POST", streamPath);
       const assembler = assemble(() => watcher.onStart(rateLimitsOf(exchange.header)));
       started = assembler;
@@ -89,7 +87,7 @@ export class Endpoint {
   async lookUp(path: string, signal: AbortSignal): Promise<{ answer: unknown } | Fault> {
     const exchange = new Exchange(this.#route, signal, LOOK_UP_TIMEOUT_MS);
     try {
-      await exchange.send(await this.#optionsOf("GET", path));
+      await exchange.send(await this.#prepare("GET", path), []);
       if (exchange.status >= 300) throw await this.#errorOf(exchange, "GET", path);
       return { answer: parseJson(await exchange.text()) };
     } catch (error) {
@@ -105,13 +103,11 @@ export class Endpoint {
     }
   }
 
-  async #optionsOf(method: "GET" | "POST", path: string): Promise<RequestOptions> {
-    const { protocol, hostname, port, path: target } = urlToHttpOptions(new URL(this.#connection.baseURL + path));
-    const headers = {
+  async #prepare(method: "GET" | "POST", path: string): Promise<Begin> {
+    return this.#route.prepare(method, path, {
       ...(await headersFor(this.#connection)),
       ...(method === "POST" && { "content-type": "application/json" }),
-    };
-    return { protocol, hostname, port, path: target, method, headers, agent: this.#route.agent };
+    });
   }
 
   async #errorOf(exchange: Exchange, method: string, path: string): Promise<Error> {

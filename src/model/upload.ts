@@ -18,8 +18,13 @@ function giveBack(buffer: Buffer): void {
 }
 
 /** Writes a body and ends the request. One chunk at a time is in memory, and only until the socket has taken it. */
-export function upload(request: ClientRequest, body: readonly Bytes[], onUnreadable: (error: unknown) => void): void {
-  let unsent = body.reduce((sum, piece) => sum + piece.length, 0);
+export function upload(
+  request: ClientRequest,
+  body: readonly Bytes[],
+  bytes: number,
+  onUnreadable: (error: unknown) => void,
+): void {
+  let unsent = bytes;
   let index = 0;
   let offset = 0;
 
@@ -55,7 +60,6 @@ export function upload(request: ClientRequest, body: readonly Bytes[], onUnreada
     }
   }
 
-  request.setHeader("content-length", unsent);
   // A write that is done calls back before the next immediate, so requests that start together share the buffer too.
   request.once("socket", () => setImmediate(writeChunk));
 }

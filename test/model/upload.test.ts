@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { once } from "node:events";
-import { truncateSync } from "node:fs";
+import { rmSync, truncateSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
@@ -30,7 +30,7 @@ async function connect(together: number) {
   return async (body: Bytes[]) => {
     const exchange = new Exchange(route, new AbortController().signal, 50_000);
     return exchange
-      .send({ host: "127.0.0.1", port, method: "POST", agent: route.agent }, body)
+      .send(route.prepare("POST", "/", {}), body)
       .then(() => exchange.text())
       .catch(() => exchange.fault)
       .finally(() => exchange.close());
@@ -40,7 +40,7 @@ async function connect(together: number) {
 function store(lines: string[]) {
   const file = new LineWriter(join(tempFolder(), "lines"));
   onTestFinished(() => file.close());
-  return { path: file.path, body: lines.map((line) => file.write(line)) };
+  return { file, path: file.path, body: lines.map((line) => file.write(line)) };
 }
 
 test("bodies from many files arrive intact, though they share buffers and their sockets fill up", async () => {
@@ -62,4 +62,12 @@ test("a request whose history is gone from the disk fails, unbilled, and says wh
   const { path, body } = store(["one\n", "two\n"]);
   truncateSync(path, 5);
   expect(await send(body)).toEqual({ fault: "invalid", message: expect.stringContaining(path), maybeBilled: false });
+});
+
+test("a history that the system will not open is a fault that may pass", async () => {
+  const send = await connect(1);
+  const { file, path, body } = store(["one\n"]);
+  file.close();
+  rmSync(path);
+  expect(await send(body)).toMatchObject({ fault: "connection", maybeBilled: false });
 });
