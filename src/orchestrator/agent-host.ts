@@ -62,7 +62,11 @@ export class AgentHost implements Host {
       return permit;
     } finally {
       if (permit?.kind === "granted") this.#requests.set(permit.id, endWork);
-      else endWork();
+      else {
+        // It may lose its slot before it asks again, and those who wait for it hold theirs.
+        this.#services.warmUp.release(this.#agent);
+        endWork();
+      }
     }
   }
 
