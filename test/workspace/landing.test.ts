@@ -102,7 +102,13 @@ describe("landing", () => {
     const check = "if [ -e x ] && [ -e y ]; then echo clash; exit 1; fi";
     const copy = await edit("y", { y: "1" });
     await finish("x", { x: "1" }, [check]);
-    expect(await land("y", [check])).toEqual({ kind: "failed", command: check, output: "clash\n", timedOut: false });
+    expect(await land("y", [check])).toEqual({
+      kind: "failed",
+      command: check,
+      output: "clash\n",
+      timedOut: false,
+      exitCode: 1,
+    });
     expect([read(copy, "x"), read(copy, "y"), read(root, "y")]).toEqual(["1", "1", undefined]);
   });
 
