@@ -262,7 +262,8 @@ function adviceOnUnknownKey(issue: z.core.$ZodRawIssue): string | undefined {
 
 /** Checks options against `schema`, and names the first that is wrong. */
 export function parseOptions<Parsed>(schema: z.ZodType<Parsed>, given: unknown): Parsed {
-  const parsed = schema.safeParse(given, { reportInput: true, error: adviceOnUnknownKey });
+  // Compiling a parser would cost more than these few uses save.
+  const parsed = schema.safeParse(given, { reportInput: true, error: adviceOnUnknownKey, jitless: true });
   if (parsed.success) return parsed.data;
   const issue = parsed.error.issues[0] as z.core.$ZodIssue;
   const where = issue.path.join(".");

@@ -78,6 +78,8 @@ export interface Agent extends Readonly<Surroundings> {
   readonly host: Host;
   processes: ProcessScope;
   readonly signal: AbortSignal;
+  /** Told that a Task call has streamed in, before its reply has ended. */
+  readonly onTaskSeen?: (() => void) | undefined;
 }
 
 /** Why a loop ended, and what the agent has to show for it. */

@@ -4,7 +4,7 @@ import { isDeepStrictEqual } from "node:util";
 import { unlessAborted } from "../base/abort.js";
 import { judge } from "../policy/judge.js";
 import { READING_TOOLS } from "../tools/builtin.js";
-import { callKeyOf } from "../tools/task.js";
+import { callKeyOf, taskTool } from "../tools/task.js";
 import type { ToolUseBlock } from "../transcript/content.js";
 import type { Agent } from "./agent.js";
 import type { Host } from "./host.js";
@@ -68,6 +68,7 @@ export class EarlyCalls implements HeadStart {
 
   /** The next call of the reply that is streaming. */
   readonly add = (use: ToolUseBlock): void => {
+    if (use.name === taskTool.name) this.#agent.onTaskSeen?.();
     const round = (this.#round ??= this.#open());
     const index = round.count++;
     round.vetting = round.vetting.then((clear) => clear && this.#consider(round, use, index)).catch(() => false);

@@ -67,6 +67,7 @@ export async function runAgent(
   host: Host,
   signal: AbortSignal,
   emit: Emit,
+  onTaskSeen?: Agent["onTaskSeen"],
 ): Promise<Outcome> {
   const path = runPaths.transcript(setup.runDir, assignment.name);
   const warn: Warn = (message) => emit({ type: "warning", message });
@@ -75,7 +76,8 @@ export async function runAgent(
   const transcript = new AgentTranscript(path);
   if (existsSync(path)) transcript.replay(warn);
   const { policy, env } = assignment.surroundings ?? setup;
-  const agent: Agent = { assignment, policy, env, setup, transcript, host, signal, processes: new ProcessScope() };
+  const processes = new ProcessScope();
+  const agent: Agent = { assignment, policy, env, setup, transcript, host, signal, processes, onTaskSeen };
   carryOverReads(agent);
   try {
     return conclude(agent, await drive(agent, emit), emit);

@@ -7,7 +7,7 @@ import { runAgent } from "../loop/run-agent.js";
 import type { EndStatus, Outcome } from "../transcript/outcome.js";
 import { catchUp } from "../transcript/run-journal.js";
 import { type AgentJob, ThreadLost } from "../worker/agent-thread.js";
-import { runOnThread, type Suspicion } from "../worker/pool.js";
+import { expectAgents, runOnThread, type Suspicion } from "../worker/pool.js";
 import type { AgentHost } from "./agent-host.js";
 import type { Placement } from "./fleet/placement.js";
 import { WorkerLost, WorkTooLarge } from "./fleet/worker-lost.js";
@@ -42,7 +42,8 @@ export async function launch(run: RunContext, agent: LiveAgent, equipment: Equip
   const { setup, assignment, makeHost, placement } = equipment;
   const start = (job: AgentJob): Promise<Outcome> => {
     if (placement) return placement.run(agent, job, suspicion);
-    if (!node.parent) return runAgent(setup, assignment, job.host, signal, emit);
+    if (!node.parent)
+      return runAgent(setup, assignment, job.host, signal, emit, plan.queueUrl ? undefined : expectAgents);
     return runOnThread(job, { most: plan.threads, isAskedFor: plan.settings.threads !== undefined }, suspicion);
   };
   for (;;) {

@@ -28,18 +28,30 @@ export interface Threads {
   isAskedFor: boolean;
 }
 
+function loadPiscina(): NonNullable<typeof piscina> {
+  return (piscina ??= import("piscina"));
+}
+
+function startThread(Piscina: typeof Pool, group?: string): AgentThread {
+  const thread: AgentThread = new AgentThread(Piscina, () =>
+    group ? quarantine.delete(group) : shared.delete(thread),
+  );
+  if (group) quarantine.set(group, thread);
+  else shared.add(thread);
+  return thread;
+}
+
+/** Starts the first thread ahead of need. If that fails, the first agent meets the fault again, and reports it. */
+export function expectAgents(): void {
+  loadPiscina()
+    .then(({ Piscina }) => shared.size > 0 || startThread(Piscina))
+    .catch(() => undefined);
+}
+
 export async function runOnThread(job: AgentJob, threads: Threads, suspicion: Suspicion): Promise<Outcome> {
-  const { Piscina } = await (piscina ??= import("piscina"));
+  const { Piscina } = await loadPiscina();
   const { group } = suspicion;
-  let thread = group ? quarantine.get(group) : leastBusy(threads);
-  if (!thread) {
-    const started: AgentThread = new AgentThread(Piscina, () =>
-      group ? quarantine.delete(group) : shared.delete(started),
-    );
-    if (group) quarantine.set(group, started);
-    else shared.add(started);
-    thread = started;
-  }
+  const thread = (group ? quarantine.get(group) : leastBusy(threads)) ?? startThread(Piscina, group);
   try {
     return await thread.run(job);
   } catch (error) {
