@@ -14,8 +14,13 @@ const KINDS: Record<string, QueueKind> = {
 export type QueueKind = "redis" | "postgres";
 
 /** A bare / ? or # in a password ends the host early, and the rest would be shown as if it were no secret. */
-function hasSpiltPassword({ pathname, hash, searchParams }: URL): boolean {
-  const shown = [...searchParams].map(([name, value]) => (SECRET_PARAMETER.test(name) ? name : name + value));
+function hasSpiltPassword({ pathname, hash, search }: URL): boolean {
+  const shown = search
+    .slice(1)
+    .split("&")
+    .map((pair) =>
+      pair.replace(/=.*/s, (value, end: number) => (SECRET_PARAMETER.test(pair.slice(0, end)) ? "" : value)),
+    );
   return [pathname, hash, ...shown].some((part) => part.includes("@"));
 }
 

@@ -1,18 +1,22 @@
 // An agent on a queue changes folders between two calls. Its history stays as it was sent, so its paths are read anew.
 import { existsSync } from "node:fs";
-import { rewriting } from "../base/rewrite-paths.js";
+import { type Rewrite, rewriting } from "../base/rewrite-paths.js";
+import { isInside } from "../policy/paths.js";
 import { runPaths } from "../transcript/run-paths.js";
 import type { Agent } from "./agent.js";
 
 const WORKERS_FOLDER = /^.*\/workers\/\d+\/(projects\/\w+\/copies\/\d+|seats\/\w+\/workspace)(?=\/|$)/;
 const WORKERS_OUTPUT = /^\/.*\/workers\/\d+\/seats\/\w+\/outputs\/(?:\w+\/)?([\w.+-]+)$/;
+const PLAIN_WORD = /^[\w./+@-]+$/;
+
+type Move = [from: string, to: string];
 
 function rootOf({ policy }: Agent): string {
   return policy.copy?.root ?? policy.cwd;
 }
 
 /** The folder that its open calls were made in, and the one that has taken its place. Nothing if it has not moved. */
-function moveOf(agent: Agent): [from: string, to: string] | undefined {
+function moveOf(agent: Agent): Move | undefined {
   const { cwd, copy, ceiling } = agent.policy;
   const { folder, hasPrompt } = agent.transcript.state;
   if (folder === cwd || folder === undefined || !hasPrompt) return undefined;
@@ -29,12 +33,29 @@ function outputHere({ setup, assignment }: Agent, path: string): string {
   return here && existsSync(here) ? here : path;
 }
 
-function pathHere(agent: Agent, path: string): string {
+/** Only the start of a path or a glob names a folder. Further on, `/app` is any folder of that name. */
+function pathHere(agent: Agent, move: Move | undefined, given: string): string {
   const { standsFor } = agent.assignment;
-  if (standsFor === undefined) return outputHere(agent, path);
-  // The worker's own folders may lie inside the one that it mirrors.
-  const kept = [rootOf(agent), agent.setup.runDir].map((folder) => [folder, folder] as const);
-  return rewriting(new Map([[standsFor, rootOf(agent)], ...kept]))(outputHere(agent, path));
+  const path = outputHere(agent, given);
+  // The agent's own folders may lie inside the others, so the longest decides.
+  const counterparts = [rootOf(agent), agent.setup.runDir].map((folder): Move => [folder, folder]);
+  if (move) counterparts.push(move);
+  if (standsFor !== undefined) counterparts.push([standsFor, rootOf(agent)]);
+  const [match] = counterparts.filter(([from]) => isInside(from, path)).sort(([a], [b]) => b.length - a.length);
+  return match ? match[1] + path.slice(match[0].length) : path;
+}
+
+function rewritingFor(move: Move): Rewrite {
+  return rewriting(new Map([move, [move[1], move[1]]]));
+}
+
+/** A path with a space, say, would make it another command. Then the old path stays, for the rules to judge. */
+function commandHere(agent: Agent, move: Move | undefined, command: string): string {
+  const withOutputs = command.replace(/[^\s"'<=]+/g, (word) => {
+    const here = outputHere(agent, word);
+    return PLAIN_WORD.test(here) ? here : word;
+  });
+  return move && PLAIN_WORD.test(move[1]) ? rewritingFor(move)(withOutputs) : withOutputs;
 }
 
 /** A call's input, with the paths that it means here. What it writes or searches for stays as it is. */
@@ -42,12 +63,11 @@ export function inputHere(agent: Agent, toolName: string, input: unknown): unkno
   const move = moveOf(agent);
   const meetsWorkers = agent.policy.ceiling !== undefined || agent.assignment.parentId === null;
   if (!(move || meetsWorkers) || typeof input !== "object" || input === null) return input;
-  const moved = move ? rewriting(new Map([move, [move[1], move[1]]])) : <Value>(value: Value): Value => value;
-  if (agent.setup.hostedTools.has(toolName)) return moved(input);
+  if (agent.setup.hostedTools.has(toolName)) return move ? rewritingFor(move)(input) : input;
   const here = (key: string, value: string): string => {
-    if (key === "command") return moved(value.replace(/[^\s"'<=]+/g, (word) => outputHere(agent, word)));
+    if (key === "command") return commandHere(agent, move, value);
     const isPath = key === "file_path" || key === "path" || (key === "pattern" && toolName === "Glob");
-    return isPath ? pathHere(agent, moved(value)) : value;
+    return isPath ? pathHere(agent, move, value) : value;
   };
   const entries = Object.entries(input);
   if (entries.every(([key, value]) => typeof value !== "string" || here(key, value) === value)) return input;
@@ -65,9 +85,10 @@ export function carryOverReads(agent: Agent): void {
   const { seen } = agent.transcript.state;
   const move = moveOf(agent);
   if (!move && !agent.policy.ceiling) return;
-  const moved = move && rewriting(new Map([move]));
   for (const [path, version] of Array.from(seen)) {
-    const here = WORKERS_FOLDER.test(path) ? path.replace(WORKERS_FOLDER, () => rootOf(agent)) : moved?.(path);
+    const here = WORKERS_FOLDER.test(path)
+      ? path.replace(WORKERS_FOLDER, () => rootOf(agent))
+      : move && pathHere(agent, move, path);
     seen.set(here ?? path, version);
   }
 }

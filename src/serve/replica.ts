@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
+import { messageOf } from "../base/errors.js";
 import type { FolderOffer, RunApi } from "../worker/queue/messages.js";
 import type { Takes } from "../worker/queue/peer.js";
 import type { BytePath } from "../workspace/byte-paths.js";
@@ -9,6 +10,8 @@ import { Lock } from "../workspace/lock.js";
 import { type Nested, readNested, readSideCommits, type SideCommit, treesOf } from "../workspace/side-work.js";
 import { packChanges } from "../workspace/transfer.js";
 import type { Project, RunPeer } from "./project.js";
+
+type Changes = Pick<Takes<RunApi, "sync">, "pack" | "nested" | "side" | "leftBehind">;
 
 interface SyncOptions {
   /** Records of the call that made the changes, which are stored with them or not at all. */
@@ -29,6 +32,7 @@ export class Replica {
   /** What the run has of a copy's side work. */
   #nested: Nested[];
   #sideCommits: SideCommit[] = [];
+  #savesSideWork: boolean;
 
   constructor(project: Project, folder: Folder, peer: RunPeer, offer: FolderOffer) {
     this.#project = project;
@@ -37,23 +41,18 @@ export class Replica {
     this.#offer = offer;
     this.#base = offer.tree;
     this.#nested = offer.nested ?? [];
+    this.#savesSideWork = offer.kind === "copy";
   }
 
   /** Saves what has changed here. Whether there was any need to talk to the run. */
   sync({ around, pull }: SyncOptions = {}): Promise<boolean> {
     return this.#lock.run(async () => {
-      const { store } = this.#project;
       const base = this.#base;
       const { tree, nestedRepositories } = await this.#folder.read();
-      const { nested, side } = this.#offer.kind === "copy" ? await this.#newSideWork(nestedRepositories) : {};
-      const hasFiles = tree !== base || nested !== undefined;
-      if (!hasFiles && !side && !pull) return false;
-      const [known, wanted] = [
-        [base, ...treesOf(this.#nested)],
-        [tree, ...treesOf(nested ?? [])],
-      ];
-      const pack = hasFiles ? (await packChanges(store, known, wanted)).toString("base64") : undefined;
-      const merged = await this.#peer.ask("sync", { base, tree, pack, nested, side, around, pull: Boolean(pull) });
+      const changes = await this.#changesTo(tree, nestedRepositories);
+      const { pack, nested, side, leftBehind } = changes;
+      if (!pack && !side && !leftBehind && !pull) return false;
+      const merged = await this.#peer.ask("sync", { base, tree, ...changes, around, pull: Boolean(pull) });
       this.#nested = nested ?? this.#nested;
       this.#sideCommits = side?.commits ?? this.#sideCommits;
       if (merged !== tree) await this.#become(merged, tree, pull === "over");
@@ -62,12 +61,31 @@ export class Replica {
     });
   }
 
-  async #newSideWork(repositories: BytePath[]): Promise<Pick<Takes<RunApi, "sync">, "nested" | "side">> {
+  /** Side work that cannot travel, such as a large clone, must not keep the edits from doing so. */
+  async #changesTo(tree: string, repositories: BytePath[]): Promise<Changes> {
+    if (!this.#savesSideWork) return { pack: await this.#pack(tree) };
+    try {
+      const sideWork = await this.#newSideWork(repositories);
+      return { ...sideWork, pack: await this.#pack(tree, sideWork.nested) };
+    } catch (error) {
+      const pack = await this.#pack(tree);
+      this.#savesSideWork = false;
+      return { pack, leftBehind: messageOf(error) };
+    }
+  }
+
+  async #pack(tree: string, nested?: Nested[]): Promise<string | undefined> {
+    if (tree === this.#base && !nested) return undefined;
+    const known = [this.#base, ...treesOf(this.#nested)];
+    return (await packChanges(this.#project.store, known, [tree, ...treesOf(nested ?? [])])).toString("base64");
+  }
+
+  async #newSideWork(repositories: BytePath[]): Promise<Pick<Changes, "nested" | "side">> {
     const { store } = this.#project;
     const { root } = this.#folder;
     const [nested, commits] = [await readNested(store, root, repositories), await readSideCommits(store, root)];
     const news = JSON.stringify(nested) === JSON.stringify(this.#nested) ? {} : { nested };
-    if (isDeepStrictEqual(commits, this.#sideCommits)) return news;
+    if (!commits || isDeepStrictEqual(commits, this.#sideCommits)) return news;
     const tips = commits.map(({ id }) => id);
     const pack = await packChanges(store, [this.#offer.start], tips, join(root, ".git", "objects"));
     return { ...news, side: { commits, pack: pack.toString("base64") } };

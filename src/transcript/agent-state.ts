@@ -210,7 +210,11 @@ export class AgentState {
   #applyResult(record: AgentRecordOf<"tool_result">, bytes: Bytes | undefined): void {
     const { conversation, deeds, stint } = this;
     const [block] = record.content;
-    if (record.seen) this.seen.set(record.seen.path, record.seen.version);
+    if (record.seen) {
+      // The newest goes last, and so wins when an agent's earlier folders are taken for one.
+      this.seen.delete(record.seen.path);
+      this.seen.set(record.seen.path, record.seen.version);
+    }
     for (const path of record.changed ?? []) deeds.filesChanged.add(path);
     for (const path of record.instructions ?? []) this.instructions.add(path);
     for (const source of record.sources ?? [])

@@ -89,13 +89,17 @@ function gitIn(store: Store, root: string, args: string[], options: Partial<RunO
   return store.repository.programs.git(args, { ...options, cwd: root, env });
 }
 
-/** A repository with no objects of its own needs no asking, and one that its agent broke holds nothing to save. */
-export async function readSideCommits(store: Store, root: string): Promise<SideCommit[]> {
+/** Nothing if git cannot tell, as with a branch that has no commit yet. One with no objects of its own needs no asking. */
+export async function readSideCommits(store: Store, root: string): Promise<SideCommit[] | undefined> {
   const objects = await readdir(join(root, ".git", "objects")).catch(() => []);
   if (objects.every((name) => name === "info")) return [];
   const list = async (...args: string[]): Promise<string[]> =>
-    (await gitIn(store, root, args, { accept: [128, 129] })).raw.split("\n").filter(Boolean);
-  const tips = await list("for-each-ref", "--no-merged=HEAD", "--format=%(objectname) %(refname:short)");
+    (await gitIn(store, root, args)).raw.split("\n").filter(Boolean);
+  const format = "--format=%(objectname) %(refname:short)";
+  const tips = await list("for-each-ref", "--no-merged=HEAD", format, "refs/heads", "refs/stash").catch(
+    () => undefined,
+  );
+  if (!tips) return undefined;
   const hasStash = tips.some((line) => line.endsWith(" stash"));
   const stashes = hasStash ? await list("rev-list", "--walk-reflogs", "refs/stash", "--") : [];
   return [...new Set([...tips, ...stashes.map((id) => `${id} stash`)])].map((line) => {

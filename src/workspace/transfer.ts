@@ -1,5 +1,5 @@
 // Moves trees between two stores that share no disk.
-import { splitAtNul } from "./byte-paths.js";
+import { type BytePath, splitAtNul } from "./byte-paths.js";
 import type { Store } from "./store.js";
 
 const MIB = 2 ** 20;
@@ -84,7 +84,10 @@ export async function unpack(store: Store, pack: Buffer, whole = false): Promise
 
 /** Of a tree that holds a `.git` folder, only the history. Its configuration may have a password, or run anything. */
 export async function historyIn(store: Store, tree: string): Promise<string> {
-  const names = splitAtNul((await store.git(["ls-tree", "-r", "-z", "--name-only", tree])).raw);
-  const others = names.filter((name) => !HISTORY.test(name)).map((name) => [name, undefined] as const);
+  const others = splitAtNul((await store.git(["ls-tree", "-r", "-z", tree])).raw).flatMap((entry) => {
+    const name = entry.slice(entry.indexOf("\t") + 1) as BytePath;
+    // Git would write through a link.
+    return entry.startsWith("100") && HISTORY.test(name) ? [] : [[name, undefined] as const];
+  });
   return others.length === 0 ? tree : store.withEntries(tree, others);
 }

@@ -7,7 +7,7 @@ import { call, type ScriptedRequest } from "brood/testing";
 import { expect, it, onTestFinished } from "vitest";
 import { isInstalled, startQueueServer } from "../support/queue-servers.js";
 import { folderOf, repositoryScene, shell } from "../support/repository-scene.js";
-import { scene } from "../support/scene.js";
+import { collect, scene } from "../support/scene.js";
 import { describeQueue, workerOf } from "./fleet.js";
 
 const BASH = { allow: ["Bash"] };
@@ -63,6 +63,25 @@ describeQueue("redis", "as on one machine", (server) => {
     const stashed = branches.split("\n").map((branch) => git(stash?.path as string, "show", `${branch}:a`));
     expect(stashed.toSorted()).toEqual(["1\n", "2\n"]);
     expect([tidy, agents[3]?.files_changed]).toEqual([null, ["a", "plain/f"]]);
+  });
+
+  it("saves the edits beside a tag, a branch with no commit, and a repository that cannot travel", async () => {
+    const as = "git -c user.name=a -c user.email=a@b";
+    const stage = await repositoryScene(
+      {
+        tag: [shell(`echo 1 > a; ${as} commit -qam x; ${as} tag -a v1 -m v1; ${as} commit -q --amend -m y`)],
+        orphan: [shell("echo 1 > b; git stash -q"), shell("git checkout -q --orphan fresh")],
+        large: [shell("git init -q big; head -c 110M /dev/urandom > big/f; echo 1 > c")],
+      },
+      { a: "0\n", b: "0\n", c: "0\n" },
+    );
+    await workerOf(stage, server().url, BASH);
+    const job = stage.mapParts({ queue: server().url });
+    const warnings = (await collect(job)).events.flatMap((event) => (event.type === "warning" ? [event.message] : []));
+    const [tag, orphan, large] = (await job.result).agents.slice(1);
+    expect([tag?.files_changed, large?.files_changed]).toEqual([["a"], ["c"]]);
+    expect(git(orphan?.isolation?.unmerged?.path as string, "branch", "--list", "stash-*")).toContain("stash-");
+    expect(warnings).toEqual([expect.stringMatching(/stay on the worker.*100 MiB/)]);
   });
 
   it("gives a child its new repository on its next worker", async () => {

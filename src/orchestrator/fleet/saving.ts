@@ -30,6 +30,10 @@ export class Saving {
 
   /** Gives what the worker's folder should then hold. */
   async save(changes: Changes, warn: (message: string) => void): Promise<string> {
+    if (changes.leftBehind)
+      warn(
+        `Its new repositories, stashes and side branches stay on the worker, and end with it: ${changes.leftBehind}`,
+      );
     if (this.#isCopy) await this.#saveSideWork(changes);
     const { tree, skipped } = await this.#original.save(changes.base, changes.tree, changes.pull);
     if (skipped.length > 0) warn(await this.#keepSkipped(changes, skipped));

@@ -203,6 +203,8 @@ export const RUN_API = {
       side: z
         .object({ commits: z.array(z.object({ name: text.regex(/^\w+$/), id: objectId })), pack: text })
         .optional(),
+      /** Why those two will come no more. */
+      leftBehind: text.optional(),
       around: z.object({ ticket, before: lines, after: lines }).optional(),
       /** The answer must hold all that has changed at the run's end. */
       pull: z.boolean(),
