@@ -1,6 +1,8 @@
 import { expect, test } from "vitest";
 import type { Agent } from "../../src/loop/agent.js";
-import { inputHere } from "../../src/loop/moved.js";
+import { carryOverReads, inputHere } from "../../src/loop/moved.js";
+import { AgentState } from "../../src/transcript/agent-state.js";
+import { toolResult } from "../../src/transcript/content.js";
 
 const OLD = "/w/workers/1/projects/p/copies/1";
 
@@ -26,4 +28,15 @@ test("a command follows its agent only to a folder that the shell reads as one w
   const input = { command: `rm -r ${OLD}/build` };
   expect(inputHere(agentIn("/new/1", { folder: OLD }), "Bash", input)).toEqual({ command: "rm -r /new/1/build" });
   expect(inputHere(agentIn("/a b/1", { folder: OLD }), "Bash", input)).toEqual(input);
+});
+
+test("of the reads of one file in several folders, the last counts", () => {
+  const state = new AgentState();
+  for (const [n, folder] of [OLD, "/w/workers/2/projects/p/copies/1", OLD].entries()) {
+    const seen = { path: `${folder}/a`, version: `version ${n}` };
+    const content = [toolResult("id", "")] as [ReturnType<typeof toolResult>];
+    state.apply({ type: "tool_result", n, at: 0, index: 0, name: "Read", durationMs: 0, seen, content });
+  }
+  carryOverReads({ ...agentIn("/new/1", {}), transcript: { state } } as Agent);
+  expect(state.seen.get("/new/1/a")).toBe("version 2");
 });
