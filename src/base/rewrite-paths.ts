@@ -1,13 +1,11 @@
+import { escapePattern } from "./text.js";
+
 /** Gives a value in which every path under one of some folders is under its counterpart. */
 export type Rewrite = <Value>(value: Value) => Value;
 
-function escapeForRegExp(text: string): string {
-  return text.replace(/[^\w/]/g, "\\$&");
-}
-
 export function rewriting(counterparts: ReadonlyMap<string, string>): Rewrite {
   const longestFirst = [...counterparts.keys()].sort((a, b) => b.length - a.length);
-  const pattern = new RegExp(`(?<![\\w.-])(?:${longestFirst.map(escapeForRegExp).join("|")})(?![\\w-]|\\.\\w)`, "g");
+  const pattern = new RegExp(`(?<![\\w.-])(?:${longestFirst.map(escapePattern).join("|")})(?![\\w-]|\\.\\w)`, "g");
   const rewrite = (value: unknown): unknown => {
     if (typeof value === "string") return value.replace(pattern, (folder) => counterparts.get(folder) as string);
     if (Array.isArray(value)) return value.map(rewrite);

@@ -39,6 +39,12 @@ export function plural(count: number, one: string, many = `${one}s`): string {
   return `${count} ${count === 1 ? one : many}`;
 }
 
+/** The first `most` names, and how many more there are. */
+export function firstNames(names: readonly string[], most: number): string {
+  const more = names.length - most;
+  return names.slice(0, most).join(", ") + (more > 0 ? ` and ${more} more` : "");
+}
+
 /** Dollars, with enough digits to tell small sums apart. An unknown price is never shown as zero. */
 export function formatUsd(usd: number | null): string {
   if (usd === null) return "cost unknown";

@@ -2,12 +2,12 @@
 import { existsSync } from "node:fs";
 import { type Rewrite, rewriting } from "../base/rewrite-paths.js";
 import { isInside } from "../policy/paths.js";
+import { shellWord } from "../policy/verdict.js";
 import { runPaths } from "../transcript/run-paths.js";
 import type { Agent } from "./agent.js";
 
 const WORKERS_FOLDER = /^.*\/workers\/\d+\/(projects\/\w+\/copies\/\d+|seats\/\w+\/workspace)(?=\/|$)/;
 const WORKERS_OUTPUT = /^\/.*\/workers\/\d+\/seats\/\w+\/outputs\/(?:\w+\/)?([\w.+-]+)$/;
-const PLAIN_WORD = /^[\w./+@-]+$/;
 
 type Move = [from: string, to: string];
 
@@ -53,9 +53,9 @@ function rewritingFor(move: Move): Rewrite {
 function commandHere(agent: Agent, move: Move | undefined, command: string): string {
   const withOutputs = command.replace(/[^\s"'<=]+/g, (word) => {
     const here = outputHere(agent, word);
-    return PLAIN_WORD.test(here) ? here : word;
+    return shellWord(here) === here ? here : word;
   });
-  return move && PLAIN_WORD.test(move[1]) ? rewritingFor(move)(withOutputs) : withOutputs;
+  return move && shellWord(move[1]) === move[1] ? rewritingFor(move)(withOutputs) : withOutputs;
 }
 
 /** A call's input, with the paths that it means here. What it writes or searches for stays as it is. */
@@ -69,9 +69,9 @@ export function inputHere(agent: Agent, toolName: string, input: unknown): unkno
     const isPath = key === "file_path" || key === "path" || (key === "pattern" && toolName === "Glob");
     return isPath ? pathHere(agent, move, value) : value;
   };
-  const entries = Object.entries(input);
-  if (entries.every(([key, value]) => typeof value !== "string" || here(key, value) === value)) return input;
-  return Object.fromEntries(entries.map(([key, value]) => [key, typeof value === "string" ? here(key, value) : value]));
+  return Object.fromEntries(
+    Object.entries(input).map(([key, value]) => [key, typeof value === "string" ? here(key, value) : value]),
+  );
 }
 
 /** The same for one call in every folder that the agent may come to, so that an answer still fits it. */

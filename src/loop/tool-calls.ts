@@ -1,5 +1,5 @@
-import { setImmediate } from "node:timers/promises";
 import { TOO_DEEP } from "../base/nesting.js";
+import { ownTurn } from "../base/own-turn.js";
 import { oneLine } from "../base/text.js";
 import { isDenied } from "../policy/judge.js";
 import { BUILTIN_TOOLS } from "../tools/builtin.js";
@@ -93,7 +93,7 @@ async function runInOrder(agent: Agent, early: HeadStart, emit: Relayed): Promis
   };
   for (const call of openCalls(agent)) {
     // A reply may hold a thousand calls, and the thread has others to serve.
-    if (together.length % CALLS_AT_A_STRETCH === CALLS_AT_A_STRETCH - 1) await setImmediate();
+    if (together.length % CALLS_AT_A_STRETCH === CALLS_AT_A_STRETCH - 1) await ownTurn();
     const prepared = call.started === "once" ? INTERRUPTED : await prepare(agent, call.use);
     const concurrent = !("tool" in prepared) || prepared.concurrent;
     if (!concurrent) await drain();

@@ -1,4 +1,5 @@
 import { messageOf } from "../base/errors.js";
+import { takeFirst } from "../base/lists.js";
 import type { Host, Letter, Mailbox, Obstacle, Permit, PermitRequest, Question, Settlement } from "../loop/host.js";
 import type { Fault } from "../model/faults.js";
 import type { RateLimit } from "../model/provider.js";
@@ -142,8 +143,7 @@ export class AgentHost implements Host {
   }
 
   unlock(resource: Resource): void {
-    const index = this.#locks.findIndex((lock) => lock.resource === resource);
-    if (index !== -1) this.#locks.splice(index, 1)[0]?.release();
+    takeFirst(this.#locks, (lock) => lock.resource === resource)?.release();
   }
 
   startChildren(input: TaskInput, place: CallPlace): Promise<ToolOutput> {

@@ -1,4 +1,4 @@
-import { formatUsd, headBytes, oneLine, plural } from "../base/text.js";
+import { firstNames, formatUsd, headBytes, oneLine, plural } from "../base/text.js";
 import { fitOutput, saveOutput } from "../tools/fit-output.js";
 import { displayPath } from "../tools/files/paths.js";
 import type { AgentNode } from "../transcript/agent-node.js";
@@ -29,8 +29,7 @@ function teamOf(node: AgentNode, descend: (node: AgentNode) => boolean): AgentNo
 }
 
 function some(names: readonly string[]): string {
-  const more = names.length - NAMES_SHOWN;
-  return names.slice(0, NAMES_SHOWN).join(", ") + (more > 0 ? ` and ${more} more` : "");
+  return firstNames(names, NAMES_SHOWN);
 }
 
 /** The runtime's part of a report, as the opening of its tag. */

@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, join, resolve } from "node:path";
+import { firstNames } from "../base/text.js";
 import { messageOf, UsageError } from "../base/errors.js";
 import { AgentNode, Batch } from "../transcript/agent-node.js";
 import { type AgentRecord, agentRecordSchema } from "../transcript/agent-records.js";
@@ -52,8 +53,7 @@ export function headersOf(dirs: readonly string[], warn: Warn): { dir: string; h
 }
 
 function listSome(names: readonly string[]): string {
-  const more = names.length - CANDIDATES_SHOWN;
-  return names.slice(0, CANDIDATES_SHOWN).join(", ") + (more > 0 ? ` and ${more} more` : "");
+  return firstNames(names, CANDIDATES_SHOWN);
 }
 
 /** The folder of the run that `reference` names: an id, the start of one, or `last`. */

@@ -1,3 +1,4 @@
+import { firstNames } from "../base/text.js";
 import type { Policy, Rule } from "./access.js";
 import { isDenied, isGranted, rulesFor } from "./rules.js";
 
@@ -38,6 +39,5 @@ function textsOf(rules: readonly Rule[]): string[] {
 }
 
 function listOf(texts: readonly string[]): string {
-  const more = texts.length - MAX_RULES_NAMED;
-  return texts.slice(0, MAX_RULES_NAMED).join(", ") + (more > 0 ? ` and ${more} more` : "");
+  return firstNames(texts, MAX_RULES_NAMED);
 }

@@ -1,4 +1,5 @@
 import { messageOf } from "../base/errors.js";
+import { takeFirst } from "../base/lists.js";
 import type { LoopEvent } from "../loop/events.js";
 import { type Host, type Letter, Paused, type Permit, type PermitRequest, type Settlement } from "../loop/host.js";
 import type { Fault } from "../model/faults.js";
@@ -19,11 +20,6 @@ export interface Hosting {
 
 /** Events that tell of no record, and so need not wait for one to be sent. */
 const FLEETING: ReadonlySet<LoopEvent["type"]> = new Set(["delta", "request_start"]);
-
-function takeFirst<Item>(items: Item[], matches: (item: Item) => boolean): Item | undefined {
-  const index = items.findIndex(matches);
-  return index === -1 ? undefined : items.splice(index, 1)[0];
-}
 
 /** One agent of a run elsewhere, while it is on this worker: its `Host`, which is the run's, over the queue. */
 export class Visitor {

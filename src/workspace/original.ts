@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { firstNames } from "../base/text.js";
 import type { Warn } from "../transcript/jsonl.js";
 import { type BytePath, toText } from "./byte-paths.js";
 import { FileUpdate } from "./file-update.js";
@@ -13,8 +14,7 @@ const NAMES_SHOWN = 5;
 const lastShown = new WeakMap<Store, string>();
 
 export function namesOf(paths: readonly BytePath[]): string {
-  const more = paths.length - NAMES_SHOWN;
-  return paths.slice(0, NAMES_SHOWN).map(toText).join(", ") + (more > 0 ? ` and ${more} more` : "");
+  return firstNames(paths.map(toText), NAMES_SHOWN);
 }
 
 /** A folder on the run's machine that workers mirror. What is in it is what has been saved. No file of secrets leaves it. */

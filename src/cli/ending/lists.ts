@@ -1,3 +1,4 @@
+import { firstNames } from "../../base/text.js";
 import type { AgentResult, RunResult } from "../../index.js";
 
 export const GROUPS_SHOWN = 8;
@@ -14,8 +15,7 @@ export function groupsOf<Member, Key>(members: readonly Member[], keyOf: (member
 }
 
 export function someOf(names: readonly string[], most = NAMES_SHOWN): string {
-  const more = names.length - most;
-  return names.slice(0, most).join(", ") + (more > 0 ? ` and ${more} more` : "");
+  return firstNames(names, most);
 }
 
 /** For each agent's id: the child of the parent that it is or works for, and so on down to itself. */
