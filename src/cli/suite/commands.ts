@@ -57,7 +57,7 @@ export function addSuiteCommands(program: Command): void {
   const runCommand = addCommand(suite, "run <file>", {
     summary: "Run and score every case of a suite or dataset",
     details:
-      "The file is YAML or JSON with `cases`, or a CSV, JSON or JSONL dataset with `prompt` and `target`; docs/suite-files.md has the formats. Your settings files and BROOD_* option variables are not read, so that results repeat elsewhere.",
+      "The file is YAML or JSON with `cases`, or a CSV, JSON or JSONL dataset with `prompt` and `target`; docs/suite-files.md has the formats. Your settings files and BROOD_* option variables, but for those of the queue, are not read, so that results repeat elsewhere.",
     examples: [
       RUN_EXAMPLE,
       "brood suite run questions.csv --sample 50 --repeats 3 --model haiku",
