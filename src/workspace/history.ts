@@ -3,7 +3,7 @@ import type { Landing, Modes, WorkspaceState } from "../transcript/workspace-rec
 import { BranchDraft } from "./branch.js";
 import { type BytePath, toBytePath, toText } from "./byte-paths.js";
 import type { IsolationOptions } from "./options.js";
-import { withPrograms } from "./programs.js";
+import { TooMuchOutput, withPrograms } from "./programs.js";
 import { Repository } from "./repository.js";
 import { Workspace } from "./workspace.js";
 import { finishWrite, writeTarget } from "./writing.js";
@@ -60,7 +60,9 @@ export async function diffOf(
       "--no-color",
     ];
     const input = spans.map(({ from, to }) => `${from} ${to}\n`).join("");
-    const { bytes } = await repository.git(args, { input });
+    const { bytes } = await repository.git(args, { input }).catch((error: unknown) => {
+      throw error instanceof TooMuchOutput ? new UsageError(`The diff is too large to give: ${error.message}`) : error;
+    });
     // git repeats each line of its input. Latin-1 keeps every other byte as it is.
     return Buffer.from(bytes.toString("latin1").replace(/^[0-9a-f]{40,64} [0-9a-f]{40,64}\n/gm, ""), "latin1");
   });

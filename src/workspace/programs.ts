@@ -33,6 +33,8 @@ export interface RunOptions {
   accept?: readonly number[];
 }
 
+export class TooMuchOutput extends Error {}
+
 export interface Output {
   code: number;
   bytes: Buffer;
@@ -71,8 +73,8 @@ export class Programs {
       const env = { ...this.#env, ...options.env };
       const started = this.#scope.start(program, args, { cwd, env, input: input === undefined ? undefined : "pipe" });
       const { child } = started;
-      const giveUp = (why: string): void => {
-        reject(new Error(`${name} ${why} in ${cwd}.`));
+      const giveUp = (why: string, Kind: new (message: string) => Error = Error): void => {
+        reject(new Kind(`${name} ${why} in ${cwd}.`));
         void started.stop();
       };
       const timer = setTimeout(() => giveUp("did not finish"), TIMEOUT_MS).unref();
@@ -83,7 +85,7 @@ export class Programs {
         if (size > MAX_OUTPUT_BYTES) return;
         chunks.push(chunk);
         size += chunk.length;
-        if (size > MAX_OUTPUT_BYTES) giveUp("printed too much");
+        if (size > MAX_OUTPUT_BYTES) giveUp(`printed over ${MAX_OUTPUT_BYTES / 2 ** 20} MiB`, TooMuchOutput);
       });
       child.stderr?.on("data", (chunk: Buffer) => {
         errors = (errors + chunk.toString()).slice(-MAX_ERROR_LENGTH);
