@@ -154,6 +154,12 @@ describe.skipIf(noChromium)("in a browser", () => {
     await panel.locator(".compaction p a").first().click();
     await shows(panel.locator(".target"), "cleared by compaction");
     await shows(panel.locator(".target"), "a line of the long file");
+
+    // A browser tells of a scroll one frame later, when the panel may be gone.
+    const scroller = await panel.locator(".scrolls").elementHandle();
+    await page.keyboard.press("Escape");
+    await panel.waitFor({ state: "detached" });
+    await scroller?.evaluate((element) => element.dispatchEvent(new Event("scroll")));
   });
 
   test("a live run is steered: a question, the limits, a message and stops", async () => {

@@ -85,7 +85,10 @@ function Pager(): VNode {
 }
 
 /** Scrolls to what the route names, and keeps to the end of a growing transcript for a reader who is there. */
-function useScrolling(scroller: RefObject<HTMLElement | null>, transcript: OpenTranscript | undefined): () => void {
+function useScrolling(
+  scroller: RefObject<HTMLElement | null>,
+  transcript: OpenTranscript | undefined,
+): (event: Event) => void {
   const { turn, record, page } = useRun().route;
   const isAtEnd = useRef(false);
   useLayoutEffect(() => {
@@ -101,8 +104,9 @@ function useScrolling(scroller: RefObject<HTMLElement | null>, transcript: OpenT
   useLayoutEffect(() => {
     if (isAtEnd.current) scroller.current?.scrollTo(0, scroller.current.scrollHeight);
   }, [transcript?.page, record]);
-  return () => {
-    const { scrollHeight, scrollTop, clientHeight } = scroller.current as HTMLElement;
+  // The event comes a frame after the scroll, when the panel may have closed and emptied `scroller`.
+  return ({ currentTarget }) => {
+    const { scrollHeight, scrollTop, clientHeight } = currentTarget as HTMLElement;
     isAtEnd.current = scrollTop > 0 && scrollHeight - scrollTop - clientHeight < NEAR_END_PX;
   };
 }
