@@ -81,6 +81,11 @@ export class ChaosJob {
     return Object.fromEntries(Object.entries(files).map(([file, text]) => [file, text.split("\n").sort()]));
   }
 
+  /** Whether the request answers the step that leaves a process in the background. */
+  hasJustLeftProcess({ body, results }: ScriptedRequest): boolean {
+    return results[0]?.isError === false && JSON.stringify(body.messages.at(-2)).includes("sleep 300");
+  }
+
   /** Like a model, it knows only the conversation: its last reply says where it was. */
   reply(request: ScriptedRequest): { text: string; calls?: Call[] } {
     const name = nameOf(request);

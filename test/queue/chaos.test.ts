@@ -66,10 +66,8 @@ async function chaos(queue: QueueServer): Promise<void> {
   const late: string[] = [];
   /** A worker that wakes may still use the one permit that an agent was given before. */
   const mayAskLate = new Set<string>();
-  let backgroundProcesses = 0;
 
   const killWorker: Fault = async (worker) => {
-    backgroundProcesses += processesWith(cwd).filter((line) => line.startsWith("sleep 300")).length;
     worker.child.kill("SIGKILL");
     workers[workers.indexOf(worker)] = await newWorker();
   };
@@ -98,6 +96,10 @@ async function chaos(queue: QueueServer): Promise<void> {
     at: 0.1 + random(700) / 1000,
   })).sort((a, b) => a.at - b.at);
   let striking: Promise<unknown> | undefined;
+  let hasOrphanedProcess = false;
+  const strike = (fault: Fault, worker: Worker) => {
+    striking = fault(worker).finally(() => (striking = undefined));
+  };
 
   const asked = new Map<string, string[]>();
   const askedAgain: string[] = [];
@@ -116,13 +118,18 @@ async function chaos(queue: QueueServer): Promise<void> {
     if (!isExcused && earlier.some(isOnRecord)) askedAgain.push(turn);
     asked.set(turn, [...earlier, markOf(request)]);
 
-    if (job.progress >= (faults[0]?.at ?? Infinity)) {
+    if (!hasOrphanedProcess) {
+      // The first fault is not left to chance: it kills a worker whose child has a process in the background.
+      if (!striking && worker && job.hasJustLeftProcess(request))
+        strike(async () => {
+          await until(() => processesWith(worker.home).some((line) => line.startsWith("sleep 300")));
+          await killWorker(worker);
+          hasOrphanedProcess = true;
+        }, worker);
+      await striking;
+    } else if (job.progress >= (faults[0]?.at ?? Infinity)) {
       // Faults come one at a time, and the job must not outrun them.
-      if (!striking && worker)
-        striking = faults
-          .shift()
-          ?.strike(worker)
-          .finally(() => (striking = undefined));
+      if (!striking && worker) strike(faults.shift()?.strike as Fault, worker);
       else await striking;
     }
     if (frozen && worker === frozen) late.push(markOf(request));
@@ -184,7 +191,7 @@ async function chaos(queue: QueueServer): Promise<void> {
   await expect
     .poll(left, { timeout: 30_000, interval: 200 })
     .toEqual({ idleWorkers: 4, processes: [], jobs: 0, messages: 0, strangers: 0 });
-  expect(backgroundProcesses).toBeGreaterThan(0);
+  expect(hasOrphanedProcess).toBe(true);
   for (const { child } of workers) child.kill("SIGTERM");
   expect(await Promise.all(workers.map(({ done }) => done))).toEqual([0, 0, 0, 0]);
   await until(() => processesWith(cwd).length === 0);
