@@ -20,6 +20,11 @@ import type { TranscriptIndex } from "./transcript-index.js";
 const RUNS_KEPT = 8;
 const MOST_BODY_BYTES = 4 * 1024 * 1024;
 
+const limitBody = bodyLimit({
+  maxSize: MOST_BODY_BYTES,
+  onError: () => Response.json({ error: `The request is over ${MOST_BODY_BYTES / 2 ** 20} MiB.` }, { status: 413 }),
+});
+
 const count = z.coerce.number().int().min(0);
 const placeSchema = z.object({
   attempt: count.min(1).default(1),
@@ -116,7 +121,7 @@ export function api(store: StoreOptions): Hono {
       const { index, record = 0 } = await transcriptOf(context);
       return Response.json(found(index.output(record)));
     })
-    .post("/runs/:run/control", bodyLimit({ maxSize: MOST_BODY_BYTES }), async (context) => {
+    .post("/runs/:run/control", limitBody, async (context) => {
       const request = parseOptions(controlRequestSchema, await context.req.json().catch(() => ({})));
       return Response.json(await control(context.req.param("run"), request, store));
     });

@@ -73,7 +73,11 @@ export async function startViewer({ run, port, home, cwd }: ViewerOptions = {}):
   const store = { home: resolveHome(home), cwd };
   const route = run === undefined ? "/" : `/runs/${basename(findRun(run, store))}`;
   const token = tokenOf(store.home);
-  const listener = getRequestListener(application(token, store).fetch, { overrideGlobalObjects: false });
+  const { fetch } = application(token, store);
+  // The host program keeps its own Request class, which cannot copy the adapter's, as the limit on bodies does.
+  const listener = getRequestListener((request) => fetch(new Request(request.url, request)), {
+    overrideGlobalObjects: false,
+  });
   const server = createServer((request, response) => void listener(request, response));
   await listen(server, port === undefined ? DEFAULT_PORTS : [port]);
   return {

@@ -50,6 +50,16 @@ test("data needs the token, a loopback name and the page's own origin", async ()
   expect((await json(viewer, "nope")).error).toContain(`The newest are ${id}`);
 });
 
+test.each([{}, { "transfer-encoding": "chunked" }])("a request is read up to 4 MiB, with %o", async (headers) => {
+  const stage = await scene(() => "done");
+  const { session_id: id } = await stage.run().result;
+  const viewer = await view(stage);
+  const post = (bytes: number) =>
+    ask(viewer, `/api/runs/${id}/control`, headers, '{"type":"limits","limits":{}}'.padStart(bytes));
+  expect(JSON.parse((await post(4 * 2 ** 20)).text)).toMatchObject({ session_id: id, live: false });
+  expect(await post(4 * 2 ** 20 + 1)).toMatchObject({ status: 413, text: '{"error":"The request is over 4 MiB."}' });
+});
+
 test("the token is private and outlasts the viewer, and a busy port is passed over unless it was asked for", async () => {
   const stage = await scene(() => "done");
   const path = join(stage.home, "viewer-token");
