@@ -43,7 +43,7 @@ export type Permit =
   | { kind: "wrap_up"; limit: Limit }
   | { kind: "exhausted"; limit: Limit }
   /** No minute's allowance would ever hold the request. */
-  | { kind: "too_large"; tokensPerMinute: number }
+  | { kind: "too_large"; tokensPerMinute: number; setBy: "--max-tpm" | "the account" }
   /** Only for a renewal: the agent is not waiting, or the run has no money or rate to spare just now. */
   | { kind: "declined" };
 

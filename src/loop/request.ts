@@ -120,7 +120,7 @@ export async function askModel(agent: Agent, ask: Ask, emit: Emit): Promise<Answ
 
     const limited = result.fault === "rate_limit";
     if (limited && sizes.newInputTokens > (result.inputTokensPerMinute ?? Number.POSITIVE_INFINITY)) {
-      return { kind: "too_large", tokensPerMinute: result.inputTokensPerMinute as number };
+      return { kind: "too_large", tokensPerMinute: result.inputTokensPerMinute as number, setBy: "the account" };
     }
     if (!limited) faults.push(result);
     if (!WORTH_WAITING.has(result.fault) || (!limited && ask.giveUp(faults))) return { kind: "failed", fault: result };

@@ -88,17 +88,23 @@ export async function takeTurn(agent: Agent, early: EarlyCalls, emit: Emit): Pro
     if (answer.kind === "exhausted") return endingOf(agent, answer.limit, LIMIT_REACHED[answer.limit]);
     if (answer.kind !== "failed" && answer.kind !== "too_large") return undefined;
 
-    const fault = answer.kind === "failed" ? answer.fault : tooLargeForRate(agent, answer.tokensPerMinute);
+    const fault = answer.kind === "failed" ? answer.fault : tooLargeForRate(agent, answer);
     // Each refusal gets one remedy. The same refusal again ends the agent.
     if (mended.has(fault.fault) || !(await mend(agent, fault, emit))) {
-      return endingOf(agent, statusOf(fault), `${REQUEST_FAILED}${fault.message}`);
+      const error = `${REQUEST_FAILED}${fault.message}`;
+      const ending = endingOf(agent, statusOf(fault), error);
+      // What fills the window is beside the point when a rate is what refused.
+      return answer.kind === "too_large" ? { ...ending, error } : ending;
     }
     mended.add(fault.fault);
   }
 }
 
-function tooLargeForRate(agent: Agent, most: number): Fault {
+function tooLargeForRate(
+  agent: Agent,
+  { tokensPerMinute: most, setBy }: Extract<Answer, { kind: "too_large" }>,
+): Fault {
   const counted = agent.transcript.state.conversation.tokens;
-  const message = `it holds about ${counted} tokens, and the rate limit allows ${most} a minute.`;
+  const message = `it holds about ${counted} tokens, and ${setBy} allows ${most} a minute.`;
   return { fault: "too_long", message, maybeBilled: false, tokens: { counted, most }, inputTokensPerMinute: most };
 }

@@ -17,7 +17,10 @@ export const controlRequestSchema = z.discriminatedUnion("type", [
   z.object({
     type: z.literal("send"),
     agent: agentSchema,
-    text: z.string().regex(/\S/, "the message is empty").max(MOST_MESSAGE_CHARS),
+    text: z
+      .string()
+      .regex(/\S/, "the message is empty")
+      .max(MOST_MESSAGE_CHARS, `the message is over ${MOST_MESSAGE_CHARS / 1e6} million characters`),
   }),
   z.object({ type: z.literal("stop"), agent: agentSchema.optional() }),
   z.object({ type: z.literal("limits"), limits: z.unknown() }),

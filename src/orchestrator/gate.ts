@@ -150,7 +150,7 @@ export class Gate {
     const { model, newInputTokens } = request;
     if (this.#run.halt) return { holds: "all", ms: Infinity };
     const { maxTpm = Infinity } = plan.settings;
-    if (newInputTokens > maxTpm) return { kind: "too_large", tokensPerMinute: maxTpm };
+    if (newInputTokens > maxTpm) return { kind: "too_large", tokensPerMinute: maxTpm, setBy: "--max-tpm" };
     const info = this.#run.sessionOf(node).models.info(model);
     const funding = fund(state, this.#budgetsOf(node), { node, model: info, request }, this.#passages);
     if (funding.kind === "wait" && funding.on === "run") this.#tellOfWaiting();

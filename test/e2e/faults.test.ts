@@ -112,6 +112,13 @@ describe("rate limits", () => {
     ]);
   });
 
+  test("a first request that no minute could hold is not sent, and the limit is named", async () => {
+    const { run, server } = await scene(() => "fine");
+    const { status, errors } = await run({ maxTpm: 500 }).result;
+    expect([status, server.requests]).toEqual(["context_exhausted", []]);
+    expect(errors?.[0]).toMatch(/it holds about \d+ tokens, and --max-tpm allows 500 a minute\.$/);
+  });
+
   test("a wait longer than --wait-outage pauses the run, and the next in the same process", async () => {
     const { run, server, options } = await scene(() => ({
       error: { status: 429, headers: { "retry-after": "86400" } },
