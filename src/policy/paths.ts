@@ -1,5 +1,5 @@
 import { lstatSync, readlinkSync, realpathSync, type Stats } from "node:fs";
-import { basename, dirname, isAbsolute, join } from "node:path";
+import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { codeOf } from "../base/errors.js";
 
 const MAX_LINKS = 40;
@@ -17,6 +17,11 @@ export function realPath(path: string, linksFollowed = 0): string {
   const folder = realPath(dirname(path), linksFollowed);
   const entry = join(folder, basename(path));
   return entryAt(entry)?.isSymbolicLink() ? realPath(locate(folder, readlinkSync(entry)), linksFollowed + 1) : entry;
+}
+
+/** For a path that another machine chose along with the files on the way, where a link could lead anywhere. */
+export function refuseLinks(path: string, name: string): void {
+  if (realPath(path) !== resolve(path)) throw new Error(`${name} lies behind a link.`);
 }
 
 /** Like `resolve`, but keeps `..`, which the system applies after following links and not before. */

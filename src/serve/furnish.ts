@@ -1,9 +1,9 @@
 // Makes the folder that a seat works in.
 import { mkdir } from "node:fs/promises";
-import { dirname, join, resolve } from "node:path";
+import { dirname, join } from "node:path";
 import { runSetup } from "../checks/verify.js";
 import { messageOf } from "../base/errors.js";
-import { realPath } from "../policy/paths.js";
+import { refuseLinks } from "../policy/paths.js";
 import { denyAllBut, denyAllIn } from "../suite/run/secrecy.js";
 import type { FolderOffer } from "../worker/queue/messages.js";
 import { NO_SOURCE, type Source } from "../workspace/dependencies.js";
@@ -32,9 +32,8 @@ interface Order {
   signal: AbortSignal;
 }
 
-/** A job chooses both the files and the way to this folder, so a link among them could lead anywhere. */
 async function makeWorkingFolder(path: string): Promise<void> {
-  if (realPath(path) !== resolve(path)) throw new Error("the working folder lies behind a link.");
+  refuseLinks(path, "the working folder");
   await mkdir(path, { recursive: true });
 }
 

@@ -1,16 +1,16 @@
 import { createHash } from "node:crypto";
 import { mkdir, readdir, readFile, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { outermost, splitAtNul } from "../workspace/byte-paths.js";
+import { outermost, splitAtNul, toText } from "../workspace/byte-paths.js";
 import type { Source } from "../workspace/dependencies.js";
 import type { FileTools } from "../workspace/file-tools.js";
 import { Folder } from "../workspace/folder.js";
 import { Lock } from "../workspace/lock.js";
-import type { Store } from "../workspace/store.js";
+import type { Store, TreeFile } from "../workspace/store.js";
 
 /** The files that say what a project depends on. While they stay the same, what was installed still serves. */
 const MANIFEST = new RegExp(
-  `[\\t/](${[
+  `(^|/)(${[
     "package(-lock)?\\.json|npm-shrinkwrap\\.json|pnpm-(lock|workspace)\\.yaml|bun\\.lockb|deno\\.jsonc?",
     "[^/]*\\.lock|[^/]*requirements[^/]*\\.(txt|in)|pyproject\\.toml|setup\\.(py|cfg)|Pipfile|environment\\.ya?ml",
     "Cargo\\.toml|go\\.(mod|sum)|Gemfile|composer\\.json|mix\\.exs|pubspec\\.yaml|Package\\.(swift|resolved)",
@@ -37,7 +37,7 @@ export class Installations {
   /** In the order of last use. */
   readonly #byKey = new Map<string, { source: Promise<Source>; users: number }>();
   readonly #removing = new Lock();
-  #last: { tree: string; files: Promise<string[]> } | undefined;
+  #last: { tree: string; files: Promise<TreeFile[]> } | undefined;
 
   private constructor(store: Store, tools: FileTools, dir: string) {
     this.#store = store;
@@ -82,12 +82,12 @@ export class Installations {
   }
 
   async #keyOf(tree: string, prefix: string, command: string): Promise<string> {
-    if (this.#last?.tree !== tree) this.#last = { tree, files: this.#list(tree) };
+    if (this.#last?.tree !== tree) this.#last = { tree, files: this.#store.filesOf(tree) };
     // A script that the command names counts too.
     const named = new Set(command.split(/[\s;&|'"]+/).map((word) => join(prefix, word)));
-    const isInput = (entry: string): boolean => MANIFEST.test(entry) || named.has(entry.slice(entry.indexOf("\t") + 1));
+    const isInput = ({ path }: TreeFile): boolean => MANIFEST.test(path) || named.has(toText(path));
     const inputs = [command, prefix, ...(await this.#last.files).filter(isInput)];
-    return createHash("sha256").update(inputs.join("\0")).digest("hex").slice(0, 16);
+    return createHash("sha256").update(JSON.stringify(inputs)).digest("hex").slice(0, 16);
   }
 
   #begin(key: string, tree: string, installer: Installer): Promise<Source> {
@@ -105,10 +105,6 @@ export class Installations {
     // The lists go first, so that a half-removed folder is not taken for a whole one.
     const paths = [...keys.map((key) => `${key}/ignored`), ...keys];
     await this.#removing.run(() => this.#tools.remove(this.#dir, paths));
-  }
-
-  async #list(tree: string): Promise<string[]> {
-    return splitAtNul((await this.#store.git(["ls-tree", "-r", "-z", tree])).raw);
   }
 
   async #install(key: string, tree: string, installer: Installer): Promise<Source> {

@@ -1,7 +1,7 @@
 // What a copy holds beyond its tree: repositories made inside it, and commits that its files do not show.
 import { mkdir, readdir, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { entryAt, realPath } from "../policy/paths.js";
+import { entryAt, realPath, refuseLinks } from "../policy/paths.js";
 import { type BytePath, toText } from "./byte-paths.js";
 import { Folder } from "./folder.js";
 import type { Output, RunOptions } from "./programs.js";
@@ -57,10 +57,9 @@ export async function restoreRepository(store: Store, root: string, history: str
   await store.repository.programs.git(["init", "--quiet", "--template="], { cwd: root });
 }
 
-/** The other end chooses both the files and this path, so a link among them could lead anywhere. */
 function placeOf(root: string, { path }: Nested): string {
   const place = join(realPath(root), path);
-  if (realPath(place) !== place) throw new Error(`${path} lies behind a link.`);
+  refuseLinks(place, path);
   return place;
 }
 

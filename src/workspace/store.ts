@@ -15,6 +15,10 @@ export interface Entry {
   id: string;
 }
 
+export interface TreeFile extends Entry {
+  path: BytePath;
+}
+
 export interface Change {
   path: BytePath;
   before: Entry | undefined;
@@ -139,6 +143,14 @@ export class Store {
   async revert(before: string, after: Snapshot, current: string): Promise<Merge> {
     if (current === after.tree) return { tree: before, conflicts: [] };
     return this.merge(after, current, this.commit(before, [after.commit], "Revert"));
+  }
+
+  async filesOf(tree: string): Promise<TreeFile[]> {
+    return splitAtNul((await this.git(["ls-tree", "-r", "-z", tree])).raw).map((line) => {
+      const tab = line.indexOf("\t");
+      const [mode = "", , id = ""] = line.slice(0, tab).split(" ");
+      return { path: line.slice(tab + 1), mode, id };
+    });
   }
 
   async changes(from: string, to: string): Promise<Change[]> {

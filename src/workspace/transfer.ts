@@ -1,5 +1,4 @@
 // Moves trees between two stores that share no disk.
-import { type BytePath, splitAtNul } from "./byte-paths.js";
 import type { Store } from "./store.js";
 
 const MIB = 2 ** 20;
@@ -84,10 +83,9 @@ export async function unpack(store: Store, pack: Buffer, whole = false): Promise
 
 /** Of a tree that holds a `.git` folder, only the history. Its configuration may have a password, or run anything. */
 export async function historyIn(store: Store, tree: string): Promise<string> {
-  const others = splitAtNul((await store.git(["ls-tree", "-r", "-z", tree])).raw).flatMap((entry) => {
-    const name = entry.slice(entry.indexOf("\t") + 1) as BytePath;
+  const others = (await store.filesOf(tree))
     // Git would write through a link.
-    return entry.startsWith("100") && HISTORY.test(name) ? [] : [[name, undefined] as const];
-  });
+    .filter(({ mode, path }) => !mode.startsWith("100") || !HISTORY.test(path))
+    .map(({ path }) => [path, undefined] as const);
   return others.length === 0 ? tree : store.withEntries(tree, others);
 }

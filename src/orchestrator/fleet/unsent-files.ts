@@ -1,7 +1,7 @@
 import { stat } from "node:fs/promises";
 import { relative, resolve } from "node:path";
 import { isInside, realPath } from "../../policy/paths.js";
-import { type BytePath, splitAtNul, toBytePath } from "../../workspace/byte-paths.js";
+import { type BytePath, toBytePath } from "../../workspace/byte-paths.js";
 import type { Original } from "../../workspace/original.js";
 import { staysOutOfCopies } from "../../workspace/relocate.js";
 
@@ -17,8 +17,7 @@ export async function unsentFiles(
   if (files.length === 0) return [];
   const original = await open();
   const { root } = original.folder;
-  const listed = await original.store.git(["ls-tree", "-r", "-z", "--name-only", await original.offer()]);
-  const sent = new Set(splitAtNul(listed.raw));
+  const sent = new Set((await original.store.filesOf(await original.offer())).map(({ path }) => path));
   return files
     .filter((path) => isInside(root, path))
     .map((path) => toBytePath(relative(root, path)))
