@@ -18,13 +18,16 @@ export function sendSignal(id: number, signal: NodeJS.Signals | 0): boolean {
  * `groups` is asked afresh each round, since the id of a group that has emptied may be given to a stranger.
  */
 export async function endProcesses(groups: () => readonly number[], marker: string): Promise<void> {
-  const startedAt = performance.now();
+  let startedAt: number | undefined;
   const warned = new Set<number>();
   // A process that is forking or replacing its program can slip past one look.
   for (let emptyLooks = 0; ; ) {
     const processes = await nextLook();
     const survivors = findSurvivors(processes, groups(), marker);
-    const elapsed = performance.now() - startedAt;
+    // From the first look, so that a busy thread does not use up the grace before anything was warned.
+    const now = performance.now();
+    startedAt ??= now;
+    const elapsed = now - startedAt;
     emptyLooks = survivors.length === 0 ? emptyLooks + 1 : 0;
     for (const id of survivors) {
       if (elapsed >= GRACE_MS) sendSignal(id, "SIGKILL");

@@ -2,14 +2,18 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import type { Socket } from "node:net";
 
-/** Each line of input lists the live groups. Input ends when this thread does, however that happens. */
+/**
+ * Each line of input lists the live groups. Input ends when this thread does, however that happens. That can be before
+ * the newest group is listed, so a marked process takes with it any group that it leads.
+ */
 const SCRIPT = `
 while read -r line; do groups=$line; done
 for group in $groups; do kill -s KILL -- "-$group"; done
 for round in 1 2 3 4 5 6 7 8; do
   for file in $(grep -lsF -e "$1=" /proc/[0-9]*/environ); do
     pid=\${file#/proc/}
-    kill -s KILL "\${pid%/environ}"
+    pid=\${pid%/environ}
+    kill -s KILL -- "-$pid" "$pid"
   done
 done`;
 

@@ -32,11 +32,12 @@ function start(scope: ProcessScope, command: string, cwd: string) {
 }
 
 /** A program that starts the hiders in a scope, and never closes it. */
-function buildHolder(folder: string, afterwards = "") {
+function buildHolder(folder: string, { first = "", afterwards = "" } = {}) {
   const outfile = join(folder, "holder.mjs");
   const contents = `
     import { ProcessScope } from "./scope.js";
     import { startShell } from "./shell.js";
+    ${first}
     const scope = new ProcessScope();
     const options = { cwd: ${JSON.stringify(folder)}, env: { PATH: process.env.PATH }, onOutput() {} };
     await (await startShell(scope, ${JSON.stringify(START_HIDERS)}, options)).exited;
@@ -56,12 +57,16 @@ describe("closing a scope", () => {
     expect(pids.filter(isAlive)).toEqual([]);
   });
 
-  it("lets a process clean up first", async () => {
+  it("lets a process clean up first, even if this thread is held up for longer than the grace", async () => {
     const [scope, folder] = [openScope(), tempFolder()];
     await start(scope, "trap ': > cleaned; exit' TERM; sleep 120 & echo $$ > pid; wait", folder);
     await pidIn(folder, "pid");
-    await scope.close();
-    expect(existsSync(join(folder, "cleaned"))).toBe(true);
+    const closing = scope.close();
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1100);
+    // The clock then stands still, so the grace lasts however long the process waits for its turn.
+    const clock = vi.spyOn(performance, "now").mockReturnValue(performance.now());
+    await vi.waitUntil(() => existsSync(join(folder, "cleaned")), PATIENTLY).finally(() => clock.mockRestore());
+    await closing;
   });
 
   it("leaves the processes of other scopes alone", async () => {
@@ -80,21 +85,28 @@ describe("closing a scope", () => {
   });
 
   it("lets the program end by itself", async () => {
-    const holder = spawn(process.execPath, [buildHolder(tempFolder(), "await scope.close();")], { stdio: "ignore" });
+    const holder = spawn(process.execPath, [buildHolder(tempFolder(), { afterwards: "await scope.close();" })], {
+      stdio: "ignore",
+    });
     onTestFinished(() => void holder.kill("SIGKILL"));
     expect(await once(holder, "exit")).toEqual([0, null]);
   });
 });
 
 describe("a scope that is never closed", () => {
-  it("leaves nothing when its process gets SIGKILL", async () => {
-    const folder = tempFolder();
-    const holder = spawn(process.execPath, [buildHolder(folder)], { stdio: "ignore" });
-    onTestFinished(() => void holder.kill("SIGKILL"));
-    const pids = await hiderPids(folder);
-    holder.kill("SIGKILL");
-    await vi.waitFor(() => expect(pids.filter(isAlive)).toEqual([]), PATIENTLY);
-  });
+  const untold = 'import { watcher } from "./watcher.js"; watcher.watch = () => {};';
+
+  it.each([["at work", ""], ...(onLinux ? [["before it has told the watcher of a group", untold]] : [])])(
+    "leaves nothing when its process gets SIGKILL %s",
+    async (_when, first) => {
+      const folder = tempFolder();
+      const holder = spawn(process.execPath, [buildHolder(folder, { first })], { stdio: "ignore" });
+      onTestFinished(() => void holder.kill("SIGKILL"));
+      const pids = await hiderPids(folder);
+      holder.kill("SIGKILL");
+      await vi.waitFor(() => expect(pids.filter(isAlive)).toEqual([]), PATIENTLY);
+    },
+  );
 
   it("leaves nothing when its thread is terminated", async () => {
     const folder = tempFolder();
