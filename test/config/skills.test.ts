@@ -46,8 +46,10 @@ test("arguments stay text, in commands and outside them", async () => {
 });
 
 test("a command that fails or hangs is reported in its place", async () => {
-  const { call } = await withSkills({ ".claude/commands/a.md": "!`echo no; exit 3`\n!`sleep 60`\nGo on." }, 1500);
-  expect((await call("a")).text).toContain("no\n[Exit code 3]\n[Timed out after 1500 ms]\nGo on.");
+  const failing = await withSkills({ ".claude/commands/a.md": "!`echo no; exit 3`\n!`echo next`\nGo on." });
+  expect((await failing.call("a")).text).toContain("no\n[Exit code 3]\nnext\nGo on.");
+  const hanging = await withSkills({ ".claude/commands/a.md": "Start.\n!`sleep 60`\nGo on." }, 50);
+  expect((await hanging.call("a")).text).toContain("Start.\n[Timed out after 50 ms]\nGo on.");
 });
 
 test("the listing is capped however many skills there are", async () => {

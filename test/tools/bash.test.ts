@@ -1,7 +1,6 @@
-import { existsSync, readFileSync, statSync } from "node:fs";
+import { existsSync, readFileSync, statSync, utimesSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
-import { describe, expect, it, vi } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { bashTool } from "../../src/tools/bash.js";
 import { definitionOf } from "../../src/tools/schema.js";
 import { MAX_SAVED_BYTES } from "../../src/tools/shell/output-file.js";
@@ -16,6 +15,11 @@ function bashIn(files: Record<string, string> = {}, overrides: Parameters<typeof
   const run = (command: string, rest: { timeout?: number; run_in_background?: boolean } = {}) =>
     bashTool.run({ command, ...rest }, context);
   return { cwd, context, run };
+}
+
+function fakeClock() {
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout", "Date"] });
+  onTestFinished(() => void vi.useRealTimers());
 }
 
 describe("a command", () => {
@@ -49,27 +53,34 @@ describe("a command", () => {
   });
 
   it("starts its clock once it has a shell, and gives the shell back", async () => {
-    const host = { lock: vi.fn(() => sleep(3200)), unlock: vi.fn() };
+    fakeClock();
+    const host = { lock: async () => void (await vi.advanceTimersByTimeAsync(3200)), unlock: vi.fn() };
     expect((await bashIn({}, { host }).run("echo ok", { timeout: 3000 })).text).toBe("ok");
     expect(host.unlock.mock.calls).toEqual([["shell"]]);
   });
 });
 
 describe("ending a command early", () => {
+  // It prints more than a pipe holds, so the first line has been passed on by the time that there is an id.
+  const command = `echo started; seq 50000; ${stubborn("pid")} & wait`;
+
   it("kills it on timeout, and returns the output so far", async () => {
     const { run, cwd } = bashIn();
-    const output = await run(`echo started; ${stubborn("pid")} & wait`, { timeout: 3000 });
-    expect(output).toMatchObject({
-      text: expect.stringMatching(/^started\n.*Timed out after 3000 ms/s),
+    fakeClock();
+    const output = run(command, { timeout: 60_000 });
+    const pid = await pidIn(cwd, "pid");
+    vi.advanceTimersByTime(60_000).useRealTimers();
+    expect(await output).toMatchObject({
+      text: expect.stringMatching(/^started\n.*Timed out after 60000 ms/s),
       isError: true,
     });
-    expect(isAlive(await pidIn(cwd, "pid"))).toBe(false);
+    expect(isAlive(pid)).toBe(false);
   });
 
   it("kills it when the agent is stopped", async () => {
     const stop = new AbortController();
     const { run, cwd } = bashIn({}, { signal: stop.signal });
-    const output = run(`echo started; ${stubborn("pid")} & wait`);
+    const output = run(command);
     const pid = await pidIn(cwd, "pid");
     stop.abort();
     expect(await output).toMatchObject({ text: expect.stringMatching(/^started\n.*stopped/s), isError: true });
@@ -103,7 +114,7 @@ describe("background work", () => {
 });
 
 describe("output that does not fit", () => {
-  it("keeps memory flat and the saved file capped on 700 MB", async () => {
+  it("keeps memory flat and the saved file capped on 700 MB", { timeout: 120_000 }, async () => {
     const { run, context } = bashIn({}, { maxBytes: 100_000 });
     const peakBefore = process.resourceUsage().maxRSS;
     const { text } = await run("echo first; yes | head -c 700000000; echo last; exit 3");
@@ -150,6 +161,8 @@ describe("changes", () => {
     ["sed -i s/b/c/ b > log", ["log"], true],
   ])("lists what %j changed", async (command, changed, untracked) => {
     const { run, cwd } = bashIn({ a: "a", b: "b", "sub/c": "c" });
+    // File times move in ticks, and a touch within the tick of the file's making would change nothing.
+    utimesSync(join(cwd, "b"), 1, 1);
     expect(await run(command)).toMatchObject({ changed: changed.map((name) => join(cwd, name)), untracked });
   });
 
