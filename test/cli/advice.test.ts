@@ -1,6 +1,7 @@
 import { readdirSync } from "node:fs";
 import type { Script } from "brood/testing";
 import { expect, test } from "vitest";
+import { freePort } from "../support/queue-servers.js";
 import { commitAll } from "../support/repository.js";
 import { scene, until } from "../support/scene.js";
 import { suggested } from "./reading.js";
@@ -84,9 +85,8 @@ test("an account with no credit pauses the run with no talk of a retry", async (
 });
 
 test("a refused connection says how long the run will wait, and which flag sets that", async () => {
-  const { start, server } = await scene(() => "unused");
-  await server.close();
-  const { output } = start(["run", "lead"]);
+  const { start } = await scene(() => "unused");
+  const { output } = start(["run", "lead"], { env: { ANTHROPIC_BASE_URL: `http://127.0.0.1:${await freePort()}` } });
   await until(() => output.stderr.includes("30m00s (--wait-outage)"));
 });
 

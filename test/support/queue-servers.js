@@ -1,5 +1,6 @@
 // Real queue servers on loopback, for tests and benchmarks. Each is a child process with a folder of its own.
 import { execFileSync, spawn } from "node:child_process";
+import { randomInt } from "node:crypto";
 import { once } from "node:events";
 import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
@@ -9,6 +10,9 @@ import { delimiter, dirname, join } from "node:path";
 const DEBIAN_POSTGRES = "/usr/lib/postgresql";
 /** PostgreSQL refuses to run as root. */
 const NOBODY = 65_534;
+/** Below the ports that the system hands out, so that no other socket is given one while it lies unused. */
+const PORTS = { first: 20_000, count: 12_000 };
+let portsTried = randomInt(PORTS.count);
 
 function find(program, more = []) {
   return [...(process.env.PATH ?? "").split(delimiter), ...more].map((dir) => join(dir, program)).find(existsSync);
@@ -27,9 +31,14 @@ const PROGRAMS = {
 export const isInstalled = (kind) => PROGRAMS[kind] !== undefined;
 
 export async function freePort() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address();
+  const port = PORTS.first + (portsTried++ % PORTS.count);
+  const server = createServer().listen(port, "127.0.0.1");
+  try {
+    await once(server, "listening");
+  } catch (error) {
+    if (error.code === "EADDRINUSE") return freePort();
+    throw error;
+  }
   await new Promise((resolve) => server.close(resolve));
   return port;
 }
