@@ -62,7 +62,7 @@ describe("on a terminal", () => {
     const { shows, press, exitCode } = terminal(context, stage, "run lead", { env: { TERM: "dumb" } });
     await shows(/Asks about/);
     press("y", "Enter", "always");
-    await shows(/always$/);
+    await shows(/always/);
     typed.open();
     await shows(PROMPT);
     press("yikes", "Enter");

@@ -1,7 +1,9 @@
 import { execFileSync, spawnSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { expect, onTestFinished, type TestContext } from "vitest";
-import { CLI, type scene } from "../support/scene.js";
+import { sendSignal } from "../../src/process/kill.js";
+import { isGroupAlive } from "../support/processes.js";
+import { CLI, type scene, until } from "../support/scene.js";
 
 const hasTmux = spawnSync("tmux", ["-V"]).status === 0;
 
@@ -25,8 +27,13 @@ export function terminal(
   const variables = Object.entries(more ?? {}).map(([name, value]) => `${name}=${value} `);
   // The shell outlives a Ctrl-C and the command, so that the screen can still be read.
   const line = `trap : INT; ${variables.join("")}"$NODE" "$CLI" ${args}; echo "exit code $?."; exec cat >/dev/null`;
-  tmux("new-session", "-d", "-x", "100", "-y", String(rows), line);
-  onTestFinished(() => void tmux("kill-server"));
+  const group = Number(tmux("new-session", "-d", "-P", "-F", "#{pane_pid}", "-x", "100", "-y", String(rows), line));
+  onTestFinished(async () => {
+    tmux("kill-server");
+    // After a mere hang-up the command would go on writing its run, while the folders are removed.
+    sendSignal(-group, "SIGKILL");
+    await until(() => !isGroupAlive(group));
+  });
 
   const screen = (...flags: string[]) =>
     tmux("capture-pane", "-p", "-J", "-S", "-", ...flags)

@@ -5,3 +5,8 @@ export function isAlive(pid: number) {
   const state = spawnSync("ps", ["-o", "stat=", "-p", String(pid)], { encoding: "utf8" }).stdout.trim();
   return state !== "" && !state.startsWith("Z");
 }
+
+export function isGroupAlive(group: number) {
+  const { stdout } = spawnSync("ps", ["-A", "-o", "pgid=", "-o", "stat="], { encoding: "utf8" });
+  return new RegExp(`^ *${group} +[^Z ]`, "m").test(stdout);
+}

@@ -1,4 +1,5 @@
 import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { map, type RunEvent, type RunResult, run } from "brood";
@@ -32,7 +33,10 @@ export async function scene(script: ScriptedServerOptions["script"], { files, ..
   function start(args: string[], { env, input = "" }: CommandOptions = {}) {
     const variables = { PATH: process.env.PATH, HOME: home, BROOD_HOME: home, ...server.env, ...env };
     const child = spawn(process.execPath, [CLI, ...args], { cwd, env: variables });
-    onTestFinished(() => void child.kill("SIGKILL"));
+    // Its folders are removed next, which fails if it still writes to them.
+    onTestFinished(async () => {
+      if (child.kill("SIGKILL")) await once(child, "exit");
+    });
     child.stdin.on("error", () => undefined).end(input);
     const output = { stdout: "", stderr: "" };
     child.stdout.setEncoding("utf8").on("data", (text: string) => (output.stdout += text));

@@ -32,7 +32,7 @@ test("commands are answered here, an unknown one is not sent, and a path is", as
     /\/send N TEXT[^]*no command \/nonsense[^]*not at work[^]*"speed" is no limit[^]*error: .*concurrency/,
   );
   pane.enter("/limits concurrency 3");
-  await pane.shows(/concurrency +3/);
+  await pane.shows(/^ {2}concurrency +3$/m);
   pane.enter("/etc/hosts is odd");
   await pane.rests(/3 children at once[^]*Seen: \/etc\/hosts is odd/);
   expect(set.server.requests).toHaveLength(1);

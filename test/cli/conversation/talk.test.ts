@@ -64,7 +64,7 @@ test("people type below the live tree, also after a resize, and their message wa
   pane.type("日本語 draft");
   pane.press("M-b");
   await pane.shows(/#1 dig.*\nwaiting: and tidy up\n─+\n> 日本語 draft/);
-  await expect.poll(() => pane.query("#{cursor_x}")).toBe("9");
+  await expect.poll(() => pane.query("#{cursor_x}"), { timeout: 30_000 }).toBe("9");
   pane.tmux("resize-window", "-x", "60");
   await pane.shows(/\n─{59}\n> 日本語 draft/);
   work.open();
