@@ -54,7 +54,7 @@ describe("a command", () => {
 
   it("starts its clock once it has a shell, and gives the shell back", async () => {
     fakeClock();
-    const host = { lock: async () => void (await vi.advanceTimersByTimeAsync(3200)), unlock: vi.fn() };
+    const host = { lock: () => vi.advanceTimersByTimeAsync(3200).then(() => undefined), unlock: vi.fn() };
     expect((await bashIn({}, { host }).run("echo ok", { timeout: 3000 })).text).toBe("ok");
     expect(host.unlock.mock.calls).toEqual([["shell"]]);
   });
