@@ -24,8 +24,11 @@ export type Scope =
   | { kind: "command"; pieces: string[] }
   /** A whole shell line, letter for letter. */
   | { kind: "line"; line: string }
-  /** A gitignore pattern under `base`, which is absolute or relative to the working folder. */
-  | { kind: "path"; base: string; pattern: string; ignoresCase: boolean }
+  /**
+   * A gitignore pattern under `base`, which is absolute or relative to the working folder. It passes over the folder
+   * `except`, what is in it, and the folders on the way to it.
+   */
+  | { kind: "path"; base: string; pattern: string; ignoresCase: boolean; except?: string }
   /** An empty `port` stands for any. */
   | { kind: "domain"; host: string; port: string }
   | { kind: "agent"; type: string }

@@ -62,6 +62,7 @@ export function matchesPath({ scope }: Rule, path: string, policy: Policy): bool
   const base = isAbsolute(scope.base) ? scope.base : resolve(inMainCheckout(policy.cwd, policy), scope.base);
   const target = inMainCheckout(path.endsWith("/") ? path + ANY_NAME : path, policy);
   if (target === base || !isInside(base, target)) return false;
+  if (scope.except && (isInside(scope.except, target) || isInside(resolve(path), scope.except))) return false;
   let matcher = matchers.get(scope);
   if (!matcher) {
     matcher = ignore({ ignorecase: scope.ignoresCase, allowRelativePaths: true }).add({ pattern: scope.pattern });

@@ -92,7 +92,7 @@ async function furnishWorkspace({ machine, peer, offer, dir, signal }: Order, pr
   const root = join(dir, "workspace");
   const seats = dirname(dir);
   const projects = dirname(store.repository.root);
-  const secrecy = { deny: [...denyAllBut(seats, dir), denyAllIn(projects)], hiddenPaths: [seats, projects] };
+  const secrecy = { deny: [denyAllBut(seats, dir), denyAllIn(projects)], hiddenPaths: [seats, projects] };
   const grounds = { root, cwd: root, mainRoot: undefined, savedDirs: [join(dir, "outputs")], secrecy };
   const wrap = setup && (await admitCommand(setup.command, grounds, machine.ceiling));
   const env = { ...machine.env, GIT_CEILING_DIRECTORIES: dir };

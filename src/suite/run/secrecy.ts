@@ -1,19 +1,16 @@
-import { basename, dirname, join, relative } from "node:path";
+import { basename, dirname, join } from "node:path";
 import type { Policy, Rule } from "../../policy/access.js";
 import { isInside, realPath } from "../../policy/paths.js";
 import { runPaths } from "../../transcript/run-paths.js";
 import type { Suite } from "../suite.js";
 import { workspacesIn } from "./workspace.js";
 
-/** What the ids of runs and agents are made of. */
-const ID_CHARACTERS = "0123456789abcdefghijklmnopqrstuvwxyz";
-
 /** The rule's text is shown to the agent, so it names no path. */
-function denial(base: string, pattern: string): Rule {
+function denial(base: string, pattern: string, except?: string): Rule {
   return {
     text: "against reading the suite's own files",
     tool: "read",
-    scope: { kind: "path", base, pattern, ignoresCase: true },
+    scope: { kind: "path", base, pattern, ignoresCase: true, except },
   };
 }
 
@@ -21,13 +18,8 @@ export function denyAllIn(path: string): Rule {
   return denial(dirname(path), `/${basename(path).replace(/[\\*?[\]() ]/g, "\\$&")}`);
 }
 
-/** A deny rule can have no exception, so there is one for each place at which another's path can first differ. */
-export function denyAllBut(base: string, path: string): Rule[] {
-  const own = relative(base, path);
-  return own.split("").flatMap((character, index) => {
-    const others = `/${own.slice(0, index)}[${ID_CHARACTERS.replace(character, "")}]*`;
-    return character === "/" ? [] : [denial(base, others)];
-  });
+export function denyAllBut(base: string, folder: string): Rule {
+  return denial(base, "/*", folder);
 }
 
 /** Keeps from agents whatever could give an answer away: the suite's files, later commits, records, and other attempts. */
@@ -52,7 +44,7 @@ export class Secrecy {
 
   /** Of all runs and workspaces, an attempt may read only its own `workspace` and saved `outputs`. */
   policyIn(workspace: string, outputs: string, policy: Policy): Policy {
-    const others = [...denyAllBut(this.#workspaces, workspace), ...denyAllBut(this.#runs, outputs)];
+    const others = [denyAllBut(this.#workspaces, workspace), denyAllBut(this.#runs, outputs)];
     return {
       ...policy,
       cwd: workspace,

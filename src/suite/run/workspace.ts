@@ -29,7 +29,8 @@ export function withheldPaths(secretPaths: readonly string[], home: string): str
 export class Workspaces {
   readonly root: string;
   readonly #withheld: readonly string[];
-  readonly #removals = new Set<Promise<void>>();
+  /** Settles once all that has been discarded so far is gone. */
+  #removed = Promise.resolve();
 
   constructor(home: string, runId: string, withheld: readonly string[]) {
     this.root = join(workspacesIn(home), runId);
@@ -48,7 +49,7 @@ export class Workspaces {
     const { env, setupTimeoutMs: timeoutMs, signal } = making;
     const cwd = this.pathOf(agentId);
     // Or a slow disk would let the old ones pile up.
-    await Promise.all(this.#removals);
+    await this.#removed;
     await remove(cwd);
     await mkdir(cwd, { recursive: true, mode: 0o700 });
     if (source.git) await checkOut(cwd, source.git, this.#withheld, env);
@@ -59,10 +60,8 @@ export class Workspaces {
   }
 
   discard(name: string, onFailure: (error: unknown) => void): void {
-    const removal = remove(this.pathOf(name))
-      .catch(onFailure)
-      .finally(() => this.#removals.delete(removal));
-    this.#removals.add(removal);
+    const removal = remove(this.pathOf(name)).catch(onFailure);
+    this.#removed = this.#removed.then(() => removal);
   }
 
   list(): Promise<string[]> {
@@ -70,7 +69,7 @@ export class Workspaces {
   }
 
   async close(): Promise<void> {
-    await Promise.all(this.#removals);
+    await this.#removed;
     // It stays if it holds any.
     await rmdir(this.root).catch(() => undefined);
   }
