@@ -7,7 +7,7 @@ import { tempFolder } from "../support/folders.js";
 import { isAlive } from "../support/processes.js";
 import { after, folderOf, repositoryScene, shell } from "../support/repository-scene.js";
 import { collect, latch, recordsOf, scene, statuses, task, until } from "../support/scene.js";
-import { describeQueue, workerOf, workerProcess } from "./fleet.js";
+import { describeQueue, joinQueue, passTime, workerOf, workerProcess } from "./fleet.js";
 
 const never = () => new Promise<never>(() => undefined);
 const write = (file_path: string, content: string) => ({ calls: [call("Write", { file_path, content })] });
@@ -21,6 +21,14 @@ function heldOnce<Reply>(until: () => Promise<unknown>, late: Reply, again: Repl
 
 for (const kind of ["redis", "postgres"] as const) {
   describeQueue(kind, "a fault of the server", (server) => {
+    it("still knows a process, or learns of it again, when it crashes just after its first use", async () => {
+      const { server: own, queue } = await joinQueue(server().url);
+      await queue.waitUntilReady();
+      await server().crash();
+      await server().start();
+      await expect.poll(() => own.relay.getCounts(), { timeout: 30_000 }).toMatchObject({ subscriptions: 1 });
+    });
+
     it("costs nothing when it restarts, not even a reply that came meanwhile", async () => {
       const down = latch();
       const stage = await repositoryScene({ a: [after(() => down.opened, write("a.txt", "a\n"))], b: [] });
@@ -68,11 +76,13 @@ describeQueue("redis", "a fault of a worker or a run", (server) => {
       ],
     });
     const first = await workerProcess(stage, server().url, ["--allow", "Bash", "--name", "doomed"]);
-    const job = collect(stage.mapParts({ queue: server().url, queueLease: 3 }));
+    const job = collect(stage.mapParts({ queue: server().url, queueLease: 20 }));
     await until(() => stage.server.requests.length === 3);
     const { agents } = (await openRun("last", { home: stage.home })).result;
     await until(() => recordsOf(agents[1]?.transcript_path).filter(({ type }) => type === "tool_result").length === 2);
     first.child.kill("SIGKILL");
+    await first.done;
+    passTime(21);
     const second = await workerOf(stage, server().url, { allow: ["Bash"] });
     const { result, of } = await job;
     expect(result.agents[1]).toMatchObject({ status: "completed", files_changed: ["one.txt", "two.txt"] });
@@ -111,10 +121,12 @@ describeQueue("redis", "a fault of a worker or a run", (server) => {
     const pidFile = () => join(stage.home, "pid");
     const stage = await repositoryScene({ a: [() => shell(`echo $$ > ${pidFile()}; sleep 600`)] });
     await workerOf(stage, server().url, { allow: ["Bash"], concurrency: 1, queueLease: 3600 });
-    const flags = ["--items", "-", "--queue", server().url, "--allow", "Bash", ...SHORT_LEASE];
+    const flags = ["--items", "-", "--queue", server().url, "--allow", "Bash", "--queue-lease", "20"];
     const run = stage.start(["map", "do {item}", ...flags], { input: "a\n" });
     await until(() => existsSync(pidFile()) && readFileSync(pidFile(), "utf8"));
     run.child.kill("SIGKILL");
+    await run.done;
+    passTime(21);
     await until(() => !isAlive(Number(readFileSync(pidFile(), "utf8"))));
     expect(stage.server.requests).toHaveLength(1);
     const result = await resume("last", stage.options).result;

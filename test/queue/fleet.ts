@@ -53,6 +53,13 @@ export async function workerProcess({ server }: Stage, queue: string, flags: str
   return { child, output, done, home };
 }
 
+/** Moves this thread's wall clock on for the rest of the test, which ends a lease too long for a stall to end it. */
+export function passTime(seconds: number): void {
+  const { now } = Date;
+  Date.now = () => now() + seconds * 1000;
+  onTestFinished(() => void (Date.now = now));
+}
+
 /** The test's own connection to the queue, with which it plays a run or a worker that is not quite right. */
 export async function joinQueue(url: string) {
   const server = await Connection.connect(url, 30, () => undefined);

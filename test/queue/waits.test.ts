@@ -2,6 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { chmodSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { call } from "brood/testing";
 import { expect, it } from "vitest";
 import { PROTOCOL } from "../../src/worker/queue/messages.js";
 import { tempFolder } from "../support/folders.js";
@@ -31,11 +32,10 @@ describeQueue("redis", "waits", (server) => {
   });
 
   it("pauses when every worker declines a child whose parent waits on one", async () => {
-    const stage = await repositoryScene(
-      { a: [shell("echo broken > package.json"), { calls: [task("leaf")] }] },
-      { "package.json": "{}" },
-    );
-    await workerOf(stage, server().url, { ...BASH, setup: "! grep broken package.json" });
+    // Unlike a command, a write is not cut short if the short lease runs out.
+    const write = call("Write", { file_path: "requirements.txt", content: "broken" });
+    const stage = await repositoryScene({ a: [{ calls: [write] }, { calls: [task("leaf")] }] });
+    await workerOf(stage, server().url, { setup: "! grep -s broken requirements.txt" });
     const result = await stage.mapParts({ queue: server().url, queueLease: 3 }).result;
     expect(result).toMatchObject({ status: "paused", errors: [expect.stringContaining("No worker takes the job")] });
   });

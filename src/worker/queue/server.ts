@@ -32,6 +32,8 @@ interface Driver {
   connection: QueueOptions["connection"];
   backend?: BackendFactory;
   relayBackend?: RelayBackendFactory;
+  /** Resolves when all that was written so far would survive a crash. */
+  flush?(): Promise<void>;
   /** Ends what a server that is down would keep waiting for ever. */
   disconnect?(): void;
 }
@@ -66,13 +68,21 @@ function postgresDriver(connectionString: string): Driver {
     // A turn outlasts the pool's own limit, and a permit would then wait for a new connection.
     idleTimeoutMillis: 0,
     connectionTimeoutMillis: CONNECT_MS,
-    // Nothing in the queue has to survive a crash, so no message waits for the server's disk.
+    // No job or message has to survive a crash, so none waits for the server's disk.
     options: "-c synchronous_commit=off",
+  };
+  // A commit that waits for the disk takes all earlier ones along.
+  const flush = async (): Promise<void> => {
+    const { Client } = await import("pg");
+    const client = new Client({ connectionString, stream }).on("error", () => undefined);
+    await client.connect();
+    await client.query("UPDATE bullmq.migration SET name = name WHERE version = 1").finally(() => client.end());
   };
   return {
     connection,
     backend: createPostgresBackend,
     relayBackend: createPostgresRelayBackend,
+    flush,
     disconnect,
   } as unknown as Driver;
 }
@@ -111,9 +121,11 @@ export class QueueServer {
     const refused = new Promise<never>((_, reject) => {
       server.#refuse = reject;
     });
-    const timer = setTimeout(() => server.report(`it did not answer in ${CONNECT_MS / 1000} s`), CONNECT_MS);
+    let timer: NodeJS.Timeout | undefined;
     try {
       server.#driver = kind === "redis" ? await redisDriver(address, server.report) : postgresDriver(address);
+      // The time that the driver takes to load is not the server's.
+      timer = setTimeout(() => server.report(`it did not answer in ${CONNECT_MS / 1000} s`), CONNECT_MS);
       await Promise.race([refused, server.#startRelay()]);
       return server;
     } catch (error) {
@@ -183,6 +195,8 @@ export class QueueServer {
       new Relay({ connection, backend, ...names, ...timing, maxMessageSize: MOST_MESSAGE_BYTES }),
     );
     await this.relay.subscribe(`to.${this.relay.nodeId}`, ({ data }) => this.onMessage(data));
+    // If a crash took back new tables, or left this process known without its subscription, nothing would mend that.
+    await this.#driver.flush?.();
   }
 
   #keep<Part extends Relay | Queue | Worker>(part: Part): Part {
