@@ -1,4 +1,5 @@
-import { createServer } from "node:net";
+import { once } from "node:events";
+import { type AddressInfo, createServer } from "node:net";
 import { doctor, listWorkers } from "brood";
 import { expect, it, onTestFinished } from "vitest";
 import { PROTOCOL } from "../../src/worker/queue/messages.js";
@@ -12,9 +13,11 @@ it.each(["redis", "postgres"])(
   "refuses a %s queue that is not there, or does not answer, with exit 2",
   async (kind) => {
     const stage = await scene(() => "");
-    const [closed, silent] = [await freePort(), await freePort()];
-    const listener = createServer((socket) => socket.on("error", () => undefined)).listen(silent, "127.0.0.1");
+    const closed = await freePort();
+    const listener = createServer((socket) => socket.on("error", () => undefined)).listen(0, "127.0.0.1");
     onTestFinished(() => void listener.close());
+    await once(listener, "listening");
+    const silent = (listener.address() as AddressInfo).port;
     const [run, worker, list] = await Promise.all([
       stage.command(["run", "x", "--queue", `${kind}://127.0.0.1:${closed}`]),
       stage.command(["worker", "--queue", `${kind}://127.0.0.1:${closed}`]),
