@@ -4,6 +4,7 @@ import { pathToFileURL } from "node:url";
 import { redo } from "brood";
 import { call, type ScriptedRequest } from "brood/testing";
 import { describe, expect, test } from "vitest";
+import { freePort } from "../support/queue-servers.js";
 import { delegating, latch, scene, task, until } from "../support/scene.js";
 import { eventually, noChromium, open, shows, view } from "./browser.js";
 
@@ -72,7 +73,7 @@ describe.skipIf(noChromium)("in a browser", () => {
       await panel.locator("summary", { hasText: "dot.png" }).click();
       await eventually(() => panel.locator("img").evaluate((image: HTMLImageElement) => image.naturalWidth)).toBe(1);
       await panel.getByRole("link", { name: "Turn 2" }).click();
-      expect(page.url()).toContain(`#/runs/${id}/agents/${agents[1]?.id}/turns/2`);
+      await eventually(() => page.url()).toContain(`#/runs/${id}/agents/${agents[1]?.id}/turns/2`);
       await page.reload();
       await shows(panel.locator(".target"), "Turn 2");
 
@@ -151,9 +152,15 @@ describe.skipIf(noChromium)("in a browser", () => {
     await shows(panel, "line 3 is damaged");
     await shows(page.locator("#app > .notice"), "run.jsonl: line");
     await panel.getByRole("link", { name: "Earlier" }).click();
+    await shows(panel, "page 1 of 2");
+    // The link asks for the page and for the whole record at once. Here the page comes last.
+    const whole = page.waitForEvent("requestfinished", (request) => request.url().includes("/entry?"));
+    await page.route(/\/transcript\?/, (route) => whole.then(() => route.continue()));
+    const reread = page.waitForEvent("requestfinished", (request) => request.url().includes("/transcript?"));
     await panel.locator(".compaction p a").first().click();
+    await reread;
     await shows(panel.locator(".target"), "cleared by compaction");
-    await shows(panel.locator(".target"), "a line of the long file");
+    await shows(panel.locator(".target"), "a line of the long file\n301\tLAST-LINE");
 
     // A browser tells of a scroll one frame later, when the panel may be gone.
     const scroller = await panel.locator(".scrolls").elementHandle();
@@ -197,6 +204,8 @@ describe.skipIf(noChromium)("in a browser", () => {
     await shows(panel, "Sent.");
     held.open();
     await shows(panel.locator(".reply"), "HEARD-IT");
+    // Its end moves the rows, which must not happen under the next click.
+    await shows(row("listens"), "completed");
 
     await row("hangs").getByRole("link").click();
     await click("Stop agent");
@@ -215,7 +224,7 @@ describe.skipIf(noChromium)("in a browser", () => {
     );
     const host = stage.start(["run", "lead"]);
     await until(() => stage.requestsOf("worker").length);
-    const viewer = await view(stage, ["last", "--port", "0"]);
+    const viewer = await view(stage, ["last", "--port", String(await freePort())]);
     const { page, panel, row } = await open(viewer.url);
     await shows(row("worker"), "running");
     await row("worker").getByRole("link").click();

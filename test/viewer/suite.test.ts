@@ -63,6 +63,7 @@ describe.skipIf(noChromium)("a suite in a browser", () => {
     expect(formatSuite(result, "markdown")).toContain(`| ${head.split("CI ")[1]} |`);
 
     await mark(page, `${MARKUP}, polite, repeat 2: failed`).click();
+    await page.waitForURL(/\/agents\//);
     await page.reload();
     await shows(panel.locator("header .status"), "failed");
     await shows(panel.locator(".fold.is-good"), "Check passed");

@@ -18,6 +18,13 @@ export interface OpenTranscript {
   unclip: (entry: Entry) => Promise<void>;
 }
 
+interface Held {
+  /** Of the attempt and the spot that the page was read for. */
+  key: string;
+  attempt: number;
+  page: TranscriptPage;
+}
+
 export const TranscriptContext = createContext<OpenTranscript | undefined>(undefined);
 
 export function useTranscript(): OpenTranscript {
@@ -30,10 +37,13 @@ export function useFollowedTranscript(row: AgentRow): { transcript?: OpenTranscr
   const of = { run: run.id, agent: row.id, attempt: Math.min(route.attempt ?? row.attempt, row.attempt) };
   const spot = { page: route.page, turn: route.turn, record: route.record };
   const key = JSON.stringify([of, spot]);
-  const held = useRef<{ key: string; attempt: number; page: TranscriptPage }>(undefined);
+  const held = useRef<Held>(undefined);
+  // Kept apart from the page, which may arrive after them.
+  const unclipped = useRef(new Map<string, Entry>());
   const [, setVersion] = useState({});
-  function hold(page: TranscriptPage): void {
-    held.current = { key, attempt: of.attempt, page };
+  function hold(next: Held): void {
+    const entries = next.page.entries.map((entry) => unclipped.current.get(`${next.attempt}/${entry.n}`) ?? entry);
+    held.current = { ...next, page: { ...next.page, entries } };
     setVersion({});
   }
 
@@ -45,7 +55,8 @@ export function useFollowedTranscript(row: AgentRow): { transcript?: OpenTranscr
       if (!isCurrent()) return undefined;
       const kept = before?.page === added.page ? (held.current?.page.entries ?? []) : [];
       const entries = [...kept, ...added.entries];
-      if (JSON.stringify({ ...before, entries: [] }) !== JSON.stringify(added)) hold({ ...added, entries });
+      if (JSON.stringify({ ...before, entries: [] }) !== JSON.stringify(added))
+        hold({ key, attempt: of.attempt, page: { ...added, entries } });
       return canSteer ? POLL_MS : undefined;
     },
     [key, canSteer, row.status, row.turns],
@@ -60,9 +71,8 @@ export function useFollowedTranscript(row: AgentRow): { transcript?: OpenTranscr
     takenBy: new Map(taken),
     hrefTo: (target) => hrefOf(withAgent(route, row.id, { ...target, attempt: route.attempt })),
     async unclip({ n }) {
-      const whole = await source.entry(of, n);
-      const now = held.current?.key === key ? held.current.page : undefined;
-      if (now) hold({ ...now, entries: now.entries.map((entry) => (entry.n === n ? whole : entry)) });
+      unclipped.current.set(`${of.attempt}/${n}`, await source.entry(of, n));
+      if (held.current) hold(held.current);
     },
   };
   return { transcript, error };
