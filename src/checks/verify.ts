@@ -6,8 +6,6 @@ import { startShell } from "../process/shell.js";
 
 const MAX_OUTPUT_BYTES = 8 * 1024;
 const SETUP_OUTPUT_CHARS = 400;
-/** A process that escaped its scope could hold the output open for ever. */
-const DRAIN_MS = 1000;
 
 export interface CheckOptions {
   cwd: string;
@@ -46,7 +44,8 @@ export async function runCheck(command: string, options: CheckOptions): Promise<
     const exitCode = await Promise.race([shell.exited, timeUp.catch(() => undefined)]);
     await scope.close();
     signal.throwIfAborted();
-    await Promise.race([shell.drained, sleep(DRAIN_MS, undefined, { signal: timer.signal }).catch(() => undefined)]);
+    // A process that escaped its scope could hold the output open for ever.
+    await shell.isStillWriting();
     const dropped = totalBytes - tail.length;
     const output = (dropped > 0 ? `[The first ${dropped} bytes are left out.]\n` : "") + tail.toString();
     return { ok: exitCode === 0, output, timedOut: exitCode === undefined, exitCode };

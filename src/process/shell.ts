@@ -2,16 +2,22 @@ import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { constants } from "node:os";
 import type { Readable } from "node:stream";
+import { MarkFinder } from "./mark-finder.js";
 import type { ProcessScope } from "./scope.js";
+
+const END_MARK = "\u0001end of the command\u0002";
+/** How long to wait for the last output when something left in the background holds the pipe. */
+const DRAIN_MS = 750;
 
 /**
  * Node's "pipes" are sockets, which Linux cannot reopen, so `> /dev/stderr` would fail without the real pipe to `cat`.
  * The exit code comes on descriptor 3, because `cat` lives as long as any background process holds that pipe.
+ * On a busy machine the code can overtake the output by seconds, so a mark shows where that ends.
  * The traps let output and exit code through while the command is being asked to stop.
  */
 const WRAPPER = `
 trap : TERM
-{ trap : TERM; bash -c "$1" 2>&1 3>&-; echo "$?" >&3; } |
+{ trap : TERM; bash -c "$1" 2>&1 3>&-; echo "$?" >&3; printf '\\001%s\\002' '${END_MARK.slice(1, -1)}'; } |
 { trap '' TERM; PATH=/usr/bin:/bin:$PATH; exec cat 3>&-; }`;
 
 export interface ShellOptions {
@@ -23,10 +29,12 @@ export interface ShellOptions {
 
 export interface RunningShell {
   readonly group: number;
-  /** The shell's exit code: 128 plus the signal's number if a signal ended it. */
+  /** The shell's exit code, once its output has come: 128 plus the signal's number if a signal ended it. */
   readonly exited: Promise<number>;
   /** Resolves when no process is left that could write output. */
   readonly drained: Promise<void>;
+  /** Waits a moment for `drained`. Whether a process is still there to write. */
+  isStillWriting(): Promise<boolean>;
   stop(): Promise<void>;
 }
 
@@ -43,13 +51,34 @@ export async function startShell(scope: ProcessScope, command: string, options: 
   const { child } = started;
   if (child.pid === undefined) throw (await once(child, "error"))[0];
 
-  child.stdout?.on("data", (chunk: Buffer) => options.onOutput(chunk));
+  const output = new MarkFinder(END_MARK, (bytes) => options.onOutput(bytes));
   const exited = new Promise<number>((resolve) => {
-    (child.stdio[3] as Readable).on("data", (line: Buffer) => resolve(Number(line.toString())));
+    let sent: number | undefined;
+    const resolveIfWhole = (): void => {
+      if (sent !== undefined && output.isFound) resolve(sent);
+    };
+    child.stdout?.on("end", () => output.end());
+    child.stdout?.on("data", (chunk: Buffer) => {
+      output.add(chunk);
+      resolveIfWhole();
+    });
+    (child.stdio[3] as Readable).on("data", (line: Buffer) => {
+      sent = Number(line.toString());
+      resolveIfWhole();
+    });
     // The wrapper ends with 0 after it has sent the code, which may not have been read yet.
-    child.once("exit", (_code, signal) => signal && resolve(128 + constants.signals[signal]));
-    child.once("close", (code) => resolve(code || 128 + constants.signals.SIGKILL));
+    child.once("exit", (_code, signal) => signal && resolve(sent ?? 128 + constants.signals[signal]));
+    child.once("close", (code) => resolve(sent ?? (code || 128 + constants.signals.SIGKILL)));
   });
   const drained = new Promise<void>((resolve) => child.once("close", () => resolve()));
-  return { group: child.pid, exited, drained, stop: () => started.stop() };
+  const isStillWriting = (): Promise<boolean> =>
+    new Promise((resolve) => {
+      // After the thread has been busy, timers fire before waiting input is read, so that gets one more turn.
+      const timer = setTimeout(() => setImmediate(resolve, true), DRAIN_MS);
+      void drained.then(() => {
+        clearTimeout(timer);
+        resolve(false);
+      });
+    });
+  return { group: child.pid, exited, drained, isStillWriting, stop: () => started.stop() };
 }

@@ -21,8 +21,6 @@ const MAX_LISTING_LENGTH = 12_000;
 const MAX_OUTPUT_BYTES = 30_000;
 const COMMAND_TIMEOUT_MS = 30_000;
 const CALL_TIMEOUT_MS = 300_000;
-/** How long to wait for the last output when something left in the background holds the pipe. */
-const DRAIN_MS = 750;
 const PLACEHOLDER = /\$(?:ARGUMENTS\[(\d+)\]|(\d+)\b|([A-Za-z_]\w*))/g;
 const SHELL_PIECE = /\\.|'[^']*'|"(?:\\.|[^"\\])*"|[^\\'"]+/gs;
 
@@ -126,12 +124,12 @@ async function outputOf(command: string, options: SkillOptions, signal: AbortSig
     if (byteCount < MAX_OUTPUT_BYTES) chunks.push(chunk);
     byteCount += chunk.length;
   };
-  const after = (ms: number): Promise<undefined> => delay(ms, undefined, { signal, ref: false }).catch(() => undefined);
   try {
     const shell = await startShell(scope, command, { cwd, env, onOutput });
-    const code = await Promise.race([shell.exited, after(commandTimeoutMs)]);
-    await Promise.race([shell.drained, after(DRAIN_MS)]);
+    const timeUp = delay(commandTimeoutMs, undefined, { signal, ref: false }).catch(() => undefined);
+    const code = await Promise.race([shell.exited, timeUp]);
     signal.throwIfAborted();
+    await shell.isStillWriting();
     return [
       headBytes(Buffer.concat(chunks).toString(), MAX_OUTPUT_BYTES).trimEnd(),
       byteCount > MAX_OUTPUT_BYTES ? `[Cut at ${MAX_OUTPUT_BYTES} bytes]` : "",

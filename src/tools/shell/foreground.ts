@@ -1,11 +1,8 @@
-import type { RunningShell } from "../../process/shell.js";
 import type { ToolContext, ToolOutput } from "../tool.js";
 import { OutputCapture } from "./capture.js";
 import { launch } from "./launch.js";
 
 const MAX_RESULT_BYTES = 30_000;
-/** How long to wait for the last output when something left in the background holds the pipe. */
-const DRAIN_MS = 750;
 
 export async function runInForeground(command: string, timeoutMs: number, context: ToolContext): Promise<ToolOutput> {
   const capture = new OutputCapture(Math.min(context.maxBytes, MAX_RESULT_BYTES), context.outputPath);
@@ -13,7 +10,7 @@ export async function runInForeground(command: string, timeoutMs: number, contex
 
   const outcome = await waitFor(shell.exited, timeoutMs, context.signal);
   if (typeof outcome !== "number") await shell.stop();
-  const leftRunning = await isStillWriting(shell);
+  const leftRunning = await shell.isStillWriting();
   const ending = [
     describeOutcome(outcome, timeoutMs),
     leftRunning ? "[Background output is discarded from here on]" : "",
@@ -27,26 +24,22 @@ function describeOutcome(outcome: number | "timeout" | "stopped", timeoutMs: num
   return outcome === 0 ? "" : `[Exit code ${outcome}]`;
 }
 
-async function isStillWriting(shell: RunningShell): Promise<boolean> {
-  return (await waitFor(shell.drained, DRAIN_MS)) === "timeout";
-}
-
 async function waitFor<Value>(
   event: Promise<Value>,
   timeoutMs: number,
-  signal?: AbortSignal,
+  signal: AbortSignal,
 ): Promise<Value | "timeout" | "stopped"> {
-  if (signal?.aborted) return "stopped";
+  if (signal.aborted) return "stopped";
   return new Promise((resolve) => {
     const settle = (outcome: Value | "timeout" | "stopped"): void => {
       clearTimeout(timer);
-      signal?.removeEventListener("abort", onAbort);
+      signal.removeEventListener("abort", onAbort);
       resolve(outcome);
     };
     const onAbort = (): void => settle("stopped");
     // After the thread has been busy, timers fire before waiting input is read, so that gets one more turn.
     const timer = setTimeout(() => setImmediate(settle, "timeout"), timeoutMs);
-    signal?.addEventListener("abort", onAbort);
+    signal.addEventListener("abort", onAbort);
     void event.then(settle);
   });
 }
