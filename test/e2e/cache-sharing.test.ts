@@ -1,7 +1,7 @@
-import { resume } from "brood";
+import { type HookInput, resume } from "brood";
 import type { RecordedRequest } from "brood/testing";
 import { expect, test } from "vitest";
-import { delegating, scene, task } from "../support/scene.js";
+import { delegating, latch, scene, statuses, task, until } from "../support/scene.js";
 
 const BRIEF = "Review with care, and report what you find.\n".repeat(300);
 const PROMPTS = [1, 2, 10, 11].map((part) => `${BRIEF}Now do part ${part}.`);
@@ -27,6 +27,37 @@ test("children with nothing else in common share long instructions", async () =>
   const { run, server } = await scene(leading(["a", "b", "c"]), { files: { "CLAUDE.md": RULES }, firstByteMs: 50 });
   await run({ settingSources: ["project"] }).result;
   expect(writers(server.requests)).toEqual([true, false, false]);
+});
+
+test("a first child that gets mail in place of a permit, and then loses its slot, holds up no sibling", async () => {
+  const { map, server } = await scene(() => "fine");
+  const [first, second] = [latch(), latch()];
+  const starting: (string | undefined)[] = [];
+  const hold = ({ agent_id }: HookInput) => (starting.push(agent_id) === 1 ? first : second).opened;
+  const job = map({ prompt: `${BRIEF}{item}`, items: ["a", "b"], concurrency: 2, hooks: { SubagentStart: [hold] } });
+  await until(() => starting.length === 2);
+  await job.send(starting[0] as string, "One more thing.");
+  await job.setLimits({ concurrency: 1 });
+
+  const events = job[Symbol.asyncIterator]();
+  async function slotGivenUp() {
+    for (;;) {
+      const { value, done } = await events.next();
+      if (done || (value.type === "agent_status" && value.status === "waiting")) return;
+    }
+  }
+  first.open();
+  await slotGivenUp();
+  // It has a slot for long enough to ask and get its mail. Its thread cannot ask again between these two lines.
+  await job.setLimits({ concurrency: 2 });
+  await job.setLimits({ concurrency: 1 });
+  await slotGivenUp();
+  expect(server.requests).toEqual([]);
+  second.open();
+
+  await until(() => server.requests.length > 0);
+  expect(statuses(await job.result)).toEqual(["completed", "completed"]);
+  expect(server.requests.map(({ text }) => text.includes("One more thing."))).toEqual([false, true]);
 });
 
 test("children that start after a resume read what their sibling wrote before it", async () => {
