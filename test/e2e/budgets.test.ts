@@ -1,6 +1,7 @@
 import { openRun, redo, resume } from "brood";
 import { call } from "brood/testing";
 import { describe, expect, test } from "vitest";
+import { runClock } from "../support/clocks.js";
 import { collect, delegating, scene, statuses, task, until } from "../support/scene.js";
 
 const greedy = { text: "one more finding", calls: [call("TodoWrite", { todos: [] })], outputTokens: 1e6 };
@@ -135,10 +136,14 @@ describe("a child's own limits", () => {
   });
 
   test("near its time limit it is told to wrap up, and ends as timeout", async () => {
-    const { map } = await scene(({ lastText }) =>
-      lastText.includes("time is nearly up") ? "what I have" : { ...greedy, outputTokens: 10, firstByteMs: 50 },
-    );
-    const result = await map({ items: ["a"], childTimeout: 5 }).result;
+    const clock = runClock();
+    const { map, server } = await scene(({ lastText }) => {
+      if (lastText.includes("time is nearly up")) return "what I have";
+      clock.pass(300_000);
+      return { ...greedy, outputTokens: 10 };
+    });
+    const result = await map({ items: ["a"], childTimeout: 1000 }).result;
+    expect(server.requests).toHaveLength(4);
     expect(result.agents[1]).toMatchObject({ status: "timeout", summary: "what I have" });
   });
 });

@@ -1,13 +1,11 @@
-import { existsSync, readdirSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import type { RunResult } from "brood";
 import type { ScriptedRequest, ScriptedServerOptions } from "brood/testing";
 import { expect, test } from "vitest";
-import { tempFolder } from "../support/folders.js";
+import { commandClock } from "../support/clocks.js";
 import { latch, recordsOf, scene, task, until } from "../support/scene.js";
 
-const CLOCK = fileURLToPath(new URL("../support/clock.cjs", import.meta.url));
 const MINUTE = 60_000;
 /** About 20,000 tokens, far more than a reply that starts a child. */
 const LONG = "Here is much that matters. ".repeat(3000);
@@ -16,23 +14,13 @@ const isRenewal = ({ maxTokens }: ScriptedRequest) => maxTokens === 1;
 
 /** A run whose child "slow" works until it is let go, on a clock that the test moves. */
 async function waiting(script: ScriptedServerOptions["script"], prompt: string, flags: string[] = []) {
-  const clockFile = join(tempFolder(), "clock");
-  let passedMs = 0;
-  const pass = (ms: number) => {
-    passedMs += ms;
-    writeFileSync(`${clockFile}.new`, String(passedMs));
-    renameSync(`${clockFile}.new`, clockFile);
-  };
-  pass(0);
+  const { env, pass, now } = commandClock();
   const slow = latch();
   const stage = await scene(
     (request) => (request.prompt === "slow" ? slow.opened.then(() => "slow is done") : script(request)),
-    { now: () => Date.now() + passedMs },
+    { now },
   );
-  const { done } = stage.start(["run", "--json", "--stall-timeout", "86400", ...flags], {
-    input: prompt,
-    env: { NODE_OPTIONS: `--require ${JSON.stringify(CLOCK)}`, CLOCK_FILE: clockFile },
-  });
+  const { done } = stage.start(["run", "--json", "--stall-timeout", "86400", ...flags], { input: prompt, env });
   await until(() => stage.requestsOf("slow").length > 0);
   const runs = join(stage.home, "runs");
   const dir = join(runs, readdirSync(runs).find((name) => existsSync(join(runs, name, "run.jsonl"))) as string);
@@ -45,11 +33,11 @@ async function waiting(script: ScriptedServerOptions["script"], prompt: string, 
     pass,
     journal,
     renewals: () => stage.server.requests.filter(isRenewal),
-    /** Moves on to when a renewal is due, and waits until it has been paid for. */
-    async renewAfter(ms: number) {
+    /** Moves on to when `count` renewals are due, and waits until they have been paid for. */
+    async renewAfter(ms: number, count = 1) {
       const before = settled();
       pass(ms);
-      await until(() => settled() > before);
+      await until(() => settled() >= before + count);
     },
     async finish() {
       slow.open();
@@ -118,9 +106,8 @@ test("a child with a shared brief keeps its cache too, and takes no slot from it
   );
   const statuses = () => run.journal().filter(({ type }) => type === "status");
   const before = statuses();
-  const middle = before.findLast(({ status }) => status === "waiting").agentId;
-  run.pass(4.5 * MINUTE);
-  await until(() => run.journal().filter(({ type, agentId }) => type === "settle" && agentId === middle).length === 2);
+  // The parent renews too, and the next move would cut off a request that is still open.
+  await run.renewAfter(4.5 * MINUTE, 2);
   expect(statuses()).toEqual(before);
   run.pass(30 * MINUTE);
   const result = await run.finish();

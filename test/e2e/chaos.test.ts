@@ -118,10 +118,15 @@ test(`a nested job of 50 children survives ${KILLS} kills and a faulty server (s
     (first) =>
       first.name.startsWith("leaf") && whole.some((again) => again.reply === first.reply && again.index > first.index),
   );
-  for (const lost of lostOnTheWay)
-    expect(
-      asked.filter(({ name, life, index }) => name === lost.name && life === lost.life && index > lost.index),
-    ).toEqual([]);
+  const withNoKill = lostOnTheWay.filter((lost) =>
+    asked.some(({ name, life, index }) => name === lost.name && life === lost.life && index > lost.index),
+  );
+  // Or the server stood still until the agent gave up on it, and each such time is on record.
+  const stored = await openRun("last", options);
+  for (const name of new Set(withNoKill.map((lost) => lost.name))) {
+    const stalls = [...stored.transcript(name)].filter((record) => record.type === "retry" && record.fault === "stall");
+    expect(withNoKill.filter((lost) => lost.name === name).slice(stalls.length)).toEqual([]);
+  }
   expect(result.total_cost_usd).toBeLessThanOrEqual(server.totals().costUsd);
   expect(result.total_cost_usd + result.unconfirmed_usd).toBeGreaterThanOrEqual(server.totals().costUsd);
 

@@ -236,9 +236,10 @@ describe("limits on the tree", () => {
   test("the concurrency limit loses no task, and waiting parents do not starve their children", async () => {
     const batch = (name: string) => ({ calls: Array.from({ length: 8 }, (_, index) => task(`${name}${index}`)) });
     const { run, server, requestsOf } = await scene(
-      (request) => {
+      async (request) => {
         const { prompt, turn } = request;
         if (prompt === "lead") return [batch("first"), batch("second"), "end"][turn] as string;
+        await until(() => server.peakInFlight >= 2);
         if (prompt === "first0" || prompt === "first1") return delegating(task(`under ${prompt}`))(request);
         return prompt === "first2" ? { error: { status: 400, message: "no" } } : `report of ${prompt}`;
       },

@@ -1,13 +1,27 @@
+import { once } from "node:events";
 import { readFileSync } from "node:fs";
+import { connect } from "node:net";
 import { join } from "node:path";
 import { resume } from "brood";
 import { call, type ScriptedReply } from "brood/testing";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { jsonLines } from "../cli/reading.js";
+import { commandClock, runClock } from "../support/clocks.js";
 import { collect, delegating, latch, recordsOf, scene, statuses, task, until } from "../support/scene.js";
 
 const tally = (name = "") => call("Bash", { command: `echo ${name} >> tally` });
 const overloaded = { error: { status: 529 } };
 const numbered = (count: number) => Array.from({ length: count }, (_, index) => `i${index}`);
+
+const IMPATIENT = "--stall-timeout 10 --retry-delay 0.002 --output-format stream-json".split(" ");
+
+/** A command's clock that races only while `isQuiet`, so that no request stalls but those that are meant to. */
+function racingWhile(isQuiet: () => boolean) {
+  const { env, pass } = commandClock();
+  const timer = setInterval(() => isQuiet() && pass(2000), 10);
+  onTestFinished(() => clearInterval(timer));
+  return env;
+}
 
 describe("retries", () => {
   test("each passing fault is retried on the same turn, no tool runs twice, and a success resets the count", async () => {
@@ -20,18 +34,33 @@ describe("retries", () => {
       })),
     ];
     const replies = [...faults, { calls: [tally("once")] }, ...faults, "through"];
-    const { map, server, cwd } = await scene(({ index }) => replies[index] as ScriptedReply);
-    const { result, of } = await collect(map({ items: ["a"], allow: ["Bash"], stallTimeout: 0.5 }));
+    const { command, server, cwd } = await scene(({ index }) => replies[index] as ScriptedReply);
+    const quiet = new Set(faults.slice(-2));
+    const env = racingWhile(() =>
+      server.requests.some(({ index, endedAt }) => !endedAt && quiet.has(replies[index] as ScriptedReply)),
+    );
+    const { stdout } = await command(["map", "p", "--items", "-", "--allow", "Bash", ...IMPATIENT], {
+      env,
+      input: "a",
+    });
+    const events = jsonLines(stdout);
+    const retries = events.filter(({ type }) => type === "retry");
+    const result = events.at(-1);
 
     expect(result.agents[1]).toMatchObject({ status: "completed", summary: "through", turns: 2 });
     expect(readFileSync(join(cwd, "tally"), "utf8")).toBe("once\n");
     expect(new Set(server.requests.map(({ body }) => JSON.stringify(body))).size).toBe(2);
-    expect(of("retry").map(({ attempt }) => attempt)).toEqual([1, 2, 3, 4, 5, 6, 7, 8, 1, 2, 3, 4, 5, 6, 7, 8]);
-    expect(
-      of("retry")
-        .slice(0, 8)
-        .map(({ fault }) => fault),
-    ).toEqual(["server", "server", "connection", "connection", "incomplete", "server", "stall", "stall"]);
+    expect(retries.map(({ attempt }) => attempt)).toEqual([1, 2, 3, 4, 5, 6, 7, 8, 1, 2, 3, 4, 5, 6, 7, 8]);
+    expect(retries.slice(0, 8).map(({ fault }) => fault)).toEqual([
+      "server",
+      "server",
+      "connection",
+      "connection",
+      "incomplete",
+      "server",
+      "stall",
+      "stall",
+    ]);
     expect((result.total_cost_usd ?? 0) + (result.unconfirmed_usd ?? 0)).toBeGreaterThan(server.totals().costUsd);
   });
 
@@ -50,11 +79,14 @@ describe("retries", () => {
   test.each(["stall", "pings"] as const)(
     "a child whose stream only ever gives %s times out, and its siblings' results arrive",
     async (fault) => {
-      const { run, requestsOf } = await scene((request) => {
+      const { start, requestsOf } = await scene((request) => {
         if (request.prompt === "lead") return delegating(task("a"), task("quiet"), task("b"))(request);
         return request.prompt === "quiet" ? { fault } : "fine";
       });
-      const result = await run({ stallTimeout: fault === "stall" ? 0.5 : 0.2, maxRetries: 1 }).result;
+      const siblingsHaveEnded = () => output.stdout.split('"type":"agent_end"').length > 2;
+      const env = racingWhile(() => siblingsHaveEnded() && requestsOf("quiet").some(({ endedAt }) => !endedAt));
+      const { output, done } = start(["run", "lead", "--max-retries", "1", ...IMPATIENT], { env });
+      const result = jsonLines((await done).stdout).at(-1);
       expect(statuses(result)).toEqual(["completed", "timeout", "completed"]);
       expect(requestsOf("quiet")).toHaveLength(2);
       expect(result.unconfirmed_usd).toBeGreaterThan(0.32);
@@ -66,14 +98,12 @@ describe("retries", () => {
     let healed = false;
     const { map, requestsOf } = await scene(async ({ item }) => {
       if (item === "other") await parked.opened.then(() => (healed = true));
-      else if (requestsOf("unlucky").length === 3) setTimeout(parked.open, 100);
       return healed ? "fine" : overloaded;
     });
-    expect(statuses(await map({ items: ["unlucky", "other"], maxRetries: 2 }).result)).toEqual([
-      "completed",
-      "completed",
-    ]);
-    expect(requestsOf("unlucky").length).toBeLessThanOrEqual(4);
+    const job = map({ items: ["unlucky", "other"], maxRetries: 2 });
+    for await (const event of job) if (event.type === "agent_status" && event.status === "waiting") parked.open();
+    expect(statuses(await job.result)).toEqual(["completed", "completed"]);
+    expect(requestsOf("unlucky")).toHaveLength(4);
   });
 });
 
@@ -120,9 +150,11 @@ describe("rate limits", () => {
   });
 
   test("a wait longer than --wait-outage pauses the run, and the next in the same process", async () => {
-    const { run, server, options } = await scene(() => ({
-      error: { status: 429, headers: { "retry-after": "86400" } },
-    }));
+    // The process keeps the wait by address and key, and a later test's server may get this port.
+    const { run, server, options } = await scene(
+      () => ({ error: { status: 429, headers: { "retry-after": "86400" } } }),
+      { apiKey: "dummy-key-that-must-wait" },
+    );
     const results = [await run().result, await resume("last", options).result];
     expect(results.map(({ status, errors }) => [status, errors?.[0]?.includes("--wait-outage")])).toEqual(
       Array(2).fill(["paused", true]),
@@ -243,10 +275,16 @@ describe("a fault of the whole run pauses it", () => {
     ["529s", overloaded],
     ["429s", { error: { status: 429, headers: { "retry-after-ms": "50" } } }],
   ])("endless %s are waited out, and then pause the run with no child failed", async (_name, reply) => {
-    const { run, server, options } = await scene((request) =>
-      request.prompt === "lead" ? delegating(task("a"), task("b"))(request) : reply,
+    const clock = runClock();
+    const { run, server, options } = await scene(
+      (request) => {
+        if (request.index === 5) clock.pass(8000);
+        return request.prompt === "lead" ? delegating(task("a"), task("b"))(request) : reply;
+      },
+      // A cooldown that is set by the moved clock must not reach a later test.
+      { apiKey: `dummy-key-for-${reply.error.status}` },
     );
-    const paused = await run({ maxRetries: 1, waitOutage: 0.5 }).result;
+    const paused = await run({ maxRetries: 1, waitOutage: 8 }).result;
     expect([paused.status, ...statuses(paused)]).toEqual(["paused", "paused", "paused"]);
     expect(paused.errors?.[0]).toContain("--wait-outage");
     expect(server.requests.length).toBeGreaterThan(5);
@@ -256,17 +294,25 @@ describe("a fault of the whole run pauses it", () => {
   });
 
   test("an outage that ends in time needs nobody, and is not charged to a child's time", async () => {
-    const until = Date.now() + 4000;
-    const { map } = await scene(() => (Date.now() < until ? overloaded : "fine"));
-    expect((await map({ items: ["a", "b"], maxRetries: 1, waitOutage: 10, childTimeout: 3 }).result).status).toBe(
-      "completed",
-    );
+    const clock = runClock();
+    const { map, requestsOf } = await scene(({ item = "" }) => (requestsOf(item).length > 3 ? "fine" : overloaded));
+    const job = map({ items: ["a", "b"], maxRetries: 1, waitOutage: 18, childTimeout: 9 });
+    const parked = new Set<string>();
+    const outage = until(() => parked.size === 2).then(() => clock.pass(9000));
+    for await (const event of job)
+      if (event.type === "agent_status") parked[event.status === "waiting" ? "add" : "delete"](event.agentId);
+    await outage;
+    expect((await job.result).status).toBe("completed");
   });
 
   test("a server that is down is named at once, and costs nothing", async () => {
     const { run, server } = await scene(() => "never");
-    await server.close();
-    const { result, of } = await collect(run({ maxRetries: 1, waitOutage: 0.1 }));
+    // A closed server's port may be taken by another. Nobody listens on a client's, and nobody else is given it.
+    const holder = connect({ host: "127.0.0.1", port: Number(new URL(server.url).port), localAddress: "127.0.0.1" });
+    onTestFinished(() => void holder.destroy());
+    await once(holder, "connect");
+    const baseURL = `http://127.0.0.1:${holder.localPort}`;
+    const { result, of } = await collect(run({ baseURL, maxRetries: 1, waitOutage: 0.1 }));
     expect(of("warning")[0]?.message).toMatch(/Could not reach 127\.0\.0\.1.*ANTHROPIC_BASE_URL/);
     expect(result).toMatchObject({ status: "paused", total_cost_usd: 0, unconfirmed_usd: 0 });
   });

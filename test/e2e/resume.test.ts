@@ -26,7 +26,7 @@ describe("after a kill", () => {
     ];
     const { start, command, cwd, server } = await scene(delegating(...calls));
     const running = start(["run", "lead", "--allow", "Bash"]);
-    await until(() => existsSync(join(cwd, "began")));
+    await until(() => existsSync(join(cwd, "began")) && readFileSync(join(cwd, "began"), "utf8"));
     await kill(running);
 
     expect([(await command(["resume"])).code, (await command(["resume"])).code]).toEqual([0, 0]);

@@ -4,6 +4,7 @@ import { defineTool } from "brood";
 import { call } from "brood/testing";
 import { describe, expect, test } from "vitest";
 import * as z from "zod";
+import { runClock } from "../support/clocks.js";
 import { isAlive } from "../support/processes.js";
 import { delegating, latch, recordsOf, scene, statuses, until } from "../support/scene.js";
 
@@ -150,8 +151,11 @@ describe("a stubborn subprocess", () => {
 
   test("is gone when its child times out, and time in the queue is not charged", async () => {
     const { map, cwd } = await scene(({ item }) => (item === "first" ? { calls: [stubborn(item)] } : "fine"));
-    const result = await map({ items: ["first", "second"], concurrency: 1, childTimeout: 3, allow: ["Bash"] }).result;
-    expect(statuses(result)).toEqual(["timeout", "completed"]);
+    const clock = runClock();
+    const job = map({ items: ["first", "second"], concurrency: 1, childTimeout: 600, allow: ["Bash"] });
+    await until(() => existsSync(join(cwd, "first.pid")));
+    clock.pass(600_000);
+    expect(statuses(await job.result)).toEqual(["timeout", "completed"]);
     expect(isAlive(pidIn(cwd, "first"))).toBe(false);
   });
 
