@@ -4,7 +4,7 @@ import type { AgentNode } from "./agent-node.js";
 import { AgentState } from "./agent-state.js";
 import { readAgentRecords } from "./agent-transcript.js";
 import { type Draft, LineWriter, readRecords, type Warn } from "./jsonl.js";
-import { isFinal, type Outcome } from "./outcome.js";
+import type { Outcome } from "./outcome.js";
 import { runPaths } from "./run-paths.js";
 import { type RunRecord, runRecordSchema } from "./run-records.js";
 import { RunState } from "./run-state.js";
@@ -84,7 +84,7 @@ export function catchUp(
 export function* missingRecords(state: RunState, dir: string, warn: Warn): Generator<Draft<RunRecord>> {
   const unsettled = new Set([...state.openPermits.values()].map(({ agentId }) => agentId));
   for (const node of state.agents.values()) {
-    const cutOff = node.started && !isFinal(node.status) && node.status !== "paused";
+    const cutOff = node.status === "running" || node.status === "waiting";
     if (!cutOff && !unsettled.has(node.id)) continue;
     const { settled, progress } = catchUp(state, dir, node, warn);
     yield* settled;

@@ -47,6 +47,20 @@ describe("from another process's side of the socket", () => {
     expect((await job.result).result).toContain("right");
   });
 
+  test("a child that a message has queued again is stored as queued, and reads it after a resume", async () => {
+    const { map, server, options, requestsOf } = await scene(({ item }) => (item === "a" ? "fine" : { fault: "hang" }));
+    const job = map({ items: ["a", "b"], concurrency: 1 });
+    await until(() => requestsOf("b").length);
+    await send("last", "a", "once more", options);
+    await job.stop();
+    const result = await job.result;
+    expect(statuses(result)).toEqual(["queued", "paused"]);
+    expect((await openRun("last", options)).result).toEqual(result);
+
+    server.script = ({ lastText }) => lastText;
+    expect((await resume("last", options).result).agents[1]?.summary).toContain("once more");
+  });
+
   test("a stop with no agent interrupts the run, which resumes", async () => {
     const { map, options, server } = await scene(({ index }) => (index === 0 ? { fault: "stall" } : "fine"));
     const job = map({ items: ["a"] });
