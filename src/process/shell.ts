@@ -13,11 +13,13 @@ const DRAIN_MS = 750;
  * Node's "pipes" are sockets, which Linux cannot reopen, so `> /dev/stderr` would fail without the real pipe to `cat`.
  * The exit code comes on descriptor 3, because `cat` lives as long as any background process holds that pipe.
  * On a busy machine the code can overtake the output by seconds, so a mark shows where that ends.
+ * It cannot be written to a full pipe that a background process has made non-blocking, and descriptor 3 then says so.
  * The traps let output and exit code through while the command is being asked to stop.
  */
 const WRAPPER = `
 trap : TERM
-{ trap : TERM; bash -c "$1" 2>&1 3>&-; echo "$?" >&3; printf '\\001%s\\002' '${END_MARK.slice(1, -1)}'; } |
+{ trap : TERM; bash -c "$1" 2>&1 3>&-; echo "$?" >&3
+  printf '\\001%s\\002' '${END_MARK.slice(1, -1)}' || echo unmarked >&3; } |
 { trap '' TERM; PATH=/usr/bin:/bin:$PATH; exec cat 3>&-; }`;
 
 export interface ShellOptions {
@@ -54,16 +56,18 @@ export async function startShell(scope: ProcessScope, command: string, options: 
   const output = new MarkFinder(END_MARK, (bytes) => options.onOutput(bytes));
   const exited = new Promise<number>((resolve) => {
     let sent: number | undefined;
+    let isUnmarked = false;
     const resolveIfWhole = (): void => {
-      if (sent !== undefined && output.isFound) resolve(sent);
+      if (sent !== undefined && (output.isFound || isUnmarked)) resolve(sent);
     };
     child.stdout?.on("end", () => output.end());
     child.stdout?.on("data", (chunk: Buffer) => {
       output.add(chunk);
       resolveIfWhole();
     });
-    (child.stdio[3] as Readable).on("data", (line: Buffer) => {
-      sent = Number(line.toString());
+    (child.stdio[3] as Readable).on("data", (lines: Buffer) => {
+      sent ??= Number.parseInt(lines.toString(), 10);
+      isUnmarked = lines.includes("unmarked");
       resolveIfWhole();
     });
     // The wrapper ends with 0 after it has sent the code, which may not have been read yet.

@@ -27,6 +27,13 @@ test("the exit code comes though the output is cut off", async () => {
   expect(await run(`${signalCarrier("KILL")}; sleep 600 & exit 3`)).toEqual([3, ""]);
 });
 
+test("the exit code comes though the pipe is full and no longer blocks", async () => {
+  // Node makes it so. The carrier never goes on, so that no room comes.
+  const fill = 'process.stdout; try { for (;;) fs.writeSync(1, "x") } catch { process.kill(process.pid, "SIGKILL") }';
+  const [code] = await run(`${signalCarrier("STOP")}; exec '${process.execPath}' -e '${fill}'`);
+  expect(code).toBe(137);
+});
+
 test("a stream loses its first mark and nothing else, however it is cut", () => {
   fc.assert(
     fc.property(fc.array(fc.string({ unit: fc.constantFrom("a", "b", "c"), maxLength: 6 })), (chunks) => {
