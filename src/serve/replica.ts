@@ -85,7 +85,7 @@ export class Replica {
     const { root } = this.#folder;
     const [nested, commits] = [await readNested(store, root, repositories), await readSideCommits(store, root)];
     const news = JSON.stringify(nested) === JSON.stringify(this.#nested) ? {} : { nested };
-    if (!commits || isDeepStrictEqual(commits, this.#sideCommits)) return news;
+    if (isDeepStrictEqual(commits, this.#sideCommits)) return news;
     const tips = commits.map(({ id }) => id);
     const pack = await packChanges(store, [this.#offer.start], tips, join(root, ".git", "objects"));
     return { ...news, side: { commits, pack: pack.toString("base64") } };

@@ -82,23 +82,25 @@ export async function writeNested(store: Store, root: string, nested: readonly N
   }
 }
 
+/** The type and id of what a ref names, or of what its tag does. */
+const TARGET = "%(if)%(*objecttype)%(then)%(*objecttype) %(*objectname)%(else)%(objecttype) %(objectname)%(end)";
+
 /** An agent can write this repository's configuration, so git must fetch nothing on its word. */
 function gitIn(store: Store, root: string, args: string[], options: Partial<RunOptions> = {}): Promise<Output> {
   const env = { GIT_DIR: join(root, ".git"), GIT_ALLOW_PROTOCOL: "" };
   return store.repository.programs.git(args, { ...options, cwd: root, env });
 }
 
-/** Nothing if git cannot tell, as with a branch that has no commit yet. One with no objects of its own needs no asking. */
-export async function readSideCommits(store: Store, root: string): Promise<SideCommit[] | undefined> {
+/** The tips that `HEAD` does not hold. A repository with no objects of its own needs no asking. */
+export async function readSideCommits(store: Store, root: string): Promise<SideCommit[]> {
   const objects = await readdir(join(root, ".git", "objects")).catch(() => []);
   if (objects.every((name) => name === "info")) return [];
   const list = async (...args: string[]): Promise<string[]> =>
-    (await gitIn(store, root, args)).raw.split("\n").filter(Boolean);
-  const format = "--format=%(objectname) %(refname:short)";
-  const tips = await list("for-each-ref", "--no-merged=HEAD", format, "refs/heads", "refs/stash").catch(
-    () => undefined,
-  );
-  if (!tips) return undefined;
+    (await gitIn(store, root, args, { accept: [1] })).raw.split("\n").filter(Boolean);
+  // A new branch has no commit yet.
+  const unmerged = (await list("rev-parse", "--quiet", "--verify", "HEAD")).map((head) => `--no-merged=${head}`);
+  const refs = await list("for-each-ref", ...unmerged, `--format=${TARGET} %(refname:short)`);
+  const tips = refs.flatMap((line) => /^commit (.*)/.exec(line)?.[1] ?? []);
   const hasStash = tips.some((line) => line.endsWith(" stash"));
   const stashes = hasStash ? await list("rev-list", "--walk-reflogs", "refs/stash", "--") : [];
   return [...new Set([...tips, ...stashes.map((id) => `${id} stash`)])].map((line) => {

@@ -70,7 +70,7 @@ describeQueue("redis", "as on one machine", (server) => {
     const stage = await repositoryScene(
       {
         tag: [shell(`echo 1 > a; ${as} commit -qam x; ${as} tag -a v1 -m v1; ${as} commit -q --amend -m y`)],
-        orphan: [shell("echo 1 > b; git stash -q"), shell("git checkout -q --orphan fresh")],
+        orphan: [shell("echo 1 > b; git stash -q; git checkout -q --orphan fresh")],
         large: [shell("git init -q big; head -c 110M /dev/urandom > big/f; echo 1 > c")],
       },
       { a: "0\n", b: "0\n", c: "0\n" },
@@ -80,6 +80,7 @@ describeQueue("redis", "as on one machine", (server) => {
     const warnings = (await collect(job)).events.flatMap((event) => (event.type === "warning" ? [event.message] : []));
     const [tag, orphan, large] = (await job.result).agents.slice(1);
     expect([tag?.files_changed, large?.files_changed]).toEqual([["a"], ["c"]]);
+    expect(git(tag?.isolation?.unmerged?.path as string, "log", "--branches=v1-*", "-1", "--format=%s")).toBe("x\n");
     expect(git(orphan?.isolation?.unmerged?.path as string, "branch", "--list", "stash-*")).toContain("stash-");
     expect(warnings).toEqual([expect.stringMatching(/stay on the worker.*100 MiB/)]);
   });
