@@ -44,6 +44,27 @@ export async function awaitWithin<T>(
   }
 }
 
+/** What `event` gives, or why that is no longer waited for. */
+export async function waitFor<Value>(
+  event: Promise<Value>,
+  timeoutMs: number,
+  signal?: AbortSignal,
+): Promise<Value | "timeout" | "stopped"> {
+  if (signal?.aborted) return "stopped";
+  return new Promise((resolve) => {
+    const settle = (outcome: Value | "timeout" | "stopped"): void => {
+      clearTimeout(timer);
+      signal?.removeEventListener("abort", onAbort);
+      resolve(outcome);
+    };
+    const onAbort = (): void => settle("stopped");
+    // After the thread has been busy, timers fire before waiting input is read, so that gets one more turn.
+    const timer = setTimeout(() => setImmediate(settle, "timeout"), timerMs(timeoutMs));
+    signal?.addEventListener("abort", onAbort);
+    void event.then(settle);
+  });
+}
+
 function timerMs(timeoutMs: number): number {
   return Math.min(Math.max(1, Math.ceil(timeoutMs)), 2 ** 31 - 1);
 }

@@ -1,6 +1,6 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { ownTurn } from "../base/own-turn.js";
 import { oneLine } from "../base/text.js";
+import { waitFor } from "../base/time-limit.js";
 import { ProcessScope } from "../process/scope.js";
 import { startShell } from "../process/shell.js";
 
@@ -19,7 +19,7 @@ export interface CheckResult {
   /** The end of what it printed. */
   output: string;
   timedOut: boolean;
-  exitCode?: number | null | undefined;
+  exitCode?: number | undefined;
 }
 
 /** Runs one check. Nothing that it started is left when this settles. Rejects if `signal` aborts. */
@@ -35,13 +35,10 @@ export async function runCheck(command: string, options: CheckOptions): Promise<
   };
 
   const scope = new ProcessScope();
-  const timer = new AbortController();
-  const stopTimer = (): void => timer.abort();
-  signal.addEventListener("abort", stopTimer);
   try {
     const shell = await startShell(scope, command, { cwd, env, onOutput });
-    const timeUp = sleep(Math.min(options.timeoutMs, 2 ** 31 - 1), undefined, { signal: timer.signal });
-    const exitCode = await Promise.race([shell.exited, timeUp.catch(() => undefined)]);
+    const outcome = await waitFor(shell.exited, options.timeoutMs, signal);
+    const exitCode = typeof outcome === "number" ? outcome : undefined;
     await scope.close();
     signal.throwIfAborted();
     // A process that escaped its scope could hold the output open for ever.
@@ -50,8 +47,6 @@ export async function runCheck(command: string, options: CheckOptions): Promise<
     const output = (dropped > 0 ? `[The first ${dropped} bytes are left out.]\n` : "") + tail.toString();
     return { ok: exitCode === 0, output, timedOut: exitCode === undefined, exitCode };
   } finally {
-    signal.removeEventListener("abort", stopTimer);
-    stopTimer();
     await scope.close();
   }
 }

@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { constants } from "node:os";
 import type { Readable } from "node:stream";
+import { waitFor } from "../base/time-limit.js";
 import { MarkFinder } from "./mark-finder.js";
 import type { ProcessScope } from "./scope.js";
 
@@ -75,14 +76,6 @@ export async function startShell(scope: ProcessScope, command: string, options: 
     child.once("close", (code) => resolve(sent ?? (code || 128 + constants.signals.SIGKILL)));
   });
   const drained = new Promise<void>((resolve) => child.once("close", () => resolve()));
-  const isStillWriting = (): Promise<boolean> =>
-    new Promise((resolve) => {
-      // After the thread has been busy, timers fire before waiting input is read, so that gets one more turn.
-      const timer = setTimeout(() => setImmediate(resolve, true), DRAIN_MS);
-      void drained.then(() => {
-        clearTimeout(timer);
-        resolve(false);
-      });
-    });
+  const isStillWriting = async (): Promise<boolean> => (await waitFor(drained, DRAIN_MS)) === "timeout";
   return { group: child.pid, exited, drained, isStillWriting, stop: () => started.stop() };
 }

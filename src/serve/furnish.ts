@@ -6,9 +6,10 @@ import { messageOf } from "../base/errors.js";
 import { refuseLinks } from "../policy/paths.js";
 import { denyAllBut, denyAllIn } from "../suite/run/secrecy.js";
 import type { FolderOffer } from "../worker/queue/messages.js";
+import { offeredTrees } from "../worker/queue/offered-trees.js";
 import { NO_SOURCE, type Source } from "../workspace/dependencies.js";
 import { Folder } from "../workspace/folder.js";
-import { restoreRepository, treesOf, writeNested } from "../workspace/side-work.js";
+import { restoreRepository, writeNested } from "../workspace/side-work.js";
 import { admitCommand, type Grounds } from "./ceiling.js";
 import type { Installer } from "./installations.js";
 import type { Machine } from "./machine.js";
@@ -117,8 +118,7 @@ async function furnishWorkspace({ machine, peer, offer, dir, signal }: Order, pr
 export async function furnish(order: Order): Promise<Furnished> {
   const { machine, peer, offer } = order;
   const project = await machine.projectOf(offer);
-  for (const tree of [offer.start, offer.tree, offer.gitFolder, ...treesOf(offer.nested ?? [])])
-    if (tree) await project.fetch(peer, tree);
+  for (const tree of offeredTrees(offer)) await project.fetch(peer, tree);
   const excludes = Buffer.from(offer.excludes, "latin1");
   if (!excludes.equals(project.store.settings.excludes)) await project.store.setExcludes(excludes);
   return offer.kind === "workspace" ? furnishWorkspace(order, project) : furnishCopy(order, project);

@@ -1,6 +1,6 @@
-import { setTimeout as delay } from "node:timers/promises";
 import * as z from "zod";
 import { headBytes, oneLine, plural } from "../base/text.js";
+import { waitFor } from "../base/time-limit.js";
 import { projectAt } from "../config/places.js";
 import { commandIn, instructionsOf, SKILL_COMMAND, type Skill } from "../config/skills.js";
 import { ProcessScope } from "../process/scope.js";
@@ -126,14 +126,13 @@ async function outputOf(command: string, options: SkillOptions, signal: AbortSig
   };
   try {
     const shell = await startShell(scope, command, { cwd, env, onOutput });
-    const timeUp = delay(commandTimeoutMs, undefined, { signal, ref: false }).catch(() => undefined);
-    const code = await Promise.race([shell.exited, timeUp]);
+    const code = await waitFor(shell.exited, commandTimeoutMs, signal);
     signal.throwIfAborted();
     await shell.isStillWriting();
     return [
       headBytes(Buffer.concat(chunks).toString(), MAX_OUTPUT_BYTES).trimEnd(),
       byteCount > MAX_OUTPUT_BYTES ? `[Cut at ${MAX_OUTPUT_BYTES} bytes]` : "",
-      code === undefined ? `[Timed out after ${commandTimeoutMs} ms]` : code === 0 ? "" : `[Exit code ${code}]`,
+      code === "timeout" ? `[Timed out after ${commandTimeoutMs} ms]` : code === 0 ? "" : `[Exit code ${code}]`,
     ]
       .filter(Boolean)
       .join("\n");

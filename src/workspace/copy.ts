@@ -1,10 +1,11 @@
-import { mkdir, readdir, rm, writeFile } from "node:fs/promises";
+import { mkdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Snapshot } from "../transcript/workspace-records.js";
 import { type BytePath, isWithin, splitAtNul, statIn, toText } from "./byte-paths.js";
 import { Dependencies, type Source } from "./dependencies.js";
 import type { FileTools } from "./file-tools.js";
 import { Folder } from "./folder.js";
+import { gitIn, hasOwnObjects } from "./side-work.js";
 import type { Store } from "./store.js";
 
 export const copyPaths = {
@@ -105,13 +106,9 @@ export class Copy {
     return (await statIn(this.root, ".git"))?.isDirectory() ?? false;
   }
 
-  /** The first commit in the range. A repository with no objects of its own needs no asking. */
+  /** The first commit in the range. */
   async #listCommits(range: readonly string[]): Promise<string> {
-    if (!(await this.#hasRepository())) return "";
-    if ((await readdir(join(this.#gitDir, "objects"))).every((name) => name === "info")) return "";
-    // The agent can write this repository's configuration, so git must fetch nothing on its word.
-    const env = { GIT_DIR: this.#gitDir, GIT_ALLOW_PROTOCOL: "" };
-    const { programs } = this.#store.repository;
-    return (await programs.git(["rev-list", "--max-count=1", ...range, "--"], { cwd: this.root, env })).raw;
+    if (!(await this.#hasRepository()) || !(await hasOwnObjects(this.root))) return "";
+    return (await gitIn(this.#store, this.root, ["rev-list", "--max-count=1", ...range, "--"])).raw;
   }
 }

@@ -1,5 +1,6 @@
 import { readFile, readlink, rm, symlink, writeFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
+import { escapePattern } from "../base/text.js";
 import { isSecretPath } from "../policy/secrets.js";
 import { type BytePath, onDisk, outermost, statIn, toBytePath } from "./byte-paths.js";
 import type { FileTools } from "./file-tools.js";
@@ -29,7 +30,7 @@ async function relocateText(from: string, to: string, path: BytePath): Promise<v
   const stats = await statIn(to, path);
   if (!stats?.isFile() || stats.size > MAX_LAUNCHER_BYTES) return;
   const text = await readFile(onDisk(to, path), "latin1");
-  const oldRoot = new RegExp(`${toBytePath(from).replace(/[^\w/]/g, "\\$&")}(?![\\w.-])`, "g");
+  const oldRoot = new RegExp(`${escapePattern(toBytePath(from))}(?![\\w.-])`, "g");
   const moved = text.replace(oldRoot, () => toBytePath(to));
   if (moved === text || text.includes("\0")) return;
   await rm(onDisk(to, path));

@@ -15,7 +15,7 @@ export interface Nested {
   history?: string | undefined;
 }
 
-/** A stash, or the tip of a branch. */
+/** A stash, a tag or the tip of a branch. */
 export interface SideCommit {
   name: string;
   id: string;
@@ -86,15 +86,19 @@ export async function writeNested(store: Store, root: string, nested: readonly N
 const TARGET = "%(if)%(*objecttype)%(then)%(*objecttype) %(*objectname)%(else)%(objecttype) %(objectname)%(end)";
 
 /** An agent can write this repository's configuration, so git must fetch nothing on its word. */
-function gitIn(store: Store, root: string, args: string[], options: Partial<RunOptions> = {}): Promise<Output> {
+export function gitIn(store: Store, root: string, args: string[], options: Partial<RunOptions> = {}): Promise<Output> {
   const env = { GIT_DIR: join(root, ".git"), GIT_ALLOW_PROTOCOL: "" };
   return store.repository.programs.git(args, { ...options, cwd: root, env });
 }
 
-/** The tips that `HEAD` does not hold. A repository with no objects of its own needs no asking. */
+/** A repository that has none holds no commit of the agent's, and git need not be asked. */
+export async function hasOwnObjects(root: string): Promise<boolean> {
+  return (await readdir(join(root, ".git", "objects"))).some((name) => name !== "info");
+}
+
+/** The tips that `HEAD` does not hold. */
 export async function readSideCommits(store: Store, root: string): Promise<SideCommit[]> {
-  const objects = await readdir(join(root, ".git", "objects")).catch(() => []);
-  if (objects.every((name) => name === "info")) return [];
+  if (!(await hasOwnObjects(root).catch(() => false))) return [];
   const list = async (...args: string[]): Promise<string[]> =>
     (await gitIn(store, root, args, { accept: [1] })).raw.split("\n").filter(Boolean);
   // A new branch has no commit yet.

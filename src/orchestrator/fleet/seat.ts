@@ -8,9 +8,9 @@ import {
   WORKER_API,
   type WorkerApi,
 } from "../../worker/queue/messages.js";
+import { offeredTrees } from "../../worker/queue/offered-trees.js";
 import { type Gives, type Handlers, Peer, PeerLost, type Takes } from "../../worker/queue/peer.js";
 import type { Original } from "../../workspace/original.js";
-import { treesOf } from "../../workspace/side-work.js";
 import { type ListedObject, listObjects, packSome, unpack } from "../../workspace/transfer.js";
 import type { RunContext } from "../run-context.js";
 import type { RemoteAgent } from "./remote-agent.js";
@@ -47,7 +47,7 @@ export class Seat {
   readonly #channel: Channel;
   readonly #owner: SeatOwner;
   /** A worker may fetch these trees and no others. */
-  readonly #offered = new Set<string | undefined>();
+  readonly #offered = new Set<string>();
   #sitter: Sitter | undefined;
   #mirrored: { original: Original; saving: Saving | undefined } | undefined;
   #openingSince: number | undefined;
@@ -80,8 +80,7 @@ export class Seat {
   async open(original: Original, folder: FolderOffer, needs: Needs): Promise<Gives<WorkerApi, "open"> | undefined> {
     this.#mirrored = { original, saving: folder.kind === "view" ? undefined : new Saving(original, folder) };
     this.#openingSince = performance.now();
-    for (const tree of [folder.start, folder.tree, folder.gitFolder, ...treesOf(folder.nested ?? [])])
-      this.#offered.add(tree);
+    for (const tree of offeredTrees(folder)) this.#offered.add(tree);
     try {
       const opened = await this.peer.ask("open", { folder, needs, runDir: this.#run.dir });
       this.#openingSince = -Infinity;

@@ -1,3 +1,4 @@
+import { waitFor } from "../../base/time-limit.js";
 import type { ToolContext, ToolOutput } from "../tool.js";
 import { OutputCapture } from "./capture.js";
 import { launch } from "./launch.js";
@@ -22,24 +23,4 @@ function describeOutcome(outcome: number | "timeout" | "stopped", timeoutMs: num
   if (outcome === "timeout") return `[Timed out after ${timeoutMs} ms, and was killed]`;
   if (outcome === "stopped") return "[Killed, because the agent was stopped]";
   return outcome === 0 ? "" : `[Exit code ${outcome}]`;
-}
-
-async function waitFor<Value>(
-  event: Promise<Value>,
-  timeoutMs: number,
-  signal: AbortSignal,
-): Promise<Value | "timeout" | "stopped"> {
-  if (signal.aborted) return "stopped";
-  return new Promise((resolve) => {
-    const settle = (outcome: Value | "timeout" | "stopped"): void => {
-      clearTimeout(timer);
-      signal.removeEventListener("abort", onAbort);
-      resolve(outcome);
-    };
-    const onAbort = (): void => settle("stopped");
-    // After the thread has been busy, timers fire before waiting input is read, so that gets one more turn.
-    const timer = setTimeout(() => setImmediate(settle, "timeout"), timeoutMs);
-    signal.addEventListener("abort", onAbort);
-    void event.then(settle);
-  });
 }
