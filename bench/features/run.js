@@ -2,8 +2,9 @@
 import { mkdtempSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { makeScratch, WAYS, withStage } from "./stage.js";
+import { makeScratch, withStage } from "./stage.js";
 import { SCENARIOS } from "./scenarios.js";
+import { WAYS } from "./ways.js";
 
 const USAGE = `Usage: npm run bench:features -- [NAME...] [--scale N] [--profile DIR]
 N multiplies the sizes. DIR gets a CPU profile of each thread. Names: ${Object.keys(SCENARIOS).join(", ")}.`;

@@ -11,7 +11,7 @@ import { REPOSITORY_SCENARIOS } from "./repository.js";
 
 /**
  * @typedef {object} Trial
- * @property {import("./stage.js").Job} job
+ * @property {import("./ways.js").Job} job
  * @property {(result: object) => void} check Throws unless the work was done.
  * @property {string} [floor] A line for bash that does the same work with plain programs.
  */

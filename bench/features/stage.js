@@ -1,18 +1,12 @@
 // Where one trial runs: an empty project and home, a scripted server, and none of the caller's variables but PATH.
 import { once } from "node:events";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, rmSync } from "node:fs";
 import { createServer } from "node:http";
 import { constants, tmpdir } from "node:os";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { startScriptedServer } from "brood/testing";
-import { CLI } from "../contenders.js";
 import { measure } from "../measure.js";
-
-export const WAYS = ["command", "library"];
-const LIBRARY = fileURLToPath(new URL("library.js", import.meta.url));
-
-/** @typedef {{ call: "run" | "map" | "resume" | "runSuite" } & Record<string, unknown>} Job A function, and its options. */
+import { argsOf } from "./ways.js";
 
 /** A folder that goes when the process does. */
 export function makeScratch() {
@@ -36,11 +30,9 @@ class Stage {
     return measure(command, { cwd: this.project, env: this.env }, timeLimitSeconds);
   }
 
-  /** @param {Job} job */
+  /** @param {import("./ways.js").Job} job */
   brood(way, job, nodeFlags = []) {
-    const funded = { maxBudgetUsd: 100_000, ...job };
-    const args = way === "command" ? [CLI, ...this.#argsOf(funded)] : [LIBRARY, this.#save(JSON.stringify(funded))];
-    return this.measure([process.execPath, ...nodeFlags, ...args]);
+    return this.measure([process.execPath, ...nodeFlags, ...argsOf(way, job, this.home)]);
   }
 
   /** Starts an HTTP server on loopback, and gives its address. */
@@ -54,20 +46,6 @@ class Stage {
   async close() {
     for (const site of this.#sites) site.close().closeAllConnections();
     await this.server.close();
-  }
-
-  #save(text) {
-    const path = join(this.home, "input");
-    writeFileSync(path, text);
-    return path;
-  }
-
-  #argsOf({ call, prompt, suite, items, ...options }) {
-    const given = items ? { ...options, items: this.#save(items.join("\n")) } : options;
-    const flags = Object.entries(given).flatMap(([name, values]) =>
-      [values].flat().map((value) => `--${name.replace(/[A-Z]/g, "-$&").toLowerCase()}=${value}`),
-    );
-    return [...(suite ? ["suite", "run", suite] : [call]), ...(prompt ? [prompt] : []), ...flags, "--json"];
   }
 }
 

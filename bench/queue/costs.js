@@ -1,6 +1,7 @@
 // What one more of each thing costs the run's process: the difference between two jobs, over the number of things.
 import { appendFileSync } from "node:fs";
 import { join } from "node:path";
+import { WAYS } from "../features/ways.js";
 import { pathOf } from "./job.js";
 import { withRig } from "./rig.js";
 
@@ -43,6 +44,25 @@ export function costs(queue) {
       ["A child that only reads", costOfEach(SEATS - SLOTS, children, base)],
       ...(await writingCosts(run, { children: SLOTS, edits: 15, more: 64 })),
     ];
+  });
+}
+
+/** Whole jobs through the command and through the library, at a usual size and at ten times that. */
+export function ways(queue) {
+  return withRig({ queue, workers: 2, slots: SLOTS / 2, files: SEATS }, async (run) => {
+    await run(jobOf(SLOTS, [], { mayWrite: true }));
+    const rows = [];
+    for (const children of [SLOTS, SLOTS * 10]) {
+      for (const way of WAYS) {
+        const { wallSeconds, allCpuMs, peakKiB } = await run(jobOf(children, ["Read", "Edit"]), { way });
+        const cpu = `${(allCpuMs / 1000).toFixed(1)} s of CPU with git`;
+        rows.push([
+          `${children} children, by the ${way}`,
+          `${wallSeconds.toFixed(1)} s, ${cpu}, ${Math.round(peakKiB / 1024)} MiB`,
+        ]);
+      }
+    }
+    return rows;
   });
 }
 

@@ -27,7 +27,7 @@ export function turn(queue) {
       // By turns, so that other work on the machine falls on both alike.
       for (const _ of range(ROUNDS)) {
         gaps[0].push(...(await run(job)).gapsMs);
-        gaps[1].push(...(await run(job, ["--queue", "none"])).gapsMs);
+        gaps[1].push(...(await run(job, { queue: "none" })).gapsMs);
       }
       const [there, here] = gaps.map((all) => spreadOf(all).median);
       const figure = `${(there - here).toFixed(1)} ms: ${there.toFixed(1)} against ${here.toFixed(1)}`;

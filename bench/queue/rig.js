@@ -1,17 +1,15 @@
-// A repository, a scripted model and workers, on which jobs run through the built command.
+// A repository, a scripted model and workers, on which jobs run through the built command or library.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { startScriptedServer } from "brood/testing";
 import { range } from "../content.js";
+import { CLI } from "../contenders.js";
+import { argsOf } from "../features/ways.js";
 import { measureNode, refuseIfAny } from "../trial.js";
 import { Player, pathOf, writeRepository } from "./job.js";
-
-const CLI = fileURLToPath(new URL("../../dist/cli.js", import.meta.url));
-const LIMITS = "--max-budget-usd 100000 --max-turns 1000".split(" ");
 
 async function startWorker(home, env, flags) {
   const worker = spawn(process.execPath, [CLI, "worker", "--allow", "Bash", ...flags], {
@@ -42,17 +40,19 @@ export async function withRig({ queue, workers, slots, files }, use) {
   const stops = [];
 
   /** @param {import("./job.js").Job} job */
-  async function run(job, flags = []) {
+  async function run(job, { way = "command", ...options } = {}) {
     const home = newFolder();
-    const [items, usage] = [join(home, "items"), join(home, "usage")];
+    const usage = join(home, "usage");
     const probe = new URL(`probe.js?${new URLSearchParams({ to: usage })}`, import.meta.url);
     const player = new Player(job);
     server.script = player.script;
-    writeFileSync(items, range(job.children).map(pathOf).join("\n"));
     const mayWrite = job.mayWrite || job.calls.some((name) => name !== "Read");
-    const mode = mayWrite ? "acceptEdits --isolation worktree --allow Bash" : "plan";
-    const options = `--json --concurrency ${workers * slots} --permission-mode ${mode}`.split(" ");
-    const args = [`--import=${probe}`, CLI, "map", "Work on {item}", "--items", items, ...LIMITS, ...options, ...flags];
+    const mode = mayWrite
+      ? { permissionMode: "acceptEdits", isolation: "worktree", allow: ["Bash"] }
+      : { permissionMode: "plan" };
+    const map = { call: "map", prompt: "Work on {item}", items: range(job.children).map(pathOf) };
+    const limits = { concurrency: workers * slots, maxTurns: 1000 };
+    const args = [`--import=${probe}`, ...argsOf(way, { ...map, ...limits, ...mode, queue, ...options }, home)];
 
     const startedAt = performance.timeOrigin + performance.now();
     const { figures, exitCode, stdout, stderr } = await measureNode(args, { project, home, nodeFlags: [], env });

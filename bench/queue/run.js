@@ -1,10 +1,10 @@
 // Measures runs through a queue, and exits with 1 if a goal is missed. Arguments choose among servers and parts.
 import { startQueueServer } from "../../test/support/queue-servers.js";
-import { costs, large, memory } from "./costs.js";
+import { costs, large, memory, ways } from "./costs.js";
 import { scaling, turn } from "./goals.js";
 
 const SERVERS = ["redis", "postgres"];
-const PARTS = { scaling, turn, costs, memory, large };
+const PARTS = { scaling, turn, costs, memory, large, ways };
 
 const wanted = process.argv.slice(2);
 const known = [...SERVERS, ...Object.keys(PARTS)];
