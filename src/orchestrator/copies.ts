@@ -4,7 +4,6 @@ import { oneLine } from "../base/text.js";
 import { fillItem, namesItem } from "../base/fill-item.js";
 import type { Surroundings } from "../loop/agent.js";
 import type { Obstacle } from "../loop/host.js";
-import { exactCommandRule } from "../policy/rules.js";
 import { sandboxCommand } from "../policy/sandbox.js";
 import type { AgentNode } from "../transcript/agent-node.js";
 import { isFinal, type Outcome } from "../transcript/outcome.js";
@@ -86,11 +85,11 @@ export class Copies {
     }
     const copy = holder && this.#entered.get(holder.name);
     if (!copy) return undefined;
-    const checks = this.#checksOf(node).map((command) => exactCommandRule(fillItem(command, node.item)));
+    const checks = this.#checksOf(node).map((command) => fillItem(command, node.item));
     const { cwd, root, mainRoot } = copy;
     const { environmentIn } = await import("../workspace/isolation.js");
     return {
-      policy: { ...policy, cwd, copy: { root, mainRoot }, allow: [...policy.allow, ...checks] },
+      policy: { ...policy, cwd, copy: { root, mainRoot }, checks: [...checks, ...(policy.checks ?? [])] },
       env: environmentIn(env, mainRoot, root),
     };
   }

@@ -62,6 +62,7 @@ export function policyOf({ settings, files, inCode }: Plan): Policy {
     allow: rulesOf("allow"),
     ask: rulesOf("ask"),
     deny: rulesOf("deny"),
+    checks: settings.verify ? [settings.verify] : [],
     readOnly: false,
     cwd,
     addedDirs,

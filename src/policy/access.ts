@@ -22,8 +22,6 @@ export type Scope =
   | { kind: "all" }
   /** One part of a shell line. Any text may stand between the pieces. */
   | { kind: "command"; pieces: string[] }
-  /** A whole shell line, letter for letter. */
-  | { kind: "line"; line: string }
   /**
    * A gitignore pattern under `base`, which is absolute or relative to the working folder. It passes over the folder
    * `except`, what is in it, and the folders on the way to it.
@@ -48,6 +46,8 @@ export interface Policy {
   allow: readonly Rule[];
   ask: readonly Rule[];
   deny: readonly Rule[];
+  /** The lines that the agent's work must pass. It may run them unasked. */
+  checks?: readonly string[] | undefined;
   /** The agent's type may change nothing, whatever the mode and the rules allow. */
   readOnly: boolean;
   /** The working folder, as a real path. */

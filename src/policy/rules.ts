@@ -1,6 +1,6 @@
 import { UsageError } from "../base/errors.js";
 import type { Call, Policy, Rule, RuleKind, Scope } from "./access.js";
-import { BadRule, commandRuleText, FILE_TOOLS, hostOf, scopesOf, splitRules } from "./rule-syntax.js";
+import { BadRule, FILE_TOOLS, hostOf, scopesOf, splitRules } from "./rule-syntax.js";
 import { matchesWildcard } from "./wildcard.js";
 
 /** For each tool, the other tool whose rules apply to it too. */
@@ -89,11 +89,6 @@ function toolPattern(name: string, kind: RuleKind, knownTools: readonly string[]
   if (isGlob) return lowered;
   if (CLAUDE_CODE_TOOLS.has(lowered)) throw new IdleRule(`brood has no ${name} tool`);
   throw new BadRule(`no tool is named ${name} (there are ${knownTools.join(", ")})`);
-}
-
-/** Allows exactly that line, however many parts it has. */
-export function exactCommandRule(command: string): Rule {
-  return { text: commandRuleText(command), tool: "bash", scope: { kind: "line", line: command.trim() } };
 }
 
 export function rulesFor(rules: readonly Rule[], toolName: string): readonly Rule[] {

@@ -30,6 +30,7 @@ export function ceilingOf(plan: Plan, given: SettingsInput): Ceiling {
     // A job's folder is a copy, and the run decides what becomes of edits to it.
     mode: bypasses || own.mode === "plan" ? own.mode : "acceptEdits",
     allow: settings.allow.length > 0 ? own.allow : [],
+    checks: [],
     addedDirs: plan.asked.addDir as string[],
   };
   const isAllowed = given.sandbox || isGranted("Bash", policy) || rulesFor(policy.allow, "Bash").length > 0;
@@ -46,7 +47,7 @@ function ceilingIn({ policy, ...rest }: Ceiling, { root, cwd, savedDirs, secrecy
 /** The run's rules under the worker's. Every folder that it opens is the worker's choice. */
 export function policyIn(grounds: Grounds, runs: RunsPolicy, ofWorker: Ceiling): Policy {
   const { root, cwd, mainRoot, savedDirs, secrecy } = grounds;
-  const { mode, allow, ask, deny, readOnly, sandbox } = runs;
+  const { mode, allow, ask, deny, checks, readOnly, sandbox } = runs;
   const ceiling = ceilingIn(ofWorker, grounds);
   return {
     mode,
@@ -54,6 +55,7 @@ export function policyIn(grounds: Grounds, runs: RunsPolicy, ofWorker: Ceiling):
     ask,
     // Searches leave out what these name.
     deny: [...deny, ...ceiling.policy.deny],
+    checks,
     readOnly,
     sandbox,
     cwd,

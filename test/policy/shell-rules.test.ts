@@ -4,7 +4,6 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { judge } from "../../src/policy/judge.js";
-import { exactCommandRule } from "../../src/policy/rules.js";
 import { shellWord } from "../../src/policy/verdict.js";
 import { tempFolder } from "../support/folders.js";
 import { outcomeOf, type PolicyOptions, policyIn } from "../support/tool-context.js";
@@ -63,7 +62,7 @@ describe("allow rules", () => {
 
   it("allow a whole line only letter for letter", async () => {
     const line = "for f in *; do node $f; done > out";
-    const policy = { ...policyIn(tempFolder()), allow: [exactCommandRule(line)] };
+    const policy = { ...policyIn(tempFolder()), checks: [line] };
     expect((await judge("Bash", { kind: "shell", command: line }, policy)).allowed).toBe(true);
     expect((await judge("Bash", { kind: "shell", command: line.replace("*", "x") }, policy)).allowed).toBe(false);
   });

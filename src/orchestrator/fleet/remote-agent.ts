@@ -129,7 +129,7 @@ export class RemoteAgent {
     copyForkedHistory(whole.runDir, this.#job.assignment, emit);
     const { runDir: _dir, connections: _keys, env: _env, policy: ofSetup, ...setup } = whole;
     const { surroundings, fork: _fork, ...assignment } = this.#job.assignment;
-    const { mode, allow, ask, deny, readOnly, sandbox, copy } = surroundings?.policy ?? ofSetup;
+    const { mode, allow, ask, deny, checks, readOnly, sandbox, copy } = surroundings?.policy ?? ofSetup;
     return {
       setup: {
         ...setup,
@@ -138,7 +138,7 @@ export class RemoteAgent {
         withheld: [...setup.withheld],
       },
       assignment,
-      policy: { mode, allow, ask, deny, readOnly, sandbox, copy },
+      policy: { mode, allow, ask, deny, checks, readOnly, sandbox, copy },
       transcript: existsSync(this.#path) ? readFileSync(this.#path, "utf8") : "",
     };
   }

@@ -10,10 +10,9 @@ import { quote } from "./usage.js";
 
 /** Only a rule with no wildcard can vouch for a line as a whole. */
 export function allowsLine(rules: readonly Rule[], line: string): boolean {
-  return rules.some(({ scope }) => {
-    if (scope.kind === "line") return scope.line === line.trim();
-    return scope.kind === "command" && scope.pieces.length === 1 && scope.pieces[0] === line.trim();
-  });
+  return rules.some(
+    ({ scope }) => scope.kind === "command" && scope.pieces.length === 1 && scope.pieces[0] === line.trim(),
+  );
 }
 
 export function allowsPart(rules: readonly Rule[], { invocation }: Part): boolean {

@@ -20,6 +20,7 @@ const MAX_FLAG_LENGTH = 200;
 export async function judgeShell(effects: ShellEffects, policy: Policy): Promise<Verdict> {
   const rules = rulesFor(policy.allow, "Bash");
   if (policy.sandbox || isGranted("Bash", policy) || allowsLine(rules, effects.line)) return ALLOWED;
+  if (policy.checks?.some((check) => check.trim() === effects.line.trim())) return ALLOWED;
   const [doubt] = effects.frame.doubts;
   if (doubt) return askForLine(doubtReason(doubt), effects);
 

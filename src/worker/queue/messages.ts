@@ -43,11 +43,12 @@ const policySchema = z.object({
   allow: rules,
   ask: rules,
   deny: rules,
+  checks: texts.optional(),
   readOnly: z.boolean(),
   sandbox: z.boolean(),
   copy: z.object({ root: text, mainRoot: text }).optional(),
 }) as unknown as z.ZodType<RunsPolicy>;
-export type RunsPolicy = Pick<Policy, "mode" | "allow" | "ask" | "deny" | "readOnly" | "sandbox" | "copy">;
+export type RunsPolicy = Pick<Policy, "mode" | "allow" | "ask" | "deny" | "checks" | "readOnly" | "sandbox" | "copy">;
 
 /** An `AgentSetup` as JSON, without what each machine has of its own. */
 export type PortableSetup = Omit<
