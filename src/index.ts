@@ -45,6 +45,7 @@ export type { VariantSummary } from "./suite/statistics/summary.js";
 export type { AttemptResult, Suite } from "./suite/suite.js";
 export { type CustomTool, type CustomToolContext, defineTool } from "./tools/custom.js";
 export type { AgentRecord } from "./transcript/agent-records.js";
+export type { Cause } from "./transcript/cause.js";
 export type { AgentStatus, Source } from "./transcript/outcome.js";
 export type { Decision } from "./transcript/run-records.js";
 export type { Usage } from "./transcript/usage.js";

@@ -7,6 +7,7 @@ import type { HookEvent } from "../policy/hooks/protocol.js";
 import type { ProcessScope } from "../process/scope.js";
 import type { HostedTool } from "../tools/tool.js";
 import type { AgentTranscript } from "../transcript/agent-transcript.js";
+import type { Cause } from "../transcript/cause.js";
 import type { TextBlock, ToolDefinition } from "../transcript/content.js";
 import type { FinalStatus } from "../transcript/outcome.js";
 import type { Host, Mailbox } from "./host.js";
@@ -85,6 +86,7 @@ export interface Agent extends Readonly<Surroundings> {
 /** Why a loop ended, and what the agent has to show for it. */
 export interface Ending {
   status: FinalStatus;
+  cause: Cause | null;
   error: string | null;
   report: string;
   structuredOutput?: unknown;

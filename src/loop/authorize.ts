@@ -15,11 +15,11 @@ const NO_WAY_ROUND = "Use an allowed way if one is named here. Otherwise go on w
 
 /** A call may not run. The message is for the model. */
 export class Denied extends Error {
-  readonly denial: { reason: string; flag: string | null };
+  readonly denial: { reason: string; flag: string | null; byUser: boolean };
 
-  constructor(reason: string, flag: string | null, advice = NO_WAY_ROUND) {
+  constructor(reason: string, flag: string | null, advice = NO_WAY_ROUND, byUser = false) {
     super(`Permission denied. ${reason} ${advice}`.trim());
-    this.denial = { reason, flag };
+    this.denial = { reason, flag, byUser };
   }
 }
 
@@ -85,7 +85,7 @@ export async function authorize(agent: Agent, request: Request): Promise<{ input
         reason,
         grants: verdict.question.grants,
       }));
-    if (answer === "denied") throw new Denied(`The user said no. ${reason}`, verdict.flag);
+    if (answer === "denied") throw new Denied(`The user said no. ${reason}`, verdict.flag, NO_WAY_ROUND, true);
     if (answer !== "allowed")
       throw new Denied(reason, verdict.flag, `Nobody can approve it in this run. ${NO_WAY_ROUND}`);
   }

@@ -6,6 +6,7 @@ import type { HostedToolHost } from "../tools/hosted.js";
 import type { TaskHost } from "../tools/task.js";
 import type { LockHost } from "../tools/tool.js";
 import type { Limit } from "../transcript/agent-records.js";
+import type { Cause } from "../transcript/cause.js";
 import type { RunRecordOf } from "../transcript/run-records.js";
 import type { CacheTtl, Usage } from "../transcript/usage.js";
 
@@ -92,5 +93,6 @@ export class Paused extends Error {}
 /** Why an agent's signal was aborted. */
 export interface Stop {
   status: "cancelled" | "timeout" | "paused";
+  cause: Cause;
   error: string;
 }

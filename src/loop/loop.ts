@@ -23,7 +23,11 @@ async function finish(agent: Agent): Promise<Ending | undefined> {
   const report = reportOf(state, state.reply?.text ?? "");
   if (report) return review(agent, report);
   if (state.stint.notices.has("ask_for_report"))
-    return endingOf(agent, "failed", "It ended without a report, though it was asked for one.");
+    return endingOf(agent, {
+      status: "failed",
+      cause: "no_report",
+      error: "It ended without a report, though it was asked for one.",
+    });
   notify(agent, "ask_for_report");
   return undefined;
 }

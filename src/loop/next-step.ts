@@ -1,5 +1,6 @@
 import type { Limit, Notice } from "../transcript/agent-records.js";
 import type { LastReply } from "../transcript/agent-state.js";
+import type { Cause } from "../transcript/cause.js";
 import type { FinalStatus } from "../transcript/outcome.js";
 import { type Agent, type Ending, windowOf } from "./agent.js";
 import { describeContext, hasRounds, isNearlyFull } from "./compaction/plan.js";
@@ -23,18 +24,21 @@ export type Step =
   | { kind: "finish" }
   | { kind: "end"; ending: Ending };
 
-export function endingOf(agent: Agent, status: FinalStatus, error: string): Ending {
+export function endingOf(
+  agent: Agent,
+  { status, cause, error }: { status: FinalStatus; cause: Cause; error: string },
+): Ending {
   const detail = status === "context_exhausted" ? ` ${describeContext(agent)}` : "";
-  return { status, error: error + detail, report: agent.transcript.state.findings };
+  return { status, cause, error: error + detail, report: agent.transcript.state.findings };
 }
 
-function end(agent: Agent, status: FinalStatus, error: string): Step {
-  return { kind: "end", ending: endingOf(agent, status, error) };
+function end(agent: Agent, status: FinalStatus, cause: Cause, error: string): Step {
+  return { kind: "end", ending: endingOf(agent, { status, cause, error }) };
 }
 
 function endAtLimit(agent: Agent, limit: Limit): Step {
   const { reply } = agent.transcript.state;
-  const ending = endingOf(agent, limit, LIMIT_REACHED[limit]);
+  const ending = endingOf(agent, { status: limit, ...LIMIT_REACHED[limit] });
   return { kind: "end", ending: reply?.text && !reply.hadCalls ? { ...ending, report: reply.text } : ending };
 }
 
@@ -50,16 +54,22 @@ function afterReply(agent: Agent, reply: LastReply): Step | undefined {
     case "tool_use":
       return { kind: "finish" };
     case "refusal":
-      return end(agent, "refused", `The model refused to go on${reply.stopDetail ? ` (${reply.stopDetail})` : ""}.`);
+      return end(
+        agent,
+        "refused",
+        "refusal",
+        `The model refused to go on${reply.stopDetail ? ` (${reply.stopDetail})` : ""}.`,
+      );
     case "model_context_window_exceeded":
       if (again === 1 && grownSinceCompaction && hasRounds(conversation.entries))
         return { kind: "compact", overflowed: true };
-      return end(agent, "context_exhausted", "Its reply overran the context window.");
+      return end(agent, "context_exhausted", "context_full", "Its reply overran the context window.");
     case "max_tokens": {
       if (again >= MOST_SHORT_REPLIES) {
         return end(
           agent,
           "failed",
+          "short_replies",
           `Its reply was cut at max_tokens ${again} times in a row, last at ${reply.maxTokens} tokens.`,
         );
       }
@@ -70,7 +80,7 @@ function afterReply(agent: Agent, reply: LastReply): Step | undefined {
     default:
       // `pause_turn` is sent back as it is. Any other reply was discarded, and is asked for again.
       return again >= MOST_SHORT_REPLIES
-        ? end(agent, "failed", `Its reply stopped with ${reply.stopReason} ${again} times in a row.`)
+        ? end(agent, "failed", "short_replies", `Its reply stopped with ${reply.stopReason} ${again} times in a row.`)
         : undefined;
   }
 }
@@ -81,13 +91,13 @@ function beforeRequest(agent: Agent): Step {
   const { maxTurns } = agent.setup;
   if (stint.turns >= maxTurns) return endAtLimit(agent, "max_turns");
   if (stint.failing.rounds >= MOST_REPEATS)
-    return end(agent, "failed", `It repeated the same failing call ${MOST_REPEATS} times.`);
+    return end(agent, "failed", "repeated_calls", `It repeated the same failing call ${MOST_REPEATS} times.`);
   if (stint.failing.rounds === WARN_OF_REPEATS_AT && state.reply?.hadCalls)
     return { kind: "notify", notice: "repeated_call" };
 
   if (state.grownSinceCompaction && isNearlyFull(agent)) return { kind: "compact" };
   if (conversation.leastTokens > windowOf(agent))
-    return end(agent, "context_exhausted", "It does not fit its context window.");
+    return end(agent, "context_exhausted", "context_full", "It does not fit its context window.");
   if (state.hasGap) return { kind: "drop_thinking" };
   if (state.folder !== agent.policy.cwd) return { kind: "tell_folder" };
 

@@ -1,4 +1,5 @@
 import type { AgentRecordOf, Limit, Notice } from "../transcript/agent-records.js";
+import type { Cause } from "../transcript/cause.js";
 import { text } from "../transcript/content.js";
 import { runPaths } from "../transcript/run-paths.js";
 import type { Agent } from "./agent.js";
@@ -21,11 +22,11 @@ const NOTICES: Record<Notice, string> = {
     "You have made the same call three times in a row, and it failed each time. Do something else, or report what blocks you. If you keep repeating it, you will be stopped.",
 };
 
-export const LIMIT_REACHED: Record<Limit, string> = {
-  max_turns: "It reached its limit of turns (--max-turns).",
-  budget: "It reached its budget (--child-budget-usd).",
-  timeout: "It reached its time limit (--child-timeout).",
-  context_exhausted: "Its context window is full, and compaction no longer helps.",
+export const LIMIT_REACHED: Record<Limit, { cause: Cause; error: string }> = {
+  max_turns: { cause: "max_turns", error: "It reached its limit of turns (--max-turns)." },
+  budget: { cause: "child_budget", error: "It reached its budget (--child-budget-usd)." },
+  timeout: { cause: "child_timeout", error: "It reached its time limit (--child-timeout)." },
+  context_exhausted: { cause: "context_full", error: "Its context window is full, and compaction no longer helps." },
 };
 
 /** A word from the runtime, added to the conversation. */
@@ -64,6 +65,7 @@ export function tellFolder(agent: Agent): void {
   );
 }
 
-/** These open the error of an agent that ended through no fault of its own. */
-export const REQUEST_FAILED = "Its request failed: ";
-export const RUNTIME_FAILED = "brood itself failed: ";
+/** How an agent ends when brood has let it down. */
+export function internalError(what: string): { status: "failed"; cause: Cause; error: string } {
+  return { status: "failed", cause: "internal_error", error: `brood itself failed: ${what}` };
+}

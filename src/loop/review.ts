@@ -9,7 +9,6 @@ import { tell } from "./notices.js";
 const MOST_HOOK_RETURNS = 8;
 const MOST_SCHEMA_RETURNS = 3;
 const WHOLE_REPORT = "Then end with your whole report again.";
-export const UNFIT_ANSWER = "Its answer does not fit the JSON Schema";
 
 async function stopHookObjection(agent: Agent, report: string): Promise<string | undefined> {
   const { id, name, parentId, type } = agent.assignment;
@@ -43,6 +42,7 @@ export async function review(agent: Agent, report: string): Promise<Ending | und
     if (stint.sentBack.hook >= MOST_HOOK_RETURNS) {
       return {
         status: "failed",
+        cause: "hook_objection",
         error: `A stop hook still objects after ${MOST_HOOK_RETURNS} returns: ${objection}`,
         report,
       };
@@ -54,7 +54,12 @@ export async function review(agent: Agent, report: string): Promise<Ending | und
   const structured = outputSchema && (await structure(outputSchema, reply?.text || report));
   if (structured && "problem" in structured) {
     if (stint.sentBack.schema >= MOST_SCHEMA_RETURNS)
-      return { status: "failed", error: `${UNFIT_ANSWER}: ${structured.problem}.`, report };
+      return {
+        status: "failed",
+        cause: "schema_mismatch",
+        error: `Its answer does not fit the JSON Schema: ${structured.problem}.`,
+        report,
+      };
     tell(agent, `Your answer does not fit the JSON Schema: ${structured.problem}. Answer again, with the JSON alone.`, {
       sentBackBy: "schema",
     });
@@ -64,15 +69,16 @@ export async function review(agent: Agent, report: string): Promise<Ending | und
   const obstacle = isolated ? await handIn(agent) : undefined;
   if (obstacle) {
     if (stint.sentBack.merge + 1 >= agent.setup.mergeAttempts)
-      return { status: "failed", error: `Its work was not merged: ${obstacle.problem}.`, report };
+      return { status: "failed", cause: "not_merged", error: `Its work was not merged: ${obstacle.problem}.`, report };
     tell(agent, `Your work was not merged: ${obstacle.problem}.\n${obstacle.advice}\n${WHOLE_REPORT}`, {
       sentBackBy: "merge",
     });
     return undefined;
   }
-  if (!structured) return { status: "completed", error: null, report };
+  if (!structured) return { status: "completed", cause: null, error: null, report };
   return {
     status: "completed",
+    cause: null,
     error: null,
     report: JSON.stringify(structured.value),
     structuredOutput: structured.value,

@@ -15,7 +15,7 @@ import { type Host, Paused, type Stop } from "./host.js";
 import { agentLoop } from "./loop.js";
 import { carryOverReads } from "./moved.js";
 import { endingOf } from "./next-step.js";
-import { RUNTIME_FAILED } from "./notices.js";
+import { internalError } from "./notices.js";
 import { writeOpening } from "./opening.js";
 import { declineCalls } from "./tool-calls.js";
 
@@ -32,9 +32,9 @@ async function drive(agent: Agent, emit: Emit): Promise<Ending> {
   } catch (error) {
     const stop = agent.signal.reason as Stop | undefined;
     if (stop?.status === "paused") throw new Paused(stop.error);
-    if (stop) return endingOf(agent, stop.status, stop.error);
+    if (stop) return endingOf(agent, { ...stop, status: stop.status });
     if (error instanceof Paused || error instanceof StorageError) throw error;
-    return endingOf(agent, "failed", `${RUNTIME_FAILED}${messageOf(error)}`);
+    return endingOf(agent, internalError(messageOf(error)));
   } finally {
     await early.drop();
   }
@@ -42,13 +42,13 @@ async function drive(agent: Agent, emit: Emit): Promise<Ending> {
 
 function conclude(agent: Agent, ending: Ending, emit: Emit): Outcome {
   const { setup, assignment, transcript } = agent;
-  const { status, error, report, structuredOutput } = ending;
+  const { status, cause, error, report, structuredOutput } = ending;
   if (ending !== transcript.state.end) {
     declineCalls(agent, error ?? "", emit);
-    transcript.append({ type: "end", status, error, report, structuredOutput });
+    transcript.append({ type: "end", status, cause, error, report, structuredOutput });
   }
   const outcome = {
-    ...transcript.state.outcome(status, error, headBytes(report, setup.reportBytes)),
+    ...transcript.state.outcome(ending, headBytes(report, setup.reportBytes)),
     structuredOutput,
   };
   if (outcome.summary.length === report.length) return outcome;
@@ -83,7 +83,12 @@ export async function runAgent(
     return conclude(agent, await drive(agent, emit), emit);
   } catch (error) {
     if (!(error instanceof Paused || error instanceof StorageError)) throw error;
-    return transcript.state.outcome("paused", error.message, headBytes(transcript.state.findings, setup.reportBytes));
+    // The run knows why it pauses, and fills that in.
+    const cause = error instanceof StorageError ? "storage" : null;
+    return transcript.state.outcome(
+      { status: "paused", cause, error: error.message },
+      headBytes(transcript.state.findings, setup.reportBytes),
+    );
   } finally {
     transcript.close();
     await agent.processes.close();

@@ -6,7 +6,7 @@ import { compact, dropThinking } from "./compaction/compact.js";
 import type { EarlyCalls } from "./early-calls.js";
 import type { Emit } from "./events.js";
 import { endingOf } from "./next-step.js";
-import { LIMIT_REACHED, notify, REQUEST_FAILED, readMail } from "./notices.js";
+import { LIMIT_REACHED, notify, readMail } from "./notices.js";
 import { type Answer, askModel, conversationRequest } from "./request.js";
 
 /** Whether a reply can join the history. A call that was cut off must never run, nor any call beside it. */
@@ -85,14 +85,14 @@ export async function takeTurn(agent: Agent, early: EarlyCalls, emit: Emit): Pro
     const answer = await requestReply(agent, early, emit);
     if (answer.kind === "mail") readMail(agent, answer.letters);
     if (answer.kind === "wrap_up") notify(agent, answer.limit);
-    if (answer.kind === "exhausted") return endingOf(agent, answer.limit, LIMIT_REACHED[answer.limit]);
+    if (answer.kind === "exhausted") return endingOf(agent, { status: answer.limit, ...LIMIT_REACHED[answer.limit] });
     if (answer.kind !== "failed" && answer.kind !== "too_large") return undefined;
 
     const fault = answer.kind === "failed" ? answer.fault : tooLargeForRate(agent, answer);
     // Each refusal gets one remedy. The same refusal again ends the agent.
     if (mended.has(fault.fault) || !(await mend(agent, fault, emit))) {
-      const error = `${REQUEST_FAILED}${fault.message}`;
-      const ending = endingOf(agent, statusOf(fault), error);
+      const error = `Its request failed: ${fault.message}`;
+      const ending = endingOf(agent, { status: statusOf(fault), cause: "request_failed", error });
       // What fills the window is beside the point when a rate is what refused.
       return answer.kind === "too_large" ? { ...ending, error } : ending;
     }

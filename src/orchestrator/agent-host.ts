@@ -20,8 +20,6 @@ import type { Recovery } from "./recovery.js";
 import type { RunContext } from "./run-context.js";
 import type { WarmUp } from "./warm-up.js";
 
-export const STOPPED_BY_HOOK = "A hook stopped it: ";
-
 /** What all agents of a run take turns at. */
 export interface Services {
   gate: Gate;
@@ -105,7 +103,7 @@ export class AgentHost implements Host {
     for (const message of outcome.warnings) this.#run.emit({ type: "warning", agentId: agent.node.id, message });
     const endsAnyway = input.hook_event_name === "Stop" || input.hook_event_name === "SubagentStop";
     if (outcome.stop !== undefined && !endsAnyway)
-      agent.stop({ status: "cancelled", error: `${STOPPED_BY_HOOK}${outcome.stop}` });
+      agent.stop({ status: "cancelled", cause: "stopped_by_hook", error: `A hook stopped it: ${outcome.stop}` });
     return outcome;
   }
 
@@ -118,7 +116,7 @@ export class AgentHost implements Host {
       return await this.#services.copies.land(this.#agent);
     } catch (error) {
       // Git fails for the whole run, as on a full disk. The work is safe in its copy, and a resume hands it in again.
-      if (!this.#agent.signal.aborted) this.#run.pause(`Work could not be merged: ${messageOf(error)}`);
+      if (!this.#agent.signal.aborted) this.#run.pause("workspace", `Work could not be merged: ${messageOf(error)}`);
       this.#agent.throwIfHalted();
       throw error;
     }
@@ -197,7 +195,7 @@ export class AgentHost implements Host {
       return await work();
     } catch (error) {
       if (!(error instanceof StorageError)) throw error;
-      this.#run.pause(error.message);
+      this.#run.pause("storage", error.message);
       this.#agent.throwIfHalted();
       throw error;
     }

@@ -81,6 +81,7 @@ export class Approvals {
       this.#checkIsDue = false;
       if (this.#waiting.size === 0 || ![...this.#live()].every((agent) => agent.isBlocked || agent.awaitsSlot)) return;
       this.#run.pause(
+        "approval",
         `${plural(this.#waiting.size, "call waits", "calls wait")} for approval, and nothing else can go on.`,
       );
     });

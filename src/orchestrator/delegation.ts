@@ -62,7 +62,7 @@ export class Delegation {
   async stop(agentId: string, place: CallPlace): Promise<ToolOutput> {
     const child = this.#child(agentId);
     const hadEnded = isFinal(child.status);
-    this.#tree.stop(child, "Its parent stopped it.");
+    this.#tree.stop(child, "stopped_by_parent", "Its parent stopped it.");
     if (!isFinal(child.status)) await this.#agent.withoutSlot<void>((resolve) => this.#tree.onEnd(child, resolve));
     const opening = hadEnded ? `${child.id} had already ended.` : `Stopped ${child.id}.`;
     const isInMail = this.#agent.node.mail.some((mail) => "batch" in mail && mail.batch === child.batch);

@@ -1,5 +1,6 @@
 import type { LoopEvent } from "../loop/events.js";
 import type { PermissionMode } from "../policy/access.js";
+import type { Cause } from "../transcript/cause.js";
 import type { AgentStatus, EndStatus } from "../transcript/outcome.js";
 import type { Decision } from "../transcript/run-records.js";
 import type { Usage } from "../transcript/usage.js";
@@ -47,6 +48,7 @@ export type RunEvent =
       type: "agent_end";
       agentId: string;
       status: EndStatus;
+      cause: Cause | null;
       error: string | null;
       summary: string;
       turns: number;

@@ -72,10 +72,11 @@ function copyTree(original: RunState, from: string, point: AgentRecord, journal:
       });
     }
     if (isRoot || isFinal(node.status)) continue;
-    const progress = node.started ? catchUp(state, dir, node, warn).progress : blankOutcome("cancelled", null);
+    const progress = node.started ? catchUp(state, dir, node, warn).progress : blankOutcome("cancelled");
     const outcome = {
       ...progress,
       status: "cancelled",
+      cause: "forked",
       error: "It had not ended at the point where the run was forked.",
     } as const;
     journal.append({ type: "agent_end", agentId: node.id, runningMs: node.runningMs, outcome });

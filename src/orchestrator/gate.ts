@@ -154,7 +154,7 @@ export class Gate {
     const info = this.#run.sessionOf(node).models.info(model);
     const funding = fund(state, this.#budgetsOf(node), { node, model: info, request }, this.#passages);
     if (funding.kind === "wait" && funding.on === "run") this.#tellOfWaiting();
-    if (funding.kind === "pause") this.#run.pause(funding.reason);
+    if (funding.kind === "pause") this.#run.pause(funding.cause, funding.reason);
     if (funding.kind === "pause" || funding.kind === "wait") {
       return { holds: funding.kind === "wait" && funding.on === "child" ? "none" : "all", ms: Infinity };
     }
@@ -167,6 +167,7 @@ export class Gate {
     // An earlier run of this process may have been told to wait. The margin is for the jitter.
     if (limiter.cooldownMs > plan.settings.waitOutage * 1100 + 1000) {
       this.#run.pause(
+        "outage",
         `The API has asked for a wait of another ${Math.ceil(limiter.cooldownMs / 1000)} s, longer than --wait-outage.`,
       );
     }

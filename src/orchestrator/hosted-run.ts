@@ -2,6 +2,7 @@ import { dirname, join } from "node:path";
 import { messageOf, RunOverError } from "../base/errors.js";
 import { describeDenials } from "../policy/describe.js";
 import type { AgentNode } from "../transcript/agent-node.js";
+import type { Cause } from "../transcript/cause.js";
 import { type Draft, StorageError } from "../transcript/jsonl.js";
 import { blankOutcome, isFinal, type Outcome } from "../transcript/outcome.js";
 import type { RunJournal } from "../transcript/run-journal.js";
@@ -129,7 +130,7 @@ export class HostedRun implements RunContext {
       return true;
     } catch (error) {
       if (!(error instanceof StorageError)) throw error;
-      this.pause(error.message);
+      this.pause("storage", error.message);
       return false;
     }
   }
@@ -145,13 +146,14 @@ export class HostedRun implements RunContext {
     this.emit({ type: "warning", agentId: this.state.root.id, message });
   }
 
-  pause(reason: string): void {
-    if (!this.halt) this.#haltAs({ status: "paused", reason });
+  pause(cause: Cause, reason: string): void {
+    if (!this.halt) this.#haltAs({ status: "paused", cause, reason });
   }
 
   /** Stops all work at once. The run can be resumed. */
   interrupt(): void {
-    if (this.halt?.status !== "cancelled") this.#haltAs({ status: "cancelled", reason: "The run was interrupted." });
+    if (this.halt?.status !== "cancelled")
+      this.#haltAs({ status: "cancelled", cause: "interrupted", reason: "The run was interrupted." });
   }
 
   throwIfOver(): void {
@@ -218,7 +220,7 @@ export class HostedRun implements RunContext {
     const ending = this.scopes
       ? verdictOfSuite(await this.scopes.finish(), this.halt)
       : verdictOf(state, this.halt, deferred);
-    const verdict: RunVerdict = broken ? { status: "failed", reason: broken } : ending;
+    const verdict: RunVerdict = broken ? { status: "failed", cause: "check_failed", reason: broken } : ending;
     await this.#sayGoodbye(verdict.status);
     this.record({ type: "run_end", ...verdict, ...state.totals });
     await this.tracing?.close(verdict.status);
@@ -258,7 +260,7 @@ export class HostedRun implements RunContext {
   async #runLoop(agent: LiveAgent): Promise<Outcome> {
     const { node } = agent;
     const scope = this.scopeOf(node);
-    if (node.head && !scope) return blankOutcome("cancelled", "Its attempt has ended.");
+    if (node.head && !scope) return blankOutcome("cancelled", "parent_ended", "Its attempt has ended.");
     const setups = scope?.setups ?? this.#setups;
     const { copies } = this.#services;
     const context = this.state.header.kind === "run" || node.spawn?.scope === "grader" ? "" : this.#prepared.context;

@@ -2,9 +2,10 @@ import { messageOf, UsageError } from "../base/errors.js";
 import type { AgentSetup, Assignment } from "../loop/agent.js";
 import type { Emit } from "../loop/events.js";
 import { Paused, type Stop } from "../loop/host.js";
-import { RUNTIME_FAILED } from "../loop/notices.js";
+import { internalError } from "../loop/notices.js";
 import { runAgent } from "../loop/run-agent.js";
-import type { EndStatus, Outcome } from "../transcript/outcome.js";
+import type { Cause } from "../transcript/cause.js";
+import type { Outcome } from "../transcript/outcome.js";
 import { catchUp } from "../transcript/run-journal.js";
 import { type AgentJob, ThreadLost } from "../worker/agent-thread.js";
 import { expectAgents, runOnThread, type Suspicion } from "../worker/pool.js";
@@ -55,15 +56,15 @@ export async function launch(run: RunContext, agent: LiveAgent, equipment: Equip
       if (outcome.status !== "completed" || !hasMail || signal.aborted) return outcome;
     } catch (error) {
       const progress = salvage(run, agent);
-      const ending = (status: EndStatus, why: string): Outcome => ({ ...progress, status, error: why });
+      const failure = (cause: Cause, why: string): Outcome => ({ ...progress, status: "failed", cause, error: why });
       const why = messageOf(error);
       const stop = signal.reason as Stop | undefined;
-      if (stop) return ending(stop.status, stop.error);
-      if (error instanceof UsageError || error instanceof Paused) return ending("paused", why);
-      if (error instanceof WorkTooLarge) return ending("failed", `Its last call could not be saved: ${why}`);
+      if (stop) return { ...progress, ...stop };
+      if (error instanceof UsageError || error instanceof Paused) return { ...progress, cause: null, error: why };
+      if (error instanceof WorkTooLarge) return failure("work_too_large", `Its last call could not be saved: ${why}`);
       if (error instanceof ThreadLost) {
         if (suspicion.lostAlone >= MOST_THREADS_LOST_ALONE)
-          return ending("failed", `It brought down its worker thread again and again: ${why}`);
+          return failure("thread_lost", `It brought down its worker thread again and again: ${why}`);
         emit({
           type: "warning",
           message: `Its worker thread was lost (${why}). It goes on from its transcript on another.`,
@@ -73,13 +74,13 @@ export async function launch(run: RunContext, agent: LiveAgent, equipment: Equip
         standstill.workersLost = progress.turns === standstill.turns ? standstill.workersLost + 1 : 1;
         standstill.turns = progress.turns;
         if (standstill.workersLost >= MOST_WORKERS_LOST_IN_A_TURN)
-          return ending(
-            "failed",
-            `${RUNTIME_FAILED}it lost ${standstill.workersLost} workers in one turn. Worker ${why}`,
-          );
+          return {
+            ...progress,
+            ...internalError(`it lost ${standstill.workersLost} workers in one turn. Worker ${why}`),
+          };
         if (!run.halt)
           emit({ type: "warning", message: `Worker ${why}. The agent goes on from its transcript on another.` });
-      } else return ending("failed", RUNTIME_FAILED + why);
+      } else return { ...progress, ...internalError(why) };
     } finally {
       host.close();
     }

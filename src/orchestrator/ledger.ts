@@ -4,7 +4,6 @@ import type { PermitRequest } from "../loop/host.js";
 import { type ModelInfo, USD_PER_SEARCH, worstCase } from "../model/catalog.js";
 import type { AgentNode } from "../transcript/agent-node.js";
 import type { RunState } from "../transcript/run-state.js";
-import { OUT_OF_DOLLARS } from "./result.js";
 
 /** A reply with less room than this is seldom of use, but for a last few words. */
 const USEFUL_TOKENS = 1024;
@@ -84,7 +83,7 @@ export type Funding =
   /** It may fit once requests in flight have settled, as they mostly cost far less than they reserve. */
   | { kind: "wait"; on: "run" | "child" }
   | { kind: "wrap_up" | "exhausted" }
-  | { kind: "pause"; reason: string };
+  | { kind: "pause"; cause: "budget_usd" | "budget_tokens"; reason: string };
 
 /**
  * Decides whether a renewal of the cache may be paid for. It only saves dollars later, so it must leave as much again
@@ -148,10 +147,11 @@ export function fund(
     if (affordable < USEFUL_TOKENS) {
       const reached =
         byDollars <= byTokens
-          ? `${OUT_OF_DOLLARS}${formatUsd(budgets.maxBudgetUsd).slice(1)}`
+          ? `The run has reached its budget of ${formatUsd(budgets.maxBudgetUsd)}`
           : `The run has reached its budget of ${budgets.maxBudgetTokens} tokens`;
       return {
         kind: "pause",
+        cause: byDollars <= byTokens ? "budget_usd" : "budget_tokens",
         reason: `${reached}: its next request could pass it. Resume with a higher --max-budget-${byDollars <= byTokens ? "usd" : "tokens"}.`,
       };
     }

@@ -197,7 +197,7 @@ export class LiveAgent {
     this.#clockSince = performance.now();
     if (this.#timeoutMs === Infinity) return;
     this.#deadline = setTimeout(
-      () => this.stop({ status: "timeout", error: LIMIT_REACHED.timeout }),
+      () => this.stop({ status: "timeout", ...LIMIT_REACHED.timeout }),
       Math.max(0, this.#timeoutMs - this.#clockMs),
     );
   }

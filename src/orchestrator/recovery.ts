@@ -1,4 +1,5 @@
 import type { Fault, FaultKind } from "../model/faults.js";
+import type { Cause } from "../transcript/cause.js";
 import type { LiveAgent } from "./live-agent.js";
 import type { RunContext } from "./run-context.js";
 
@@ -7,12 +8,14 @@ const MOST_STEPPING_ASIDE = 64;
 const LONGEST_PROBE_MS = 30_000;
 
 /** Faults that no retry mends and that are no child's doing, with what the user can do. */
-const FAULTS_OF_THE_RUN: Partial<Record<FaultKind, string>> = {
+const FAULTS_OF_THE_RUN: Record<FaultKind & Cause, string> = {
   bad_key: "The API refused the key. Set one that works, and resume.",
   account: "The account cannot make the request. Add credit or lift its limit, and resume.",
   forbidden: "The key is not allowed to make the request. Use another key or model, and resume.",
   unknown_model: "The API has no such model or route. Check the model and the address, and resume.",
 };
+
+const isOfTheRun = (kind: FaultKind): kind is FaultKind & Cause => kind in FAULTS_OF_THE_RUN;
 
 /** Decides when a failed request is tried again, and when the run has waited long enough. */
 export class Recovery {
@@ -43,7 +46,6 @@ export class Recovery {
   async awaitRetry(agent: LiveAgent, fault: Fault, attempt: number): Promise<void> {
     const { maxRetries, retryDelay, waitOutage } = this.#run.plan.settings;
     const patienceMs = waitOutage * 1000;
-    const advice = FAULTS_OF_THE_RUN[fault.fault];
     const limited = fault.fault === "rate_limit";
     const parks = attempt > maxRetries;
     if (parks) {
@@ -55,13 +57,15 @@ export class Recovery {
     if (limited || (parks && this.#onlyParkedRemain())) this.#outageSince ??= performance.now();
     const outageMs = this.#outageSince === undefined ? undefined : performance.now() - this.#outageSince;
 
-    if (advice) this.#run.pause(`${advice} (${fault.message})`);
+    if (isOfTheRun(fault.fault)) this.#run.pause(fault.fault, `${FAULTS_OF_THE_RUN[fault.fault]} (${fault.message})`);
     else if ((fault.retryAfterMs ?? 0) > patienceMs) {
       this.#run.pause(
+        "outage",
         `The API asks for a wait of ${Math.ceil((fault.retryAfterMs ?? 0) / 1000)} s, longer than --wait-outage. (${fault.message})`,
       );
     } else if ((limited || parks) && outageMs !== undefined && outageMs >= patienceMs) {
       this.#run.pause(
+        "outage",
         `No request has succeeded for ${Math.round(outageMs / 1000)} s of waiting (--wait-outage). Resume when the API is back. (${fault.message})`,
       );
     }

@@ -20,7 +20,7 @@ export interface ReportPlace {
 }
 
 function outcomeOf(node: AgentNode): Outcome {
-  return node.outcome ?? blankOutcome("cancelled", null);
+  return node.outcome ?? blankOutcome("cancelled");
 }
 
 /** The agent and those below it, not looking below one that `descend` rules out: its merge holds what they changed. */

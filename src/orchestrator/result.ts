@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
 import { plural } from "../base/text.js";
-import { UNFIT_ANSWER } from "../loop/review.js";
 import { displayPath } from "../tools/files/paths.js";
 import type { AgentNode } from "../transcript/agent-node.js";
+import type { Cause } from "../transcript/cause.js";
 import type { AgentStatus, Source } from "../transcript/outcome.js";
 import { runPaths } from "../transcript/run-paths.js";
 import type { RunState } from "../transcript/run-state.js";
@@ -18,7 +18,8 @@ export interface AgentResult {
   description: string;
   item: string | null;
   status: AgentStatus;
-  /** Why the status is not `completed`. */
+  /** Why the status is not `completed`, as a word and as a sentence. */
+  cause: Cause | null;
   error: string | null;
   /** Null for the root of a map, which has no model. */
   model: string | null;
@@ -65,6 +66,8 @@ export interface PermissionDenial {
   reason: string;
   /** The flag that would have allowed the call, if any would. */
   flag: string | null;
+  /** A person was asked, and said no. */
+  by_user: boolean;
 }
 
 export interface CacheFigures {
@@ -84,6 +87,8 @@ export interface RunResult extends CacheFigures {
     | "error_max_structured_output_retries";
   is_error: boolean;
   status: AgentStatus;
+  /** Why the run did not complete, as a word. */
+  cause: Cause | null;
   kind: "run" | "map" | "suite";
   /** The parent's answer, or a map's count of its items. Present when the status is `completed`. */
   result?: string;
@@ -111,9 +116,15 @@ export interface RunResult extends CacheFigures {
   agents: AgentResult[];
 }
 
-/** Opens the reason of a run that its dollar budget paused. */
-export const OUT_OF_DOLLARS = "The run has reached its budget of $";
-export const KILLED = "The process that hosted the run ended without finishing it.";
+/** A run with no `run_end` is running if a process holds it, and was killed if none does. */
+export function runStanding(
+  { end }: RunState,
+  live: boolean,
+): { status: AgentStatus; cause: Cause | null; reason: string | null } {
+  if (end) return end;
+  if (live) return { status: "running", cause: null, reason: null };
+  return { status: "paused", cause: "killed", reason: "The process that hosted the run ended without finishing it." };
+}
 
 export function countByStatus(nodes: readonly { status: AgentStatus }[]): string {
   const counts = new Map<AgentStatus, number>();
@@ -141,6 +152,7 @@ function agentResult(
     description: spawn?.description ?? kind,
     item: node.item ?? null,
     status: node.status,
+    cause: outcome?.status === node.status ? outcome.cause : null,
     error: outcome?.status === node.status ? outcome.error : null,
     model: state.hasModel(node) ? (node.model ?? state.modelFor(node)) : null,
     turns: outcome?.turns ?? 0,
@@ -168,11 +180,11 @@ function agentResult(
   };
 }
 
-function subtypeOf(status: AgentStatus, reason: string | null): RunResult["subtype"] {
+function subtypeOf(status: AgentStatus, cause: Cause | null): RunResult["subtype"] {
   if (status === "completed") return "success";
   if (status === "max_turns") return "error_max_turns";
-  if (reason?.startsWith(UNFIT_ANSWER)) return "error_max_structured_output_retries";
-  return reason?.startsWith(OUT_OF_DOLLARS) ? "error_max_budget_usd" : "error_during_execution";
+  if (cause === "schema_mismatch") return "error_max_structured_output_retries";
+  return cause === "budget_usd" ? "error_max_budget_usd" : "error_during_execution";
 }
 
 function usageOf({ byModel }: RunState): Usage {
@@ -190,11 +202,9 @@ export function cacheFiguresOf(state: RunState): CacheFigures {
   };
 }
 
-/** A run with no `run_end` is running if a process holds it, and was killed if none does. */
 export function buildResult(state: RunState, dir: string, live: boolean): RunResult {
   const { header, root, end } = state;
-  const status = end?.status ?? (live ? "running" : "paused");
-  const reason = end ? end.reason : live ? null : KILLED;
+  const { status, cause, reason } = runStanding(state, live);
   const nodes = [...state.agents.values()];
   const unverified = citationChecker(state);
   const undone = new Map(state.workspace.landings.map((landing) => [landing.agent, landing.undone]));
@@ -204,7 +214,7 @@ export function buildResult(state: RunState, dir: string, live: boolean): RunRes
     agentResult(state, dir, node, unverified(node), undone.get(node.name) ?? false, now),
   );
   const parent = agents[0] as AgentResult;
-  if (end || !live || header.kind !== "run") Object.assign(parent, { status, error: reason });
+  if (end || !live || header.kind !== "run") Object.assign(parent, { status, cause, error: reason });
   if (header.kind === "map")
     parent.summary = `${plural(root.children.length, "item")}: ${countByStatus(root.children)}.`;
   if (header.kind === "suite") parent.summary = `${plural(state.suite.record?.attempts.length ?? 0, "attempt")}.`;
@@ -226,9 +236,10 @@ export function buildResult(state: RunState, dir: string, live: boolean): RunRes
 
   return {
     type: "result",
-    subtype: subtypeOf(status, reason),
+    subtype: subtypeOf(status, cause),
     is_error: status !== "completed",
     status,
+    cause,
     kind: header.kind,
     ...(status === "completed" ? { result: parent.summary } : { errors: reason ? [reason] : [] }),
     ...(status === "completed" &&
@@ -245,13 +256,14 @@ export function buildResult(state: RunState, dir: string, live: boolean): RunRes
     ...cacheFiguresOf(state),
     modelUsage,
     permission_denials: nodes.flatMap(({ id, outcome }) =>
-      (outcome?.denials ?? []).map(({ tool, toolUseId, input, reason: why, flag }) => ({
+      (outcome?.denials ?? []).map(({ tool, toolUseId, input, reason: why, flag, byUser }) => ({
         tool_name: tool,
         tool_use_id: toolUseId,
         tool_input: input,
         agent_id: id,
         reason: why,
         flag,
+        by_user: byUser,
       })),
     ),
     questions: [...state.questions.open.values()].map((record) => questionOf(state, record)),

@@ -2,7 +2,7 @@ import { UsageError } from "../base/errors.js";
 import { ownTurn } from "../base/own-turn.js";
 import type { AgentNode } from "../transcript/agent-node.js";
 import { readAgentRecords } from "../transcript/agent-transcript.js";
-import { type Draft, StorageError } from "../transcript/jsonl.js";
+import { type Draft, FORMAT, StorageError } from "../transcript/jsonl.js";
 import { isFinal } from "../transcript/outcome.js";
 import { missingRecords, RunJournal, replayRun } from "../transcript/run-journal.js";
 import { runPaths } from "../transcript/run-paths.js";
@@ -100,7 +100,11 @@ async function reopen({ reference, options, prompt, decide }: Reopening, lifetim
   const context = await session.hooks.greet(journal, "resume", prompt, lifetime);
   try {
     if (decided.takeBack) await takeBack(journal, decided.takeBack, lifetime.warn);
-    for (const draft of [{ type: "resume", ...sessionRecord(session) } as const, ...caughtUp, ...decided.drafts])
+    for (const draft of [
+      { type: "resume", format: FORMAT, ...sessionRecord(session) } as const,
+      ...caughtUp,
+      ...decided.drafts,
+    ])
       journal.append(draft);
   } catch (error) {
     throw error instanceof StorageError

@@ -1,4 +1,5 @@
 import type { AgentNode } from "../transcript/agent-node.js";
+import type { Cause } from "../transcript/cause.js";
 import type { Draft } from "../transcript/jsonl.js";
 import type { RunRecord } from "../transcript/run-records.js";
 import type { RunState } from "../transcript/run-state.js";
@@ -12,6 +13,7 @@ import type { Tracing } from "./tracing.js";
 /** Why a run stops short of its end: a fault of the whole run, or the user. */
 export interface Halt {
   status: "paused" | "cancelled";
+  cause: Cause;
   reason: string;
 }
 
@@ -35,5 +37,5 @@ export interface RunContext {
   /** A warning about the whole run. */
   warn(message: string): void;
   /** Starts nothing more, and lets requests and tools in flight finish, since they are paid for. */
-  pause(reason: string): void;
+  pause(cause: Cause, reason: string): void;
 }

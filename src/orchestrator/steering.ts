@@ -42,7 +42,7 @@ function stop(run: HostedRun, agent: string | number | undefined): Steered {
   const { state } = run;
   const node = findAgent(state, agent ?? state.root.id);
   const hadEnded = node.parent !== undefined && isFinal(node.status);
-  if (node.parent) run.tree.stop(node, "The user stopped it.");
+  if (node.parent) run.tree.stop(node, "stopped_by_user", "The user stopped it.");
   else run.interrupt();
   return steered(run, node, hadEnded);
 }

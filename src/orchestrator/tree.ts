@@ -1,14 +1,13 @@
 import { messageOf } from "../base/errors.js";
 import { Paused } from "../loop/host.js";
 import type { AgentNode, Batch } from "../transcript/agent-node.js";
+import type { Cause } from "../transcript/cause.js";
 import type { Draft } from "../transcript/jsonl.js";
 import { blankOutcome, isFinal, type Outcome } from "../transcript/outcome.js";
 import type { RunRecordOf } from "../transcript/run-records.js";
 import { LiveAgent } from "./live-agent.js";
 import type { Halt, RunContext } from "./run-context.js";
 import { type Claim, rankOf, Scheduler } from "./scheduler.js";
-
-const INTERRUPTED_TURN = "The user interrupted its turn.";
 
 type Listeners<Subject> = Map<Subject, Set<() => void>>;
 
@@ -52,7 +51,7 @@ export class Tree {
 
   /** Sets `nodes` to work, and sends the reports that an earlier process did not get to send. */
   takeUp(nodes: readonly AgentNode[]): void {
-    for (const node of nodes) if (node.stopReason) this.stop(node, node.stopReason);
+    for (const node of nodes) if (node.stopOrder) this.stop(node, node.stopOrder.cause, node.stopOrder.reason);
     // The scheduler grants as it is asked, so those that had started must ask first.
     const inOrder = nodes.toSorted((a, b) => rankOf(b.started, b.depth) - rankOf(a.started, a.depth));
     for (const node of inOrder) if (!isFinal(node.status)) this.#schedule(node);
@@ -98,7 +97,7 @@ export class Tree {
     this.#wake(node);
   }
 
-  stop(node: AgentNode, reason: string): void {
+  stop(node: AgentNode, cause: Cause, reason: string): void {
     if (isFinal(node.status)) return;
     const claim = this.#queued.get(node);
     this.#queued.delete(node);
@@ -106,15 +105,10 @@ export class Tree {
     // One that holds a copy from before a resume ends as a live agent does, so that its work is saved.
     if (!this.live.has(node) && this.#run.state.workspace.activeStay(node.name)) this.#start(node, undefined);
     const agent = this.live.get(node);
-    if (agent) {
-      if (!node.stopReason) this.#run.record({ type: "stop", agentId: node.id, reason });
-      return agent.stop({ status: "cancelled", error: reason });
-    }
-    this.#end(
-      node,
-      { ...(node.outcome ?? blankOutcome("cancelled", null)), status: "cancelled", error: reason },
-      node.runningMs,
-    );
+    const stop = { status: "cancelled", cause, error: reason } as const;
+    if (!agent) return this.#end(node, { ...(node.outcome ?? blankOutcome("cancelled")), ...stop }, node.runningMs);
+    if (!node.stopOrder) this.#run.record({ type: "stop", agentId: node.id, cause, reason });
+    agent.stop(stop);
   }
 
   reschedule(): void {
@@ -125,7 +119,8 @@ export class Tree {
   interruptTurn(): void {
     const agent = this.live.get(this.#run.state.root);
     // One that only waits for background children has no turn to end, and must still be woken by them.
-    if (agent && !this.#mailListeners.has(agent.node)) agent.stop({ status: "cancelled", error: INTERRUPTED_TURN });
+    if (agent && !this.#mailListeners.has(agent.node))
+      agent.stop({ status: "cancelled", cause: "turn_interrupted", error: "The user interrupted its turn." });
   }
 
   requestCompaction(): void {
@@ -135,25 +130,25 @@ export class Tree {
   }
 
   /** Stops the children of an agent that ends short, and resolves when they have ended. */
-  async stopChildren(node: AgentNode, { status, error }: Outcome): Promise<void> {
+  async stopChildren(node: AgentNode, { status, cause }: Outcome): Promise<void> {
     if (status === "completed" || !isFinal(status)) return;
-    const doomed = node.children.filter(({ batch }) => error !== INTERRUPTED_TURN || !batch?.background);
+    const doomed = node.children.filter(({ batch }) => cause !== "turn_interrupted" || !batch?.background);
     // The queued go first, or each would start in the slot that the last one left.
     for (const child of doomed.toSorted((a, b) => Number(this.live.has(a)) - Number(this.live.has(b)))) {
-      this.stop(child, `Its parent ended as ${status}.`);
+      this.stop(child, "parent_ended", `Its parent ended as ${status}.`);
     }
     await Promise.all(doomed.flatMap((child) => this.#lives.get(child) ?? []));
   }
 
   /** A pause ends the agents' waits, and an interrupt their work too. Whoever is queued stays queued. */
-  halt({ status, reason }: Halt): void {
+  halt({ status, cause, reason }: Halt): void {
     for (const [node, claim] of this.#queued) {
       this.#queued.delete(node);
       this.#scheduler.release(claim);
     }
     for (const agent of this.live.values()) {
       if (status === "paused") agent.rejectWaits(new Paused(reason));
-      else agent.stop({ status: "paused", error: reason });
+      else agent.stop({ status: "paused", cause, error: reason });
     }
     this.#checkIdle();
   }
@@ -181,14 +176,18 @@ export class Tree {
     const agent = new LiveAgent(this.#run, this.#scheduler, node, claim);
     this.live.set(node, agent);
     this.#run.emit({ type: "agent_start", agentId: node.id });
-    const outcome = await this.#owner.launch(agent).catch((error: unknown) => ({
-      ...(node.outcome ?? blankOutcome("paused", null)),
+    const outcome: Outcome = await this.#owner.launch(agent).catch((error: unknown) => ({
+      ...(node.outcome ?? blankOutcome("paused")),
       status: "paused" as const,
+      cause: null,
       error: messageOf(error),
     }));
     agent.retire();
     // An agent pauses unasked only when its transcript cannot be written or read, or its copy cannot be made.
-    if (outcome.status === "paused") this.#run.pause(outcome.error ?? "");
+    if (outcome.status === "paused") {
+      outcome.cause ??= this.#run.halt?.cause ?? "workspace";
+      this.#run.pause(outcome.cause, outcome.error ?? "");
+    }
     this.live.delete(node);
     this.#lives.delete(node);
     this.#end(node, outcome, agent.runningMs);
@@ -196,10 +195,19 @@ export class Tree {
   }
 
   #end(node: AgentNode, outcome: Outcome, runningMs: number): void {
-    const { status, error, summary, turns } = outcome;
+    const { status, cause, error, summary, turns } = outcome;
     void this.stopChildren(node, outcome);
     this.#run.record({ type: "agent_end", agentId: node.id, runningMs, outcome });
-    this.#run.emit({ type: "agent_end", agentId: node.id, status, error, summary, turns, costUsd: node.costUsd });
+    this.#run.emit({
+      type: "agent_end",
+      agentId: node.id,
+      status,
+      cause,
+      error,
+      summary,
+      turns,
+      costUsd: node.costUsd,
+    });
     if (isFinal(status)) {
       for (const batch of new Set([node.origin, node.batch])) if (batch) this.#reportIfDone(batch);
       this.#notify(this.#endListeners.get(node));
@@ -217,7 +225,7 @@ export class Tree {
     // and so does work that was spared when its turn was interrupted.
     const isOwnCall = batch.members[0]?.origin === batch;
     const { status, outcome } = batch.owner;
-    if (!isOwnCall || !isFinal(status) || status === "completed" || outcome?.error === INTERRUPTED_TURN)
+    if (!isOwnCall || !isFinal(status) || status === "completed" || outcome?.cause === "turn_interrupted")
       this.#wake(batch.owner);
   }
 

@@ -1,5 +1,6 @@
 import { plural } from "../base/text.js";
 import type { AgentNode } from "../transcript/agent-node.js";
+import type { Cause } from "../transcript/cause.js";
 import { type EndStatus, isFinal } from "../transcript/outcome.js";
 import type { RunState } from "../transcript/run-state.js";
 import { countByStatus } from "./result.js";
@@ -8,22 +9,25 @@ import type { Halt } from "./run-context.js";
 /** How a run ends. */
 export interface RunVerdict {
   status: EndStatus;
+  cause: Cause | null;
   reason: string | null;
 }
 
-const COMPLETED: RunVerdict = { status: "completed", reason: null };
+const COMPLETED: RunVerdict = { status: "completed", cause: null, reason: null };
 
 /** A run ends as its parent did, and a map as the items that were not `deferred`. */
 export function verdictOf(state: RunState, halt: Halt | undefined, deferred: ReadonlySet<AgentNode>): RunVerdict {
   const { root, header, agents } = state;
   const due = header.kind === "run" ? [...agents.values()] : root.children.filter((node) => !deferred.has(node));
   // A halt that came too late to keep anyone from ending changes nothing.
-  if (halt && due.some(({ status }) => !isFinal(status))) return halt;
-  if (header.kind === "run") return { status: root.outcome?.status ?? "failed", reason: root.outcome?.error ?? null };
-  const failed = due.filter(({ status }) => status !== "completed");
+  if (halt && due.some((node) => !isFinal(node.status))) return halt;
+  const { status = "failed", cause = null, error = null } = root.outcome ?? {};
+  if (header.kind === "run") return { status, cause, reason: error };
+  const failed = due.filter((node) => node.status !== "completed");
   if (failed.length === 0) return COMPLETED;
   return {
     status: "failed",
+    cause: "items_failed",
     reason: `${failed.length} of ${plural(due.length, "item")} did not complete: ${countByStatus(failed)}.`,
   };
 }

@@ -1,8 +1,9 @@
-import { type CacheFigures, cacheFiguresOf, KILLED } from "../orchestrator/result.js";
+import { type CacheFigures, cacheFiguresOf, runStanding } from "../orchestrator/result.js";
 import { findRun, type StoreOptions } from "../orchestrator/stored-runs.js";
 import { isRunLive } from "../orchestrator/run-lock.js";
 import { UsageError } from "../base/errors.js";
 import type { AgentNode } from "../transcript/agent-node.js";
+import type { Cause } from "../transcript/cause.js";
 import type { AgentStatus } from "../transcript/outcome.js";
 import { missingRecords, replayRun } from "../transcript/run-journal.js";
 import { runPaths } from "../transcript/run-paths.js";
@@ -18,7 +19,8 @@ export interface SuiteResult extends CacheFigures {
   name: string;
   /** `completed` once nothing is left to run, however the attempts were scored. */
   status: AgentStatus;
-  /** Why the run did not complete. */
+  /** Why the run did not complete, as a word and in sentences. */
+  cause: Cause | null;
   errors: string[];
   /** Counts of attempts. */
   passed: number;
@@ -59,7 +61,7 @@ export function rowOf(state: RunState, dir: string, entry: AttemptEntry): Attemp
   for (const member of team) addUsage(usage, member.usage);
   const turns = node?.outcome?.turns ?? 0;
   // One whose workspace could not be made never got to write a transcript.
-  const hasTranscript = node?.started && !node.outcome?.error?.startsWith(NO_WORKSPACE);
+  const hasTranscript = node?.started && !(node.status === "failed" && node.outcome?.cause === "workspace");
   return {
     id: entry.id,
     variant: entry.variant,
@@ -79,21 +81,19 @@ export function rowOf(state: RunState, dir: string, entry: AttemptEntry): Attemp
   };
 }
 
-/** Opens the error of an attempt whose agent never ran. */
-export const NO_WORKSPACE = "Its workspace could not be made: ";
-
-/** From `run.jsonl` alone. A run with no `run_end` is running if a process holds it, and was killed if none does. */
+/** From `run.jsonl` alone. */
 export function suiteResultOf(state: RunState, dir: string, live: boolean): SuiteResult {
-  const { header, end, suite, root } = state;
+  const { header, suite, root } = state;
   const cases = suite.record?.attempts.map((entry) => rowOf(state, dir, entry)) ?? [];
   const counts = { passed: 0, failed: 0, errored: 0, unscored: 0, pending: 0 };
   for (const { outcome } of cases) counts[outcome]++;
-  const reason = end ? end.reason : live ? null : KILLED;
+  const { status, cause, reason } = runStanding(state, live);
   return {
     type: "suite_result",
     session_id: header.id,
     name: suite.record?.name ?? header.prompt,
-    status: end?.status ?? (live ? "running" : "paused"),
+    status,
+    cause,
     errors: reason ? [reason] : [],
     ...counts,
     total_cost_usd: state.costUsd,

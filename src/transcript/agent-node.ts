@@ -48,7 +48,7 @@ export class AgentNode {
   awaited: Set<Batch> | undefined;
   mail: Mail[] = [];
   /** Why it was told to stop, until it has. */
-  stopReason: string | undefined;
+  stopOrder: Pick<RunRecordOf<"stop">, "cause" | "reason"> | undefined;
   /** Counts from 1, and goes up when the agent is redone. */
   attempt = 1;
   promptOverride: string | undefined;

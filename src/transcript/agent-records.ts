@@ -1,7 +1,8 @@
 import * as z from "zod";
+import { causeSchema } from "./cause.js";
 import { replyBlockSchema, textBlockSchema, toolDefinitionSchema, toolResultBlockSchema } from "./content.js";
 import { stamp } from "./jsonl.js";
-import { FINAL_STATUSES, sourceSchema } from "./outcome.js";
+import { deniedSchema, FINAL_STATUSES, sourceSchema } from "./outcome.js";
 import { cacheTtlSchema, usageSchema } from "./usage.js";
 
 const paid = {
@@ -96,7 +97,7 @@ export const agentRecordSchema = z.discriminatedUnion("type", [
     sources: z.array(sourceSchema).optional(),
     /** Instruction files whose text the result ends with. */
     instructions: z.array(z.string()).optional(),
-    denied: z.object({ reason: z.string(), flag: z.string().nullable() }).optional(),
+    denied: deniedSchema.optional(),
     content: z.tuple([toolResultBlockSchema]),
   }),
   z.object({ ...stamp, type: z.literal("retry"), attempt: z.number(), fault: z.string(), message: z.string() }),
@@ -126,6 +127,7 @@ export const agentRecordSchema = z.discriminatedUnion("type", [
     ...stamp,
     type: z.literal("end"),
     status: z.enum(FINAL_STATUSES),
+    cause: causeSchema.nullable(),
     error: z.string().nullable(),
     report: z.string(),
     structuredOutput: z.unknown().optional(),

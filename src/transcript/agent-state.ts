@@ -3,7 +3,7 @@ import type { Bytes } from "./bytes.js";
 import { resultText, type ToolDefinition, text, textOf } from "./content.js";
 import { Conversation } from "./conversation.js";
 import { makeEntry } from "./entry.js";
-import type { Denial, EndStatus, Outcome, Source } from "./outcome.js";
+import type { Denial, Outcome, Source } from "./outcome.js";
 
 const LOST_RESULT = "The result of this call was lost from a damaged transcript. Its effect is unknown.";
 const REMARKS_KEPT = 3;
@@ -144,11 +144,13 @@ export class AgentState {
     return this.stint.remarks.join("\n\n") || this.#lastReport;
   }
 
-  outcome(status: EndStatus, error: string | null, summary: string): Outcome {
+  outcome(ending: Pick<Outcome, "status" | "cause" | "error">, summary: string): Outcome {
+    const { status, cause, error } = ending;
     const { turns, filesChanged, untrackedCalls, denials } = this.deeds;
     const { lastStopReason: stopReason, mailRead } = this;
     return {
       status,
+      cause,
       error,
       summary,
       reportPath: null,

@@ -3,9 +3,10 @@ import * as z from "zod";
 import { codeOf, messageOf, UsageError } from "../base/errors.js";
 import { fitsBytes } from "../base/text.js";
 import { type GrowingFile, StoredBytes } from "./bytes.js";
+import { migrate } from "./migrate.js";
 
 /** The version of the stored format, held by the first record of every file. */
-export const FORMAT = 1;
+export const FORMAT = 2;
 
 /** Every record has its number in the file and its time, in milliseconds since 1970. */
 export const stamp = { n: z.number(), at: z.number() };
@@ -151,7 +152,7 @@ export interface ReadOptions {
   only?: (line: string) => boolean;
 }
 
-/** Every intact record of a file. Damaged lines are named through `warn`; a newer format is refused. */
+/** Every intact record of a file. Damaged lines are named through `warn`; an older format is migrated, and a newer refused. */
 export function* readRecords<Stored>(
   path: string,
   schema: z.ZodType<Stored>,
@@ -170,6 +171,7 @@ export function* readRecords<Stored>(
         `${path} has format ${format}, and this brood reads up to ${FORMAT}. Upgrade brood to open it.`,
       );
     }
+    migrate(value);
     const valid = schema.safeParse(value).success;
     if ((!valid || intact !== line) && ++damaged <= MOST_DAMAGE_NAMED)
       warn(`${path}: line ${cursor.lines} is damaged. Every intact record is kept.`);

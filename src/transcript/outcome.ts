@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { type Cause, causeSchema } from "./cause.js";
 
 export const FINAL_STATUSES = [
   "completed",
@@ -23,13 +24,9 @@ export function isFinal(status: AgentStatus): status is FinalStatus {
   return (FINAL_STATUSES as readonly string[]).includes(status);
 }
 
-const denialSchema = z.object({
-  tool: z.string(),
-  toolUseId: z.string(),
-  input: z.unknown(),
-  reason: z.string(),
-  flag: z.string().nullable(),
-});
+/** Why a call may not run, the flag that would allow it, and whether a person said no. */
+export const deniedSchema = z.object({ reason: z.string(), flag: z.string().nullable(), byUser: z.boolean() });
+const denialSchema = deniedSchema.extend({ tool: z.string(), toolUseId: z.string(), input: z.unknown() });
 export type Denial = z.infer<typeof denialSchema>;
 
 export const sourceSchema = z.object({
@@ -43,7 +40,8 @@ export type Source = z.infer<typeof sourceSchema>;
 /** What the runtime knows of an agent that has stopped. Only `summary` is the model's word. */
 export const outcomeSchema = z.object({
   status: endStatusSchema,
-  /** Why the status is not `completed`. */
+  /** Why the status is not `completed`, as a word and as a sentence. */
+  cause: causeSchema.nullable(),
   error: z.string().nullable(),
   summary: z.string(),
   /** The whole report, when `summary` was cut. */
@@ -72,9 +70,10 @@ export const outcomeSchema = z.object({
 export type Outcome = z.infer<typeof outcomeSchema>;
 
 /** The outcome of an agent that has done nothing yet. */
-export function blankOutcome(status: EndStatus, error: string | null): Outcome {
+export function blankOutcome(status: EndStatus, cause: Cause | null = null, error: string | null = null): Outcome {
   return {
     status,
+    cause,
     error,
     summary: "",
     reportPath: null,

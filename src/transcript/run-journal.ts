@@ -74,10 +74,8 @@ export function catchUp(
     const { permit, model, usage, searches, costUsd: usd, savedUsd, durationMs } = record;
     settled.push({ type: "settle", permit, agentId: node.id, model, usage, searches, usd, savedUsd, durationMs });
   }
-  return {
-    settled,
-    progress: agent.outcome("paused", null, headBytes(agent.end?.report ?? agent.findings, FINDINGS_BYTES)),
-  };
+  const findings = headBytes(agent.end?.report ?? agent.findings, FINDINGS_BYTES);
+  return { settled, progress: agent.outcome({ status: "paused", cause: "killed", error: null }, findings) };
 }
 
 /** The records that bring a replayed run up to date with its agents' transcripts. Whoever was at work is paused. */

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { causeSchema } from "./cause.js";
 import { stamp } from "./jsonl.js";
 import { endStatusSchema, outcomeSchema } from "./outcome.js";
 import { scoreRecordSchema, suiteRecordSchema } from "./suite-records.js";
@@ -42,8 +43,8 @@ export const runRecordSchema = z.discriminatedUnion("type", [
     forkedFrom: z.array(z.string()),
     ...session,
   }),
-  /** A process took the run up again. */
-  z.object({ ...stamp, type: z.literal("resume"), ...session }),
+  /** A process took the run up again. Its `format` keeps an older brood from misreading what follows. */
+  z.object({ ...stamp, type: z.literal("resume"), format: z.number().optional(), ...session }),
   z.object({
     ...stamp,
     type: z.literal("spawn"),
@@ -137,7 +138,7 @@ export const runRecordSchema = z.discriminatedUnion("type", [
   workspaceRecordSchema,
   suiteRecordSchema,
   scoreRecordSchema,
-  z.object({ ...stamp, type: z.literal("stop"), agentId: z.string(), reason: z.string() }),
+  z.object({ ...stamp, type: z.literal("stop"), agentId: z.string(), cause: causeSchema, reason: z.string() }),
   z.object({
     ...stamp,
     type: z.literal("agent_end"),
@@ -149,6 +150,7 @@ export const runRecordSchema = z.discriminatedUnion("type", [
     ...stamp,
     type: z.literal("run_end"),
     status: endStatusSchema,
+    cause: causeSchema.nullable(),
     reason: z.string().nullable(),
     costUsd: z.number().nullable(),
     unconfirmedUsd: z.number().nullable(),

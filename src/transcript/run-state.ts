@@ -135,7 +135,7 @@ export class RunState {
       case "score":
         return this.suite.apply(record);
       case "stop":
-        if (node) node.stopReason = record.reason;
+        if (node) node.stopOrder = record;
         return;
       case "agent_end":
         return node && this.#end(node, record);
@@ -172,7 +172,7 @@ export class RunState {
 
   #continue(node: AgentNode, record: RunRecordOf<"continue">): void {
     node.status = "queued";
-    node.stopReason = undefined;
+    node.stopOrder = undefined;
     node.setClock(0);
     node.continuedAt = record.at;
     if (record.redo) {
@@ -217,7 +217,7 @@ export class RunState {
     node.setClock(runningMs);
     node.mail = node.mail.filter(({ id }) => id > outcome.mailRead);
     if (!isFinal(outcome.status)) return;
-    node.stopReason = undefined;
+    node.stopOrder = undefined;
     this.questions.withdraw(node.id);
   }
 }

@@ -2,7 +2,7 @@ import { UsageError } from "../base/errors.js";
 import { oneLine } from "../base/text.js";
 import { limitsOf } from "../orchestrator/limits.js";
 import { questionOf } from "../orchestrator/questions.js";
-import { KILLED } from "../orchestrator/result.js";
+import { runStanding } from "../orchestrator/result.js";
 import { isRunLive } from "../orchestrator/run-lock.js";
 import { adopt, replayIntact } from "../orchestrator/stored-runs.js";
 import type { AgentNode } from "../transcript/agent-node.js";
@@ -123,7 +123,7 @@ export class RunFeed {
       cwd: header.cwd,
       startedAt: header.at,
       status: end?.status ?? (live ? "running" : "killed"),
-      reason: end ? end.reason : live ? null : KILLED,
+      reason: runStanding(state, live).reason,
       live,
       elapsedMs: live ? state.clock.msAt(Date.now()) : state.clock.ms,
       resumes: this.#resumes,

@@ -175,10 +175,10 @@ describe("a damaged transcript", () => {
     const { run, options, server } = await scene(() => "fine");
     const { session_id } = await run().result;
     const { dir } = await openRun("last", options);
-    writeFileSync(join(dir, file), readFileSync(join(dir, file), "utf8").replace('"format":1', '"format":2'));
+    writeFileSync(join(dir, file), readFileSync(join(dir, file), "utf8").replace('"format":2', '"format":3'));
     appendFileSync(join(dir, file), '{"type":"novel"');
     const before = snapshot(dir);
-    await expect(resume(session_id, { ...options, prompt: "more" }).result).rejects.toThrow(/format 2.*Upgrade brood/);
+    await expect(resume(session_id, { ...options, prompt: "more" }).result).rejects.toThrow(/format 3.*Upgrade brood/);
     expect(snapshot(dir)).toEqual(before);
     expect(server.requests).toHaveLength(1);
   });

@@ -8,7 +8,6 @@ import { GROUPS_SHOWN, groupsOf, lineagesOf } from "./lists.js";
 import { suggestion } from "./suggestion.js";
 
 const FOLLOW_UP = "The calls that were denied are allowed now. Do what was left undone.";
-const USER_SAID_NO = "The user said no.";
 const MODE_FLAG = "--permission-mode";
 /** Each allows all that those before it do. */
 const WIDENING_MODES = ["default", "acceptEdits", "bypassPermissions"];
@@ -78,7 +77,7 @@ function numberWords(numbers: readonly number[]): string {
 }
 
 function curableGroups({ permission_denials }: RunResult): ReturnType<typeof byFlag> {
-  const curable = permission_denials.filter(({ flag, reason }) => flag !== null && !reason.startsWith(USER_SAID_NO));
+  const curable = permission_denials.filter(({ flag, by_user }) => flag !== null && !by_user);
   return byFlag(curable).slice(0, GROUPS_SHOWN);
 }
 

@@ -33,16 +33,14 @@ function costOfAllItems(result: RunResult): number {
 
 /** A run that a budget paused would pause again at once under the same one. */
 export function raisedBudget(result: RunResult, { settings, projectedUsd = 0 }: Circumstances): string {
-  const { status, subtype, errors, unconfirmed_usd } = result;
+  const { cause, unconfirmed_usd } = result;
   const { maxBudgetUsd, maxBudgetTokens } = settings;
-  if (status !== "paused") return "";
-  if (subtype === "error_max_budget_usd") {
+  if (cause === "budget_usd") {
     const projected = Math.max(projectedUsd, costOfAllItems(result)) * PROJECTION_MARGIN + (unconfirmed_usd ?? 0);
     return ` ${flagOf("maxBudgetUsd")} ${Math.ceil(Math.max(maxBudgetUsd * 2, projected))}`;
   }
-  const flag = flagOf("maxBudgetTokens");
-  if (!maxBudgetTokens || !errors?.some((reason) => reason.includes(flag))) return "";
-  return ` ${flag} ${Math.max(maxBudgetTokens * 2, 100_000)}`;
+  if (!maxBudgetTokens || cause !== "budget_tokens") return "";
+  return ` ${flagOf("maxBudgetTokens")} ${Math.max(maxBudgetTokens * 2, 100_000)}`;
 }
 
 function reasonToResume(result: RunResult): string | undefined {

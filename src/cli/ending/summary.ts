@@ -20,10 +20,10 @@ export function isHalted({ status }: RunResult): boolean {
 
 /** A map that was told to run only some of its items has `completed` those, and is far from done. */
 function standingOf(result: RunResult): Span {
-  const { status } = result;
+  const { status, cause } = result;
   const items = itemsOf(result);
   const ended = items.filter((item) => isFinal(item.status)).length;
-  if (status !== "completed" || ended === items.length) return statusSpan({ status, error: result.errors?.[0] });
+  if (status !== "completed" || ended === items.length) return statusSpan({ status, cause, parent_id: null });
   return { text: `ran ${ended} of its ${items.length} items`, tone: "warn" };
 }
 

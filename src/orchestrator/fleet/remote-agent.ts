@@ -162,7 +162,7 @@ export class RemoteAgent {
     try {
       write();
     } catch (error) {
-      if (error instanceof StorageError) this.#run.pause(error.message);
+      if (error instanceof StorageError) this.#run.pause("storage", error.message);
       throw error;
     }
   }

@@ -157,7 +157,7 @@ export class Seat {
     const warn = (message: string): void =>
       author ? author.emit({ type: "warning", message }) : this.#run.warn(message);
     const merged = await saving.save(changes, warn).catch((error: unknown) => {
-      this.#run.pause(`What a worker changed could not be saved: ${messageOf(error)}`);
+      this.#run.pause("workspace", `What a worker changed could not be saved: ${messageOf(error)}`);
       throw error;
     });
     agent?.append(around?.after ?? []);

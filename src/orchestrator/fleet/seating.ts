@@ -143,7 +143,8 @@ export class Seating implements SeatOwner {
     const { address, leaseMs } = this.#server;
     const [refusal] = workers.map(({ id }) => this.#refusals.get(id));
     if (refusal && workers.every(({ id }) => this.#refusals.has(id))) {
-      if (idleMs >= Math.min(leaseMs, LONGEST_PATIENCE_MS)) this.#run.pause(`No worker takes the job. ${refusal}`);
+      if (idleMs >= Math.min(leaseMs, LONGEST_PATIENCE_MS))
+        this.#run.pause("no_worker", `No worker takes the job. ${refusal}`);
       return;
     }
     if (workers.length === 0) this.#pauseIfOverdue(idleMs);
@@ -159,6 +160,6 @@ export class Seating implements SeatOwner {
   #pauseIfOverdue(idleMs: number): void {
     if (idleMs < this.#run.plan.settings.waitOutage * 1000) return;
     const waited = `No worker has come for ${Math.round(idleMs / 1000)} s (--wait-outage)`;
-    this.#run.pause(`${waited}. Start one for the queue at ${this.#server.address}, and resume.`);
+    this.#run.pause("no_worker", `${waited}. Start one for the queue at ${this.#server.address}, and resume.`);
   }
 }

@@ -55,8 +55,12 @@ function retire(journal: RunJournal, { assigned, replaced }: Agenda): void {
     head.spawn?.scope === "attempt" && head.started && !replaced.has(head.id);
   for (const node of journal.state.agents.values()) {
     if (!node.head || current.has(node.head) || isSetAside(node.head) || isFinal(node.status)) continue;
-    const ended = { status: "cancelled", error: "The suite was resumed, and had no more use for it." } as const;
-    const outcome = { ...(node.outcome ?? blankOutcome("cancelled", null)), ...ended };
+    const ended = {
+      status: "cancelled",
+      cause: "superseded",
+      error: "The suite was resumed, and had no more use for it.",
+    } as const;
+    const outcome = { ...(node.outcome ?? blankOutcome("cancelled")), ...ended };
     journal.append({ type: "agent_end", agentId: node.id, runningMs: node.runningMs, outcome });
   }
 }

@@ -11,7 +11,7 @@ import { Setups } from "../../orchestrator/setups.js";
 import type { AgentNode } from "../../transcript/agent-node.js";
 import { blankOutcome, isFinal, type Outcome } from "../../transcript/outcome.js";
 import { runPaths } from "../../transcript/run-paths.js";
-import { NO_WORKSPACE, scoreOf } from "../result.js";
+import { scoreOf } from "../result.js";
 import type { Agenda, Assigned } from "./agenda.js";
 import type { SuitePlan } from "./attempts.js";
 import { grade } from "./grader.js";
@@ -99,8 +99,9 @@ export class SuiteRunner implements Scopes {
         await agent.whileClockStands(this.#workspaces.make(node.id, task.case, making));
     } catch (error) {
       const stop = signal.reason as Stop | undefined;
-      if (!stop && error instanceof Paused) return blankOutcome("paused", error.message);
-      return blankOutcome(stop?.status ?? "failed", stop?.error ?? NO_WORKSPACE + messageOf(error));
+      if (stop) return blankOutcome(stop.status, stop.cause, stop.error);
+      if (error instanceof Paused) return blankOutcome("paused", null, error.message);
+      return blankOutcome("failed", "workspace", `Its workspace could not be made: ${messageOf(error)}`);
     }
     opened.since = performance.now() - node.runningMs;
     return undefined;

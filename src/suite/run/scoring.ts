@@ -5,15 +5,12 @@ import { oneLine } from "../../base/text.js";
 import type { CheckResult } from "../../checks/check.js";
 import { type CheckContext, needsWorkspace, runChecks } from "../../checks/run-checks.js";
 import type { Surroundings } from "../../loop/agent.js";
-import { REQUEST_FAILED, RUNTIME_FAILED } from "../../loop/notices.js";
-import { STOPPED_BY_HOOK } from "../../orchestrator/agent-host.js";
 import { entryAt } from "../../policy/paths.js";
 import { sandboxCommand } from "../../policy/sandbox.js";
 import type { AgentNode } from "../../transcript/agent-node.js";
 import type { Outcome } from "../../transcript/outcome.js";
 import { runPaths } from "../../transcript/run-paths.js";
 import type { ScoreRecord } from "../../transcript/suite-records.js";
-import { NO_WORKSPACE } from "../result.js";
 import type { Task } from "./attempts.js";
 import { makeFolder, placeFiles } from "./files.js";
 import { patchOf } from "./git.js";
@@ -36,9 +33,9 @@ export function patchPath(runDir: string, node: AgentNode): string {
 }
 
 /** Whether an agent ended for a reason that says nothing about its ability. */
-export function isFaultOfRuntime({ status, error }: Outcome): boolean {
-  if (status === "cancelled") return !error?.startsWith(STOPPED_BY_HOOK);
-  return [NO_WORKSPACE, REQUEST_FAILED, RUNTIME_FAILED].some((opening) => error?.startsWith(opening));
+export function isFaultOfRuntime({ status, cause }: Outcome): boolean {
+  if (status === "cancelled") return cause !== "stopped_by_hook";
+  return cause === "workspace" || cause === "request_failed" || cause === "internal_error";
 }
 
 /** The earlier results of the checks that need a workspace, if each is unchanged and passed. */

@@ -6,6 +6,7 @@ import type { AgentSetup, Assignment } from "../../loop/agent.js";
 import { PERMISSION_MODES, type Policy } from "../../policy/access.js";
 import type { HookEvent } from "../../policy/hooks/protocol.js";
 import { agentRecordSchema } from "../../transcript/agent-records.js";
+import { causeSchema } from "../../transcript/cause.js";
 import { textBlockSchema, toolDefinitionSchema } from "../../transcript/content.js";
 import { parseJson } from "../../transcript/jsonl.js";
 import { outcomeSchema } from "../../transcript/outcome.js";
@@ -15,7 +16,7 @@ import { hostCallSchema, loopEventSchema } from "./host-schemas.js";
 import type { Api } from "./peer.js";
 
 /** Raised with any change here, or to a record's format. The job, the channel and `decline` never change. */
-export const PROTOCOL = 1;
+export const PROTOCOL = 2;
 
 /** A BullMQ job asks for a seat: room on a worker for one folder, and for the agents that work in it. */
 export const jobSchema = z.object({ protocol: z.number(), runId: z.string(), node: nodeIdSchema });
@@ -165,7 +166,10 @@ export const WORKER_API = {
     ]),
   },
   stop: {
-    takes: z.object({ ticket, stop: z.object({ status: z.enum(["cancelled", "timeout", "paused"]), error: text }) }),
+    takes: z.object({
+      ticket,
+      stop: z.object({ status: z.enum(["cancelled", "timeout", "paused"]), cause: causeSchema, error: text }),
+    }),
     gives: nothing,
   },
   /** A seat comes with one of the worker's slots. An agent that waits gives it up, and takes one to go on. */
