@@ -9,6 +9,7 @@ import { type CommonOptions, overSaved } from "../../orchestrator/run-options.js
 import { openSession, type Session, sessionRecord } from "../../orchestrator/session.js";
 import { findRun } from "../../orchestrator/stored-runs.js";
 import { StorageError } from "../../transcript/jsonl.js";
+import { FORMAT } from "../../transcript/jsonl.js";
 import { missingRecords, RunJournal } from "../../transcript/run-journal.js";
 import type { RunState } from "../../transcript/run-state.js";
 import { loadSuite } from "../lazy.js";
@@ -104,7 +105,7 @@ export function resumeSuite(reference = "last", options: Partial<SuiteOptions> =
     lifetime.onEnd(() => journal.close());
     const context = await session.hooks.greet(journal, "resume", undefined, lifetime);
     try {
-      journal.append({ type: "resume", ...sessionRecord(session) });
+      journal.append({ type: "resume", format: FORMAT, ...sessionRecord(session) });
       for (const draft of missingRecords(state, dir, () => undefined)) journal.append(draft);
     } catch (error) {
       throw asRefusal(error);
