@@ -56,6 +56,8 @@ export interface Policy {
   addedDirs: readonly string[];
   /** Folders where the run saves outputs and reports, as real paths. Agents may read them, not write them. */
   savedDirs: readonly string[];
+  /** The agent's own folder for files that are no part of the project. Even a read-only agent may write there. */
+  scratchDir?: string;
   /** Shell commands run under bubblewrap. */
   sandbox: boolean;
   /** Files and folders that a sandboxed command finds empty, as real paths. */

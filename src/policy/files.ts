@@ -3,6 +3,7 @@ import type { Policy, Rule, Verdict } from "./access.js";
 import { allowsPath, pathSpecifier } from "./path-rules.js";
 import { isFolder, isInside, realPath } from "./paths.js";
 import { isGranted, rulesFor } from "./rules.js";
+import { isScratch } from "./scratch.js";
 import { isSecretPath } from "./secrets.js";
 import { ACCEPT_EDITS_FLAG, ALLOWED, allowFlag, ask, shellWord } from "./verdict.js";
 
@@ -14,7 +15,7 @@ export const EDIT_GRANT = "Edit";
 
 /** What may be read, once deny and ask rules have had their say. */
 export function judgeRead(path: string, policy: Policy): Verdict {
-  if (isGranted("Read", policy)) return ALLOWED;
+  if (isGranted("Read", policy) || isScratch(path, policy)) return ALLOWED;
   const real = realPath(path);
   if (isSecretPath(real) || (real !== path && isSecretPath(path))) {
     return judgeSensitive("Read", path, policy, isSecretPath, secretReason(path));
@@ -30,7 +31,7 @@ export function judgeRead(path: string, policy: Policy): Verdict {
 
 /** What may be written, once deny and ask rules have had their say. */
 export function judgeWrite(path: string, policy: Policy): Verdict {
-  if (isGranted("Edit", policy)) return ALLOWED;
+  if (isGranted("Edit", policy) || isScratch(path, policy)) return ALLOWED;
   const real = realPath(path);
   if (isSecretPath(real) || isSecretPath(path)) {
     return judgeSensitive("Edit", path, policy, isSecretPath, secretReason(path));

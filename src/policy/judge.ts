@@ -7,6 +7,7 @@ import { findGuard, type Guard } from "./guards.js";
 import { pathSpecifier } from "./path-rules.js";
 import { realPath } from "./paths.js";
 import { findPlainRule, isDenied, isGranted, parseRules } from "./rules.js";
+import { isScratch } from "./scratch.js";
 import { type ShellEffects, shellEffects } from "./shell/effects.js";
 import { lineGrants } from "./shell/grants.js";
 import { judgeShell } from "./shell/judge-shell.js";
@@ -78,7 +79,7 @@ async function judgeCall(call: Call, policy: Policy, hookDecision: "allow" | "as
   if (stray) return stray;
 
   const ordinary = effects ? await judgeShell(effects, policy) : judgeAccess(call, policy);
-  if ((policy.readOnly || policy.mode === "plan") && mayChange(access, effects)) {
+  if ((policy.readOnly || policy.mode === "plan") && mayChange(access, effects, policy)) {
     return refuseChange(ordinary, policy, effects?.doubts[0]);
   }
   if (!ordinary.allowed && !ordinary.question) return ordinary;
@@ -131,8 +132,9 @@ function exactGrants({ toolName, access }: Call, effects: ShellEffects | undefin
   }
 }
 
-function mayChange(access: Access, effects: ShellEffects | undefined): boolean {
-  return access.kind === "write" || (access.kind === "custom" && !access.readOnly) || effects?.readOnly === false;
+function mayChange(access: Access, effects: ShellEffects | undefined, policy: Policy): boolean {
+  if (effects) return effects.doubts.length > 0 || !effects.writes.every((path) => isScratch(path, policy));
+  return access.kind === "write" ? !isScratch(access.path, policy) : access.kind === "custom" && !access.readOnly;
 }
 
 /** Overrules the verdict on a call that may change something, for an agent that may change nothing. */

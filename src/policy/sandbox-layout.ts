@@ -59,6 +59,7 @@ export function sandboxLayout(policy: Policy): SandboxLayout {
     ...[...visible, "/run/current-system"].map(readOnly),
     // As a mount of its own, `.git` cannot be swapped for another.
     ...[...writable, ...repositories].map((path) => bind("--bind", path)),
+    ...(policy.scratchDir && isPlainFolder(policy.scratchDir) ? [bind("--bind", policy.scratchDir)] : []),
     ...protectedPaths.map(readOnly),
     ...hidden([...CREDENTIALS.map((name) => join(homedir(), name)), ...hiddenPaths]),
   ];
