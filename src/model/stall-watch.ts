@@ -1,3 +1,5 @@
+import { awakeNow } from "../base/time-limit.js";
+
 const PINGS_ONLY_FACTOR = 10;
 const TICK_MS = 100;
 
@@ -5,18 +7,15 @@ const watches = new Set<StallWatch>();
 let ticker: NodeJS.Timeout | undefined;
 
 function checkAll(): void {
-  const now = Date.now();
+  const now = awakeNow();
   for (const watch of watches) watch.check(now);
 }
 
-/**
- * Notices a request that has gone quiet. One timer serves a whole thread, and it goes by the wall clock, so that a
- * machine that wakes from sleep gives up on its dead connections at once.
- */
+/** Notices a request that has gone quiet. One timer serves a whole thread. */
 export class StallWatch {
   readonly #stallMs: number;
   readonly #onStall: (message: string) => void;
-  #lastBytes = Date.now();
+  #lastBytes = awakeNow();
   #lastProgress = this.#lastBytes;
 
   constructor(stallMs: number, onStall: (message: string) => void) {
@@ -29,7 +28,7 @@ export class StallWatch {
 
   /** Bytes arrived; `progress` if they were more than a ping. */
   heard(progress: boolean): void {
-    this.#lastBytes = Date.now();
+    this.#lastBytes = awakeNow();
     if (progress) this.#lastProgress = this.#lastBytes;
   }
 

@@ -1,4 +1,5 @@
 import { messageOf } from "../base/errors.js";
+import { startLimit } from "../base/time-limit.js";
 import type { HostedTool, ToolOutput } from "../tools/tool.js";
 import type { LiveAgent } from "./live-agent.js";
 
@@ -14,9 +15,8 @@ export function callHostedTool(
   let returned = false;
   const failure = (what: string): ToolOutput => ({ text: `${definition.name} ${what}`, isError: true });
   return agent.wait<ToolOutput>((resolve) => {
-    const timer = setTimeout(
-      () => resolve(failure(`did not finish in ${timeoutMs} ms, and its effect is unknown.`)),
-      timeoutMs,
+    const limit = startLimit(timeoutMs, () =>
+      resolve(failure(`did not finish in ${timeoutMs} ms, and its effect is unknown.`)),
     );
     void tool
       .call(input, { signal: controller.signal, agentId: agent.node.id, toolUseId })
@@ -26,7 +26,7 @@ export function callHostedTool(
         resolve(readOnly ? output : { ...output, untracked: true });
       });
     return () => {
-      clearTimeout(timer);
+      limit.clear();
       if (!returned) controller.abort();
     };
   }, true);

@@ -1,3 +1,4 @@
+import { awakeNow, startLimit, type TimeLimit } from "../base/time-limit.js";
 import { Paused, type Stop } from "../loop/host.js";
 import { LIMIT_REACHED } from "../loop/notices.js";
 import type { AgentNode } from "../transcript/agent-node.js";
@@ -29,8 +30,8 @@ export class LiveAgent {
   #working = 0;
   #clockHolds = 0;
   #clockMs: number;
-  #clockSince = performance.now();
-  #deadline: NodeJS.Timeout | undefined;
+  #clockSince = awakeNow();
+  #deadline: TimeLimit | undefined;
 
   constructor(run: RunContext, scheduler: Scheduler, node: AgentNode, claim: Claim | undefined) {
     this.#run = run;
@@ -49,7 +50,7 @@ export class LiveAgent {
   }
 
   get runningMs(): number {
-    return Math.round(this.#clockMs + (this.#clockHolds === 0 ? performance.now() - this.#clockSince : 0));
+    return Math.round(this.#clockMs + (this.#clockHolds === 0 ? awakeNow() - this.#clockSince : 0));
   }
 
   get isNearTimeout(): boolean {
@@ -194,18 +195,17 @@ export class LiveAgent {
   }
 
   #startClock(): void {
-    this.#clockSince = performance.now();
+    this.#clockSince = awakeNow();
     if (this.#timeoutMs === Infinity) return;
-    this.#deadline = setTimeout(
-      () => this.stop({ status: "timeout", ...LIMIT_REACHED.timeout }),
-      Math.max(0, this.#timeoutMs - this.#clockMs),
+    this.#deadline = startLimit(this.#timeoutMs - this.#clockMs, () =>
+      this.stop({ status: "timeout", ...LIMIT_REACHED.timeout }),
     );
   }
 
   #holdClock(): void {
     if (this.#clockHolds++ > 0) return;
-    this.#clockMs += performance.now() - this.#clockSince;
-    clearTimeout(this.#deadline);
+    this.#clockMs += awakeNow() - this.#clockSince;
+    this.#deadline?.clear();
   }
 
   #releaseClock(): void {

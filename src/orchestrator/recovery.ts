@@ -1,3 +1,4 @@
+import { awakeNow } from "../base/time-limit.js";
 import type { Fault, FaultKind } from "../model/faults.js";
 import type { Cause } from "../transcript/cause.js";
 import type { LiveAgent } from "./live-agent.js";
@@ -54,8 +55,8 @@ export class Recovery {
       // Its trouble may be its own, and must not hold up the queue. Once so many fail in a row, it is everyone's.
       if (this.#parkedSinceSuccess <= MOST_STEPPING_ASIDE) agent.giveUpSlot();
     }
-    if (limited || (parks && this.#onlyParkedRemain())) this.#outageSince ??= performance.now();
-    const outageMs = this.#outageSince === undefined ? undefined : performance.now() - this.#outageSince;
+    if (limited || (parks && this.#onlyParkedRemain())) this.#outageSince ??= awakeNow();
+    const outageMs = this.#outageSince === undefined ? undefined : awakeNow() - this.#outageSince;
 
     if (isOfTheRun(fault.fault)) this.#run.pause(fault.fault, `${FAULTS_OF_THE_RUN[fault.fault]} (${fault.message})`);
     else if ((fault.retryAfterMs ?? 0) > patienceMs) {

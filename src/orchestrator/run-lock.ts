@@ -4,6 +4,7 @@ import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { nanoid } from "nanoid";
 import { codeOf, messageOf, UsageError } from "../base/errors.js";
+import { startLimit } from "../base/time-limit.js";
 import type { Warn } from "../transcript/jsonl.js";
 import { RunJournal, replayRun } from "../transcript/run-journal.js";
 
@@ -65,7 +66,9 @@ async function respond(socket: Socket, lock: RunLock): Promise<void> {
 export async function askHolder(dir: string, request: unknown): Promise<unknown> {
   const { socket: path } = newestLock(dir);
   if (!path || !(await answers(path))) return undefined;
-  const socket = connect(path).setTimeout(HOLDER_TIMEOUT_MS, () => socket.destroy(new Error("it does not answer")));
+  const socket = connect(path);
+  const limit = startLimit(HOLDER_TIMEOUT_MS, () => socket.destroy(new Error("it does not answer")));
+  socket.once("close", () => limit.clear());
   const reply = (await readJson(socket.end(JSON.stringify(request))).catch((error: unknown) => ({
     error: `Could not reach the process that holds the run: ${messageOf(error)}`,
   }))) as { value?: unknown; error?: string };

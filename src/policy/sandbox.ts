@@ -2,6 +2,7 @@ import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { codeOf, messageOf, UsageError } from "../base/errors.js";
 import { oneLine } from "../base/text.js";
+import { withTimeLimit } from "../base/time-limit.js";
 import type { Policy } from "./access.js";
 import { sandboxLayout } from "./sandbox-layout.js";
 import { shellWord } from "./verdict.js";
@@ -12,14 +13,19 @@ const CHECK_TIMEOUT_MS = 20_000;
 /** Bash keeps the descriptors from 10 up for itself, from the bottom. */
 const FIRST_LOCK = 100;
 
+function tryBubblewrap(args: readonly string[]): Promise<unknown> {
+  return withTimeLimit(CHECK_TIMEOUT_MS, (signal) =>
+    promisify(execFile)("bwrap", [...args, "/bin/sh", "-c", ":"], { env: { PATH: process.env.PATH }, signal }),
+  );
+}
+
 /** Throws `UsageError` unless commands can be sandboxed here. */
 export async function checkSandbox(): Promise<void> {
   if (process.platform !== "linux") {
     throw new UsageError("--sandbox needs bubblewrap, which exists only on Linux. Run brood in a Linux container.");
   }
   try {
-    const options = { env: { PATH: process.env.PATH }, timeout: CHECK_TIMEOUT_MS };
-    await promisify(execFile)("bwrap", [...ISOLATION, "/bin/sh", "-c", ":"], options);
+    await tryBubblewrap(ISOLATION);
   } catch (error) {
     if (codeOf(error) === "ENOENT") {
       throw new UsageError(

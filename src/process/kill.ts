@@ -1,3 +1,4 @@
+import { awakeNow } from "../base/time-limit.js";
 import { type Listed, nextLook } from "./listing.js";
 
 const GRACE_MS = 1000;
@@ -25,7 +26,7 @@ export async function endProcesses(groups: () => readonly number[], marker: stri
     const processes = await nextLook();
     const survivors = findSurvivors(processes, groups(), marker);
     // From the first look, so that a busy thread does not use up the grace before anything was warned.
-    const now = performance.now();
+    const now = awakeNow();
     startedAt ??= now;
     const elapsed = now - startedAt;
     emptyLooks = survivors.length === 0 ? emptyLooks + 1 : 0;

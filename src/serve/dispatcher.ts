@@ -3,6 +3,7 @@ import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Job, Worker } from "bullmq";
 import { messageOf } from "../base/errors.js";
+import { startLimit } from "../base/time-limit.js";
 import type { Channel } from "../worker/queue/channel.js";
 import { describeMalformed, Exchange } from "../worker/queue/exchange.js";
 import { jobSchema, PROTOCOL, type SeatRequest, TAKEOVERS } from "../worker/queue/messages.js";
@@ -128,9 +129,9 @@ export class Dispatcher implements Hosting {
     const held = { request, channel, seat: new Seat(this, channel, giveBackSlot, onDecline) };
     const { seat } = held;
     const me = { id: relay.nodeId, name: this.name, jobId };
-    const timer = setTimeout(() => channel.close("the run did not answer"), GREETING_MS);
+    const limit = startLimit(GREETING_MS, () => channel.close("the run did not answer"));
     const onGreeted = (theirs: { leaseMs: number }): void => {
-      clearTimeout(timer);
+      limit.clear();
       channel.agreeOnLease(theirs.leaseMs);
     };
     if (request.protocol === PROTOCOL) seat.peer.ask("hello", { ...me, leaseMs }).then(onGreeted, () => undefined);
@@ -141,7 +142,7 @@ export class Dispatcher implements Hosting {
     }
     this.held.add(held);
     const why = await channel.closed;
-    clearTimeout(timer);
+    limit.clear();
     if (seat.isOccupied) this.#sayOnce(`Dropped what run ${request.runId} had here: ${why}.`);
     await seat.finished.finally(() => this.held.delete(held));
   }

@@ -1,6 +1,7 @@
 import { mkdir, readdir, realpath, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { messageOf, UsageError } from "../base/errors.js";
+import { withTimeLimit } from "../base/time-limit.js";
 import { Turns } from "../base/turns.js";
 import type { SettingsInput } from "../config/options.js";
 import type { AgentSetup } from "../loop/agent.js";
@@ -41,7 +42,8 @@ async function connectionsOf({ inCode, models }: Plan, log: Log): Promise<AgentS
   if (Object.keys(connections).length === 0) throw problems[0];
   const connection = connections[providerOf(models.child)];
   const answer =
-    connection && (await (await providerFor(connection)).lookUp(models.child, AbortSignal.timeout(10_000)));
+    connection &&
+    (await withTimeLimit(10_000, async (signal) => (await providerFor(connection)).lookUp(models.child, signal)));
   if (!connection || !answer || !("fault" in answer)) return connections;
   const { keyVariable, addressVariable } = PROVIDERS[connection.provider];
   if (answer.fault === "bad_key")

@@ -1,6 +1,7 @@
 import { hostname } from "node:os";
 import * as z from "zod";
 import { UsageError } from "../base/errors.js";
+import { startLimit, type TimeLimit } from "../base/time-limit.js";
 import { packageVersion } from "../base/version.js";
 import { parseOptions } from "../config/options.js";
 import { type Plan, planRun } from "../orchestrator/plan.js";
@@ -68,10 +69,10 @@ export async function startWorker(options: WorkerOptions): Promise<FleetWorker> 
   const startedAt = new Date().toISOString();
   let reason: string | null = null;
   let onDrained = (): void => undefined;
-  let deadline: NodeJS.Timeout | undefined;
+  let deadline: TimeLimit | undefined;
 
   function drain(): void {
-    deadline ??= setTimeout(() => dispatcher.handBack("it is draining"), own.drainTimeout * 1000);
+    deadline ??= startLimit(own.drainTimeout * 1000, () => dispatcher.handBack("it is draining"));
     void dispatcher.drain().then(onDrained);
   }
 
@@ -101,7 +102,7 @@ export async function startWorker(options: WorkerOptions): Promise<FleetWorker> 
   const ended = new Promise<void>((resolve) => {
     onDrained = resolve;
   }).then(async () => {
-    clearTimeout(deadline);
+    deadline?.clear();
     const lastWords = Promise.allSettled([announcer.withdraw(), dispatcher.close()]);
     machine.abortSetups();
     await dispatcher.drain();

@@ -1,5 +1,6 @@
 import { delimiter } from "node:path";
 import { ownTurn } from "../base/own-turn.js";
+import { startLimit } from "../base/time-limit.js";
 import { ProcessScope } from "../process/scope.js";
 
 const TIMEOUT_MS = 30 * 60_000;
@@ -77,7 +78,7 @@ export class Programs {
         reject(new Kind(`${name} ${why} in ${cwd}.`));
         void started.stop();
       };
-      const timer = setTimeout(() => giveUp("did not finish"), TIMEOUT_MS).unref();
+      const limit = startLimit(TIMEOUT_MS, () => giveUp("did not finish"));
       const chunks: Buffer[] = [];
       let size = 0;
       let errors = "";
@@ -92,8 +93,9 @@ export class Programs {
       });
       // A program that stops reading says why by its exit code.
       child.stdin?.on("error", () => undefined).end(input);
+      child.once("error", () => limit.clear());
       child.once("error", reject).once("close", (code) => {
-        clearTimeout(timer);
+        limit.clear();
         if (code === null || (code !== 0 && !accept.includes(code))) {
           return reject(new Error(`${name} failed in ${cwd}: ${errors.trim() || "it was stopped."}`));
         }

@@ -11,9 +11,8 @@ import { ReplyAssembler } from "../../src/model/anthropic-stream.js";
 import { costOf, worstCase } from "../../src/model/catalog.js";
 import { resolveConnection } from "../../src/model/connection.js";
 import { classify } from "../../src/model/faults.js";
-import { StallWatch } from "../../src/model/stall-watch.js";
 import { tempFolder } from "../support/folders.js";
-import { scene, until } from "../support/scene.js";
+import { scene } from "../support/scene.js";
 
 async function listen(server: Pick<Server, "listen" | "address" | "close">) {
   await new Promise<void>((resolve) => server.listen(0, "127.0.0.1", resolve));
@@ -276,15 +275,4 @@ test("prices follow the model, its date suffix and the length of the prompt, and
       },
     ),
   );
-});
-
-test("a machine that wakes from sleep gives up on a silent connection at once", async () => {
-  onTestFinished(() => void vi.useRealTimers());
-  vi.useFakeTimers({ toFake: ["Date"] });
-  const stalls: string[] = [];
-  const watch = new StallWatch(120_000, (message) => stalls.push(message));
-  vi.setSystemTime(Date.now() + 8 * 3600_000);
-  await until(() => stalls.length);
-  watch.stop();
-  expect(stalls[0]).toContain("120 s");
 });

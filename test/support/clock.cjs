@@ -12,6 +12,8 @@ let passedMs = readPassedMs();
 setInterval(() => (passedMs = readPassedMs()), 5).unref();
 
 Date.now = () => now() + passedMs;
+const sinceStart = performance.now.bind(performance);
+performance.now = () => sinceStart() + passedMs;
 
 globalThis.setTimeout = (callback, ms, ...rest) => {
   const timer = setTimeout(callback, ms, ...rest);

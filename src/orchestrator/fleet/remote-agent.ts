@@ -1,5 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
 import { basename } from "node:path";
+import { startLimit } from "../../base/time-limit.js";
 import type { LoopEvent } from "../../loop/events.js";
 import type { Host, PermitRequest, Stop } from "../../loop/host.js";
 import { copyForkedHistory } from "../../loop/opening.js";
@@ -168,8 +169,8 @@ export class RemoteAgent {
   }
 
   #stop(stop: Stop): void {
-    const timer = setTimeout(() => this.#seat.close("it did not acknowledge a stop"), STOP_MS);
-    const done = (): void => clearTimeout(timer);
+    const limit = startLimit(STOP_MS, () => this.#seat.close("it did not acknowledge a stop"));
+    const done = (): void => limit.clear();
     this.#seat.peer.ask("stop", { ticket: this.#ticket, stop }).then(done, done);
   }
 

@@ -1,4 +1,5 @@
 import { messageOf } from "../../base/errors.js";
+import { awakeNow } from "../../base/time-limit.js";
 import type { Channel } from "../../worker/queue/channel.js";
 import {
   type FolderOffer,
@@ -73,13 +74,13 @@ export class Seat {
   /** Its worker is fetching files, setting them up, or running an agent that waits for no other. */
   get isAtWork(): boolean {
     if (this.agents.size > 0) return [...this.agents.values()].some(({ isWaiting }) => !isWaiting);
-    return performance.now() - (this.#openingSince ?? Infinity) > DECLINE_MS;
+    return awakeNow() - (this.#openingSince ?? Infinity) > DECLINE_MS;
   }
 
   /** Has the worker make the folder. Gives nothing if it declines or is lost, and the seat is then closed. */
   async open(original: Original, folder: FolderOffer, needs: Needs): Promise<Gives<WorkerApi, "open"> | undefined> {
     this.#mirrored = { original, saving: folder.kind === "view" ? undefined : new Saving(original, folder) };
-    this.#openingSince = performance.now();
+    this.#openingSince = awakeNow();
     for (const tree of offeredTrees(folder)) this.#offered.add(tree);
     try {
       const opened = await this.peer.ask("open", { folder, needs, runDir: this.#run.dir });

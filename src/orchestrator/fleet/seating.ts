@@ -1,3 +1,4 @@
+import { awakeNow } from "../../base/time-limit.js";
 import { Paused } from "../../loop/host.js";
 import { Exchange } from "../../worker/queue/exchange.js";
 import { TAKEOVERS } from "../../worker/queue/messages.js";
@@ -123,8 +124,8 @@ export class Seating implements SeatOwner {
     if (this.#waiters.size === 0 && this.#refusals.size === 0) this.#idleSince = undefined;
     if (this.#waiters.size === 0) return;
     if ([...this.#held].some((seat) => seat.isAtWork)) return void (this.#idleSince = undefined);
-    this.#idleSince ??= performance.now();
-    const idleMs = performance.now() - this.#idleSince;
+    this.#idleSince ??= awakeNow();
+    const idleMs = awakeNow() - this.#idleSince;
     if (!this.#isLooking) void this.#lookAtWorkers(idleMs).catch(this.#server.report);
     else this.#pauseIfOverdue(idleMs);
   }

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { unlessAborted } from "../../base/abort.js";
 import { messageOf } from "../../base/errors.js";
+import { startLimit } from "../../base/time-limit.js";
 import { Turns } from "../../base/turns.js";
 import { ProcessScope } from "../../process/scope.js";
 import { runCommand } from "./command.js";
@@ -148,8 +149,8 @@ export class HookRunner {
     const { signal } = controller;
     signal.throwIfAborted();
     const overrun = (): void => controller.abort(new Error(`it did not finish in ${entry.timeoutMs / 1000} s`));
-    const timer = setTimeout(overrun, entry.timeoutMs);
-    return unlessAborted(this.#call(entry, input, signal), signal).finally(() => clearTimeout(timer));
+    const limit = startLimit(entry.timeoutMs, overrun);
+    return unlessAborted(this.#call(entry, input, signal), signal).finally(() => limit.clear());
   }
 
   async #call({ handler, event }: HookEntry, input: HookInput, signal: AbortSignal): Promise<HookReply> {

@@ -3,6 +3,7 @@ import { type Dirent, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { codeOf } from "../../base/errors.js";
+import { withTimeLimit } from "../../base/time-limit.js";
 import { isFolder, realPath } from "../paths.js";
 import { matchesWildcard } from "../wildcard.js";
 import type { Read } from "./usage.js";
@@ -66,9 +67,11 @@ function entriesOf(folder: string): Dirent[] {
 /** Nothing if git cannot say. */
 async function trackedFiles(folder: string): Promise<string[] | undefined> {
   const env = { PATH: process.env.PATH, HOME: process.env.HOME };
-  const options = { cwd: folder, env, timeout: GIT_TIMEOUT_MS, maxBuffer: MAX_ENTRIES * 256 };
+  const options = { cwd: folder, env, maxBuffer: MAX_ENTRIES * 256 };
   try {
-    const { stdout } = await promisify(execFile)("git", ["-c", "core.fsmonitor=", "ls-files", "-z"], options);
+    const { stdout } = await withTimeLimit(GIT_TIMEOUT_MS, (signal) =>
+      promisify(execFile)("git", ["-c", "core.fsmonitor=", "ls-files", "-z"], { ...options, signal }),
+    );
     return stdout.split("\0").filter(Boolean);
   } catch {
     return undefined;

@@ -2,6 +2,7 @@ import { setMaxListeners } from "node:events";
 import { existsSync, mkdirSync } from "node:fs";
 import { rmdir } from "node:fs/promises";
 import { messageOf } from "../../base/errors.js";
+import { awakeNow } from "../../base/time-limit.js";
 import { Paused, type Stop } from "../../loop/host.js";
 import type { HostedRun } from "../../orchestrator/hosted-run.js";
 import type { LiveAgent } from "../../orchestrator/live-agent.js";
@@ -103,7 +104,7 @@ export class SuiteRunner implements Scopes {
       if (error instanceof Paused) return blankOutcome("paused", null, error.message);
       return blankOutcome("failed", "workspace", `Its workspace could not be made: ${messageOf(error)}`);
     }
-    opened.since = performance.now() - node.runningMs;
+    opened.since = awakeNow() - node.runningMs;
     return undefined;
   }
 
@@ -115,7 +116,7 @@ export class SuiteRunner implements Scopes {
     // It stays if it holds anything.
     await rmdir(runPaths.outputs(this.#run.dir, node.id)).catch(() => undefined);
     if (!scope || !attempt || !isFinal(outcome.status)) return scope?.remote?.close();
-    const durationMs = scope.since && Math.round(performance.now() - scope.since);
+    const durationMs = scope.since && Math.round(awakeNow() - scope.since);
     agent.retire();
     const verdict = await verdictOn({ ...this.#scoring(attempt, scope, agent), outcome, signal });
     await scope.remote?.close();

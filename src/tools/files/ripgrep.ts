@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { realpathSync, statSync } from "node:fs";
 import { sep } from "node:path";
 import { codeOf } from "../../base/errors.js";
-import { callWithin, TimeLimitError } from "../../base/time-limit.js";
+import { callWithin, startLimit, TimeLimitError } from "../../base/time-limit.js";
 import { ignoreFlags } from "./ignore-flags.js";
 import { displayPath } from "./paths.js";
 
@@ -63,9 +63,8 @@ export async function ripgrep(call: RipgrepCall, onLine: (line: string) => boole
 
   const onAbort = (): void => fail(call.signal?.reason);
   call.signal?.addEventListener("abort", onAbort);
-  const timer = setTimeout(
-    () => fail(new Error(`The search took over ${TIMEOUT_SECONDS} seconds. Search a smaller folder.`)),
-    TIMEOUT_SECONDS * 1000,
+  const limit = startLimit(TIMEOUT_SECONDS * 1000, () =>
+    fail(new Error(`The search took over ${TIMEOUT_SECONDS} seconds. Search a smaller folder.`)),
   );
   let complaint = "";
   child.stderr.setEncoding("utf8").on("data", (text: string) => {
@@ -84,7 +83,7 @@ export async function ripgrep(call: RipgrepCall, onLine: (line: string) => boole
   } finally {
     child.kill("SIGKILL");
     await closed;
-    clearTimeout(timer);
+    limit.clear();
     call.signal?.removeEventListener("abort", onAbort);
   }
 }
@@ -95,7 +94,12 @@ async function eachLine(stream: AsyncIterable<string>, onLine: (line: string) =>
   for await (const chunk of stream) {
     const lines = (unfinished + chunk).split("\n");
     unfinished = (lines.pop() ?? "").slice(0, MAX_LINE_LENGTH);
-    const goesOn = (): boolean => lines.every((line) => onLine(line.endsWith("\r") ? line.slice(0, -1) : line));
+    let done = 0;
+    // Called again after a stop of the process, it goes on where it was.
+    const goesOn = (): boolean => {
+      for (; done < lines.length; done++) if (!onLine((lines[done] as string).replace(/\r$/, ""))) return false;
+      return true;
+    };
     if (!callWithin(MATCHING_MS, goesOn)) return false;
   }
   return true;

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { unlessAborted } from "../../base/abort.js";
 import { messageOf } from "../../base/errors.js";
+import { startLimit, type TimeLimit } from "../../base/time-limit.js";
 import type { McpServerConfig } from "../../config/user-files.js";
 import type { ToolOutput } from "../tool.js";
 import { outputOf } from "./result.js";
@@ -95,9 +96,9 @@ export class McpServer {
     this.#lifetime.signal.throwIfAborted();
     const session = new Session(this.#config, this.#options);
     this.#sessions.add(session);
-    let timer: NodeJS.Timeout | undefined;
+    let limit: TimeLimit | undefined;
     const overdue = new Promise<never>((_resolve, reject) => {
-      timer = setTimeout(() => reject(new Error(`it did not answer in ${connectMs / 1000} s`)), connectMs);
+      limit = startLimit(connectMs, () => reject(new Error(`it did not answer in ${connectMs / 1000} s`)));
     });
     try {
       const ready = session.open().then(() => first(session));
@@ -108,7 +109,7 @@ export class McpServer {
     } catch (error) {
       throw new Error(session.explain(error));
     } finally {
-      clearTimeout(timer);
+      limit?.clear();
       this.#closeIfSpent(session);
     }
   }

@@ -13,6 +13,7 @@ import {
 } from "bullmq";
 import type { Redis } from "ioredis";
 import { UsageError } from "../../base/errors.js";
+import { startLimit, type TimeLimit } from "../../base/time-limit.js";
 import { lacksPassword, queueKindOf, withoutPassword } from "../../config/queue-url.js";
 import type { Warn } from "../../transcript/jsonl.js";
 import { describeFailure, describeRefusal } from "./refusals.js";
@@ -121,11 +122,11 @@ export class QueueServer {
     const refused = new Promise<never>((_, reject) => {
       server.#refuse = reject;
     });
-    let timer: NodeJS.Timeout | undefined;
+    let limit: TimeLimit | undefined;
     try {
       server.#driver = kind === "redis" ? await redisDriver(address, server.report) : postgresDriver(address);
       // The time that the driver takes to load is not the server's.
-      timer = setTimeout(() => server.report(`it did not answer in ${CONNECT_MS / 1000} s`), CONNECT_MS);
+      limit = startLimit(CONNECT_MS, () => server.report(`it did not answer in ${CONNECT_MS / 1000} s`));
       await Promise.race([refused, server.#startRelay()]);
       return server;
     } catch (error) {
@@ -133,7 +134,7 @@ export class QueueServer {
       await server.close();
       throw new UsageError(describeRefusal(error, address));
     } finally {
-      clearTimeout(timer);
+      limit?.clear();
       server.#refuse = undefined;
     }
   }
