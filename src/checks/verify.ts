@@ -22,6 +22,10 @@ export interface CheckResult {
   exitCode?: number | undefined;
 }
 
+export function outputNote(output: string): string {
+  return output.trim() ? `Its output ended:\n${output}` : "It printed nothing.";
+}
+
 /** Runs one check. Nothing that it started is left when this settles. Rejects if `signal` aborts. */
 export async function runCheck(command: string, options: CheckOptions): Promise<CheckResult> {
   const { cwd, env, signal } = options;

@@ -6,7 +6,8 @@ import { shellWord } from "../policy/verdict.js";
 import { runPaths } from "../transcript/run-paths.js";
 import type { Agent } from "./agent.js";
 
-const WORKERS_FOLDER = /^.*\/workers\/\d+\/(projects\/\w+\/copies\/\d+|seats\/\w+\/workspace)(?=\/|$)/;
+const WORKERS_FOLDER =
+  /^.*\/workers\/\d+\/(projects\/\w+\/(?:copies\/\d+|slots\/\d+\/[^/]+)|seats\/\w+\/workspace)(?=\/|$)/;
 const WORKERS_OUTPUT = /^\/.*\/workers\/\d+\/seats\/\w+\/outputs\/(?:\w+\/)?([\w.+-]+)$/;
 
 type Move = [from: string, to: string];

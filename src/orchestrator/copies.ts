@@ -1,21 +1,19 @@
 import { join, relative } from "node:path";
-import { messageOf, UsageError } from "../base/errors.js";
+import { messageOf } from "../base/errors.js";
 import { oneLine } from "../base/text.js";
 import { fillItem, namesItem } from "../base/fill-item.js";
+import { outputNote } from "../checks/verify.js";
 import type { Surroundings } from "../loop/agent.js";
 import type { Obstacle } from "../loop/host.js";
 import { sandboxCommand } from "../policy/sandbox.js";
 import type { AgentNode } from "../transcript/agent-node.js";
 import { isFinal, type Outcome } from "../transcript/outcome.js";
 import type { EnteredCopy, Isolation, LandResult } from "../workspace/isolation.js";
+import { firstCheck } from "./first-check.js";
 import type { LiveAgent } from "./live-agent.js";
 import type { RunContext } from "./run-context.js";
 
 const isIsolated = (node: AgentNode): boolean => node.spawn?.isolated === true;
-
-function outputNote(output: string): string {
-  return output.trim() ? `Its output ended:\n${output}` : "It printed nothing.";
-}
 
 /** `problem` may become the child's error, so it names no copy: that is soon another's. */
 function obstacleOf(landing: Exclude<LandResult, { kind: "merged" }>, copy: EnteredCopy): Obstacle {
@@ -46,20 +44,8 @@ export class Copies {
     this.#run = run;
   }
 
-  /** Tries the user's check on the files as they are. A map whose check fails already would only spend in vain. */
-  async checkBaseline(signal: AbortSignal): Promise<void> {
-    const { kind, settings } = this.#run.plan;
-    const { verify } = settings;
-    if (!verify || namesItem(verify)) return;
-    this.#run.emit({ type: "notice", message: `Checking that \`${verify}\` passes before any change.` });
-    const { ok, output } = await (await this.#open()).checkBaseline(verify, signal);
-    if (ok) return;
-    const problem = `\`${verify}\` fails before any change, in a copy of the working folder`;
-    if (kind === "map")
-      throw new UsageError(
-        `${problem}, so no child's work could be merged. Mend that first, or name {item} in the command. ${outputNote(output)}`,
-      );
-    this.#run.warn(`${problem}. Only work that makes it pass will be merged. ${outputNote(output)}`);
+  checkBaseline(signal: AbortSignal): Promise<void> {
+    return firstCheck(this.#run, () => this.#open(), signal);
   }
 
   /** The parent works in the user's own folder, so no merge has checked its edits. Gives what is wrong with them, if anything. */
@@ -148,10 +134,10 @@ export class Copies {
     return { ...outcome, ...facts, isolation: { base: copy.base, unmerged } };
   }
 
-  async close(): Promise<void> {
+  async close(hurry: AbortSignal): Promise<void> {
     const isolation = this.#isolation;
     this.#isolation = undefined;
-    await (await isolation)?.close();
+    await (await isolation)?.close(hurry);
   }
 
   /** For an agent that holds a copy, perhaps since an earlier process. */

@@ -216,7 +216,7 @@ export class HostedRun implements RunContext {
       : await this.#services.copies
           .checkParentsEdits(interruption)
           .catch((error: unknown) => `The parent's own edits could not be checked: ${messageOf(error)}`);
-    await this.#services.copies.close();
+    await this.#services.copies.close(interruption);
     const ending = this.scopes
       ? verdictOfSuite(await this.scopes.finish(), this.halt)
       : verdictOf(state, this.halt, deferred);
@@ -231,7 +231,7 @@ export class HostedRun implements RunContext {
 
   async close(): Promise<void> {
     await this.fleet?.close();
-    await this.#services.copies.close();
+    await this.#services.copies.close(this.signal);
     this.#services.gate.close();
     this.#setups.forget();
     this.#log.close();

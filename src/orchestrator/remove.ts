@@ -5,9 +5,10 @@ import { codeOf, messageOf, UsageError } from "../base/errors.js";
 import { shellEnvironment } from "../process/environment.js";
 import { runPaths } from "../transcript/run-paths.js";
 import type { RunState } from "../transcript/run-state.js";
-import { copyPaths } from "../workspace/copy.js";
+import { copyPaths, RunPlaces } from "../workspace/places.js";
 import { withPrograms } from "../workspace/programs.js";
 import { Repository } from "../workspace/repository.js";
+import { workArea } from "../workspace/work-area.js";
 import { isRunLive, lockRun } from "./run-lock.js";
 import { findRun, replayIntact, runDirs, type StoreOptions } from "./stored-runs.js";
 
@@ -85,8 +86,12 @@ async function deleteTree(path: string): Promise<void> {
 }
 
 async function deleteFolder(dir: string): Promise<void> {
-  // A suite's workspaces go first, since nothing would lead to them afterwards.
-  await deleteTree(join(dirname(dirname(dir)), "workspaces", basename(dir)));
+  // Copies and a suite's workspaces go first, since nothing would lead to them afterwards.
+  const home = dirname(dirname(dir));
+  const { slots, trash } = new RunPlaces(dir);
+  const workspaces = [home, workArea(home)].map((area) => join(area, "workspaces", basename(dir)));
+  const discarded = (await readdir(trash).catch(() => [])).map((name) => join(trash, name));
+  for (const folder of [slots, ...discarded, ...workspaces]) await deleteTree(folder);
   if ((await lstat(dir)).isSymbolicLink()) return rm(dir);
   // While the journal is there, a deletion that was cut off can be done again; and the lock guards the journal.
   const journal = runPaths.journal(dir);
@@ -94,7 +99,7 @@ async function deleteFolder(dir: string): Promise<void> {
   for (const path of [...paths.filter((other) => other !== journal), journal, dir]) await deleteTree(path);
 }
 
-/** Deletes a run's folder, a suite's workspaces, and the refs that kept its commits. It never deletes a branch. */
+/** Deletes a run's folder, its copies, a suite's workspaces, and the refs that kept its commits. It never deletes a branch. */
 export async function remove(run: string, options: RemoveOptions = {}): Promise<Removed> {
   const dir = findRun(run, options);
   const id = basename(dir);

@@ -1,4 +1,4 @@
-import { dirname, join, relative, resolve } from "node:path";
+import { basename, dirname, join, relative, resolve } from "node:path";
 import type { Policy, Refusal } from "./access.js";
 import { isInside, realPath } from "./paths.js";
 import { isScratch } from "./scratch.js";
@@ -7,6 +7,11 @@ import { refuse } from "./verdict.js";
 /** The place in the user's repository that a path in the agent's copy stands for. Other paths stay as they are. */
 export function inMainCheckout(path: string, { copy }: Policy): string {
   return copy && isInside(copy.root, path) ? copy.mainRoot + path.slice(copy.root.length) : path;
+}
+
+/** The numbered folder that holds a copy. Below it, the copy's path is the end of the checkout's. */
+function slotOf(root: string, mainRoot: string): string {
+  return root !== "/" && basename(root) === basename(mainRoot) ? slotOf(dirname(root), dirname(mainRoot)) : root;
 }
 
 /** Refuses a path in the user's repository or in another agent's copy, and points to the agent's own. */
@@ -25,10 +30,12 @@ export function refuseOutsideCopy(path: string, use: "read" | "write", policy: P
   const pointTo = (place: string, inner: string): Refusal =>
     refuse(`${path} is in ${place}, and you work in a copy of your own: use ${own(inner)} instead.`, null);
 
-  const copies = dirname(root);
+  const slot = slotOf(root, mainRoot);
+  const copies = dirname(slot);
   if (isInside(mainRoot, real) && !(isInside(mainRoot, copies) && isInside(copies, real))) {
     return pointTo("the user's checkout", relative(mainRoot, real));
   }
   if (use === "read" || !isInside(copies, real)) return undefined;
-  return pointTo("another agent's copy", relative(copies, real).replace(/^[^/]*\/?/, ""));
+  const inner = relative(root, join(slot, relative(copies, real).replace(/^[^/]*\/?/, "")));
+  return pointTo("another agent's copy", inner.startsWith("..") ? "" : inner);
 }

@@ -1,5 +1,5 @@
-import { mkdir, readdir, realpath, stat } from "node:fs/promises";
-import { join } from "node:path";
+import { readdir, realpath, stat } from "node:fs/promises";
+import { basename, join } from "node:path";
 import { messageOf, UsageError } from "../base/errors.js";
 import { withTimeLimit } from "../base/time-limit.js";
 import { Turns } from "../base/turns.js";
@@ -18,6 +18,7 @@ import { remove } from "../suite/run/files.js";
 import type { FolderOffer } from "../worker/queue/messages.js";
 import { Programs } from "../workspace/programs.js";
 import { checkGit } from "../workspace/repository.js";
+import { makeWorkFolder } from "../workspace/work-area.js";
 import { Allowance } from "./allowance.js";
 import { ceilingOf, requireSandbox } from "./ceiling.js";
 import { Project } from "./project.js";
@@ -55,10 +56,12 @@ async function connectionsOf({ inCode, models }: Plan, log: Log): Promise<AgentS
 /** The first folder that no other worker holds, so that a restart finds what the last one kept. */
 async function claimFolder(home: string): Promise<{ dir: string; number: number; lock: RunLock }> {
   for (let number = 1; ; number++) {
-    const dir = join(home, "workers", String(number));
-    await mkdir(dir, { recursive: true, mode: 0o700 }).catch((error: unknown) => {
+    let dir: string;
+    try {
+      dir = makeWorkFolder(home, "workers", String(number));
+    } catch (error) {
       throw new UsageError(`Could not make a folder for the worker: ${messageOf(error)}. Set BROOD_HOME to another.`);
-    });
+    }
     try {
       return { dir: await realpath(dir), number, lock: await lockRun(dir) };
     } catch (error) {
@@ -120,9 +123,10 @@ export class Machine {
     return this.#closing.signal;
   }
 
-  projectOf({ project: key, tree }: FolderOffer): Promise<Project> {
+  projectOf({ project: key, tree, root }: FolderOffer): Promise<Project> {
     const format = tree.length === 64 ? "sha256" : "sha1";
-    const project = this.#projects.get(key) ?? Project.open(this.#programs, join(this.#projectsDir, key), format);
+    const project =
+      this.#projects.get(key) ?? Project.open(this.#programs, join(this.#projectsDir, key), format, basename(root));
     this.#projects.set(key, project);
     project.catch(() => this.#projects.delete(key));
     return project;

@@ -1,11 +1,13 @@
-import { readdir } from "node:fs/promises";
+import { mkdir, readdir } from "node:fs/promises";
+import { join } from "node:path";
 import type { Snapshot } from "../transcript/workspace-records.js";
 import type { RunApi, WorkerApi } from "../worker/queue/messages.js";
 import type { Peer } from "../worker/queue/peer.js";
-import { type Copy, copyPaths } from "../workspace/copy.js";
+import type { Copy } from "../workspace/copy.js";
 import type { Source } from "../workspace/dependencies.js";
 import { FileTools } from "../workspace/file-tools.js";
 import { Lock } from "../workspace/lock.js";
+import { copyPaths, type Places } from "../workspace/places.js";
 import { Pool } from "../workspace/pool.js";
 import type { Programs } from "../workspace/programs.js";
 import { Store } from "../workspace/store.js";
@@ -20,6 +22,17 @@ const MOST_TREES_REMEMBERED = 10_000;
 export interface Loan {
   copy: Copy;
   giveBack: () => void;
+}
+
+/** Each copy has the name of the user's folder. That name comes from another machine, so it must lead nowhere else. */
+function placesIn(dir: string, folderName: string): Places {
+  const rootOf = (name: string): string =>
+    join(dir, "slots", name, /^\.{0,2}$/.test(folderName) ? "files" : folderName);
+  return {
+    rootOf,
+    stampsOf: (name) => copyPaths.stamps(dir, name),
+    prepare: (name) => mkdir(rootOf(name), { recursive: true }),
+  };
 }
 
 /** What a worker keeps of one project, from run to run: its objects, its dependencies, and copies to use again. */
@@ -39,11 +52,11 @@ export class Project {
     this.installations = installations;
   }
 
-  static async open(programs: Programs, dir: string, objectFormat: string): Promise<Project> {
+  static async open(programs: Programs, dir: string, objectFormat: string, name: string): Promise<Project> {
     const store = await Store.standingAlone(programs, dir, objectFormat);
     const tools = new FileTools(programs);
-    const names = await readdir(copyPaths.all(dir)).catch(() => []);
-    const pool = new Pool(store, tools, dir, { free: names, all: names });
+    const names = await readdir(join(dir, "slots")).catch(() => []);
+    const pool = new Pool(store, tools, placesIn(dir, name), { free: names, all: names });
     return new Project(store, pool, await Installations.open(store, tools, dir));
   }
 

@@ -1,19 +1,13 @@
 import { mkdir, rm, writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import type { Snapshot } from "../transcript/workspace-records.js";
-import { type BytePath, isWithin, splitAtNul, statIn, toText } from "./byte-paths.js";
+import { type BytePath, isWithin, splitAtNul, statIn, toBytePath, toText } from "./byte-paths.js";
 import { Dependencies, type Source } from "./dependencies.js";
 import type { FileTools } from "./file-tools.js";
 import { Folder } from "./folder.js";
+import type { Places } from "./places.js";
 import { gitIn, hasOwnObjects } from "./side-work.js";
 import type { Store } from "./store.js";
-
-export const copyPaths = {
-  store: (runDir: string): string => join(runDir, "git"),
-  all: (runDir: string): string => join(runDir, "copies"),
-  root: (runDir: string, name: string): string => join(runDir, "copies", name),
-  stamps: (runDir: string, name: string): string => join(runDir, "git-stamps", name),
-};
 
 /**
  * A checkout for one agent or one check at a time. It is a repository of its own, because in a linked worktree the
@@ -34,22 +28,22 @@ export class Copy {
   constructor(
     store: Store,
     tools: FileTools,
-    runDir: string,
+    private readonly places: Places,
     readonly name: string,
     assume?: string,
   ) {
-    this.root = copyPaths.root(runDir, name);
+    this.root = places.rootOf(name);
     this.cwd = join(this.root, store.repository.prefix);
     this.folder = new Folder(store, this.root, { assume });
     this.#store = store;
     this.#tools = tools;
-    this.#dependencies = new Dependencies(tools, this.root, copyPaths.stamps(runDir, name));
+    this.#dependencies = new Dependencies(tools, this.root, places.stampsOf(name));
     this.#gitDir = join(this.root, ".git");
   }
 
   /** Discards all that is in the copy. It then holds `tree`, as uncommitted work on top of `head`. */
   async reset(source: Source, head: Snapshot, tree = head.tree): Promise<void> {
-    await mkdir(this.root, { recursive: true });
+    await this.places.prepare(this.name);
     await rm(this.#gitDir, { recursive: true, force: true });
     const checkOut = (): Promise<void> => this.folder.checkOut(tree);
     await checkOut();
@@ -99,7 +93,7 @@ export class Copy {
 
   /** Empties the copy, for when it cannot be reset. */
   wipe(): Promise<void> {
-    return this.#tools.remove(join(this.root, ".."), [this.name]);
+    return this.#tools.remove(dirname(this.root), [toBytePath(basename(this.root))]);
   }
 
   async #hasRepository(): Promise<boolean> {

@@ -1,9 +1,11 @@
 import { setMaxListeners } from "node:events";
+import { rm } from "node:fs/promises";
 import { messageOf } from "../base/errors.js";
+import { waitFor } from "../base/time-limit.js";
+import { realPath } from "../policy/paths.js";
 import type { Stay } from "../transcript/workspace-records.js";
 import { toText } from "./byte-paths.js";
 import { checkSnapshot } from "./checking.js";
-import { copyPaths } from "./copy.js";
 import { provideCopy } from "./entering.js";
 import { FileTools } from "./file-tools.js";
 import { saveUnmerged } from "./leaving.js";
@@ -11,7 +13,8 @@ import { Lock } from "./lock.js";
 import { MergeQueue } from "./merge-queue.js";
 import type { Baseline, EnteredCopy, IsolationOptions, LandOptions, LandResult, LeaveResult } from "./options.js";
 import { Original } from "./original.js";
-import { removeFreeCopies } from "./pool.js";
+import { copyPaths, RunPlaces } from "./places.js";
+import { surveyCopies } from "./pool.js";
 import { Programs } from "./programs.js";
 import { conflictResult, mergedResult } from "./round.js";
 import { Submission } from "./submission.js";
@@ -21,6 +24,8 @@ import { finishWrite } from "./writing.js";
 export { environmentIn } from "./programs.js";
 export { checkRepository } from "./repository.js";
 export type { Baseline, EnteredCopy, IsolationOptions, LandOptions, LandResult, LeaveResult };
+
+const HURRIED_REMOVAL_MS = 500;
 
 async function baselineOf(workspace: Workspace, command: string, signal: AbortSignal): Promise<Baseline> {
   const { source, snapshot } = await workspace.view(undefined);
@@ -125,23 +130,33 @@ export class Isolation {
     return this.#abortable(undefined, signal, (workspace, either) => baselineOf(workspace, command, either));
   }
 
-  /** Ends checks and removes free copies. Those of agents that have not left stay for a resume. */
-  close(): Promise<void> {
-    this.#closed ??= this.#close();
+  /**
+   * Ends checks and removes free copies. Those of agents that have not left stay for a resume. Once `hurry` is aborted,
+   * a later run does the deleting.
+   */
+  close(hurry?: AbortSignal): Promise<void> {
+    this.#closed ??= this.#close(hurry);
     return this.#closed;
   }
 
-  async #close(): Promise<void> {
+  async #close(hurry: AbortSignal | undefined): Promise<void> {
     const { runDir, state } = this.#options;
+    const places = new RunPlaces(realPath(runDir));
     this.#closing.abort(new Error("The run is ending, so no more work is merged."));
     await Promise.all([this.#copiers.close(), ...this.#calls]);
     const opened = await this.#opened?.catch(() => undefined);
     await opened?.queue.idle();
     try {
       // A copy counts as free only if the journal on disk says so too.
-      if (!opened?.workspace.journalFailed) await removeFreeCopies(new FileTools(this.#programs), runDir, state);
+      if (opened?.workspace.journalFailed) return;
+      await rm(copyPaths.store(runDir), { recursive: true, force: true });
+      await places.discard((await surveyCopies(runDir, state)).free);
+      const emptied = places.emptyTrash(new FileTools(this.#programs));
+      const ended = emptied.catch(() => undefined);
+      if ((await waitFor(ended, HURRIED_REMOVAL_MS)) === "timeout" && (await waitFor(ended, Infinity, hurry))) return;
+      await emptied;
     } catch (error) {
-      this.#options.warn(`Some copies in ${copyPaths.all(runDir)} could not be removed. ${messageOf(error)}`);
+      this.#options.warn(`Some copies in ${places.allRuns} could not be removed. ${messageOf(error)}`);
     } finally {
       await this.#programs.close();
     }

@@ -1,8 +1,9 @@
-import { readdir, rm, rmdir } from "node:fs/promises";
+import { readdir } from "node:fs/promises";
 import type { Snapshot, Stay, WorkspaceState } from "../transcript/workspace-records.js";
-import { Copy, copyPaths } from "./copy.js";
+import { Copy } from "./copy.js";
 import { NO_SOURCE, type Source } from "./dependencies.js";
 import type { FileTools } from "./file-tools.js";
+import { copyPaths, type Places } from "./places.js";
 import type { Store } from "./store.js";
 
 /** The copies on disk that hold nobody's work, and the names that are taken. */
@@ -14,17 +15,6 @@ export async function surveyCopies(runDir: string, state: WorkspaceState): Promi
   return { free, all: [...free, ...held] };
 }
 
-export async function removeFreeCopies(tools: FileTools, runDir: string, state: WorkspaceState): Promise<void> {
-  const { free } = await surveyCopies(runDir, state);
-  // The stamps go first, so that a half-removed copy is not taken for a whole one.
-  for (const folder of [...free.map((name) => copyPaths.stamps(runDir, name)), copyPaths.store(runDir)]) {
-    await rm(folder, { recursive: true, force: true });
-  }
-  await tools.remove(copyPaths.all(runDir), free);
-  for (const folder of [copyPaths.all(runDir), copyPaths.stamps(runDir, "")])
-    await rmdir(folder).catch(() => undefined);
-}
-
 /** Hands out copies: one that was used before if there is one, and otherwise a new one. */
 export class Pool {
   readonly #make: (name: string, assume?: string) => Copy;
@@ -32,9 +22,9 @@ export class Pool {
   readonly #free: Copy[];
   #lastNumber: number;
 
-  constructor(store: Store, tools: FileTools, runDir: string, found: { free: string[]; all: string[] }) {
+  constructor(store: Store, tools: FileTools, places: Places, found: { free: string[]; all: string[] }) {
     this.#make = (name, assume) => {
-      const copy = new Copy(store, tools, runDir, name, assume);
+      const copy = new Copy(store, tools, places, name, assume);
       this.#copies.set(name, copy);
       return copy;
     };

@@ -1,13 +1,14 @@
 import { mkdir, realpath } from "node:fs/promises";
 import { basename, dirname, relative } from "node:path";
+import { isInside } from "../policy/paths.js";
 import type { Snapshot, WorkspaceState, WorkspaceStep } from "../transcript/workspace-records.js";
 import { type BytePath, foldersAbove, outermost, pathsIn, toBytePath } from "./byte-paths.js";
-import { copyPaths } from "./copy.js";
 import type { Source } from "./dependencies.js";
 import { FileTools } from "./file-tools.js";
 import { Folder } from "./folder.js";
 import { Lock } from "./lock.js";
 import type { IsolationOptions } from "./options.js";
+import { copyPaths, RunPlaces } from "./places.js";
 import { Pool, surveyCopies } from "./pool.js";
 import type { Programs } from "./programs.js";
 import { staysOutOfCopies } from "./relocate.js";
@@ -37,7 +38,8 @@ export class Workspace {
   readonly #commits = new Map<string, Snapshot>();
   readonly #kept = new Set<string>();
   readonly #queuedViews = new Map<Target, Promise<View>>();
-  #ownFolder: BytePath | undefined;
+  /** Those of brood's own folders that lie inside the repository. */
+  #ownFolders: BytePath[] = [];
 
   private constructor(
     readonly options: IsolationOptions,
@@ -54,14 +56,17 @@ export class Workspace {
     await mkdir(options.runDir, { recursive: true });
     const runDir = await realpath(options.runDir);
     const store = await Store.create(repository, copyPaths.store(runDir), options.env);
-    const pool = new Pool(store, new FileTools(copiers), runDir, await surveyCopies(runDir, options.state));
+    const places = new RunPlaces(runDir, repository.root);
+    const found = await surveyCopies(runDir, options.state);
+    // One that lies in the run's folder would not behave as the checkout does.
+    const free = found.free.filter((name) => isInside(places.slots, places.rootOf(name)));
+    const pool = new Pool(store, new FileTools(copiers), places, { ...found, free });
     const workspace = new Workspace(options, store, pool);
 
-    const ownFolder = relative(repository.root, basename(dirname(runDir)) === "runs" ? dirname(runDir) : runDir);
-    if (!`${ownFolder}/`.startsWith("../")) {
-      workspace.#ownFolder = toBytePath(ownFolder);
-      await store.ignoreFolders([workspace.#ownFolder]);
-    }
+    workspace.#ownFolders = [basename(dirname(runDir)) === "runs" ? dirname(runDir) : runDir, places.allRuns]
+      .filter((folder) => isInside(repository.root, folder))
+      .map((folder) => toBytePath(relative(repository.root, folder)));
+    if (workspace.#ownFolders.length > 0) await store.ignoreFolders(workspace.#ownFolders);
     workspace.userFolder.track(await repository.trackedButIgnored());
     await workspace.#readUserFolder();
     return workspace;
@@ -139,10 +144,10 @@ export class Workspace {
   /** Leaves out secrets, and brood's own folder, which would be copied into itself. */
   async #forCopies(folder: Folder, ignored: readonly BytePath[]): Promise<BytePath[]> {
     let paths = outermost(ignored);
-    for (const above of foldersAbove(this.#ownFolder ?? "")) {
+    for (const above of this.#ownFolders.flatMap(foldersAbove)) {
       if (!paths.includes(above)) continue;
       paths = [...paths.filter((path) => path !== above), ...(await pathsIn(folder.root, above))];
     }
-    return paths.filter((path) => path !== this.#ownFolder && !staysOutOfCopies(path));
+    return paths.filter((path) => !this.#ownFolders.includes(path) && !staysOutOfCopies(path));
   }
 }

@@ -42,8 +42,8 @@ test("children that wait for an answer hold few copies, and the run still pauses
   const result = await map({ ...accepting, items, concurrency: 2, onAsk: "pause", verify: "sleep 0.5; test ! -e bad" })
     .result;
   expect([result.status, result.questions.length]).toEqual(["paused", 4]);
-  const copies = readdirSync(join((await openRun("last", options)).dir, "copies"), { withFileTypes: true });
-  expect(copies.filter((entry) => entry.isDirectory()).length).toBeLessThanOrEqual(6);
+  const copies = readdirSync(join((await openRun("last", options)).dir, "copies"));
+  expect(copies.length).toBeLessThanOrEqual(6);
 });
 
 test("a tool on the main thread may change what git cannot see, and the report says so", async () => {

@@ -108,7 +108,9 @@ describe("a copy", () => {
     await edit("c");
     await isolation.leave("c");
     await isolation.close();
-    expect(readdirSync(join(run.runDir, "copies")).map((name) => join(run.runDir, "copies", name))).toEqual([first]);
+    expect(
+      readdirSync(join(run.runDir, "copies")).map((name) => realpathSync(join(run.runDir, "copies", name))),
+    ).toEqual([first]);
   });
 
   it("leaves out the run's own folder when that is inside the repository", async () => {

@@ -25,7 +25,7 @@ export function denyAllBut(base: string, folder: string): Rule {
 /** Keeps from agents whatever could give an answer away: the suite's files, later commits, records, and other attempts. */
 export class Secrecy {
   readonly #runs: string;
-  readonly #workspaces: string;
+  readonly #workspaces: string[];
   readonly #rules: Rule[];
   readonly #hiddenPaths: string[];
 
@@ -34,17 +34,19 @@ export class Secrecy {
     const workspaces = workspacesIn(home);
     const repositories = new Set(cases.flatMap(({ workspace }) => workspace.git?.repository ?? []));
     const named = [...secretPaths, ...[...repositories].flatMap((path) => [path, join(path, ".git")])];
-    const real = new Set(named.map((path) => realPath(path)).filter((path) => !isInside(path, workspaces)));
+    const real = new Set(
+      named.map((path) => realPath(path)).filter((path) => !workspaces.some((folder) => isInside(path, folder))),
+    );
     const paths = [...real].filter((path) => !real.has(dirname(path)));
     this.#runs = runs;
     this.#workspaces = workspaces;
-    this.#hiddenPaths = [...paths, runs, workspaces];
+    this.#hiddenPaths = [...paths, runs, ...workspaces];
     this.#rules = paths.map(denyAllIn);
   }
 
   /** Of all runs and workspaces, an attempt may read only its own `workspace` and saved `outputs`. */
   policyIn(workspace: string, outputs: string, policy: Policy): Policy {
-    const others = [denyAllBut(this.#workspaces, workspace), denyAllBut(this.#runs, outputs)];
+    const others = [...this.#workspaces.map((all) => denyAllBut(all, workspace)), denyAllBut(this.#runs, outputs)];
     return {
       ...policy,
       cwd: workspace,

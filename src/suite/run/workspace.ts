@@ -3,6 +3,7 @@ import { dirname, join } from "node:path";
 import { runSetup } from "../../checks/verify.js";
 import { entryAt, realPath } from "../../policy/paths.js";
 import { runPaths } from "../../transcript/run-paths.js";
+import { makeWorkFolder, workArea } from "../../workspace/work-area.js";
 import type { Case } from "../suite.js";
 import { copyInto, placeFiles, remove } from "./files.js";
 import { checkOut, markStart } from "./git.js";
@@ -15,14 +16,14 @@ export interface Making {
   setUpElsewhere?(): Promise<void>;
 }
 
-/** Apart from the runs, so that no path a few steps up from a workspace leads to a record. */
-export function workspacesIn(home: string): string {
-  return realPath(join(home, "workspaces"));
+/** Apart from the runs, so that no path a few steps up from a workspace leads to a record. The last is for new runs. */
+export function workspacesIn(home: string): string[] {
+  return [...new Set([home, workArea(home)].map((area) => realPath(join(area, "workspaces"))))];
 }
 
 /** The real paths that no copy may hold. */
 export function withheldPaths(secretPaths: readonly string[], home: string): string[] {
-  return [...secretPaths, runPaths.runs(home), workspacesIn(home)].map((path) => realPath(path));
+  return [...secretPaths, runPaths.runs(home), ...workspacesIn(home)].map((path) => realPath(path));
 }
 
 /** The folders of one run's attempts. Each is named for its agent, never for its case. */
@@ -33,7 +34,11 @@ export class Workspaces {
   #removed = Promise.resolve();
 
   constructor(home: string, runId: string, withheld: readonly string[]) {
-    this.root = join(workspacesIn(home), runId);
+    // A run's workspaces stay where it began them.
+    const begun = workspacesIn(home)
+      .map((folder) => join(folder, runId))
+      .find((folder) => entryAt(folder));
+    this.root = begun ?? realPath(makeWorkFolder(home, "workspaces", runId));
     this.#withheld = withheld;
   }
 
