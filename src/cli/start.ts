@@ -38,9 +38,9 @@ export async function mapAction(argument: string, flags: MapFlags, command: Comm
   if (argument === STDIN && flags.items === STDIN)
     throw new UsageError("Standard input can give the prompt or the items, not both. Put one of them in a file.");
   const options = await optionsOf(command);
-  const prompt = await readPrompt(argument);
   const items = flags.items === undefined ? undefined : await readItems(flags.items);
   const source = { items, glob, exclude, cwd: options.cwd };
-  if (flags.dryRun) await printItems(source, limit, outputFormatOf(command));
-  else await launch(command, { options }, (common) => map({ ...common, ...source, prompt, limit }));
+  if (flags.dryRun) return printItems(source, limit, outputFormatOf(command));
+  const prompt = await readPrompt(argument);
+  await launch(command, { options }, (common) => map({ ...common, ...source, prompt, limit }));
 }

@@ -10,7 +10,7 @@ export function addStartingCommands(program: Command): void {
   const runCommand = addCommand(program, "run [prompt]", {
     summary: "Run a job; a parent delegates as it sees fit",
     details:
-      "With no prompt, or -, it is read from standard input. Agents may read the working folder; edits, most commands and the web need your approval, or a flag under Permissions.",
+      "With no prompt, or -, it is read from standard input; with one, piped input is added to it. Agents may read the working folder; edits, most commands and the web need your approval, or a flag under Permissions.",
     examples: [
       RUN_EXAMPLE,
       'brood run "Compare three job queues" --allow WebSearch --allow WebFetch',

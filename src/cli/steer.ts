@@ -6,7 +6,7 @@ import { findRun, headersOf } from "../orchestrator/stored-runs.js";
 import { ROOT_ID } from "../transcript/run-records.js";
 import { outputFormatOf } from "./command.js";
 import { suggestion } from "./ending/suggestion.js";
-import { readPrompt } from "./input.js";
+import { readMessage } from "./input.js";
 import { givenSettings } from "./settings.js";
 import { printData, stderr } from "./terminal/output.js";
 
@@ -22,7 +22,7 @@ export async function sendAction(
   command: Command,
 ): Promise<void> {
   const format = outputFormatOf(command);
-  const sent = await send(run, agent, await readPrompt(text));
+  const sent = await send(run, agent, await readMessage(text));
   const effect = sent.had_ended ? "It had ended, and goes back to work." : "It reads this before its next turn.";
   await printData(format, sent, () => [`Sent to ${nameOf(sent)}. ${effect}`]);
 }

@@ -43,6 +43,8 @@ export interface AgentSetup {
   /** The cap on the report; the parent's answer has none. */
   reportBytes: number;
   deltas: boolean;
+  /** It is the parent in a conversation, where a reply may end with work left, to ask the person. */
+  inConversation: boolean;
 }
 
 export type Surroundings = Pick<AgentSetup, "policy" | "env">;

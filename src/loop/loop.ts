@@ -8,10 +8,11 @@ import { notify, readMail, tellFolder } from "./notices.js";
 import { relay } from "./relay.js";
 import { reportOf } from "./report.js";
 import { review } from "./review.js";
+import { urgeOn } from "./shortfall.js";
 import { runCalls } from "./tool-calls.js";
 import { takeTurn } from "./turn.js";
 
-/** An agent that has had its say ends, unless it has mail to read, owes a report, or has its report sent back. */
+/** An agent that has had its say ends, unless it has mail to read, has work left, owes a report, or has its report sent back. */
 async function finish(agent: Agent): Promise<Ending | undefined> {
   const { state } = agent.transcript;
   // Mail does not revive an agent that ended short, in a process that died before the run heard of it.
@@ -20,6 +21,7 @@ async function finish(agent: Agent): Promise<Ending | undefined> {
   readMail(agent, letters);
   if (letters.length > 0) return undefined;
   if (state.end) return state.end;
+  if (urgeOn(agent)) return undefined;
   const report = reportOf(state, state.reply?.text ?? "");
   if (report) return review(agent, report);
   if (state.stint.notices.has("ask_for_report"))

@@ -8,7 +8,7 @@ import type { Agent } from "./agent.js";
 
 const WORKERS_FOLDER =
   /^.*\/workers\/\d+\/(projects\/\w+\/(?:copies\/\d+|slots\/\d+\/[^/]+)|seats\/\w+\/workspace)(?=\/|$)/;
-const WORKERS_OUTPUT = /^\/.*\/workers\/\d+\/seats\/\w+\/outputs\/(?:\w+\/)?([\w.+-]+)$/;
+const WORKERS_OUTPUT = /^\/.*\/workers\/\d+\/seats\/\w+\/outputs\/(?:\w+\/)?(\w[\w.+-]*)((?<=-scratch)\/.*)?$/;
 
 type Move = [from: string, to: string];
 
@@ -27,11 +27,11 @@ function moveOf(agent: Agent): Move | undefined {
   return folder.endsWith(prefix) ? [folder.slice(0, folder.length - prefix.length), rootOf(agent)] : [folder, cwd];
 }
 
-/** A saved output has the same name on every machine. */
+/** A saved output, or a scratch folder, has the same name on every machine. */
 function outputHere({ setup, assignment }: Agent, path: string): string {
-  const name = WORKERS_OUTPUT.exec(path)?.[1];
+  const [, name, inner = ""] = WORKERS_OUTPUT.exec(path) ?? [];
   const here = name && runPaths.output(setup.runDir, name, assignment.headId);
-  return here && existsSync(here) ? here : path;
+  return here && existsSync(here) ? here + inner : path;
 }
 
 /** Only the start of a path or a glob names a folder. Further on, `/app` is any folder of that name. */

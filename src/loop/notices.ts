@@ -18,6 +18,8 @@ const NOTICES: Record<Notice, string> = {
     "Your last reply passed the output limit and was dropped, so none of its calls ran. Do the work in smaller steps.",
   ask_for_report:
     "Your last reply was empty, and your final reply is all that will be read. Write your report now: what you found, what you changed, and what is left undone.",
+  announced_work:
+    "You said what you would do next, but made no call, and a reply without a call ends your work. Go on with it now. If you are done, write your whole report.",
   repeated_call:
     "You have made the same call three times in a row, and it failed each time. Do something else, or report what blocks you. If you keep repeating it, you will be stopped.",
 };
@@ -60,7 +62,7 @@ export function tellFolder(agent: Agent): void {
   const outputs = runPaths.outputs(agent.setup.runDir, agent.assignment.headId);
   tell(
     agent,
-    `Your working folder is now ${folder}. Use it in place of the old one, and read files again before you change them. Saved outputs are in ${outputs}.`,
+    `Your working folder is now ${folder}. Use it in place of the old one, and read files again before you change them. Saved outputs are in ${outputs}, and your scratch folder is ${agent.policy.scratchDir}.`,
     { folder },
   );
 }

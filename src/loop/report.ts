@@ -22,7 +22,8 @@ function isSignOff(remark: string): boolean {
 export function reportOf({ stint }: AgentState, last: string): string | undefined {
   const { report: sentBack } = stint.sentBack;
   // A few words on what a reviewer asked for do not replace the report that it sent back.
-  if (last.length < Math.min(SHORT_REMARK, sentBack.length)) return `${sentBack}\n\n${last}`.trimEnd();
+  if (last.length < Math.min(SHORT_REMARK, sentBack.length) && !isNarration(sentBack))
+    return `${sentBack}\n\n${last}`.trimEnd();
   if (last !== "" && !isSignOff(last)) return last;
   const earlier = stint.remarks.at(last === "" ? -1 : -2);
   const report = [earlier && !isNarration(earlier) ? earlier : "", last].filter(Boolean).join("\n\n");

@@ -5,6 +5,7 @@ import type { Agent, Ending } from "./agent.js";
 import { runHooks } from "./hooks.js";
 import type { Obstacle } from "./host.js";
 import { tell } from "./notices.js";
+import { shortfallOf } from "./shortfall.js";
 
 const MOST_HOOK_RETURNS = 8;
 const MOST_SCHEMA_RETURNS = 3;
@@ -50,6 +51,9 @@ export async function review(agent: Agent, report: string): Promise<Ending | und
     tell(agent, `A hook asks you to go on:\n${objection}\n${WHOLE_REPORT}`, { sentBackBy: "hook" });
     return undefined;
   }
+
+  const shortfall = shortfallOf(agent, report);
+  if (shortfall) return shortfall;
 
   const structured = outputSchema && (await structure(outputSchema, reply?.text || report));
   if (structured && "problem" in structured) {

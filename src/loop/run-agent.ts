@@ -2,6 +2,7 @@ import { setMaxListeners } from "node:events";
 import { existsSync } from "node:fs";
 import { messageOf } from "../base/errors.js";
 import { headBytes } from "../base/text.js";
+import { withScratch } from "../policy/scratch.js";
 import { ProcessScope } from "../process/scope.js";
 import { saveOutput } from "../tools/fit-output.js";
 import { AgentTranscript } from "../transcript/agent-transcript.js";
@@ -17,6 +18,8 @@ import { carryOverReads } from "./moved.js";
 import { endingOf } from "./next-step.js";
 import { internalError } from "./notices.js";
 import { writeOpening } from "./opening.js";
+import { makeScratch, tidyScratch } from "./scratch.js";
+import { todoLines } from "./shortfall.js";
 import { declineCalls } from "./tool-calls.js";
 
 async function drive(agent: Agent, emit: Emit): Promise<Ending> {
@@ -47,13 +50,17 @@ function conclude(agent: Agent, ending: Ending, emit: Emit): Outcome {
     declineCalls(agent, error ?? "", emit);
     transcript.append({ type: "end", status, cause, error, report, structuredOutput });
   }
+  const { openTodos } = transcript.state.deeds;
+  // The answer of a run or of an attempt stays the model's own, since it is printed or scored as it is.
+  const listsTodos = openTodos.length > 0 && assignment.parentId !== null;
+  const whole = listsTodos ? `${report}\n\nOpen todos:\n${todoLines(openTodos)}`.trimStart() : report;
   const outcome = {
-    ...transcript.state.outcome(ending, headBytes(report, setup.reportBytes)),
+    ...transcript.state.outcome(ending, headBytes(whole, setup.reportBytes)),
     structuredOutput,
   };
-  if (outcome.summary.length === report.length) return outcome;
+  if (outcome.summary.length === whole.length) return outcome;
   const reportPath = runPaths.report(setup.runDir, assignment.name, outcome.turns, assignment.headId);
-  saveOutput(reportPath, report);
+  saveOutput(reportPath, whole);
   return { ...outcome, reportPath };
 }
 
@@ -75,17 +82,21 @@ export async function runAgent(
   setMaxListeners(0, signal);
   const transcript = new AgentTranscript(path);
   if (existsSync(path)) transcript.replay(warn);
-  const { policy, env } = assignment.surroundings ?? setup;
+  const { policy: rights, env } = assignment.surroundings ?? setup;
+  const scratch = runPaths.scratch(setup.runDir, assignment.name, assignment.headId);
+  const policy = withScratch(rights, scratch);
   const processes = new ProcessScope();
   const agent: Agent = { assignment, policy, env, setup, transcript, host, signal, processes, onTaskSeen };
   carryOverReads(agent);
+  let outcome: Outcome;
   try {
-    return conclude(agent, await drive(agent, emit), emit);
+    makeScratch(scratch);
+    outcome = conclude(agent, await drive(agent, emit), emit);
   } catch (error) {
     if (!(error instanceof Paused || error instanceof StorageError)) throw error;
     // The run knows why it pauses, and fills that in.
     const cause = error instanceof StorageError ? "storage" : null;
-    return transcript.state.outcome(
+    outcome = transcript.state.outcome(
       { status: "paused", cause, error: error.message },
       headBytes(transcript.state.findings, setup.reportBytes),
     );
@@ -93,4 +104,5 @@ export async function runAgent(
     transcript.close();
     await agent.processes.close();
   }
+  return { ...outcome, scratchPath: tidyScratch(scratch) };
 }

@@ -15,6 +15,8 @@ import { consultForTool } from "./consult.js";
 import type { Emit } from "./events.js";
 import { fromHooks, runHooks } from "./hooks.js";
 import { type Host, Paused } from "./host.js";
+import { namesScratch } from "./scratch.js";
+import { editedPath, isInProject } from "./shortfall.js";
 
 export const INTERRUPTED: Result = {
   text: "This call was interrupted before it returned, so its effect is unknown. Check what it did before you run it again.",
@@ -72,6 +74,9 @@ export function recordResult(agent: Agent, call: Call, result: Result, durationM
   const { connections, hostedTools } = agent.setup;
   // Git sees all that happens in a copy. A tool on the main thread knows nothing of the copy.
   if (agent.policy.copy && !hostedTools.has(name)) facts.untracked = undefined;
+  facts.changed &&= facts.changed.filter((changed) => !namesScratch(agent.policy, changed));
+  const path = editedPath(agent, call.use);
+  const edited = path !== undefined && isInProject(agent, path) ? path : undefined;
   const own =
     output.trim() === ""
       ? "(no output)"
@@ -82,7 +87,15 @@ export function recordResult(agent: Agent, call: Call, result: Result, durationM
       : `${own}\n\n${headBytes(redactKeys(extras.join("\n\n"), connections), call.maxBytes / 2)}`;
   const source = image && { type: "base64" as const, media_type: image.mediaType, data: image.base64 };
   const block = toolResult(id, source ? [text(said), { type: "image", source }] : said, isError);
-  agent.transcript.append({ type: "tool_result", index: call.index, name, durationMs, ...facts, content: [block] });
+  agent.transcript.append({
+    type: "tool_result",
+    index: call.index,
+    name,
+    durationMs,
+    ...facts,
+    edited,
+    content: [block],
+  });
   const { denied } = facts;
   const summary =
     isError || own.length <= SUMMARY_LENGTH

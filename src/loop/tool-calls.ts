@@ -14,7 +14,9 @@ import type { Emit } from "./events.js";
 import { keepingCache } from "./keep-cache.js";
 import { inputHere } from "./moved.js";
 import type { Relayed } from "./relay.js";
+import { namesScratch } from "./scratch.js";
 import { sharedBeginnings } from "./shared-beginnings.js";
+import { editedPath } from "./shortfall.js";
 import {
   type Call,
   failure,
@@ -30,10 +32,16 @@ const MOST_RESULT_BYTES = 75_000;
 const LEAST_RESULT_BYTES = 400;
 const CALLS_AT_A_STRETCH = 32;
 
+/** A read-only agent is offered no tool that writes. It is told of its scratch folder, though, and may well try one there. */
+function writesOwnNotes(agent: Agent, use: Pick<ToolUseBlock, "name" | "input">): boolean {
+  const path = agent.setup.withheld.has(use.name) ? editedPath(agent, use) : undefined;
+  return path !== undefined && namesScratch(agent.policy, path);
+}
+
 /** The call, ready to run, or the result that says why it cannot. */
 export async function prepare(agent: Agent, { name, input }: ToolUseBlock): Promise<Runnable | Result> {
   const { setup, policy } = agent;
-  if (!setup.tools.some((offered) => offered.name === name)) {
+  if (!setup.tools.some((offered) => offered.name === name) && !writesOwnNotes(agent, { name, input })) {
     if (isDenied(name, policy)) return failure(new Denied(`${name} is denied by a rule.`, null));
     const offered = setup.tools.map((tool) => tool.name).join(", ") || "none";
     return failure(`${setup.withheld.get(name) ?? `There is no tool named ${name}.`} Your tools: ${offered}.`);

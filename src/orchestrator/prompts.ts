@@ -62,7 +62,7 @@ function mergingRules({ verify, branch }: NonNullable<Situation["merging"]>): st
   return sentences.filter(Boolean).join(" ");
 }
 
-function working({ tools, denies, asks }: Situation): string {
+function working({ tools, denies, asks, isRoot, interactive }: Situation): string {
   const lines = [
     tools.size > 0 && "Make calls that do not depend on each other in one reply.",
     tools.has("Bash") && tools.has("Read") && "Prefer the file tools to shell commands.",
@@ -73,6 +73,9 @@ function working({ tools, denies, asks }: Situation): string {
     tools.size > 0 &&
       denies.length > 0 &&
       `${asks ? "These wait for a person's approval, so use them only where needed" : "These are denied, so do not try to get round that"}: ${denies.join("; ")}.`,
+    tools.size > 0 &&
+      !(isRoot && interactive) &&
+      "If you cannot do the job, begin your final reply with <blocked>why, and what would help</blocked>.",
   ];
   return lines.flatMap((line) => (line ? [`- ${line}`] : [])).join("\n");
 }
@@ -102,15 +105,18 @@ export interface Opening {
   outputSchema: Record<string, unknown> | undefined;
   item: string | undefined;
   cwd: string;
+  /** Not for an agent that has no tool to write with. */
+  scratchDir: string | undefined;
   /** For an agent with a copy of its own, the commands that its work must pass. */
   checks: readonly string[] | undefined;
   /** Not so for the parent, which has no siblings, nor for a fork, whose history may have used up the breakpoints. */
   sharesCache: boolean;
 }
 
-function environment({ cwd, checks, item }: Opening): string {
+function environment({ cwd, scratchDir, checks, item }: Opening): string {
   const lines = [
     `Working folder: ${cwd}`,
+    scratchDir && `Scratch folder, for notes and temporary files, where you may always write: ${scratchDir}`,
     `Platform: ${process.platform}`,
     `Date: ${new Date().toISOString().slice(0, 10)}`,
     checks &&

@@ -34,7 +34,7 @@ function some(names: readonly string[]): string {
 
 /** The runtime's part of a report, as the opening of its tag. */
 function facts(node: AgentNode, { cwd, unverified }: ReportPlace): string {
-  const { status, turns, error, isolation } = outcomeOf(node);
+  const { status, cause, turns, error, isolation, scratchPath } = outcomeOf(node);
   // A child answers for its own children.
   const team = teamOf(node, () => true);
   const editors = teamOf(node, ({ spawn }) => !spawn?.isolated).map(outcomeOf);
@@ -51,6 +51,7 @@ function facts(node: AgentNode, { cwd, unverified }: ReportPlace): string {
     cost: formatUsd(totalUsd(team.map(({ costUsd }) => costUsd))),
     its_children: node.children.length > 0 && countByStatus(node.children),
     messages_never_read: unread > 0 && String(unread),
+    cause,
     error: error && oneLine(error, 400),
     files_changed: some(filesChanged.map((path) => displayPath(path, cwd))),
     other_changes: untrackedCalls > 0 && `possible, by ${plural(untrackedCalls, "call")} whose effect is not tracked`,
@@ -58,6 +59,7 @@ function facts(node: AgentNode, { cwd, unverified }: ReportPlace): string {
     unmerged_work:
       isolation?.unmerged &&
       (isolation.unmerged.branch ? `on branch ${isolation.unmerged.branch}` : `in ${isolation.unmerged.path}`),
+    scratch_files_in: scratchPath,
     sources: sources.length > 0 && String(sources.length),
     cited_but_never_retrieved: some(unverified(node).map((url) => oneLine(url, 200))),
     denied: some(denials.map(({ tool }) => tool)),

@@ -39,6 +39,10 @@ export interface AgentResult {
   isolation: { base: string; unmerged: { branch: string | null; path: string | null; files: string[] } | null } | null;
   /** Its merged work was taken back. */
   undone: boolean;
+  /** What was not done of its last todo list. */
+  open_todos: string[];
+  /** Its scratch folder, if it left anything there. */
+  scratch_path: string | null;
   structured_output: unknown;
   summary: string;
   /** The whole report, when `summary` was cut. */
@@ -68,6 +72,8 @@ export interface PermissionDenial {
   flag: string | null;
   /** A person was asked, and said no. */
   by_user: boolean;
+  /** The agent made the call again, as after a resume with more rights, and was allowed to. */
+  allowed_later: boolean;
 }
 
 export interface CacheFigures {
@@ -173,6 +179,8 @@ function agentResult(
               : null,
           },
     undone,
+    open_todos: outcome?.openTodos ?? [],
+    scratch_path: outcome?.scratchPath ?? null,
     structured_output: outcome?.structuredOutput ?? null,
     summary: outcome?.summary ?? "",
     report_path: outcome?.reportPath ?? null,
@@ -256,7 +264,7 @@ export function buildResult(state: RunState, dir: string, live: boolean): RunRes
     ...cacheFiguresOf(state),
     modelUsage,
     permission_denials: nodes.flatMap(({ id, outcome }) =>
-      (outcome?.denials ?? []).map(({ tool, toolUseId, input, reason: why, flag, byUser }) => ({
+      (outcome?.denials ?? []).map(({ tool, toolUseId, input, reason: why, flag, byUser, allowedLater = false }) => ({
         tool_name: tool,
         tool_use_id: toolUseId,
         tool_input: input,
@@ -264,6 +272,7 @@ export function buildResult(state: RunState, dir: string, live: boolean): RunRes
         reason: why,
         flag,
         by_user: byUser,
+        allowed_later: allowedLater,
       })),
     ),
     questions: [...state.questions.open.values()].map((record) => questionOf(state, record)),

@@ -20,6 +20,9 @@ import { openSession, sessionRecord } from "./session.js";
 import { findAgent, findRun } from "./stored-runs.js";
 
 const GO_ON = "You ended before your task was done. Go on from where you stood, and finish it.";
+/** Its system prompt still names the rights that it started with. */
+const TRY_AGAIN =
+  "You were blocked, and the user has resumed the run. What was denied or missing may be there now, whatever you were told before. Try it again, and finish your task. If you are still blocked, say so inside <blocked></blocked>.";
 
 export interface ResumeOptions extends CommonOptions {
   /** A follow-up for the parent. */
@@ -115,12 +118,12 @@ async function reopen({ reference, options, prompt, decide }: Reopening, lifetim
 }
 
 function retriesOf(state: RunState, nodes: readonly AgentNode[]): Draft<RunRecord>[] {
-  return nodes.map(({ id }) => ({
+  return nodes.map(({ id, outcome }) => ({
     type: "continue",
     key: `retry-${id}-${state.lastRecord}`,
     agentId: id,
     background: false,
-    message: GO_ON,
+    message: outcome?.cause === "blocked" ? TRY_AGAIN : GO_ON,
   }));
 }
 

@@ -1,6 +1,7 @@
 import { BYTES_PER_TOKEN } from "../base/text.js";
 import { type AgentDefinition, BUILTIN_TYPES, DEFAULT_TYPE, FORK_TYPE } from "../config/agent-types.js";
 import type { AgentSetup, Assignment, Surroundings } from "../loop/agent.js";
+import { EDITING_TOOLS } from "../loop/shortfall.js";
 import { providerOf } from "../model/catalog.js";
 import type { Policy } from "../policy/access.js";
 import { describeDenials } from "../policy/describe.js";
@@ -10,11 +11,11 @@ import { definitionOf } from "../tools/schema.js";
 import { parseCallKey } from "../tools/task.js";
 import type { AgentNode } from "../transcript/agent-node.js";
 import type { ToolDefinition } from "../transcript/content.js";
+import { runPaths } from "../transcript/run-paths.js";
 import { forgetSetup } from "../worker/pool.js";
 import { openingMessage, systemPrompt } from "./prompts.js";
 import type { Session } from "./session.js";
 
-const WRITING_TOOLS = ["Write", "Edit"];
 const DELEGATING = DELEGATION_TOOLS.map(({ name }) => name);
 /** A type that a resume no longer defines must not gain by that. */
 const LOST_TYPE: AgentDefinition = { description: "", prompt: "", readOnly: true };
@@ -81,6 +82,7 @@ export class Setups {
       item,
       cwd: (surroundings?.policy ?? this.policy).cwd,
       checks: isolated ? [settings.verify ?? [], spawn?.verify ?? []].flat() : undefined,
+      scratchDir: this.#canWrite(node) ? runPaths.scratch(this.#runDir, name, node.head?.id) : undefined,
       sharesCache: spawn !== undefined && !fork,
     });
     return {
@@ -102,6 +104,11 @@ export class Setups {
     for (const setup of this.#made.values()) forgetSetup(setup);
   }
 
+  #canWrite(node: AgentNode): boolean {
+    const { tools } = this.of(node, node.model ?? this.#session.plan.models.parent);
+    return tools.some(({ name }) => name === "Write" || name === "Bash");
+  }
+
   /** Why an agent lacks tools that it may well try. */
   #withheld(definition: AgentDefinition, policy: Policy, depth: number): Map<string, string> {
     const { settings, models } = this.#session.plan;
@@ -117,7 +124,7 @@ export class Setups {
     if (definition.readOnly) withhold(DELEGATING, "You are a read-only agent, and cannot delegate.");
     if (policy.readOnly)
       withhold(
-        WRITING_TOOLS,
+        EDITING_TOOLS,
         definition.readOnly
           ? "You are a read-only agent."
           : "Changes land on a branch, so only children may make them.",
@@ -183,6 +190,7 @@ export class Setups {
       mergeAttempts: settings.mergeAttempts,
       stallMs: settings.stallTimeout * 1000,
       reportBytes,
+      inConversation: isRoot && plan.inCode.interactive === true,
       deltas: (isRoot && !this.#isScope) || settings.childDeltas,
     };
   }

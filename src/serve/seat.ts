@@ -126,7 +126,7 @@ export class Seat {
       const visitor = new Visitor(this.#hosting, { ...route, peer: this.peer, ticket }, transcript);
       const { host, emit, controller } = visitor;
       this.#visitors.set(ticket, visitor);
-      await visitor.arrive(transcript + JSON.stringify(task.assignment.prompt));
+      await visitor.arrive(transcript, JSON.stringify(task.assignment.prompt));
       const job = { setup, assignment, host, emit, signal: controller.signal };
       const outcome = await runOnThread(job, threads, suspicion).finally(() => visitor.depart());
       if (outcome.status === "paused" && visitor.isHandedBack)

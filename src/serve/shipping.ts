@@ -6,6 +6,7 @@ import { type Cursor, readLines, typeOfLine } from "../transcript/jsonl.js";
 import type { Rewrite } from "../base/rewrite-paths.js";
 import type { RunPeer } from "./project.js";
 import type { Replica } from "./replica.js";
+import { ScratchShipping } from "./scratch.js";
 
 /** These change nothing but files. Until that is saved, the run need not know that they began, and can repeat them. */
 const FILE_TOOLS = ["Write", "Edit"];
@@ -31,6 +32,7 @@ export interface Route {
  * the files that a call changed ahead of that call's result.
  */
 export class Shipping {
+  readonly scratch: ScratchShipping;
   readonly #route: Route;
   readonly #cursor: Cursor;
   /** The size of each output as the run has it. */
@@ -41,6 +43,7 @@ export class Shipping {
 
   constructor(route: Route, transcript: string) {
     this.#route = route;
+    this.scratch = new ScratchShipping(route);
     this.#cursor = { offset: Buffer.byteLength(transcript), lines: 0 };
     mkdirSync(route.outputsDir, { recursive: true });
     writeFileSync(route.transcriptPath, transcript, { mode: 0o600 });
@@ -54,6 +57,7 @@ export class Shipping {
       if (type === "tool_result") this.sendOutputs();
       if (type === "tool_result" && this.#changing) {
         this.#changing = undefined;
+        this.scratch.send();
         await this.#save([line]);
       } else if (type) this.#unsent.push(line);
     }
@@ -66,9 +70,9 @@ export class Shipping {
     const { peer, ticket, agentName, outputsDir, toRun } = this.#route;
     for (const name of readdirSync(outputsDir).filter((each) => each.startsWith(`${agentName}-`))) {
       const path = join(outputsDir, name);
-      const { size } = statSync(path);
-      if (this.#sizes.get(name) === size) continue;
-      this.#sizes.set(name, size);
+      const stats = statSync(path, { throwIfNoEntry: false });
+      if (!stats?.isFile() || this.#sizes.get(name) === stats.size) continue;
+      this.#sizes.set(name, stats.size);
       peer.tell("saveOutput", { ticket, name, content: reworded(name, readFileSync(path), toRun).toString("base64") });
     }
   }
@@ -76,6 +80,7 @@ export class Shipping {
   /** Fetches the saved outputs that `text` names, such as a child's whole report, so that the agent can read them. */
   async fetchOutputsIn(text: string): Promise<void> {
     const { peer, ticket, outputsDir, toWorker } = this.#route;
+    await this.scratch.fetchNamedIn(text);
     for (const name of new Set(Array.from(text.matchAll(OUTPUT_PATH), ([, found = ""]) => found))) {
       const content = this.#sizes.has(name) ? null : await peer.ask("readOutput", { ticket, name });
       if (content === null) continue;

@@ -60,9 +60,10 @@ export class Visitor {
     };
   }
 
-  /** Fetches the saved outputs that its history or its task names. */
-  arrive(text: string): Promise<void> {
-    return this.#shipping.fetchOutputsIn(text);
+  /** Fetches its scratch folder, and the saved outputs that its history or its task names. */
+  async arrive(transcript: string, prompt: string): Promise<void> {
+    await this.#shipping.scratch.arrive(transcript !== "");
+    await this.#shipping.fetchOutputsIn(transcript + prompt);
   }
 
   readonly emit = (event: LoopEvent): void => {
@@ -79,8 +80,10 @@ export class Visitor {
     for (const { settle } of this.#reservations.splice(0)) settle({ fault: "aborted", message: "", maybeBilled: true });
     await this.#inTurn(async () => {
       this.#shipping.sendOutputs();
+      this.#shipping.scratch.send();
       await this.#shipping.send("always");
     });
+    this.#shipping.scratch.depart();
     if (this.#failure) throw this.#failure;
   }
 

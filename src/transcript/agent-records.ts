@@ -28,11 +28,12 @@ const noticeSchema = z.enum([
   "call_too_long",
   "ask_for_report",
   "repeated_call",
+  "announced_work",
 ]);
 export type Notice = z.infer<typeof noticeSchema>;
 
 /** What may send a report back for more work. */
-const reviewerSchema = z.enum(["hook", "schema", "merge"]);
+const reviewerSchema = z.enum(["todos", "hook", "schema", "merge"]);
 
 export function isLimit(notice: Notice): notice is Limit {
   return (limitSchema.options as readonly string[]).includes(notice);
@@ -98,6 +99,8 @@ export const agentRecordSchema = z.discriminatedUnion("type", [
     /** Instruction files whose text the result ends with. */
     instructions: z.array(z.string()).optional(),
     denied: deniedSchema.optional(),
+    /** The file of the project that a Write or an Edit was for. */
+    edited: z.string().optional(),
     content: z.tuple([toolResultBlockSchema]),
   }),
   z.object({ ...stamp, type: z.literal("retry"), attempt: z.number(), fault: z.string(), message: z.string() }),

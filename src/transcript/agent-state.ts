@@ -1,6 +1,6 @@
 import { type AgentRecord, type AgentRecordOf, isLimit, type Limit, type Notice } from "./agent-records.js";
 import type { Bytes } from "./bytes.js";
-import { resultText, type ToolDefinition, text, textOf } from "./content.js";
+import { resultText, type ToolDefinition, type ToolUseBlock, text, textOf } from "./content.js";
 import { Conversation } from "./conversation.js";
 import { makeEntry } from "./entry.js";
 import type { Denial, Outcome, Source } from "./outcome.js";
@@ -29,7 +29,9 @@ class Stint {
   textIsCut = false;
   notices = new Set<Notice>();
   /** How often each reviewer has sent its report back, and the fullest report that was. */
-  sentBack = { hook: 0, schema: 0, merge: 0, report: "" };
+  sentBack = { todos: 0, hook: 0, schema: 0, merge: 0, report: "" };
+  /** Of its Write and Edit calls in the project. */
+  edits = { denied: new Set<string>(), anyAllowed: false };
   wrapUp: { limit: Limit; answered: boolean } | undefined;
   /** Replies in a row that stopped for the same reason. */
   streak = { stopReason: "", length: 0 };
@@ -42,6 +44,7 @@ class Deeds {
   turns = 0;
   readonly filesChanged = new Set<string>();
   untrackedCalls = 0;
+  openTodos: string[] = [];
   readonly denials: Denial[] = [];
   readonly sources = new Map<string, Source>();
 }
@@ -52,6 +55,20 @@ function sizeOfTools(tools: ToolDefinition[]): number {
   const size = definitionSizes.get(tools) ?? Buffer.byteLength(JSON.stringify(tools));
   definitionSizes.set(tools, size);
   return size;
+}
+
+/** An edit is seldom worded the same twice, so its file is what counts. */
+function isSameCall(denial: Denial, { name, input }: ToolUseBlock): boolean {
+  const subjectOf = (given: unknown): unknown => {
+    const { file_path, command } = (given ?? {}) as Record<string, unknown>;
+    return file_path ?? command ?? JSON.stringify(given);
+  };
+  return denial.tool === name && subjectOf(denial.input) === subjectOf(input);
+}
+
+function openTodosOf(input: unknown): string[] {
+  const { todos } = input as { todos?: { content: string; status: string }[] };
+  return Array.isArray(todos) ? todos.filter(({ status }) => status !== "completed").map(({ content }) => content) : [];
 }
 
 /** An agent, as its records make it. A live agent and a replay both go through `apply`, so they cannot differ. */
@@ -146,7 +163,7 @@ export class AgentState {
 
   outcome(ending: Pick<Outcome, "status" | "cause" | "error">, summary: string): Outcome {
     const { status, cause, error } = ending;
-    const { turns, filesChanged, untrackedCalls, denials } = this.deeds;
+    const { turns, filesChanged, untrackedCalls, denials, openTodos } = this.deeds;
     const { lastStopReason: stopReason, mailRead } = this;
     return {
       status,
@@ -160,6 +177,7 @@ export class AgentState {
       untrackedCalls,
       denials,
       sources: [...this.deeds.sources.values()],
+      ...(openTodos.length > 0 && { openTodos }),
       mailRead,
     };
   }
@@ -236,6 +254,11 @@ export class AgentState {
     if (record.denied) {
       deeds.denials.push({ tool: record.name, toolUseId: call.use.id, input: call.use.input, ...record.denied });
     }
+    for (const denial of call.started && !record.denied ? deeds.denials : [])
+      if (isSameCall(denial, call.use)) denial.allowedLater = true;
+    if (record.edited && record.denied) stint.edits.denied.add(record.edited);
+    else if (record.edited && call.started) stint.edits.anyAllowed = true;
+    if (record.name === "TodoWrite" && !block.is_error) deeds.openTodos = openTodosOf(call.use.input);
     if (!block.is_error) this.#roundSucceeded = true;
     if (!conversation.answer(call, makeEntry(record.n, "result", record.content, bytes, record.name))) return;
     const failed = this.#roundSucceeded ? "" : JSON.stringify(calls.map(({ use }) => [use.name, use.input]));

@@ -26,7 +26,9 @@ export function isFinal(status: AgentStatus): status is FinalStatus {
 
 /** Why a call may not run, the flag that would allow it, and whether a person said no. */
 export const deniedSchema = z.object({ reason: z.string(), flag: z.string().nullable(), byUser: z.boolean() });
-const denialSchema = deniedSchema.extend({ tool: z.string(), toolUseId: z.string(), input: z.unknown() });
+const denialSchema = deniedSchema.extend({ tool: z.string(), toolUseId: z.string(), input: z.unknown(),
+ /** The agent made the same call again, and was allowed to. */
+ allowedLater: z.boolean().optional() });
 export type Denial = z.infer<typeof denialSchema>;
 
 export const sourceSchema = z.object({
@@ -53,6 +55,10 @@ export const outcomeSchema = z.object({
   untrackedCalls: z.number(),
   denials: z.array(denialSchema),
   sources: z.array(sourceSchema),
+  /** What was not done of the last list that it gave to TodoWrite. */
+  openTodos: z.array(z.string()).optional(),
+  /** Its scratch folder, if it left anything there. */
+  scratchPath: z.string().optional(),
   /** The report as data, when it had to fit a schema. */
   structuredOutput: z.unknown().optional(),
   /** For an agent with a copy of its own: the commit that it started from, and where its work is if that was not merged. */
@@ -68,6 +74,11 @@ export const outcomeSchema = z.object({
   mailRead: z.number(),
 });
 export type Outcome = z.infer<typeof outcomeSchema>;
+
+/** Whether the agent ended of its own accord, with a report, even if that fell short of the job. */
+export function hasAnswer({ status, cause }: Outcome): boolean {
+  return status === "completed" || cause === "blocked" || cause === "open_todos";
+}
 
 /** The outcome of an agent that has done nothing yet. */
 export function blankOutcome(status: EndStatus, cause: Cause | null = null, error: string | null = null): Outcome {

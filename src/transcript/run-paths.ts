@@ -11,6 +11,9 @@ export const runPaths = {
   /** In a suite, each attempt and its children have a folder of their own, named after the agent that heads it. */
   outputs: (dir: string, headId = ""): string => join(dir, "outputs", headId),
   output: (dir: string, name: string, headId?: string): string => join(runPaths.outputs(dir, headId), name),
+  scratchName: (agentName: string): string => `${agentName}-scratch`,
+  scratch: (dir: string, agentName: string, headId?: string): string =>
+    runPaths.output(dir, runPaths.scratchName(agentName), headId),
   report: (dir: string, agentName: string, turns: number, headId?: string): string =>
     runPaths.output(dir, `${agentName}-report-${turns}.md`, headId),
 };

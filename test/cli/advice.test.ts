@@ -15,8 +15,21 @@ const writer: Script = ({ item = "a", results }) =>
     ? { calls: [{ name: "Write", input: { file_path: item, content: "" } }] }
     : "done";
 
-test("after denials a map gives the redo that does the work, and never a flag that is already set", async () => {
+const toucher: Script = ({ item, results }) =>
+  results.length === 0 && item !== "idle" ? { calls: [{ name: "Bash", input: { command: `touch ${item}` } }] } : "done";
+
+test("a map whose every edit was denied fails, and gives the resume that does the work", async () => {
   const { command, cwd } = await scene(writer);
+  const denied = await command(MAP, { input: numbered(3) });
+  expect([denied.code, denied.stderr]).toEqual([1, expect.stringContaining("3 children: 3 failed")]);
+  expect(denied.stderr).not.toContain("brood redo");
+  const resumed = await command(suggested("resume", denied.stderr));
+  expect([resumed.code, readdirSync(cwd).length]).toEqual([0, 3]);
+  expect(resumed.stderr).not.toContain("brood redo");
+});
+
+test("after denied commands a map gives the redo that does the work, and never a flag that is already set", async () => {
+  const { command, cwd } = await scene(toucher);
   const denied = await command(MAP, { input: `first\nidle\n${numbered(20)}` });
   expect(denied.stderr).toMatch(/brood redo \w+ 1 \{3\.\.22\} --permission-mode acceptEdits\n/);
 
@@ -29,7 +42,7 @@ test("after denials a map gives the redo that does the work, and never a flag th
 });
 
 test("a map with items left gives the resume under which they are not denied too", async () => {
-  const { command, cwd } = await scene(writer);
+  const { command, cwd } = await scene(toucher);
   const { stderr } = await command([...MAP, "--limit", "1"], { input: numbered(3) });
   await command(suggested("resume", stderr.slice(stderr.indexOf("Or, allowing"))));
   expect(readdirSync(cwd)).toEqual(["item-1", "item-2"]);

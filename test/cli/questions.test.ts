@@ -68,7 +68,7 @@ describe("on a terminal", () => {
     press("yikes", "Enter");
     await shows(new RegExp(`yikes\\n.*${PROMPT.source}`));
     press("Enter");
-    expect(await exitCode()).toBe(0);
+    expect(await exitCode()).toBe(1);
     expect(readdirSync(stage.cwd)).toEqual([]);
   });
 

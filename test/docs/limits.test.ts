@@ -9,6 +9,7 @@ const STATED = `
 JSON and YAML: base/nesting MOST_NESTING
 Standard input: cli/input MOST_MEGABYTES
 Items of a map: config/options MOST_AGENTS
+A scratch folder: worker/queue/scratch-files MAX_SCRATCH_MIB MAX_SCRATCH_ENTRIES
 A JSON Schema: tools/json-schema MOST_SCHEMA_CHARS
 Checking an answer: tools/json-schema VALIDATION_MS
 A model's response: model/exchange MOST_RESPONSE_CHARS MOST_PLAIN_CHARS

@@ -42,7 +42,7 @@ describe("a child's copy", () => {
       { "sub/file": "" },
     );
     const before = everyByte(cwd);
-    expect(statuses(await mapParts().result)).toEqual(["completed", "completed"]);
+    expect(statuses(await mapParts().result)).toEqual(["failed", "completed"]);
 
     const [own, sibling] = ["a", "b"].map((name) => folderOf(requestsOf(name)[0] as ScriptedRequest));
     const [where, inMain, inSibling] = requestsOf("a").flatMap(({ results }) => results);

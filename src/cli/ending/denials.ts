@@ -2,7 +2,6 @@ import { oneLine, plural } from "../../base/text.js";
 import type { PermissionDenial, RunResult } from "../../index.js";
 import type { EffectiveSettings } from "../../orchestrator/inspect.js";
 import { shellWord } from "../../policy/verdict.js";
-import { isFinal } from "../../transcript/outcome.js";
 import type { Line } from "../terminal/text.js";
 import { GROUPS_SHOWN, groupsOf, lineagesOf } from "./lists.js";
 import { suggestion } from "./suggestion.js";
@@ -53,7 +52,8 @@ function byFlag(denials: readonly PermissionDenial[]): [string | null, Permissio
   return groupsOf(denials, ({ flag }) => flag);
 }
 
-export function* denialLines(denials: readonly PermissionDenial[], settings?: EffectiveSettings): Iterable<Line> {
+export function* denialLines(all: readonly PermissionDenial[], settings?: EffectiveSettings): Iterable<Line> {
+  const denials = all.filter(({ allowed_later }) => !allowed_later);
   if (denials.length === 0) return;
   yield [{ text: `${plural(denials.length, "call was", "calls were")} denied:`, tone: "warn" }];
   const groups = byFlag(denials);
@@ -77,7 +77,7 @@ function numberWords(numbers: readonly number[]): string {
 }
 
 function curableGroups({ permission_denials }: RunResult): ReturnType<typeof byFlag> {
-  const curable = permission_denials.filter(({ flag, by_user }) => flag !== null && !by_user);
+  const curable = permission_denials.filter(({ flag, by_user, allowed_later }) => flag !== null && !by_user && !allowed_later);
   return byFlag(curable).slice(0, GROUPS_SHOWN);
 }
 
@@ -103,7 +103,7 @@ export function* doOverLines(result: RunResult, settings: EffectiveSettings, isF
   }
   const lineages = lineagesOf(result);
   const items = groups.flatMap(([, calls]) => calls.flatMap(({ agent_id }) => lineages.get(agent_id)?.[0] ?? []));
-  const numbers = [...new Set(items)].filter(({ status }) => isFinal(status)).map(({ number }) => number);
+  const numbers = [...new Set(items)].filter(({ status }) => status === "completed").map(({ number }) => number);
   if (numbers.length === 0) return;
   const purpose = `Redo ${plural(numbers.length, "item")} that ended without those calls`;
   yield suggestion(purpose, `redo ${id} ${numberWords(numbers)} ${flags}`.trimEnd());

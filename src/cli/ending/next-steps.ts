@@ -44,6 +44,8 @@ export function raisedBudget(result: RunResult, { settings, projectedUsd = 0 }: 
 }
 
 function reasonToResume(result: RunResult): string | undefined {
+  if (result.cause === "blocked" && result.permission_denials.length === 0) return "Once that is mended, continue with";
+  if (result.cause === "open_todos") return "Continue with";
   if (isHalted(result)) return result.questions.length > 0 ? "Once you have answered, continue with" : "Continue with";
   const items = itemsOf(result);
   const left = items.filter(({ status }) => !isFinal(status)).length;
@@ -60,9 +62,11 @@ export function* resumeLines(result: RunResult, circumstances: Circumstances | u
   const flags = circumstances ? raisedBudget(result, circumstances) : "";
   if (!reason) return;
   const resume = `${command} ${result.session_id}${flags}`;
-  yield suggestion(reason, resume);
   // The items that are left would meet the same denials. A parent gets a follow-up instead.
   const allowing = circumstances && result.kind === "map" && allowingFlags(result, circumstances.settings);
+  if (allowing && itemsOf(result).some(({ cause }) => cause === "blocked"))
+    return yield suggestion(reason, `${resume} ${allowing}`);
+  yield suggestion(reason, resume);
   if (allowing) yield suggestion("Or, allowing what was denied", `${resume} ${allowing}`);
 }
 

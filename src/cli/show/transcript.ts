@@ -11,7 +11,12 @@ import { FileChanges } from "./file-changes.js";
 import { body, folded, heading, shorten } from "./layout.js";
 
 const USER_TITLES = { prompt: "Brief", message: "Message", reports: "Reports", notice: "Notice" } as const;
-const SENT_BACK_BY = { hook: "by a hook", schema: "to fit the schema", merge: "by the merge queue" } as const;
+const SENT_BACK_BY = {
+  todos: "for its open todos",
+  hook: "by a hook",
+  schema: "to fit the schema",
+  merge: "by the merge queue",
+} as const;
 
 function blockLines(block: ReplyBlock, files: FileChanges): Line[] {
   switch (block.type) {

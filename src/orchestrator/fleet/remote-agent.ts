@@ -12,6 +12,7 @@ import { type AgentJob, ThreadLost } from "../../worker/agent-thread.js";
 import type { Suspicion } from "../../worker/pool.js";
 import type { WorkerApi } from "../../worker/queue/messages.js";
 import { PeerLost, type Takes } from "../../worker/queue/peer.js";
+import { readScratch, type ScratchFile, writeScratch } from "../../worker/queue/scratch-files.js";
 import type { LiveAgent } from "../live-agent.js";
 import type { RunContext } from "../run-context.js";
 import type { Seat } from "./seat.js";
@@ -125,6 +126,25 @@ export class RemoteAgent {
     return existsSync(path) ? readFileSync(path, "base64") : null;
   }
 
+  saveScratch(files: readonly ScratchFile[]): void {
+    const folder = this.#scratch;
+    this.#storing(() => {
+      try {
+        writeScratch(folder, files);
+      } catch (error) {
+        throw new StorageError(folder, error);
+      }
+    });
+  }
+
+  readScratch(name: string): ScratchFile[] {
+    return readScratch(this.#outputPath(name));
+  }
+
+  get #scratch(): string {
+    return this.#outputPath(runPaths.scratchName(this.#job.assignment.name));
+  }
+
   #task(): Omit<Takes<WorkerApi, "run">, "ticket" | "suspicion"> {
     const { setup: whole, emit } = this.#job;
     copyForkedHistory(whole.runDir, this.#job.assignment, emit);
@@ -149,6 +169,7 @@ export class RemoteAgent {
     const here = (path: string): string => this.#outputPath(basename(path));
     return {
       ...outcome,
+      scratchPath: outcome.scratchPath && this.#scratch,
       reportPath: outcome.reportPath && here(outcome.reportPath),
       sources: outcome.sources.map((source) => (source.path ? { ...source, path: here(source.path) } : source)),
     };

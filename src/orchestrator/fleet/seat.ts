@@ -140,6 +140,8 @@ export class Seat {
       append: ({ ticket, lines }) => this.agents.get(ticket)?.append(lines),
       saveOutput: ({ ticket, name, content }) => this.agents.get(ticket)?.saveOutput(name, content),
       readOutput: ({ ticket, name }) => this.#agent(ticket).readOutput(name),
+      saveScratch: ({ ticket, files }) => this.agents.get(ticket)?.saveScratch(files),
+      readScratch: ({ ticket, name }) => this.#agent(ticket).readScratch(name),
       host: ({ ticket, call }) => this.agents.get(ticket)?.call(call.method, call.args),
       event: ({ ticket, event }) => this.agents.get(ticket)?.emit(event),
     };

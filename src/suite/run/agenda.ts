@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { needsWorkspace } from "../../checks/run-checks.js";
 import { DEFAULT_TYPE } from "../../config/agent-types.js";
 import type { AgentNode } from "../../transcript/agent-node.js";
-import { blankOutcome, isFinal } from "../../transcript/outcome.js";
+import { blankOutcome, hasAnswer, isFinal } from "../../transcript/outcome.js";
 import type { RunJournal } from "../../transcript/run-journal.js";
 import { runPaths } from "../../transcript/run-paths.js";
 import { ROOT_ID } from "../../transcript/run-records.js";
@@ -42,8 +42,7 @@ function needsOf(
   if (score?.checksHash === task.checksHash && score.outcome !== "errored") return "nothing";
   if (workspaces.has(node.id)) return "score";
   if (task.case.isSweBench && !existsSync(patchPath(dir, node))) return "afresh";
-  const isEnough =
-    outcome.status !== "completed" || !task.case.checks.some(needsWorkspace) || lastingChecks(task, score);
+  const isEnough = !hasAnswer(outcome) || !task.case.checks.some(needsWorkspace) || lastingChecks(task, score);
   return isEnough ? "score" : "afresh";
 }
 

@@ -8,7 +8,7 @@ import type { Surroundings } from "../../loop/agent.js";
 import { entryAt } from "../../policy/paths.js";
 import { sandboxCommand } from "../../policy/sandbox.js";
 import type { AgentNode } from "../../transcript/agent-node.js";
-import type { Outcome } from "../../transcript/outcome.js";
+import { hasAnswer, type Outcome } from "../../transcript/outcome.js";
 import { runPaths } from "../../transcript/run-paths.js";
 import type { ScoreRecord } from "../../transcript/suite-records.js";
 import type { Task } from "./attempts.js";
@@ -76,7 +76,7 @@ async function judge(scoring: Scoring): Promise<Verdict> {
   if (isFaultOfRuntime(outcome)) return without("errored", outcome.error);
   if (isSweBench) await savePatch(scoring);
   if (checks.length === 0) return without("unscored", null);
-  if (outcome.status !== "completed") return without("failed", `${outcome.status}: ${outcome.error}`);
+  if (!hasAnswer(outcome)) return without("failed", `${outcome.status}: ${outcome.error}`);
 
   const due = lasting ? checks.filter((check) => !needsWorkspace(check)) : checks;
   if (due.some(needsWorkspace)) {

@@ -185,6 +185,8 @@ export type WorkerApi = typeof WORKER_API;
 const worker = { id: text, name: text, jobId: text };
 const lease = z.object({ leaseMs: z.number().positive() });
 
+const scratchFiles = z.array(z.object({ path: innerPath, content: text.nullable() }));
+
 /** What a worker asks of a run. */
 export const RUN_API = {
   /** Each end names its lease, and both keep the shorter. */
@@ -219,6 +221,8 @@ export const RUN_API = {
   append: { takes: z.object({ ticket, lines }), gives: nothing },
   saveOutput: { takes: z.object({ ticket, name: fileName, content: text }), gives: nothing },
   readOutput: { takes: z.object({ ticket, name: fileName }), gives: text.nullable() },
+  saveScratch: { takes: z.object({ ticket, files: scratchFiles }), gives: nothing },
+  readScratch: { takes: z.object({ ticket, name: fileName.endsWith("-scratch") }), gives: scratchFiles },
   host: { takes: z.object({ ticket, call: hostCallSchema }), gives: z.unknown() },
   event: { takes: z.object({ ticket, event: loopEventSchema }), gives: nothing },
 } satisfies Api;
