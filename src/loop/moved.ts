@@ -52,7 +52,7 @@ function rewritingFor(move: Move): Rewrite {
 
 /** A path with a space, say, would make it another command. Then the old path stays, for the rules to judge. */
 function commandHere(agent: Agent, move: Move | undefined, command: string): string {
-  const withOutputs = command.replace(/[^\s"'<=]+/g, (word) => {
+  const withOutputs = command.replace(/[^\s"'<>=;|&()]+/g, (word) => {
     const here = outputHere(agent, word);
     return shellWord(here) === here ? here : word;
   });

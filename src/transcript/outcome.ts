@@ -26,9 +26,13 @@ export function isFinal(status: AgentStatus): status is FinalStatus {
 
 /** Why a call may not run, the flag that would allow it, and whether a person said no. */
 export const deniedSchema = z.object({ reason: z.string(), flag: z.string().nullable(), byUser: z.boolean() });
-const denialSchema = deniedSchema.extend({ tool: z.string(), toolUseId: z.string(), input: z.unknown(),
- /** The agent made the same call again, and was allowed to. */
- allowedLater: z.boolean().optional() });
+const denialSchema = deniedSchema.extend({
+  tool: z.string(),
+  toolUseId: z.string(),
+  input: z.unknown(),
+  /** The agent made the same call again, and was allowed to. */
+  allowedLater: z.boolean().optional(),
+});
 export type Denial = z.infer<typeof denialSchema>;
 
 export const sourceSchema = z.object({

@@ -77,7 +77,9 @@ function numberWords(numbers: readonly number[]): string {
 }
 
 function curableGroups({ permission_denials }: RunResult): ReturnType<typeof byFlag> {
-  const curable = permission_denials.filter(({ flag, by_user, allowed_later }) => flag !== null && !by_user && !allowed_later);
+  const curable = permission_denials.filter(
+    ({ flag, by_user, allowed_later }) => flag !== null && !by_user && !allowed_later,
+  );
   return byFlag(curable).slice(0, GROUPS_SHOWN);
 }
 
