@@ -20,7 +20,6 @@ const EXTERNAL = [
   "pg",
   "@vscode/ripgrep",
   "@modelcontextprotocol/client",
-  "turndown",
   "unpdf",
   "@opentelemetry/sdk-trace-base",
   "@opentelemetry/resources",

@@ -46,7 +46,8 @@ Bash, output: tools/shell/output-file MAX_SAVED_BYTES
 A command in a skill: tools/skill COMMAND_TIMEOUT_MS MAX_OUTPUT_BYTES
 WebFetch, the download: tools/web/download MOST_REDIRECTS LOOKUP_MS RESPONSE_MS
 WebFetch, the download: tools/web/body MOST_SENT_BYTES MOST_UNPACKED_BYTES
-WebFetch, HTML: tools/web/simplify-html MOST_DEPTH MOST_ELEMENTS MOST_CHARS
+WebFetch, HTML: tools/web/html MAX_DEPTH MAX_ELEMENTS
+WebFetch, HTML: tools/web/markdown-writer MAX_NESTING
 WebFetch, HTML: tools/web/markdown CONVERSION_MS
 WebFetch, a PDF: tools/web/pdf MOST_PAGES MOST_CHARS
 WebFetch, reading: tools/web/pdf READING_MS MOST_HEAP_MB

@@ -190,11 +190,22 @@ describe("content", () => {
     ["brotli", page(brotliCompressSync("hi"), "text/plain", { "content-encoding": "br" }), "hi"],
     ["deflate", page(deflateSync("hi"), "text/plain", { "content-encoding": "deflate" }), "hi"],
     ["bare deflate", page(deflateRawSync("hi"), "text/plain", { "content-encoding": "deflate" }), "hi"],
+    ["windows-1252", page(Buffer.from([0x80, 0x93, 0x94]), "text/html; charset=iso-8859-1"), "€“”"],
+    ["UTF-16 by its mark", page(Buffer.from("\ufeff<p>café", "utf16le"), "text/html; charset=utf-8"), "café"],
+    ["UTF-16 of no stated type", page(Buffer.from("\ufeff<html><h2>café", "utf16le").swap16(), ""), "## café"],
+    ["past a charset in a comment", page('<!-- <meta charset="koi8-r"> --><meta charset=utf-8>café'), "café"],
+    [
+      "a charset late in the head",
+      page(Buffer.from(`<!--${" ".repeat(3000)}--><meta charset=latin1>é`, "latin1")),
+      "é",
+    ],
+    ["a charset that plain text only quotes", page('<meta charset="koi8-r">café', "text/plain"), "café"],
+    ["XML's declaration", page(Buffer.from('<?xml version="1.0" encoding="latin1"?>é', "latin1"), "text/xml"), "é"],
     ["a PDF", page(pdfOf("Bees dance"), "application/octet-stream"), "[Page 1]\nBees dance"],
     ["a PDF without text", page(pdfOf(""), "application/pdf"), "holds no text"],
     ["an image", page("\0", "image/png"), "a file of the type image/png"],
     ["a table that holds a list", page("<table><tr><td><ul><li><a href=/x>x</a></ul><td>y</table>"), "[x](ORIGIN/x)"],
-    ["an absurd colspan", page("<table><tr><td colspan=999999999>wide<td>b</table>"), "| wide |"],
+    ["an absurd colspan", page("<table><tr><td colspan=999999999>wide<td>b</table>"), "| wide | b |"],
     ["a long table", page(`<table>${"<tr><td>a<td>b".repeat(2000)}<tr><td>last<td>row`), "| last | row |"],
     ["an endless blank", page(`a${"&nbsp;".repeat(200_000)}b`), "a b"],
     ["unclosed inline tags", page(`${"<font><span>".repeat(5000)}deep`), "deep"],
@@ -216,7 +227,7 @@ describe("content", () => {
       "larger than 20 MB",
     ],
     ["deep nesting", page("<div><b></x>".repeat(100_000)), "nests its elements"],
-    ["a million elements", page("<p>a".repeat(1e6)), "too large"],
+    ["a million elements", page("<p>a".repeat(1e6)), "over 500000 elements"],
     ["a broken PDF", page("%PDF-1.4 nonsense", "application/pdf"), "The PDF could not be read"],
   ])("refuses %s", async (_what, listener, message) => {
     await expect(textOf(listener)).rejects.toThrow(message);
@@ -232,7 +243,56 @@ describe("content", () => {
   });
 });
 
+describe("a page that was not read", () => {
+  test.each<[string, RequestListener, string]>([
+    ["an empty one", page(" ", "text/plain"), "has no text"],
+    [
+      "a script's shell",
+      page("<body><noscript>Enable JavaScript.</noscript><div id=app>Loading…</div>"),
+      "run its scripts",
+    ],
+    [
+      "frames",
+      page("<frameset><frame name=body src=/a.html></frameset>"),
+      "/a.html)\n\n[The page has no text of its own",
+    ],
+    [
+      "a redirect by meta",
+      page("<meta http-equiv=Refresh content='0; URL=/new?a=1'><p>Moved."),
+      "/new?a=1. Fetch that",
+    ],
+    ["an image", page("\0", "image/png"), "no text to read"],
+    ["a scan", page(pdfOf(""), "application/pdf"), "holds no text"],
+  ])("is no source, and the agent is told why: %s", async (_what, listener, message) => {
+    expect(await (await site(listener)).fetch()).toEqual({ text: expect.stringContaining(message), sources: [] });
+  });
+
+  test.each([
+    "<meta http-equiv=refresh content=60><p>Scores",
+    "<head><noscript><meta http-equiv=refresh content='0;url=/plain'></noscript></head><p>Scores",
+    `<noscript>${"<p>A post of a forum.".repeat(50)}</noscript>`,
+  ])("is told from one that was: %#", async (html) => {
+    const { text, sources } = await (await site(page(html))).fetch();
+    expect(text).not.toContain("[The page");
+    expect(sources).toHaveLength(1);
+  });
+
+  test.each([
+    [429, { "retry-after": "120" }],
+    [503, { date: "Mon, 04 Jan 2027 10:00:00 GMT", "retry-after": "Mon, 04 Jan 2027 10:02:00 GMT" }],
+  ])("says when to come back, after a %i", async (status, headers) => {
+    await expect(textOf((_request, response) => void response.writeHead(status, headers).end())).rejects.toThrow(
+      "wait 120 seconds",
+    );
+  });
+});
+
 describe("a long page", () => {
+  test("is read from where the URL's fragment points", async () => {
+    const { fetch, origin } = await site(page(`${"<p>Earlier words.".repeat(2000)}<h2 id="größe">Size</h2><p>Six.`));
+    expect((await fetch(`${origin}/#größe`)).text).toMatch(/\/\n\n## Size\n\nSix\.\n\n\[Characters 32000 to /);
+  });
+
   const long = page(`${"a".repeat(199_997)}end`, "text/plain");
 
   test("is saved whole, and cut down to the question in pieces, from one offset to the next", async () => {
@@ -246,7 +306,7 @@ describe("a long page", () => {
 
     expect((await fetch(undefined, 180_000)).text).not.toContain("offset");
     expect(consult.mock.lastCall?.[0].prompt).toMatch(/aend\n<\/page>\n\nRequest: What of bees\?$/);
-    expect((await fetch(undefined, 199_997)).text).toMatch(/\n\nend$/);
+    expect((await fetch(undefined, 199_997)).text).toMatch(/\n\nend\n\n\[Characters 199997 to 200000 /);
     await expect(fetch(undefined, 200_000)).rejects.toThrow("only 200000 characters");
   });
 

@@ -13,6 +13,7 @@ const MOST_REDIRECTS = 10;
 const LOOKUP_MS = 15_000;
 const RESPONSE_MS = 60_000;
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
+const INSTANT_REFRESH = /^0\s*[;,]\s*url\s*=\s*["']?([^"']+)/i;
 const HEADERS = {
   "user-agent": "Mozilla/5.0 (compatible; brood)",
   accept: "text/markdown, text/html;q=0.9, */*;q=0.8",
@@ -93,16 +94,25 @@ async function open({ url, addresses, proxyURL }: Target, signal: AbortSignal): 
   });
 }
 
+/** A date counts from the server's own clock. */
+function whenToRetry(retryAfter = "", date = ""): string {
+  const now = Date.parse(date) || Date.now();
+  const seconds = /^\d+$/.test(retryAfter) ? Number(retryAfter) : Math.ceil((Date.parse(retryAfter) - now) / 1000);
+  return seconds >= 0 ? ` It asks you to wait ${seconds} seconds before you try again.` : "";
+}
+
 /** The response, or the URL that it redirects to. */
 async function get(target: Target, wants: Options["wants"], signal: AbortSignal): Promise<Download | URL> {
   const { url } = target;
   const response = await open(target, signal);
   const { statusCode = 0, statusMessage = "", headers } = response;
-  if (REDIRECTS.has(statusCode) && headers.location) {
-    // Node reads headers as Latin-1, and servers write UTF-8.
-    return parseWebUrl(Buffer.from(headers.location, "latin1").toString(), url);
+  const location = REDIRECTS.has(statusCode) ? headers.location : INSTANT_REFRESH.exec(String(headers.refresh))?.[1];
+  // Node reads headers as Latin-1, and servers write UTF-8.
+  if (location) return parseWebUrl(Buffer.from(location, "latin1").toString(), url);
+  if (statusCode >= 300) {
+    const status = oneLine(`${statusCode} ${statusMessage}`, 80);
+    throw new Error(`${url.href} answered ${status}.${whenToRetry(headers["retry-after"], headers.date)}`);
   }
-  if (statusCode >= 300) throw new Error(`${url.href} answered ${oneLine(`${statusCode} ${statusMessage}`, 80)}.`);
   const contentType = headers["content-type"]?.toLowerCase() ?? "";
   const type = oneLine(contentType.split(";")[0] ?? "", 100);
   const charset = /;\s*charset\s*=\s*"?([\w.:-]+)/.exec(contentType)?.[1];

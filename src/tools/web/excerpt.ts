@@ -1,5 +1,5 @@
 import { messageOf } from "../../base/errors.js";
-import { headBytes, oneLine } from "../../base/text.js";
+import { fitsBytes, headBytes, oneLine } from "../../base/text.js";
 import { StorageError } from "../../transcript/jsonl.js";
 import type { ToolContext } from "../tool.js";
 
@@ -22,6 +22,10 @@ interface Question {
   prompt: string;
   /** In characters. */
   offset: number;
+}
+
+export function isShort(text: string): boolean {
+  return fitsBytes(text, SHORT_BYTES);
 }
 
 function pieceAt(text: string, offset: number, maxBytes: number): string {
@@ -64,13 +68,12 @@ export async function excerpt(question: Question, context: ToolContext): Promise
   const room = Math.max(4, maxBytes - NOTES_BYTES - Buffer.byteLength(heading + outputPath));
   const start = pieceAt(text, offset, Math.min(room, SHORT_BYTES));
   const fitted = (result: string): string => headBytes(`${heading}\n\n${result}`, maxBytes);
-  if (offset + start.length === text.length) {
-    return fitted(start.trim() === "" ? "[The page has no text. It may need a browser to run its scripts.]" : start);
-  }
-
   const note = (how: string, end: number): string =>
     `[Characters ${offset} to ${end} of ${text.length}, ${how}.` +
     `${end < text.length ? ` For more, call again with offset ${end}.` : ""} The whole text is in ${outputPath}]`;
+  if (offset + start.length === text.length)
+    return fitted(offset === 0 ? start : `${start}\n\n${note("as they are", text.length)}`);
+
   const { answers, end, failure } = await condense(question, context);
   if (answers.length === 0) {
     return fitted(

@@ -1,76 +1,69 @@
-import gfm from "@joplin/turndown-plugin-gfm";
-import TurndownService from "turndown";
 import { oneLine } from "../../base/text.js";
 import { callWithin, TimeLimitError } from "../../base/time-limit.js";
+import { absolute, attribute, type Element, hiddenAmong, parseHtml, textOf } from "./html.js";
+import { MarkdownWriter, TARGET_MARK } from "./markdown-writer.js";
 import type { Page } from "./page.js";
-import { simplifyHtml } from "./simplify-html.js";
 
-const CONVERSION_MS = 3000;
+const CONVERSION_MS = 20_000;
+/** Up to here, the text of a page that only leads elsewhere says no more than that. */
+const STUB_LENGTH = 400;
+const REFRESH = /^\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.*))/is;
 
-/** As much of a DOM element as the rules use. */
-interface Element {
-  nodeName: string;
-  textContent: string;
-  rows?: ArrayLike<Element>;
-  getAttribute(name: string): string | null;
-  querySelector(selectors: string): Element | null | undefined;
+/** Where a `meta` element sends the reader, if to another page. */
+function refreshOf(elements: Element[], base: URL, url: URL): { to: URL; isFallback: boolean } | undefined {
+  const meta = elements.find(
+    (each) => each.tagName === "meta" && /^refresh$/i.test(attribute(each, "http-equiv") ?? ""),
+  );
+  const [, ...written] = REFRESH.exec((meta && attribute(meta, "content")) ?? "") ?? [];
+  const to = absolute(written.join("").trim(), base);
+  if (!to || to.href.split("#")[0] === url.href) return undefined;
+  return { to, isFallback: meta?.parentNode?.nodeName === "noscript" };
 }
 
-function absolute(reference: string | null | undefined, base: URL): URL | undefined {
-  const url = reference && URL.canParse(reference, base.href) ? new URL(reference, base) : undefined;
-  return url && /^(https?|mailto):$/.test(url.protocol) ? url : undefined;
+/** KaTeX draws each formula a second time, in pieces that mean nothing without its style sheet. */
+function isDrawing(element: Element): boolean {
+  return element.tagName === "span" && attribute(element, "class") === "katex-html";
 }
 
-/** The plugin reads `rows` once for each row, and this DOM searches the whole table each time. */
-function fixRows(node: Element): boolean {
-  if (node.nodeName === "TABLE") Object.defineProperty(node, "rows", { value: Array.from(node.rows ?? []) });
-  return false;
+function convert(html: string, url: URL, fragment: string): Page {
+  const elements = parseHtml(html);
+  const [root] = elements;
+  const baseHref = elements.flatMap((each) => (each.tagName === "base" && attribute(each, "href")) || [])[0];
+  const base = absolute(baseHref, url) ?? url;
+  const isHidden = hiddenAmong(elements);
+  const skips = (element: Element): boolean => isHidden(element) || isDrawing(element);
+  const isTarget = (each: Element): boolean =>
+    attribute(each, "id") === fragment || (each.tagName === "a" && attribute(each, "name") === fragment);
+  const marked = new MarkdownWriter(base, skips, fragment ? elements.find(isTarget) : undefined).write(root);
+  const text = marked.replaceAll(TARGET_MARK, "");
+  const start = marked.lastIndexOf("\n", marked.indexOf(TARGET_MARK)) + 1;
+  const heading = elements.find((each) => each.tagName === "title" && each.namespaceURI === root.namespaceURI);
+  const title = heading && oneLine(textOf(heading), 200);
+
+  const refresh = refreshOf(elements, base, url);
+  const onward = refresh && `[The page sends its reader on to ${refresh.to.href}. Fetch that to read on.]`;
+  const wordsOf = (markdown: string): string => markdown.replace(/\]\(\S*\)/g, "]");
+  if (wordsOf(text.slice(0, STUB_LENGTH * 10)).length > STUB_LENGTH)
+    return { text: onward && !refresh.isFallback ? `${text}\n\n${onward}` : text, title, start };
+
+  // What is left without frames, and without the notice that scripts are needed.
+  const isFallback = (each: Element): boolean => skips(each) || /^(noscript|i?frame)$/.test(each.tagName);
+  const own = new MarkdownWriter(base, isFallback).write(root);
+  const isEmpty = /^[\s#*_-]*(loading[\s.…*_]*)?$/i.test(own);
+  const hasFrames = text.includes("[Frame: ");
+  const note =
+    onward && (isEmpty || !refresh.isFallback)
+      ? onward
+      : isEmpty &&
+        `[The page has no text of its own. ${hasFrames ? "Fetch its frames." : "It may need a browser to run its scripts."}]`;
+  return note ? { text: `${text}\n\n${note}`.trimStart(), isUnread: true } : { text, title };
 }
 
-function converterFor(base: URL): TurndownService {
-  const service = new TurndownService({ headingStyle: "atx", codeBlockStyle: "fenced", bulletListMarker: "-" });
-  // A model reads the result, and backslashes would only spoil what it quotes.
-  service.escape = (text) => text;
-  return service
-    .use(gfm.tables)
-    .addRule("tableWithBlocks", {
-      // The plugin would keep such a table as HTML.
-      filter: (node: Element) =>
-        node.nodeName === "TABLE" && Boolean(node.querySelector("ul,ol,h1,h2,h3,h4,h5,h6,hr,blockquote")),
-      replacement: (content) => `\n\n${content}\n\n`,
-    })
-    .addRule("fixRows", { filter: fixRows })
-    .addRule("barePre", {
-      filter: (node: Element) => node.nodeName === "PRE" && !node.querySelector("code"),
-      replacement: (_content, node: Element) => `\n\n\`\`\`\n${node.textContent.trimEnd()}\n\`\`\`\n\n`,
-    })
-    .addRule("link", {
-      filter: "a",
-      replacement: (content, node: Element) => {
-        const href = node.getAttribute("href");
-        const url = href?.startsWith("#") ? undefined : absolute(href, base);
-        return url && content.trim() ? `[${content.trim().replace(/\n+/g, " ")}](${url.href})` : content;
-      },
-    })
-    .addRule("image", {
-      filter: "img",
-      replacement: (_content, node: Element) => {
-        const alt = oneLine(node.getAttribute("alt") ?? "", 300);
-        const url = absolute(node.getAttribute("src"), base);
-        return url && alt ? `![${alt}](${url.href})` : alt;
-      },
-    });
-}
-
-export function markdownOf(html: string, url: URL): Page {
-  const convert = (): Page => {
-    const { body, title, base } = simplifyHtml(html);
-    const converter = converterFor(absolute(base, url) ?? url);
-    return { text: converter.turndown(body), title: oneLine(converter.turndown(title), 200) };
-  };
+/** `fragment` names the element at which a reader would start. */
+export function markdownOf(html: string, url: URL, fragment: string): Page {
   try {
     // Other agents wait while this runs.
-    return callWithin(CONVERSION_MS, convert);
+    return callWithin(CONVERSION_MS, () => convert(html, url, fragment));
   } catch (error) {
     const timedOut = error instanceof TimeLimitError;
     throw timedOut ? new Error(`The page could not be converted to text within ${CONVERSION_MS / 1000} s.`) : error;

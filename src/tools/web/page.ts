@@ -2,11 +2,20 @@ import type { Download } from "./download.js";
 
 export interface Page {
   text: string;
-  title?: string;
+  title?: string | undefined;
+  /** Where in the text the URL's fragment points. */
+  start?: number;
+  /** The text only says why there is nothing to read here, so the page is no source. */
+  isUnread?: boolean;
 }
 
-/** How far in a PDF's signature, a page's charset and the signs of a binary file are looked for. */
-const SNIFFED_BYTES = 1024;
+/** How far in the signs of a binary file are looked for. */
+const SNIFFED_LENGTH = 1024;
+/** Browsers heed a charset anywhere in the head, though the standard asks for it in the first 1,024 bytes. */
+const DECLARATION_BYTES = 65_536;
+/** In plain text a `meta` element is only text. */
+const BYTE_ORDER_MARK_BYTES = 4;
+const STARTS_AS_HTML = /^\s*<(!doctype html|html|head|body|!--)/i;
 const UNSTATED = /^$|^(application|binary)\/octet-stream$/;
 const HTML = /^(text\/html|application\/xhtml\+xml)$/;
 const PDF = /^application\/(x-)?pdf$/;
@@ -16,26 +25,28 @@ export function isWorthReading(type: string): boolean {
   return [UNSTATED, PDF, TEXT].some((kind) => kind.test(type));
 }
 
-function decode(bytes: Buffer, charset = "utf-8"): string {
-  try {
-    return new TextDecoder(charset).decode(bytes);
-  } catch {
-    // No such charset is known.
-    return bytes.toString();
-  }
+function unread(why: string): Page {
+  return { text: `[${why}]`, isUnread: true };
 }
 
 /** The text of a download. The converters are large, and are loaded only when they are needed. */
-export async function pageOf({ url, type, charset, bytes }: Download, signal: AbortSignal): Promise<Page> {
-  const start = bytes?.toString("latin1", 0, SNIFFED_BYTES) ?? "";
-  const unstated = UNSTATED.test(type);
-  if (bytes && (PDF.test(type) || start.startsWith("%PDF-"))) {
-    return { text: await (await import("./pdf.js")).pdfText(bytes, signal) };
+export async function pageOf(download: Download, fragment: string, signal: AbortSignal): Promise<Page> {
+  const { url, type, charset, bytes } = download;
+  const noText = `This is a file of ${type ? `the type ${type}` : "no stated type"}, which has no text to read.`;
+  if (!bytes) return unread(noText);
+  if (bytes.toString("latin1", 0, 5) === "%PDF-" || (PDF.test(type) && bytes.length > 0)) {
+    const text = await (await import("./pdf.js")).pdfText(bytes, signal);
+    return text === undefined ? unread("This PDF holds no text. It may be a scan.") : { text };
   }
-  if (!bytes || (unstated && start.includes("\0"))) {
-    return { text: `[This is a file of ${type ? `the type ${type}` : "no stated type"}, which has no text to read.]` };
-  }
-  if (!HTML.test(type) && !(unstated && /^\s*<(!doctype )?html/i.test(start))) return { text: decode(bytes, charset) };
-  const html = decode(bytes, charset ?? /<meta[^>]+charset=["']?([\w-]+)/i.exec(start)?.[1]);
-  return (await import("./markdown.js")).markdownOf(html, url);
+  const isUnstated = UNSTATED.test(type);
+  const text = (await import("encoding-sniffer")).decodeBuffer(bytes, {
+    transportLayerEncodingLabel: charset,
+    defaultEncoding: "utf-8",
+    maxBytes: isUnstated || /(html|xml)$/.test(type) ? DECLARATION_BYTES : BYTE_ORDER_MARK_BYTES,
+  });
+  const start = text.slice(0, SNIFFED_LENGTH);
+  if (isUnstated && start.includes("\0")) return unread(noText);
+  if (HTML.test(type) || (isUnstated && STARTS_AS_HTML.test(start)))
+    return (await import("./markdown.js")).markdownOf(text, url, fragment);
+  return text.trim() === "" ? unread("The page has no text.") : { text };
 }

@@ -60,7 +60,8 @@ function readOnThread(bytes: Buffer, over: AbortSignal): Promise<Reading> {
 /** One PDF at a time for each thread of agents, which bounds the memory that they take together. */
 let queue: Promise<unknown> = Promise.resolve();
 
-export async function pdfText(bytes: Buffer, signal: AbortSignal): Promise<string> {
+/** Undefined if no page has any. */
+export async function pdfText(bytes: Buffer, signal: AbortSignal): Promise<string | undefined> {
   const deadline = { ms: READING_MS, late: "It was not done", signal };
   const reading = queue.then(() => withDeadline(deadline, (over) => readOnThread(bytes, over)));
   queue = reading.catch(() => {});
@@ -69,7 +70,12 @@ export async function pdfText(bytes: Buffer, signal: AbortSignal): Promise<strin
       throw new Error(`The PDF could not be read. ${messageOf(error)}`);
     },
   );
-  if (pages.every((page) => page.trim() === "")) return "[This PDF holds no text. It may be a scan.]";
+  if (pages.every((page) => page.trim() === "")) return undefined;
   const rest = total > pages.length ? [`[Pages ${pages.length + 1} to ${total} were not read.]`] : [];
-  return [...pages.map((page, index) => `[Page ${index + 1}]\n${page.trim()}`), ...rest].join("\n\n");
+  return [
+    ...pages.map(
+      (page, index) => `[Page ${index + 1}]\n${page.trim() || "[This page holds no text. It may be a scan.]"}`,
+    ),
+    ...rest,
+  ].join("\n\n");
 }
