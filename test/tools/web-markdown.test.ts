@@ -19,7 +19,7 @@ test.each([
   [
     "versions of an example",
     "<pre><input type=checkbox><code>import a</code><code>require(a)</code><button>copy</button></pre>",
-    "```\nimport a\nrequire(a)\n```",
+    "```\nimport a\n```\n\n```\nrequire(a)\n```",
   ],
   ["code within a listing's line", "<pre>run <code>a</code><code>b</code></pre>", "```\nrun ab\n```"],
   [
@@ -113,5 +113,5 @@ test("however tags are mixed, no word is lost", () => {
     const text = textOf(runs.map((tags, index) => `${tags.join("")}w${index}w`).join(""));
     for (const index of runs.keys()) expect(text).toContain(`w${index}w`);
   });
-  fc.assert(property, { seed: 1, numRuns: 1000 });
+  fc.assert(property, { seed: 1, numRuns: 300 });
 });

@@ -41,7 +41,7 @@ interface Scope {
   open: readonly string[];
   keepsSpace?: boolean;
   /** A `pre` in which each `code` is a listing of its own, such as one version of an example. */
-  listings?: Element | undefined;
+  listings?: Element;
   list?: { next: number; step: number; type: string } | undefined;
   table?: Table | undefined;
 }
@@ -102,22 +102,19 @@ export class MarkdownWriter {
     if (element === this.#target) this.#isAtTarget = true;
     if (UNSHOWN.has(element.tagName) || this.#skips(element)) return;
     const isInCode = outer.open.includes("pre");
+    const isAmongListings = element.parentNode === outer.listings;
     // These copy a listing, or switch between its versions.
-    if (isInCode && (element.tagName === "button" || element.tagName === "input")) return;
+    if ((isInCode || isAmongListings) && (element.tagName === "button" || element.tagName === "input")) return;
     const symbol = symbolText(element, this.#base);
     if (symbol !== undefined) return this.#symbol(symbol, element, outer);
 
     const role = attribute(element, "role") ?? "";
-    const tag = TAGS_OF_ROLES.get(role) ?? element.tagName;
+    const tag = isAmongListings && element.tagName === "code" ? "pre" : (TAGS_OF_ROLES.get(role) ?? element.tagName);
     const style = attribute(element, "style") ?? "";
     let scope = /white-space\s*:\s*(pre|break)/i.test(style) ? { ...outer, keepsSpace: true } : outer;
     if (tag === "br") return scope.keepsSpace ? scope.flow.add("\n") : scope.flow.breakLine();
     if (PARAGRAPHS.has(tag)) this.#apart(scope, isInCode ? GAP.line : GAP.paragraph);
-    else if (
-      LINES.has(tag) ||
-      (isInCode && (tag === "li" || (tag === "code" && element.parentNode === scope.listings)))
-    )
-      this.#apart(scope, GAP.line);
+    else if (LINES.has(tag) || (isInCode && tag === "li")) this.#apart(scope, GAP.line);
     else if (BOXES.has(tag) && !isInCode) this.#apart(scope, GAP.space);
     // An empty `i` is an icon, and stresses nothing.
     const isIcon = tag === "i" && (element.childNodes.length === 0 || isGlyph(element));
@@ -148,12 +145,9 @@ export class MarkdownWriter {
       return this.#gather(scope, dress, changes);
     };
     if (table && (CODE_BLOCKS.has(tag) || /^h[1-6]$/.test(tag))) table.hasBlocks = true;
+    if (tag === "pre" && holdsListings(element)) return { ...scope, listings: element };
     if (CODE_BLOCKS.has(tag))
-      return block((code) => codeBlock(code, element), {
-        keepsSpace: true,
-        open: [...scope.open, "pre"],
-        listings: element.childNodes.some(hasWords) ? undefined : element,
-      });
+      return block((code) => codeBlock(code, element), { keepsSpace: true, open: [...scope.open, "pre"] });
     if (/^h[1-6]$/.test(tag)) return block((text) => `${"#".repeat(Number(tag[1]))} ${text.replace(/\n+/g, " ")}`);
     switch (tag) {
       case "blockquote":
@@ -265,8 +259,9 @@ function isInHead({ parentNode: row }: Element): boolean {
   return isElement(row) && row.parentNode?.nodeName === "thead";
 }
 
-function hasWords(node: Node): boolean {
-  return "value" in node && node.value.trim() !== "";
+function holdsListings({ childNodes }: Element): boolean {
+  const hasWords = childNodes.some((node) => "value" in node && node.value.trim() !== "");
+  return !hasWords && childNodes.filter(({ nodeName }) => nodeName === "code").length > 1;
 }
 
 /** An icon font's letters mean nothing in any other. */
