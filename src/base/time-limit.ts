@@ -134,3 +134,8 @@ export async function waitFor<Value>(
 function timerMs(timeoutMs: number): number {
   return Math.min(Math.max(1, Math.ceil(timeoutMs)), 2 ** 31 - 1);
 }
+
+/** The time that a variable gives, if it gives one. */
+export function millisecondsIn(text: string | undefined): number | undefined {
+  return Number(text) >= 1 ? timerMs(Number(text)) : undefined;
+}

@@ -14,8 +14,12 @@ export function readHooks(
   const value = document.fields[key] ?? {};
   if (isRecord(value) && Object.values(value).flat().length === 0) return [];
   if (isProjects && !admitsAll(value, document, key, reading)) return [];
-  const { hooks, unsupported } = parseHooks(value, { origin: (keys) => document.origin([key, ...keys]), agentType });
+  const { hooks, unsupported, skipped } = parseHooks(value, {
+    origin: (keys) => document.origin([key, ...keys]),
+    agentType,
+  });
   reading.unsupported.push(...unsupported);
+  reading.warnings.push(...skipped.map((problem) => `${problem}. It will not run.`));
   return hooks;
 }
 

@@ -10,6 +10,7 @@ import { MAX_FILE_BYTES, readText } from "./files/text-file.js";
 import { commandLine } from "./hooks.js";
 import { MANAGED_CLAUDE_DIR } from "./places.js";
 import { orWarn, type Reading } from "./reading.js";
+import type { FileSettings } from "./settings/schema.js";
 
 export type McpServerConfig =
   | { type: "stdio"; command: string; args: string[]; env: Record<string, string>; cwd?: string }
@@ -26,7 +27,7 @@ interface Entry {
 const MAX_SERVERS = 100;
 /** Claude Code keeps its history in the same file as the user's servers. */
 const MAX_STATE_BYTES = 64 * 2 ** 20;
-const LISTS_SERVERS = /"mcpServers"\s*:\s*\{\s*"/;
+const LISTS_SERVERS = /"(mcpServers|(en|dis)abledMcp(json)?Servers)"\s*:\s*[{[]\s*"/;
 
 const text = z.union([z.string(), z.number(), z.boolean()], { error: "must be text" }).transform(String);
 const texts = z.record(z.string(), text, { error: "must be an object" }).default({});
@@ -42,18 +43,40 @@ const remoteSchema = z.object({
   headers: texts,
 });
 
+/** Claude Code writes empty lists for a project in which nothing was chosen. */
+const chosen = z.array(z.string()).min(1).optional().catch(undefined);
+const switchesSchema = z.object({
+  enabledMcpjsonServers: chosen,
+  disabledMcpjsonServers: chosen,
+  disabledMcpServers: chosen,
+});
+
+type Switches = Pick<FileSettings, "enabledMcpjsonServers" | "disabledMcpjsonServers" | "enableAllProjectMcpServers">;
+
 /** Of two entries with one name, the higher replaces the lower whole. */
 export async function readMcpServers(
   reading: Reading,
   env: Record<string, string>,
-  disabled: readonly string[],
+  settings: readonly Switches[],
 ): Promise<Record<string, McpServerConfig>> {
   const servers = new Map<string, McpServerConfig>();
-  for (const entry of (await entriesOf(reading)).toReversed()) {
+  const { entries, switches } = await entriesOf(reading);
+  const all: Switches[] = [...switches, ...settings];
+  const namesIn = (key: "enabledMcpjsonServers" | "disabledMcpjsonServers"): string[] =>
+    all.flatMap((each) => each[key] ?? []);
+  const enablesAll = all.findLast((each) => each.enableAllProjectMcpServers !== undefined)?.enableAllProjectMcpServers;
+  const enabled = !enablesAll && all.some((each) => each.enabledMcpjsonServers) && namesIn("enabledMcpjsonServers");
+  const disabled = namesIn("disabledMcpjsonServers");
+  const switchedOff = switches.flatMap((each) => each.disabledMcpServers ?? []);
+  for (const entry of entries.toReversed()) {
     const { name, value, document, keys, isProjects } = entry;
     if (servers.has(name) || (isProjects && disabled.includes(name))) continue;
-    if (isRecord(value) && value.disabled === true) continue;
+    if (switchedOff.includes(name) || (isRecord(value) && value.disabled === true)) continue;
     const origin = document.origin(keys);
+    if (isProjects && enabled && !enabled.includes(name)) {
+      reading.warnings.push(`${origin}: the server ${name} is left out, as enabledMcpjsonServers does not list it.`);
+      continue;
+    }
     if (servers.size === MAX_SERVERS) {
       reading.warnings.push(`${origin}: there are over ${MAX_SERVERS} servers. This one and the rest are left out.`);
       break;
@@ -82,8 +105,14 @@ export async function readMcpServers(
   return Object.fromEntries([...servers].toReversed());
 }
 
-/** From the lowest rank to the highest. */
-async function entriesOf({ sources, project, home, review, warnings }: Reading): Promise<Entry[]> {
+/** From the lowest rank to the highest, with what the user switched on and off for this project in Claude Code. */
+async function entriesOf({
+  sources,
+  project,
+  home,
+  review,
+  warnings,
+}: Reading): Promise<{ entries: Entry[]; switches: z.infer<typeof switchesSchema>[] }> {
   const read = (path: string, isState = false): Promise<Document | undefined> =>
     orWarn(warnings, "Its servers are left out.", async () => {
       const content = readText(path, isState ? MAX_STATE_BYTES : undefined);
@@ -113,7 +142,11 @@ async function entriesOf({ sources, project, home, review, warnings }: Reading):
   }
   for (const folder of project.folders) add(state, false, "projects", folder);
   add(await read(join(MANAGED_CLAUDE_DIR, "managed-mcp.json")));
-  return entries;
+  const projects = isRecord(state?.fields.projects) ? state.fields.projects : {};
+  return {
+    entries,
+    switches: project.folders.flatMap((folder) => switchesSchema.safeParse(projects[folder]).data ?? []),
+  };
 }
 
 function serverOf({ value, document, keys }: Entry, { unsupported }: Reading): McpServerConfig {

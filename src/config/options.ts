@@ -220,8 +220,12 @@ const modelFactsSchema = z
     "a price needs both input and output",
   );
 
-/** The options above, and one that is too structured for a flag. */
-export const settingsSchema = z.object({ ...shape, models: z.record(z.string(), modelFactsSchema).default({}) });
+/** The options above, and those that are too structured for a flag. */
+export const settingsSchema = z.object({
+  ...shape,
+  models: z.record(z.string(), modelFactsSchema).default({}),
+  modelAliases: z.partialRecord(z.enum(["opus", "sonnet", "haiku", "fable"]), name()).default({}),
+});
 /** The options that are plain data, as a user gives them. They are saved with the run. */
 export type SettingsInput = z.input<typeof settingsSchema>;
 export type Settings = z.output<typeof settingsSchema>;

@@ -16,6 +16,8 @@ export interface Reading {
   warnings: string[];
   unsupported: string[];
   origins: Record<string, string>;
+  /** The options whose value comes from a variable in `env`. */
+  byVariable: Set<string>;
 }
 
 /** A broken file becomes a warning, and takes nothing else down. */

@@ -8,6 +8,7 @@ import { type McpServerConfig, readMcpServers } from "./mcp-servers.js";
 import type { SettingsInput } from "./options.js";
 import { managedDirs, projectAt, projectDirs, type SettingSource, userDirs } from "./places.js";
 import type { Reading } from "./reading.js";
+import { type AllowLists, allowListsOf } from "./settings/allow-lists.js";
 import { readLayers } from "./settings/layers.js";
 import {
   managedSays,
@@ -45,6 +46,9 @@ export interface UserFiles {
   options: SettingsInput;
   /** What nothing overrides. */
   managed: SettingsInput;
+  /** The names of the options that a variable in `env` set. */
+  byVariable: string[];
+  allowLists: AllowLists;
   bypassDisabled: boolean;
   onlyManagedRules: boolean;
   /** The root of the project that the working folder is in. */
@@ -112,7 +116,17 @@ function startReading({ cwd, home, sources }: LoadOptions): Reading {
     ...(sources.includes("project") ? projectDirs(project.folders, home) : []),
     ...managedDirs(),
   ];
-  return { project, home, sources, dirs, review: new Review(project), warnings: [], unsupported: [], origins: {} };
+  return {
+    project,
+    home,
+    sources,
+    dirs,
+    review: new Review(project),
+    warnings: [],
+    unsupported: [],
+    origins: {},
+    byVariable: new Set(),
+  };
 }
 
 async function readAll(reading: Reading, ignoreProject: boolean | undefined): Promise<UserFiles> {
@@ -144,11 +158,12 @@ async function readAll(reading: Reading, ignoreProject: boolean | undefined): Pr
     usersOwn,
     runsHooks: ({ source }) => reach === "all" || reach === source,
   });
-  const disabledServers = layers.flatMap(({ settings }) => settings.disabledMcpjsonServers ?? []);
   const instructionChoices = instructionChoicesOf(layers, reading);
   return {
     options: addDir.length > 0 ? { ...options, addDir } : options,
     managed,
+    byVariable: [...reading.byVariable],
+    allowLists: allowListsOf(layers, reading),
     onlyManagedRules: managedSays(layers, "allowManagedPermissionRulesOnly"),
     projectDir: reading.project.root,
     bypassDisabled: layers.some(({ settings }) => settings.permissions?.disableBypassPermissionsMode),
@@ -157,7 +172,11 @@ async function readAll(reading: Reading, ignoreProject: boolean | undefined): Pr
     env,
     agents: agentFiles.agents,
     skills,
-    mcpServers: await readMcpServers(reading, env, disabledServers),
+    mcpServers: await readMcpServers(
+      reading,
+      env,
+      layers.map(({ settings }) => settings),
+    ),
     instructions: await readInstructions(reading, instructionChoices),
     instructionChoices,
     digest: undefined,

@@ -65,8 +65,10 @@ function priceOf({ id, price: own }: Priced, inputTokens: number): Price | undef
   return base?.above && inputTokens > base.above.tokens ? base.above.price : base;
 }
 
-export function resolveModelName(name: string): string {
-  return ALIASES.get(name.toLowerCase()) ?? name;
+/** `own` holds the user's meanings for aliases. */
+export function resolveModelName(name: string, own: Readonly<Record<string, string>> = {}): string {
+  const meant = (ALIASES.has(name.toLowerCase()) && own[name.toLowerCase()]) || name;
+  return ALIASES.get(meant.toLowerCase()) ?? meant;
 }
 
 export function providerOf(model: string): "anthropic" | "openai" {

@@ -166,9 +166,13 @@ export class Delegation {
     const given = asked || ofType;
     if (!given) return undefined;
     if (given === "inherit") return this.#agent.model;
-    const model = resolveModelName(given);
+    const model = resolveModelName(given, this.#session.plan.settings.modelAliases);
     if (await this.#session.models.isUsable(model)) return model;
-    if (!asked) return undefined;
+    if (!asked) {
+      const message = `An agent type names the model ${given}, which this run cannot use, so ${this.#session.plan.models.child} stands in.`;
+      this.#run.emit({ type: "warning", agentId: this.#agent.node.id, message });
+      return undefined;
+    }
     throw new Error(
       `The model "${given}" is not available. Leave \`model\` out, or try one of: ${MODEL_ALIASES.join(", ")}.`,
     );

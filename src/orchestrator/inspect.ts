@@ -133,7 +133,7 @@ function agentsOf(plan: Plan, warnings: string[]): Entries["agents"] {
   return [...agentTypesOf(plan, [...known], (message) => void warnings.push(message))].map(([name, type]) => ({
     name,
     description: type.description,
-    model: name === FORK_TYPE ? "inherit" : resolveModelName(type.model ?? models.child),
+    model: name === FORK_TYPE ? "inherit" : resolveModelName(type.model ?? models.child, settings.modelAliases),
     tools: (written[name]?.tools && type.tools && [...new Set(type.tools)]) ?? null,
     disallowed_tools: written[name]?.disallowedTools ?? [],
     read_only: type.readOnly ?? false,

@@ -1,5 +1,6 @@
 import { UsageError } from "../base/errors.js";
 import { impliedLimits, type Settings } from "../config/options.js";
+import { allowsModel } from "../config/settings/allow-lists.js";
 import {
   assumedInfo,
   hasPrice,
@@ -42,7 +43,7 @@ export class Models {
     this.#signal = signal;
     const { parent, child, small } = plan.models;
     const ofTypes = Object.values(plan.settings.agents).flatMap(({ model }) =>
-      model && model !== "inherit" ? [resolveModelName(model)] : [],
+      model && model !== "inherit" ? [resolveModelName(model, plan.settings.modelAliases)] : [],
     );
     const named = [...(plan.kind === "run" ? [parent] : []), child, small, ...ofTypes];
     // The models of a suite are those of its scopes.
@@ -89,6 +90,7 @@ export class Models {
 
   /** Whether a Task call or an agent file may choose it. A model with no price would be a way round the budget. */
   async isUsable(model: string): Promise<boolean> {
+    if (!allowsModel(this.#plan.files.allowLists, model, this.#plan.settings.modelAliases)) return false;
     if (this.configured.includes(model)) return true;
     return hasPrice(this.info(model)) && (await this.lookUp(model))?.fault !== "unknown_model";
   }

@@ -4,13 +4,16 @@ import { defined } from "../base/records.js";
 import { realFolder } from "../config/folders.js";
 import { impliedLimits, parseOptions, type SettingsInput } from "../config/options.js";
 import { NO_QUEUE, queueKindOf, withoutPassword } from "../config/queue-url.js";
+import { refusalOfServer } from "../config/settings/allow-lists.js";
+import { optionsInEnvironment } from "../config/settings/merge-options.js";
 import { loadUserFiles, type McpServerConfig, type UserFiles } from "../config/user-files.js";
-import { isClaude, resolveModelName } from "../model/catalog.js";
+import { providerOf, resolveModelName } from "../model/catalog.js";
 import type { Credentials } from "../model/connection.js";
 import { type HookEntry, parseHooks } from "../policy/hooks/config.js";
 import type { CustomTool } from "../tools/custom.js";
 import type { RunRecordOf } from "../transcript/run-records.js";
 import type { CanUseTool } from "./approvals.js";
+import { modelsOf } from "./model-choice.js";
 import { type CommonOptions, optionsSchema, overSaved, savedSchema, withoutQueuePassword } from "./run-options.js";
 import { resolveHome } from "./stored-runs.js";
 
@@ -42,14 +45,30 @@ export interface Plan {
   };
 }
 
-function modelsOf({ model, childModel, smallModel }: SettingsInput, kind: Plan["kind"]): Plan["models"] {
-  const parent = resolveModelName(model ?? "opus");
-  const beside = (alias: string): string => (isClaude(parent) ? alias : parent);
-  return {
-    parent,
-    child: resolveModelName(childModel ?? (kind === "map" && model ? model : beside("sonnet"))),
-    small: resolveModelName(smallModel ?? beside("haiku")),
-  };
+/**
+ * Claude Code's variables for the lesser models are meant for its own runs. They must not send part of another provider's
+ * run to Anthropic, nor outrank the model that a map is given.
+ */
+function withoutStrayModels(
+  options: SettingsInput,
+  byVariable: string[],
+  model: string | undefined,
+  isMapsOwn: boolean,
+): SettingsInput {
+  const isElsewhere = model !== undefined && providerOf(model) !== "anthropic";
+  const stray = isElsewhere ? ["childModel", "smallModel"] : isMapsOwn ? ["childModel"] : [];
+  return Object.fromEntries(
+    Object.entries(options).filter(([name]) => !(stray.includes(name) && byVariable.includes(name))),
+  );
+}
+
+function allowedServers(servers: Plan["mcpServers"], { allowLists, warnings }: UserFiles): Plan["mcpServers"] {
+  const allowed = Object.entries(servers).filter(([name, server]) => {
+    const setting = refusalOfServer(allowLists, name, server);
+    if (setting) warnings.push(`The MCP server ${name} is left out, by the setting ${setting}.`);
+    return !setting;
+  });
+  return Object.fromEntries(allowed);
 }
 
 /** Trust is for the files as they were, and whether anyone can be asked is for each process to say. */
@@ -78,7 +97,7 @@ function queueOf(given: string | undefined, { options }: UserFiles): string | un
   return options.queue && withoutPassword(options.queue) === given ? options.queue : given;
 }
 
-/** Managed settings, over what is given now, over what a stored run was given, over the user's files. */
+/** Managed settings, over what is given now, over what a stored run was given, over Claude Code's variables, over the user's files. */
 export async function planRun(
   kind: Plan["kind"],
   given: CommonOptions,
@@ -105,10 +124,23 @@ export async function planRun(
     trustedDigest: stored?.trustedDigest,
   });
 
-  const layers = [defined(files.options), asked, defined(files.managed)];
+  const origins = {};
+  const variables = optionsInEnvironment(origins);
+  Object.assign(
+    files.origins,
+    origins,
+    Object.fromEntries(Object.keys(files.managed).map((name) => [name, files.origins[name]])),
+  );
+  const model = files.managed.model ?? asked.model ?? variables.model ?? files.options.model;
+  const isMapsOwn = kind === "map" && asked.model !== undefined;
+  // They are saved, since a run may be continued from another shell.
+  const inEnvironment = withoutStrayModels(variables, Object.keys(variables), model, isMapsOwn);
+  const inFiles = withoutStrayModels(files.options, files.byVariable, model, isMapsOwn);
+  const layers = [defined(inFiles), inEnvironment, asked, defined(files.managed)];
+  const byName = (name: "models" | "modelAliases"): unknown => Object.assign({}, ...layers.map((layer) => layer[name]));
   const options = parseOptions(
     optionsSchema,
-    Object.assign({}, ...layers, { models: Object.assign({}, ...layers.map(({ models }) => models)) }),
+    Object.assign({}, ...layers, { models: byName("models"), modelAliases: byName("modelAliases") }),
   );
   if (options.permissionMode === "bypassPermissions" && files.bypassDisabled) {
     throw new UsageError(
@@ -131,7 +163,10 @@ export async function planRun(
     cwd,
     addDir: [...new Set(addedDirs.map((dir) => realFolder(dir, "addDir")))],
     modelConcurrency: Object.fromEntries(
-      Object.entries(options.modelConcurrency).map(([model, cap]) => [resolveModelName(model), cap]),
+      Object.entries(options.modelConcurrency).map(([model, cap]) => [
+        resolveModelName(model, options.modelAliases),
+        cap,
+      ]),
     ),
   };
 
@@ -143,16 +178,16 @@ export async function planRun(
   return {
     kind,
     settings,
-    asked: worthSaving({ ...asked, cwd, addDir: addDir.map((dir) => realFolder(dir, "addDir")) }),
+    asked: worthSaving({ ...inEnvironment, ...asked, cwd, addDir: addDir.map((dir) => realFolder(dir, "addDir")) }),
     files,
     home,
-    models: modelsOf(settings, kind),
+    models: modelsOf(settings, kind, files.allowLists),
     threads: settings.threads ?? implied.threads,
     maxShells: settings.maxShells ?? implied.maxShells,
     isolates: (settings.isolation ?? settings.verify ?? settings.branch) !== undefined,
     queueUrl,
     hooks: [...files.hooks, ...ownHooks.hooks],
-    mcpServers: { ...files.mcpServers, ...options.mcpServers },
+    mcpServers: allowedServers({ ...files.mcpServers, ...options.mcpServers }, files),
     inCode: {
       apiKey,
       baseURL,

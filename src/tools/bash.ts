@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { fitsBytes, headBytes, oneLine } from "../base/text.js";
+import { millisecondsIn } from "../base/time-limit.js";
 import { isReadOnlyLine, shellEffects } from "../policy/shell/effects.js";
 import { runInBackground } from "./shell/background.js";
 import { trackChanges } from "./shell/changes.js";
@@ -19,7 +20,7 @@ const input = z.object({
       (command) => fitsBytes(command, MAX_COMMAND_BYTES),
       `The command is over ${MAX_COMMAND_BYTES} bytes. Write it to a file and run that.`,
     ),
-  timeout: z.number().positive().max(MAX_TIMEOUT_MS).optional().describe(`ms, default ${DEFAULT_TIMEOUT_MS}`),
+  timeout: z.number().positive().optional().describe(`ms, default ${DEFAULT_TIMEOUT_MS}`),
   description: z.string().optional(),
   run_in_background: z.boolean().optional().describe("Return at once, with a file of the output to Read"),
 });
@@ -35,12 +36,20 @@ export const bashTool: Tool<Input> = {
   access: ({ command }) => ({ kind: "shell", command }),
   summarize: ({ command }) => oneLine(command, 120),
 
-  async run({ command, timeout = DEFAULT_TIMEOUT_MS, run_in_background }, context) {
+  async run({ command, timeout, run_in_background }, context) {
+    const timeoutMs = timeoutOf(timeout, context.env);
     return withLock(context.host, "shell", () =>
-      run_in_background ? startUntracked(command, context) : runTracked(command, timeout, context),
+      run_in_background ? startUntracked(command, context) : runTracked(command, timeoutMs, context),
     );
   },
 };
+
+/** The variables are Claude Code's. */
+function timeoutOf(asked: number | undefined, env: ToolContext["env"]): number {
+  const usual = millisecondsIn(env.BASH_DEFAULT_TIMEOUT_MS);
+  const most = Math.max(millisecondsIn(env.BASH_MAX_TIMEOUT_MS) ?? MAX_TIMEOUT_MS, usual ?? 0);
+  return Math.min(asked ?? usual ?? DEFAULT_TIMEOUT_MS, most);
+}
 
 async function runTracked(command: string, timeoutMs: number, context: ToolContext): Promise<ToolOutput> {
   const effects = await shellEffects(command, context.policy.cwd);

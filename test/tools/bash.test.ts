@@ -64,6 +64,14 @@ describe("ending a command early", () => {
   // It prints more than a pipe holds, so the first line has been passed on by the time that there is an id.
   const command = `echo started; seq 50000; ${stubborn("pid")} & wait`;
 
+  it.each([
+    [{ BASH_DEFAULT_TIMEOUT_MS: "20" }, undefined],
+    [{ BASH_MAX_TIMEOUT_MS: "20" }, 600_000],
+  ])("keeps to the time that %j sets", async (variables, timeout) => {
+    const { run } = bashIn({}, { env: shellEnvironment(process.env, variables) });
+    expect(await run("sleep 100", { timeout })).toMatchObject({ isError: true, text: expect.stringMatching(/time/i) });
+  });
+
   it("kills it on timeout, and returns the output so far", async () => {
     const { run, cwd } = bashIn();
     fakeClock();

@@ -1,5 +1,6 @@
 import { isRecord } from "../../base/records.js";
 import { resolveModelName } from "../../model/catalog.js";
+import { choicesIn } from "../claude-variables.js";
 import { type KeyPath } from "../files/document.js";
 import { modelNamed } from "../model-names.js";
 import { type SettingsInput, settingsSchema } from "../options.js";
@@ -33,6 +34,8 @@ export function mergeOptions(layers: Layer[], reading: Reading, usersOwn: Settin
       if (needsTrust && !reading.review.admits({ origin, what: `sets ${name} to ${JSON.stringify(value)}` })) continue;
       options[name] = overlay(options[name], value);
       reading.origins[name] = origin;
+      if (keys[0] === "env") reading.byVariable.add(name);
+      else reading.byVariable.delete(name);
     }
   }
   return options;
@@ -43,10 +46,20 @@ export function overlayOptions(lower: SettingsInput, higher: SettingsInput): Set
   return { ...lower, ...Object.fromEntries(overlaid) };
 }
 
+/** The options that Claude Code's variables set in this process's environment. */
+export function optionsInEnvironment(origins: Record<string, string> = {}): SettingsInput {
+  const options: Record<string, unknown> = {};
+  for (const { variable, name, value } of choicesIn(process.env, String)) {
+    options[name] = overlay(options[name], value);
+    origins[name] = variable;
+  }
+  return options;
+}
+
 /** Caps and prices merge by name, so that a layer cannot drop another's by setting its own. */
 function overlay(lower: unknown, higher: unknown): unknown {
   if (!isRecord(lower) || !isRecord(higher)) return higher;
-  const replaced = new Set(Object.keys(higher).map(resolveModelName));
+  const replaced = new Set(Object.keys(higher).map((key) => resolveModelName(key)));
   const kept = Object.entries(lower).filter(([key]) => !replaced.has(resolveModelName(key)));
   return { ...Object.fromEntries(kept), ...higher };
 }
@@ -67,6 +80,9 @@ function choicesOf({ settings, origin }: Layer, { unsupported }: Reading): Choic
     const isModel = MODEL_CHOICES.has(name);
     choices.push({ name: name as Name, value: isModel ? modelNamed(value as string) : value, keys: [name] });
   }
+  // As in Claude Code, a variable wins over a key of the same file.
+  for (const { variable, name, value } of choicesIn(settings.env ?? {}, (key) => `${origin(["env", key])}: env.${key}`))
+    choices.push({ name, value, keys: ["env", variable] });
   // `inherit` means something only to an agent.
   return choices.filter(({ name, value }) => value !== undefined && !(MODEL_CHOICES.has(name) && value === "inherit"));
 }

@@ -29,6 +29,12 @@ export const permissionsSchema = z
 
 export const sandboxSchema = z.object({ enabled: onOrOff.optional() });
 
+const serverPatterns = z.array(
+  z.strictObject({ serverName: z.string(), serverCommand: z.array(z.string()), serverUrl: z.string() }).partial(),
+  { error: "must be a list of objects with serverName, serverCommand or serverUrl" },
+);
+export type ServerPattern = z.infer<typeof serverPatterns>[number];
+
 /** Built on demand, as most runs have no settings file. */
 function optionShapes(): Record<string, z.ZodType> {
   const shapes = listOptions()
@@ -41,6 +47,10 @@ const otherKeysSchema = z
   .object({
     $schema: z.string(),
     models: settingsSchema.shape.models.unwrap().describe("prices, in dollars for a million tokens, and windows"),
+    modelAliases: settingsSchema.shape.modelAliases
+      .unwrap()
+      .describe("the ids that opus, sonnet, haiku and fable mean"),
+    availableModels: strings.describe("the only models that may be used: families, ids or the starts of ids"),
     permissions: permissionsSchema,
     sandbox: z
       .union([z.boolean(), sandboxSchema], { error: 'must be true, false, or an object with "enabled"' })
@@ -54,6 +64,10 @@ const otherKeysSchema = z
     allowManagedHooksOnly: onOrOff.describe("in managed settings: leave out the hooks of other files"),
     allowManagedPermissionRulesOnly: onOrOff.describe("in managed settings: leave out the allow rules of other files"),
     disabledMcpjsonServers: strings.describe("servers in a project's .mcp.json to leave out"),
+    enabledMcpjsonServers: strings.describe("the only servers in a project's .mcp.json to use"),
+    enableAllProjectMcpServers: onOrOff.describe("use a project's servers whatever enabledMcpjsonServers lists"),
+    allowedMcpServers: serverPatterns.describe("the only MCP servers that may be used"),
+    deniedMcpServers: serverPatterns.describe("MCP servers that may not be used"),
     claudeMdExcludes: strings.describe("globs of instruction files to leave out"),
     instructionFiles: z
       .enum(FILE_CHOICES, { error: `must be one of ${FILE_CHOICES.join(", ")}` })

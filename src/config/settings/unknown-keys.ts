@@ -26,7 +26,7 @@ const MISNAMED: Readonly<Record<string, string>> = {
 };
 
 /** Claude Code's keys that restrict and that brood lacks. Their absence must not go unnoticed. */
-const UNENFORCED = new Set(["allowedMcpServers", "deniedMcpServers", "availableModels", "sandbox.filesystem"]);
+const UNENFORCED = new Set(["sandbox.filesystem"]);
 
 /** Lists the keys that brood does not know. Throws for one that looks like a restriction, rather than skip it. */
 export function noteUnknownKeys(

@@ -40,19 +40,28 @@ interface Where {
 }
 
 const DEFAULT_SECONDS = 600;
+/** Published hooks often give milliseconds, and should run all the same. */
+const MAX_SECONDS = 24 * 60 * 60;
 const SHORTER_SECONDS: Partial<Record<HookEvent, number>> = { UserPromptSubmit: 30, SessionEnd: 1.5 };
 const RULE_SHAPE = /^[^\s()]+(\(.+\))?$/s;
 
-/** Throws a UsageError for a guard that cannot be understood. Whatever else is skipped is listed, with its origin. */
-export function parseHooks(value: unknown, where: Where): { hooks: HookEntry[]; unsupported: string[] } {
+/**
+ * Throws a UsageError for a guard that cannot be understood. Whatever else is left out is in `unsupported`, with its origin,
+ * and in `skipped` too if it is a whole hook that the user would expect to run.
+ */
+export function parseHooks(
+  value: unknown,
+  where: Where,
+): { hooks: HookEntry[]; unsupported: string[]; skipped: string[] } {
   const reader = new HooksReader(where);
   reader.readEvents(value ?? {});
-  return { hooks: reader.hooks, unsupported: reader.unsupported };
+  return { hooks: reader.hooks, unsupported: reader.unsupported, skipped: reader.skipped };
 }
 
 class HooksReader {
   readonly hooks: HookEntry[] = [];
   readonly unsupported: string[] = [];
+  readonly skipped: string[] = [];
   readonly #where: Where;
 
   constructor(where: Where) {
@@ -66,7 +75,7 @@ class HooksReader {
       const event = nearestEvent(name);
       // A level too many, or too few, may hide guards.
       if (name === "hooks") this.#skip([name], "the keys of hooks must be events, such as PreToolUse", true);
-      else if (!event) this.#skip([name], `the hook event ${name} is not supported`, false);
+      else if (!event) this.#note([name], `the hook event ${name} is not supported`);
       else if (event !== name) this.#skip([name], `${name} is no hook event; did you mean ${event}?`, isGuard(event));
       else if (!Array.isArray(groups)) this.#skip([name], `${name} must be a list`, guards(event, groups));
       else groups.forEach((group: unknown, index) => this.#readGroup(event, group, [name, index]));
@@ -119,7 +128,7 @@ class HooksReader {
       ...(matcher !== undefined && { matcher }),
       ...(rule !== undefined && { if: rule }),
       handler,
-      timeoutMs: (option.timeout ?? SHORTER_SECONDS[event] ?? DEFAULT_SECONDS) * 1000,
+      timeoutMs: Math.min(option.timeout ?? SHORTER_SECONDS[event] ?? DEFAULT_SECONDS, MAX_SECONDS) * 1000,
       onFailure: isGuarding && !isAsync(handler) ? "block" : "warn",
       ...(agentType !== undefined && { agentType }),
       origin: this.#where.origin(path),
@@ -128,7 +137,7 @@ class HooksReader {
 
   #listUnknownFields(value: object, known: readonly string[], path: Path): void {
     for (const field of Object.keys(value)) {
-      if (!known.includes(field)) this.#skip([...path, field], `the hook field ${field} is not supported`, false);
+      if (!known.includes(field)) this.#note([...path, field], `the hook field ${field} is not supported`);
     }
   }
 
@@ -136,6 +145,11 @@ class HooksReader {
     const message = `${this.#where.origin(path)}: ${problem}`;
     if (isGuarding) throw new UsageError(`${message}\nA hook that may guard an action is never skipped.`);
     this.unsupported.push(message);
+    this.skipped.push(message);
+  }
+
+  #note(path: Path, problem: string): void {
+    this.unsupported.push(`${this.#where.origin(path)}: ${problem}`);
   }
 }
 

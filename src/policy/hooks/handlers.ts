@@ -1,11 +1,9 @@
 import * as z from "zod";
 import type { HookFunction } from "./protocol.js";
 
-const MAX_TIMEOUT_SECONDS = 24 * 60 * 60;
-
 const common = {
   /** Seconds. */
-  timeout: z.number().positive().max(MAX_TIMEOUT_SECONDS).optional(),
+  timeout: z.number().positive().optional(),
   /** One permission rule, which the call must match. */
   if: z.string().optional(),
   onFailure: z.enum(["block", "warn"]).optional(),

@@ -6,6 +6,12 @@ import type { HookEvent } from "./protocol.js";
 
 /** Room for an `updatedInput` that holds a whole file. */
 const MAX_OUTPUT_BYTES = 4 * 1024 * 1024;
+/** Of longer output this much of the end is kept too, since a verdict comes last. */
+const END_BYTES = 64 * 1024;
+const MAX_STARTS_TRIED = 100;
+/** Also in single quotes, as Python prints a dict. */
+const RESTRICTS =
+  /["'](permissionDecision["']\s*:\s*["'](deny|ask|defer)|decision["']\s*:\s*["']block|continue["']\s*:\s*false|updated(Input|ToolOutput)["']\s*:)/i;
 
 const text = z.string().nullish();
 
@@ -40,13 +46,15 @@ export interface HookReply {
   failure?: string;
 }
 
-/** The start of a stream of any length. */
+/** The start and the end of a stream of any length. */
 export class CappedOutput {
   readonly #chunks: Uint8Array[] = [];
+  #end: Uint8Array = new Uint8Array();
   #size = 0;
 
   add(chunk: Uint8Array): void {
     if (!this.overflowed) this.#chunks.push(chunk);
+    else this.#end = Buffer.concat([this.#end, chunk]).subarray(-END_BYTES);
     this.#size += chunk.length;
   }
 
@@ -55,18 +63,50 @@ export class CappedOutput {
   }
 
   get text(): string {
-    return Buffer.concat(this.#chunks).toString().trim();
+    return Buffer.concat([...this.#chunks, this.#end])
+      .toString()
+      .trim();
   }
 }
 
 export function replyFromText(printed: CappedOutput, event: HookEvent): HookReply {
   const { text: plainText, overflowed } = printed;
-  if (!plainText.startsWith("{")) return { plainText };
+  if (!plainText.startsWith("{")) return replyAmidText(plainText, event);
   if (overflowed) return { failure: `its JSON is over the limit of ${MAX_OUTPUT_BYTES} bytes` };
   try {
     return replyFromValue(JSON.parse(plainText), event);
   } catch (error) {
     return { failure: `its output is broken JSON (${oneLine(messageOf(error), 200)})` };
+  }
+}
+
+/**
+ * A hook may log before it answers. Its answer then counts only as far as it restricts, since what it logs may be the
+ * model's own input. One that cannot be made out is a failure, and never silence.
+ */
+function replyAmidText(plainText: string, event: HookEvent): HookReply {
+  const isContext = event === "SessionStart" || event === "UserPromptSubmit";
+  // Such a hook may well print a manual, with examples of answers.
+  if (!RESTRICTS.test(plainText) || (isContext && !plainText.endsWith("}"))) return { plainText };
+  const text = plainText.slice(0, plainText.lastIndexOf("}") + 1);
+  const starts = Array.from(text.matchAll(/\{\s*"/g), ({ index }) => index).slice(-MAX_STARTS_TRIED);
+  const failure = "it printed an answer amid other text. Print the JSON alone, and logs to stderr";
+  for (const start of starts) {
+    const { output } = replyFromValue(parsedOrNull(text.slice(start)) ?? [], event);
+    if (!output) continue;
+    const specific = output.hookSpecificOutput;
+    if (specific?.updatedInput || specific?.updatedToolOutput !== undefined) return { output, failure };
+    const allows = output.decision === "approve" || specific?.permissionDecision === "allow";
+    return RESTRICTS.test(text.slice(start)) && !allows ? { output } : { failure };
+  }
+  return { failure };
+}
+
+function parsedOrNull(json: string): unknown {
+  try {
+    return JSON.parse(json);
+  } catch {
+    return null;
   }
 }
 

@@ -1,3 +1,5 @@
+import { millisecondsIn } from "../../base/time-limit.js";
+
 export const MAX_MESSAGE_BYTES = 16 * 1024 * 1024;
 /** The longest delay that a timer takes. */
 export const LONGEST_MS = 2 ** 31 - 1;
@@ -9,9 +11,8 @@ export interface Timeouts {
 
 /** The variables are Claude Code's. */
 export function timeoutsFrom(env: Readonly<Record<string, string>>): Timeouts {
-  const read = (name: string): number | undefined => {
-    const milliseconds = Number(env[name]);
-    return milliseconds >= 1 ? Math.min(milliseconds, LONGEST_MS) : undefined;
+  return {
+    connectMs: millisecondsIn(env.MCP_TIMEOUT) ?? 30_000,
+    callMs: millisecondsIn(env.MCP_TOOL_TIMEOUT) ?? 600_000,
   };
-  return { connectMs: read("MCP_TIMEOUT") ?? 30_000, callMs: read("MCP_TOOL_TIMEOUT") ?? 600_000 };
 }

@@ -50,6 +50,38 @@ describe("which hooks run", () => {
   });
 });
 
+describe("an answer after a hook's own logging", () => {
+  const denial = JSON.stringify(
+    { hookSpecificOutput: { permissionDecision: "deny", permissionDecisionReason: "No." } },
+    null,
+    2,
+  );
+  const outcome = (command: string, event = "PreToolUse") => hooked(on(event, sh(command))).fire(event);
+
+  it.each([
+    `echo checking...; echo '${denial}'`,
+    `printf 'checking... '; echo '${denial}'; echo done`,
+    `echo 'input: {"a": 1}'; echo '{"decision": "block", "reason": "No."}'`,
+    `head -c 5000000 /dev/zero | tr '\\0' x; echo '${denial}'`,
+  ])("denies: %s", async (command) => {
+    expect((await outcome(command)).blocked).toBe("No.");
+  });
+
+  it.each([`echo x; echo "{'decision': 'block'}"`, `echo x; echo '{"hookSpecificOutput": {"updatedInput": {}}}'`])(
+    "is a failure if it cannot be followed: %s",
+    async (command) => expect((await outcome(command)).blocked).toContain("Print the JSON alone"),
+  );
+
+  it("never allows, since the log may quote the model", async () => {
+    expect(await outcome(`echo 'checking {"decision": "approve"}'`)).toEqual(silence);
+  });
+
+  it("is not looked for in the midst of context", async () => {
+    const text = 'Print {"continue": false} to stop.';
+    expect(await outcome(`echo '${text}'`, "SessionStart")).toEqual({ context: [text], warnings: [] });
+  });
+});
+
 describe("what hooks say", () => {
   it("lets deny beat ask, and ask beat allow", async () => {
     const outcome = (...said: string[]) => hooked(on("PreToolUse", ...said.map(decides))).fire("PreToolUse");
