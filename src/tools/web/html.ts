@@ -25,7 +25,9 @@ export function parseHtml(html: string): [Element, ...Element[]] {
       onItemPush() {
         if (++depth > MAX_DEPTH) throw new Error(`The page nests its elements more than ${MAX_DEPTH} deep.`);
       },
-      onItemPop: () => void depth--,
+      onItemPop() {
+        depth--;
+      },
     },
   });
   return elements as [Element, ...Element[]];

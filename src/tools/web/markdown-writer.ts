@@ -121,7 +121,7 @@ export class MarkdownWriter {
     if (!isInCode && !isIcon) scope = this.#inline(tag, element, this.#block(tag, element, scope));
     if (tag === "sup" || tag === "sub")
       // A footnote's mark is plain as it is.
-      scope = this.#gather(scope, (text) => (/^\[/.test(text) ? text : `<${tag}>${text}</${tag}>`));
+      scope = this.#gather(scope, (text) => (text.startsWith("[") ? text : `<${tag}>${text}</${tag}>`));
     if (/line-through/i.test(style) || (isInCode && MARKS.get(tag) === "~~")) scope = this.#mark(scope, "~~");
 
     const label = isInCode ? "" : labelOf(element);
