@@ -2,18 +2,17 @@ import type * as z from "zod";
 import { UsageError } from "../base/errors.js";
 import { defined } from "../base/records.js";
 import { realFolder } from "../config/folders.js";
-import { impliedLimits, parseOptions, type SettingsInput } from "../config/options.js";
+import { impliedLimits, parseOptions } from "../config/options.js";
 import { NO_QUEUE, queueKindOf, withoutPassword } from "../config/queue-url.js";
 import { refusalOfServer } from "../config/settings/allow-lists.js";
-import { optionsInEnvironment } from "../config/settings/merge-options.js";
 import { loadUserFiles, type McpServerConfig, type UserFiles } from "../config/user-files.js";
-import { providerOf, resolveModelName } from "../model/catalog.js";
+import { resolveModelName } from "../model/catalog.js";
 import type { Credentials } from "../model/connection.js";
 import { type HookEntry, parseHooks } from "../policy/hooks/config.js";
 import type { CustomTool } from "../tools/custom.js";
 import type { RunRecordOf } from "../transcript/run-records.js";
 import type { CanUseTool } from "./approvals.js";
-import { modelsOf } from "./model-choice.js";
+import { lowerOptions, modelsOf } from "./model-choice.js";
 import { type CommonOptions, optionsSchema, overSaved, savedSchema, withoutQueuePassword } from "./run-options.js";
 import { resolveHome } from "./stored-runs.js";
 
@@ -43,23 +42,6 @@ export interface Plan {
     canUseTool?: CanUseTool;
     interactive?: boolean;
   };
-}
-
-/**
- * Claude Code's variables for the lesser models are meant for its own runs. They must not send part of another provider's
- * run to Anthropic, nor outrank the model that a map is given.
- */
-function withoutStrayModels(
-  options: SettingsInput,
-  byVariable: string[],
-  model: string | undefined,
-  isMapsOwn: boolean,
-): SettingsInput {
-  const isElsewhere = model !== undefined && providerOf(model) !== "anthropic";
-  const stray = isElsewhere ? ["childModel", "smallModel"] : isMapsOwn ? ["childModel"] : [];
-  return Object.fromEntries(
-    Object.entries(options).filter(([name]) => !(stray.includes(name) && byVariable.includes(name))),
-  );
 }
 
 function allowedServers(servers: Plan["mcpServers"], { allowLists, warnings }: UserFiles): Plan["mcpServers"] {
@@ -124,19 +106,8 @@ export async function planRun(
     trustedDigest: stored?.trustedDigest,
   });
 
-  const origins = {};
-  const variables = optionsInEnvironment(origins);
-  Object.assign(
-    files.origins,
-    origins,
-    Object.fromEntries(Object.keys(files.managed).map((name) => [name, files.origins[name]])),
-  );
-  const model = files.managed.model ?? asked.model ?? variables.model ?? files.options.model;
-  const isMapsOwn = kind === "map" && asked.model !== undefined;
-  // They are saved, since a run may be continued from another shell.
-  const inEnvironment = withoutStrayModels(variables, Object.keys(variables), model, isMapsOwn);
-  const inFiles = withoutStrayModels(files.options, files.byVariable, model, isMapsOwn);
-  const layers = [defined(inFiles), inEnvironment, asked, defined(files.managed)];
+  const { inFiles, inEnvironment } = lowerOptions(kind, asked, files);
+  const layers = [inFiles, inEnvironment, asked, defined(files.managed)];
   const byName = (name: "models" | "modelAliases"): unknown => Object.assign({}, ...layers.map((layer) => layer[name]));
   const options = parseOptions(
     optionsSchema,
@@ -178,6 +149,7 @@ export async function planRun(
   return {
     kind,
     settings,
+    // The variables are saved, since a run may be continued from another shell.
     asked: worthSaving({ ...inEnvironment, ...asked, cwd, addDir: addDir.map((dir) => realFolder(dir, "addDir")) }),
     files,
     home,

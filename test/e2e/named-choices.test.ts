@@ -70,7 +70,9 @@ describe("models", () => {
       ANTHROPIC_DEFAULT_SONNET_MODEL: SONNET,
       BROOD_MODEL: "openai/local",
     };
-    expect((await command(["config"], { env })).stdout).not.toMatch(/(child|small)Model.*claude/);
+    expect((await command(["config"], { env })).stdout).toMatch(
+      /childModel +openai.local +default\n +smallModel +openai.local +default/,
+    );
   });
 });
 

@@ -46,14 +46,15 @@ export function overlayOptions(lower: SettingsInput, higher: SettingsInput): Set
   return { ...lower, ...Object.fromEntries(overlaid) };
 }
 
-/** The options that Claude Code's variables set in this process's environment. */
-export function optionsInEnvironment(origins: Record<string, string> = {}): SettingsInput {
+/** The options that Claude Code's variables set in this process's environment, and the variable for each. */
+export function optionsInEnvironment(): { options: SettingsInput; variables: Record<string, string> } {
   const options: Record<string, unknown> = {};
+  const variables: Record<string, string> = {};
   for (const { variable, name, value } of choicesIn(process.env, String)) {
     options[name] = overlay(options[name], value);
-    origins[name] = variable;
+    variables[name] = variable;
   }
-  return options;
+  return { options, variables };
 }
 
 /** Caps and prices merge by name, so that a layer cannot drop another's by setting its own. */
