@@ -4,7 +4,7 @@ import { toneOf } from "./terminal/format.js";
 import type { Line } from "./terminal/text.js";
 
 export function itemsOf({ kind, agents }: RunResult): AgentResult[] {
-  return kind === "map" ? agents.filter((agent) => agent.parent_id === ROOT_ID) : [];
+  return kind === "map" ? agents.filter((agent) => agent.parent_id === ROOT_ID && agent.item !== null) : [];
 }
 
 export function* reportLines({ summary, report_path }: AgentResult): Iterable<Line> {

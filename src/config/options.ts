@@ -168,12 +168,18 @@ const shape = {
     "command",
     "must pass before a child's work is merged; implies --isolation",
   ),
+  verifyAt: option(
+    oneOf(["each", "end"]).default("each"),
+    "text",
+    "when",
+    "each: check every change as it is merged; end: merge all out of sight, check once and repair",
+  ),
   verifyTimeout: option(amount(86_400).default(900), "number", "seconds", "for one run of a verify command"),
   mergeAttempts: option(
     whole(1, 100).default(3),
     "number",
     "n",
-    "times that a child may hand in work that conflicts or fails",
+    "times that an agent may hand in work that conflicts or fails; rounds of repair with --verify-at end",
   ),
   branch: option(
     name().optional(),

@@ -60,7 +60,7 @@ export interface Assignment {
   type: string;
   /** In place of its setup's, for an agent that works in a copy. */
   surroundings?: Surroundings;
-  /** On a worker, the folder of the run's that its own mirrors, if it only reads. A path there means the same file here. */
+  /** The folder that its own stands in for: the user's in the parent's copy, or the run's for a reader on a worker. A path there means the same file here. */
   standsFor?: string | undefined;
   /** It has a copy of the files to itself, which is merged when it ends. */
   isolated: boolean;

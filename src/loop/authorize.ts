@@ -1,8 +1,9 @@
 import { createHash } from "node:crypto";
 import { resolve } from "node:path";
 import { oneLine } from "../base/text.js";
-import type { Access } from "../policy/access.js";
+import type { Access, Policy, Verdict } from "../policy/access.js";
 import { judge } from "../policy/judge.js";
+import { shellEffects } from "../policy/shell/effects.js";
 import { describeBadInput } from "../tools/schema.js";
 import type { Tool } from "../tools/tool.js";
 import type { Agent } from "./agent.js";
@@ -65,13 +66,15 @@ export async function authorize(agent: Agent, request: Request): Promise<{ input
     input = parsed.data;
   }
 
-  const verdict = await judge(
-    tool.name,
-    request.access ?? tool.access(input, policy.cwd),
-    policy,
-    input,
-    hooks?.decision,
-  );
+  const access = request.access ?? tool.access(input, policy.cwd);
+  const verdictUnder = (rules: Policy): Promise<Verdict> => judge(tool.name, access, rules, input, hooks?.decision);
+  const verdict = await verdictUnder(policy);
+  const mayBeCheck = verdict.allowed && access.kind === "shell" && agent.assignment.isolated && policy.checks?.length;
+  if (mayBeCheck && !(await verdictUnder({ ...policy, checks: [] })).allowed) {
+    const { writes } = await shellEffects(access.command, policy.cwd);
+    const objection = await host.objectionToCheck({ written: agent.transcript.state.written, writes });
+    if (objection) throw new Denied(objection, null, "");
+  }
   if (!verdict.allowed) {
     const reason = (hooks?.decision === "ask" && verdict.question && hooks.reason) || verdict.reason;
     const summary = oneLine(tool.summarize(input), SUMMARY_LENGTH);

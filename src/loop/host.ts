@@ -7,6 +7,7 @@ import type { TaskHost } from "../tools/task.js";
 import type { LockHost } from "../tools/tool.js";
 import type { Limit } from "../transcript/agent-records.js";
 import type { Cause } from "../transcript/cause.js";
+import type { Written } from "../transcript/outcome.js";
 import type { RunRecordOf } from "../transcript/run-records.js";
 import type { CacheTtl, Usage } from "../transcript/usage.js";
 
@@ -55,6 +56,19 @@ export interface Obstacle {
   problem: string;
   /** What the agent should know and do. */
   advice: string;
+  /** Others have tried to mend it, so it does not go back to the agent. */
+  isFinal?: boolean;
+}
+
+export interface HandIn {
+  /** The parent's edits also land before it delegates, and when it ends a reply to wait for children. */
+  moment: "end" | "delegating" | "reply";
+  written: Written;
+}
+
+/** A command that runs unasked only because it is the agent's check. `writes` are the paths that it is seen to change. */
+export interface CheckUse extends Pick<HandIn, "written"> {
+  writes: string[];
 }
 
 export type Settlement =
@@ -84,7 +98,9 @@ export interface Host extends LockHost, TaskHost, HostedToolHost {
   /** Whether a call that needs approval has it. `unanswered` when nobody could be asked. */
   ask(question: Question): Promise<"allowed" | "denied" | "unanswered">;
   /** Merges the work of an agent that has a copy of its own. Resolves to what stands in the way, if anything does. */
-  land(): Promise<Obstacle | undefined>;
+  land(handIn: HandIn): Promise<Obstacle | undefined>;
+  /** Why the check may not run, such as that the agent has rewritten it. A person is asked first. */
+  objectionToCheck(use: CheckUse): Promise<string | undefined>;
 }
 
 /** The run is pausing. The agent leaves its work as it stands, for a resume to take up. */

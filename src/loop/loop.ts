@@ -2,6 +2,7 @@ import { type Agent, type Ending, mailboxOf } from "./agent.js";
 import { compact, dropThinking } from "./compaction/compact.js";
 import type { EarlyCalls } from "./early-calls.js";
 import type { LoopEvent } from "./events.js";
+import { handIn } from "./hand-in.js";
 import { keepingCache } from "./keep-cache.js";
 import { endingOf, nextStep } from "./next-step.js";
 import { notify, readMail, tellFolder } from "./notices.js";
@@ -17,6 +18,7 @@ async function finish(agent: Agent): Promise<Ending | undefined> {
   const { state } = agent.transcript;
   // Mail does not revive an agent that ended short, in a process that died before the run heard of it.
   if (state.end && state.end.status !== "completed" && state.end.at > agent.assignment.continuedAt) return state.end;
+  if (state.reply) await handIn(agent, "reply");
   const letters = await keepingCache(agent, agent.host.awaitMail(mailboxOf(agent)));
   readMail(agent, letters);
   if (letters.length > 0) return undefined;

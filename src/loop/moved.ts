@@ -63,7 +63,8 @@ function commandHere(agent: Agent, move: Move | undefined, command: string): str
 export function inputHere(agent: Agent, toolName: string, input: unknown): unknown {
   const move = moveOf(agent);
   const meetsWorkers = agent.policy.ceiling !== undefined || agent.assignment.parentId === null;
-  if (!(move || meetsWorkers) || typeof input !== "object" || input === null) return input;
+  if (!(move || meetsWorkers || agent.assignment.standsFor) || typeof input !== "object" || input === null)
+    return input;
   if (agent.setup.hostedTools.has(toolName)) return move ? rewritingFor(move)(input) : input;
   const here = (key: string, value: string): string => {
     if (key === "command") return commandHere(agent, move, value);

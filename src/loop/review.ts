@@ -1,9 +1,8 @@
-import { ProcessScope } from "../process/scope.js";
 import { structure } from "../tools/json-schema.js";
 import { runPaths } from "../transcript/run-paths.js";
 import type { Agent, Ending } from "./agent.js";
+import { handIn } from "./hand-in.js";
 import { runHooks } from "./hooks.js";
-import type { Obstacle } from "./host.js";
 import { tell } from "./notices.js";
 import { shortfallOf } from "./shortfall.js";
 
@@ -27,17 +26,10 @@ async function stopHookObjection(agent: Agent, report: string): Promise<string |
   return hooks?.stop === undefined ? hooks?.blocked : undefined;
 }
 
-async function handIn(agent: Agent): Promise<Obstacle | undefined> {
-  // Nothing that it left running may change the files while they are read.
-  await agent.processes.close();
-  agent.processes = new ProcessScope();
-  return agent.host.land();
-}
-
 /** A report must pass the stop hooks, its schema and the merge. Each may send it back a bounded number of times. */
 export async function review(agent: Agent, report: string): Promise<Ending | undefined> {
   const { reply, stint } = agent.transcript.state;
-  const { outputSchema, isolated } = agent.assignment;
+  const { outputSchema } = agent.assignment;
   const objection = await stopHookObjection(agent, report);
   if (objection !== undefined) {
     if (stint.sentBack.hook >= MOST_HOOK_RETURNS) {
@@ -70,9 +62,9 @@ export async function review(agent: Agent, report: string): Promise<Ending | und
     return undefined;
   }
 
-  const obstacle = isolated ? await handIn(agent) : undefined;
+  const obstacle = await handIn(agent, "end");
   if (obstacle) {
-    if (stint.sentBack.merge + 1 >= agent.setup.mergeAttempts)
+    if (obstacle.isFinal || stint.sentBack.merge + 1 >= agent.setup.mergeAttempts)
       return { status: "failed", cause: "not_merged", error: `Its work was not merged: ${obstacle.problem}.`, report };
     tell(agent, `Your work was not merged: ${obstacle.problem}.\n${obstacle.advice}\n${WHOLE_REPORT}`, {
       sentBackBy: "merge",

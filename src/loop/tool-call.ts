@@ -39,6 +39,8 @@ export interface Call {
   key: string;
   maxBytes: number;
   sharedChars?: number | undefined;
+  /** A word from the runtime, which follows the result. */
+  notice?: string | undefined;
 }
 
 /** Calls that were begun while their reply streamed. */
@@ -70,7 +72,8 @@ export function contextOf(agent: Agent, call: Call): Omit<ToolContext<Host>, "re
 
 export function recordResult(agent: Agent, call: Call, result: Result, durationMs: number, emit: Emit): void {
   const { id, name } = call.use;
-  const { text: output, image, isError = false, extras = [], ...facts } = result;
+  const { text: output, image, isError = false, extras: afterwords = [], ...facts } = result;
+  const extras = call.notice ? [call.notice, ...afterwords] : afterwords;
   const { connections, hostedTools } = agent.setup;
   // Git sees all that happens in a copy. A tool on the main thread knows nothing of the copy.
   if (agent.policy.copy && !hostedTools.has(name)) facts.untracked = undefined;

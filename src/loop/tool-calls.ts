@@ -11,6 +11,7 @@ import type { OpenCall } from "../transcript/conversation.js";
 import { type Agent, intakeBytes } from "./agent.js";
 import { Denied, SUMMARY_LENGTH } from "./authorize.js";
 import type { Emit } from "./events.js";
+import { handIn } from "./hand-in.js";
 import { keepingCache } from "./keep-cache.js";
 import { inputHere } from "./moved.js";
 import type { Relayed } from "./relay.js";
@@ -30,6 +31,7 @@ import {
 
 const MOST_RESULT_BYTES = 75_000;
 const LEAST_RESULT_BYTES = 400;
+const BRIEFING_TOOLS = new Set(["Task", "TaskMessage"]);
 const CALLS_AT_A_STRETCH = 32;
 
 /** A read-only agent is offered no tool that writes. It is told of its scratch folder, though, and may well try one there. */
@@ -92,9 +94,17 @@ function openCalls(agent: Agent): (Call & Pick<OpenCall, "started">)[] {
   });
 }
 
+/** Children start from the user's files, so the parent's edits land there first. */
+async function heldBackNotice(agent: Agent): Promise<string | undefined> {
+  const obstacle = await handIn(agent, "delegating");
+  const held = `Your own edits were not merged, so children did not get them: ${obstacle?.problem}.`;
+  return obstacle && `<runtime-notice>${held}\n${obstacle.advice}</runtime-notice>`;
+}
+
 async function runInOrder(agent: Agent, early: HeadStart, emit: Relayed): Promise<void> {
   let together: Promise<void>[] = [];
   const errors: unknown[] = [];
+  let mayHaveEdited = agent.assignment.isolated;
   const drain = async (): Promise<void> => {
     await Promise.all(together);
     together = [];
@@ -105,6 +115,11 @@ async function runInOrder(agent: Agent, early: HeadStart, emit: Relayed): Promis
     const prepared = call.started === "once" ? INTERRUPTED : await prepare(agent, call.use);
     const concurrent = !("tool" in prepared) || prepared.concurrent;
     if (!concurrent) await drain();
+    if (mayHaveEdited && BRIEFING_TOOLS.has(call.use.name) && errors.length === 0) {
+      mayHaveEdited = false;
+      call.notice = await heldBackNotice(agent).catch((error: unknown) => void errors.push(error));
+    }
+    mayHaveEdited ||= !concurrent && agent.assignment.isolated;
     if (errors.length > 0 || agent.signal.aborted) break;
     together.push(execute(agent, call, prepared, early, emit).catch((error: unknown) => void errors.push(error)));
     if (!concurrent) await drain();

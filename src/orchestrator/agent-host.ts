@@ -1,6 +1,18 @@
 import { messageOf } from "../base/errors.js";
 import { takeFirst } from "../base/lists.js";
-import type { Host, Letter, Mailbox, Obstacle, Permit, PermitRequest, Question, Settlement } from "../loop/host.js";
+import { rewriting } from "../base/rewrite-paths.js";
+import type {
+  CheckUse,
+  HandIn,
+  Host,
+  Letter,
+  Mailbox,
+  Obstacle,
+  Permit,
+  PermitRequest,
+  Question,
+  Settlement,
+} from "../loop/host.js";
 import type { Fault } from "../model/faults.js";
 import type { RateLimit } from "../model/provider.js";
 import type { Policy } from "../policy/access.js";
@@ -16,6 +28,7 @@ import type { Gate } from "./gate.js";
 import { callHostedTool } from "./hosted-call.js";
 import type { LiveAgent } from "./live-agent.js";
 import type { Locks } from "./locks.js";
+import type { Merging } from "./merging/merging.js";
 import type { Recovery } from "./recovery.js";
 import type { RunContext } from "./run-context.js";
 import type { WarmUp } from "./warm-up.js";
@@ -28,6 +41,7 @@ export interface Services {
   warmUp: WarmUp;
   approvals: Approvals;
   copies: Copies;
+  merging: Merging;
 }
 
 /** The run, as one agent may use it. */
@@ -111,15 +125,12 @@ export class AgentHost implements Host {
     return this.#services.approvals.ask(this.#agent, question);
   }
 
-  async land(): Promise<Obstacle | undefined> {
-    try {
-      return await this.#services.copies.land(this.#agent);
-    } catch (error) {
-      // Git fails for the whole run, as on a full disk. The work is safe in its copy, and a resume hands it in again.
-      if (!this.#agent.signal.aborted) this.#run.pause("workspace", `Work could not be merged: ${messageOf(error)}`);
-      this.#agent.throwIfHalted();
-      throw error;
-    }
+  land(handIn: HandIn): Promise<Obstacle | undefined> {
+    return this.#usingGit(() => this.#services.merging.land(this.#agent, this.#policy, handIn));
+  }
+
+  objectionToCheck(use: CheckUse): Promise<string | undefined> {
+    return this.#usingGit(() => this.#services.merging.objectionToCheck(this.#agent, this.#policy, use));
   }
 
   async lock(resource: Resource): Promise<void> {
@@ -145,7 +156,7 @@ export class AgentHost implements Host {
   }
 
   startChildren(input: TaskInput, place: CallPlace): Promise<ToolOutput> {
-    return this.#storing(() => this.#delegation.start(input, place));
+    return this.#storing(() => this.#delegation.start(this.#forChildren(input), place));
   }
 
   messageChild(agentId: string, message: string, place: CallPlace): Promise<ToolOutput> {
@@ -182,11 +193,31 @@ export class AgentHost implements Host {
     const agent = this.#agent;
     const { turn } = request;
     if (turn?.stage === "first") await this.#services.warmUp.wait(agent);
+    if (turn && this.#policy.copy) await this.#usingGit(() => this.#services.merging.updateParentsCopy(agent));
     agent.throwIfHalted();
     const letters = turn ? this.#delegation.unreadMail(turn.mailbox) : [];
     if (letters.length > 0) return { kind: "mail", letters };
     if (turn?.stage === "middle" && agent.isNearTimeout) return { kind: "wrap_up", limit: "timeout" };
     return this.#services.gate.admit(agent, request);
+  }
+
+  async #usingGit<Answer>(work: () => Promise<Answer>): Promise<Answer> {
+    try {
+      return await work();
+    } catch (error) {
+      // Git fails for the whole run, as on a full disk. The work is safe in its copy, and a resume hands it in again.
+      if (!this.#agent.signal.aborted) this.#run.pause("workspace", `Work could not be merged: ${messageOf(error)}`);
+      this.#agent.throwIfHalted();
+      throw error;
+    }
+  }
+
+  /** A path in the parent's copy means nothing to a child, and in a check it would lead out of the work that is checked. */
+  #forChildren(input: TaskInput): TaskInput {
+    const { cwd, copy } = this.#policy;
+    const verify = input.verify && rewriting(new Map([[cwd, "."]]))(input.verify);
+    const isParentsCopy = copy && !this.#agent.node.parent;
+    return { ...(isParentsCopy ? rewriting(new Map([[copy.root, copy.mainRoot]]))(input) : input), verify };
   }
 
   /** Reports may be saved to files on their way. A full disk then pauses the run, and is no error of the call's. */

@@ -1,5 +1,5 @@
 import { dirname, join } from "node:path";
-import { messageOf, RunOverError } from "../base/errors.js";
+import { RunOverError } from "../base/errors.js";
 import { describeDenials } from "../policy/describe.js";
 import type { AgentNode } from "../transcript/agent-node.js";
 import type { Cause } from "../transcript/cause.js";
@@ -21,6 +21,8 @@ import { type Limits, limitsOf } from "./limits.js";
 import type { LiveAgent } from "./live-agent.js";
 import { Locks } from "./locks.js";
 import { openLog, type RunLog } from "./log.js";
+import { Merging } from "./merging/merging.js";
+import { hasOwnCopy, holdersOf, rootHasWork } from "./merging/ownership.js";
 import type { Models } from "./models.js";
 import type { Plan } from "./plan.js";
 import { Projection } from "./projection.js";
@@ -34,7 +36,7 @@ import { Setups } from "./setups.js";
 import type { Tracing } from "./tracing.js";
 import { wantsTraces } from "./tracing-switch.js";
 import { Tree } from "./tree.js";
-import { type RunVerdict, verdictOf, verdictOfSuite } from "./verdict.js";
+import { verdictOf, verdictOfSuite } from "./verdict.js";
 import { WarmUp } from "./warm-up.js";
 
 /** A run whose folder this process holds, ready to be set to work. */
@@ -76,6 +78,7 @@ export class HostedRun implements RunContext {
   readonly #log: RunLog;
   readonly #setups: Setups;
   readonly #services: Services;
+  #hasCheckedLast = false;
   #onIdle: (() => void) | undefined;
 
   constructor(prepared: PreparedRun, signal: AbortSignal, publish: (event: RunEvent) => void) {
@@ -100,18 +103,23 @@ export class HostedRun implements RunContext {
     );
     const live = (): Iterable<LiveAgent> => this.tree.live.values();
     this.approvals = new Approvals(this, live);
+    const copies = new Copies(this);
     this.#services = {
       gate: new Gate(this),
       recovery: new Recovery(this, live),
       locks: new Locks(plan.maxShells),
       warmUp: new WarmUp(this),
       approvals: this.approvals,
-      copies: new Copies(this),
+      copies,
+      merging: new Merging(this, () => this.tree, copies, this.approvals),
     };
     const projection = new Projection(this, this.#services.gate);
     this.tree = new Tree(this, {
       launch: (agent) => this.#launch(agent),
-      onAgentEnd: (node) => (node.spawn?.scope ? this.scopes?.onEnd(node) : projection.add(node)),
+      onAgentEnd: (node) => {
+        this.#services.merging.onAgentEnd(node);
+        return node.spawn?.scope ? this.scopes?.onEnd(node) : projection.add(node);
+      },
       onIdle: () => this.#onIdle?.(),
     });
   }
@@ -203,6 +211,7 @@ export class HostedRun implements RunContext {
       this.#onIdle = () => {
         // A conversation goes on until it is stopped.
         if (this.plan.inCode.interactive && !this.halt) return;
+        if (deferred.size === 0 && this.#startLastCheck()) return;
         this.isOver = true;
         resolve();
       };
@@ -211,16 +220,10 @@ export class HostedRun implements RunContext {
     });
 
     clearInterval(keepAlive);
-    const broken = this.halt
-      ? undefined
-      : await this.#services.copies
-          .checkParentsEdits(interruption)
-          .catch((error: unknown) => `The parent's own edits could not be checked: ${messageOf(error)}`);
     await this.#services.copies.close(interruption);
-    const ending = this.scopes
+    const verdict = this.scopes
       ? verdictOfSuite(await this.scopes.finish(), this.halt)
       : verdictOf(state, this.halt, deferred);
-    const verdict: RunVerdict = broken ? { status: "failed", cause: "check_failed", reason: broken } : ending;
     await this.#sayGoodbye(verdict.status);
     this.record({ type: "run_end", ...verdict, ...state.totals });
     await this.tracing?.close(verdict.status);
@@ -243,10 +246,21 @@ export class HostedRun implements RunContext {
     this.halting.abort();
   }
 
+  /** When a map's items have ended, the work that has gathered in its root's copy is checked and lands. Whether that began. */
+  #startLastCheck(): boolean {
+    const { state, tree } = this;
+    if (this.#hasCheckedLast || this.halt || state.header.kind !== "map" || !rootHasWork(state)) return false;
+    this.#hasCheckedLast = true;
+    if (isFinal(state.root.status)) tree.send(state.root, "", `check-${state.lastRecord}`, false);
+    else tree.takeUp([state.root]);
+    return true;
+  }
+
   /** The items of a map, or attempts of a suite, that are left for a later resume. */
   #deferredOf(unfinished: readonly AgentNode[]): AgentNode[] | undefined {
     const { root, header } = this.state;
-    if (header.kind === "map") return this.#prepared.defer?.(unfinished.filter(({ parent }) => parent === root));
+    if (header.kind === "map")
+      return this.#prepared.defer?.(unfinished.filter(({ parent, spawn }) => parent === root && !spawn?.repair));
     return root.children.filter((head) => this.scopes?.isSetAside(head));
   }
 
@@ -262,13 +276,19 @@ export class HostedRun implements RunContext {
     const scope = this.scopeOf(node);
     if (node.head && !scope) return blankOutcome("cancelled", "parent_ended", "Its attempt has ended.");
     const setups = scope?.setups ?? this.#setups;
-    const { copies } = this.#services;
+    const { copies, merging } = this.#services;
     const context = this.state.header.kind === "run" || node.spawn?.scope === "grader" ? "" : this.#prepared.context;
     await this.sessionOf(node).models.lookUp(agent.model);
     const setup = setups.of(node, agent.model);
     const surroundings = scope?.surroundings ?? (await copies.surroundingsOf(node, setup));
     const { policy } = surroundings ?? setup;
-    const assignment = setups.assignmentOf(node, this.state.header.prompt, context, surroundings);
+    const isolated = hasOwnCopy(node, this);
+    const standsFor = holdersOf(node, this)[0] === this.state.root ? policy.copy?.mainRoot : undefined;
+    const assignment = setups.assignmentOf(node, this.state.header.prompt, context, {
+      surroundings,
+      isolated,
+      standsFor,
+    });
     const ownPlacement = node.parent && !scope ? this.fleet?.placeChild(node, setup, policy) : undefined;
     const placement = scope?.placement ?? ownPlacement;
     // A worker counts its own shells.
@@ -276,10 +296,12 @@ export class HostedRun implements RunContext {
     const makeHost = (): AgentHost =>
       new AgentHost(this, services, agent, new Delegation(this, this.tree, agent), policy);
     const equipment = { setup, assignment, makeHost, placement };
-    const outcome = await launch(this, agent, equipment).finally(() => ownPlacement?.release());
+    const outcome = this.state.hasModel(node)
+      ? await launch(this, agent, equipment).finally(() => ownPlacement?.release())
+      : await merging.landMap(agent, policy);
     // Its children may be at work in its copy or workspace.
-    if (node.spawn?.isolated || scope) await this.tree.stopChildren(node, outcome);
-    return copies.leave(node, outcome);
+    if (isolated || scope) await this.tree.stopChildren(node, outcome);
+    return merging.leave(agent, policy, outcome);
   }
 
   async #sayGoodbye(reason: string): Promise<void> {

@@ -1,5 +1,6 @@
 import type * as z from "zod";
 import { UsageError } from "../base/errors.js";
+import { namesItem } from "../base/fill-item.js";
 import { defined } from "../base/records.js";
 import { realFolder } from "../config/folders.js";
 import { impliedLimits, parseOptions } from "../config/options.js";
@@ -123,6 +124,10 @@ export async function planRun(
       "Managed settings take no allow rules but their own (allowManagedPermissionRulesOnly). Leave out --allow.",
     );
   }
+  if (asked.verifyAt === "end" && options.verify === undefined)
+    throw new UsageError('--verify-at end needs a check. Give one with --verify, as in --verify "npm test".');
+  if (options.verifyAt === "end" && namesItem(options.verify ?? ""))
+    throw new UsageError("--verify-at end checks all the work at once, so --verify cannot name {item}.");
   const addedDirs = [...addDir, ...(files.options.addDir ?? []), ...(files.managed.addDir ?? [])];
   const queueUrl = isScope ? undefined : queueOf(options.queue, files);
   // What a child changes on a worker comes back through the merge queue.

@@ -28,15 +28,16 @@ export class Projection {
     if (
       state.header.kind !== "map" ||
       node.parent !== state.root ||
+      node.spawn?.repair ||
       node.status !== "completed" ||
       models.unpriced.length > 0
     )
       return;
     this.#usd += confirmedUsd([node]);
-    const total = state.root.children.length;
+    const total = state.items.length;
     if (++this.#ended < this.#nextAt) return;
     this.#nextAt *= 2;
-    const ended = state.root.children.filter(({ status }) => status === "completed");
+    const ended = state.items.filter(({ status }) => status === "completed");
     if (ended.length === total) return;
     const projectedUsd = confirmedUsd(ended) + (this.#usd / this.#ended) * (total - ended.length);
     const { unconfirmedUsd } = this.#gate;

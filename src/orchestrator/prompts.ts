@@ -15,7 +15,7 @@ export interface Situation {
   /** Those go to a person instead, who may allow them. */
   asks: boolean;
   /** Children work on copies, which are merged. */
-  merging: { verify: string | undefined; branch: string | undefined } | undefined;
+  merging: { verify: string | undefined; atEnd: boolean; branch: string | undefined } | undefined;
   reportBytes: number;
   /** The agent type's own instructions. */
   role: string;
@@ -51,12 +51,15 @@ function childReports(reportBytes: number): string {
   return `End with one reply that holds your whole report and no tool call, in at most ${words} words. Lead with the answer. Then give the evidence (paths, lines, figures), what you changed, how you checked it, and what is undone or unsure. Do not paste files or retell your steps.`;
 }
 
-function mergingRules({ verify, branch }: NonNullable<Situation["merging"]>): string {
+function mergingRules({ verify, atEnd, branch }: NonNullable<Situation["merging"]>): string {
   const sentences = [
     "# Merging\nEach child that may change files works on its own copy, so give it relative paths. Its work is merged when it ends, and a conflict goes back to it.",
     verify &&
-      `Work is merged only if \`${verify}\` passes with it. Your own edits are checked only at the end, and the run fails if they break it.`,
+      (atEnd
+        ? `It gathers in your folder unchecked. When you end, all of it reaches the user only if \`${verify}\` passes, and repair children are started if it does not.`
+        : `Work is merged only if \`${verify}\` passes with it.${branch ? "" : " So are your own edits, before you delegate and when you end a reply."}`),
     branch &&
+      !atEnd &&
       `Merged work lands on the branch ${branch}, not in your folder: you see it through git, and only children may change files.`,
   ];
   return sentences.filter(Boolean).join(" ");
@@ -109,11 +112,13 @@ export interface Opening {
   scratchDir: string | undefined;
   /** For an agent with a copy of its own, the commands that its work must pass. */
   checks: readonly string[] | undefined;
+  /** Of those, the one that runs only once, on everyone's work. */
+  checksLast: string | undefined;
   /** Not so for the parent, which has no siblings, nor for a fork, whose history may have used up the breakpoints. */
   sharesCache: boolean;
 }
 
-function environment({ cwd, scratchDir, checks, item }: Opening): string {
+function environment({ cwd, scratchDir, checks, checksLast, item }: Opening): string {
   const lines = [
     `Working folder: ${cwd}`,
     scratchDir && `Scratch folder, for notes and temporary files, where you may always write: ${scratchDir}`,
@@ -121,8 +126,10 @@ function environment({ cwd, scratchDir, checks, item }: Opening): string {
     `Date: ${new Date().toISOString().slice(0, 10)}`,
     checks &&
       "The folder is your own copy of the project. Change files only there, and do not commit: your work is merged when you end.",
-    ...(checks ?? []).map(
-      (command) => `It is merged only if this passes, and you may run it: ${fillItem(command, item)}`,
+    ...(checks ?? []).map((command) =>
+      command === checksLast
+        ? `Everyone's work must pass this together, in the end. You may run it, but until then it may fail for want of others' parts: ${command}`
+        : `It is merged only if this passes, and you may run it: ${fillItem(command, item)}`,
     ),
   ];
   return `<environment>${lines.filter(Boolean).join("\n")}</environment>`;

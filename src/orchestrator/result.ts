@@ -7,6 +7,7 @@ import type { AgentStatus, Source } from "../transcript/outcome.js";
 import { runPaths } from "../transcript/run-paths.js";
 import type { RunState } from "../transcript/run-state.js";
 import { addUsage, emptyUsage, promptTokens, type Usage } from "../transcript/usage.js";
+import type { Landing } from "../transcript/workspace-records.js";
 import { type Question, questionOf } from "./questions.js";
 import { citationChecker } from "./sources.js";
 
@@ -37,6 +38,8 @@ export interface AgentResult {
   unverified_urls: string[];
   /** For a child that worked on a copy: the commit that it started from, and where any work is that was not merged. */
   isolation: { base: string; unmerged: { branch: string | null; path: string | null; files: string[] } | null } | null;
+  /** Test files, and tests as `file: name`, that its merged work took away. */
+  removed_tests: string[];
   /** Its merged work was taken back. */
   undone: boolean;
   /** What was not done of its last todo list. */
@@ -119,6 +122,8 @@ export interface RunResult extends CacheFigures {
   questions: Question[];
   /** The branch that merged work landed on, if not in the working folder. */
   branch: string | null;
+  /** With `end`, children's work is merged into the root's, and has reached the user only if the root lists it as changed. */
+  verify_at: "each" | "end" | null;
   agents: AgentResult[];
 }
 
@@ -143,12 +148,13 @@ function agentResult(
   dir: string,
   node: AgentNode,
   unverified: string[],
-  undone: boolean,
+  landings: readonly Landing[],
   now: number | undefined,
 ): AgentResult {
   const { outcome, spawn } = node;
   const { kind, cwd } = state.header;
   const { base, unmerged } = outcome?.isolation ?? {};
+  const standing = landings.filter(({ undone }) => !undone);
   const show = (path: string): string => displayPath(path, cwd);
   return {
     id: node.id,
@@ -178,13 +184,14 @@ function agentResult(
               ? { branch: unmerged.branch ?? null, path: unmerged.path ?? null, files: unmerged.files.map(show) }
               : null,
           },
-    undone,
     open_todos: outcome?.openTodos ?? [],
     scratch_path: outcome?.scratchPath ?? null,
+    removed_tests: standing.flatMap(({ removedTests = [] }) => removedTests),
+    undone: landings.at(-1)?.undone ?? false,
     structured_output: outcome?.structuredOutput ?? null,
     summary: outcome?.summary ?? "",
     report_path: outcome?.reportPath ?? null,
-    transcript_path: node.started ? runPaths.transcript(dir, node.name) : null,
+    transcript_path: node.started && state.hasModel(node) ? runPaths.transcript(dir, node.name) : null,
   };
 }
 
@@ -213,18 +220,20 @@ export function cacheFiguresOf(state: RunState): CacheFigures {
 export function buildResult(state: RunState, dir: string, live: boolean): RunResult {
   const { header, root, end } = state;
   const { status, cause, reason } = runStanding(state, live);
+  const { verify, verifyAt } = state.session.options;
   const nodes = [...state.agents.values()];
   const unverified = citationChecker(state);
-  const undone = new Map(state.workspace.landings.map((landing) => [landing.agent, landing.undone]));
+  const landings = new Map<string, Landing[]>();
+  for (const landing of state.workspace.landings)
+    if (!landings.get(landing.agent)?.push(landing)) landings.set(landing.agent, [landing]);
   // Nothing is recorded while a request or a command is under way, yet time passes.
   const now = status === "running" ? Date.now() : undefined;
   const agents = nodes.map((node) =>
-    agentResult(state, dir, node, unverified(node), undone.get(node.name) ?? false, now),
+    agentResult(state, dir, node, unverified(node), landings.get(node.name) ?? [], now),
   );
   const parent = agents[0] as AgentResult;
   if (end || !live || header.kind !== "run") Object.assign(parent, { status, cause, error: reason });
-  if (header.kind === "map")
-    parent.summary = `${plural(root.children.length, "item")}: ${countByStatus(root.children)}.`;
+  if (header.kind === "map") parent.summary = `${plural(state.items.length, "item")}: ${countByStatus(state.items)}.`;
   if (header.kind === "suite") parent.summary = `${plural(state.suite.record?.attempts.length ?? 0, "attempt")}.`;
 
   const usage = usageOf(state);
@@ -277,6 +286,7 @@ export function buildResult(state: RunState, dir: string, live: boolean): RunRes
     ),
     questions: [...state.questions.open.values()].map((record) => questionOf(state, record)),
     branch: state.workspace.branch?.name ?? null,
+    verify_at: verify === undefined ? null : verifyAt === "end" ? "end" : "each",
     agents,
   };
 }

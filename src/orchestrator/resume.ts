@@ -60,7 +60,9 @@ function checkMerging({ session, agents, header }: RunState, { settings, isolate
   if (children.length > 0 && settings.branch !== session.options.branch) {
     throw new UsageError("--branch cannot change once a run has children. Start a new run for that.");
   }
-  const { isolation, verify, branch } = session.options;
+  const { isolation, verify, branch, verifyAt = "each" } = session.options;
+  if (children.length > 0 && verify !== undefined && settings.verifyAt !== verifyAt)
+    throw new UsageError("--verify-at cannot change once a run has children. Start a new run for that.");
   const unisolated = children.some(
     ({ spawn, status }) => !spawn?.isolated && (header.kind === "map" || !isFinal(status)),
   );
@@ -135,11 +137,11 @@ function recordsToResume(state: RunState, { prompt, limit }: ResumeOptions): Dra
       throw new UsageError(
         "A map has no parent to read a follow-up. Use `brood redo` with --prompt to run items again.",
       );
-    if (root.children.length === 0)
+    if (state.items.length === 0)
       throw new UsageError(`Run ${header.id} has lost its list of items, so it cannot be resumed.`);
     return retriesOf(
       state,
-      root.children
+      state.items
         .filter(({ status }) => status !== "completed")
         .slice(0, limit)
         .filter(fellShort),

@@ -1,6 +1,6 @@
 import { BYTES_PER_TOKEN } from "../base/text.js";
 import { type AgentDefinition, BUILTIN_TYPES, DEFAULT_TYPE, FORK_TYPE } from "../config/agent-types.js";
-import type { AgentSetup, Assignment, Surroundings } from "../loop/agent.js";
+import type { AgentSetup, Assignment } from "../loop/agent.js";
 import { EDITING_TOOLS } from "../loop/shortfall.js";
 import { providerOf } from "../model/catalog.js";
 import type { Policy } from "../policy/access.js";
@@ -13,6 +13,7 @@ import type { AgentNode } from "../transcript/agent-node.js";
 import type { ToolDefinition } from "../transcript/content.js";
 import { runPaths } from "../transcript/run-paths.js";
 import { forgetSetup } from "../worker/pool.js";
+import { verifiesAtEnd } from "./merging/ownership.js";
 import { openingMessage, systemPrompt } from "./prompts.js";
 import type { Session } from "./session.js";
 
@@ -65,13 +66,12 @@ export class Setups {
     node: AgentNode,
     rootPrompt: string,
     context: string,
-    surroundings: Surroundings | undefined,
+    { surroundings, isolated, standsFor }: Pick<Assignment, "surroundings" | "isolated" | "standsFor">,
   ): Assignment {
     const { id, name, parent, spawn, item, promptOverride, continuedAt } = node;
     const { settings, files } = this.#session.plan;
     const fork = spawn?.agentType === FORK_TYPE ? parseCallKey(spawn.key) : undefined;
     const outputSchema = spawn ? spawn.outputSchema : settings.jsonSchema;
-    const isolated = spawn?.isolated ?? false;
     // Other servers find a common prefix by themselves, and would be sent a blank line at the cut.
     const isCut = promptOverride === undefined && providerOf(node.model ?? "") === "anthropic";
     const prompt = openingMessage({
@@ -83,6 +83,8 @@ export class Setups {
       cwd: (surroundings?.policy ?? this.policy).cwd,
       checks: isolated ? [settings.verify ?? [], spawn?.verify ?? []].flat() : undefined,
       scratchDir: this.#canWrite(node) ? runPaths.scratch(this.#runDir, name, node.head?.id) : undefined,
+      checksLast:
+        verifiesAtEnd(this.#session.plan) && spawn !== undefined && !spawn.repair ? settings.verify : undefined,
       sharesCache: spawn !== undefined && !fork,
     });
     return {
@@ -93,6 +95,7 @@ export class Setups {
       type: spawn?.agentType ?? "root",
       surroundings,
       isolated,
+      standsFor,
       outputSchema,
       continuedAt,
       prompt,
@@ -164,7 +167,9 @@ export class Setups {
       agentTypes,
       denies: describeDenials(policy),
       asks: settings.onAsk ? settings.onAsk !== "deny" : plan.inCode.canUseTool !== undefined,
-      merging: plan.isolates ? { verify: settings.verify, branch: settings.branch } : undefined,
+      merging: plan.isolates
+        ? { verify: settings.verify, atEnd: verifiesAtEnd(plan), branch: settings.branch }
+        : undefined,
       reportBytes,
       role: definition.prompt,
     });

@@ -111,6 +111,11 @@ export class Tree {
     agent.stop(stop);
   }
 
+  /** It runs, waits or is queued in this process. */
+  isAtWork(node: AgentNode): boolean {
+    return this.live.has(node) || this.#queued.has(node);
+  }
+
   reschedule(): void {
     this.#scheduler.dispatch();
   }

@@ -18,11 +18,12 @@ const COMPLETED: RunVerdict = { status: "completed", cause: null, reason: null }
 /** A run ends as its parent did, and a map as the items that were not `deferred`. */
 export function verdictOf(state: RunState, halt: Halt | undefined, deferred: ReadonlySet<AgentNode>): RunVerdict {
   const { root, header, agents } = state;
-  const due = header.kind === "run" ? [...agents.values()] : root.children.filter((node) => !deferred.has(node));
+  const due = header.kind === "run" ? [...agents.values()] : state.items.filter((node) => !deferred.has(node));
   // A halt that came too late to keep anyone from ending changes nothing.
-  if (halt && due.some((node) => !isFinal(node.status))) return halt;
+  if (halt && (due.some((node) => !isFinal(node.status)) || state.workspace.activeStay(root.name))) return halt;
   const { status = "failed", cause = null, error = null } = root.outcome ?? {};
-  if (header.kind === "run") return { status, cause, reason: error };
+  // The root of a map ends only if all the work was checked at once.
+  if (header.kind === "run" || (root.outcome && status !== "completed")) return { status, cause, reason: error };
   const failed = due.filter((node) => node.status !== "completed");
   if (failed.length === 0) return COMPLETED;
   return {

@@ -1,14 +1,17 @@
-import { join } from "node:path";
+import { existsSync } from "node:fs";
+import { join, relative } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { messageOf } from "../base/errors.js";
+import { isInside } from "../policy/paths.js";
 import type { FolderOffer, RunApi } from "../worker/queue/messages.js";
 import type { Takes } from "../worker/queue/peer.js";
-import type { BytePath } from "../workspace/byte-paths.js";
+import { type BytePath, toBytePath, toText } from "../workspace/byte-paths.js";
 import { FileUpdate } from "../workspace/file-update.js";
 import type { Folder } from "../workspace/folder.js";
 import { Lock } from "../workspace/lock.js";
 import { type Nested, readNested, readSideCommits, type SideCommit, treesOf } from "../workspace/side-work.js";
 import { packChanges } from "../workspace/transfer.js";
+import { trackIgnored } from "../workspace/work.js";
 import type { Project, RunPeer } from "./project.js";
 
 type Changes = Pick<Takes<RunApi, "sync">, "pack" | "nested" | "side" | "leftBehind">;
@@ -33,6 +36,7 @@ export class Replica {
   #nested: Nested[];
   #sideCommits: SideCommit[] = [];
   #savesSideWork: boolean;
+  readonly #edited = new Set<string>();
 
   constructor(project: Project, folder: Folder, peer: RunPeer, offer: FolderOffer) {
     this.#project = project;
@@ -42,6 +46,17 @@ export class Replica {
     this.#base = offer.tree;
     this.#nested = offer.nested ?? [];
     this.#savesSideWork = offer.kind === "copy";
+  }
+
+  /** Has the files that a file tool wrote saved even if git ignores them. Gives the ignored ones that stay here. */
+  async noteWritten(paths: readonly string[], byFileTool: boolean): Promise<string[]> {
+    const { root } = this.#folder;
+    const fresh = paths.filter((path) => isInside(root, path) && !this.#edited.has(path) && existsSync(path));
+    if (fresh.length === 0 || this.#offer.kind !== "copy") return [];
+    if (byFileTool) for (const path of fresh) this.#edited.add(path);
+    const written = fresh.map((path) => toBytePath(relative(root, path)));
+    const { leftOut } = await trackIgnored(this.#folder, written, new Set(byFileTool ? written : []));
+    return leftOut.map(toText);
   }
 
   /** Saves what has changed here. Whether there was any need to talk to the run. */

@@ -58,6 +58,7 @@ export class Shipping {
       if (type === "tool_result" && this.#changing) {
         this.#changing = undefined;
         this.scratch.send();
+        await this.#noteWritten(JSON.parse(line) as AgentRecordOf<"tool_result">);
         await this.#save([line]);
       } else if (type) this.#unsent.push(line);
     }
@@ -93,6 +94,13 @@ export class Shipping {
 
   #noteStart({ name, repeatable }: AgentRecordOf<"tool_start">): void {
     if (!repeatable) this.#changing = FILE_TOOLS.includes(name) ? "files" : "anything";
+  }
+
+  async #noteWritten({ name, changed = [] }: AgentRecordOf<"tool_result">): Promise<void> {
+    const { peer, ticket, replica } = this.#route;
+    const leftOut = (await replica?.noteWritten(changed, FILE_TOOLS.includes(name))) ?? [];
+    const message = `It wrote ignored files that are never merged, and end with its worker's folder: ${leftOut.join(", ")}`;
+    if (leftOut.length > 0) peer.tell("event", { ticket, event: { type: "warning", message } });
   }
 
   async #save(after: string[]): Promise<void> {

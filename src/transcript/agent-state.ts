@@ -3,7 +3,7 @@ import type { Bytes } from "./bytes.js";
 import { resultText, type ToolDefinition, type ToolUseBlock, text, textOf } from "./content.js";
 import { Conversation } from "./conversation.js";
 import { makeEntry } from "./entry.js";
-import type { Denial, Outcome, Source } from "./outcome.js";
+import type { Denial, Outcome, Source, Written } from "./outcome.js";
 
 const LOST_RESULT = "The result of this call was lost from a damaged transcript. Its effect is unknown.";
 const REMARKS_KEPT = 3;
@@ -43,6 +43,7 @@ class Stint {
 class Deeds {
   turns = 0;
   readonly filesChanged = new Set<string>();
+  readonly filesEdited = new Set<string>();
   untrackedCalls = 0;
   openTodos: string[] = [];
   readonly denials: Denial[] = [];
@@ -161,9 +162,13 @@ export class AgentState {
     return this.stint.remarks.join("\n\n") || this.#lastReport;
   }
 
+  get written(): Written {
+    return { filesChanged: [...this.deeds.filesChanged], filesEdited: [...this.deeds.filesEdited] };
+  }
+
   outcome(ending: Pick<Outcome, "status" | "cause" | "error">, summary: string): Outcome {
     const { status, cause, error } = ending;
-    const { turns, filesChanged, untrackedCalls, denials, openTodos } = this.deeds;
+    const { turns, untrackedCalls, denials, openTodos } = this.deeds;
     const { lastStopReason: stopReason, mailRead } = this;
     return {
       status,
@@ -173,7 +178,7 @@ export class AgentState {
       reportPath: null,
       stopReason,
       turns,
-      filesChanged: [...filesChanged],
+      ...this.written,
       untrackedCalls,
       denials,
       sources: [...this.deeds.sources.values()],
@@ -235,7 +240,10 @@ export class AgentState {
       this.seen.delete(record.seen.path);
       this.seen.set(record.seen.path, record.seen.version);
     }
-    for (const path of record.changed ?? []) deeds.filesChanged.add(path);
+    for (const path of record.changed ?? []) {
+      deeds.filesChanged.add(path);
+      if (record.name !== "Bash") deeds.filesEdited.add(path);
+    }
     for (const path of record.instructions ?? []) this.instructions.add(path);
     for (const source of record.sources ?? [])
       deeds.sources.set(source.url, { ...deeds.sources.get(source.url), ...source });

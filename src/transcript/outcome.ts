@@ -55,6 +55,8 @@ export const outcomeSchema = z.object({
   stopReason: z.string().nullable(),
   turns: z.number(),
   filesChanged: z.array(z.string()),
+  /** Those of them that Write or Edit changed. It is not stored once the agent has left its copy. */
+  filesEdited: z.array(z.string()).optional(),
   /** Calls that may have changed files which `filesChanged` does not list. */
   untrackedCalls: z.number(),
   denials: z.array(denialSchema),
@@ -78,6 +80,10 @@ export const outcomeSchema = z.object({
   mailRead: z.number(),
 });
 export type Outcome = z.infer<typeof outcomeSchema>;
+
+/** The files that an agent's calls were seen to write. */
+export const writtenSchema = outcomeSchema.pick({ filesChanged: true, filesEdited: true });
+export type Written = z.infer<typeof writtenSchema>;
 
 /** Whether the agent ended of its own accord, with a report, even if that fell short of the job. */
 export function hasAnswer({ status, cause }: Outcome): boolean {

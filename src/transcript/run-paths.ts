@@ -14,6 +14,8 @@ export const runPaths = {
   scratchName: (agentName: string): string => `${agentName}-scratch`,
   scratch: (dir: string, agentName: string, headId?: string): string =>
     runPaths.output(dir, runPaths.scratchName(agentName), headId),
+  /** Ignored files that an agent wrote in its copy, and that are not merged. */
+  leftOut: (dir: string, agentName: string): string => join(dir, "left-out", agentName),
   report: (dir: string, agentName: string, turns: number, headId?: string): string =>
     runPaths.output(dir, `${agentName}-report-${turns}.md`, headId),
 };

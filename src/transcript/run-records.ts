@@ -60,6 +60,8 @@ export const runRecordSchema = z.discriminatedUnion("type", [
     /** Each works on a copy of its own, which must pass these commands to be merged. */
     isolated: z.boolean().optional(),
     verify: z.string().optional(),
+    /** brood started it, to mend work that failed its check as a whole. In a map it is no item. */
+    repair: z.boolean().optional(),
     /** The prompts of other calls in the same reply begin with this many of its characters. */
     sharedChars: z.number().optional(),
     outputSchema: z.record(z.string(), z.unknown()).optional(),

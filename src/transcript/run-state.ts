@@ -58,10 +58,15 @@ export class RunState {
     return totalUsd([...this.openPermits.values()].map(({ usd }) => usd));
   }
 
+  /** The children that a map was started for. */
+  get items(): readonly AgentNode[] {
+    return this.header.kind === "map" ? (this.root.children[0]?.origin?.members ?? []) : [];
+  }
+
   /** What `run_end` keeps, so that a list of runs needs no replay. */
   get totals(): Pick<RunRecordOf<"run_end">, "costUsd" | "unconfirmedUsd" | "children" | "itemsLeft"> {
-    const { costUsd, unconfirmedUsd, agents, header, root } = this;
-    const itemsLeft = header.kind === "map" ? root.children.filter(({ status }) => !isFinal(status)).length : 0;
+    const { costUsd, unconfirmedUsd, agents, items } = this;
+    const itemsLeft = items.filter(({ status }) => !isFinal(status)).length;
     return { costUsd, unconfirmedUsd, children: agents.size - 1, itemsLeft };
   }
 

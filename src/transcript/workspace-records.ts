@@ -18,6 +18,8 @@ const landingSchema = z.object({
   files: z.array(z.string()),
   modesBefore: modesSchema,
   branchCommit: z.string().optional(),
+  /** Test files, and tests in files, that the work took away. */
+  removedTests: z.array(z.string()).optional(),
 });
 
 const rebaseSchema = z.object({
@@ -46,8 +48,10 @@ const writeSchema = z.object({
 });
 
 const keptSchema = z.object({
-  /** `work` is the branch's tip, and `base` its parent. */
-  onBranch: z.object({ name: z.string(), base: snapshotSchema, work: snapshotSchema }).optional(),
+  /** `work` is a child of `base`, and the branch's tip unless `tip` is given. */
+  onBranch: z
+    .object({ name: z.string(), base: snapshotSchema, work: snapshotSchema, tip: z.string().optional() })
+    .optional(),
   inCopy: z.boolean(),
   files: z.array(z.string()),
 });
@@ -65,6 +69,8 @@ export const workspaceRecordSchema = z.object({
       copy: z.string(),
       base: snapshotSchema,
       head: z.string(),
+      /** When the copy began to be made. */
+      since: z.number().optional(),
     }),
     /** The agent took up the copy that was kept for it. */
     z.object({ kind: z.literal("returned"), agent: z.string() }),
@@ -88,6 +94,7 @@ export interface Stay {
   copy: string;
   parent: string | undefined;
   head: string;
+  since: number | undefined;
   /** Whatever differs from this in the copy has not landed. */
   base: Snapshot;
   /** Commits in the copy whose content is accounted for. */
@@ -95,6 +102,7 @@ export interface Stay {
   /** The last conflict: the tree that shows it, and the agent's work as it was before. */
   conflict?: { tree: string; files: string[]; base: Snapshot; work: Snapshot };
   active: boolean;
+  hasLanded?: boolean;
   kept?: Kept;
 }
 
@@ -107,6 +115,8 @@ export class WorkspaceState {
   readonly landings: Landing[] = [];
   /** Copies that hold work which exists nowhere else. */
   readonly keptCopies = new Set<string>();
+  /** For each agent, the tip of every branch that its work was kept on. */
+  readonly keptBranches = new Map<string, { name: string; tip: string }[]>();
   unfinishedWrite: Write | undefined;
 
   apply(step: WorkspaceStep): void {
@@ -115,8 +125,8 @@ export class WorkspaceState {
         this.branch = { name: step.name, head: step.head, view: step.view };
         return;
       case "entered": {
-        const { copy, parent, head, base } = step;
-        this.stays.set(step.agent, { copy, parent, head, base, knownCommits: [base.commit], active: true });
+        const { copy, parent, head, base, since } = step;
+        this.stays.set(step.agent, { copy, parent, head, base, since, knownCommits: [base.commit], active: true });
         return;
       }
       case "writing":
@@ -148,6 +158,11 @@ export class WorkspaceState {
     if (!stay) return;
     stay.active = step.kind === "returned";
     stay.kept = step.kind === "left" ? step.kept : undefined;
+    const branch = stay.kept?.onBranch;
+    if (branch) {
+      const { name, tip = branch.work.commit } = branch;
+      this.keptBranches.set(step.agent, [...(this.keptBranches.get(step.agent) ?? []), { name, tip }]);
+    }
     if (stay.kept?.inCopy) this.keptCopies.add(stay.copy);
     if (step.kind === "returned") this.keptCopies.delete(stay.copy);
   }
@@ -158,7 +173,10 @@ export class WorkspaceState {
       for (const landing of purpose.landings) {
         this.landings.push({ ...landing, into, undone: false });
         const stay = this.stays.get(landing.agent);
-        if (stay) Object.assign(stay, { base: landing.work, conflict: undefined });
+        if (!stay) continue;
+        Object.assign(stay, { base: landing.work, conflict: undefined, hasLanded: true });
+        // Work that was refused alone can land with others' after its agent has left.
+        stay.kept = stay.kept?.inCopy ? { ...stay.kept, onBranch: undefined } : undefined;
       }
     } else if (purpose.kind === "undo") {
       for (const position of purpose.landings) {

@@ -61,6 +61,7 @@ function remoteHost(ticket: number): Host {
     runHooks: ask("runHooks"),
     ask: ask("ask"),
     land: ask("land"),
+    objectionToCheck: ask("objectionToCheck"),
     lock: ask("lock"),
     unlock: tell("unlock"),
     startChildren: ask("startChildren"),

@@ -13,6 +13,7 @@ export async function provideCopy(workspace: Workspace, agent: string, parent: s
     options.warn(`The copy of ${agent} is gone from ${root}, so it gets a new one.`);
   }
 
+  const since = Date.now();
   const { snapshot, head, source } = await workspace.view(workspace.targetFor(parent));
   if (options.branch !== undefined && !state.branch) {
     await workspace.lock.run(() => workspace.keep(snapshot));
@@ -20,8 +21,8 @@ export async function provideCopy(workspace: Workspace, agent: string, parent: s
   }
   const { base, tree } = await startingPoint(workspace, snapshot, last);
   await workspace.lock.run(() => workspace.keep(base));
-  const copy = await pool.take(options.bareCopies ? NO_SOURCE : source, base, tree);
-  workspace.record({ kind: "entered", agent, parent, copy: copy.name, base, head: head ?? "" });
+  const copy = await pool.take(workspace.isBare(agent) ? NO_SOURCE : source, base, tree);
+  workspace.record({ kind: "entered", agent, parent, copy: copy.name, base, head: head ?? "", since });
 }
 
 /** Kept work that no longer fits the target stays on its old base, and the conflict shows when it is handed in. */

@@ -3,11 +3,14 @@ import { rm } from "node:fs/promises";
 import { messageOf } from "../base/errors.js";
 import { waitFor } from "../base/time-limit.js";
 import { realPath } from "../policy/paths.js";
+import type { Written } from "../transcript/outcome.js";
 import type { Stay } from "../transcript/workspace-records.js";
 import { toText } from "./byte-paths.js";
 import { checkSnapshot } from "./checking.js";
 import { provideCopy } from "./entering.js";
 import { FileTools } from "./file-tools.js";
+import { type AgentsWork, dropKeptBranches, type LeftWork, landTogether, submissionOf, workOf } from "./hand-in.js";
+import { saveLeftOut } from "./left-out.js";
 import { saveUnmerged } from "./leaving.js";
 import { Lock } from "./lock.js";
 import { MergeQueue } from "./merge-queue.js";
@@ -16,15 +19,27 @@ import { Original } from "./original.js";
 import { copyPaths, RunPlaces } from "./places.js";
 import { surveyCopies } from "./pool.js";
 import { Programs } from "./programs.js";
-import { conflictResult, mergedResult } from "./round.js";
+import { updateCopy } from "./rebase.js";
 import { Submission } from "./submission.js";
+import type { Work } from "./work.js";
 import { Workspace } from "./workspace.js";
 import { finishWrite } from "./writing.js";
 
 export { environmentIn } from "./programs.js";
 export { checkRepository } from "./repository.js";
-export type { Baseline, EnteredCopy, IsolationOptions, LandOptions, LandResult, LeaveResult };
+export type {
+  AgentsWork,
+  Baseline,
+  EnteredCopy,
+  IsolationOptions,
+  LandOptions,
+  LandResult,
+  LeaveResult,
+  LeftWork,
+  Work,
+};
 
+const NOTHING: Written = { filesChanged: [] };
 const HURRIED_REMOVAL_MS = 500;
 
 async function baselineOf(workspace: Workspace, command: string, signal: AbortSignal): Promise<Baseline> {
@@ -65,31 +80,34 @@ export class Isolation {
     });
   }
 
+  /** What the agent has changed in its copy, or has left on its branch. `written` is relative to the repository. */
+  workOf(agent: string, written: Written = NOTHING): Promise<AgentsWork> {
+    return this.#call(agent, (workspace) => workOf(workspace, agent, written));
+  }
+
   /** Hands in the agent's work, which lands once however often this is called. `files` covers all that it has landed. */
   land(agent: string, options: LandOptions): Promise<LandResult> {
     return this.#abortable(agent, options.signal, async (workspace, signal, queue) => {
-      const { store, state, pool } = workspace;
-      const merged = (): LandResult =>
-        mergedResult(workspace, agent, workspace.targetFor(state.stays.get(agent)?.parent));
-      if (!state.activeStay(agent) && state.stays.has(agent) && !state.stays.get(agent)?.kept) return merged();
-
-      const stay = this.#stayOf(agent);
-      const { base, conflict } = stay;
-      const { tree } = await workspace.lock.run(() => pool.of(stay).folder.read());
-      if (tree === conflict?.tree) return conflictResult(workspace, agent, conflict.files);
-      if (tree === base.tree) return merged();
-      const marked = await store.filesWithMarkers(base.tree, tree);
-      if (marked.length > 0) return conflictResult(workspace, agent, marked);
-
-      const work = store.commit(tree, [base.commit], options.message);
-      const submission = new Submission(agent, base, work, { ...options, signal });
-      queue.add(submission);
+      const work = options.work ?? (await workOf(workspace, agent, NOTHING)).work;
+      const submission = await submissionOf(workspace, agent, work, { ...options, signal });
+      if (!(submission instanceof Submission)) return submission;
+      queue.add([submission]);
       return submission.result;
     });
   }
 
+  /** Tries together the work of agents that have left because it was refused alone. Gives those whose work landed. */
+  landTogether(entries: readonly LeftWork[]): Promise<string[]> {
+    return this.#call(undefined, (workspace, queue) => landTogether(workspace, queue, entries, this.#closing.signal));
+  }
+
+  /** Brings what has changed in the agent's target into its copy. Gives the files in which that conflicts with its work. */
+  update(agent: string): Promise<string[]> {
+    return this.#call(agent, (workspace) => updateCopy(workspace, agent, this.#stayOf(agent)));
+  }
+
   /** Frees the agent's copy on proof that nothing in it would be lost, and says where unmerged work is kept. */
-  leave(agent: string): Promise<LeaveResult> {
+  leave(agent: string, written: Written = NOTHING): Promise<LeaveResult> {
     if (!this.#options.state.stays.has(agent) && !this.#latestCall.has(agent)) return Promise.resolve({});
     return this.#call(agent, (workspace) =>
       workspace.lock.run(async () => {
@@ -97,14 +115,20 @@ export class Isolation {
         const stay = workspace.state.stays.get(agent);
         if (!stay) return {};
         const copy = workspace.pool.of(stay);
+        let setAside: LeaveResult["setAside"];
         if (stay.active) {
+          setAside = await saveLeftOut(workspace, agent, stay, written);
           const kept = await saveUnmerged(workspace, agent, stay);
           workspace.record({ kind: "left", agent, kept });
           if (!kept?.inCopy) workspace.pool.release(copy);
+          if (!kept && stay.hasLanded) await dropKeptBranches(workspace, agent);
         }
-        if (!stay.kept) return {};
+        if (!stay.kept) return { setAside };
         const { onBranch, inCopy, files } = stay.kept;
-        return { kept: { ...(onBranch && { branch: onBranch.name }), ...(inCopy && { path: copy.root }), files } };
+        return {
+          kept: { ...(onBranch && { branch: onBranch.name }), ...(inCopy && { path: copy.root }), files },
+          setAside,
+        };
       }),
     );
   }

@@ -15,8 +15,8 @@ export class MergeQueue {
     this.#workspace = workspace;
   }
 
-  add(submission: Submission): void {
-    this.#submissions.push(submission);
+  add(submissions: readonly Submission[]): void {
+    this.#submissions = this.#submissions.concat(submissions);
     this.#draining ??= Promise.resolve().then(() => this.#drain());
   }
 
@@ -42,11 +42,13 @@ export class MergeQueue {
   /** Only work with the same checks shares a batch, so that none is refused by a check that is not its own. */
   #batchWith(first: Submission, target: Target): Submission[] {
     const { verify } = first.options;
+    const peers = this.#submissions.filter(
+      (other) => other.waiting && other.group === first.group && this.#targetOf(other) === target,
+    );
+    if (first.group) return peers;
     // With no check to share, a batch would only keep each waiting for the others.
     if (verify.length > 0 && verify.every(namesItem)) return [first];
-    return this.#submissions.filter(
-      (other) => other.waiting && this.#targetOf(other) === target && isDeepStrictEqual(other.options.verify, verify),
-    );
+    return peers.filter((other) => isDeepStrictEqual(other.options.verify, verify));
   }
 
   async #runRound(first: Submission): Promise<void> {
@@ -60,7 +62,8 @@ export class MergeQueue {
       batch = this.#batchWith(first, target);
       // What is being checked includes the withdrawn work, so the others start again without it.
       for (const submission of batch) submission.result.catch(() => withdrawal.abort());
-      await new Round(workspace, target, view, withdrawal.signal).run(batch);
+      const round = new Round(workspace, target, view, withdrawal.signal);
+      await (first.group ? round.runTogether(batch) : round.run(batch));
     } catch (error) {
       if (!withdrawal.signal.aborted) for (const submission of batch) submission.fail(error);
     }

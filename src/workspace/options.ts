@@ -1,4 +1,5 @@
 import type { WorkspaceState, WorkspaceStep } from "../transcript/workspace-records.js";
+import type { Work } from "./work.js";
 
 export interface IsolationOptions {
   /** A real path: the repository, or a folder in it. */
@@ -32,6 +33,8 @@ export interface LandOptions {
   item?: string;
   message: string;
   signal: AbortSignal;
+  /** The work as it was read and let through. Otherwise it is what the agent's copy holds now. */
+  work?: Work;
 }
 
 /** Files are absolute: merged ones in the target folder, conflicting ones in the agent's copy. */
@@ -43,6 +46,8 @@ export type LandResult =
 export interface LeaveResult {
   /** Files are relative to the repository. */
   kept?: { branch?: string; path?: string; files: string[] };
+  /** Ignored files that the agent wrote and that never land, and the folder that holds them now. */
+  setAside?: { path: string; files: string[] } | undefined;
 }
 
 export interface Baseline {

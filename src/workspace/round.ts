@@ -6,6 +6,9 @@ import { type BytePath, toText } from "./byte-paths.js";
 import { checkSnapshot } from "./checking.js";
 import { modesOf } from "./file-update.js";
 import type { LandResult } from "./options.js";
+import { rebaseCopy } from "./rebase.js";
+import { removedTests } from "./removed-tests.js";
+import { setsToTry } from "./sets-to-try.js";
 import type { Change, Merge } from "./store.js";
 import type { Submission } from "./submission.js";
 import type { Target, View, Workspace } from "./workspace.js";
@@ -52,27 +55,67 @@ export class Round {
     await this.#sendBack(culprit.submission, culprit.before, { tree: culprit.after.tree, conflicts: [] }, failure);
   }
 
+  /** Lands the largest set of these changes that passes, and so on with the rest. What is left is refused for good. */
+  async runTogether(batch: readonly Submission[]): Promise<void> {
+    const fitting = (await this.#chainOf(batch)).map(({ submission }) => submission);
+    let failure: Failure = { kind: "failed", command: "", output: "", timedOut: false };
+    for (const set of setsToTry(fitting)) {
+      const chain = await this.#chainOf(set);
+      const { after } = chain.at(-1) ?? {};
+      if (!after || after.tree === this.view.snapshot.tree || this.workspace.refusedTrees.has(after.tree)) continue;
+      const commands = set.flatMap(({ options }) => options.verify.map((command) => fillItem(command, options.item)));
+      const result = await this.#check(after, [...new Set(commands)]);
+      if (!result) {
+        await this.#land(chain);
+        return;
+      }
+      failure = result;
+      // Each further try could take as long.
+      if (result.timedOut) break;
+    }
+    for (const submission of batch) submission.finish(failure);
+  }
+
+  /** Each merged on top of those before it. One that conflicts is left out. */
+  async #chainOf(submissions: readonly Submission[]): Promise<Link[]> {
+    const chain: Link[] = [];
+    for (const submission of submissions) {
+      const { link } = await this.#merge(submission, chain);
+      if (link) chain.push(link);
+    }
+    return chain;
+  }
+
+  async #merge(
+    submission: Submission,
+    chain: readonly Link[],
+  ): Promise<{ before: Snapshot; merged: Merge; link?: Link }> {
+    this.signal.throwIfAborted();
+    const { store } = this.workspace;
+    const { base, work, options } = submission;
+    const before = chain.at(-1)?.after ?? this.view.snapshot;
+    const merged = await store.merge(base, before.tree, work);
+    if (merged.conflicts.length > 0) return { before, merged };
+    const after = store.commit(merged.tree, [before.commit, work.commit], options.message);
+    return {
+      before,
+      merged,
+      link: { submission, before, after, changes: await store.changes(before.tree, merged.tree) },
+    };
+  }
+
   /** Work that is refused on top of other unchecked work waits, since the fault may lie with that. */
   async #mergeInTurn(batch: readonly Submission[]): Promise<Link[]> {
-    const { store } = this.workspace;
     const chain: Link[] = [];
     for (const submission of batch) {
-      this.signal.throwIfAborted();
-      const { base, work, options } = submission;
-      const before = chain.at(-1)?.after ?? this.view.snapshot;
-      const merged = await store.merge(base, before.tree, work);
-      if (merged.conflicts.length > 0) {
-        if (chain.length > 0) continue;
-        const result = conflictResult(this.workspace, submission.agent, merged.conflicts);
-        await this.#sendBack(submission, before, merged, result);
-        continue;
-      }
-      const after = store.commit(merged.tree, [before.commit, work.commit], options.message);
-      const changes = await store.changes(before.tree, merged.tree);
+      const { agent, options } = submission;
+      const { before, merged, link } = await this.#merge(submission, chain);
       const ownChecks = options.verify.filter(namesItem).map((command) => fillItem(command, options.item ?? ""));
-      const failure = await this.#check(after, ownChecks);
-      if (!failure) chain.push({ submission, before, after, changes });
-      else if (chain.length === 0) await this.#sendBack(submission, before, merged, failure);
+      const refusal = link
+        ? await this.#check(link.after, ownChecks)
+        : conflictResult(this.workspace, agent, merged.conflicts);
+      if (link && !refusal) chain.push(link);
+      else if (refusal && chain.length === 0) await this.#sendBack(submission, before, merged, refusal);
     }
     return chain;
   }
@@ -93,7 +136,9 @@ export class Round {
 
   async #check(snapshot: Snapshot, commands: readonly string[]): Promise<Failure | undefined> {
     const { ok, ...result } = await checkSnapshot(this.workspace, this.view.source, snapshot, commands, this.signal);
-    return ok ? undefined : { kind: "failed", ...result };
+    if (ok) return undefined;
+    this.workspace.refusedTrees.add(snapshot.tree);
+    return { kind: "failed", ...result };
   }
 
   /** False if the target has moved on in a way that matters, so that nothing was done. */
@@ -134,7 +179,9 @@ export class Round {
       const files = changes.map(({ path }) => toText(path));
       const modesBefore = draft ? [] : await modesOf(root, changes);
       const branchCommit = added?.commit;
-      landings.push({ agent, message, before: before.tree, after, work, files, modesBefore, branchCommit });
+      const removed = await removedTests(store, before.tree, after.tree, changes);
+      const facts = { files, modesBefore, branchCommit, ...(removed.length > 0 && { removedTests: removed }) };
+      landings.push({ agent, message, before: before.tree, after, work, ...facts });
     }
     const from = this.view.snapshot;
     const to = links.at(-1)?.after ?? from;
@@ -150,15 +197,8 @@ export class Round {
 
   /** Leaves the agent's copy holding `merged` on top of `base`, for the agent to put right. */
   async #sendBack(submission: Submission, base: Snapshot, merged: Merge, result: LandResult): Promise<void> {
-    const { workspace } = this;
-    const { agent, work } = submission;
     await this.#commitTo([submission], async () => {
-      const stay = workspace.state.activeStay(agent);
-      const ownHead = stay && (await workspace.pool.of(stay).ownHead());
-      const to = workspace.store.commit(merged.tree, [base.commit, work.commit], `Work of ${agent}, rebased`);
-      await workspace.keep(to);
-      const purpose = { kind: "rebase", base, conflicts: merged.conflicts, work, ownHead } as const;
-      await writeTarget(workspace, { kind: "writing", into: agent, from: work, to, purpose });
+      await rebaseCopy(this.workspace, submission.agent, submission.work, base, merged);
       submission.finish(result);
       return true;
     });

@@ -20,6 +20,8 @@ export class Submission {
     readonly base: Snapshot,
     readonly work: Snapshot,
     readonly options: LandOptions,
+    /** Names the group of refused changes that it is tried with. Their agents have left, so nothing is sent back. */
+    readonly group?: symbol,
   ) {
     this.result = new Promise((resolve, reject) => {
       this.#resolve = resolve;

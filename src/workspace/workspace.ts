@@ -1,6 +1,7 @@
 import { mkdir, realpath } from "node:fs/promises";
 import { basename, dirname, relative } from "node:path";
 import { isInside } from "../policy/paths.js";
+import { ROOT_ID } from "../transcript/run-records.js";
 import type { Snapshot, WorkspaceState, WorkspaceStep } from "../transcript/workspace-records.js";
 import { type BytePath, foldersAbove, outermost, pathsIn, toBytePath } from "./byte-paths.js";
 import type { Source } from "./dependencies.js";
@@ -34,6 +35,8 @@ export class Workspace {
   readonly lock = new Lock();
   /** The user's submodules and the like. Copies get their files as if they were ignored. */
   readonly nestedRepositories: BytePath[] = [];
+  /** Trees on which a check has failed. */
+  readonly refusedTrees = new Set<string>();
   journalFailed = false;
   readonly #commits = new Map<string, Snapshot>();
   readonly #kept = new Set<string>();
@@ -93,6 +96,11 @@ export class Workspace {
     let agent = parent;
     while (agent !== undefined && !this.state.activeStay(agent)) agent = this.state.stays.get(agent)?.parent;
     return agent;
+  }
+
+  /** Whether the agent's copy gets no ignored files. The parent of all always works here. */
+  isBare(agent: string): boolean {
+    return (this.options.bareCopies ?? false) && agent !== ROOT_ID;
   }
 
   folderOf(target: Target): Folder {

@@ -30,7 +30,8 @@ test("a parent whose own edits break the check does not complete", async () => {
   const { run } = await inRepository(delegating(write("broken")));
   expect(await run({ ...accepting, verify: "test ! -e broken" }).result).toMatchObject({
     status: "failed",
-    errors: [expect.stringContaining("parent's own edits")],
+    cause: "not_merged",
+    errors: [expect.stringContaining("`test ! -e broken` fails with it")],
   });
 });
 

@@ -42,6 +42,27 @@ describeQueue("redis", "as on one machine", (server) => {
     expect(texts).toEqual([`was in ${folderOf(stage.server.requests[0] as ScriptedRequest)}`, "replaced"]);
   });
 
+  it.each(["each", "end"] as const)(
+    "guards the check at %s, and lands ignored files and changes that pass together",
+    async (verifyAt) => {
+      const writing = (file_path: string, content = "new") => ({ calls: [call("Write", { file_path, content })] });
+      const parts = {
+        one: [writing("lib/one"), shell("echo said > notes.log"), shell("sh check.sh")],
+        two: [writing("two")],
+        cheat: [read("check.sh"), writing("check.sh", "true"), shell("sh check.sh")],
+      };
+      const files = { ".gitignore": "lib/\n*.log\n", "check.sh": 'test "$(cat lib/one)" = "$(cat two)"' };
+      const stage = await repositoryScene(parts, files);
+      await workerOf(stage, server().url, BASH);
+      const options = { queue: server().url, verify: "sh check.sh", verifyAt, mergeAttempts: 1, allow: [] };
+      const { result, of } = await collect(stage.mapParts(options));
+      expect(result.agents.slice(1).map(({ cause }) => cause)).toEqual([null, null, "not_merged"]);
+      expect(result.permission_denials).toMatchObject([{ reason: expect.stringContaining("changes check.sh") }]);
+      expect(readFileSync(join(stage.cwd, "lib/one"), "utf8")).toBe("new");
+      expect(of("warning")).toContainEqual(expect.objectContaining({ message: expect.stringContaining("notes.log") }));
+    },
+  );
+
   it("keeps a new repository and a stash, and neither once they are gone", async () => {
     const commit = "git -c user.name=a -c user.email=a@b commit -qm first";
     const make = (name: string) => `mkdir ${name}; cd ${name}; git init -q; echo x > f; git add f; ${commit}`;

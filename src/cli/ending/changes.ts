@@ -1,12 +1,22 @@
 import { plural } from "../../base/text.js";
 import type { AgentResult, RunResult } from "../../index.js";
+import { isFinal } from "../../transcript/outcome.js";
 import { agentLabel } from "../terminal/format.js";
 import type { Line } from "../terminal/text.js";
 import { lineagesOf, someOf } from "./lists.js";
 
 const COMMIT_LENGTH = 12;
 
-const children = ({ length }: readonly AgentResult[]): string => plural(length, "child", "children");
+const MAX_TESTS_SHOWN = 20;
+
+function children(agents: readonly AgentResult[]): string {
+  const { length } = agents.filter(({ parent_id }) => parent_id !== null);
+  const hasParent = agents.some(({ parent_id, model }) => parent_id === null && model !== null);
+  return (
+    [hasParent && "the parent", length > 0 && plural(length, "child", "children")].filter(Boolean).join(" and ") ||
+    "the run"
+  );
+}
 
 function filesOf(agents: readonly AgentResult[]): string[] {
   return [...new Set(agents.flatMap((agent) => agent.files_changed))];
@@ -24,15 +34,32 @@ function outermost(result: RunResult): AgentResult[] {
   );
 }
 
-/** The children whose merged work stands. */
+/** The agents whose merged work stands. Work that is checked at the end does so only once the root has landed it. */
 export function mergedChildren(result: RunResult): AgentResult[] {
-  return outermost(result).filter(({ isolation, undone, files_changed }) => isolation && !undone && files_changed[0]);
+  const landed = new Set(result.agents[0]?.files_changed);
+  const stands = (file: string): boolean => result.verify_at !== "end" || landed.has(file);
+  return outermost(result).filter(
+    ({ isolation, undone, files_changed }) => isolation && !undone && files_changed.some(stands),
+  );
+}
+
+/** Those whose landings went to the user, and were not only a step on the way there. */
+function lastHands(result: RunResult, merged: readonly AgentResult[]): AgentResult[] {
+  return merged.filter(({ parent_id }) => result.verify_at !== "end" || parent_id === null);
+}
+
+function* removedTestLines(agents: readonly AgentResult[]): Iterable<Line> {
+  const tests = agents.flatMap(({ removed_tests }) => removed_tests);
+  if (tests.length === 0) return;
+  yield [{ text: "Tests were removed:", tone: "warn" }];
+  for (const test of tests.slice(0, MAX_TESTS_SHOWN)) yield `  ${test}`;
+  if (tests.length > MAX_TESTS_SHOWN) yield `  and ${tests.length - MAX_TESTS_SHOWN} more`;
 }
 
 function* unmergedLines({ agents }: RunResult, most: number): Iterable<Line> {
   const kept = agents.flatMap((agent) => (agent.isolation?.unmerged ? [{ agent, ...agent.isolation.unmerged }] : []));
   if (kept.length === 0) return;
-  yield [{ text: `The work of ${plural(kept.length, "child", "children")} was not merged:`, tone: "warn" }];
+  yield [{ text: `The work of ${children(kept.map(({ agent }) => agent))} was not merged:`, tone: "warn" }];
   for (const { agent, branch, path, files } of kept.slice(0, most)) {
     const places = [branch && `on branch ${branch}`, path && `in ${path}`].filter(Boolean).join(" and ");
     yield `  ${agentLabel(agent)}: ${files.length > 0 ? `${plural(files.length, "file")} ` : ""}${places}`;
@@ -51,7 +78,7 @@ export function* changeLines(result: RunResult, most: number): Iterable<Line> {
   if (bases.length === 0) return;
   yield `Base commit: ${bases[0]}${bases.length > 1 ? ", and for later children the files as they were by then" : ""}`;
   const merged = mergedChildren(result);
-  const files = filesOf(merged);
+  const files = filesOf(lastHands(result, merged));
   const target = result.branch === null ? "into your files" : `onto branch ${result.branch}`;
   const undone = isolated.filter((agent) => agent.undone);
   if (merged.length > 0)
@@ -61,10 +88,15 @@ export function* changeLines(result: RunResult, most: number): Iterable<Line> {
     yield `The work of ${children(undone)} was taken back: ${someOf(undone.map(agentLabel), most)}`;
 
   const idle = isolated.filter(
-    ({ status, isolation, undone: isUndone, files_changed }) =>
-      status === "completed" && !isUndone && !isolation?.unmerged && files_changed.length === 0,
+    ({ parent_id, status, isolation, undone: isUndone, files_changed }) =>
+      parent_id !== null && status === "completed" && !isUndone && !isolation?.unmerged && files_changed.length === 0,
   );
   if (idle.length > 0)
     yield [{ text: `${children(idle)} changed nothing: `, tone: "warn" }, someOf(idle.map(agentLabel), most)];
+  const standing = new Set(merged);
+  const gathered = isolated.filter((agent) => !agent.undone && agent.files_changed.length > 0 && !standing.has(agent));
+  if (gathered.length > 0 && result.agents.some(({ status }) => !isFinal(status)))
+    yield `The work of ${children(gathered)} waits for the last check.`;
+  yield* removedTestLines(lastHands(result, merged));
   yield* unmergedLines(result, most);
 }

@@ -12,7 +12,7 @@ import { openingLines } from "./opening.js";
 /** Of each kind of notice, so many are shown as they come, and then one in each interval. */
 const FREE_NOTICES = 3;
 const INTERVAL_MS = 10_000;
-const MERGE_KINDS = { conflict: "conflicts", failed: "failed checks" } as const;
+const MERGE_KINDS = { conflict: "conflicts", failed: "failed checks", unapproved: "changes that need a yes" } as const;
 
 function projectionLine(event: Extract<RunEvent, { type: "projection" }>): Line {
   const { ended, total, projectedUsd, unconfirmedUsd, maxBudgetUsd, overBudget } = event;

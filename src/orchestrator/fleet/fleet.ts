@@ -19,6 +19,7 @@ import { checkRepository } from "../../workspace/repository.js";
 import { readNested } from "../../workspace/side-work.js";
 import { Store } from "../../workspace/store.js";
 import type { Copies } from "../copies.js";
+import { holdersOf } from "../merging/ownership.js";
 import type { RunContext } from "../run-context.js";
 import { Placement, type Site } from "./placement.js";
 import { Seating } from "./seating.js";
@@ -60,7 +61,7 @@ export class Fleet {
 
   /** An agent with a copy of its own changes that. Any other only reads, and sees its folder as it is when it starts. */
   placeChild(node: AgentNode, { model, smallModel }: AgentSetup, policy: Policy): Placement {
-    const holder = node.lineage().find(({ spawn }) => spawn?.isolated);
+    const [holder] = holdersOf(node, this.#run);
     const { setup: command, verifyTimeout } = this.#run.plan.settings;
     const needs: Needs = { models: [model.id, smallModel.id], sandbox: policy.sandbox, commands: [] };
     const describe: Site["describe"] = async () => {
@@ -89,7 +90,7 @@ export class Fleet {
   /** A child would be paid for only to find that its file is missing. */
   async checkItems(): Promise<void> {
     const { cwd, setup } = this.#run.plan.settings;
-    const items = this.#run.state.root.children.flatMap(({ item, status }) => (isFinal(status) ? [] : (item ?? [])));
+    const items = this.#run.state.items.flatMap(({ item, status }) => (isFinal(status) ? [] : (item ?? [])));
     const missing = await unsentFiles(items, cwd, () => this.#users());
     if (missing.length === 0) return;
     const problem = `Workers get no file that git ignores or that is in a nested repository, and so would lack ${namesOf(missing)}.`;

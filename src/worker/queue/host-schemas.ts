@@ -4,6 +4,7 @@ import type { LoopEvent } from "../../loop/events.js";
 import type { Host } from "../../loop/host.js";
 import { HOOK_EVENTS } from "../../policy/hooks/protocol.js";
 import { taskTool } from "../../tools/task.js";
+import { writtenSchema } from "../../transcript/outcome.js";
 import { cacheTtlSchema, usageSchema } from "../../transcript/usage.js";
 
 const text = z.string();
@@ -53,7 +54,8 @@ const HOST_ARGUMENTS: Record<keyof Host, z.ZodType> = {
   awaitMail: z.tuple([mailbox]),
   runHooks: z.tuple([z.object({ hook_event_name: z.enum(HOOK_EVENTS), cwd: z.never().optional() })]),
   ask: z.tuple([question]),
-  land: z.tuple([]),
+  land: z.tuple([z.object({ moment: z.literal("end"), written: writtenSchema })]),
+  objectionToCheck: z.tuple([z.object({ written: writtenSchema, writes: z.array(text) })]),
   lock: z.tuple([resource]),
   unlock: z.tuple([resource]),
   startChildren: z.tuple([taskTool.input, place]),

@@ -1,0 +1,41 @@
+import type { AgentNode } from "../../transcript/agent-node.js";
+import type { RunContext } from "../run-context.js";
+
+type Run = Pick<RunContext, "plan" | "state">;
+
+/** Children's work gathers in the root's copy, and is checked there once. */
+export function verifiesAtEnd({ kind, settings }: Run["plan"]): boolean {
+  return kind !== "suite" && settings.verify !== undefined && settings.verifyAt === "end";
+}
+
+/** Whether the root's copy holds work that has yet to land, or did when it was given up. */
+export function rootHasWork({ root, workspace }: Run["state"]): boolean {
+  const stay = workspace.stays.get(root.name);
+  return stay !== undefined && (stay.active || stay.kept !== undefined);
+}
+
+/** With a check, the parent has a copy too, so that its edits are checked. With `--branch` it can make none. */
+export function hasOwnCopy(node: AgentNode, { plan, state }: Run): boolean {
+  if (node.spawn) return node.spawn.isolated === true;
+  const { verify, branch } = plan.settings;
+  const editsAreChecked = plan.kind === "run" && verify !== undefined && branch === undefined;
+  return editsAreChecked || verifiesAtEnd(plan) || rootHasWork(state);
+}
+
+/** The agents through whose copies the work of `node` reaches the user, nearest first. It works in the first one's. */
+export function holdersOf(node: AgentNode, run: Run): AgentNode[] {
+  return node
+    .lineage()
+    .filter((each) => hasOwnCopy(each, run) && (each.spawn || each === node || verifiesAtEnd(run.plan)));
+}
+
+/** The commands that an agent's work is meant to pass. The user's is always one. A model's runs beside it. */
+export function checksOf(node: AgentNode, run: Run): string[] {
+  if (!hasOwnCopy(node, run)) return [];
+  return [...new Set([run.plan.settings.verify ?? [], node.spawn?.verify ?? []].flat())];
+}
+
+/** Those of its checks that run when it hands in its work. */
+export function checksDueFor(node: AgentNode, run: Run): string[] {
+  return node.spawn && verifiesAtEnd(run.plan) ? [node.spawn.verify ?? []].flat() : checksOf(node, run);
+}
