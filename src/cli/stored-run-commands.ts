@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { addCommand, lazily } from "./command.js";
 
 const WHICH_QUESTION =
-  "[id] is a question's, as `brood show` lists them, or `all`; with one question waiting it can be left out. The run may be live or paused.";
+  "[id] is a question's, as `brood show` lists them, several between commas, or `all`; with one question waiting it can be left out. The run may be live or paused.";
 
 export function addHistoryCommands(program: Command): void {
   addCommand(program, "diff <run> [agent]", {

@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import { resolve } from "node:path";
 import { oneLine } from "../base/text.js";
 import type { Access, Policy, Verdict } from "../policy/access.js";
@@ -7,9 +6,9 @@ import { shellEffects } from "../policy/shell/effects.js";
 import { describeBadInput } from "../tools/schema.js";
 import type { Tool } from "../tools/tool.js";
 import type { Agent } from "./agent.js";
+import { askAbout } from "./approval.js";
 import { runHooks } from "./hooks.js";
 import type { Host } from "./host.js";
-import { inputAnywhere } from "./moved.js";
 
 export const SUMMARY_LENGTH = 120;
 const NO_WAY_ROUND = "Use an allowed way if one is named here. Otherwise go on without it, and say so in your report.";
@@ -42,14 +41,9 @@ export function inputForHooks(input: unknown, cwd: string): unknown {
     : input;
 }
 
-/** An answer is for the very call that was shown, and a hook or a redirect may make it another after a resume. */
-function digestOf(input: unknown): string {
-  return createHash("sha256").update(JSON.stringify(input)).digest("base64url").slice(0, 22);
-}
-
 /** Puts a call to the hooks, the rules and, if need be, a person. Gives the input to run it with, or throws `Denied`. */
 export async function authorize(agent: Agent, request: Request): Promise<{ input: unknown; context: string[] }> {
-  const { policy, host } = agent;
+  const { policy } = agent;
   const { tool, key, toolUseId } = request;
   let { input } = request;
   const hooks = await runHooks(agent, {
@@ -80,8 +74,8 @@ export async function authorize(agent: Agent, request: Request): Promise<{ input
     const summary = oneLine(tool.summarize(input), SUMMARY_LENGTH);
     const answer =
       verdict.question &&
-      (await host.ask({
-        key: `${key}/${digestOf(inputAnywhere(agent, input))}`,
+      (await askAbout(agent, tool, {
+        key,
         tool: tool.name,
         input,
         summary,

@@ -1,6 +1,6 @@
 import { UsageError } from "../base/errors.js";
 import { plural } from "../base/text.js";
-import type { RunRecordOf } from "../transcript/run-records.js";
+import type { FileChange, RunRecordOf } from "../transcript/run-records.js";
 import type { RunState } from "../transcript/run-state.js";
 
 /** A call that waits for approval. */
@@ -15,23 +15,36 @@ export interface Question {
   reason: string;
   /** What "always" would allow for the whole tree. Empty when the call can only be allowed once. */
   always: string[];
+  /** For a Write or an Edit. */
+  change?: FileChange;
 }
 
 export function questionOf(
   state: RunState,
-  { n, agentId, tool, input, summary, reason, grants }: RunRecordOf<"question">,
+  { n, agentId, tool, input, summary, reason, grants, change }: RunRecordOf<"question">,
 ): Question {
   const node = state.agents.get(agentId);
   const agent = node?.spawn ? `#${node.number} ${node.item ?? node.spawn.description}` : "the parent";
-  return { id: `q${n}`, agentId, agent, toolName: tool, input, summary, reason, always: grants };
+  return {
+    id: `q${n}`,
+    agentId,
+    agent,
+    toolName: tool,
+    input,
+    summary,
+    reason,
+    always: grants,
+    ...(change && { change }),
+  };
 }
 
-/** The open questions that `id` names: one, or with `all` every one. With no id there must be just one. */
+/** The open questions that `id` names: one, several between commas, or with `all` every one. With no id there must be just one. */
 export function findQuestions(state: RunState, id: string | undefined): RunRecordOf<"question">[] {
   const open = [...state.questions.open.values()];
   if (open.length === 0) throw new UsageError(`Run ${state.header.id} has no question waiting.`);
+  const numbers = new Set(id?.split(",").map((each) => each.trim().replace(/^q/i, "")));
   const found = open.filter(
-    ({ n }) => id === "all" || id?.replace(/^q/i, "") === String(n) || (id === undefined && open.length === 1),
+    ({ n }) => id === "all" || numbers.has(String(n)) || (id === undefined && open.length === 1),
   );
   if (found.length > 0) return found;
   const lines = open

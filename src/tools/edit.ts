@@ -6,6 +6,7 @@ import { closestLines } from "./files/closest-lines.js";
 import { findText, type Span } from "./files/find-text.js";
 import { OpenFile } from "./files/open-file.js";
 import { resolvePath } from "./files/paths.js";
+import { previewOf } from "./files/preview.js";
 import { changeFile, type LockedFile, refuseIfTooLarge } from "./files/save-file.js";
 import { splice } from "./files/splice.js";
 import type { Tool } from "./tool.js";
@@ -29,15 +30,19 @@ export const editTool: Tool<Input> = {
   concurrent: () => false,
   access: (input, cwd) => ({ kind: "write", path: resolvePath(input.file_path, cwd) }),
   summarize: (input) => input.file_path,
+  preview: (input, { policy }) =>
+    previewOf({
+      filePath: input.file_path,
+      cwd: policy.cwd,
+      asked: [input.old_string, input.new_string],
+      texts(file) {
+        const { bytes, edited } = workOut(file, input);
+        return [bytes.toString(), edited.toString()];
+      },
+    }),
   run: withinMaxBytes((input, context) =>
     changeFile(input.file_path, context, (file) => {
-      if (input.old_string === "") throw new Error("old_string is empty. To create or fill a file, use Write.");
-      const { bytes, version } = load(file);
-      refuseIfMangling(bytes, file.name, input.new_string);
-      const spans = locate(bytes, file.name, input);
-      const edited = splice(bytes, spans, input.old_string, input.new_string);
-      if (edited.equals(bytes)) throw new Error("This edit changes nothing: old_string and new_string are the same.");
-
+      const { version, spans, edited } = workOut(file, input);
       const seen = { path: file.path, version: file.save(edited) };
       // An agent that missed someone else's change must not be cleared to Write over it.
       const viewWasCurrent = context.seen.get(file.path) === version;
@@ -50,7 +55,19 @@ export const editTool: Tool<Input> = {
   ),
 };
 
-function load({ path, name }: LockedFile): { bytes: Buffer; version: string } {
+type NamedFile = Pick<LockedFile, "path" | "name">;
+
+function workOut(file: NamedFile, input: Input): { bytes: Buffer; version: string; spans: Span[]; edited: Buffer } {
+  if (input.old_string === "") throw new Error("old_string is empty. To create or fill a file, use Write.");
+  const { bytes, version } = load(file);
+  refuseIfMangling(bytes, file.name, input.new_string);
+  const spans = locate(bytes, file.name, input);
+  const edited = splice(bytes, spans, input.old_string, input.new_string);
+  if (edited.equals(bytes)) throw new Error("This edit changes nothing: old_string and new_string are the same.");
+  return { bytes, version, spans, edited };
+}
+
+function load({ path, name }: NamedFile): { bytes: Buffer; version: string } {
   const file = new OpenFile(path, name);
   try {
     refuseIfTooLarge(file.size, name);

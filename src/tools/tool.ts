@@ -4,6 +4,7 @@ import type { Access, Policy } from "../policy/access.js";
 import type { ProcessScope } from "../process/scope.js";
 import type { ToolDefinition } from "../transcript/content.js";
 import type { Source } from "../transcript/outcome.js";
+import type { FileChange } from "../transcript/run-records.js";
 
 /** Something that agents on every thread take turns at: one file, or one of the run's shells. */
 export type Resource = `file:${string}` | "shell";
@@ -91,6 +92,8 @@ export interface Tool<Input = unknown, Host = LockHost> {
   access(input: Input, cwd: string): Access;
   /** What the call does, in a few words, without the tool's name: a path, a pattern, a command. */
   summarize(input: Input): string;
+  /** What the call would do to a file, for a person who is asked about it. */
+  preview?(input: Input, context: Pick<ToolContext, "policy" | "seen">): Promise<FileChange>;
   /** Anything thrown reaches the model as an error result with that message. */
   run(input: Input, context: ToolContext<Host>): Promise<ToolOutput>;
 }

@@ -1,9 +1,10 @@
-import { closeSync, existsSync, openSync, readSync } from "node:fs";
+import { closeSync, existsSync, openSync, readFileSync, readSync } from "node:fs";
 import * as z from "zod";
 import { plural } from "../base/text.js";
 import { withinMaxBytes } from "./files/bounds.js";
 import { OpenFile } from "./files/open-file.js";
 import { resolvePath } from "./files/paths.js";
+import { previewOf } from "./files/preview.js";
 import { changeFile, type LockedFile, refuseIfTooLarge } from "./files/save-file.js";
 import type { Tool } from "./tool.js";
 
@@ -19,6 +20,18 @@ export const writeTool: Tool<z.infer<typeof schema>> = {
   concurrent: () => false,
   access: (input, cwd) => ({ kind: "write", path: resolvePath(input.file_path, cwd) }),
   summarize: (input) => input.file_path,
+  preview: ({ file_path: filePath, content }, { policy, seen }) =>
+    previewOf({
+      filePath,
+      cwd: policy.cwd,
+      asked: ["", content],
+      texts(file) {
+        refuseIfTooLarge(Buffer.byteLength(content), "The content");
+        if (!existsSync(file.path)) return [undefined, content];
+        refuseIfUnseen(file, seen.get(file.path));
+        return [readFileSync(file.path, "utf8"), inStyleOf(file.path, content)];
+      },
+    }),
   run: withinMaxBytes((input, context) =>
     changeFile(input.file_path, context, (file) => {
       refuseIfTooLarge(Buffer.byteLength(input.content), "The content");
@@ -46,7 +59,7 @@ function inStyleOf(path: string, content: string): string {
   return mark + (usesCrlf ? content.replaceAll("\n", "\r\n") : content);
 }
 
-function refuseIfUnseen({ path, name }: LockedFile, seenVersion: string | undefined): void {
+function refuseIfUnseen({ path, name }: Pick<LockedFile, "path" | "name">, seenVersion: string | undefined): void {
   const current = new OpenFile(path, name);
   current.close();
   if (seenVersion === undefined) throw new Error(`${name} already exists. Read it before replacing it, or use Edit.`);

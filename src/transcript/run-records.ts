@@ -8,6 +8,18 @@ import { workspaceRecordSchema } from "./workspace-records.js";
 
 export const ROOT_ID = "root";
 
+/** What a call would do to a file, as that stood when the question was put. */
+export const fileChangeSchema = z.object({
+  /** The lines of a unified diff. */
+  diff: z.array(z.string()),
+  isNew: z.boolean().optional(),
+  /** Where a link in the path leads. */
+  target: z.string().optional(),
+  /** Why the call would fail. The diff then shows only its input. */
+  problem: z.string().optional(),
+});
+export type FileChange = z.infer<typeof fileChangeSchema>;
+
 export const decisionSchema = z.enum(["allow", "always", "deny"]);
 export type Decision = z.infer<typeof decisionSchema>;
 
@@ -132,6 +144,7 @@ export const runRecordSchema = z.discriminatedUnion("type", [
     reason: z.string(),
     /** What "always" would allow. Empty when it can only be allowed once. */
     grants: z.array(z.string()),
+    change: fileChangeSchema.optional(),
   }),
   z.object({ ...stamp, type: z.literal("answer"), key: z.string(), decision: decisionSchema }),
   /** The user asked for the agent's history to be summarised. */

@@ -55,11 +55,11 @@ export const requireOwnOrigin: MiddlewareHandler = async (context, next) => {
   return next();
 };
 
-export function requireToken(token: string): MiddlewareHandler {
+/** The token is asked for at each request, so that one that was withdrawn stops working at once. */
+export function requireToken(token: () => string): MiddlewareHandler {
   const digest = (text: string): Buffer => createHash("sha256").update(text).digest();
-  const expected = digest(`Bearer ${token}`);
   return async (context, next) =>
-    timingSafeEqual(digest(context.req.header("authorization") ?? ""), expected)
+    timingSafeEqual(digest(context.req.header("authorization") ?? ""), digest(`Bearer ${token()}`))
       ? next()
       : context.json({ error: "Open the whole address that `brood view` printed. It holds the token." }, 401);
 }

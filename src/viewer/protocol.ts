@@ -2,13 +2,16 @@
 import type { ControlRequest } from "../orchestrator/control.js";
 import type { Limits } from "../orchestrator/limits.js";
 import type { Question } from "../orchestrator/questions.js";
+import type { CallRow, ShownCall } from "../orchestrator/shown-call.js";
 import type { RunListing } from "../orchestrator/run-list.js";
 import type { VariantSummary } from "../suite/statistics/summary.js";
 import type { AttemptResult } from "../suite/suite.js";
 import type { AgentRecord } from "../transcript/agent-records.js";
 import type { AgentStatus, Outcome } from "../transcript/outcome.js";
 
-export type { AgentRecord, AgentStatus, ControlRequest, Limits, Question, VariantSummary };
+export type { AgentRecord, AgentStatus, CallRow, ControlRequest, Limits, VariantSummary };
+
+export type ShownQuestion = Omit<Question, "input" | "change"> & { call: ShownCall };
 
 export const MOST_HITS = 200;
 
@@ -97,7 +100,7 @@ export interface RunSummary {
   limits: Limits;
   windows: Record<string, number>;
   /** The first few, of `questionCount`. */
-  questions: Question[];
+  questions: ShownQuestion[];
   questionCount: number;
   warnings: string[];
 }

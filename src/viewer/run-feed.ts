@@ -1,7 +1,8 @@
 import { UsageError } from "../base/errors.js";
 import { oneLine } from "../base/text.js";
 import { limitsOf } from "../orchestrator/limits.js";
-import { questionOf } from "../orchestrator/questions.js";
+import { type Question, questionOf } from "../orchestrator/questions.js";
+import { shownCall, spelledOut } from "../orchestrator/shown-call.js";
 import { runStanding } from "../orchestrator/result.js";
 import { isRunLive } from "../orchestrator/run-lock.js";
 import { adopt, replayIntact } from "../orchestrator/stored-runs.js";
@@ -10,7 +11,7 @@ import { isFinal } from "../transcript/outcome.js";
 import { runPaths } from "../transcript/run-paths.js";
 import { type RunRecord, runRecordSchema } from "../transcript/run-records.js";
 import { RunState } from "../transcript/run-state.js";
-import type { AgentRow, RunSummary, RunUpdate } from "./protocol.js";
+import type { AgentRow, RunSummary, RunUpdate, ShownQuestion } from "./protocol.js";
 import { SuiteFeed } from "./suite-feed.js";
 import { Tail } from "./tail.js";
 import { Track } from "./track.js";
@@ -131,7 +132,7 @@ export class RunFeed {
       unconfirmedUsd: state.unconfirmedUsd ?? 0,
       limits: limitsOf(session.options),
       windows: Object.fromEntries(Object.entries(session.models).map(([model, { window }]) => [model, window])),
-      questions: questions.slice(0, QUESTIONS_SHOWN).map((record) => questionOf(state, record)),
+      questions: questions.slice(0, QUESTIONS_SHOWN).map((record) => shown(questionOf(state, record))),
       questionCount: questions.length,
       warnings: this.#tail.warnings(live),
     };
@@ -167,4 +168,9 @@ export class RunFeed {
       verdict: this.suite?.verdictOf(node),
     };
   }
+}
+
+function shown(question: Question): ShownQuestion {
+  const { input: _input, change: _change, ...rest } = question;
+  return { ...rest, always: rest.always.map(spelledOut), call: shownCall(question) };
 }

@@ -20,6 +20,8 @@ export interface ViewerOptions extends StoreOptions {
   run?: string;
   /** 0 takes any free one. */
   port?: number;
+  /** Called with the address that holds the new token, once the old one has been deleted or replaced. */
+  onNewUrl?: (url: string) => void;
 }
 
 export interface Viewer {
@@ -28,7 +30,7 @@ export interface Viewer {
   close(): Promise<void>;
 }
 
-function application(token: string, store: StoreOptions): Hono {
+function application(token: () => string, store: StoreOptions): Hono {
   const { policy, opening, closing } = pageDocument("'self'");
   const headers = {
     "content-security-policy": `${policy}; frame-ancestors 'none'`,
@@ -69,11 +71,18 @@ async function listen(server: Server, ports: readonly number[]): Promise<void> {
 }
 
 /** Serves the viewer on loopback until it is closed. */
-export async function startViewer({ run, port, home, cwd }: ViewerOptions = {}): Promise<Viewer> {
+export async function startViewer({ run, port, home, cwd, onNewUrl }: ViewerOptions = {}): Promise<Viewer> {
   const store = { home: resolveHome(home), cwd };
   const route = run === undefined ? "/" : `/runs/${basename(findRun(run, store))}`;
-  const token = tokenOf(store.home);
-  const { fetch } = application(token, store);
+  let token = tokenOf(store.home);
+  const url = (): string => `http://${HOST}:${(server.address() as AddressInfo).port}/#${route}?token=${token}`;
+  function currentToken(): string {
+    const before = token;
+    token = tokenOf(store.home);
+    if (token !== before) onNewUrl?.(url());
+    return token;
+  }
+  const { fetch } = application(currentToken, store);
   // The host program keeps its own Request class, which cannot copy the adapter's, as the limit on bodies does.
   const listener = getRequestListener((request) => fetch(new Request(request.url, request)), {
     overrideGlobalObjects: false,
@@ -81,7 +90,7 @@ export async function startViewer({ run, port, home, cwd }: ViewerOptions = {}):
   const server = createServer((request, response) => void listener(request, response));
   await listen(server, port === undefined ? DEFAULT_PORTS : [port]);
   return {
-    url: `http://${HOST}:${(server.address() as AddressInfo).port}/#${route}?token=${token}`,
+    url: url(),
     close: () =>
       new Promise((resolve) => {
         server.close(() => resolve());

@@ -31,7 +31,7 @@ describe("on a terminal", () => {
       const text = await shows(asking);
       const name = asking.exec(text)?.[1] as keyof typeof keys;
       expect(text.match(/Allow it/g)).toHaveLength(1);
-      expect(text).toContain(`│ ${name}.txt\n  │ + text`);
+      expect(text).toContain(`│ ${name}.txt\n  │ A new file of 1 line.\n  │ + text`);
       expect(text).not.toMatch(/\d ended/);
       expect(text.match(/: (allowed|denied): Write/g) ?? []).toHaveLength(3 - left.size);
       if (name === "deep") expect(text).toContain("deep, working for #3 boss, asks to use Write");
@@ -85,6 +85,35 @@ describe("on a terminal", () => {
     press("y", "Enter");
     expect(await exitCode()).toBe(0);
     expect(readdirSync(stage.cwd)).toEqual(["long.txt"]);
+  });
+
+  test("an answer that is typed twice does not answer the next question", async (context) => {
+    const stage = await scene(delegating(write("a"), write("b")));
+    const { shows, press, exitCode } = terminal(context, stage, "run lead");
+    await shows(PROMPT);
+    press("y", "Enter", "y", "Enter");
+    await shows(new RegExp(`b\\.txt.*${PROMPT.source}`, "s"));
+    press("n", "Enter");
+    expect(await exitCode()).toBe(0);
+    expect(readdirSync(stage.cwd)).toEqual(["a.txt"]);
+  });
+
+  test("a line that wraps past the top of the screen is pointed out", async (context) => {
+    const stage = await scene(delegating({ name: "Bash", input: { command: `touch a; echo ${"x".repeat(3000)}` } }));
+    expect(await terminal(context, stage, "run lead", { rows: 20 }).shows(PROMPT)).toContain("Scroll up");
+  });
+
+  test.for([
+    ["y", 0],
+    ["n", 1],
+  ] as const)("approve with no id shows what it would allow, and takes %s", async ([key, left], context) => {
+    const stage = await scene(delegating(write("a")));
+    await stage.run({ onAsk: "pause" }).result;
+    const { shows, press, exitCode } = terminal(context, stage, "approve last");
+    expect(await shows(PROMPT)).toContain("│ + text");
+    press(key, "Enter");
+    await exitCode();
+    expect((await openRun("last", stage.options)).result.questions).toHaveLength(left);
   });
 
   test("a question that is answered from another terminal disappears", async (context) => {

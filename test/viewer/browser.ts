@@ -29,6 +29,7 @@ export async function view({ start }: Awaited<ReturnType<typeof scene>>, args: s
     origin,
     port,
     token,
+    output,
     at: (route: string) => `${origin}/#${route}${route.includes("?") ? "&" : "?"}token=${token}`,
     kill: () => child.kill("SIGKILL") && done,
   };

@@ -2,6 +2,7 @@ import type { CanUseTool, Decision, Question } from "../../index.js";
 import type { Size } from "../progress/frame.js";
 import { callLines } from "../questions/call.js";
 import { type Choice, DECISIONS, explanationOf, headingOf, meaningsOf } from "../questions/choices.js";
+import { SETTLE_MS } from "../terminal/keyboard.js";
 import { type Line, render } from "../terminal/text.js";
 import { widthOf } from "../terminal/width.js";
 import type { Input } from "./keys.js";
@@ -11,8 +12,10 @@ interface Asked {
   question: Question;
   call: ReturnType<typeof callLines>;
   decide(decision: Decision): void;
-  /** The screen has shown it. */
-  isSeen?: boolean;
+  /** When the screen first showed it. */
+  seenAt?: number;
+  /** An answer came too soon to be meant for it. */
+  wasRushed?: boolean;
   /** The screen had no room for all of it. */
   isCut?: boolean;
 }
@@ -21,6 +24,10 @@ interface Surroundings {
   print(lines: Line[]): void;
   /** Takes back what turned out to be no answer. */
   giveBack(text: string): void;
+}
+
+function isSettled({ seenAt = Infinity }: Asked): boolean {
+  return performance.now() - seenAt >= SETTLE_MS;
 }
 
 function choicesOf({ question, call }: Asked): Choice[] {
@@ -33,6 +40,8 @@ export class Questions {
   readonly #queue: Asked[] = [];
   /** What has been typed of an answer. Nothing while the input line has the keyboard. */
   #typed: string | undefined;
+  /** The keyboard was given before the question could have been read, as by keys that were repeated. */
+  #isEarly = false;
 
   constructor(surroundings: Surroundings) {
     this.#surroundings = surroundings;
@@ -60,8 +69,9 @@ export class Questions {
 
   takeKeyboard(): void {
     const [asked] = this.#queue;
-    if (!asked?.isSeen) return;
+    if (!asked) return;
     this.#typed = "";
+    this.#isEarly = !isSettled(asked);
     // Nobody should allow what they could not read.
     if (asked.isCut) this.#surroundings.print(this.#linesOf(asked));
   }
@@ -97,11 +107,12 @@ export class Questions {
       .map((choice) => choice[0])
       .join("/");
     const isTall = isHuge || lines.length >= rows;
-    asked.isSeen = true;
+    asked.seenAt ??= performance.now();
     asked.isCut = isTall || lines.some((line) => widthOf(render(line, false)) > columns);
+    const again = asked.wasRushed ? "Keys typed as this appeared were ignored. " : "";
     const prompt: Line = this.hasKeyboard
       ? [{ text: `  Allow it? [${initials}] `, tone: "bold" }, this.#typed ?? ""]
-      : toned(`  Press Tab to ${asked.isCut ? "read it all and " : ""}answer.`, "warn");
+      : toned(isSettled(asked) ? `  ${again}Press Tab to ${asked.isCut ? "read it all and " : ""}answer.` : "", "warn");
     if (!isTall) return [...lines, prompt];
     // It has just been printed whole.
     if (this.hasKeyboard) return [...lines.slice(0, 1), toned("  Scroll up to read it all.", "warn"), prompt];
@@ -109,6 +120,12 @@ export class Questions {
   }
 
   #choose(asked: Asked, choice: Choice): void {
+    if (this.#isEarly) {
+      [this.#typed, asked.wasRushed] = [undefined, true];
+      // So that keys which go on repeating never catch up with it.
+      asked.seenAt = performance.now();
+      return;
+    }
     if (choice !== "view") return asked.decide(DECISIONS[choice]);
     this.#surroundings.print(callLines(asked.question, true).lines);
     this.#typed = "";

@@ -34,6 +34,8 @@ export function* questionLines({ questions, session_id: run }: RunResult, most: 
   }
   if (questions.length > most) yield suggestion(`  See the other ${questions.length - most} with`, `show ${run}`);
   if (questions.length === 1) return;
-  yield suggestion("  Yes to all", `approve ${run} all`);
+  // By their ids, since more may be waiting by the time that it is typed.
+  const shown = questions.slice(0, most).map(({ id }) => id);
+  yield suggestion(`  Yes to these ${shown.length}`, `approve ${run} ${shown.join(",")}`);
   yield suggestion("  No to all", `deny ${run} all`);
 }

@@ -1,6 +1,7 @@
 import type { CanUseTool, Decision, Question } from "../../index.js";
 import type { Board } from "../progress/board.js";
 import type { Screen } from "../progress/screen.js";
+import { rowsTaken } from "../terminal/erase.js";
 import { choose } from "../terminal/keyboard.js";
 import type { Line } from "../terminal/text.js";
 import { callLines } from "./call.js";
@@ -11,17 +12,20 @@ function headingOn(board: Board, question: Question, others: number): Line {
   return headingOf(question, others, parent?.parent && parent.label);
 }
 
+/** For lines that do not fit on the screen with a heading and a prompt. */
+export function warningIfTall(lines: Line[]): Line[] {
+  const isTall = rowsTaken(lines) + 3 > (process.stderr.rows || Number.POSITIVE_INFINITY);
+  return isTall ? [[{ text: "  The start is off the screen. Scroll up to read it all.", tone: "warn" }]] : [];
+}
+
 async function ask(question: Question, heading: () => Line, signal: AbortSignal, erases: boolean): Promise<Decision> {
   for (let whole = false; ; whole = true) {
     const { lines: call, isFolded } = callLines(question, whole);
     const meanings = meaningsOf(question, isFolded);
-    const isTall = call.length + meanings.size + 4 > (process.stderr.rows || Number.POSITIVE_INFINITY);
-    const warning: Line = [
-      { text: `  The call is ${call.length} lines long. Scroll up to read it all.`, tone: "warn" },
-    ];
+    const explanation = explanationOf(question, isFolded);
     const choices = [...meanings.keys()];
     const choice = await choose({
-      lines: () => ["", heading(), ...call, ...(isTall ? [warning] : []), ...explanationOf(question, isFolded)],
+      lines: () => ["", heading(), ...call, ...warningIfTall([...call, ...explanation]), ...explanation],
       prompt: [
         { text: `  Allow it? [${choices.map((word) => (word === "no" ? "N" : word[0])).join("/")}] `, tone: "bold" },
       ],

@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { structuredPatch } from "diff";
+import { diffOf, linesIn } from "../../base/diff.js";
 import { isRecord } from "../../base/records.js";
 import type { AgentRecord } from "../../index.js";
 import { resultText, type ToolUseBlock } from "../../transcript/content.js";
@@ -7,32 +7,9 @@ import type { Line, Tone } from "../terminal/text.js";
 import { body, foldedLines } from "./layout.js";
 
 const FOLD_LINES = 60;
-/** The time that a diff takes grows with the square of this. */
-const MOST_CHANGED_LINES = 1000;
 const FILES_REMEMBERED = 200;
 const LINE_NUMBER = /^ *\d+\t/;
 const TONES: Record<string, Tone> = { "+": "good", "-": "bad", "@": "dim" };
-
-function linesIn(text: string): string[] {
-  return text === "" ? [] : text.replace(/\r?\n$/, "").split(/\r?\n/);
-}
-
-/** `isWhole` says that the texts are whole files, so that line numbers mean something. */
-function diffOf(before: string, after: string, isWhole: boolean): string[] {
-  const [old, fresh] = [linesIn(before), linesIn(after)];
-  const joined = (lines: string[]): string => lines.map((line) => `${line}\n`).join("");
-  const patch = structuredPatch("", "", joined(old), joined(fresh), "", "", {
-    context: 3,
-    maxEditLength: MOST_CHANGED_LINES,
-  });
-  if (!patch) return [...old.map((line) => `-${line}`), ...fresh.map((line) => `+${line}`)];
-  const lines = patch.hunks.flatMap(({ oldStart, oldLines, newStart, newLines, lines: changes }, index) =>
-    isWhole
-      ? [`@@ -${oldStart},${oldLines} +${newStart},${newLines} @@`, ...changes]
-      : [...(index > 0 ? ["@@"] : []), ...changes],
-  );
-  return lines.length > 0 ? lines : ["@@ the same, but perhaps for line endings"];
-}
 
 /** The file that a result of Read shows, if it is all there: a cut one ends in a note, which has no number. */
 function wholeFileIn(result: string): string | undefined {

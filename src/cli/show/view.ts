@@ -21,7 +21,8 @@ export async function viewAction(
   command: Command,
 ): Promise<void> {
   const format = outputFormatOf(command);
-  const viewer = await startViewer({ run, port });
+  const onNewUrl = (url: string): void => stderr.line(`The token has changed. The address is now ${url}`);
+  const viewer = await startViewer({ run, port, onNewUrl });
   const stopped = Promise.race(["SIGINT", "SIGTERM", "SIGHUP"].map((signal) => once(process, signal)));
   await printData(format, { url: viewer.url }, () => [viewer.url]);
   stderr.line("Open this address in a browser. Whoever has it can steer your runs. Ctrl-C stops the viewer.");

@@ -4,8 +4,10 @@ import { eraseLines } from "./erase.js";
 import { stderr } from "./output.js";
 import { type Line, render } from "./text.js";
 
-/** Long enough for the terminal to hand over what it holds, and too short to notice. */
-const DRAIN_MS = 60;
+/** Long enough for what became of the last question to be printed, and too short to notice. */
+const PAUSE_MS = 60;
+/** Keys that come this soon after a question, or after each other, were meant for something else. */
+export const SETTLE_MS = 500;
 const CTRL_C = 3;
 
 export interface Choosing<Choice extends string> {
@@ -22,17 +24,17 @@ export interface Choosing<Choice extends string> {
   erases?: boolean;
 }
 
-/** Throws away what was typed before now. Only raw mode gives up a line that has no Enter yet. */
-async function drain(keyboard: ReadStream): Promise<void> {
+/** Throws away what is typed until the keyboard has been still for a moment. Only raw mode gives up a line that has no Enter yet. */
+async function drain(keyboard: ReadStream, signal: AbortSignal | undefined): Promise<void> {
   let isTyping = true;
   const discard = (bytes: Buffer): void => {
     isTyping = true;
     if (bytes.includes(CTRL_C)) process.kill(process.pid, "SIGINT");
   };
-  keyboard.setRawMode(true).on("data", discard);
-  while (isTyping) {
+  keyboard.on("data", discard);
+  while (isTyping && !signal?.aborted) {
     isTyping = false;
-    await sleep(DRAIN_MS);
+    await sleep(SETTLE_MS, undefined, { signal }).catch(() => undefined);
     // On a busy machine the timer can fire before the keyboard was looked at.
     await new Promise(setImmediate);
   }
@@ -50,7 +52,7 @@ function readLine(keyboard: ReadStream, signal: AbortSignal | undefined): Promis
     const giveUp = (): void => finish();
     keyboard.on("data", finish).on("close", giveUp);
     signal?.addEventListener("abort", giveUp);
-    if (keyboard.destroyed) giveUp();
+    if (keyboard.destroyed || signal?.aborted) giveUp();
   });
 }
 
@@ -60,10 +62,13 @@ export async function choose<Choice extends string>(asking: Choosing<Choice>): P
   // A stream of its own, since a Ctrl-D, here or after a typed prompt, ends a stream for good.
   const keyboard = new ReadStream(0).on("error", () => undefined);
   try {
-    await drain(keyboard);
+    // So that nothing is echoed into the question.
+    keyboard.setRawMode(true);
+    await sleep(PAUSE_MS);
     if (signal?.aborted) return otherwise;
     const shown = lines();
     for (const line of shown) stderr.line(line);
+    await drain(keyboard, signal);
     for (;;) {
       stderr.prompt(prompt);
       const typed = await readLine(keyboard, signal);
@@ -76,6 +81,6 @@ export async function choose<Choice extends string>(asking: Choosing<Choice>): P
       return choice;
     }
   } finally {
-    keyboard.destroy();
+    keyboard.setRawMode(false).destroy();
   }
 }

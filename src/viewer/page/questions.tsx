@@ -1,61 +1,139 @@
-import type { VNode } from "preact";
+import { h, type RefObject, type VNode } from "preact";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { plural } from "../../base/text.js";
-import type { Question } from "../protocol.js";
+import type { CallRow, ShownQuestion } from "../protocol.js";
+import { count } from "./format.js";
 import { useAction } from "./hooks.js";
 import { Failure } from "./parts.js";
 import { hrefOf, THE_END, withAgent } from "./route.js";
 import { useRun } from "./run-context.js";
-import { CallInput } from "./transcript/call-input.js";
-import { Fold } from "./transcript/fold.js";
 
-function Asked({ question }: { question: Question }): VNode {
+/** Longer than a double click, and shorter than it takes to read a call. */
+const SETTLE_MS = 800;
+const FOLD_LINES = 200;
+const ANSWERED = { allow: "Approved", always: "Always allowed", deny: "Denied" } as const;
+const TAGS: Partial<Record<CallRow["kind"], string>> = { added: "ins", removed: "del" };
+
+type Decision = keyof typeof ANSWERED;
+
+/** Whether an element has been where it is for long enough that a click on it was meant for it. */
+function useIsSettled(element: RefObject<HTMLElement | null>, lastAnswer: unknown): boolean {
+  const [isSettled, setSettled] = useState(false);
+  const last = useRef<{ top?: number; answer?: unknown; timer?: ReturnType<typeof setTimeout> }>({});
+  useLayoutEffect(() => {
+    const top = element.current?.offsetTop;
+    if (top === last.current.top && lastAnswer === last.current.answer) return;
+    clearTimeout(last.current.timer);
+    last.current = { top, answer: lastAnswer, timer: setTimeout(() => setSettled(true), SETTLE_MS) };
+    setSettled(false);
+  });
+  return isSettled;
+}
+
+function linesOf(rows: CallRow[]): VNode[] {
+  return rows.map(({ text, kind }) => h(TAGS[kind] ?? "span", { class: `is-${kind}` }, text));
+}
+
+/** `onRead` is called once the end of the rows that matter has been in view. */
+function Call({ call: { rows, diff }, onRead }: { call: ShownQuestion["call"]; onRead: () => void }): VNode {
+  const [isUnfolded, setUnfolded] = useState(false);
+  const box = useRef<HTMLDivElement>(null);
+  const check = (): void => {
+    const end = box.current?.firstElementChild?.getBoundingClientRect().bottom ?? 0;
+    if (end <= (box.current?.getBoundingClientRect().bottom ?? 0) + 2) onRead();
+  };
+  useLayoutEffect(check);
+  return (
+    <div class="call" ref={box} tabIndex={0} onScroll={check}>
+      <pre>{linesOf(rows)}</pre>
+      {diff.length > 0 && <pre class="diff">{linesOf(isUnfolded ? diff : diff.slice(0, FOLD_LINES))}</pre>}
+      {!isUnfolded && diff.length > FOLD_LINES && (
+        <button type="button" class="link" onClick={() => setUnfolded(true)}>
+          Show all {count(diff.length)} lines
+        </button>
+      )}
+    </div>
+  );
+}
+
+interface AskedProps {
+  question: ShownQuestion;
+  lastAnswer: unknown;
+  onAnswer(this: void, decision: Decision): void;
+}
+
+function Asked({ question, lastAnswer, onAnswer }: AskedProps): VNode {
   const { source, route, control } = useRun();
-  const { id, agent, agentId, toolName, input, summary, reason, always } = question;
-  // Nobody should approve what they have not seen.
-  const saysMore = Object.values(input ?? {}).some((value) => value !== summary);
+  const { id, agent, agentId, toolName, call, reason, always } = question;
   const { busy, error, act } = useAction();
-  const button = (decision: "allow" | "always" | "deny", title: string, look = ""): VNode => (
+  const item = useRef<HTMLLIElement>(null);
+  const isSettled = useIsSettled(item, lastAnswer);
+  const [isRead, setRead] = useState(false);
+  const [isAnswered, setAnswered] = useState(false);
+  async function answer(decision: Decision): Promise<void> {
+    await control({ type: "answer", id, decision });
+    setAnswered(true);
+    onAnswer(decision);
+  }
+  const button = (decision: Decision, title: string, look = ""): VNode => (
     <button
       type="button"
       class={look}
-      disabled={busy}
-      onClick={() => act(() => control({ type: "answer", id, decision }))}
+      disabled={busy || isAnswered || !isSettled || (!isRead && decision !== "deny")}
+      // The system may count a slower pair of clicks as one gesture.
+      onClick={({ detail }) => detail <= 1 && act(() => answer(decision))}
     >
       {title}
     </button>
   );
   return (
-    <li>
-      <div class="asked">
+    <li ref={item}>
+      <div class="asking">
         <div>
-          <a href={hrefOf(withAgent(route, agentId, { record: THE_END }))}>{agent}</a> <span class="dim">{reason}</span>
+          <a href={hrefOf(withAgent(route, agentId, { record: THE_END }))}>{agent}</a> asks to use <b>{toolName}</b>
+          {!isRead && <span class="warn"> Scroll to the end of the call to approve it.</span>}
         </div>
-        <Fold title={toolName} about={summary} open={saysMore}>
-          <CallInput name={toolName} input={input} whole />
-        </Fold>
-        {always.length > 0 && <div class="dim">Always would allow {always.join(", ")}</div>}
-        <Failure error={error} />
+        {!source.exportedRun && (
+          <div class="buttons">
+            {button("allow", "Approve", "primary")}
+            {always.length > 0 && button("always", "Always")}
+            {button("deny", "Deny", "danger")}
+          </div>
+        )}
       </div>
-      {!source.exportedRun && (
-        <div class="buttons">
-          {button("allow", "Approve", "primary")}
-          {always.length > 0 && button("always", "Always")}
-          {button("deny", "Deny", "danger")}
-        </div>
-      )}
+      <Failure error={error} />
+      <Call call={call} onRead={() => setRead(true)} />
+      <div class="dim">
+        {reason}
+        {always.length > 0 && ` Always would allow ${always.join(", ")}`}
+      </div>
     </li>
   );
 }
 
 export function Questions(): VNode | null {
   const { questions, questionCount } = useRun().run;
-  if (questionCount === 0) return null;
+  const [last, setLast] = useState<{ question: ShownQuestion; decision: Decision }>();
+  if (questionCount === 0 && !last) return null;
   return (
     <section class="questions" aria-label="Waiting for approval">
-      <h2 aria-live="polite">{plural(questionCount, "call waits", "calls wait")} for approval</h2>
+      <header>
+        <h2 aria-live="polite">
+          {questionCount === 0 ? "No call waits" : plural(questionCount, "call waits", "calls wait")} for approval
+        </h2>
+        <span role="status" class="clipped">
+          {last &&
+            `${ANSWERED[last.decision]}: ${last.question.toolName} ${last.question.summary} (${last.question.agent})`}
+        </span>
+      </header>
       <ul>
         {questions.map((question) => (
-          <Asked key={question.id} question={question} />
+          <Asked
+            key={question.id}
+            question={question}
+            lastAnswer={last}
+            onAnswer={(decision) => setLast({ question, decision })}
+          />
         ))}
       </ul>
     </section>

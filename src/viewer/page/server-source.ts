@@ -4,26 +4,35 @@ import { recall, remember } from "./stored.js";
 const TIMEOUT_MS = 60_000;
 const OFFLINE = "The viewer does not answer. This page carries on by itself when `brood view` is back.";
 
+/** A token from the address. It is stored only once it has worked, since an old link must not replace a good one. */
+let offered: string | undefined;
+
 /** Moves the token out of the address, so that no link, bookmark or step back holds it. */
 function takeToken(): void {
   const [path, query] = location.hash.split("?");
   const params = new URLSearchParams(query);
   const token = params.get("token");
   if (token === null) return;
-  remember("token", token);
+  offered = token;
   params.delete("token");
   history.replaceState(null, "", params.size > 0 ? `${path}?${params}` : path);
 }
 
 async function request<Value>(path: string, params: object = {}, body?: object): Promise<Value> {
   const given = Object.entries(params).filter(([, value]) => value !== undefined);
+  const token = offered;
   const response = await fetch(`api/${path}?${new URLSearchParams(given)}`, {
-    headers: { authorization: `Bearer ${recall("token") ?? ""}` },
+    headers: { authorization: `Bearer ${token ?? recall("token") ?? ""}` },
     signal: AbortSignal.timeout(TIMEOUT_MS),
     ...(body && { method: "POST", body: JSON.stringify(body) }),
   }).catch(() => {
     throw new Error(OFFLINE);
   });
+  if (token !== undefined) {
+    if (offered === token) offered = undefined;
+    if (response.status === 401) return request(path, params, body);
+    remember("token", token);
+  }
   const value = parseVisibly<Value & { error?: string }>(await response.text());
   if (!response.ok) throw new Error(value.error);
   return value;

@@ -5,6 +5,7 @@ import type { Host } from "../../loop/host.js";
 import { HOOK_EVENTS } from "../../policy/hooks/protocol.js";
 import { taskTool } from "../../tools/task.js";
 import { writtenSchema } from "../../transcript/outcome.js";
+import { fileChangeSchema } from "../../transcript/run-records.js";
 import { cacheTtlSchema, usageSchema } from "../../transcript/usage.js";
 
 const text = z.string();
@@ -44,6 +45,7 @@ const question = z.strictObject({
   summary: text,
   reason: text,
   grants: z.array(text),
+  change: fileChangeSchema.optional(),
 });
 
 const HOST_ARGUMENTS: Record<keyof Host, z.ZodType> = {

@@ -17,8 +17,9 @@ test("questions come in turn, and take no key until Tab gives them the keyboard"
   pane.press("Tab");
   pane.type("and so");
   await pane.shows(/waiting: y\n[^]*1 more waiting[^]*Press Tab to answer\.\n─+\n> and so/);
-  pane.press("Tab", "y", "Enter");
-  await pane.shows(/: allowed: Write[^]*asks to use Write {2}\(q\d+\)[^]*Press Tab/);
+  // The second answer is typed before its question can have been read.
+  pane.press("Tab", "y", "Enter", "Tab", "y", "Enter");
+  await pane.shows(/: allowed: Write[^]*asks to use Write {2}\(q\d+\)[^]*were ignored\. Press Tab/);
   pane.press("Tab", "n", "Enter");
   await pane.shows(/: denied: Write[^]*Both back\.[^]*> and so/);
   expect(["a", "b"].filter((name) => existsSync(join(set.cwd, name)))).toEqual([first]);

@@ -37,14 +37,14 @@ function Diff({ before, after }: { before: string; after: string }): VNode {
   );
 }
 
-function Fields({ fields, whole }: { fields: object; whole?: boolean }): VNode {
+function Fields({ fields }: { fields: object }): VNode {
   return (
     <dl class="fields">
       {Object.entries(fields).map(([name, value]) => (
         <div key={name}>
           <dt>{name}</dt>
           <dd>
-            <Plain text={typeof value === "string" ? value : JSON.stringify(value, null, 2)} whole={whole} />
+            <Plain text={typeof value === "string" ? value : JSON.stringify(value, null, 2)} />
           </dd>
         </div>
       ))}
@@ -53,11 +53,11 @@ function Fields({ fields, whole }: { fields: object; whole?: boolean }): VNode {
 }
 
 /** A call's whole input: a change to a file as a diff, and the rest by name. */
-export function CallInput({ name, input, whole }: { name: string; input: unknown; whole?: boolean }): VNode {
+export function CallInput({ name, input }: { name: string; input: unknown }): VNode {
   const fields: Record<string, unknown> = typeof input === "object" ? { ...input } : { input: input ?? null };
   const { old_string, new_string, content, ...others } = fields;
   const [before, after] = name === "Edit" ? [old_string, new_string] : name === "Write" ? ["", content] : [];
-  if (typeof before !== "string" || typeof after !== "string") return <Fields fields={fields} whole={whole} />;
+  if (typeof before !== "string" || typeof after !== "string") return <Fields fields={fields} />;
   return (
     <>
       <Fields fields={others} />
