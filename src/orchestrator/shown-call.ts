@@ -18,7 +18,7 @@ export interface ShownCall {
 }
 
 /** What takes no room, reorders the text or passes for a space. The mark that colours an emoji is let be. */
-const UNSEEN = /(?![\t\n \ufe0f])[\p{Cc}\p{Cf}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]/gu;
+const UNSEEN = /(?![\t\n ]|\ufe0f)[\p{Cc}\p{Cf}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]/gu;
 /** Padding can push the rest of a command out of sight. */
 const LONG_SPACE = /[ \t]{60,}/g;
 const BLANK_LINES = /\n(?:[ \t]*\n){3,}/g;

@@ -13,7 +13,7 @@ interface Rehearsal {
   filePath: string;
   cwd: string;
   /** The file as it is, if it exists, and as it would be. Throws what the call would. */
-  texts(file: Pick<LockedFile, "path" | "name">): [before: string | undefined, after: string];
+  texts(this: void, file: Pick<LockedFile, "path" | "name">): [before: string | undefined, after: string];
   /** What the call's input alone says of the change. */
   asked: [before: string, after: string];
 }

@@ -37,15 +37,16 @@ function linesOf(rows: CallRow[]): VNode[] {
 /** `onRead` is called once the end of the rows that matter has been in view. */
 function Call({ call: { rows, diff }, onRead }: { call: ShownQuestion["call"]; onRead: () => void }): VNode {
   const [isUnfolded, setUnfolded] = useState(false);
-  const box = useRef<HTMLDivElement>(null);
-  const check = (): void => {
-    const end = box.current?.firstElementChild?.getBoundingClientRect().bottom ?? 0;
-    if (end <= (box.current?.getBoundingClientRect().bottom ?? 0) + 2) onRead();
-  };
-  useLayoutEffect(check);
+  const end = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => {
+    const observer = new IntersectionObserver((entries) => entries.some((entry) => entry.isIntersecting) && onRead());
+    observer.observe(end.current as HTMLDivElement);
+    return () => observer.disconnect();
+  }, []);
   return (
-    <div class="call" ref={box} tabIndex={0} onScroll={check}>
+    <div class="call" tabIndex={0}>
       <pre>{linesOf(rows)}</pre>
+      <div ref={end} />
       {diff.length > 0 && <pre class="diff">{linesOf(isUnfolded ? diff : diff.slice(0, FOLD_LINES))}</pre>}
       {!isUnfolded && diff.length > FOLD_LINES && (
         <button type="button" class="link" onClick={() => setUnfolded(true)}>
@@ -91,7 +92,7 @@ function Asked({ question, lastAnswer, onAnswer }: AskedProps): VNode {
       <div class="asking">
         <div>
           <a href={hrefOf(withAgent(route, agentId, { record: THE_END }))}>{agent}</a> asks to use <b>{toolName}</b>
-          {!isRead && <span class="warn"> Scroll to the end of the call to approve it.</span>}
+          {isSettled && !isRead && <span class="warn"> Scroll to its end to approve.</span>}
         </div>
         {!source.exportedRun && (
           <div class="buttons">
