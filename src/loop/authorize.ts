@@ -43,7 +43,7 @@ export function inputForHooks(input: unknown, cwd: string): unknown {
 
 /** Puts a call to the hooks, the rules and, if need be, a person. Gives the input to run it with, or throws `Denied`. */
 export async function authorize(agent: Agent, request: Request): Promise<{ input: unknown; context: string[] }> {
-  const { policy } = agent;
+  const { policy, host } = agent;
   const { tool, key, toolUseId } = request;
   let { input } = request;
   const hooks = await runHooks(agent, {
