@@ -8,7 +8,15 @@ export { type Check, type Diagnosis, doctor } from "./orchestrator/doctor.js";
 export type { RunEvent } from "./orchestrator/events.js";
 export { type FollowOptions, followRun, followTranscript, type RunUpdate } from "./orchestrator/follow.js";
 export { type ForkOptions, fork } from "./orchestrator/fork.js";
-export { diff, type HistoryOptions, type Undone, undo } from "./orchestrator/history.js";
+export {
+  type DiffOptions,
+  diff,
+  diffStat,
+  type FileStat,
+  type HistoryOptions,
+  type Undone,
+  undo,
+} from "./orchestrator/history.js";
 export {
   type EffectiveSettings,
   effectiveSettings,

@@ -31,7 +31,7 @@ export function addContinuingCommands(program: Command): void {
   const redoCommand = addCommand(program, "redo <run> <agent...>", {
     summary: "Run some children afresh",
     details:
-      "Name each by number, item or id. Their merged work is taken back first. Old transcripts are kept, and the parent hears the new reports.",
+      "Name each by number, item or id. Their earlier work is replaced only if the new work lands. Old transcripts are kept, and the parent hears the new reports.",
     examples: ["brood redo last 3 7", 'brood redo last src/app.ts --prompt "Check {item} for leaks too"'],
   }).option("--prompt <text>", "a new brief for those children");
   addRunOptions(redoCommand).action(lazily(async () => (await import("./continue.js")).redoAction));

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { plural } from "../base/text.js";
-import { diff, undo } from "../index.js";
+import { type DiffOptions, diff, diffStat, undo } from "../index.js";
 import { outputFormatOf } from "./command.js";
 import { printData, printWarning, stderr, stdout } from "./terminal/output.js";
 import type { Line, Tone } from "./terminal/text.js";
@@ -21,36 +21,35 @@ function* patchLines(patch: string): Iterable<Line> {
 
 export async function diffAction(
   run: string,
-  agent: string | undefined,
-  _flags: unknown,
+  agents: string[],
+  { stat, nameOnly }: Pick<DiffOptions, "stat" | "nameOnly">,
   command: Command,
 ): Promise<void> {
   const format = outputFormatOf(command);
-  const patch = await diff(run, agent, options);
-  const text = patch.toString();
-  if (format === "text" && !process.stdout.isTTY) stdout.exact(patch);
-  else await printData(format, { patch: text }, () => patchLines(text));
+  if ((stat || nameOnly) && format !== "text") {
+    const files = await diffStat(run, agents, options);
+    return printData(format, { files: stat ? files : files.map(({ path }) => path) }, () => []);
+  }
+  const bytes = await diff(run, agents, { ...options, stat, nameOnly });
+  const text = bytes.toString();
+  if (format === "text" && !process.stdout.isTTY) stdout.exact(bytes);
+  else await printData(format, { patch: text }, () => (nameOnly ? text.split("\n").slice(0, -1) : patchLines(text)));
   if (text !== "") return;
   stderr.line(
-    agent === undefined
-      ? "No merged work stands. To see a child's work that was not merged, name the child."
-      : "It changed nothing, or its work was taken back.",
+    agents.length === 0
+      ? "No work of this run stands. To see a child's work that was not merged, name the child."
+      : "Nothing was changed, or the work was taken back.",
   );
 }
 
-export async function undoAction(
-  run: string,
-  agent: string | undefined,
-  _flags: unknown,
-  command: Command,
-): Promise<void> {
+export async function undoAction(run: string, named: string[], _flags: unknown, command: Command): Promise<void> {
   const format = outputFormatOf(command);
-  const undone = await undo(run, agent, options);
+  const undone = await undo(run, named, options);
   const { agents, files } = undone;
   await printData(format, undone, () => files);
   stderr.line(
     agents.length === 0
-      ? "There is no merged work to take back."
-      : `Took back the work of ${plural(agents.length, "child", "children")}, in ${plural(files.length, "file")}.`,
+      ? "There is no work to take back."
+      : `Took back the work of ${plural(agents.length, "agent")}, in ${plural(files.length, "file")}.`,
   );
 }

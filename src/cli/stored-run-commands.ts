@@ -5,16 +5,20 @@ const WHICH_QUESTION =
   "[id] is a question's, as `brood show` lists them, several between commas, or `all`; with one question waiting it can be left out. The run may be live or paused.";
 
 export function addHistoryCommands(program: Command): void {
-  addCommand(program, "diff <run> [agent]", {
-    summary: "Show what an isolated run, or one child, changed",
-    details: "For one child, work that was not merged is shown too. Piped, it is a patch that `git apply` takes.",
-    examples: ["brood diff last", "brood diff last src/app.js > app.patch"],
-  }).action(lazily(async () => (await import("./history.js")).diffAction));
+  addCommand(program, "diff <run> [agent...]", {
+    summary: "Show what a run, or some of its agents, changed",
+    details:
+      "For children that are named, work that was not merged is shown too. Piped, it is a patch that `git apply` takes.",
+    examples: ["brood diff last", "brood diff last --stat", "brood diff last src/app.js > app.patch"],
+  })
+    .option("--stat", "show how many lines each file gains and loses")
+    .option("--name-only", "show only the names of the files")
+    .action(lazily(async () => (await import("./history.js")).diffAction));
 
-  addCommand(program, "undo <run> [agent]", {
-    summary: "Take merged work back",
+  addCommand(program, "undo <run> [agent...]", {
+    summary: "Take back what a run, or some of its agents, changed",
     details: "Whatever has changed since stays. If that conflicts, nothing is undone.",
-    examples: ["brood undo last", "brood undo last 3"],
+    examples: ["brood undo last", "brood undo last 3 7"],
   }).action(lazily(async () => (await import("./history.js")).undoAction));
 }
 

@@ -6,6 +6,7 @@ import type { Access } from "../policy/access.js";
 import { bashTool } from "../tools/bash.js";
 import { fitOutput } from "../tools/fit-output.js";
 import type { Tool, ToolContext, ToolOutput } from "../tools/tool.js";
+import { watch } from "../tools/watch.js";
 import { type ToolUseBlock, text, toolResult } from "../transcript/content.js";
 import { StorageError } from "../transcript/jsonl.js";
 import { runPaths } from "../transcript/run-paths.js";
@@ -149,7 +150,11 @@ async function withAfterwords(
     ? ({ hook_event_name: "PostToolUseFailure", ...about, error: result.text } as const)
     : ({ hook_event_name: "PostToolUse", ...about, tool_response: result.text } as const);
   // The call has had its effect, so its result is kept even if the agent is stopped meanwhile.
+  // A hook that formats the files is a part of the change.
+  const targets = setup.hookEvents.has(event.hook_event_name) ? (result.changed ?? []) : [];
+  const watched = targets.length > 0 ? await watch(agent.host, policy, { targets }).catch(() => undefined) : undefined;
   const hooks = await runHooks(agent, event)?.catch(() => undefined);
+  if (watched !== undefined) await agent.host.unwatch(watched).catch(() => undefined);
   const nearby =
     setup.instructionChoices && result.seen
       ? await nestedInstructions(policy.cwd, result.seen.path, setup.instructionChoices)

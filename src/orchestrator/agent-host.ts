@@ -19,11 +19,12 @@ import type { Policy } from "../policy/access.js";
 import type { HookEventInput } from "../policy/hooks/protocol.js";
 import type { HookOutcome } from "../policy/hooks/runner.js";
 import type { CallPlace, TaskInput } from "../tools/task.js";
-import type { Resource, ToolOutput } from "../tools/tool.js";
+import type { Resource, ToolOutput, Watched, WatchRequest } from "../tools/tool.js";
 import { StorageError } from "../transcript/jsonl.js";
 import type { Approvals } from "./approvals.js";
 import type { Copies } from "./copies.js";
 import type { Delegation } from "./delegation.js";
+import type { Edits } from "./edits.js";
 import type { Gate } from "./gate.js";
 import { callHostedTool } from "./hosted-call.js";
 import type { LiveAgent } from "./live-agent.js";
@@ -42,6 +43,7 @@ export interface Services {
   approvals: Approvals;
   copies: Copies;
   merging: Merging;
+  edits: Edits;
 }
 
 /** The run, as one agent may use it. */
@@ -155,6 +157,14 @@ export class AgentHost implements Host {
     takeFirst(this.#locks, (lock) => lock.resource === resource)?.release();
   }
 
+  watch(request: WatchRequest): Promise<number | undefined> {
+    return this.#services.edits.watch(this.#agent.node, request);
+  }
+
+  unwatch(id: number, goesOn?: boolean): Promise<Watched> {
+    return this.#services.edits.unwatch(id, goesOn);
+  }
+
   startChildren(input: TaskInput, place: CallPlace): Promise<ToolOutput> {
     return this.#storing(() => this.#delegation.start(this.#forChildren(input), place));
   }
@@ -175,7 +185,17 @@ export class AgentHost implements Host {
     const tool = this.#run.sessionOf(this.#agent.node).hostedTools.get(name);
     if (!tool) throw new Error(`There is no tool named ${name}.`);
     const endWork = await this.#agent.beginWork();
-    return callHostedTool(this.#agent, tool, input, toolUseId).finally(endWork);
+    try {
+      // It knows nothing of an agent's copy, so what it changes is in the user's own files.
+      const id = tool.readOnly
+        ? undefined
+        : await this.watch({ targets: [], anywhere: true, hint: JSON.stringify(input) });
+      return await callHostedTool(this.#agent, tool, input, toolUseId).finally(
+        () => id !== undefined && this.unwatch(id),
+      );
+    } finally {
+      endWork();
+    }
   }
 
   /** Gives back all that the agent still holds, which is something only if its thread was lost. */

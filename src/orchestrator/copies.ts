@@ -7,7 +7,7 @@ import type { Surroundings } from "../loop/agent.js";
 import { sandboxCommand } from "../policy/sandbox.js";
 import type { AgentNode } from "../transcript/agent-node.js";
 import { isFinal, type Outcome, type Written } from "../transcript/outcome.js";
-import type { EnteredCopy, Isolation, LandResult, LeaveResult } from "../workspace/isolation.js";
+import type { EnteredCopy, Isolation, IsolationOptions, LandResult, LeaveResult } from "../workspace/isolation.js";
 import { firstCheck } from "./first-check.js";
 import type { LiveAgent } from "./live-agent.js";
 import { checksOf, hasOwnCopy, holdersOf, verifiesAtEnd } from "./merging/ownership.js";
@@ -23,7 +23,10 @@ export class Copies {
   /** From handing work in until it is sent back or the copy is free. */
   readonly #waitingWithoutSlot = new Set<AgentNode>();
 
-  constructor(run: RunContext) {
+  constructor(
+    run: RunContext,
+    private readonly unwatched: IsolationOptions["unwatched"],
+  ) {
     this.#run = run;
   }
 
@@ -164,6 +167,7 @@ export class Copies {
           state: run.state.workspace,
           record: (step) => run.record({ type: "workspace", step }),
           warn: (message) => run.warn(message),
+          unwatched: this.unwatched,
           wrap: settings.sandbox
             ? (command, folder) => sandboxCommand(command, { ...policy, cwd: folder, addedDirs: [] })
             : undefined,

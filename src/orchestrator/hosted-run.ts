@@ -13,6 +13,7 @@ import { AgentHost, type Services } from "./agent-host.js";
 import { Approvals } from "./approvals.js";
 import { Copies } from "./copies.js";
 import { Delegation } from "./delegation.js";
+import { Edits } from "./edits.js";
 import type { RunEvent } from "./events.js";
 import type { Fleet } from "./fleet/fleet.js";
 import { Gate } from "./gate.js";
@@ -103,7 +104,8 @@ export class HostedRun implements RunContext {
     );
     const live = (): Iterable<LiveAgent> => this.tree.live.values();
     this.approvals = new Approvals(this, live);
-    const copies = new Copies(this);
+    const edits = new Edits(this);
+    const copies = new Copies(this, edits.unwatched);
     this.#services = {
       gate: new Gate(this),
       recovery: new Recovery(this, live),
@@ -112,6 +114,7 @@ export class HostedRun implements RunContext {
       approvals: this.approvals,
       copies,
       merging: new Merging(this, () => this.tree, copies, this.approvals),
+      edits,
     };
     const projection = new Projection(this, this.#services.gate);
     this.tree = new Tree(this, {
@@ -221,6 +224,7 @@ export class HostedRun implements RunContext {
 
     clearInterval(keepAlive);
     await this.#services.copies.close(interruption);
+    await this.#services.edits.close();
     const verdict = this.scopes
       ? verdictOfSuite(await this.scopes.finish(), this.halt)
       : verdictOf(state, this.halt, deferred);
@@ -235,6 +239,7 @@ export class HostedRun implements RunContext {
   async close(): Promise<void> {
     await this.fleet?.close();
     await this.#services.copies.close(this.signal);
+    await this.#services.edits.close();
     this.#services.gate.close();
     this.#setups.forget();
     this.#log.close();
@@ -276,10 +281,11 @@ export class HostedRun implements RunContext {
     const scope = this.scopeOf(node);
     if (node.head && !scope) return blankOutcome("cancelled", "parent_ended", "Its attempt has ended.");
     const setups = scope?.setups ?? this.#setups;
-    const { copies, merging } = this.#services;
+    const { copies, merging, edits } = this.#services;
     const context = this.state.header.kind === "run" || node.spawn?.scope === "grader" ? "" : this.#prepared.context;
     await this.sessionOf(node).models.lookUp(agent.model);
     const setup = setups.of(node, agent.model);
+    await edits.enter(node);
     const surroundings = scope?.surroundings ?? (await copies.surroundingsOf(node, setup));
     const { policy } = surroundings ?? setup;
     const isolated = hasOwnCopy(node, this);
@@ -299,9 +305,9 @@ export class HostedRun implements RunContext {
     const outcome = this.state.hasModel(node)
       ? await launch(this, agent, equipment).finally(() => ownPlacement?.release())
       : await merging.landMap(agent, policy);
-    // Its children may be at work in its copy or workspace.
-    if (isolated || scope) await this.tree.stopChildren(node, outcome);
-    return merging.leave(agent, policy, outcome);
+    // Its children may be at work in its copy or workspace, or on files that a failed redo puts back.
+    if (isolated || scope || node.attempt > 1) await this.tree.stopChildren(node, outcome);
+    return edits.leave(node, await merging.leave(agent, policy, outcome));
   }
 
   async #sayGoodbye(reason: string): Promise<void> {

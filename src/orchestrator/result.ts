@@ -7,7 +7,8 @@ import type { AgentStatus, Source } from "../transcript/outcome.js";
 import { runPaths } from "../transcript/run-paths.js";
 import type { RunState } from "../transcript/run-state.js";
 import { addUsage, emptyUsage, promptTokens, type Usage } from "../transcript/usage.js";
-import type { Landing } from "../transcript/workspace-records.js";
+import { agentIdOf, authorsOf, isMerged, type Landing } from "../transcript/workspace-records.js";
+import { keepsEarlierWork } from "./attempts.js";
 import { type Question, questionOf } from "./questions.js";
 import { citationChecker } from "./sources.js";
 
@@ -33,6 +34,8 @@ export interface AgentResult {
   files_changed: string[];
   /** Shell commands and the like that may have changed other files too. */
   untracked_calls: number;
+  /** The tools of those calls. */
+  untracked_tools: string[];
   /** What it retrieved from the web, and the URLs in its report that no agent did. */
   sources: Source[];
   unverified_urls: string[];
@@ -40,8 +43,12 @@ export interface AgentResult {
   isolation: { base: string; unmerged: { branch: string | null; path: string | null; files: string[] } | null } | null;
   /** Test files, and tests as `file: name`, that its merged work took away. */
   removed_tests: string[];
-  /** Its merged work was taken back. */
+  /** Those of `files_changed` that a child with a copy changed outside it, so that no check has seen them. */
+  files_outside_copy: string[];
+  /** Its work was taken back. */
   undone: boolean;
+  /** It was redone and brought no work, so that of its earlier attempt stands. */
+  kept_earlier_work: boolean;
   /** What was not done of its last todo list. */
   open_todos: string[];
   /** Its scratch folder, if it left anything there. */
@@ -154,7 +161,9 @@ function agentResult(
   const { outcome, spawn } = node;
   const { kind, cwd } = state.header;
   const { base, unmerged } = outcome?.isolation ?? {};
-  const standing = landings.filter(({ undone }) => !undone);
+  const standing = landings.filter(isMerged).filter(({ undone }) => !undone);
+  // A redo that replaced the earlier work removed only the tests that its own landings did.
+  const latest = standing.filter(({ agent }) => agent === standing.at(-1)?.agent);
   const show = (path: string): string => displayPath(path, cwd);
   return {
     id: node.id,
@@ -173,6 +182,7 @@ function agentResult(
     cost_usd: node.costUsd,
     files_changed: outcome?.filesChanged.map(show) ?? [],
     untracked_calls: outcome?.untrackedCalls ?? 0,
+    untracked_tools: outcome?.untrackedTools ?? [],
     sources: outcome?.sources ?? [],
     unverified_urls: unverified,
     isolation:
@@ -184,10 +194,12 @@ function agentResult(
               ? { branch: unmerged.branch ?? null, path: unmerged.path ?? null, files: unmerged.files.map(show) }
               : null,
           },
+    files_outside_copy: outcome?.isolation?.outsideCopy?.map(show) ?? [],
+    kept_earlier_work: keepsEarlierWork(state, node),
     open_todos: outcome?.openTodos ?? [],
     scratch_path: outcome?.scratchPath ?? null,
-    removed_tests: standing.flatMap(({ removedTests = [] }) => removedTests),
-    undone: landings.at(-1)?.undone ?? false,
+    removed_tests: latest.flatMap(({ removedTests = [] }) => removedTests),
+    undone: outcome?.filesChanged.length !== 0 && (landings.at(-1)?.undone ?? false),
     structured_output: outcome?.structuredOutput ?? null,
     summary: outcome?.summary ?? "",
     report_path: outcome?.reportPath ?? null,
@@ -224,13 +236,13 @@ export function buildResult(state: RunState, dir: string, live: boolean): RunRes
   const nodes = [...state.agents.values()];
   const unverified = citationChecker(state);
   const landings = new Map<string, Landing[]>();
-  for (const landing of state.workspace.landings)
-    if (!landings.get(landing.agent)?.push(landing)) landings.set(landing.agent, [landing]);
+  for (const landing of state.workspace.landings) {
+    for (const id of landing.setAsideFor ? [] : authorsOf(landing).map(agentIdOf))
+      if (!landings.get(id)?.push(landing)) landings.set(id, [landing]);
+  }
   // Nothing is recorded while a request or a command is under way, yet time passes.
   const now = status === "running" ? Date.now() : undefined;
-  const agents = nodes.map((node) =>
-    agentResult(state, dir, node, unverified(node), landings.get(node.name) ?? [], now),
-  );
+  const agents = nodes.map((node) => agentResult(state, dir, node, unverified(node), landings.get(node.id) ?? [], now));
   const parent = agents[0] as AgentResult;
   if (end || !live || header.kind !== "run") Object.assign(parent, { status, cause, error: reason });
   if (header.kind === "map") parent.summary = `${plural(state.items.length, "item")}: ${countByStatus(state.items)}.`;

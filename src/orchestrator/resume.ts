@@ -8,7 +8,7 @@ import { missingRecords, RunJournal, replayRun } from "../transcript/run-journal
 import { runPaths } from "../transcript/run-paths.js";
 import type { RunRecord } from "../transcript/run-records.js";
 import type { RunState } from "../transcript/run-state.js";
-import { takeBack } from "./history.js";
+import { checkTakeBack, recoverHistory } from "./history.js";
 import type { PreparedRun } from "./hosted-run.js";
 import { type Job, type Lifetime, startJob } from "./job.js";
 import { checkPrompt, deferBeyond } from "./new-run.js";
@@ -77,7 +77,7 @@ interface Reopening {
   reference: string;
   options: CommonOptions;
   prompt: string | undefined;
-  /** May refuse. Otherwise it gives the records that set the run going, and the children whose merged work goes back first. */
+  /** May refuse. Otherwise it gives the records that set the run going, and the children whose work is to be replaced. */
   decide: (state: RunState) => { drafts: Draft<RunRecord>[]; takeBack?: AgentNode[] };
 }
 
@@ -104,7 +104,8 @@ async function reopen({ reference, options, prompt, decide }: Reopening, lifetim
   lifetime.onEnd(() => journal.close());
   const context = await session.hooks.greet(journal, "resume", prompt, lifetime);
   try {
-    if (decided.takeBack) await takeBack(journal, decided.takeBack, lifetime.warn);
+    await recoverHistory(journal, lifetime.warn);
+    if (decided.takeBack) await checkTakeBack(journal, decided.takeBack);
     for (const draft of [
       { type: "resume", format: FORMAT, ...sessionRecord(session) } as const,
       ...caughtUp,
@@ -180,7 +181,7 @@ function childrenToRedo(state: RunState, agents: readonly string[]): AgentNode[]
   return [...chosen];
 }
 
-/** Takes back children's merged work and runs them afresh, keeping their old transcripts. Their parent hears the new reports. */
+/** Runs children afresh, keeping their old transcripts. Their work is replaced only by work that lands. Their parent hears the new reports. */
 export function redo(reference: string, agents: readonly string[], options: RedoOptions = {}): Job {
   const { prompt, ...common } = options;
   const decide: Reopening["decide"] = (state) => {

@@ -12,7 +12,8 @@ const SECRET_NAMES = [
 /** Files that show the shape of a secret without holding one. */
 const TEMPLATE = /(^|[.-])(example|sample|template|dist)(\.|$)/;
 
-const SECRET_PLACES = /(^|\/)(\.ssh|\.aws|\.gnupg|\.kube|\.docker\/config\.json|\.config\/(gcloud|gh))(\/|$)/;
+const SECRET_PLACES =
+  /(^|\/)(brood-history|\.ssh|\.aws|\.gnupg|\.kube|\.docker\/config\.json|\.config\/(gcloud|gh))(\/|$)/;
 
 /** Whether the name alone marks a file of secrets. Letter case is ignored, as some file systems ignore it. */
 export function isSecretPath(path: string): boolean {

@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { constants } from "node:os";
 import type { Readable } from "node:stream";
 import { waitFor } from "../base/time-limit.js";
+import { sendSignal } from "./kill.js";
 import { MarkFinder } from "./mark-finder.js";
 import type { ProcessScope } from "./scope.js";
 
@@ -38,6 +39,8 @@ export interface RunningShell {
   readonly drained: Promise<void>;
   /** Waits a moment for `drained`. Whether a process is still there to write. */
   isStillWriting(): Promise<boolean>;
+  /** Whether a process that it started in the background is still there. */
+  hasSurvivors(): boolean;
   stop(): Promise<void>;
 }
 
@@ -77,5 +80,13 @@ export async function startShell(scope: ProcessScope, command: string, options: 
   });
   const drained = new Promise<void>((resolve) => child.once("close", () => resolve()));
   const isStillWriting = async (): Promise<boolean> => (await waitFor(drained, DRAIN_MS)) === "timeout";
-  return { group: child.pid, exited, drained, isStillWriting, stop: () => started.stop() };
+  const group = child.pid;
+  return {
+    group,
+    exited,
+    drained,
+    isStillWriting,
+    hasSurvivors: () => sendSignal(-group, 0),
+    stop: () => started.stop(),
+  };
 }

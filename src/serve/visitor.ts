@@ -53,6 +53,8 @@ export class Visitor {
       objectionToCheck: (...args) => this.#unlessLeaving(() => this.#ask("objectionToCheck", args, "always")),
       lock: (resource) => this.#lock(resource),
       unlock: (resource) => this.#unlock(resource),
+      watch: () => Promise.resolve(undefined),
+      unwatch: () => Promise.resolve({ changed: [], complete: false }),
       startChildren: (...args) => this.#wait("startChildren", args),
       messageChild: (...args) => this.#wait("messageChild", args),
       stopChild: (...args) => this.#wait("stopChild", args),

@@ -39,7 +39,7 @@ export const bashTool: Tool<Input> = {
   async run({ command, timeout, run_in_background }, context) {
     const timeoutMs = timeoutOf(timeout, context.env);
     return withLock(context.host, "shell", () =>
-      run_in_background ? startUntracked(command, context) : runTracked(command, timeoutMs, context),
+      run_in_background ? startTracked(command, context) : runTracked(command, timeoutMs, context),
     );
   },
 };
@@ -53,17 +53,25 @@ function timeoutOf(asked: number | undefined, env: ToolContext["env"]): number {
 
 async function runTracked(command: string, timeoutMs: number, context: ToolContext): Promise<ToolOutput> {
   const effects = await shellEffects(command, context.policy.cwd);
-  const findChanges = trackChanges(effects.writes);
-  context.signal.throwIfAborted();
-  const output = await runInForeground(command, timeoutMs, context);
-  const { changed, complete } = findChanges();
+  const findChanges = await trackChanges(effects, context);
+  const { leftRunning, ...output } = await runInForeground(command, timeoutMs, context).catch(
+    async (error: unknown) => {
+      await findChanges();
+      throw error;
+    },
+  );
+  const { changed, complete } = await findChanges(leftRunning);
   const seen = printedFile(effects, output.text);
-  return { ...output, ...(seen && { seen }), changed, untracked: effects.doubts.length > 0 || !complete };
+  return { ...output, ...(seen && { seen }), changed, untracked: !complete };
 }
 
-/** The call returns before the command has changed anything, so it cannot list the changes. */
-async function startUntracked(command: string, context: ToolContext): Promise<ToolOutput> {
-  const { readOnly } = await shellEffects(command, context.policy.cwd);
-  context.signal.throwIfAborted();
-  return { text: headBytes(await runInBackground(command, context), context.maxBytes), untracked: !readOnly };
+/** The call returns before the command has changed anything. Its changes join the agent's when it ends. */
+async function startTracked(command: string, context: ToolContext): Promise<ToolOutput> {
+  const findChanges = await trackChanges(await shellEffects(command, context.policy.cwd), context);
+  const onEnd = (): void => void findChanges().catch(() => undefined);
+  const text = await runInBackground(command, context, onEnd).catch((error: unknown) => {
+    onEnd();
+    throw error;
+  });
+  return { text: headBytes(text, context.maxBytes), untracked: !(await findChanges(true)).complete };
 }

@@ -9,11 +9,31 @@ import type { FileChange } from "../transcript/run-records.js";
 /** Something that agents on every thread take turns at: one file, or one of the run's shells. */
 export type Resource = `file:${string}` | "shell";
 
+/** What a call is about to change. */
+export interface WatchRequest {
+  /** The files and folders that it names, as real paths. */
+  targets: string[];
+  /** It may change others too. */
+  anywhere?: boolean;
+  /** Its words, which tell its changes from those of calls that run beside it. */
+  hint?: string;
+}
+
+export interface Watched {
+  changed: string[];
+  /** Whether all that the call could have changed was looked at. */
+  complete: boolean;
+}
+
 /** The part of the run that tools for files and shells ask things of. */
 export interface LockHost {
   /** Resolves once the agent holds the resource. Rejects if the agent is stopped first. */
   lock(resource: Resource): Promise<void>;
   unlock(resource: Resource): void;
+  /** Resolves once the files are saved for an undo. Undefined where the run keeps no record of them. */
+  watch(request: WatchRequest): Promise<number | undefined>;
+  /** Records what the call changed. If it `goesOn` in the background, it is watched until this is called again or the agent ends. */
+  unwatch(id: number, goesOn?: boolean): Promise<Watched>;
 }
 
 export interface ToolContext<Host = LockHost> {

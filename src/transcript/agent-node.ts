@@ -51,6 +51,8 @@ export class AgentNode {
   stopOrder: Pick<RunRecordOf<"stop">, "cause" | "reason"> | undefined;
   /** Counts from 1, and goes up when the agent is redone. */
   attempt = 1;
+  /** How many landings the run had when it was last redone. */
+  landingsBeforeRedo = 0;
   promptOverride: string | undefined;
   /** Whether this attempt ever held a slot, and so may have a transcript. */
   started = false;

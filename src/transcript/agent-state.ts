@@ -45,6 +45,7 @@ class Deeds {
   readonly filesChanged = new Set<string>();
   readonly filesEdited = new Set<string>();
   untrackedCalls = 0;
+  readonly untrackedTools = new Set<string>();
   openTodos: string[] = [];
   readonly denials: Denial[] = [];
   readonly sources = new Map<string, Source>();
@@ -180,6 +181,7 @@ export class AgentState {
       turns,
       ...this.written,
       untrackedCalls,
+      ...(untrackedCalls > 0 && { untrackedTools: [...this.deeds.untrackedTools] }),
       denials,
       sources: [...this.deeds.sources.values()],
       ...(openTodos.length > 0 && { openTodos }),
@@ -247,7 +249,10 @@ export class AgentState {
     for (const path of record.instructions ?? []) this.instructions.add(path);
     for (const source of record.sources ?? [])
       deeds.sources.set(source.url, { ...deeds.sources.get(source.url), ...source });
-    if (record.untracked) deeds.untrackedCalls++;
+    if (record.untracked) {
+      deeds.untrackedCalls++;
+      deeds.untrackedTools.add(record.name);
+    }
 
     const calls = conversation.calls;
     const call = calls[record.index];

@@ -59,6 +59,8 @@ export const outcomeSchema = z.object({
   filesEdited: z.array(z.string()).optional(),
   /** Calls that may have changed files which `filesChanged` does not list. */
   untrackedCalls: z.number(),
+  /** The tools of those calls. */
+  untrackedTools: z.array(z.string()).optional(),
   denials: z.array(denialSchema),
   sources: z.array(sourceSchema),
   /** What was not done of the last list that it gave to TodoWrite. */
@@ -71,6 +73,8 @@ export const outcomeSchema = z.object({
   isolation: z
     .object({
       base: z.string(),
+      /** The files that it changed directly, which no check has seen. */
+      outsideCopy: z.array(z.string()).optional(),
       unmerged: z
         .object({ branch: z.string().optional(), path: z.string().optional(), files: z.array(z.string()) })
         .optional(),

@@ -6,6 +6,8 @@ export const runPaths = {
   run: (home: string, runId: string): string => join(home, "runs", runId),
   journal: (dir: string): string => join(dir, "run.jsonl"),
   log: (dir: string): string => join(dir, "brood.log"),
+  /** The name marks it as a place of secrets, since it may hold any file of the user's. */
+  history: (dir: string): string => join(dir, "brood-history"),
   agents: (dir: string): string => join(dir, "agents"),
   transcript: (dir: string, agentName: string): string => join(dir, "agents", `${agentName}.jsonl`),
   /** In a suite, each attempt and its children have a folder of their own, named after the agent that heads it. */

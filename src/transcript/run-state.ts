@@ -182,6 +182,7 @@ export class RunState {
     node.continuedAt = record.at;
     if (record.redo) {
       node.attempt++;
+      node.landingsBeforeRedo = this.workspace.landings.length;
       node.earlierUsd = node.treeUsd;
       node.promptOverride = record.redo.prompt ?? node.promptOverride;
       node.started = false;

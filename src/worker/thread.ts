@@ -64,6 +64,8 @@ function remoteHost(ticket: number): Host {
     objectionToCheck: ask("objectionToCheck"),
     lock: ask("lock"),
     unlock: tell("unlock"),
+    watch: ask("watch"),
+    unwatch: ask("unwatch"),
     startChildren: ask("startChildren"),
     messageChild: ask("messageChild"),
     stopChild: ask("stopChild"),

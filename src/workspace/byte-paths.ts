@@ -17,6 +17,10 @@ export function onDisk(root: string, path: BytePath): Buffer {
   return Buffer.from(`${toBytePath(root)}/${path}`, "latin1");
 }
 
+export function absolute(root: string, path: BytePath): BytePath {
+  return `${toBytePath(root).replace(/\/$/, "")}/${path}`;
+}
+
 export function splitAtNul(output: BytePath): BytePath[] {
   return output.split("\0").filter(Boolean);
 }

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import type { Snapshot, Stay } from "../transcript/workspace-records.js";
 import { NO_SOURCE } from "./dependencies.js";
+import { withoutEarlierWork } from "./replacing.js";
 import type { Workspace } from "./workspace.js";
 
 /** Sees to it that the agent holds a copy, with any work of its own that has not landed. */
@@ -19,10 +20,12 @@ export async function provideCopy(workspace: Workspace, agent: string, parent: s
     await workspace.lock.run(() => workspace.keep(snapshot));
     if (!state.branch) workspace.record({ kind: "branched", name: options.branch, head, view: snapshot });
   }
-  const { base, tree } = await startingPoint(workspace, snapshot, last);
+  const fresh = await withoutEarlierWork(workspace, agent, snapshot);
+  const { base, tree } = await startingPoint(workspace, fresh ?? snapshot, last);
+  const replaces = base === fresh ? snapshot : base === snapshot ? undefined : last?.replaces;
   await workspace.lock.run(() => workspace.keep(base));
   const copy = await pool.take(workspace.isBare(agent) ? NO_SOURCE : source, base, tree);
-  workspace.record({ kind: "entered", agent, parent, copy: copy.name, base, head: head ?? "", since });
+  workspace.record({ kind: "entered", agent, parent, copy: copy.name, base, head: head ?? "", since, replaces });
 }
 
 /** Kept work that no longer fits the target stays on its old base, and the conflict shows when it is handed in. */

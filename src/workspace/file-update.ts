@@ -1,24 +1,18 @@
-import { createHash } from "node:crypto";
-import { constants, createReadStream, type Stats } from "node:fs";
+import { constants, createReadStream } from "node:fs";
 import { access, chmod, copyFile, lstat, mkdir, readlink, rename, rm, rmdir, symlink } from "node:fs/promises";
 import { dirname } from "node:path";
 import type { Modes } from "../transcript/workspace-records.js";
 import { type BytePath, foldersAbove, onDisk, pathsIn, statIn, toBytePath } from "./byte-paths.js";
+import { blobHash, gitModeOf, LINK } from "./entries.js";
 import type { Change, Entry, Store } from "./store.js";
 
-const LINK = "120000";
-const EXECUTABLE = "100755";
-const PLAIN = "100644";
 /** Always the same, so that a resume removes the one that a kill left. */
 const HALF_WRITTEN = ".brood-writing";
 
-function gitModeOf(stats: Stats): string | undefined {
-  if (stats.isSymbolicLink()) return LINK;
-  if (stats.isFile()) return stats.mode & 0o100 ? EXECUTABLE : PLAIN;
-  return undefined;
-}
+/** Where the new content comes from. `prefix` leads to the run's folder, which is never removed. */
+export type Contents = Pick<Store, "scratchPath" | "extract"> & { repository: { prefix: string } };
 
-function succeeds(job: Promise<unknown>): Promise<boolean> {
+export function succeeds(job: Promise<unknown>): Promise<boolean> {
   return job.then(() => true).catch(() => false);
 }
 
@@ -37,12 +31,12 @@ export async function modesOf(root: string, changes: readonly Change[]): Promise
 
 /** Changes files in a folder that someone else may be editing. Each changes at once, and only if it is as expected. */
 export class FileUpdate {
-  readonly #store: Store;
+  readonly #store: Contents;
   readonly #root: string;
   readonly #changes: readonly Change[];
   readonly #removed: Set<BytePath>;
 
-  constructor(store: Store, root: string, changes: readonly Change[]) {
+  constructor(store: Contents, root: string, changes: readonly Change[]) {
     this.#store = store;
     this.#root = root;
     this.#changes = changes;
@@ -67,7 +61,7 @@ export class FileUpdate {
       for (const change of [...this.#changes.filter(({ after }) => !after), ...written]) {
         if (await this.#holds(change.path, change.after)) continue;
         if (!(await this.#canMake(change))) skipped.push(change.path);
-        else if (change.after) await this.#replace(change.path, stage, modes);
+        else if (change.after) await this.#replace(change.path, change.after, stage, modes);
         else await rm(onDisk(this.#root, change.path));
       }
       await this.#removeEmptyFolders(modes);
@@ -87,7 +81,7 @@ export class FileUpdate {
   async #stage(stage: string): Promise<void> {
     const files = this.#changes.flatMap(({ path, after }) => (after ? [[path, after] as const] : []));
     if (files.length === 0) return;
-    await mkdir(stage);
+    await mkdir(stage, { mode: 0o700 });
     await this.#store.extract(files, stage);
   }
 
@@ -95,7 +89,8 @@ export class FileUpdate {
     const stats = await statIn(this.#root, path);
     if (!stats || !entry) return !entry && (!stats || stats.isDirectory());
     if (gitModeOf(stats) !== entry.mode) return false;
-    const hash = createHash(this.#store.repository.objectFormat).update(`blob ${stats.size}\0`);
+    if (entry.permissions !== undefined && entry.permissions !== (stats.mode & 0o7777)) return false;
+    const hash = blobHash(entry.id.length === 64 ? "sha256" : "sha1", stats.size);
     const file = onDisk(this.#root, path);
     if (entry.mode === LINK) hash.update(await readlink(file, "buffer"));
     else for await (const chunk of createReadStream(file)) hash.update(chunk as Buffer);
@@ -120,7 +115,12 @@ export class FileUpdate {
     return true;
   }
 
-  async #replace(path: BytePath, stage: string, modes: ReadonlyMap<BytePath, number | null>): Promise<void> {
+  async #replace(
+    path: BytePath,
+    entry: Entry,
+    stage: string,
+    modes: ReadonlyMap<BytePath, number | null>,
+  ): Promise<void> {
     for (const folder of foldersAbove(path)) {
       const made = await succeeds(mkdir(onDisk(this.#root, folder)));
       const mode = modes.get(`${folder}/`);
@@ -132,7 +132,10 @@ export class FileUpdate {
     if (fresh.isSymbolicLink()) await symlink(await readlink(staged, "buffer"), next);
     else {
       await copyFile(staged, next, constants.COPYFILE_FICLONE | constants.COPYFILE_EXCL);
-      await chmod(next, permissionsFor(fresh.mode, old?.isFile() ? old.mode : undefined, modes.get(path)));
+      await chmod(
+        next,
+        entry.permissions ?? permissionsFor(fresh.mode, old?.isFile() ? old.mode : undefined, modes.get(path)),
+      );
     }
     if (old?.isDirectory()) await this.#removeFolderOfFolders(path);
     await rename(next, onDisk(this.#root, path));

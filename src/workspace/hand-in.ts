@@ -1,6 +1,7 @@
 import type { Written } from "../transcript/outcome.js";
 import type { MergeQueue } from "./merge-queue.js";
 import type { LandOptions, LandResult } from "./options.js";
+import { mergeBaseOf } from "./replacing.js";
 import { conflictResult, mergedResult } from "./round.js";
 import { Submission } from "./submission.js";
 import { basedOnIgnored, readCopy, Work } from "./work.js";
@@ -44,7 +45,8 @@ export async function submissionOf(
   if (!work || work.changes.length === 0) return mergedResult(workspace, agent, workspace.targetFor(stay?.parent));
   const marked = await store.filesWithMarkers(work.base.tree, work.tree);
   if (marked.length > 0) return conflictResult(workspace, agent, marked);
-  return new Submission(agent, work.base, store.commit(work.tree, [work.base.commit], options.message), options, group);
+  const base = await mergeBaseOf(workspace, agent, work.base);
+  return new Submission(agent, base, store.commit(work.tree, [base.commit], options.message), options, group);
 }
 
 /** For an agent whose work has all landed. A branch that somebody has moved or checked out stays. */

@@ -1,125 +1,111 @@
-import { UsageError } from "../base/errors.js";
-import type { Landing, Modes, WorkspaceState } from "../transcript/workspace-records.js";
-import { BranchDraft } from "./branch.js";
-import { type BytePath, toBytePath, toText } from "./byte-paths.js";
-import type { IsolationOptions } from "./options.js";
-import { TooMuchOutput, withPrograms } from "./programs.js";
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import {
+  authorsOf,
+  type Change,
+  isMerged,
+  type Landing,
+  type WorkspaceState,
+} from "../transcript/workspace-records.js";
+import { absolute, type BytePath, toBytePath, toText } from "./byte-paths.js";
+import type { HistoryOptions } from "./options.js";
+import { type Programs, withPrograms } from "./programs.js";
 import { Repository } from "./repository.js";
-import { Workspace } from "./workspace.js";
-import { finishWrite, writeTarget } from "./writing.js";
+import { SavedFiles } from "./saved-files.js";
+import { Store } from "./store.js";
 
-export interface Undone {
-  agents: string[];
-  /** Relative to the repository. */
-  files: string[];
+export type ReadingOptions = Pick<HistoryOptions, "cwd" | "runDir" | "env" | "state">;
+
+/** The work of `agents`, or of the whole run, that still stands, oldest first. Work that is a part of its parent's is left out. */
+export function standing({ landings }: WorkspaceState, agents?: readonly string[]): Landing[] {
+  const names = agents && new Set(agents);
+  const isChosen = (name: string): boolean => names?.has(name) ?? true;
+  return landings.filter(
+    (landing) => !landing.undone && authorsOf(landing).some(isChosen) && !(landing.into && isChosen(landing.into)),
+  );
 }
 
-/** Merged work that still stands, oldest first. The whole run's leaves out work that is a part of its parent's. */
-function standing({ landings }: WorkspaceState, agents: readonly string[] | undefined): Landing[] {
-  return landings.filter(({ undone, agent, into }) => !undone && (agents?.includes(agent) ?? into === undefined));
-}
+/** A run's landings as changes to files, whether they were merged or made directly. Git is started only where it is needed. */
+export class History {
+  readonly files: SavedFiles;
+  /** What paths are given from: the repository, or else the working folder. */
+  readonly root: string;
+  readonly #env: Record<string, string>;
+  #scratch: string | undefined;
+  #store: Promise<Store> | undefined;
 
-/** The landings that took this work from its parent's copy onward. Undefined if it never reached the user. */
-function carriersOf({ landings }: WorkspaceState, landing: Landing): Landing[] | undefined {
-  const carriers: Landing[] = [];
-  let { into } = landing;
-  for (const later of landings.slice(landings.indexOf(landing) + 1)) {
-    if (later.agent !== into) continue;
-    carriers.push(later);
-    into = later.into;
+  private constructor(
+    readonly programs: Programs,
+    readonly repository: Repository | undefined,
+    { cwd, runDir, env }: ReadingOptions,
+  ) {
+    this.files = new SavedFiles(runDir, repository?.objectFormat);
+    this.root = repository?.root ?? cwd;
+    this.#env = env;
   }
-  return into === undefined ? carriers : undefined;
-}
 
-/** A unified diff of merged work, and of kept work when agents are named. It changes nothing, so the run may be live. */
-export async function diffOf(
-  options: Pick<IsolationOptions, "cwd" | "env" | "state">,
-  agents?: string[],
-): Promise<Buffer> {
-  const spans: { from: string; to: string }[] = [];
-  for (const { before, after } of standing(options.state, agents)) {
-    const last = spans.at(-1);
-    if (last?.to === before) last.to = after.tree;
-    else spans.push({ from: before, to: after.tree });
-  }
-  for (const agent of agents ?? []) {
-    const kept = options.state.stays.get(agent)?.kept?.onBranch;
-    if (kept) spans.push({ from: kept.base.tree, to: kept.work.tree });
-  }
-  if (spans.length === 0) return Buffer.alloc(0);
-  return withPrograms(options.env, async (programs) => {
-    const repository = await Repository.find(programs, options.cwd);
-    const args = [
-      "diff-tree",
-      "--stdin",
-      "--patch",
-      "--binary",
-      "--find-renames",
-      "--no-ext-diff",
-      "--no-textconv",
-      "--no-color",
-    ];
-    const input = spans.map(({ from, to }) => `${from} ${to}\n`).join("");
-    const { bytes } = await repository.git(args, { input }).catch((error: unknown) => {
-      throw error instanceof TooMuchOutput ? new UsageError(`The diff is too large to give: ${error.message}`) : error;
+  static with<Result>(options: ReadingOptions, job: (history: History) => Promise<Result>): Promise<Result> {
+    const { cwd, env, state } = options;
+    return withPrograms(env, async (programs) => {
+      const repository = await (state.stays.size > 0
+        ? Repository.find(programs, cwd)
+        : Repository.findIfAny(programs, cwd));
+      const history = new History(programs, repository, options);
+      try {
+        return await job(history);
+      } finally {
+        if (history.#scratch) await rm(history.#scratch, { recursive: true, force: true });
+      }
     });
-    // git repeats each line of its input. Latin-1 keeps every other byte as it is.
-    return Buffer.from(bytes.toString("latin1").replace(/^[0-9a-f]{40,64} [0-9a-f]{40,64}\n/gm, ""), "latin1");
-  });
-}
-
-/** Takes merged work back, newest first, all or nothing. Later edits stay. Not while the run is live. */
-export async function undo(options: IsolationOptions, agents?: string[]): Promise<Undone> {
-  const { state } = options;
-  if (!state.unfinishedWrite && standing(state, agents).length === 0) return { agents: [], files: [] };
-  return withPrograms(options.env, async (programs) => undoIn(await Workspace.open(options, programs), agents));
-}
-
-async function undoIn(workspace: Workspace, agents: readonly string[] | undefined): Promise<Undone> {
-  const { state, store } = workspace;
-  await finishWrite(workspace);
-  const chosen = new Set(standing(state, agents));
-  const goesWithParent = (landing: Landing): boolean =>
-    carriersOf(state, landing)?.some((carrier) => chosen.has(carrier)) ?? false;
-  const stranded = [...chosen].find((landing) => !carriersOf(state, landing));
-  if (stranded) {
-    throw new UsageError(
-      `The work of ${stranded.agent} went into that of ${stranded.into}, which has not been merged. Nothing was undone.`,
-    );
-  }
-  if (chosen.size === 0) return { agents: [], files: [] };
-  const newestFirst = [...chosen].filter((landing) => !goesWithParent(landing)).reverse();
-
-  // A pattern that ignores a file by now must not hide it from the merge.
-  workspace.userFolder.track(newestFirst.flatMap(({ files }) => files.map(toBytePath)));
-  const { snapshot: from } = await workspace.viewWhileLocked(undefined);
-  const draft = state.branch && (await BranchDraft.open(store, state.branch));
-  let { tree } = from;
-  for (const { agent, before, after, message, branchCommit } of newestFirst) {
-    const reverted = await store.revert(before, after, tree);
-    refuseConflicts(agent, reverted.conflicts);
-    const subject = `Revert "${message.split("\n", 1)[0]}"`;
-    if (draft && branchCommit) refuseConflicts(agent, await draft.revert(branchCommit, subject));
-    else if (draft && reverted.tree !== tree) await draft.add(tree, await store.changes(tree, reverted.tree), subject);
-    tree = reverted.tree;
   }
 
-  const all = state.landings.filter((landing) => !landing.undone && (chosen.has(landing) || goesWithParent(landing)));
-  const to = store.commit(tree, [from.commit], "Undo");
-  await workspace.keep(to);
-  // The oldest record of a path wins, as it comes last.
-  const restoreModes: Modes = [...new Map(newestFirst.flatMap((landing) => landing.modesBefore))];
-  const purpose = { kind: "undo" as const, landings: all.map((landing) => state.landings.indexOf(landing)) };
-  const write = { kind: "writing" as const, from, to, branchMove: draft?.move, restoreModes, purpose };
-  refuseConflicts("the run", await writeTarget(workspace, write));
-  return {
-    agents: [...new Set(all.map(({ agent }) => agent))].reverse(),
-    files: (await store.changes(from.tree, tree)).map(({ path }) => toText(path)),
+  /** A store for the moment, which leaves nothing in the user's repository. */
+  readonly store = (): Promise<Store> => {
+    this.#store ??= mkdtemp(join(tmpdir(), "brood-")).then((dir) => {
+      this.#scratch = dir;
+      return this.repository ? Store.beside(this.repository, dir, this.#env) : Store.standingAlone(this.programs, dir);
+    });
+    return this.#store;
   };
-}
 
-function refuseConflicts(whose: string, paths: readonly BytePath[]): void {
-  if (paths.length === 0) return;
-  const files = paths.map(toText).join(", ");
-  throw new UsageError(`The work of ${whose} conflicts with later changes to ${files}. Nothing was undone.`);
+  /** What each landing changed, by absolute path. */
+  async changesOf(landings: readonly Landing[]): Promise<Change[][]> {
+    const merged = await this.changesBetween(
+      landings.filter(isMerged).map(({ before, after }) => [before, after.tree]),
+    );
+    merged.reverse();
+    return landings.map((landing) => (isMerged(landing) ? (merged.pop() ?? []) : landing.changes));
+  }
+
+  async changesBetween(trees: readonly (readonly [string, string])[]): Promise<Change[][]> {
+    const lists = trees.length === 0 ? [] : await (await this.store()).changesOfEach(trees);
+    return lists.map((list) => list.map((change) => ({ ...change, path: absolute(this.root, change.path) })));
+  }
+
+  /** The path from the root, if a tree of git's can hold it. */
+  pathInTree(path: BytePath): BytePath | undefined {
+    const top = absolute(this.root, "");
+    return path.startsWith(top) && !/\/\.git(\/|$)/i.test(path.slice(top.length - 1))
+      ? path.slice(top.length)
+      : undefined;
+  }
+
+  /** Relative to the root, when inside it. */
+  display(path: BytePath): string {
+    const top = toBytePath(`${this.root}/`);
+    return toText(path.startsWith(top) ? path.slice(top.length) : path);
+  }
+
+  /** Gives git the saved files among `ids`, and gives git's id for each of `ids`. */
+  async share(ids: readonly string[]): Promise<(id: string) => string> {
+    const own = [...new Set(ids)].filter((id) => this.files.has(id));
+    const input = own.map((id) => `${id}\n`).join("");
+    const args = ["hash-object", "-w", "--no-filters", "--stdin-paths"];
+    const store = await this.store();
+    const made =
+      own.length > 0 ? (await store.git(args, { input, workTree: this.files.pathOf("") })).raw.split("\n") : [];
+    const idsInGit = new Map(own.map((id, at) => [id, made[at]]));
+    return (id) => idsInGit.get(id) ?? id;
+  }
 }

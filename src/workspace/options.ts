@@ -15,9 +15,17 @@ export interface IsolationOptions {
   /** Applies the step to `state` and stores it. False means that it is not on disk. */
   record(step: WorkspaceStep): boolean;
   warn(message: string): void;
+  /** Runs a job that changes these files of the user's, so that no command that runs meanwhile is taken to have done it. */
+  unwatched?: (paths: readonly string[], job: () => Promise<void>) => Promise<void>;
   /** Applied to each check. `folder` is the root of the copy that it runs in. */
   wrap?(command: string, folder: string): string;
 }
+
+/** What the record of a run's changes needs, with or without copies. */
+export type HistoryOptions = Pick<
+  IsolationOptions,
+  "cwd" | "runDir" | "env" | "state" | "record" | "warn" | "unwatched"
+>;
 
 export interface EnteredCopy {
   cwd: string;

@@ -25,12 +25,13 @@ export function updateCopy(workspace: Workspace, agent: string, stay: Stay): Pro
   const { store } = workspace;
   return workspace.lock.run(async () => {
     const { snapshot } = await workspace.viewWhileLocked(workspace.targetFor(stay.parent));
-    if (snapshot.tree === stay.base.tree) return [];
+    const base = stay.replaces ?? stay.base;
+    if (snapshot.tree === base.tree) return [];
     const { tree } = await workspace.pool.of(stay).folder.read();
     // A conflict that the agent has yet to look at would pass for settled.
     if (tree === stay.conflict?.tree) return [];
-    const work = store.commit(tree, [stay.base.commit], `Work of ${agent}`);
-    const merged = await store.merge(stay.base, snapshot.tree, work);
+    const work = store.commit(tree, [base.commit], `Work of ${agent}`);
+    const merged = await store.merge(base, snapshot.tree, work);
     await rebaseCopy(workspace, agent, work, snapshot, merged);
     return merged.conflicts.map(toText);
   });

@@ -1,8 +1,9 @@
+import { existsSync } from "node:fs";
 import { readFile, realpath, rm } from "node:fs/promises";
 import { join, relative, resolve } from "node:path";
 import { codeOf, UsageError } from "../base/errors.js";
 import { shellEnvironment } from "../process/environment.js";
-import { splitAtNul } from "./byte-paths.js";
+import { foldersAbove, splitAtNul } from "./byte-paths.js";
 import { type Output, type Programs, type RunOptions, withPrograms } from "./programs.js";
 
 const FATAL = 128;
@@ -38,6 +39,19 @@ export class Repository {
     const [top = "", commonDir = "", objectFormat = ""] = bytes.toString().split("\n");
     const root = await realpath(top);
     return new Repository(programs, root, relative(root, cwd), resolve(cwd, commonDir), objectFormat);
+  }
+
+  /** Undefined outside a repository, or without git. */
+  static async findIfAny(programs: Programs, cwd: string): Promise<Repository | undefined> {
+    const mayBeOne = foldersAbove(`${cwd}/`).some((folder) => existsSync(`${folder}/.git`));
+    return mayBeOne ? Repository.find(programs, cwd).catch(() => undefined) : undefined;
+  }
+
+  async ignoresRunFolder(): Promise<boolean> {
+    return (
+      this.prefix !== "" &&
+      (await this.git(["check-ignore", "--quiet", `./${this.prefix}`], { accept: [1] })).code === 0
+    );
   }
 
   git(args: readonly string[], options: Partial<RunOptions> = {}): Promise<Output> {
@@ -126,12 +140,8 @@ export function checkRepository(cwd: string, newBranch?: string): Promise<void> 
   return withPrograms(shellEnvironment(process.env), async (programs) => {
     await checkGit(programs, cwd);
     const repository = await Repository.find(programs, cwd);
-    if (repository.prefix !== "") {
-      const { code } = await repository.git(["check-ignore", "--quiet", `./${repository.prefix}`], { accept: [1] });
-      if (code === 0) {
-        throw new UsageError(`${repository.root} ignores ${cwd}, so no work could be merged. Run \`git init\` there.`);
-      }
-    }
+    if (await repository.ignoresRunFolder())
+      throw new UsageError(`${repository.root} ignores ${cwd}, so no work could be merged. Run \`git init\` there.`);
     if (newBranch !== undefined) await checkNewBranch(repository, newBranch);
   });
 }

@@ -1,6 +1,6 @@
 import { mkdir, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import type { Snapshot } from "../transcript/workspace-records.js";
+import type { Change, Entry, Snapshot } from "../transcript/workspace-records.js";
 import { type BytePath, joinWithNul, splitAtNul } from "./byte-paths.js";
 import { writeCommit } from "./commits.js";
 import type { Output, Programs, RunOptions } from "./programs.js";
@@ -10,19 +10,10 @@ import { BROOD_IDENTITY, Repository, readIfThere } from "./repository.js";
 const RAW_BYTES = "* -text -eol -filter -ident -working-tree-encoding !merge !diff !conflict-marker-size\n";
 const OWN_MARKER = "^(<{7} current|>{7} yours)-[0-9a-f]{8}";
 
-export interface Entry {
-  mode: string;
-  id: string;
-}
+export type { Change, Entry };
 
 export interface TreeFile extends Entry {
   path: BytePath;
-}
-
-export interface Change {
-  path: BytePath;
-  before: Entry | undefined;
-  after: Entry | undefined;
 }
 
 export interface Merge {
@@ -33,6 +24,19 @@ export interface Merge {
 
 type Settings = Awaited<ReturnType<Repository["settings"]>>;
 export type StoreOptions = Partial<RunOptions> & { index?: string; workTree?: string };
+
+/** Reads what `git diff-tree -z` prints. Each line of input that git repeats starts another list. */
+function changesIn(output: string): Change[][] {
+  const entry = (mode = "", id = ""): Entry | undefined => (mode === "000000" ? undefined : { mode, id });
+  const lists: Change[][] = [[]];
+  // oxlint-disable-next-line no-control-regex
+  const parts = output.matchAll(/\w+ \w+\n|:(\d+) (\d+) (\w+) (\w+) \w\0([^\0]+)\0/gy);
+  for (const [, oldMode, newMode, oldId, newId, path] of parts) {
+    if (path === undefined) lists.push([]);
+    else lists.at(-1)?.push({ path, before: entry(oldMode, oldId), after: entry(newMode, newId) });
+  }
+  return lists;
+}
 
 /**
  * A git folder of brood's own, on top of the user's objects. It reads none of their configuration, so a tree holds the
@@ -61,6 +65,15 @@ export class Store {
     const repository = await Repository.find(programs, dir);
     const store = await Store.create(repository, join(dir, "git"), {});
     await store.setExcludes(Buffer.alloc(0));
+    return store;
+  }
+
+  /** A store that reads the user's objects and follows their patterns, and writes nothing to their repository. */
+  static async beside(repository: Repository, dir: string, env: Record<string, string>): Promise<Store> {
+    const store = await Store.standingAlone(repository.programs, dir, repository.objectFormat);
+    const alternates = join(store.repository.commonDir, "objects", "info", "alternates");
+    await writeFile(alternates, `${join(repository.commonDir, "objects")}\n`);
+    await store.setExcludes((await repository.settings(env)).excludes);
     return store;
   }
 
@@ -155,14 +168,14 @@ export class Store {
 
   async changes(from: string, to: string): Promise<Change[]> {
     if (from === to) return [];
-    const fields = splitAtNul((await this.git(["diff-tree", "-r", "-z", "--no-renames", from, to])).raw);
-    const entry = (mode = "", id = ""): Entry | undefined => (mode === "000000" ? undefined : { mode, id });
-    const changes: Change[] = [];
-    for (let at = 0; at < fields.length; at += 2) {
-      const [oldMode, newMode, oldId, newId] = (fields[at] ?? "").slice(1).split(" ");
-      changes.push({ path: fields[at + 1] ?? "", before: entry(oldMode, oldId), after: entry(newMode, newId) });
-    }
-    return changes;
+    return changesIn((await this.git(["diff-tree", "-r", "-z", "--no-renames", from, to])).raw)[0] ?? [];
+  }
+
+  /** The changes between each pair of trees, by one call of git. */
+  async changesOfEach(pairs: readonly (readonly [string, string])[]): Promise<Change[][]> {
+    const input = pairs.map(([from, to]) => `${from} ${to}\n`).join("");
+    const { bytes } = await this.git(["diff-tree", "--stdin", "-r", "-z", "--no-renames"], { input });
+    return changesIn(bytes.toString("latin1")).slice(1);
   }
 
   /** The files in which `to` has gained markers that `merge` wrote. */

@@ -73,7 +73,7 @@ export async function trackIgnored(
 
 /** What the agent wrote with file tools, and what its children merged into its copy. */
 function editedFor({ state }: Workspace, agent: string, { filesEdited = [] }: Written): Set<BytePath> {
-  const fromChildren = state.landings.filter(({ into }) => into === agent).flatMap(({ files }) => files);
+  const fromChildren = state.filesMergedInto(agent);
   return new Set([...filesEdited, ...fromChildren].map(toBytePath));
 }
 

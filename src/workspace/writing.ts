@@ -1,6 +1,6 @@
 import type { Write } from "../transcript/workspace-records.js";
 import { moveBranch } from "./branch.js";
-import { type BytePath, toText } from "./byte-paths.js";
+import { absolute, type BytePath, toText } from "./byte-paths.js";
 import { FileUpdate } from "./file-update.js";
 import type { Folder } from "./folder.js";
 import type { Change } from "./store.js";
@@ -16,8 +16,13 @@ export async function writeTarget(workspace: Workspace, write: Write): Promise<B
   const obstacles = await new FileUpdate(workspace.store, workspace.folderOf(write.into).root, changes).obstacles();
   // An agent's own copy is not given up on: its work is safe in `from`, and what is in the way is merged or named.
   if (obstacles.length > 0 && write.purpose.kind !== "rebase") return obstacles;
-  workspace.record(write);
-  await carryOut(workspace, write, changes);
+  const job = (): Promise<void> => {
+    workspace.record(write);
+    return carryOut(workspace, write, changes);
+  };
+  const { unwatched } = workspace.options;
+  const paths = changes.map(({ path }) => absolute(workspace.userFolder.root, path));
+  await (unwatched && write.into === undefined ? unwatched(paths, job) : job());
   return [];
 }
 

@@ -52,7 +52,7 @@ test("undo takes one child's work back and then the rest, and a piped diff puts 
   expect((await command(["show", "last"])).stdout).toContain("The work of 1 child was taken back: #1 b");
   expect(JSON.parse((await command([...suggested("undo", stderr), "--json"])).stdout).files).toEqual(["c"]);
   expect(existsSync(join(cwd, "c"))).toBe(false);
-  expect(await command(["undo", "last"])).toMatchObject({ code: 0, stderr: expect.stringContaining("no merged work") });
+  expect(await command(["undo", "last"])).toMatchObject({ code: 0, stderr: expect.stringContaining("no work") });
 
   execFileSync("git", ["apply", "--whitespace=nowarn"], { cwd, input: patch });
   expect(readFileSync(join(cwd, "b"), "utf8")).toBe(CONTENT);
@@ -70,13 +70,6 @@ test("on a terminal a diff spells out what the terminal would act on", async (co
   const stage = await repository(writer);
   await stage.command([...MAP, "--isolation", "worktree"], { input: "b" });
   await terminal(context, stage, "diff last").shows(/\+\+\+ b\/b.*\+\\u001b\[2Jtwo/s);
-});
-
-test("diff and undo refuse a run that was not isolated, and say why", async () => {
-  const { command } = await scene(() => "done");
-  await command(["run", "lead"]);
-  for (const name of ["diff", "undo"])
-    expect(await command([name, "last"])).toMatchObject({ code: 2, stderr: expect.stringContaining("--isolation") });
 });
 
 test("a check that fails in silence before any change is said to have printed nothing", async () => {

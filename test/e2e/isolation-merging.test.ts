@@ -152,7 +152,7 @@ describe("merged work", () => {
     expect([everyByte(cwd), String(await diff(session_id, undefined, options))]).toEqual([before, ""]);
   });
 
-  test("is taken back before a redo, whose work then takes its place", async () => {
+  test("is replaced by that of a redo", async () => {
     const { mapParts, cwd, options } = await repositoryScene(twoEdits, { a: "0\n" });
     const before = everyByte(cwd);
     const { session_id } = await mapParts().result;

@@ -16,6 +16,8 @@ export function lockHost(): LockHost {
       if (queue) await new Promise<void>((resolve) => queue.push(resolve));
       else waiting.set(resource, []);
     },
+    watch: () => Promise.resolve(undefined),
+    unwatch: () => Promise.reject(new Error("Nothing is watched.")),
     unlock(resource) {
       const next = waiting.get(resource)?.shift();
       if (next) next();

@@ -55,7 +55,9 @@ test("keeps the mode, and writes through links under the target's lock", async (
   symlinkSync("script", join(cwd, "link"));
   symlinkSync("later", join(cwd, "dangling"));
   const locked: string[] = [];
-  const call = agentIn(cwd, { host: { lock: async (resource) => void locked.push(resource), unlock() {} } });
+  const call = agentIn(cwd, {
+    host: { ...lockHost(), lock: async (resource) => void locked.push(resource), unlock() {} },
+  });
   await call(readTool, { file_path: "script" });
   for (const file_path of ["link", "dangling"]) {
     await call(writeTool, { file_path, content: "two" });

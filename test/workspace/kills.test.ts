@@ -1,7 +1,7 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { undo } from "../../src/workspace/history.js";
+import { undo } from "../../src/workspace/undo.js";
 import { everyByte, git, lines, read, write } from "../support/repository.js";
 import { repository, runIn } from "./project.js";
 

@@ -1,7 +1,8 @@
 import { chmodSync, existsSync, mkdirSync, renameSync, rmSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, vi } from "vitest";
-import { diffOf, undo } from "../../src/workspace/history.js";
+import { diffOf } from "../../src/workspace/patch.js";
+import { undo } from "../../src/workspace/undo.js";
 import { tempFolder } from "../support/folders.js";
 import { everyByte, git, gitState, lines, read, write } from "../support/repository.js";
 import { repository, runIn } from "./project.js";

@@ -35,12 +35,10 @@ function outermost(result: RunResult): AgentResult[] {
 }
 
 /** The agents whose merged work stands. Work that is checked at the end does so only once the root has landed it. */
-export function mergedChildren(result: RunResult): AgentResult[] {
+function mergedChildren(result: RunResult): AgentResult[] {
   const landed = new Set(result.agents[0]?.files_changed);
   const stands = (file: string): boolean => result.verify_at !== "end" || landed.has(file);
-  return outermost(result).filter(
-    ({ isolation, undone, files_changed }) => isolation && !undone && files_changed.some(stands),
-  );
+  return outermost(result).filter((agent) => !agent.undone && mergedFilesOf(agent).some(stands));
 }
 
 /** Those whose landings went to the user, and were not only a step on the way there. */
@@ -56,6 +54,29 @@ function* removedTestLines(agents: readonly AgentResult[]): Iterable<Line> {
   if (tests.length > MAX_TESTS_SHOWN) yield `  and ${tests.length - MAX_TESTS_SHOWN} more`;
 }
 
+function mergedFilesOf({ isolation, files_changed, files_outside_copy }: AgentResult): string[] {
+  return isolation ? files_changed.filter((file) => !files_outside_copy.includes(file)) : [];
+}
+
+/** Whether the run has work that `diff` shows and `undo` takes back. */
+export function hasStandingWork(result: RunResult): boolean {
+  const hasDirectWork = ({ isolation, undone, files_changed, files_outside_copy }: AgentResult): boolean =>
+    !undone && (isolation ? files_outside_copy : files_changed).length > 0;
+  return result.kind !== "suite" && (mergedChildren(result).length > 0 || outermost(result).some(hasDirectWork));
+}
+
+function* untrackedLines({ kind, agents }: RunResult, most: number): Iterable<Line> {
+  const callers = agents.filter(({ untracked_calls }) => untracked_calls > 0);
+  if (callers.length === 0 || kind === "suite") return;
+  const calls = plural(
+    callers.reduce((sum, { untracked_calls }) => sum + untracked_calls, 0),
+    "call",
+  );
+  const tools = [...new Set(callers.flatMap(({ untracked_tools }) => untracked_tools))];
+  const by = `${tools.length > 0 ? `${someOf(tools, most)}, ` : ""}by ${someOf(callers.map(agentLabel))}`;
+  yield [{ text: `The effect of ${calls} was not checked: `, tone: "warn" }, by];
+}
+
 function* unmergedLines({ agents }: RunResult, most: number): Iterable<Line> {
   const kept = agents.flatMap((agent) => (agent.isolation?.unmerged ? [{ agent, ...agent.isolation.unmerged }] : []));
   if (kept.length === 0) return;
@@ -67,36 +88,61 @@ function* unmergedLines({ agents }: RunResult, most: number): Iterable<Line> {
   if (kept.length > most) yield `  and ${kept.length - most} more`;
 }
 
-/** What a run did to the files: directly, and through copies. `most` caps each list of children. */
-export function* changeLines(result: RunResult, most: number): Iterable<Line> {
-  const agents = outermost(result);
-  const direct = filesOf(agents.filter(({ isolation }) => !isolation));
-  if (direct.length > 0) yield `${plural(direct.length, "file")} changed: ${someOf(direct)}`;
-
-  const isolated = agents.filter(({ isolation }) => isolation);
+function* mergedLines(result: RunResult, isolated: readonly AgentResult[], most: number): Iterable<Line> {
   const bases = [...new Set(isolated.map(({ isolation }) => isolation?.base.slice(0, COMMIT_LENGTH)))];
   if (bases.length === 0) return;
   yield `Base commit: ${bases[0]}${bases.length > 1 ? ", and for later children the files as they were by then" : ""}`;
   const merged = mergedChildren(result);
-  const files = filesOf(lastHands(result, merged));
+  const files = [...new Set(lastHands(result, merged).flatMap(mergedFilesOf))];
   const target = result.branch === null ? "into your files" : `onto branch ${result.branch}`;
-  const undone = isolated.filter((agent) => agent.undone);
   if (merged.length > 0)
     yield `Merged ${target}, from ${children(merged)}, ${plural(files.length, "file")}: ${someOf(files)}`;
-  else if (undone.length === 0) yield "Nothing was merged.";
-  if (undone.length > 0)
-    yield `The work of ${children(undone)} was taken back: ${someOf(undone.map(agentLabel), most)}`;
+  else if (!isolated.some(({ undone }) => undone)) yield "Nothing was merged.";
 
   const idle = isolated.filter(
-    ({ parent_id, status, isolation, undone: isUndone, files_changed }) =>
-      parent_id !== null && status === "completed" && !isUndone && !isolation?.unmerged && files_changed.length === 0,
+    ({ parent_id, status, isolation, undone, files_changed, untracked_calls }) =>
+      parent_id !== null &&
+      status === "completed" &&
+      !undone &&
+      !isolation?.unmerged &&
+      files_changed.length + untracked_calls === 0,
   );
   if (idle.length > 0)
     yield [{ text: `${children(idle)} changed nothing: `, tone: "warn" }, someOf(idle.map(agentLabel), most)];
   const standing = new Set(merged);
-  const gathered = isolated.filter((agent) => !agent.undone && agent.files_changed.length > 0 && !standing.has(agent));
+  const gathered = isolated.filter((agent) => !agent.undone && mergedFilesOf(agent).length > 0 && !standing.has(agent));
   if (gathered.length > 0 && result.agents.some(({ status }) => !isFinal(status)))
     yield `The work of ${children(gathered)} waits for the last check.`;
   yield* removedTestLines(lastHands(result, merged));
+}
+
+/** What a run did to the files: directly, and through copies. `most` caps each list of children. */
+export function* changeLines(result: RunResult, most: number): Iterable<Line> {
+  const agents = outermost(result);
+  const standing = agents.filter(({ undone }) => !undone);
+  const direct = filesOf(standing.filter(({ isolation }) => !isolation));
+  if (direct.length > 0) yield `${plural(direct.length, "file")} changed: ${someOf(direct)}`;
+  yield* mergedLines(
+    result,
+    agents.filter(({ isolation }) => isolation),
+    most,
+  );
+  const outside = [...new Set(standing.flatMap(({ files_outside_copy }) => files_outside_copy))];
+  if (outside.length > 0)
+    yield [
+      { text: `${plural(outside.length, "file")} changed outside the copies, unchecked: `, tone: "warn" },
+      someOf(outside),
+    ];
+
+  const undone = agents.filter((agent) => agent.undone);
+  if (undone.length > 0)
+    yield `The work of ${children(undone)} was taken back: ${someOf(undone.map(agentLabel), most)}`;
+  const kept = agents.filter(({ kept_earlier_work }) => kept_earlier_work);
+  if (kept.length > 0)
+    yield [
+      { text: `The earlier work of ${children(kept)} stays, since no new work has landed: `, tone: "warn" },
+      someOf(kept.map(agentLabel), most),
+    ];
   yield* unmergedLines(result, most);
+  yield* untrackedLines(result, most);
 }

@@ -6,7 +6,7 @@ import { isFinal } from "../../transcript/outcome.js";
 import { itemsOf } from "../answer.js";
 import { fellShort } from "../terminal/format.js";
 import type { Line } from "../terminal/text.js";
-import { mergedChildren } from "./changes.js";
+import { hasStandingWork } from "./changes.js";
 import { allowingFlags, doOverLines } from "./denials.js";
 import { lineagesOf } from "./lists.js";
 import { checkoutHint, suggestion } from "./suggestion.js";
@@ -76,8 +76,8 @@ export function* nextSteps(result: RunResult, circumstances: Circumstances): Ite
   const { settings, isFollowUp = false } = circumstances;
   const id = result.session_id;
   yield suggestion("Look into it with", `show ${id}`);
-  if (mergedChildren(result).length > 0) {
-    yield suggestion("See what was merged with", `diff ${id}`);
+  if (hasStandingWork(result)) {
+    yield suggestion("See what changed with", `diff ${id}`);
     yield suggestion("Take it back with", `undo ${id}`);
   }
   yield* resumeLines(result, circumstances);

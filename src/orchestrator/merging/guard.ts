@@ -97,8 +97,8 @@ export class Guard {
 
   async #pathFindings({ agent, policy, work, written }: Inspection): Promise<Finding[]> {
     const root = policy.copy?.root ?? policy.cwd;
-    const fromChildren = this.#run.state.workspace.landings.filter(({ into }) => into === agent.node.name);
-    const judged = new Set([...written.filesChanged, ...fromChildren.flatMap(({ files }) => files)]);
+    const fromChildren = this.#run.state.workspace.filesMergedInto(agent.node.name);
+    const judged = new Set([...written.filesChanged, ...fromChildren]);
     // To deny the tool Edit says nothing of any file.
     const rules = { ...policy, deny: onPaths(policy.deny), ask: onPaths(policy.ask) };
     const findings: Finding[] = [];

@@ -2,6 +2,7 @@ import { accessSync, constants, existsSync, mkdirSync, statSync, writeFileSync }
 import { dirname } from "node:path";
 import { realPath } from "../../policy/paths.js";
 import { type ToolContext, withLock } from "../tool.js";
+import { watch } from "../watch.js";
 import { versionOf } from "./open-file.js";
 import { displayPath, resolvePath } from "./paths.js";
 
@@ -41,7 +42,12 @@ export async function changeFile<Result>(
 
   return withLock(host, `file:${path}`, async () => {
     signal.throwIfAborted();
-    return change({ path, name, save });
+    const watched = await watch(host, policy, { targets: [path] });
+    try {
+      return change({ path, name, save });
+    } finally {
+      if (watched !== undefined) await host.unwatch(watched);
+    }
   });
 }
 

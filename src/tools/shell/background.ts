@@ -4,7 +4,7 @@ import { launch } from "./launch.js";
 import { OutputFile } from "./output-file.js";
 
 /** Starts a command that lives until it exits or the agent ends. Returns what to tell the model. */
-export async function runInBackground(command: string, context: ToolContext): Promise<string> {
+export async function runInBackground(command: string, context: ToolContext, onEnd: () => void): Promise<string> {
   const file = new OutputFile(context.outputPath);
   if (file.shortfall) throw new Error(`The command was not started, as ${context.outputPath} could not be created.`);
   const shell = await launch(command, context, (chunk) => file.append(chunk)).catch((error: unknown) => {
@@ -14,6 +14,7 @@ export async function runInBackground(command: string, context: ToolContext): Pr
   void shell.drained.then(async () => {
     file.note(`Exit code ${await shell.exited}`);
     file.close();
+    if (!shell.hasSurvivors()) onEnd();
   });
   const control = isSandboxed(context.policy)
     ? "It has a sandbox of its own, so other commands can neither connect to it nor stop it."

@@ -1,6 +1,9 @@
 import { readdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { entryAt, realPath } from "../../policy/paths.js";
+import type { ShellEffects } from "../../policy/shell/effects.js";
+import type { ToolContext, Watched } from "../tool.js";
+import { watch } from "../watch.js";
 
 const MAX_ENTRIES = 2000;
 
@@ -10,8 +13,35 @@ interface Snapshot {
   complete: boolean;
 }
 
-/** Notes the state of `targets`. The function returned tells which files among and under them have changed since. */
-export function trackChanges(targets: readonly string[]): () => { changed: string[]; complete: boolean } {
+/** Notes what a command may change. The function returned tells what it has changed, and whether it `goesOn`. */
+export async function trackChanges(
+  effects: ShellEffects,
+  { host, policy }: ToolContext,
+): Promise<(goesOn?: boolean) => Promise<Watched>> {
+  const { targets, areAll } = realTargets(effects.writes);
+  const anywhere = effects.doubts.length > 0 || !areAll;
+  const id = await watch(host, policy, { targets, anywhere, hint: effects.line });
+  if (id !== undefined && !policy.copy) return (goesOn) => host.unwatch(id, goesOn);
+  const findChanges = noteVersions(targets);
+  return async (goesOn) => {
+    if (id !== undefined) await host.unwatch(id, goesOn);
+    const { changed, complete } = findChanges();
+    return { changed, complete: complete && !anywhere && (!goesOn || effects.readOnly) };
+  };
+}
+
+function realTargets(paths: readonly string[]): { targets: string[]; areAll: boolean } {
+  try {
+    // A redirection writes through a link, while `rm` and `mv` act on the link itself.
+    const targets = paths.flatMap((path) => [realPath(path), join(realPath(dirname(path)), basename(path))]);
+    return { targets: [...new Set(targets)], areAll: true };
+  } catch {
+    return { targets: [], areAll: false };
+  }
+}
+
+/** For files of which the run keeps no record, such as a copy's. Gives what tells which of them have changed since. */
+function noteVersions(targets: readonly string[]): () => Watched {
   const before = takeSnapshot(targets);
   return () => {
     const after = takeSnapshot(targets);
@@ -28,8 +58,7 @@ export function trackChanges(targets: readonly string[]): () => { changed: strin
 function takeSnapshot(targets: readonly string[]): Snapshot {
   const versions = new Map<string, string>();
   try {
-    // A redirection writes through a link, while `rm` and `mv` act on the link itself.
-    const paths = new Set(targets.flatMap((path) => [realPath(path), join(realPath(dirname(path)), basename(path))]));
+    const paths = new Set(targets);
     for (const path of paths) {
       if (paths.size > MAX_ENTRIES) return { versions, complete: false };
       const entry = entryAt(path);

@@ -5,7 +5,11 @@ import { launch } from "./launch.js";
 
 const MAX_RESULT_BYTES = 30_000;
 
-export async function runInForeground(command: string, timeoutMs: number, context: ToolContext): Promise<ToolOutput> {
+export async function runInForeground(
+  command: string,
+  timeoutMs: number,
+  context: ToolContext,
+): Promise<ToolOutput & { leftRunning: boolean }> {
   const capture = new OutputCapture(Math.min(context.maxBytes, MAX_RESULT_BYTES), context.outputPath);
   const shell = await launch(command, context, (chunk) => capture.add(chunk));
 
@@ -16,7 +20,11 @@ export async function runInForeground(command: string, timeoutMs: number, contex
     describeOutcome(outcome, timeoutMs),
     leftRunning ? "[Background output is discarded from here on]" : "",
   ];
-  return { text: capture.finish(ending.filter(Boolean).join("\n")), isError: outcome !== 0 };
+  return {
+    text: capture.finish(ending.filter(Boolean).join("\n")),
+    isError: outcome !== 0,
+    leftRunning: leftRunning || shell.hasSurvivors(),
+  };
 }
 
 function describeOutcome(outcome: number | "timeout" | "stopped", timeoutMs: number): string {

@@ -15,6 +15,7 @@ export async function launch(
   // Models reach for `rg`, which many machines lack. A shell still works where ours is missing too.
   ripgrepFolder ??= import("@vscode/ripgrep").then(({ rgPath }) => dirname(rgPath)).catch(() => undefined);
   const folder = await ripgrepFolder;
+  context.signal.throwIfAborted();
   return startShell(processes, isSandboxed(policy) ? sandboxCommand(command, policy) : command, {
     cwd: policy.cwd,
     env: env.PATH && folder ? { ...env, PATH: env.PATH + delimiter + folder } : env,

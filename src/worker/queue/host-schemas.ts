@@ -60,6 +60,9 @@ const HOST_ARGUMENTS: Record<keyof Host, z.ZodType> = {
   objectionToCheck: z.tuple([z.object({ written: writtenSchema, writes: z.array(text) })]),
   lock: z.tuple([resource]),
   unlock: z.tuple([resource]),
+  // A worker's files reach the run only by way of a copy.
+  watch: z.never(),
+  unwatch: z.never(),
   startChildren: z.tuple([taskTool.input, place]),
   messageChild: z.tuple([text, text, place]),
   stopChild: z.tuple([text, place]),
