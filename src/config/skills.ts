@@ -1,8 +1,12 @@
 import { basename, dirname, join, relative } from "node:path";
+import { UsageError } from "../base/errors.js";
+import { escapePattern } from "../base/text.js";
+import { type HookEntry, type HookOutput, parseHooks } from "../policy/hooks/config.js";
 import { realPath } from "../policy/paths.js";
 import { listOf, type Markdown, proseOf, switchOf } from "./files/front-matter.js";
 import { bareKey } from "./files/near-miss.js";
 import { entriesOf, lineAt, markdownUnder, readText, statOf } from "./files/text-file.js";
+import { readHooks } from "./hooks.js";
 import type { ConfigDir } from "./places.js";
 import { orWarn, type Reading, readMarkdown } from "./reading.js";
 
@@ -23,9 +27,16 @@ export interface Skill {
 export const SKILL_COMMAND = /((?<!\S)!`[^`\n]+`|^```!\n[^`]*(?:`(?!``)[^`]*)*```)/m;
 
 const MAX_SKILLS = 500;
-const FIELDS = new Set(["description", "whentouse", "argumenthint", "arguments", "disablemodelinvocation"]);
+const FIELDS = new Set([
+  "description",
+  "whentouse",
+  "argumenthint",
+  "arguments",
+  "disablemodelinvocation",
+  "disallowedtools",
+  "hooks",
+]);
 const DESCRIPTIVE = new Set(["name", "license", "compatibility", "metadata", "userinvocable"]);
-const UNENFORCED = new Set(["disallowedtools", "hooks"]);
 
 export function commandIn(written: string): string {
   return written.startsWith("!") ? written.slice(2, -1) : written.slice(5, -3).trim();
@@ -40,7 +51,10 @@ export function instructionsOf(skill: Skill, text: string, projectDir: string): 
 }
 
 /** Of two with one name, the user's wins over the project's, and a skill over a command. */
-export async function readSkills(reading: Reading): Promise<Skill[]> {
+export async function readSkills(
+  reading: Reading,
+  runsHooks: (dir: ConfigDir) => boolean,
+): Promise<{ skills: Skill[]; hooks: HookEntry[] }> {
   const { warnings } = reading;
   const highestFirst = reading.dirs.toReversed();
   const dirs = ["managed", "user", "project"].flatMap((rank) => highestFirst.filter(({ source }) => source === rank));
@@ -60,21 +74,31 @@ export async function readSkills(reading: Reading): Promise<Skill[]> {
   ];
 
   const skills = new Map<string, Skill>();
+  const hooks: HookEntry[] = [];
   for (const { dir, name, path } of candidates) {
     if (skills.has(name) || !statOf(path)) continue;
     if (skills.size === MAX_SKILLS) {
       warnings.push(`${path}:1: there are over ${MAX_SKILLS} skills. This one and the rest are not loaded.`);
       break;
     }
-    const skill = await orWarn(warnings, "The skill is not loaded.", () => readSkill(name, path, dir, reading));
-    if (!skill) continue;
-    skills.set(name, skill);
+    const read = await orWarn(warnings, "The skill is not loaded.", () =>
+      readSkill(name, path, dir, reading, runsHooks(dir)),
+    );
+    if (!read) continue;
+    skills.set(name, read.skill);
+    hooks.push(...read.hooks.map((hook) => ({ ...hook, skill: name })));
     reading.origins[`skills.${name}`] = `${path}:1`;
   }
-  return [...skills.values()];
+  return { skills: [...skills.values()], hooks };
 }
 
-async function readSkill(name: string, path: string, dir: ConfigDir, reading: Reading): Promise<Skill | undefined> {
+async function readSkill(
+  name: string,
+  path: string,
+  dir: ConfigDir,
+  reading: Reading,
+  runsHooks: boolean,
+): Promise<{ skill: Skill; hooks: HookEntry[] } | undefined> {
   const isProjects = dir.source === "project";
   // Agents may read the folder, so it matters where that leads too.
   if (isProjects && !reading.review.admitsPath(dirname(path))) return undefined;
@@ -91,16 +115,32 @@ async function readSkill(name: string, path: string, dir: ConfigDir, reading: Re
     argumentNames: listOf(fields.arguments, /[\s,]/) ?? [],
     modelInvocable: !switchOf(fields.disablemodelinvocation),
   };
-  return !isProjects || admitsCommands(skill, path, reading) ? skill : undefined;
+  if (isProjects && !admitsCommands(skill, path, reading)) return undefined;
+  if (!skill.modelInvocable) return { skill, hooks: [] };
+  const guards = guardsOf(name, fields.disallowedtools, `${path}:1`);
+  return { skill, hooks: [...guards, ...(runsHooks ? readHooks(file, "hooks", isProjects, reading) : [])] };
 }
 
-function fieldsOf({ fields, origin }: Markdown, { unsupported, warnings }: Reading): Record<string, unknown> {
+/** A hook that blocks, for each tool or rule in `disallowed-tools`. */
+function guardsOf(skill: string, written: unknown, origin: string): HookEntry[] {
+  const rules = written === undefined ? [] : listOf(written, /[\s,]/);
+  if (!rules)
+    throw new UsageError(`${origin}: disallowed-tools must be names of tools, as in "Write, Bash(git push *)".`);
+  const groups = rules.map((rule) => {
+    const run = (): HookOutput => ({ decision: "block", reason: `The skill ${skill} does not allow ${rule}.` });
+    if (rule.includes("(")) return { hooks: [{ type: "function", run, if: rule }] };
+    const name = rule === "Edit" ? "(Edit|Write)" : rule.split("*").map(escapePattern).join(".*");
+    return { matcher: `^${name}($|__)`, hooks: [run] };
+  });
+  return parseHooks({ PreToolUse: groups }, { origin: () => origin }).hooks;
+}
+
+function fieldsOf({ fields, origin }: Markdown, { unsupported }: Reading): Record<string, unknown> {
   const known: Record<string, unknown> = {};
   for (const [key, value] of Object.entries(fields)) {
     const bare = bareKey(key);
     if (FIELDS.has(bare)) known[bare] = value;
     else if (!DESCRIPTIVE.has(bare)) unsupported.push(`${origin([key])}: ${key}`);
-    if (UNENFORCED.has(bare)) warnings.push(`${origin([key])}: brood does not enforce a skill's ${key}.`);
   }
   return known;
 }

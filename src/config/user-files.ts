@@ -6,7 +6,7 @@ import { readInstructions } from "./instructions/at-start.js";
 import type { InstructionChoices } from "./instructions/choices.js";
 import { type McpServerConfig, readMcpServers } from "./mcp-servers.js";
 import type { SettingsInput } from "./options.js";
-import { managedDirs, projectAt, projectDirs, type SettingSource, userDirs } from "./places.js";
+import { type ConfigDir, managedDirs, projectAt, projectDirs, type SettingSource, userDirs } from "./places.js";
 import type { Reading } from "./reading.js";
 import { type AllowLists, allowListsOf } from "./settings/allow-lists.js";
 import { readLayers } from "./settings/layers.js";
@@ -152,11 +152,12 @@ async function readAll(reading: Reading, ignoreProject: boolean | undefined): Pr
   const env = envOf(layers, reading);
   const reach = hookReachOf(layers, reading);
   const hooks = hooksOf(layers, reach, reading);
-  const skills = await readSkills(reading);
+  const runsHooks = ({ source }: ConfigDir): boolean => reach === "all" || reach === source;
+  const { skills, hooks: skillHooks } = await readSkills(reading, runsHooks);
   const agentFiles = await readAgents(reading, {
     skills,
     usersOwn,
-    runsHooks: ({ source }) => reach === "all" || reach === source,
+    runsHooks,
   });
   const instructionChoices = instructionChoicesOf(layers, reading);
   return {
@@ -168,7 +169,7 @@ async function readAll(reading: Reading, ignoreProject: boolean | undefined): Pr
     projectDir: reading.project.root,
     bypassDisabled: layers.some(({ settings }) => settings.permissions?.disableBypassPermissionsMode),
     rules,
-    hooks: [...hooks, ...agentFiles.hooks],
+    hooks: [...hooks, ...agentFiles.hooks, ...skillHooks],
     env,
     agents: agentFiles.agents,
     skills,

@@ -18,6 +18,7 @@ import type { RateLimit } from "../model/provider.js";
 import type { Policy } from "../policy/access.js";
 import type { HookEventInput } from "../policy/hooks/protocol.js";
 import type { HookOutcome } from "../policy/hooks/runner.js";
+import { skillNamedIn } from "../tools/skill.js";
 import type { CallPlace, TaskInput } from "../tools/task.js";
 import type { Resource, ToolOutput, Watched, WatchRequest } from "../tools/tool.js";
 import { StorageError } from "../transcript/jsonl.js";
@@ -182,7 +183,9 @@ export class AgentHost implements Host {
   }
 
   async callTool(name: string, input: unknown, toolUseId: string): Promise<ToolOutput> {
-    const tool = this.#run.sessionOf(this.#agent.node).hostedTools.get(name);
+    const { node } = this.#agent;
+    const { hostedTools, hooks } = this.#run.sessionOf(node);
+    const tool = hostedTools.get(name);
     if (!tool) throw new Error(`There is no tool named ${name}.`);
     const endWork = await this.#agent.beginWork();
     try {
@@ -190,9 +193,12 @@ export class AgentHost implements Host {
       const id = tool.readOnly
         ? undefined
         : await this.watch({ targets: [], anywhere: true, hint: JSON.stringify(input) });
-      return await callHostedTool(this.#agent, tool, input, toolUseId).finally(
+      const output = await callHostedTool(this.#agent, tool, input, toolUseId).finally(
         () => id !== undefined && this.unwatch(id),
       );
+      const skill = name === "Skill" && !output.isError && skillNamedIn(input);
+      if (skill && hooks.comeWith(skill)) this.#run.record({ type: "skill", agentId: node.id, name: skill });
+      return output;
     } finally {
       endWork();
     }

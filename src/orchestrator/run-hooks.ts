@@ -39,9 +39,15 @@ function scriptGuard(
   };
 }
 
+/** Those that it or an agent above it has loaded, since delegating is no way round a skill's guards. */
+function skillsAround(node: AgentNode | undefined): string[] {
+  return node ? [...(node.skills ?? []), ...skillsAround(node.parent)] : [];
+}
+
 /** The hooks of a run, told of the run and the agent that each event is about. */
 export class RunHooks {
   readonly events: Set<HookEvent>;
+  readonly #guardedSkills: Set<string | undefined>;
   readonly #policy: Policy;
   /** The policies of agents in copies, by folder, where a rule's paths mean the copy's. */
   readonly #copies = new Map<string, Policy>();
@@ -50,6 +56,7 @@ export class RunHooks {
 
   constructor(entries: readonly HookEntry[], policy: Policy, env: Record<string, string>, projectDir: string) {
     this.#policy = policy;
+    this.#guardedSkills = new Set(entries.map(({ skill }) => skill));
     this.events = new Set(
       entries.map(({ event, agentType }) => (agentType && event === "Stop" ? "SubagentStop" : event)),
     );
@@ -60,6 +67,10 @@ export class RunHooks {
       env,
       matchesRule: (rule, input) => this.#matches(rule, input),
     });
+  }
+
+  comeWith(skill: string): boolean {
+    return this.#guardedSkills.has(skill);
   }
 
   /** Whether a PreToolUse hook may have a say on calls of this tool. */
@@ -85,7 +96,7 @@ export class RunHooks {
       cwd,
       permission_mode: this.#policy.mode,
     };
-    return this.#runner.run({ ...common, ...child, ...input }, signal);
+    return this.#runner.run({ ...common, ...child, ...input }, signal, skillsAround(node));
   }
 
   /** Runs the hooks for the start of a session and for its prompt. Gives what they add. */

@@ -73,6 +73,7 @@ export function policyOf({ settings, files, inCode }: Plan): Policy {
 
 async function hostedToolsOf(
   plan: Plan,
+  policy: Policy,
   env: Record<string, string>,
   lifetime: Lifetime,
   warn: Warn,
@@ -80,7 +81,7 @@ async function hostedToolsOf(
   const { cwd } = plan.settings;
   const { skills } = plan.files;
   const tools = [
-    ...(skills.length > 0 ? [skillTool(skills, { cwd, env })] : []),
+    ...(skills.length > 0 ? [skillTool(skills, { cwd, env, policy })] : []),
     ...plan.inCode.tools.map(hostCustomTool),
   ];
   if (Object.keys(plan.mcpServers).length > 0) {
@@ -169,7 +170,7 @@ export async function openSession(
   await models.check(warn);
   const queue = await connectToQueue(plan, lifetime);
   const env = environmentOf(plan, models.connections);
-  const hostedTools = await hostedToolsOf(plan, env, lifetime, warn);
+  const hostedTools = await hostedToolsOf(plan, policy, env, lifetime, warn);
   const agentTypes = agentTypesOf(plan, [...builtin, ...hostedTools.keys()], warn);
   const hooks = new RunHooks(plan.hooks, policy, env, files.projectDir);
   lifetime.onEnd(() => hooks.close());

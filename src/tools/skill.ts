@@ -1,8 +1,12 @@
+import { resolve } from "node:path";
 import * as z from "zod";
 import { headBytes, oneLine, plural } from "../base/text.js";
 import { waitFor } from "../base/time-limit.js";
+import { statOf } from "../config/files/text-file.js";
 import { projectAt } from "../config/places.js";
 import { commandIn, instructionsOf, SKILL_COMMAND, type Skill } from "../config/skills.js";
+import type { Policy } from "../policy/access.js";
+import { judge } from "../policy/judge.js";
 import { ProcessScope } from "../process/scope.js";
 import { startShell } from "../process/shell.js";
 import { definitionOf, describeBadInput } from "./schema.js";
@@ -11,6 +15,8 @@ import type { HostedTool, ToolOutput } from "./tool.js";
 export interface SkillOptions {
   cwd: string;
   env: Readonly<Record<string, string>>;
+  /** Judges the files that arguments name. */
+  policy?: Policy;
   /** For each command in a skill. */
   commandTimeoutMs?: number;
 }
@@ -40,12 +46,36 @@ export function skillTool(skills: Skill[], options: SkillOptions): HostedTool {
     async call(given, { signal }): Promise<ToolOutput> {
       const { data, error } = input.safeParse(given);
       if (error) return { text: describeBadInput("Skill", error), isError: true };
-      const skill = offered.find(({ name }) => name === data.skill.replace(/^\//, ""));
-      if (skill) return { text: await render(skill, data.args?.trim() ?? "", options, signal) };
+      const skill = offered.find(({ name }) => name === skillNamedIn(data));
+      const args = data.args?.trim() ?? "";
+      const refusal = skill && SKILL_COMMAND.test(skill.body) && (await refusalOf(args, options));
+      if (refusal)
+        return { text: `The skill runs commands on its arguments, and was not loaded. ${refusal}`, isError: true };
+      if (skill) return { text: await render(skill, args, options, signal) };
       const names = offered.map(({ name }) => name).join(", ");
       return { text: `There is no skill named ${data.skill}. The skills are: ${names}.`, isError: true };
     },
   };
+}
+
+export function skillNamedIn(given: unknown): string | undefined {
+  return input.safeParse(given).data?.skill.replace(/^\//, "");
+}
+
+function wordsOf(args: string): string[] {
+  return (args.match(/"[^"]*"|'[^']*'|\S+/g) ?? []).map((word) => word.replace(/^(["'])(.*)\1$/s, "$2"));
+}
+
+/** The user wrote the commands, but the model chooses the arguments, which must not name a file that it may not read. */
+async function refusalOf(args: string, { cwd, policy }: SkillOptions): Promise<string | undefined> {
+  if (!policy) return undefined;
+  // Also the path in `--file=path` or `HEAD:path`.
+  for (const word of new Set([args, ...wordsOf(args).flatMap((each) => [each, ...each.split(/[=:]/)])])) {
+    const path = resolve(cwd, word);
+    const verdict = statOf(path)?.isFile() && (await judge("Read", { kind: "read", path }, policy));
+    if (verdict && !verdict.allowed) return verdict.reason;
+  }
+  return undefined;
 }
 
 /** It is sent with every request, so the more skills there are, the less is said of each. */
@@ -62,7 +92,7 @@ function listing(skills: Skill[]): string {
 
 /** Commands are found before arguments are put in, so no argument can become one. */
 async function render(skill: Skill, args: string, options: SkillOptions, signal: AbortSignal): Promise<string> {
-  const words = (args.match(/"[^"]*"|'[^']*'|\S+/g) ?? []).map((word) => word.replace(/^(["'])(.*)\1$/s, "$2"));
+  const words = wordsOf(args);
   const valueOf = (index?: string, position?: string, name = ""): string | undefined => {
     if (index) return words[Number(index)] ?? "";
     // `$5` with no such argument may well be a price, so it stays.

@@ -47,6 +47,8 @@ export class AgentNode {
   /** Its background batches whose reports are still to be sent. */
   awaited: Set<Batch> | undefined;
   mail: Mail[] = [];
+  /** The skills whose hooks bind it and all below it. */
+  skills: Set<string> | undefined;
   /** Why it was told to stop, until it has. */
   stopOrder: Pick<RunRecordOf<"stop">, "cause" | "reason"> | undefined;
   /** Counts from 1, and goes up when the agent is redone. */

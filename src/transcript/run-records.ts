@@ -131,6 +131,8 @@ export const runRecordSchema = z.discriminatedUnion("type", [
     tokens: z.number(),
   }),
   z.object({ ...stamp, type: z.literal("message"), key: z.string(), agentId: z.string(), text: z.string() }),
+  /** The agent loaded a skill that brings hooks or takes tools away. */
+  z.object({ ...stamp, type: z.literal("skill"), agentId: z.string(), name: z.string() }),
   /** The children of a background call have all ended, and their reports await their parent. */
   z.object({ ...stamp, type: z.literal("reports"), key: z.string() }),
   z.object({

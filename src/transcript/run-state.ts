@@ -94,7 +94,11 @@ export class RunState {
         return;
       case "spawn":
         return this.#spawn(record);
+      case "skill":
+        if (node) (node.skills ??= new Set()).add(record.name);
+        return;
       case "continue":
+        if (node === this.root) node.skills = undefined;
         return node && this.#continue(node, record);
       case "status":
         return node && this.#setStatus(node, record);
@@ -111,6 +115,8 @@ export class RunState {
         return this.#commit(node, (record.usd ?? 0) - (permit.usd ?? 0), record.tokens - permit.tokens);
       }
       case "message":
+        // The user has spoken, so the task that a skill was loaded for is over.
+        if (node === this.root) node.skills = undefined;
         this.messageKeys.add(record.key);
         node?.mail.push({ id: record.n, text: record.text });
         return;

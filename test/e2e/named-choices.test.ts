@@ -1,6 +1,7 @@
-import { readFileSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { ScriptedRequest } from "brood/testing";
+import { resume } from "brood";
+import { call, type ScriptedRequest } from "brood/testing";
 import { describe, expect, test } from "vitest";
 import { delegating, scene, task } from "../support/scene.js";
 
@@ -110,4 +111,43 @@ test.each([
   writeFileSync(join(home, ".claude.json"), JSON.stringify({ projects: { [cwd]: state } }));
   const { mcp_servers } = JSON.parse((await command(["config", "--json"])).stdout);
   expect(mcp_servers.map(({ name }: { name: string }) => name)).toEqual(names);
+});
+
+describe("a skill", () => {
+  const skill = (fields: string, body = "Be careful.") => ({
+    ".claude/skills/care/SKILL.md": `---\ndescription: Care\n${fields}\n---\n${body}\n`,
+  });
+  const write = (name: string) => call("Write", { file_path: name, content: "x" });
+  const own = { settingSources: ["project" as const], trust: true, permissionMode: "acceptEdits" as const };
+
+  test.each([
+    "disallowed-tools: AskUserQuestion, Edit",
+    "disallowed-tools: Edit(*.txt)",
+    "hooks:\n  PreToolUse:\n    - matcher: Write\n      hooks:\n        - { type: command, command: exit 2 }",
+  ])("binds the agent that loaded it, and its children, until the user speaks: %s", async (fields) => {
+    const steps = [
+      write("before.txt"),
+      call("Skill", { skill: "care" }),
+      write("own.txt"),
+      task("part"),
+      undefined,
+      write("later.txt"),
+    ];
+    const script = (request: ScriptedRequest) => {
+      const step = request.prompt === "part" ? [write("child.txt")][request.turn] : steps[request.turn];
+      return step ? { calls: [step] } : "done";
+    };
+    const { run, cwd, options } = await scene(script, { files: skill(fields) });
+    const { session_id } = await run(own).result;
+    await resume(session_id, { ...options, ...own, prompt: "go on" }).result;
+    expect(readdirSync(cwd).sort()).toEqual([".claude", "before.txt", "later.txt"]);
+  });
+
+  test("runs no command on a file that the model may not read", async () => {
+    const calls = ["notes", ".env"].map((args) => call("Skill", { skill: "care", args }));
+    const files = { ...skill("", "!`cat $0`"), notes: "PLAIN", ".env": "KEY=MARKED" };
+    const { result } = await (await scene(delegating(...calls), { files })).run(own).result;
+    expect(result).toMatch(/PLAIN.*was not loaded/s);
+    expect(result).not.toContain("MARKED");
+  });
 });

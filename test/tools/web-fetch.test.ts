@@ -202,6 +202,7 @@ describe("content", () => {
     ["a charset that plain text only quotes", page('<meta charset="koi8-r">café', "text/plain"), "café"],
     ["XML's declaration", page(Buffer.from('<?xml version="1.0" encoding="latin1"?>é', "latin1"), "text/xml"), "é"],
     ["a PDF", page(pdfOf("Bees dance"), "application/octet-stream"), "[Page 1]\nBees dance"],
+    ["a power in a PDF", page(pdfOf("2) Tj /F1 8 Tf 7 5 Td (32"), "application/pdf"), "2<sup>32</sup>"],
     ["a PDF without text", page(pdfOf(""), "application/pdf"), "holds no text"],
     ["an image", page("\0", "image/png"), "a file of the type image/png"],
     ["a table that holds a list", page("<table><tr><td><ul><li><a href=/x>x</a></ul><td>y</table>"), "[x](ORIGIN/x)"],

@@ -17,6 +17,8 @@ export interface HookEntry {
   onFailure: "block" | "warn";
   /** The hook applies only to agents of this type. */
   agentType?: string;
+  /** The hook applies only where this skill has been loaded. */
+  skill?: string;
   /** Where the user wrote it. */
   origin: string;
 }

@@ -85,7 +85,8 @@ function addToolAnswer(outcome: HookOutcome, { entry, reply: { output, failure }
   if (entry.event === "PostToolUse") {
     const updated = specific?.updatedToolOutput ?? undefined;
     if (updated === undefined) return;
-    replace("updatedOutput", capped(typeof updated === "string" ? updated : JSON.stringify(updated)));
+    // It is fitted as the result was. To cut it here would hide part of a file that counts as read.
+    replace("updatedOutput", typeof updated === "string" ? updated : JSON.stringify(updated));
   }
   if (entry.event !== "PreToolUse") return;
   if (specific?.updatedInput) replace("updatedInput", specific.updatedInput);

@@ -51,9 +51,9 @@ export class HookRunner {
   }
 
   /** Runs the matching hooks in parallel. Never rejects: if `signal` cuts a guard short, the action is blocked. */
-  async run(input: HookInput, signal: AbortSignal): Promise<HookOutcome> {
+  async run(input: HookInput, signal: AbortSignal, skills: readonly string[] = []): Promise<HookOutcome> {
     const event = input.hook_event_name;
-    const { chosen, unjudged } = await this.#choose(input);
+    const { chosen, unjudged } = await this.#choose(input, skills);
     const stopped = (): boolean => signal.aborted || this.#closing !== undefined;
     const controllers: AbortController[] = [];
     const abortAll = (): void => controllers.forEach((controller) => controller.abort());
@@ -96,13 +96,14 @@ export class HookRunner {
   }
 
   /** The hooks that apply, each once, and the failures of those whose `if` could not be judged. */
-  async #choose(input: HookInput): Promise<{ chosen: HookEntry[]; unjudged: Answer[] }> {
+  async #choose(input: HookInput, skills: readonly string[]): Promise<{ chosen: HookEntry[]; unjudged: Answer[] }> {
     const subjects = subjectsOf(input);
     const chosen = new Map<unknown, HookEntry>();
     const unjudged: Answer[] = [];
     for (const { entry, matches } of this.#hooks) {
       if (entry.event !== input.hook_event_name) continue;
       if (entry.agentType !== undefined && entry.agentType !== input.agent_type) continue;
+      if (entry.skill !== undefined && !skills.includes(entry.skill)) continue;
       if (subjects && !subjects.some(matches)) continue;
       try {
         if (entry.if !== undefined && !(await this.#options.matchesRule(entry.if, input))) continue;

@@ -4,6 +4,7 @@ import { messageOf } from "../../base/errors.js";
 import { startLimit, type TimeLimit } from "../../base/time-limit.js";
 import type { McpServerConfig } from "../../config/user-files.js";
 import type { ToolOutput } from "../tool.js";
+import { redactResult } from "./redact.js";
 import { outputOf } from "./result.js";
 import { endsSession, Session, type SessionOptions } from "./session.js";
 
@@ -50,7 +51,8 @@ export class McpServer {
     try {
       const result = await session.call(tool, input, signal);
       this.#reconnections = 0;
-      return outputOf(result);
+      const output = outputOf(result);
+      return { ...output, text: redactResult(output.text, this.#config) };
     } catch (error) {
       signal.throwIfAborted();
       if (!endsSession(error)) return this.#failure(`answered: ${session.explainRefusal(error)}`);

@@ -20,7 +20,16 @@ const READER = `
   const pages = [];
   for (let room = ${MOST_CHARS}; room > 0 && pages.length < Math.min(pdf.numPages, ${MOST_PAGES}); ) {
     const { items } = await (await pdf.getPage(pages.length + 1)).getTextContent();
-    pages.push(items.map((item) => (item.str ?? "") + (item.hasEOL ? "\\n" : "")).join("").slice(0, ${MOST_CHARS}));
+    let base;
+    const textOf = (item) => {
+      if (!item.str?.trim()) return item.str ?? "";
+      // Smaller letters just off the baseline of those before them.
+      const rise = base && item.height < base.height * 0.9 ? (item.transform[5] - base.transform[5]) / base.height : 0;
+      const tag = rise > 0.15 && rise < 0.7 ? "sup" : rise < -0.1 && rise > -0.5 ? "sub" : "";
+      if (!tag) base = item;
+      return tag ? "<" + tag + ">" + item.str + "</" + tag + ">" : item.str;
+    };
+    pages.push(items.map((item) => textOf(item) + (item.hasEOL ? "\\n" : "")).join("").replace(/<\\/(su[pb])><\\1>/g, "").slice(0, ${MOST_CHARS}));
     room -= pages.at(-1).length;
   }
   parentPort.postMessage({ pages, total: pdf.numPages });

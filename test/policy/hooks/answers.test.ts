@@ -107,6 +107,12 @@ describe("what hooks say", () => {
     });
   });
 
+  it("does not cut a result that a hook rewrote", async () => {
+    const updatedToolOutput = "x".repeat(30_000);
+    const { fire } = hooked(on("PostToolUse", () => ({ hookSpecificOutput: { updatedToolOutput } })));
+    expect((await fire("PostToolUse")).updatedOutput).toBe(updatedToolOutput);
+  });
+
   it("passes on feedback, context, a new output and a message after a tool", async () => {
     const hookSpecificOutput = { additionalContext: "note", updatedToolOutput: "clean" };
     const hook = prints({ decision: "block", reason: "lint", systemMessage: "hello", hookSpecificOutput });

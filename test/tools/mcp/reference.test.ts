@@ -21,6 +21,12 @@ async function listening(type: "http" | "sse") {
 }
 
 describe("the reference servers", () => {
+  it("do not hand their own keys to the model", async () => {
+    const env = { SERVICE_TOKEN: "marked-0123456789", REGION: "somewhere-in-the-north" };
+    const { text } = await (await connected({ all: node([program("everything")], env) })).call("all__get-env");
+    expect(JSON.parse(text)).toMatchObject({ ...env, SERVICE_TOKEN: "[hidden]" });
+  });
+
   it.each(["stdio", "http", "sse"] as const)("answer every kind of content over %s", async (type) => {
     const all = type === "stdio" ? node([program("everything")]) : (await listening(type)).config;
     const { call, tool, names, warnings, cwd, close } = await connected({ all });
