@@ -1,4 +1,5 @@
 import { structuredPatch } from "diff";
+import { sharedEnds } from "./lists.js";
 
 /** The time that a diff takes grows with the square of this. */
 const MAX_CHANGED_LINES = 1000;
@@ -12,10 +13,7 @@ function roughHunk(
   old: string[],
   fresh: string[],
 ): { oldStart: number; oldLines: number; newStart: number; newLines: number; lines: string[] } {
-  const most = Math.min(old.length, fresh.length);
-  let [head, tail] = [0, 0];
-  while (head < most && old[head] === fresh[head]) head++;
-  while (head + tail < most && old.at(-1 - tail) === fresh.at(-1 - tail)) tail++;
+  const [head, tail] = sharedEnds(old, fresh);
   const [removed, added] = [old.slice(head, old.length - tail), fresh.slice(head, fresh.length - tail)];
   const lines = [...removed.map((line) => `-${line}`), ...added.map((line) => `+${line}`)];
   return { oldStart: head + 1, oldLines: removed.length, newStart: head + 1, newLines: added.length, lines };

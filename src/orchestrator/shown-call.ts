@@ -1,3 +1,4 @@
+import { sharedEnds } from "../base/lists.js";
 import { isRecord } from "../base/records.js";
 import { plural } from "../base/text.js";
 import type { FileChange } from "../transcript/run-records.js";
@@ -51,11 +52,9 @@ function fieldsOf(input: Record<string, unknown>): CallRow[] {
 
 /** Two versions of a long line, without the ends that they share. */
 function aroundDifference(old: string, fresh: string): string[] {
-  const most = Math.min(old.length, fresh.length);
-  let [head, tail] = [0, 0];
-  while (head < most && old[head] === fresh[head]) head++;
-  while (head + tail < most && old.at(-1 - tail) === fresh.at(-1 - tail)) tail++;
-  const [start = 0, end = 0] = [head, tail].map((shared) => (shared > 2 * SHARED_SHOWN ? shared - SHARED_SHOWN : 0));
+  const [start = 0, end = 0] = sharedEnds(old, fresh).map((shared) =>
+    shared > 2 * SHARED_SHOWN ? shared - SHARED_SHOWN : 0,
+  );
   const left = (count: number): string => (count > 0 ? `[${count} unchanged characters]` : "");
   return [old, fresh].map((line) => left(start) + line.slice(start, line.length - end).toWellFormed() + left(end));
 }
