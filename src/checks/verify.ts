@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from "node:util";
 import { ownTurn } from "../base/own-turn.js";
 import { oneLine } from "../base/text.js";
 import { waitFor } from "../base/time-limit.js";
@@ -5,6 +6,7 @@ import { ProcessScope } from "../process/scope.js";
 import { startShell } from "../process/shell.js";
 
 const MAX_OUTPUT_BYTES = 8 * 1024;
+const PROGRESS_MS = 3000;
 const SETUP_OUTPUT_CHARS = 400;
 
 export interface CheckOptions {
@@ -12,6 +14,8 @@ export interface CheckOptions {
   env: Readonly<Record<string, string>>;
   timeoutMs: number;
   signal: AbortSignal;
+  /** Called every few seconds while it runs. */
+  onProgress?(elapsedMs: number, lastLine: string): void;
 }
 
 export interface CheckResult {
@@ -38,6 +42,13 @@ export async function runCheck(command: string, options: CheckOptions): Promise<
     tail = Buffer.concat([tail, chunk]).subarray(-MAX_OUTPUT_BYTES);
   };
 
+  const startedAt = performance.now();
+  const lastLine = (): string =>
+    stripVTControlCharacters(tail.toString())
+      .trim()
+      .split(/[\r\n]/)
+      .at(-1) ?? "";
+  const progress = setInterval(() => options.onProgress?.(performance.now() - startedAt, lastLine()), PROGRESS_MS);
   const scope = new ProcessScope();
   try {
     const shell = await startShell(scope, command, { cwd, env, onOutput });
@@ -48,9 +59,12 @@ export async function runCheck(command: string, options: CheckOptions): Promise<
     // A process that escaped its scope could hold the output open for ever.
     await shell.isStillWriting();
     const dropped = totalBytes - tail.length;
-    const output = (dropped > 0 ? `[The first ${dropped} bytes are left out.]\n` : "") + tail.toString();
+    // The shell's word for our own signal is nothing that the check said.
+    const printed = exitCode === undefined ? tail.toString().replace(/Terminated(: 15)?\n$/, "") : tail.toString();
+    const output = (dropped > 0 ? `[The first ${dropped} bytes are left out.]\n` : "") + printed;
     return { ok: exitCode === 0, output, timedOut: exitCode === undefined, exitCode };
   } finally {
+    clearInterval(progress);
     await scope.close();
   }
 }

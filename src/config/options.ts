@@ -203,7 +203,7 @@ const shape = {
     "seconds",
     "silence after which a worker and a run give each other up",
   ),
-  setup: option(name().optional(), "text", "command", "installs dependencies on a worker, once for each state of them"),
+  setup: option(name().optional(), "text", "command", "installs dependencies for copies, once for each state of them"),
   cwd: option(name().optional(), "text", "dir", "the working folder", "the current folder"),
   addDir: option(names().default([]), "list", "dir", "another folder that counts as the working folder"),
   childDeltas: option(z.boolean().default(false), "switch", "", "send delta events for children, not just the parent"),

@@ -8,7 +8,7 @@ import { sandboxCommand } from "../policy/sandbox.js";
 import type { AgentNode } from "../transcript/agent-node.js";
 import { isFinal, type Outcome, type Written } from "../transcript/outcome.js";
 import type { EnteredCopy, Isolation, IsolationOptions, LandResult, LeaveResult } from "../workspace/isolation.js";
-import { firstCheck } from "./first-check.js";
+import { firstCheck, progressOfChecks } from "./first-check.js";
 import type { LiveAgent } from "./live-agent.js";
 import { checksOf, hasOwnCopy, holdersOf, verifiesAtEnd } from "./merging/ownership.js";
 import type { RunContext } from "./run-context.js";
@@ -35,7 +35,7 @@ export class Copies {
   }
 
   /** The surroundings of an agent that works in a copy, its own or an ancestor's; nothing for one that does not. */
-  async surroundingsOf(node: AgentNode, { policy, env }: Surroundings): Promise<Surroundings | undefined> {
+  async surroundingsOf(node: AgentNode, { policy }: Surroundings): Promise<Surroundings | undefined> {
     let holder: AgentNode | undefined;
     for (const next of holdersOf(node, this.#run).reverse()) {
       if (!this.#entered.has(next.name))
@@ -46,10 +46,9 @@ export class Copies {
     if (!copy) return undefined;
     const checks = checksOf(node, this.#run).map((command) => fillItem(command, node.item));
     const { cwd, root, mainRoot } = copy;
-    const { environmentIn } = await import("../workspace/isolation.js");
     return {
       policy: { ...policy, cwd, copy: { root, mainRoot }, checks: [...checks, ...(policy.checks ?? [])] },
-      env: environmentIn(env, mainRoot, root),
+      env: copy.env,
     };
   }
 
@@ -164,6 +163,12 @@ export class Copies {
           // Hooks run here, in the agent's copy.
           bareCopies: run.plan.queueUrl !== undefined && run.plan.hooks.length === 0,
           verifyTimeoutMs: settings.verifyTimeout * 1000,
+          verify: settings.verify,
+          // Workers install for the agents.
+          setup: settings.setup
+            ? { command: settings.setup, onlyForChanges: run.plan.queueUrl !== undefined }
+            : undefined,
+          onProgress: progressOfChecks(run),
           state: run.state.workspace,
           record: (step) => run.record({ type: "workspace", step }),
           warn: (message) => run.warn(message),

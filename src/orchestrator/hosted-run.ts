@@ -190,8 +190,8 @@ export class HostedRun implements RunContext {
     this.#announce(warnings);
     // Not only for a new run: the last process may have been stopped in this very check.
     if (state.openPermits.size + state.byModel.size === 0) {
-      await this.#services.copies.checkBaseline(interruption).catch((error: unknown) => {
-        if (!interruption.aborted) throw error;
+      await this.#services.copies.checkBaseline(this.halting.signal).catch((error: unknown) => {
+        if (!this.halt) throw error;
       });
     }
     if (wantsTraces(process.env))

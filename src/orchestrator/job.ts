@@ -69,6 +69,12 @@ export function startJob(signal: unknown, prepare: (lifetime: Lifetime) => Promi
       });
       hosted = run;
       cleanUps.unshift(() => run.close());
+      // The first check may take minutes.
+      prepared.lock.serve = (request) => {
+        const checked = parseOptions(controlRequestSchema, request);
+        if (checked.type === "stop" && (checked.agent ?? ROOT_ID) === ROOT_ID) return steer(run, checked);
+        throw new Error("The run is starting, or in its first check. Try again once its agents are at work.");
+      };
       return await run.work(early, () => {
         prepared.lock.serve = (request) => control(request as ControlRequest);
         onUnderWay();

@@ -126,6 +126,8 @@ function environment({ cwd, scratchDir, checks, checksLast, item }: Opening): st
     `Date: ${new Date().toISOString().slice(0, 10)}`,
     checks &&
       "The folder is your own copy of the project. Change files only there, and do not commit: your work is merged when you end.",
+    checks &&
+      "Stay on this branch. Any uncommitted work of the user's appears as part of the last commit, so `git status` and `git diff` show only your changes; `git diff COMMITTED_HEAD HEAD` shows that work.",
     ...(checks ?? []).map((command) =>
       command === checksLast
         ? `Everyone's work must pass this together, in the end. You may run it, but until then it may fail for want of others' parts: ${command}`

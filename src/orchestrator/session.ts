@@ -161,8 +161,10 @@ export async function openSession(
   }
   if (settings.sandbox) await checkSandbox();
   if (plan.isolates) await checkIsolation(plan, stored);
-  if (settings.setup && !plan.queueUrl && within !== "scope")
-    lifetime.warn("--setup is for workers, and does nothing without --queue.");
+  if (settings.setup && !plan.queueUrl && !plan.isolates && within !== "scope")
+    lifetime.warn(
+      "--setup prepares copies and workers. Without --verify, --isolation or --queue it runs only for a child that the parent isolates.",
+    );
 
   const { warn } = lifetime;
   for (const message of files.warnings) warn(message);

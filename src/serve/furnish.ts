@@ -7,7 +7,7 @@ import { refuseLinks } from "../policy/paths.js";
 import { denyAllBut, denyAllIn } from "../suite/run/secrecy.js";
 import type { FolderOffer } from "../worker/queue/messages.js";
 import { offeredTrees } from "../worker/queue/offered-trees.js";
-import { NO_SOURCE, type Source } from "../workspace/dependencies.js";
+import { NO_SOURCE, type Source } from "../workspace/source.js";
 import { Folder } from "../workspace/folder.js";
 import { restoreRepository, writeNested } from "../workspace/side-work.js";
 import { admitCommand, type Grounds } from "./ceiling.js";

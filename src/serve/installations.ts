@@ -1,24 +1,14 @@
 import { createHash } from "node:crypto";
 import { mkdir, readdir, readFile, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { outermost, splitAtNul, toText } from "../workspace/byte-paths.js";
-import type { Source } from "../workspace/dependencies.js";
+import { outermost, splitAtNul } from "../workspace/byte-paths.js";
+import type { Source } from "../workspace/source.js";
 import type { FileTools } from "../workspace/file-tools.js";
 import { Folder } from "../workspace/folder.js";
 import { Lock } from "../workspace/lock.js";
+import { inputsOfSetup } from "../workspace/manifests.js";
 import type { Store, TreeFile } from "../workspace/store.js";
 
-/** The files that say what a project depends on. While they stay the same, what was installed still serves. */
-const MANIFEST = new RegExp(
-  `(^|/)(${[
-    "package(-lock)?\\.json|npm-shrinkwrap\\.json|pnpm-(lock|workspace)\\.yaml|bun\\.lockb|deno\\.jsonc?",
-    "[^/]*\\.lock|[^/]*requirements[^/]*\\.(txt|in)|pyproject\\.toml|setup\\.(py|cfg)|Pipfile|environment\\.ya?ml",
-    "Cargo\\.toml|go\\.(mod|sum)|Gemfile|composer\\.json|mix\\.exs|pubspec\\.yaml|Package\\.(swift|resolved)",
-    "pom\\.xml|[^/]*\\.gradle(\\.kts)?|[^/]*\\.csproj|packages\\.lock\\.json|\\.tool-versions|\\.nvmrc",
-    "(GNU)?[Mm]akefile|[^/]*\\.mk|\\.?[Jj]ustfile|[Tt]askfile(\\.dist)?\\.ya?ml|Rakefile|\\.?mise\\.toml|tox\\.ini|noxfile\\.py",
-    "CMakeLists\\.txt|meson\\.build|conanfile\\.(txt|py)|vcpkg\\.json|\\.yarnrc(\\.yml)?|\\.(python|node|ruby)-version",
-  ].join("|")})$`,
-);
 const KEPT = 3;
 /** A failure may be the network's. */
 const RETRY_MS = 60_000;
@@ -83,10 +73,7 @@ export class Installations {
 
   async #keyOf(tree: string, prefix: string, command: string): Promise<string> {
     if (this.#last?.tree !== tree) this.#last = { tree, files: this.#store.filesOf(tree) };
-    // A script that the command names counts too.
-    const named = new Set(command.split(/[\s;&|'"]+/).map((word) => join(prefix, word)));
-    const isInput = ({ path }: TreeFile): boolean => MANIFEST.test(path) || named.has(toText(path));
-    const inputs = [command, prefix, ...(await this.#last.files).filter(isInput)];
+    const inputs = [command, prefix, ...inputsOfSetup(command, prefix, await this.#last.files)];
     return createHash("sha256").update(JSON.stringify(inputs)).digest("hex").slice(0, 16);
   }
 

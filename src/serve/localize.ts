@@ -50,7 +50,11 @@ function rewritesOf({ furnished, offer, dir, runDir }: Opened, { transcript }: T
 function promptOf({ offer }: Opened, { assignment: { prompt } }: Task, rewrites: Rewrites): Assignment["prompt"] {
   const environment = rewrites
     .hooksToWorker(prompt.at(-1)?.text ?? "")
-    .replace(/^Platform: \w+/m, `Platform: ${process.platform}`);
+    .replace(/^Platform: \w+/m, `Platform: ${process.platform}`)
+    .replace(
+      /^Stay on this branch\..*?(?=<\/environment>|$)/m,
+      "The copy has one commit, and none of the user's history.",
+    );
   const origin = `\nYou are on another machine than your parent. Your folder is a copy of ${offer.root}, and stands for it. The copy has no history: git diff, git status and git log tell nothing of the user's changes or commits.`;
   return [...rewrites.toWorker(prompt.slice(0, -1)), text(environment + (offer.kind === "view" ? origin : ""))];
 }

@@ -4,7 +4,7 @@ import type { Snapshot } from "../transcript/workspace-records.js";
 import type { RunApi, WorkerApi } from "../worker/queue/messages.js";
 import type { Peer } from "../worker/queue/peer.js";
 import type { Copy } from "../workspace/copy.js";
-import type { Source } from "../workspace/dependencies.js";
+import type { Source } from "../workspace/source.js";
 import { FileTools } from "../workspace/file-tools.js";
 import { Lock } from "../workspace/lock.js";
 import { copyPaths, type Places } from "../workspace/places.js";
@@ -31,6 +31,7 @@ function placesIn(dir: string, folderName: string): Places {
   return {
     rootOf,
     stampsOf: (name) => copyPaths.stamps(dir, name),
+    cacheOf: (name) => join(dir, "caches", name),
     prepare: (name) => mkdir(rootOf(name), { recursive: true }),
   };
 }

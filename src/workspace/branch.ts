@@ -1,6 +1,6 @@
 import { UsageError } from "../base/errors.js";
 import type { Snapshot, Write } from "../transcript/workspace-records.js";
-import { type BytePath, splitAtNul, toText } from "./byte-paths.js";
+import { type BytePath, joinWithNul, splitAtNul, toText } from "./byte-paths.js";
 import type { Change, Entry, Store } from "./store.js";
 
 export type BranchMove = NonNullable<Write["branchMove"]>;
@@ -23,9 +23,13 @@ export class BranchDraft {
     if (found?.checkedOut) {
       throw new UsageError(`The branch ${name} is checked out, so brood will not move it. Switch to another first.`);
     }
-    const commit = found?.tip ?? head;
+    return BranchDraft.on(store, found?.tip ?? head, found?.tip);
+  }
+
+  /** Commits on top of `commit`. `from` is where the branch is now, if it exists. */
+  static async on(store: Store, commit: string | undefined, from?: string): Promise<BranchDraft> {
     const { raw } = await (commit ? store.git(["rev-parse", `${commit}^{tree}`]) : store.git(["mktree"]));
-    return new BranchDraft(store, found?.tip, commit, raw);
+    return new BranchDraft(store, from, commit, raw);
   }
 
   get move(): BranchMove | undefined {
@@ -43,12 +47,12 @@ export class BranchDraft {
     const onBranch = new Map((await store.changes(tree, tip)).map(({ path, after }) => [path, after]));
     const starts: [BytePath, Entry | undefined][] = [];
     const ends = new Map<BytePath, Entry | undefined>();
+    const filtered = await this.#filteredAmong(changes.map(({ path }) => path));
     for (const { path, before, after } of changes) {
-      const storedAsIs = before !== undefined && !onBranch.has(path);
-      const start = storedAsIs ? before : await this.#asCommitted(path, before);
-      const end = storedAsIs ? after : await this.#asCommitted(path, after);
-      if (onBranch.has(path)) starts.push([path, start]);
-      ends.set(path, end);
+      const asCommitted = (entry: Entry | undefined, stored?: Entry): Promise<Entry | undefined> =>
+        this.#asCommitted(path, entry, filtered.has(path), stored);
+      if (onBranch.has(path)) starts.push([path, await asCommitted(before, onBranch.get(path))]);
+      ends.set(path, await asCommitted(after, onBranch.has(path) ? onBranch.get(path) : before));
     }
     const whole = await store.withEntries(tip, [...ends]);
     if (starts.length === 0) return { commit: this.#commit(whole, message), mixed: [] };
@@ -79,17 +83,35 @@ export class BranchDraft {
     return made.commit;
   }
 
-  /** What `git add` would store: the user's line endings and filters apply, or a checkout would give other bytes. */
-  async #asCommitted(path: BytePath, entry: Entry | undefined): Promise<Entry | undefined> {
+  /** The paths in which git converts more than line endings. */
+  async #filteredAmong(paths: readonly BytePath[]): Promise<Set<BytePath>> {
+    const args = ["check-attr", "-z", "--stdin", "filter", "ident", "working-tree-encoding"];
+    const { raw } = await this.#store.repository.git(args, { input: joinWithNul(paths) });
+    const fields = raw.split("\0");
+    return new Set(fields.filter((_, at) => at % 3 === 0 && !/^(unspecified|unset)$/.test(fields[at + 2] ?? "unset")));
+  }
+
+  /**
+   * What `git add` would store over `stored`: the user's line endings and filters apply. A required filter that fails is
+   * an error, since the exact bytes may be what it was to encrypt.
+   */
+  async #asCommitted(
+    path: BytePath,
+    entry: Entry | undefined,
+    isFiltered: boolean,
+    stored?: Entry,
+  ): Promise<Entry | undefined> {
+    const store = this.#store;
     if (!entry?.mode.startsWith("100")) return entry;
-    try {
-      const input = (await this.#store.git(["cat-file", "blob", entry.id])).bytes;
-      const args = ["hash-object", "-w", "--stdin", `--path=${toText(path)}`];
-      return { mode: entry.mode, id: (await this.#store.repository.git(args, { input })).raw };
-    } catch {
-      // The exact bytes are the next best thing to what a broken filter would have made of them.
-      return entry;
+    if (!isFiltered) {
+      const hasCrlf = async ({ id }: Entry): Promise<boolean> =>
+        (await store.git(["grep", "-qIF", "\r", id], { accept: [1] })).code === 0;
+      // Git leaves the line endings of a file that it already holds with CRLF.
+      if (!(await hasCrlf(entry)) || (stored?.mode.startsWith("100") && (await hasCrlf(stored)))) return entry;
     }
+    const input = (await store.git(["cat-file", "blob", entry.id])).bytes;
+    const args = ["hash-object", "-w", "--stdin", `--path=${toText(path)}`];
+    return { mode: entry.mode, id: (await store.repository.git(args, { input })).raw };
   }
 }
 

@@ -32,11 +32,14 @@ export function writeCommit({ commonDir, objectFormat }: Repository, commit: New
     "",
     `${commit.message.replaceAll("\0", "").trim()}\n`,
   ];
-  const content = Buffer.from(lines.join("\n"));
+  return writeCommitObject(commonDir, objectFormat, Buffer.from(lines.join("\n")));
+}
+
+export function writeCommitObject(gitDir: string, objectFormat: string, content: Buffer): string {
   const object = Buffer.concat([Buffer.from(`commit ${content.length}\0`), content]);
   const id = createHash(objectFormat).update(object).digest("hex");
 
-  const folder = join(commonDir, "objects", id.slice(0, 2));
+  const folder = join(gitDir, "objects", id.slice(0, 2));
   // `git gc` removes a file of this name, if a kill leaves it behind.
   const unfinished = join(folder, `tmp_obj_${randomUUID()}`);
   mkdirSync(folder, { recursive: true });

@@ -1,13 +1,19 @@
-import { mkdir, rm, writeFile } from "node:fs/promises";
-import { basename, dirname, join } from "node:path";
+import { lutimes, mkdir, readlink, rm, writeFile } from "node:fs/promises";
+import { basename, dirname, isAbsolute, join } from "node:path";
 import type { Snapshot } from "../transcript/workspace-records.js";
-import { type BytePath, isWithin, splitAtNul, statIn, toBytePath, toText } from "./byte-paths.js";
-import { Dependencies, type Source } from "./dependencies.js";
+import { type BytePath, foldersAbove, isWithin, onDisk, splitAtNul, statIn, toBytePath, toText } from "./byte-paths.js";
+import { Dependencies } from "./dependencies.js";
 import type { FileTools } from "./file-tools.js";
 import { Folder } from "./folder.js";
 import type { Places } from "./places.js";
+import { relocate, relocateLink } from "./relocate.js";
 import { gitIn, hasOwnObjects } from "./side-work.js";
+import type { Source } from "./source.js";
 import type { Store } from "./store.js";
+import { showAsHead, type UserHistory, writeHistory } from "./user-history.js";
+
+const OWN_DIR = ".git/brood";
+const VIRTUALENV = `${OWN_DIR}/venv`;
 
 /**
  * A checkout for one agent or one check at a time. It is a repository of its own, because in a linked worktree the
@@ -17,6 +23,12 @@ export class Copy {
   readonly root: string;
   readonly cwd: string;
   readonly folder: Folder;
+  /** For the files that its commands' variables name. Git sees none of them. */
+  readonly ownDir: string;
+  readonly virtualenv: string;
+  readonly cacheDir: string;
+  /** The variables of its commands, once they have been worked out. */
+  environment: Promise<Record<string, string>> | undefined;
   /** The folder whose ignored files it holds. */
   sourceRoot: string | undefined;
   readonly #store: Store;
@@ -35,6 +47,9 @@ export class Copy {
     this.root = places.rootOf(name);
     this.cwd = join(this.root, store.repository.prefix);
     this.folder = new Folder(store, this.root, { assume });
+    this.ownDir = join(this.root, OWN_DIR);
+    this.virtualenv = join(this.root, VIRTUALENV);
+    this.cacheDir = places.cacheOf(name);
     this.#store = store;
     this.#tools = tools;
     this.#dependencies = new Dependencies(tools, this.root, places.stampsOf(name));
@@ -43,20 +58,28 @@ export class Copy {
 
   /** Discards all that is in the copy. It then holds `tree`, as uncommitted work on top of `head`. */
   async reset(source: Source, head: Snapshot, tree = head.tree): Promise<void> {
+    const { history } = source;
+    this.environment = undefined;
     await this.places.prepare(this.name);
     await rm(this.#gitDir, { recursive: true, force: true });
-    const checkOut = (): Promise<void> => this.folder.checkOut(tree);
-    await checkOut();
-    await this.#dependencies.refresh(source, await this.folder.others("all"), checkOut);
+    await this.folder.checkOut(tree);
+    await this.#dependencies.refresh(source, await this.folder.others("all"), async () => {
+      await this.folder.checkOut(tree);
+      await this.#outdateBuilds(source.tree ?? tree, tree);
+    });
     this.sourceRoot = source.root;
-    await mkdir(this.cwd, { recursive: true });
+    for (const folder of [toBytePath(this.#store.repository.prefix), ...(source.emptyFolders ?? [])])
+      await this.#makeFolder(folder);
     await this.#store.writeGitFolder(this.#gitDir, head.commit);
-    if (tree === head.tree) await this.folder.copyIndexTo(join(this.#gitDir, "index"));
-    else await this.moveHead(head);
+    await this.#inheritVirtualenv(source);
+    if (history) await writeHistory(this.#store, this.root, history);
+    if (tree !== head.tree || history?.submodules.length) return this.moveHead(head, history);
+    await this.folder.copyIndexTo(join(this.#gitDir, "index"));
+    if (history) await showAsHead(this.#gitDir, history, tree);
   }
 
   /** Makes `git diff` in the copy show how its files differ from `head`. */
-  async moveHead(head: Snapshot): Promise<void> {
+  async moveHead(head: Snapshot, history: UserHistory | undefined): Promise<void> {
     if (!(await this.#hasRepository())) {
       await rm(this.#gitDir, { force: true });
       await this.#store.writeGitFolder(this.#gitDir, head.commit);
@@ -65,7 +88,26 @@ export class Copy {
       await rm(join(this.#gitDir, name), { recursive: true, force: true });
     }
     await writeFile(join(this.#gitDir, "HEAD"), `${head.commit}\n`);
-    await this.#store.git(["read-tree", head.tree], { index: join(this.#gitDir, "index") });
+    const tree = history?.submodules.length ? await this.#store.withEntries(head.tree, history.submodules) : head.tree;
+    await this.#store.git(["read-tree", tree], { index: join(this.#gitDir, "index") });
+    // An agent may have left its refs in any state, and `head` alone shows the right files too.
+    if (history)
+      await showAsHead(this.#gitDir, history, tree).catch(() =>
+        writeFile(join(this.#gitDir, "HEAD"), `${head.commit}\n`),
+      );
+  }
+
+  /**
+   * For a copy whose files will not be read back. What is uncommitted shows as such, for checks that test only what has
+   * changed; and those of `trackedLinks` that lead into the checkout lead into the copy.
+   */
+  async readyForCheck({ history }: Source, trackedLinks: readonly BytePath[]): Promise<void> {
+    if (history) await showAsHead(this.#gitDir, history, history.committedTree);
+    const { root } = this.#store.repository;
+    for (const path of trackedLinks) {
+      const isLink = (await statIn(this.root, path))?.isSymbolicLink();
+      if (isLink && isAbsolute(await readlink(onDisk(this.root, path)))) await relocateLink(root, this.root, path);
+    }
   }
 
   /** The commit that the agent is on, if it may have made any. */
@@ -75,7 +117,8 @@ export class Copy {
 
   /** Whether a stash or another branch holds commits that the files do not show. Rejects if git cannot tell. */
   async hasSideCommits(known: readonly string[]): Promise<boolean> {
-    return (await this.#listCommits(["--ignore-missing", "--all", "--not", "HEAD", ...known])) !== "";
+    const range = ["--ignore-missing", "--exclude=refs/replace/*", "--all", "--stdin", "--not", "HEAD"];
+    return (await this.#listCommits(range, known.map((commit) => `^${commit}\n`).join(""))) !== "";
   }
 
   /** Files that were edited or added in the copies of the user's nested repositories. */
@@ -96,13 +139,36 @@ export class Copy {
     return this.#tools.remove(dirname(this.root), [toBytePath(basename(this.root))]);
   }
 
+  /** Build tools go by times, so a build that came from the source must not look newer than a file that differs from it. */
+  async #outdateBuilds(builtFrom: string, tree: string): Promise<void> {
+    const now = new Date();
+    for (const { path, after } of await this.#store.changes(builtFrom, tree))
+      if (after) await lutimes(onDisk(this.root, path), now, now);
+  }
+
+  /** Not where the tree has a file or a link on the way. */
+  async #makeFolder(folder: BytePath): Promise<void> {
+    for (const path of [...foldersAbove(folder), folder]) {
+      const stats = await statIn(this.root, path);
+      if (!stats) await mkdir(onDisk(this.root, path));
+      else if (!stats.isDirectory()) return;
+    }
+  }
+
+  /** What was installed in the copy that this one is made from. */
+  async #inheritVirtualenv(source: Source): Promise<void> {
+    if (!source.root || !(await statIn(source.root, `${VIRTUALENV}/pyvenv.cfg`))) return;
+    await this.#tools.copy(source.root, this.root, [VIRTUALENV]);
+    await relocate(this.#tools, source, this.root, [VIRTUALENV]);
+  }
+
   async #hasRepository(): Promise<boolean> {
     return (await statIn(this.root, ".git"))?.isDirectory() ?? false;
   }
 
   /** The first commit in the range. */
-  async #listCommits(range: readonly string[]): Promise<string> {
+  async #listCommits(range: readonly string[], input?: string): Promise<string> {
     if (!(await this.#hasRepository()) || !(await hasOwnObjects(this.root))) return "";
-    return (await gitIn(this.#store, this.root, ["rev-list", "--max-count=1", ...range, "--"])).raw;
+    return (await gitIn(this.#store, this.root, ["rev-list", "--max-count=1", ...range, "--"], { input })).raw;
   }
 }

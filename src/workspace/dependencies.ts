@@ -5,19 +5,12 @@ import { type BytePath, foldersAbove, isWithin, outermost, pathsIn, statIn } fro
 import type { FileTools } from "./file-tools.js";
 import { relocate, staysOutOfCopies } from "./relocate.js";
 import { readIfThere } from "./repository.js";
+import type { Source } from "./source.js";
 
 /** Past this many changes in one folder, copying it whole is faster than mending it. */
 const MOST_CHANGES_TO_MEND = 200;
 /** Some file systems count time in steps of two seconds. */
 const MAX_TICK_MS = 2500;
-
-/** A folder, and its ignored files and folders, which a copy of it needs. */
-export interface Source {
-  root: string;
-  ignored: readonly BytePath[];
-}
-
-export const NO_SOURCE: Source = { root: "", ignored: [] };
 
 /** Writes a file, and waits until any later change would have a later time. */
 async function writeStamp(path: string, content: string): Promise<void> {
@@ -58,13 +51,14 @@ export class Dependencies {
     const nextSourceStamp = `${this.#sourceStamp}.next`;
     await writeStamp(nextSourceStamp, source.root);
     const sameSource = (await readIfThere(this.#copyStamp)).toString() === source.root;
-    const stale = sameSource ? await this.#stalePaths(source.root, wanted) : wanted;
+    const stale = sameSource ? await this.#stalePaths(source, wanted) : wanted;
     if (stale.length > 0) {
       // Without the stamp, a kill from here on means starting over.
       await rm(this.#copyStamp, { force: true });
       await this.#tools.remove(this.#root, stale);
-      await this.#tools.copy(source.root, this.#root, stale);
-      await relocate(this.#tools, source.root, this.#root, stale);
+      const fresh = stale.filter((path) => !staysOutOfCopies(path, source.includes));
+      await this.#tools.copy(source.root, this.#root, fresh);
+      await relocate(this.#tools, source, this.#root, fresh);
       await afterChange();
     }
     await rename(nextSourceStamp, this.#sourceStamp);
@@ -96,10 +90,10 @@ export class Dependencies {
     return paths.filter((path) => !isWithin(path, taken));
   }
 
-  async #stalePaths(sourceRoot: string, wanted: readonly BytePath[]): Promise<BytePath[]> {
+  async #stalePaths(source: Source, wanted: readonly BytePath[]): Promise<BytePath[]> {
     const [inCopy, inSource] = await Promise.all([
       this.changedInCopy(wanted),
-      this.#tools.find(sourceRoot, wanted, ["-cnewer", this.#sourceStamp]),
+      this.#tools.find(source.root, wanted, ["-cnewer", this.#sourceStamp]),
     ]);
     const changesUnder = new Map(wanted.map((top) => [top, new Set<BytePath>()]));
     for (const path of inCopy.concat(inSource)) {
@@ -108,17 +102,17 @@ export class Dependencies {
     const stale: BytePath[][] = [];
     for (const [top, changes] of changesUnder) {
       if (changes.size > MOST_CHANGES_TO_MEND || !(await statIn(this.#root, top))) stale.push([top]);
-      else for (const path of changes) stale.push(await this.#differences(sourceRoot, path));
+      else for (const path of changes) stale.push(await this.#differences(source, path));
     }
     return outermost(stale.flat());
   }
 
   /** A folder counts as changed when a name in it came or went. Its other contents are as they were. */
-  async #differences(sourceRoot: string, path: BytePath): Promise<BytePath[]> {
+  async #differences({ root: sourceRoot, includes }: Source, path: BytePath): Promise<BytePath[]> {
     const roots = [sourceRoot, this.#root];
     const stats = await Promise.all(roots.map((root) => statIn(root, path)));
     if (!stats.every((one) => one?.isDirectory())) return [path];
-    const originals = new Set((await pathsIn(sourceRoot, path)).filter((name) => !staysOutOfCopies(name)));
+    const originals = new Set((await pathsIn(sourceRoot, path)).filter((name) => !staysOutOfCopies(name, includes)));
     const added = (await pathsIn(this.#root, path)).filter((name) => !originals.delete(name));
     return [...added, ...originals];
   }

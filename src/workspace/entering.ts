@@ -1,11 +1,19 @@
 import { existsSync } from "node:fs";
 import type { Snapshot, Stay } from "../transcript/workspace-records.js";
-import { NO_SOURCE } from "./dependencies.js";
+import { takeInstalled } from "./checking.js";
+import type { Copy } from "./copy.js";
+import { SetupFailed } from "./installed.js";
 import { withoutEarlierWork } from "./replacing.js";
+import { NO_SOURCE, type Source } from "./source.js";
 import type { Workspace } from "./workspace.js";
 
 /** Sees to it that the agent holds a copy, with any work of its own that has not landed. */
-export async function provideCopy(workspace: Workspace, agent: string, parent: string | undefined): Promise<void> {
+export async function provideCopy(
+  workspace: Workspace,
+  agent: string,
+  parent: string | undefined,
+  signal: AbortSignal,
+): Promise<void> {
   const { state, pool, options } = workspace;
   const last = state.stays.get(agent);
   if (last && (last.active || last.kept?.inCopy)) {
@@ -24,8 +32,27 @@ export async function provideCopy(workspace: Workspace, agent: string, parent: s
   const { base, tree } = await startingPoint(workspace, fresh ?? snapshot, last);
   const replaces = base === fresh ? snapshot : base === snapshot ? undefined : last?.replaces;
   await workspace.lock.run(() => workspace.keep(base));
-  const copy = await pool.take(workspace.isBare(agent) ? NO_SOURCE : source, base, tree);
+  const copy = await (workspace.isBare(agent)
+    ? pool.take(NO_SOURCE, base, tree)
+    : takeFor(workspace, source, base, tree, signal));
   workspace.record({ kind: "entered", agent, parent, copy: copy.name, base, head: head ?? "", since, replaces });
+}
+
+/** An agent's own children get what it has installed. One that has to mend the set-up needs a copy all the same. */
+async function takeFor(
+  workspace: Workspace,
+  source: Source,
+  base: Snapshot,
+  tree: string,
+  signal: AbortSignal,
+): Promise<Copy> {
+  const { pool, options, userFolder } = workspace;
+  if (source.root !== userFolder.root) return pool.take(source, base, tree);
+  return takeInstalled(workspace, source, base, signal, tree).catch((error: unknown) => {
+    if (!(error instanceof SetupFailed)) throw error;
+    options.warn(`${error.message} Agents get the dependencies that you have installed.`);
+    return pool.take(source, base, tree);
+  });
 }
 
 /** Kept work that no longer fits the target stays on its old base, and the conflict shows when it is handed in. */

@@ -84,6 +84,14 @@ export class Folder {
     return splitAtNul(raw).map(withoutEndSlash);
   }
 
+  /** The outermost folders that the last `read` found no file in, nor an ignore pattern for. */
+  async emptyFolders(): Promise<BytePath[]> {
+    const { raw } = await this.#git(["ls-files", "-z", "--others", "--directory", "--exclude-standard"]);
+    return splitAtNul(raw)
+      .filter((path) => path.endsWith("/"))
+      .map(withoutEndSlash);
+  }
+
   async #read(): Promise<Contents> {
     const filter = this.#withIgnored ? [] : ["--exclude-standard"];
     const changed = splitAtNul((await this.#git(["ls-files", "-z", "-mo", ...filter])).raw);

@@ -5,8 +5,8 @@ import { waitFor } from "../base/time-limit.js";
 import { realPath } from "../policy/paths.js";
 import type { Written } from "../transcript/outcome.js";
 import type { Stay } from "../transcript/workspace-records.js";
+import { baselineOf } from "./baseline.js";
 import { toText } from "./byte-paths.js";
-import { checkSnapshot } from "./checking.js";
 import { provideCopy } from "./entering.js";
 import { FileTools } from "./file-tools.js";
 import { type AgentsWork, dropKeptBranches, type LeftWork, landTogether, submissionOf, workOf } from "./hand-in.js";
@@ -25,7 +25,6 @@ import type { Work } from "./work.js";
 import { Workspace } from "./workspace.js";
 import { finishWrite } from "./writing.js";
 
-export { environmentIn } from "./programs.js";
 export { checkRepository } from "./repository.js";
 export type {
   AgentsWork,
@@ -41,12 +40,6 @@ export type {
 
 const NOTHING: Written = { filesChanged: [] };
 const HURRIED_REMOVAL_MS = 500;
-
-async function baselineOf(workspace: Workspace, command: string, signal: AbortSignal): Promise<Baseline> {
-  const { source, snapshot } = await workspace.view(undefined);
-  const { ok, output, timedOut } = await checkSnapshot(workspace, source, snapshot, [command], signal);
-  return { ok, output, timedOut };
-}
 
 /** A run's copies and its merge queue. It touches neither git nor the disk until it is first used. */
 export class Isolation {
@@ -73,10 +66,12 @@ export class Isolation {
    */
   enter(agent: string, parent: string | undefined): Promise<EnteredCopy> {
     return this.#call(agent, async (workspace) => {
-      await provideCopy(workspace, agent, parent);
+      await provideCopy(workspace, agent, parent, this.#closing.signal);
       const stay = this.#stayOf(agent);
-      const { cwd, root } = workspace.pool.of(stay);
-      return { cwd, root, base: stay.head, mainRoot: workspace.store.repository.root };
+      const copy = workspace.pool.of(stay);
+      const { cwd, root } = copy;
+      const env = await workspace.environmentOf(copy);
+      return { cwd, root, base: stay.head, mainRoot: workspace.store.repository.root, env };
     });
   }
 
@@ -149,8 +144,8 @@ export class Isolation {
     });
   }
 
-  /** Runs a check on an untouched copy of the user's files. */
-  checkBaseline(command: string, signal: AbortSignal): Promise<Baseline> {
+  /** Runs the set-up and a check on an untouched copy of the user's files. */
+  checkBaseline(command: string | undefined, signal: AbortSignal): Promise<Baseline> {
     return this.#abortable(undefined, signal, (workspace, either) => baselineOf(workspace, command, either));
   }
 

@@ -9,6 +9,12 @@ export interface IsolationOptions {
   env: Record<string, string>;
   branch?: string;
   verifyTimeoutMs: number;
+  /** The user's check. */
+  verify?: string | undefined;
+  /** With `onlyForChanges`, what the user has installed serves until the manifests change. */
+  setup?: { command: string; onlyForChanges: boolean } | undefined;
+  /** Called now and then while a check or the set-up runs. */
+  onProgress?(command: string, elapsedMs: number, lastLine: string): void;
   /** Agents' copies get no ignored files, as nothing runs in them: they only hold what workers have saved. */
   bareCopies?: boolean;
   state: WorkspaceState;
@@ -34,6 +40,8 @@ export interface EnteredCopy {
   base: string;
   /** The user's repository. */
   mainRoot: string;
+  /** The variables for commands in the copy. */
+  env: Record<string, string>;
 }
 
 export interface LandOptions {
@@ -62,4 +70,8 @@ export interface Baseline {
   ok: boolean;
   output: string;
   timedOut: boolean;
+  /** The check, or the set-up if that failed. */
+  command: string;
+  /** If it failed, how a copy differs from the checkout, a sentence each. */
+  differences: string[];
 }

@@ -10,6 +10,8 @@ import { makeWorkFolder, workArea } from "./work-area.js";
 
 /** A folder with more is no place where projects lie side by side. */
 const MAX_NEIGHBOURS = 1000;
+/** An outer repository, and the builds of an outer Cargo workspace. */
+const NEVER_SHARED = new Set([".git", "target"]);
 const STICKY = 0o1000;
 
 /** What a run's folder holds for its copies. */
@@ -25,6 +27,8 @@ export const copyPaths = {
 export interface Places {
   rootOf(name: string): string;
   stampsOf(name: string): string;
+  /** For builds that the copy shares with no other, and that outlast a reset. */
+  cacheOf(name: string): string;
   /** Makes the copy's folder, and what surrounds it, unless they are there. */
   prepare(name: string): Promise<unknown>;
 }
@@ -36,7 +40,7 @@ async function linkNeighbours(top: string, checkout: string, slot: string): Prom
     const isEveryones = folder === "/" || ((await stat(folder)).mode & STICKY) !== 0;
     const names = isEveryones && onTheWay !== checkout ? [] : await readdir(folder).catch(() => []);
     if (names.length > MAX_NEIGHBOURS) continue;
-    const neighbours = names.filter((name) => name !== ".git").map((name) => join(folder, name));
+    const neighbours = names.filter((name) => !NEVER_SHARED.has(name)).map((name) => join(folder, name));
     const wanted = neighbours.filter((path) => path !== onTheWay && !isInside(path, slot));
     await Promise.all(wanted.map((path) => symlink(path, join(slot, relative(top, path))).catch(() => undefined)));
   }
@@ -73,6 +77,10 @@ export class RunPlaces implements Places {
 
   stampsOf(name: string): string {
     return copyPaths.stamps(this.#runDir, name);
+  }
+
+  cacheOf(name: string): string {
+    return join(this.slots, name, "brood-cache");
   }
 
   async prepare(name: string): Promise<void> {

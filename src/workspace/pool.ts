@@ -1,7 +1,7 @@
 import { readdir } from "node:fs/promises";
 import type { Snapshot, Stay, WorkspaceState } from "../transcript/workspace-records.js";
 import { Copy } from "./copy.js";
-import { NO_SOURCE, type Source } from "./dependencies.js";
+import { NO_SOURCE, type Source } from "./source.js";
 import type { FileTools } from "./file-tools.js";
 import { copyPaths, type Places } from "./places.js";
 import type { Store } from "./store.js";

@@ -1,4 +1,3 @@
-import { delimiter } from "node:path";
 import { ownTurn } from "../base/own-turn.js";
 import { startLimit } from "../base/time-limit.js";
 import { ProcessScope } from "../process/scope.js";
@@ -9,22 +8,6 @@ const MAX_ERROR_LENGTH = 2000;
 
 /** The variables of git that say where its own files are, and nothing about a repository. */
 const GIT_INSTALLATION = /^GIT_(EXEC_PATH|CONFIG_(GLOBAL|SYSTEM|NOSYSTEM))$/;
-const GIT_REDIRECTION =
-  /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|PREFIX|NAMESPACE)$/;
-const SEARCH_PATHS = /^(PATH|NODE_PATH|PYTHONPATH|VIRTUAL_ENV|INIT_CWD|npm_config_local_prefix)$/;
-
-/** `env` for commands in the copy at `root`, without what would lead them back to the user's repository. */
-export function environmentIn(env: Record<string, string>, mainRoot: string, root: string): Record<string, string> {
-  const move = (path: string): string =>
-    `${path}/`.startsWith(`${mainRoot}/`) ? root + path.slice(mainRoot.length) : path;
-  const entries = Object.entries(env).filter(([name]) => !GIT_REDIRECTION.test(name));
-  return Object.fromEntries(
-    entries.map(([name, value]) => [
-      name,
-      SEARCH_PATHS.test(name) ? value.split(delimiter).map(move).join(delimiter) : value,
-    ]),
-  );
-}
 
 export interface RunOptions {
   cwd: string;

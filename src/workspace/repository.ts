@@ -30,15 +30,18 @@ export class Repository {
   ) {}
 
   static async find(programs: Programs, cwd: string): Promise<Repository> {
-    const query = ["rev-parse", "--show-toplevel", "--git-common-dir", "--show-object-format"];
+    const query = ["rev-parse", "--is-inside-work-tree", "--show-object-format", "--show-cdup", "--git-common-dir"];
     const { code, bytes, errors } = await programs.git(query, { cwd, accept: [FATAL] });
-    if (code !== 0) {
-      const why = errors.includes("not a git repository") ? "Run `git init` there first." : errors.trim();
+    // Only the last answer can hold a line break.
+    const [isInTree, objectFormat = "", up = "", ...rest] = bytes.toString().slice(0, -1).split("\n");
+    if (code !== 0 || isInTree !== "true") {
+      const why = errors.includes("not a git repository")
+        ? "Run `git init` there first."
+        : errors.trim() || "It is not in a working tree.";
       throw new UsageError(`Isolation needs a git repository, and ${cwd} is not in one that git can use. ${why}`);
     }
-    const [top = "", commonDir = "", objectFormat = ""] = bytes.toString().split("\n");
-    const root = await realpath(top);
-    return new Repository(programs, root, relative(root, cwd), resolve(cwd, commonDir), objectFormat);
+    const root = resolve(await realpath(cwd), up);
+    return new Repository(programs, root, relative(root, cwd), resolve(cwd, rest.join("\n")), objectFormat);
   }
 
   /** Undefined outside a repository, or without git. */

@@ -22,6 +22,12 @@ export interface Merge {
   conflicts: BytePath[];
 }
 
+/** The list of other repositories' objects, in which a path with a line break must be quoted. */
+function alternatesFor(gitDir: string): string {
+  const objects = join(gitDir, "objects");
+  return `${objects.includes("\n") ? JSON.stringify(objects) : objects}\n`;
+}
+
 type Settings = Awaited<ReturnType<Repository["settings"]>>;
 export type StoreOptions = Partial<RunOptions> & { index?: string; workTree?: string };
 
@@ -72,14 +78,13 @@ export class Store {
   static async beside(repository: Repository, dir: string, env: Record<string, string>): Promise<Store> {
     const store = await Store.standingAlone(repository.programs, dir, repository.objectFormat);
     const alternates = join(store.repository.commonDir, "objects", "info", "alternates");
-    await writeFile(alternates, `${join(repository.commonDir, "objects")}\n`);
+    await writeFile(alternates, alternatesFor(repository.commonDir));
     await store.setExcludes((await repository.settings(env)).excludes);
     return store;
   }
 
   /** Makes a repository that sees the user's objects, and shares nothing else with theirs. */
-  async writeGitFolder(dir: string, head: string): Promise<void> {
-    const { commonDir, objectFormat } = this.repository;
+  async writeGitFolder(dir: string, head: string, { commonDir, objectFormat } = this.repository): Promise<void> {
     const config = [
       `[core]\nrepositoryformatversion = 1\nfilemode = true\nsymlinks = true\nignorecase = ${this.settings.ignoreCase}`,
       "autocrlf = false\nhooksPath = /dev/null\nfsmonitor = false\nexcludesFile = /dev/null",
@@ -93,7 +98,7 @@ export class Store {
       config: config.join("\n"),
       "info/attributes": RAW_BYTES,
       "info/exclude": this.settings.excludes,
-      "objects/info/alternates": `${join(commonDir, "objects")}\n`,
+      "objects/info/alternates": alternatesFor(commonDir),
       ...(shallow.length > 0 && { shallow }),
     };
     for (const folder of ["info", "objects/info", "refs/heads"]) await mkdir(join(dir, folder), { recursive: true });

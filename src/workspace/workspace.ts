@@ -2,19 +2,25 @@ import { mkdir, realpath } from "node:fs/promises";
 import { basename, dirname, relative } from "node:path";
 import { isInside } from "../policy/paths.js";
 import { ROOT_ID } from "../transcript/run-records.js";
+import { includedIn } from "../policy/worktree-include.js";
 import type { Snapshot, WorkspaceState, WorkspaceStep } from "../transcript/workspace-records.js";
 import { type BytePath, foldersAbove, outermost, pathsIn, toBytePath } from "./byte-paths.js";
-import type { Source } from "./dependencies.js";
+import type { Source } from "./source.js";
+import type { Copy } from "./copy.js";
+import { prepareEnvironment } from "./environment.js";
 import { FileTools } from "./file-tools.js";
 import { Folder } from "./folder.js";
+import { Installed } from "./installed.js";
 import { Lock } from "./lock.js";
 import type { IsolationOptions } from "./options.js";
+import { lookOutside, type Outside } from "./outside.js";
 import { copyPaths, RunPlaces } from "./places.js";
 import { Pool, surveyCopies } from "./pool.js";
 import type { Programs } from "./programs.js";
 import { staysOutOfCopies } from "./relocate.js";
 import { Repository } from "./repository.js";
 import { Store } from "./store.js";
+import { readHistory, type UserHistory } from "./user-history.js";
 
 /** The agent whose copy is meant. Undefined is the user's folder, or the run's branch. */
 export type Target = string | undefined;
@@ -38,6 +44,13 @@ export class Workspace {
   /** Trees on which a check has failed. */
   readonly refusedTrees = new Set<string>();
   journalFailed = false;
+  readonly installed: Installed;
+  /** The user's files before any work landed. */
+  firstTree = "";
+  #userTree = "";
+  #outside: Promise<Outside> | undefined;
+  readonly #includes: Source["includes"];
+  readonly #histories = new Map<string, UserHistory>();
   readonly #commits = new Map<string, Snapshot>();
   readonly #kept = new Set<string>();
   readonly #queuedViews = new Map<Target, Promise<View>>();
@@ -48,7 +61,11 @@ export class Workspace {
     readonly options: IsolationOptions,
     readonly store: Store,
     readonly pool: Pool,
+    readonly places: RunPlaces,
   ) {
+    this.installed = new Installed(pool);
+    // Read once, so that no work that lands can ask for a secret.
+    this.#includes = includedIn(store.repository.root);
     this.state = options.state;
     this.userFolder = new Folder(store, store.repository.root, { skipUnreadable: true });
   }
@@ -64,7 +81,7 @@ export class Workspace {
     // One that lies in the run's folder would not behave as the checkout does.
     const free = found.free.filter((name) => isInside(places.slots, places.rootOf(name)));
     const pool = new Pool(store, new FileTools(copiers), places, { ...found, free });
-    const workspace = new Workspace(options, store, pool);
+    const workspace = new Workspace(options, store, pool, places);
 
     workspace.#ownFolders = [basename(dirname(runDir)) === "runs" ? dirname(runDir) : runDir, places.allRuns]
       .filter((folder) => isInside(repository.root, folder))
@@ -72,6 +89,7 @@ export class Workspace {
     if (workspace.#ownFolders.length > 0) await store.ignoreFolders(workspace.#ownFolders);
     workspace.userFolder.track(await repository.trackedButIgnored());
     await workspace.#readUserFolder();
+    workspace.firstTree = options.state.landings.find((landing) => "before" in landing)?.before ?? workspace.#userTree;
     return workspace;
   }
 
@@ -127,11 +145,53 @@ export class Workspace {
       ? [(await folder.read()).tree, stay.head || undefined]
       : await Promise.all([this.#readUserFolder(), this.store.repository.head()]);
     const supplier = this.options.bareCopies ? this.userFolder : folder;
-    const source = { root: supplier.root, ignored: await this.#forCopies(supplier, await supplier.others("ignored")) };
     const { branch } = this.state;
+    const [ignored, emptyFolders, history] = await Promise.all([
+      supplier.others("ignored").then((paths) => this.#forCopies(supplier, paths)),
+      supplier
+        .emptyFolders()
+        .then((paths) =>
+          new FileTools(this.store.repository.programs).find(supplier.root, paths, [
+            "-name",
+            ".git",
+            "-prune",
+            "-o",
+            "-type",
+            "d",
+          ]),
+        ),
+      this.#historyAt(!stay && branch ? branch.head : head),
+    ]);
+    const built = supplier === folder ? tree : this.#userTree;
+    const source = { root: supplier.root, ignored, emptyFolders, history, tree: built, includes: this.#includes };
     if (!stay && branch) return { snapshot: branch.view, head: branch.head, source };
     const snapshot = this.#commitOnce(tree, stay?.base.commit ?? head);
     return { snapshot, head, source };
+  }
+
+  /** What the agent's copy has of the user's repository. */
+  async historyOf(agent: Target): Promise<UserHistory | undefined> {
+    const stay = this.state.activeStay(agent);
+    return stay && !this.isBare(agent ?? "") ? this.#historyAt(stay.head) : undefined;
+  }
+
+  outside(): Promise<Outside> {
+    this.#outside ??= lookOutside(this.store, this.options, this.#userTree);
+    return this.#outside;
+  }
+
+  /** The variables for commands in a copy. */
+  environmentOf(copy: Copy): Promise<Record<string, string>> {
+    copy.environment ??= this.outside().then((outside) => prepareEnvironment(this.options.env, outside, copy));
+    return copy.environment;
+  }
+
+  async #historyAt(head: string | undefined): Promise<UserHistory | undefined> {
+    if (!head) return undefined;
+    const history =
+      this.#histories.get(head) ?? (await readHistory(this.store, head, this.#userTree, this.nestedRepositories));
+    this.#histories.set(head, history);
+    return history;
   }
 
   #commitOnce(tree: string, parent: string | undefined): Snapshot {
@@ -146,6 +206,7 @@ export class Workspace {
     const { tree, nestedRepositories } = await this.userFolder.read();
     if (nestedRepositories.length > 0) await this.store.ignoreFolders(nestedRepositories);
     this.nestedRepositories.push(...nestedRepositories);
+    this.#userTree = tree;
     return tree;
   }
 
@@ -156,6 +217,6 @@ export class Workspace {
       if (!paths.includes(above)) continue;
       paths = [...paths.filter((path) => path !== above), ...(await pathsIn(folder.root, above))];
     }
-    return paths.filter((path) => !this.#ownFolders.includes(path) && !staysOutOfCopies(path));
+    return paths.filter((path) => !this.#ownFolders.includes(path) && !staysOutOfCopies(path, this.#includes));
   }
 }

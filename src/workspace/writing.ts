@@ -50,7 +50,8 @@ async function carryOut(workspace: Workspace, write: Write, changes: readonly Ch
   if (edited.length > 0) await mergeWithEdits(workspace, folder, write, unwritten);
 
   const stay = state.activeStay(write.into);
-  if (stay && write.purpose.kind === "rebase") await workspace.pool.of(stay).moveHead(write.purpose.base);
+  if (stay && write.purpose.kind === "rebase")
+    await workspace.pool.of(stay).moveHead(write.purpose.base, await workspace.historyOf(write.into));
   workspace.record({ kind: "written" });
 }
 

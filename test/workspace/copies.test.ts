@@ -2,7 +2,8 @@ import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, realpathSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { checkRepository, environmentIn } from "../../src/workspace/isolation.js";
+import { environmentIn } from "../../src/workspace/environment.js";
+import { checkRepository } from "../../src/workspace/isolation.js";
 import { tempFolder } from "../support/folders.js";
 import { everyByte, git, gitState, read, write } from "../support/repository.js";
 import { repository, runIn } from "./project.js";
@@ -181,7 +182,7 @@ describe("leaving", () => {
     const { isolation, edit, land } = runIn(root).start();
     const copy = await edit("a", { a: "2", "vendor/lib": "2" });
     await edit("b", { "vendor/built.o": "" });
-    expect(existsSync(join(copy, "vendor/.git"))).toBe(false);
+    expect(git(join(copy, "vendor"), "rev-parse", "--absolute-git-dir")).toBe(join(copy, "vendor/.git"));
     expect(await land("a", ["grep 1 vendor/lib"])).toEqual({ kind: "merged", files: [join(root, "a")] });
     expect(await isolation.leave("a")).toEqual({ kept: { path: copy, files: ["vendor/lib"] } });
     expect(await isolation.leave("b")).toEqual({});

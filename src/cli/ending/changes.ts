@@ -1,6 +1,7 @@
 import { plural } from "../../base/text.js";
 import type { AgentResult, RunResult } from "../../index.js";
 import { isFinal } from "../../transcript/outcome.js";
+import { isManifest } from "../../workspace/manifests.js";
 import { agentLabel } from "../terminal/format.js";
 import type { Line } from "../terminal/text.js";
 import { lineagesOf, someOf } from "./lists.js";
@@ -98,6 +99,14 @@ function* mergedLines(result: RunResult, isolated: readonly AgentResult[], most:
   if (merged.length > 0)
     yield `Merged ${target}, from ${children(merged)}, ${plural(files.length, "file")}: ${someOf(files)}`;
   else if (!isolated.some(({ undone }) => undone)) yield "Nothing was merged.";
+  const manifests = result.branch === null ? files.filter(isManifest) : [];
+  if (manifests.length > 0)
+    yield [
+      {
+        text: `${someOf(manifests)} changed, and nothing was installed in your folder. Install your dependencies again.`,
+        tone: "warn",
+      },
+    ];
 
   const idle = isolated.filter(
     ({ parent_id, status, isolation, undone, files_changed, untracked_calls }) =>

@@ -60,7 +60,7 @@ export class Saving {
   /** Says what was not saved, why, and where it is. */
   async #keepSkipped({ base, tree }: Changes, skipped: BytePath[]): Promise<string> {
     const { store, folder } = this.#original;
-    const why = skipped.every(staysOutOfCopies)
+    const why = skipped.every((path) => staysOutOfCopies(path))
       ? "yours may hold secrets, so the worker never had it"
       : "something else is in its place";
     const problem = `Its version of ${namesOf(skipped)} was not saved: ${why}.`;

@@ -16,6 +16,8 @@ const MAX_ERROR_LENGTH = 2000;
 const COMMON_FLAGS = [
   "--no-config",
   "--no-ignore-global",
+  // `.ignore` and `.rgignore` often name tracked files.
+  "--no-ignore-dot",
   "--no-messages",
   "--no-ignore-messages",
   "--hidden",
