@@ -118,7 +118,7 @@ export interface Opening {
   sharesCache: boolean;
 }
 
-function environment({ cwd, scratchDir, checks, checksLast, item }: Opening): string {
+function environment({ cwd, scratchDir, checks, checksLast, item, sharesCache: hasSiblings }: Opening): string {
   const lines = [
     `Working folder: ${cwd}`,
     scratchDir && `Scratch folder, for notes and temporary files, where you may always write: ${scratchDir}`,
@@ -133,6 +133,9 @@ function environment({ cwd, scratchDir, checks, checksLast, item }: Opening): st
         ? `Everyone's work must pass this together, in the end. You may run it, but until then it may fail for want of others' parts: ${command}`
         : `It is merged only if this passes, and you may run it: ${fillItem(command, item)}`,
     ),
+    checks?.some((command) => command !== checksLast) &&
+      hasSiblings &&
+      "If your part can pass only together with other agents' parts, end as usual and say so: such parts are tried together.",
   ];
   return `<environment>${lines.filter(Boolean).join("\n")}</environment>`;
 }

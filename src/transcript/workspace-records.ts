@@ -179,6 +179,8 @@ export interface Stay {
   conflict?: { tree: string; files: string[]; base: Snapshot; work: Snapshot };
   active: boolean;
   hasLanded?: boolean;
+  /** The tree that its copy held when its work was last sent back. */
+  sentBack?: string;
   kept?: Kept;
 }
 
@@ -304,6 +306,7 @@ export class WorkspaceState {
       stay.conflict = conflicts.length > 0 ? { tree: to.tree, files: conflicts, base: stay.base, work } : undefined;
       stay.base = base;
       stay.replaces = undefined;
+      stay.sentBack = to.tree;
       stay.knownCommits.push(base.commit, ...(ownHead ? [ownHead] : []));
     }
   }

@@ -30,6 +30,14 @@ describe("changes that the check refuses one by one", () => {
     expect(everyByte(cwd)).toEqual(before);
   });
 
+  test("are tried with one whose child answered the refusal by saying that it is blocked", async () => {
+    const c = [...renames.c, "Done.", "<blocked>It needs the others.</blocked>"];
+    const { mapParts, cwd } = await repositoryScene({ ...renames, c }, files);
+    // Handed in at the same moment, the three would share a check and pass at once.
+    const verify = `${AGREE} && test -n {item}`;
+    expect([(await mapParts({ verify }).result).status, contents(cwd)]).toEqual(["completed", NEW]);
+  });
+
   test("are reported to their parent as completed, with their answers as data", async () => {
     const answering = Object.entries(renames).map(([name, turns]) => [name, [...turns, '{"ok":true}']]);
     const calls = Object.keys(renames).map((name) => task(name, { output_schema: { type: "object" } }));

@@ -122,7 +122,9 @@ export class Merging {
     const author = authorOf(agent, policy, ending);
     const outcome = await this.#copies.leave(node, { ...ending, filesEdited: undefined }, author.written);
     const stay = this.#run.state.workspace.stays.get(node.name);
-    const isRefused = outcome.cause === "not_merged" && stay?.kept?.onBranch && !stay.conflict;
+    // A child whose change needs its siblings' may well answer the refusal by saying that it is blocked.
+    const gaveUp = outcome.cause === "blocked" && stay?.sentBack === stay?.kept?.onBranch?.work.tree;
+    const isRefused = (outcome.cause === "not_merged" || gaveUp) && stay?.kept?.onBranch && !stay.conflict;
     if (!isRefused || !node.parent || checksDueFor(node, this.#run).length === 0) return outcome;
     try {
       const { work, refused } = await this.#inspect(author);
