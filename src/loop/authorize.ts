@@ -2,6 +2,7 @@ import { resolve } from "node:path";
 import { oneLine } from "../base/text.js";
 import type { Access, Policy, Verdict } from "../policy/access.js";
 import { judge } from "../policy/judge.js";
+import { isSandboxed } from "../policy/sandbox.js";
 import { shellEffects } from "../policy/shell/effects.js";
 import { describeBadInput } from "../tools/schema.js";
 import type { Tool } from "../tools/tool.js";
@@ -65,7 +66,7 @@ export async function authorize(agent: Agent, request: Request): Promise<{ input
   const verdict = await verdictUnder(policy);
   const mayBeCheck = verdict.allowed && access.kind === "shell" && agent.assignment.isolated && policy.checks?.length;
   if (mayBeCheck && !(await verdictUnder({ ...policy, checks: [] })).allowed) {
-    const { writes } = await shellEffects(access.command, policy.cwd);
+    const { writes } = await shellEffects(access.command, policy.cwd, isSandboxed(policy));
     const objection = await host.objectionToCheck({ written: agent.transcript.state.written, writes });
     if (objection) throw new Denied(objection, null, "");
   }
@@ -83,8 +84,8 @@ export async function authorize(agent: Agent, request: Request): Promise<{ input
         grants: verdict.question.grants,
       }));
     if (answer === "denied") throw new Denied(`The user said no. ${reason}`, verdict.flag, NO_WAY_ROUND, true);
-    if (answer !== "allowed")
-      throw new Denied(reason, verdict.flag, `Nobody can approve it in this run. ${NO_WAY_ROUND}`);
+    const advice = ["Nobody can approve it in this run.", verdict.instead, NO_WAY_ROUND].filter(Boolean).join(" ");
+    if (answer !== "allowed") throw new Denied(reason, verdict.flag, advice);
   }
   return { input, context: hooks?.context ?? [] };
 }

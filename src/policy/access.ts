@@ -91,13 +91,15 @@ export type Verdict =
       allowed: false;
       /** One sentence for the model and the user. */
       reason: string;
+      /** For the model: what it may use in the call's place. */
+      instead?: string;
       /** The narrowest flag that would allow the call, such as `--allow 'Bash(npm test *)'`; null if none would. */
       flag: string | null;
       /**
        * Present if a person could allow the call. `grants` names what "always" would allow, and is empty if the answer
        * can only be for this once. One text never stands for calls of different danger.
        */
-      question?: { grants: string[] };
+      question?: { grants: string[] } | undefined;
     };
 
 export type Refusal = Extract<Verdict, { allowed: false }>;

@@ -19,12 +19,12 @@ export interface Guard {
 }
 
 /** `effects` are those of a shell call. */
-export async function findGuard(
+export function findGuard(
   rules: readonly Rule[],
   call: Call,
   policy: Policy,
   effects: ShellEffects | undefined,
-): Promise<Guard | undefined> {
+): Guard | undefined {
   const { toolName, access } = call;
   const plain = findPlainRule(rules, call);
   if (plain) return { rule: plain, subject: plain.scope.kind === "all" ? toolName : `This call of ${toolName}` };
@@ -42,11 +42,7 @@ function fileRules(rules: readonly Rule[], use: "read" | "write", policy: Policy
   return applying.filter(({ scope }) => scope.kind === "path" || scope.kind === "all");
 }
 
-async function findFileGuard(
-  rules: readonly Rule[],
-  effects: ShellEffects,
-  policy: Policy,
-): Promise<Guard | undefined> {
+function findFileGuard(rules: readonly Rule[], effects: ShellEffects, policy: Policy): Guard | undefined {
   const reading = fileRules(rules, "read", policy);
   const writing = fileRules(rules, "write", policy);
   const first = reading[0] ?? writing[0];
@@ -55,25 +51,25 @@ async function findFileGuard(
 
   const { reads, writes } = filesNamedBy(effects, policy.cwd);
   for (const read of reads) {
-    const guard = await findGuardUnder(reading, read, policy);
+    const guard = findGuardUnder(reading, read, policy);
     if (guard) return guard;
   }
   for (const path of writes) {
-    const guard = await findGuardUnder(writing, { path, reach: "tree" }, policy);
+    const guard = findGuardUnder(writing, { path, reach: "tree" }, policy);
     // Otherwise any rule for a file would forbid removing a folder of dependencies.
     if (guard && !guard.doubt) return guard;
   }
   return undefined;
 }
 
-async function findGuardUnder(rules: readonly Rule[], read: Read, policy: Policy): Promise<Guard | undefined> {
+function findGuardUnder(rules: readonly Rule[], read: Read, policy: Policy): Guard | undefined {
   const [first] = rules;
   if (!first) return undefined;
   const guardOf = (path: string, mayBeLink: boolean): Guard | undefined => {
     const rule = mayBeLink ? findPathGuard(rules, path, policy) : rules.find((each) => matchesPath(each, path, policy));
     return rule && { rule, subject: path };
   };
-  const found = guardOf(read.path, true) ?? (await findInTree(read, guardOf));
+  const found = guardOf(read.path, true) ?? findInTree(read, guardOf);
   if (found !== TOO_LARGE) return found;
   return { rule: first, subject: read.path, doubt: "it holds too many files to check" };
 }

@@ -8,6 +8,7 @@ import { pathSpecifier } from "./path-rules.js";
 import { realPath } from "./paths.js";
 import { findPlainRule, isDenied, isGranted, parseRules } from "./rules.js";
 import { isScratch } from "./scratch.js";
+import { isSandboxed } from "./sandbox.js";
 import { type ShellEffects, shellEffects } from "./shell/effects.js";
 import { lineGrants } from "./shell/grants.js";
 import { judgeShell } from "./shell/judge-shell.js";
@@ -31,7 +32,7 @@ export async function judge(
     const tooHigh =
       policy.ceiling && (verdict.allowed || verdict.question) && (await judgeByCeiling(call, policy.ceiling));
     if (tooHigh) return tooHigh;
-    return verdict.allowed || policy.mode !== "dontAsk" ? verdict : refuse(verdict.reason, verdict.flag);
+    return verdict.allowed || policy.mode !== "dontAsk" ? verdict : { ...verdict, question: undefined };
   } catch (error) {
     return refuse(`The call could not be checked (${messageOf(error)}).`, null);
   }
@@ -66,14 +67,16 @@ export async function matchesRule(
   const source = { text: ruleText, anchor: policy.cwd, origin: "A hook's condition" };
   const { rules } = parseRules([source], "deny", [toolName, "Read", "Edit", "Write"]);
   if (!ruleText.trim()) throw new UsageError(`${source.origin} is empty.`);
-  const effects = access.kind === "shell" ? await shellEffects(access.command, policy.cwd) : undefined;
-  return (await findGuard(rules, { toolName, access, input }, policy, effects)) !== undefined;
+  const effects =
+    access.kind === "shell" ? await shellEffects(access.command, policy.cwd, isSandboxed(policy)) : undefined;
+  return findGuard(rules, { toolName, access, input }, policy, effects) !== undefined;
 }
 
 async function judgeCall(call: Call, policy: Policy, hookDecision: "allow" | "ask" | undefined): Promise<Verdict> {
   const { access } = call;
-  const effects = access.kind === "shell" ? await shellEffects(access.command, policy.cwd) : undefined;
-  const denial = policy.deny.length > 0 && (await findGuard(policy.deny, call, policy, effects));
+  const effects =
+    access.kind === "shell" ? await shellEffects(access.command, policy.cwd, isSandboxed(policy)) : undefined;
+  const denial = policy.deny.length > 0 && findGuard(policy.deny, call, policy, effects);
   if (denial) return refuse(guardReason(denial, "is denied by"), null);
   const stray = policy.copy && refuseStray(access, effects, policy);
   if (stray) return stray;
@@ -84,7 +87,7 @@ async function judgeCall(call: Call, policy: Policy, hookDecision: "allow" | "as
   }
   if (!ordinary.allowed && !ordinary.question) return ordinary;
 
-  const guard = policy.ask.length > 0 && (await findGuard(policy.ask, call, policy, effects));
+  const guard = policy.ask.length > 0 && findGuard(policy.ask, call, policy, effects);
   if (hookDecision === "ask") return ask("A hook asks for approval of this call.", null, []);
   if (guard) {
     const grants = exactGrants(call, effects, policy).map((text) => `${text} despite the ask rule ${guard.rule.text}`);

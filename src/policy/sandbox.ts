@@ -4,11 +4,10 @@ import { codeOf, messageOf, UsageError } from "../base/errors.js";
 import { oneLine } from "../base/text.js";
 import { withTimeLimit } from "../base/time-limit.js";
 import type { Policy } from "./access.js";
+import { READ_ONLY_SANDBOX } from "./sandbox-isolation.js";
 import { sandboxLayout } from "./sandbox-layout.js";
 import { shellWord } from "./verdict.js";
 
-/** Its own network, processes and users. Without `--cap-drop`, root could undo the mounts. */
-const ISOLATION = "--unshare-all --cap-drop ALL --die-with-parent --ro-bind / / --dev /dev --proc /proc".split(" ");
 const CHECK_TIMEOUT_MS = 20_000;
 /** Bash keeps the descriptors from 10 up for itself, from the bottom. */
 const FIRST_LOCK = 100;
@@ -25,7 +24,7 @@ export async function checkSandbox(): Promise<void> {
     throw new UsageError("--sandbox needs bubblewrap, which exists only on Linux. Run brood in a Linux container.");
   }
   try {
-    await tryBubblewrap(ISOLATION);
+    await tryBubblewrap(READ_ONLY_SANDBOX.slice(1));
   } catch (error) {
     if (codeOf(error) === "ENOENT") {
       throw new UsageError(
@@ -60,7 +59,7 @@ export function sandboxCommand(command: string, policy: Policy): string {
     `rm -f ${wordsOf(forbidden)}`,
     ...locks.map(({ descriptor, paths }) => `flock -xn ${descriptor} && rmdir ${paths}`),
   ];
-  const bwrap = ["bwrap", ...ISOLATION, ...mounts, "--setenv", "TMPDIR", "/tmp", "--chdir", policy.cwd];
+  const bwrap = [...READ_ONLY_SANDBOX, ...mounts, "--setenv", "TMPDIR", "/tmp", "--chdir", policy.cwd];
   return [
     `{ ${setUp.join("; ")}; } 2>/dev/null`,
     `trap ${shellWord(`{ ${tidyUp.join("; ")}; } 2>/dev/null`)} EXIT`,

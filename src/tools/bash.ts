@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { fitsBytes, headBytes, oneLine } from "../base/text.js";
 import { millisecondsIn } from "../base/time-limit.js";
+import { isSandboxed } from "../policy/sandbox.js";
 import { isReadOnlyLine, shellEffects } from "../policy/shell/effects.js";
 import { runInBackground } from "./shell/background.js";
 import { trackChanges } from "./shell/changes.js";
@@ -52,7 +53,7 @@ function timeoutOf(asked: number | undefined, env: ToolContext["env"]): number {
 }
 
 async function runTracked(command: string, timeoutMs: number, context: ToolContext): Promise<ToolOutput> {
-  const effects = await shellEffects(command, context.policy.cwd);
+  const effects = await shellEffects(command, context.policy.cwd, isSandboxed(context.policy));
   const findChanges = await trackChanges(effects, context);
   const { leftRunning, ...output } = await runInForeground(command, timeoutMs, context).catch(
     async (error: unknown) => {
@@ -67,7 +68,10 @@ async function runTracked(command: string, timeoutMs: number, context: ToolConte
 
 /** The call returns before the command has changed anything. Its changes join the agent's when it ends. */
 async function startTracked(command: string, context: ToolContext): Promise<ToolOutput> {
-  const findChanges = await trackChanges(await shellEffects(command, context.policy.cwd), context);
+  const findChanges = await trackChanges(
+    await shellEffects(command, context.policy.cwd, isSandboxed(context.policy)),
+    context,
+  );
   const onEnd = (): void => void findChanges().catch(() => undefined);
   const text = await runInBackground(command, context, onEnd).catch((error: unknown) => {
     onEnd();

@@ -1,7 +1,10 @@
 import type { SyntaxNode } from "unbash";
 import { messageOf } from "../../base/errors.js";
-import { type Footprint, LineWalker, type Part } from "./line-walker.js";
+import type { Footprint } from "./ledger.js";
+import { LineWalker, type Part } from "./line-walker.js";
+import { Probe } from "./probe.js";
 import { Scan } from "./scan.js";
+import { Doubt } from "./usage.js";
 
 /** What a command line would do. Its own reads, writes and doubts are those of the parts and the frame together. */
 export interface ShellEffects extends Footprint {
@@ -16,21 +19,23 @@ export interface ShellEffects extends Footprint {
   readOnly: boolean;
 }
 
-export async function shellEffects(line: string, cwd: string): Promise<ShellEffects> {
+export async function shellEffects(line: string, cwd: string, sandboxed = false): Promise<ShellEffects> {
   // Loaded on first use, as many runs never judge a command.
   const parser = await import("unbash");
   let script: SyntaxNode | undefined;
   const parse = (): SyntaxNode => (script ??= parser.parse(line));
   const scan = new Scan(line, parse, parser);
-  const walker = new LineWalker(cwd, parser.forEachChild);
-  const { parts, frame, foldersOf } = walker;
+  const ripgrep = /\brg\b/.test(line) ? await import("@vscode/ripgrep").catch(() => undefined) : undefined;
+  const walker = new LineWalker(parser.forEachChild, new Probe(cwd, sandboxed, ripgrep?.rgPath));
+  const { frame, foldersOf } = walker;
   if (scan.blindSpot) frame.doubts.push(scan.blindSpot);
   if (scan.evaluates) frame.doubts.push("it evaluates an expression, which can run commands");
   try {
-    walker.walk(parse(), [cwd]);
+    walker.walk(parse(), [{ folder: cwd, variables: new Map() }]);
   } catch (error) {
-    frame.doubts.push(`it could not be parsed (${messageOf(error)})`);
+    frame.doubts.push(error instanceof Doubt ? error.message : `it could not be parsed (${messageOf(error)})`);
   }
+  const { parts } = walker;
   const pieces = [frame, ...parts];
   const reads = pieces.flatMap((piece) => piece.reads);
   const writes = pieces.flatMap((piece) => piece.writes);

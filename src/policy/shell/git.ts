@@ -1,36 +1,64 @@
-import { dirname, join } from "node:path";
 import { entryAt, isInside, locate, realPath } from "../paths.js";
-import { hasAny, parseArguments } from "./options.js";
-import { searched } from "./readers.js";
-import { type Argument, type Describe, Doubt, quote, type Read } from "./usage.js";
+import { GIT_CHANGES } from "./git-changes.js";
+import { listOf } from "./lists.js";
+import { hasAny, type ParsedArguments, parseArguments } from "./options.js";
+import { repositoryRoot } from "./probe.js";
+import { searched } from "./searches.js";
+import {
+  type Argument,
+  type Describe,
+  Doubt,
+  quote,
+  type Read,
+  type Setting,
+  textsOf,
+  type Usage,
+  type Value,
+} from "./usage.js";
 
-const DIFF_OPTIONS = `-b -p -s -u -w -z -M? -U? --cached --check --color --diff-filter= --exit-code --find-renames
-  --ignore-all-space --merge-base --name-only --name-status --no-color --no-ext-diff --no-patch --no-renames --numstat
-  --patch --quiet --raw --shortstat --staged --stat --summary --unified --word-diff`;
-const LOG_OPTIONS = `${DIFF_OPTIONS} -# -i -n= -G= -S= --abbrev-commit --after= --all --author= --before= --count --date=
-  --decorate --first-parent --follow --format --graph --grep= --left-right --max-count= --merges --no-merges --oneline
-  --pretty --reverse --since= --skip= --until=`;
-const GREP_OPTIONS = `-# -E -F -H -I -L -P -W -c -h -i -l -n -o -p -q -v -w -A= -B= -C= -e= --break --color --count
-  --extended-regexp --files-with-matches --fixed-strings --heading --ignore-case --line-number --name-only --word-regexp`;
+const DIFF_OPTIONS = `-R -W -b -p -s -u -w -z -B? -C? -M? -U? -G= -S= --abbrev --cached --check --color --color-moved
+  --color-words --compact-summary --diff-filter= --dirstat --exit-code --find-renames --function-context --histogram
+  --ignore-all-space --ignore-blank-lines --ignore-space-at-eol --ignore-space-change --merge-base --minimal --name-only
+  --name-status --no-color --no-ext-diff --no-patch --no-prefix --no-renames --numstat --patch --patience --quiet --raw
+  --relative --shortstat --staged --stat --summary --unified --word-diff`;
+const LOG_OPTIONS = `${DIFF_OPTIONS} -# -E -i -n= --abbrev-commit --after= --all --author= --before= --branches --count
+  --date= --date-order --decorate --first-parent --follow --format --full-history --graph --grep= --left-right
+  --max-count= --merges --no-decorate --no-merges --oneline --pretty --remotes --reverse --since= --skip= --tags
+  --topo-order --until=`;
+const GREP_OPTIONS = `-# -E -F -H -I -L -P -W -c -h -i -l -n -o -p -q -v -w -z -A= -B= -C= -e= --and --break --cached --color
+  --count --extended-regexp --files-with-matches --fixed-strings --heading --ignore-case --line-number --name-only --not
+  --or --perl-regexp --word-regexp`;
+const REF_OPTIONS = "-l --contains --format= --list --merged --no-merged --points-at= --sort=";
 
 /** The options of each subcommand that only reads. */
 const SUBCOMMANDS = new Map([
   ["blame", "-e -l -s -w -L= --date= --line-porcelain --porcelain"],
-  ["branch", "-a -r -v --all --list --remotes --show-current --sort="],
-  ["describe", "--abbrev --always --long --tags"],
+  ["branch", `${REF_OPTIONS} -a -r -v --all --remotes --show-current`],
+  ["cat-file", "-e -p -s -t"],
+  ["check-ignore", "-q -v"],
+  ["describe", "--abbrev --all --always --dirty --long --match= --tags"],
   ["diff", DIFF_OPTIONS],
+  ["for-each-ref", `${REF_OPTIONS} --count=`],
   ["grep", GREP_OPTIONS],
   ["log", LOG_OPTIONS],
-  ["ls-files", "-c -d -m -o -s -z --cached --deleted --exclude-standard --modified --others --stage"],
+  [
+    "ls-files",
+    "-c -d -i -m -o -s -u -z --cached --deleted --eol --error-unmatch --exclude-standard --ignored --modified --others --stage",
+  ],
   ["ls-tree", "-d -l -r -t --name-only"],
   ["merge-base", "--is-ancestor"],
   ["rev-list", LOG_OPTIONS],
   ["rev-parse", "-q --abbrev-ref --git-dir --is-inside-work-tree --short --show-prefix --show-toplevel --verify"],
   ["shortlog", "-e -n -s --all --no-merges --since="],
   ["show", LOG_OPTIONS],
+  ["show-ref", "--heads --tags"],
   ["status", "-b -s -z -u? --branch --ignored --porcelain --short --untracked-files"],
-  ["tag", "-l --list --sort="],
+  ["tag", `${REF_OPTIONS} -n?`],
 ]);
+
+/** Whole commands that show no file. */
+const LISTINGS =
+  /^(stash list|worktree list|submodule status|reflog( show)?( -\d+| -n \d+| --oneline)*|remote( -v| --verbose| get-url [\w.-]+)?|config( --(local|global|show-origin))*( -l| --list| (--get(-all)? )?[a-z]+\.[\w.-]+| --get-regexp [^\s-]\S*)( --show-origin)?)$/;
 
 /** Given a name, these create it unless told to list. */
 const CREATE_BY_DEFAULT = new Set(["branch", "tag"]);
@@ -39,52 +67,83 @@ export const git: Describe = (args, setting) => {
   const { folder } = setting;
   const [subcommand, ...rest] = args;
   if (subcommand?.text === "--no-pager") return git(rest, setting);
-  if (subcommand?.text === "-C" && rest[0]?.text && !rest[0].globbed) {
-    const inner = locate(folder, rest[0].text);
-    const { reads = [] } = git(rest.slice(1), { ...setting, folder: inner });
-    return {
-      reads: [{ path: inner, reach: "path" }, ...reads.map((read) => ({ ...read, path: locate(inner, read.path) }))],
-    };
-  }
+  if (subcommand?.text === "-C" && rest[0]?.text && !rest[0].globbed)
+    return gitIn(locate(folder, rest[0].text), rest.slice(1), setting);
+  const root = repositoryRoot(realPath(folder));
+  const isPlain = args.every(({ text, globbed }) => !globbed && !/\s/.test(text));
+  if (isPlain && LISTINGS.test(textsOf(args).join(" "))) return {};
   const name = subcommand && !subcommand.globbed ? subcommand.text : "";
+  const change = GIT_CHANGES.get(name);
+  if (change) return change(rest, setting);
   const options = SUBCOMMANDS.get(name);
   if (options === undefined) throw new Doubt(`${quote(`git ${name}`)} is not known to be harmless`);
   const parsed = parseArguments(rest, options);
-  if (CREATE_BY_DEFAULT.has(name) && parsed.operands.length > 0 && !hasAny(parsed, "-l", "--list")) {
+  if (
+    CREATE_BY_DEFAULT.has(name) &&
+    parsed.operands.length > 0 &&
+    !hasAny(parsed, "-l", "--list", "--contains", "--merged")
+  ) {
     throw new Doubt(`${quote(`git ${name}`)} with a name creates one`);
   }
 
-  const root = repositoryRoot(realPath(folder));
-  if (name === "grep") return { reads: grepped(searched(parsed), folder) };
-  const reads = parsed.operands.map(({ text }): Read => {
-    const path = pathNamedBy(text, root ?? folder);
-    // Outside the repository, `git diff` compares whole folders, tracked or not.
-    return { path, reach: root && isInside(root, realPath(locate(folder, path))) ? "path" : "tree" };
-  });
-  return { reads };
+  const reads =
+    name === "grep"
+      ? grepped(searched(parsed), setting)
+      : parsed.operands.map(({ text }): Read => {
+          const path = pathNamedBy(text, root ?? folder);
+          // Outside the repository, `git diff` compares whole folders, tracked or not.
+          return { path, reach: root && isInside(root, realPath(locate(folder, path))) ? "path" : "tree" };
+        });
+  return { reads, prints: root === undefined ? undefined : printedBy(name, rest, parsed, root, setting) };
 };
 
-function grepped(operands: readonly Argument[], folder: string): Read[] {
+function gitIn(folder: string, args: readonly Argument[], setting: Setting): Usage {
+  const { reads = [], writes = [], ...rest } = git(args, { ...setting, folder });
+  return {
+    ...rest,
+    reads: [{ path: folder, reach: "path" }, ...reads.map((read) => ({ ...read, path: locate(folder, read.path) }))],
+    writes: writes.map((path) => locate(folder, path)),
+  };
+}
+
+function printedBy(
+  name: string,
+  args: readonly Argument[],
+  parsed: ParsedArguments,
+  root: string,
+  setting: Setting,
+): Value | undefined {
+  const words = textsOf(args);
+  if (name === "rev-parse") return words.join(" ") === "--show-toplevel" ? { kind: "text", text: root } : undefined;
+  const listsNames =
+    (name === "ls-files" && !hasAny(parsed, "-s", "-u", "--stage", "--eol")) ||
+    (name === "diff" && hasAny(parsed, "--name-only")) ||
+    (name === "grep" &&
+      hasAny(parsed, "-l", "-L", "--files-with-matches", "--name-only") &&
+      !hasAny(parsed, "--color"));
+  if (!listsNames) return undefined;
+  return listOf(() => setting.probe.gitNames(setting.folder, [name, "-z", ...words]), setting);
+}
+
+function grepped(operands: readonly Argument[], { folder, probe }: Setting): Read[] {
   const paths = operands.map(({ text }) => {
-    if (/^[^:/]/.test(text) && text.includes("*") && !text.includes("..")) return ".";
+    if (/^(:[!^]|[^:/].*\*|\*)/.test(text) && !text.includes("..")) return ".";
     if (/^:|[*?[]/.test(text) || !entryAt(locate(folder, text))) throw new Doubt(`${quote(text)} is not a plain path`);
     return text;
   });
-  return (paths.length > 0 ? paths : ["."]).map((path) => ({ path, reach: "tracked" }));
+  return (paths.length > 0 ? paths : ["."]).map((path) => ({
+    path,
+    reach: "tree",
+    picked: () => probe.gitNames(locate(folder, path), ["ls-files", "-z"]),
+  }));
 }
 
 /** A revision passes for a file that does not exist, which is harmless. `REVISION:path` starts at the root. */
 function pathNamedBy(operand: string, root: string): string {
+  if (/^:([!^]|\(exclude\))/.test(operand)) return ".";
   const [revision, path, ...more] = operand.split(":");
   if (path === undefined) return operand;
   if (!revision || more.length > 0 || /^\.?\.?\//.test(revision))
     throw new Doubt(`${quote(operand)} is not a plain path`);
   return /^\.\.?\//.test(path) ? path : locate(root, path);
-}
-
-function repositoryRoot(folder: string): string | undefined {
-  if (entryAt(join(folder, ".git"))) return folder;
-  // Git would take the folder for a bare repository, whose settings can run programs and are not protected.
-  if (entryAt(join(folder, "HEAD"))?.isDirectory() === false) throw new Doubt(`${folder} looks like a bare repository`);
-  return folder === "/" ? undefined : repositoryRoot(dirname(folder));
 }

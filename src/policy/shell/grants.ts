@@ -24,9 +24,9 @@ const RUNS_OTHER_CODE =
 
 /** The rule for a part: with any arguments if it is routine, and otherwise with exactly these. Nothing if none fits. */
 export function partRule({ invocation }: Part, policy: Policy): string | undefined {
-  const { text, args, takesInput } = invocation;
+  const { text, args, xargsWords } = invocation;
   const words = args.flatMap(looseWords);
-  if (takesInput || words.some((word) => word.includes(UNKNOWN))) return undefined;
+  if (xargsWords || words.some((word) => word.includes(UNKNOWN))) return undefined;
   const routine = ROUTINE.exec(text)?.[0];
   const isPlain = (word: string): boolean => isKnown(word) && !RUNS_OTHER_CODE.test(word) && isInProject(word, policy);
   return routine && words.every(isPlain) ? `Bash(${routine} *)` : commandRuleText(text);

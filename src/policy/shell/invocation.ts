@@ -7,18 +7,20 @@ import { literalWord } from "./words.js";
 export interface Invocation {
   name: string;
   args: readonly (Word | Assignment)[];
-  /** `xargs` gives it more arguments. */
-  takesInput: boolean;
-  /** It is given a variable that could make it run something else. */
-  setsVariable: boolean;
+  /** The `xargs` that gives it more arguments, with its options. */
+  xargsWords: string[] | undefined;
+  /** The assignments before it that could make it run something else. */
+  variables: string[];
+  /** It is an `export` of harmless variables. */
+  exportsOnly: boolean;
   /** The command as written, without what was seen through. */
   text: string;
   /** Each way in which an allow rule may spell it. */
   spellings: string[];
 }
 
-const SAFE_VARIABLE =
-  /^(CI|DEBUG|NODE_ENV|LANG|LC_[A-Z]+|TZ|NO_COLOR|FORCE_COLOR|RUST_(BACKTRACE|LOG)|GOOS|GOARCH|CGO_ENABLED|PYTHON(UNBUFFERED|DONTWRITEBYTECODE))=[\w.,:*-]*$/;
+const SAFE_ASSIGNMENT = String.raw`(CI|DEBUG|NODE_ENV|LANG|LC_[A-Z]+|TZ|NO_COLOR|FORCE_COLOR|COLUMNS|RUST_(BACKTRACE|LOG|TEST_THREADS)|CARGO_TERM_COLOR|GOOS|GOARCH|CGO_ENABLED|PYTHON(UNBUFFERED|DONTWRITEBYTECODE|HASHSEED))=[\w.,:*-]*`;
+const SAFE_VARIABLE = new RegExp(`^${SAFE_ASSIGNMENT}$`);
 
 /** Matches the plain words at the start of a command, each followed by a space. */
 const WRAPPER = new RegExp(
@@ -27,6 +29,7 @@ const WRAPPER = new RegExp(
     String.raw`nice( -n ?-?\d+| -\d+)?`,
     String.raw`stdbuf( -[ioe] ?\w+)+`,
     "time( -p)?",
+    `env( ${SAFE_ASSIGNMENT})+`,
     "xargs( -0| -r)*",
     "nohup|command|builtin|noglob",
   ].join("|")}) (?=[^-])`,
@@ -35,32 +38,32 @@ const WRAPPER = new RegExp(
 /** These change where later commands run, in ways that are not followed. */
 const MOVES_SHELL = new Set(["pushd", "popd", "cd"]);
 
-/** Nothing for a command that is only redirections. Throws `Doubt` if no rule could vouch for it. */
+/** Nothing for a command that is only assignments and redirections. Throws `Doubt` if no rule could vouch for it. */
 export function invocationOf(command: Command): Invocation | undefined {
-  const variables = command.prefix.filter((item) => item.type === "Assignment").map(({ text }) => text);
-  if (!command.name) {
-    if (variables.length > 0) throw new Doubt("it sets a variable");
-    return undefined;
-  }
-  const setsVariable = !variables.every((variable) => SAFE_VARIABLE.test(variable));
+  if (!command.name) return undefined;
+  const assignments = command.prefix.filter((item) => item.type === "Assignment").map(({ text }) => text);
+  const variables = assignments.filter((variable) => !SAFE_VARIABLE.test(variable));
   let words = [command.name, ...command.args];
-  let takesInput = false;
-  const spellings = variables.length > 0 ? [[...variables, textOf(words)].join(" ")] : [];
-  while (!setsVariable) {
-    spellings.push(...spellingsOf(words).map((spelling) => (takesInput ? `${spelling} ${UNKNOWN}` : spelling)));
+  let xargsWords: string[] | undefined;
+  const spellings = assignments.length > 0 ? [[...assignments, textOf(words)].join(" ")] : [];
+  for (;;) {
+    const bare = variables.length > 0 ? [] : spellingsOf(words);
+    spellings.push(...bare.map((spelling) => (xargsWords ? `${spelling} ${UNKNOWN}` : spelling)));
     const wrapper = WRAPPER.exec(words.map(({ text }) => (/^[\w.=-]+$/.test(text) ? text : "?")).join(" "))?.[1];
     if (wrapper === undefined) break;
-    takesInput ||= wrapper.startsWith("xargs");
+    if (wrapper.startsWith("xargs")) xargsWords = [...(xargsWords ?? []), ...wrapper.split(" ")];
     words = words.slice(wrapper.split(" ").length);
   }
 
   const [first, ...args] = words;
   const name = first?.text === "[" ? "[" : literalWord(first?.type === "Word" ? first : undefined);
-  if (MOVES_SHELL.has(name) && (name !== "cd" || first !== command.name || setsVariable)) {
+  if (MOVES_SHELL.has(name) && (name !== "cd" || first !== command.name || variables.length > 0)) {
     throw new Doubt(`${quote(name)} changes folder in a way that is not followed`);
   }
-  const text = [...(setsVariable ? variables : []), textOf(words)].join(" ");
-  return { name, args, takesInput, setsVariable, text, spellings };
+  const exportsOnly = name === "export" && args.length > 0 && args.every(({ text }) => SAFE_VARIABLE.test(text));
+  const text =
+    variables.length > 0 ? [...assignments, textOf([command.name, ...command.args])].join(" ") : textOf(words);
+  return { name, args, xargsWords, variables, exportsOnly, text, spellings };
 }
 
 function textOf(words: readonly { text: string }[]): string {

@@ -1,23 +1,26 @@
 import type { Policy, Refusal, Verdict } from "../access.js";
-import { EDIT_GRANT, judgeRead, judgeWrite } from "../files.js";
-import { realPath } from "../paths.js";
+import { EDIT_GRANT } from "../files.js";
 import { commandRuleText } from "../rule-syntax.js";
 import { isGranted, rulesFor } from "../rules.js";
-import { isSecretPath } from "../secrets.js";
 import { ALLOWED, allowFlag, ask } from "../verdict.js";
+import { allowedInstead } from "./advice.js";
+import { checkMatcher } from "./checks.js";
 import { allowsLine, allowsPart } from "./command-rules.js";
 import type { ShellEffects } from "./effects.js";
 import { lineGrants, partRule } from "./grants.js";
-import type { Footprint, Part } from "./line-walker.js";
-import { findInTree, TOO_LARGE } from "./tree.js";
-import type { Read } from "./usage.js";
+import { judgeFiles } from "./judge-files.js";
+import type { Part } from "./line-walker.js";
 
-const USE_TOOLS = "to look at files, use the Grep, Glob or Read tool";
 /** A longer rule is of no use in a summary. */
 const MAX_FLAG_LENGTH = 200;
 
 /** What a line may do once deny and ask rules have had their say. Each part needs a rule, or is judged by its files. */
 export async function judgeShell(effects: ShellEffects, policy: Policy): Promise<Verdict> {
+  const verdict = await judgeLine(effects, policy);
+  return verdict.allowed ? verdict : { ...verdict, instead: allowedInstead(policy) };
+}
+
+async function judgeLine(effects: ShellEffects, policy: Policy): Promise<Verdict> {
   const rules = rulesFor(policy.allow, "Bash");
   if (policy.sandbox || isGranted("Bash", policy) || allowsLine(rules, effects.line)) return ALLOWED;
   if (policy.checks?.some((check) => check.trim() === effects.line.trim())) return ALLOWED;
@@ -25,10 +28,16 @@ export async function judgeShell(effects: ShellEffects, policy: Policy): Promise
   if (doubt) return askForLine(doubtReason(doubt), effects);
 
   const refusals: Refusal[] = [];
+  let matchCheck: Awaited<ReturnType<typeof checkMatcher>> | undefined;
   for (const part of effects.parts) {
-    if (!allowsPart(rules, part)) refusals.push(...(await judgePart(part, effects, policy)));
+    const own = allowsPart(rules, part) ? [] : judgePart(part, effects, policy);
+    if (own.length === 0) continue;
+    matchCheck ??= await checkMatcher(effects, policy);
+    const match = matchCheck(part);
+    if (match !== true)
+      refusals.push(...own.map((refusal) => (match ? { ...refusal, reason: doubtReason(match) } : refusal)));
   }
-  refusals.push(...(await judgeFiles(effects.frame, policy)));
+  refusals.push(...judgeFiles(effects.frame, policy));
   const [first] = refusals;
   if (!first) return ALLOWED;
 
@@ -38,9 +47,10 @@ export async function judgeShell(effects: ShellEffects, policy: Policy): Promise
   return ask(first.reason, flag, grants.some((each) => each.length === 0) ? [] : [...new Set(grants.flat())]);
 }
 
-async function judgePart(part: Part, effects: ShellEffects, policy: Policy): Promise<Refusal[]> {
-  const [doubt] = part.doubts;
-  const refusals = doubt ? [ask(doubtReason(doubt), null, [])] : await judgeFiles(part, policy);
+function judgePart(part: Part, effects: ShellEffects, policy: Policy): Refusal[] {
+  const rewinds = !policy.copy && part.runs.some(({ usage }) => usage?.rewinds);
+  const doubt = part.doubts[0] ?? (rewinds && "it would take away the user's own uncommitted work too");
+  const refusals = doubt ? [ask(doubtReason(doubt), null, [])] : judgeFiles(part, policy);
   if (refusals.length === 0) return refusals;
   const rule = partRule(part, policy);
   // After `cd`, the same words name other files.
@@ -53,31 +63,9 @@ async function judgePart(part: Part, effects: ShellEffects, policy: Policy): Pro
     if (part.writes.length === 0 || fileGrants.length === 0) return ask(reason, flag, fileGrants);
     // Removing or replacing files is more than editing them.
     const more = fileGrants.filter((grant) => grant !== EDIT_GRANT);
-    const destroys = /^(rm|mv|cp)$/.test(part.invocation.name);
+    const destroys = !/^(mkdir|touch|sed|perl|tee)$/.test(part.invocation.name);
     return ask(reason, flag, destroys ? ownGrants.flatMap((grant) => [grant, ...more]) : fileGrants);
   });
-}
-
-async function judgeFiles({ reads, writes }: Footprint, policy: Policy): Promise<Refusal[]> {
-  const verdicts = writes.map((path) => judgeWrite(path, policy));
-  for (const read of reads) verdicts.push(await judgeShellRead(read, policy));
-  return verdicts.filter((verdict) => !verdict.allowed);
-}
-
-async function judgeShellRead(read: Read, policy: Policy): Promise<Verdict> {
-  const verdict = judgeRead(read.path, policy);
-  // `xargs` would split such a name, and could take a piece of it for an option or another path.
-  const rootLength = read.reach === "listed" ? realPath(read.path).length : Number.POSITIVE_INFINITY;
-  const splits = (path: string): boolean => /[\s'"\\]/.test(path.slice(rootLength));
-  if (read.reach !== "listed" && isGranted("Read", policy)) return verdict;
-
-  const found = await findInTree(read, (path, isLink) => {
-    const isBarred = (isLink || isSecretPath(path)) && !judgeRead(path, policy).allowed;
-    return isBarred || splits(path) ? path : undefined;
-  });
-  if (found === undefined) return verdict;
-  const detail = found === TOO_LARGE ? "too many files to check for secrets" : `${found}, which needs approval`;
-  return ask(`This command reads whole folders, and would reach ${detail}; ${USE_TOOLS}.`, null, []);
 }
 
 function askForLine(reason: string, effects: ShellEffects): Refusal {
@@ -85,7 +73,7 @@ function askForLine(reason: string, effects: ShellEffects): Refusal {
 }
 
 function doubtReason(doubt: string): string {
-  return `This command needs approval, because ${doubt}; ${USE_TOOLS}.`;
+  return `This command needs approval, because ${doubt}.`;
 }
 
 /** Flags for folders and modes are kept whole, however long. */

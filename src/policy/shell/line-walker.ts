@@ -1,200 +1,369 @@
-import { resolve } from "node:path";
-import type { AndOr, Command, forEachChild, Redirection, SyntaxNode } from "unbash";
-import { messageOf } from "../../base/errors.js";
-import { entryAt, locate, realPath } from "../paths.js";
+import { relative, resolve } from "node:path";
+import type {
+  AndOr,
+  Command,
+  For,
+  forEachChild,
+  Pipeline,
+  Redirection,
+  SyntaxNode,
+  TestExpression,
+  While,
+} from "unbash";
+import { locate, realPath } from "../paths.js";
+import { matchesWildcard } from "../wildcard.js";
 import { type Invocation, invocationOf } from "./invocation.js";
-import { usageOf } from "./programs.js";
-import { type Argument, Doubt, quote, type Read, type Setting, type Usage } from "./usage.js";
-import { describeRedirection, expandWord, replacesInput } from "./words.js";
-
-/** What some piece of a line does. Paths are absolute, with links not yet followed. */
-export interface Footprint {
-  reads: Read[];
-  writes: string[];
-  /** Why it may do more than is listed here, a clause each. Empty if it is fully understood. */
-  doubts: string[];
-}
+import { type Footprint, Ledger } from "./ledger.js";
+import { argumentsFrom } from "./lists.js";
+import type { Probe } from "./probe.js";
+import { describeCommand, IGNORES_INPUT, usageOf } from "./programs.js";
+import { type Argument, Doubt, quote, type Setting, type Usage, type Value } from "./usage.js";
+import { assignedValue, describeRedirection, expandWord, replacesInput, type Scope } from "./words.js";
 
 /** One simple command, without its redirections. */
 export interface Part extends Footprint {
   invocation: Invocation;
+  /** Each way in which it may be run. `args` is missing if their values are not known. */
+  runs: { folder: string; args?: Argument[]; usage?: Usage }[];
 }
 
-const MAX_FOLDERS = 8;
+/** One state that the shell may be in. */
+type State = Pick<Scope, "folder" | "variables">;
 
-/** These lead to one place for us and to another for the command, and bash opens sockets for some. */
-const PER_PROCESS_PATH = /^\/(proc|dev(?!\/shm\/))(\/|$)/;
+/** The states that the shell may be in after a piece of the line, by how that ended. */
+interface Outcome {
+  passed: State[];
+  failed: State[];
+  prints?: Value | undefined;
+}
 
-/** A glob could pass a name with a dash as an option, and `HEAD` makes git take a folder for a repository. */
-const MISLEADING_NAME = /(^|\/)(-|HEAD$)/i;
+const MAX_STATES = 16;
+const MAX_STEPS = 50_000;
+const UNKNOWN: Value = { kind: "unknown" };
+/** Names that mean nothing to bash, and that no program reads from its environment. */
+const OWN_VARIABLE = /^((?!npm_|.*proxy)[a-z]\w*|[A-Z]|FILES?|DIR|NAME|COUNT|SRC|OUT|OLD|NEW|ROOT|PATTERN)$/;
 
-/** Gathers the effects of a parsed line. As `cd` can fail, a command is read in each folder that it might run in. */
+function either(states: readonly State[]): Outcome {
+  return { passed: [...states], failed: [...states] };
+}
+
+function after(...outcomes: Outcome[]): State[] {
+  return distinct(outcomes.flatMap(({ passed, failed }) => [...passed, ...failed]));
+}
+
+/** States in one folder become one, which knows the variables that they agree on. */
+function distinct(states: readonly State[]): State[] {
+  const byFolder = new Map<string, State>();
+  for (const state of states) {
+    const other = byFolder.get(state.folder)?.variables ?? state.variables;
+    const shared = [...state.variables].filter(([name]) => other.has(name));
+    const variables = new Map(shared.map(([name, value]) => [name, other.get(name) === value ? value : UNKNOWN]));
+    byFolder.set(state.folder, { folder: state.folder, variables });
+  }
+  if (byFolder.size > MAX_STATES) throw new Doubt("it changes folder too often to follow");
+  return [...byFolder.values()];
+}
+
+function withVariable({ folder, variables }: State, name: string, value: Value): State {
+  if (!OWN_VARIABLE.test(name)) throw new Doubt(`it sets ${quote(name)}, which may change what commands do`);
+  return { folder, variables: new Map(variables).set(name, value) };
+}
+
+/** Gathers the effects of a parsed line, by following it through each state that the shell might be in. */
 export class LineWalker {
-  readonly parts: Part[] = [];
   /** The effects of what joins the parts: redirections and other syntax. No rule for a part covers them. */
   readonly frame: Footprint = { reads: [], writes: [], doubts: [] };
-  readonly foldersOf = new Map<SyntaxNode, readonly string[]>();
-  readonly #visitedFolders: Set<string>;
+  readonly foldersOf = new Map<SyntaxNode, string[]>();
+  readonly #parts = new Map<Command, Part | undefined>();
+  readonly #printed = new Map<SyntaxNode | undefined, Value>();
+  readonly #ledger = new Ledger();
   readonly #forEachChild: typeof forEachChild;
-  /** The files whose paths each command prints. */
-  readonly #listings = new Map<SyntaxNode | undefined, Read[]>();
-  #reshaped = false;
-  #wrote = false;
+  readonly #probe: Probe;
+  /** The loops that the walk is in, innermost last. */
+  readonly #loops: { folder: string; readsList: boolean }[] = [];
+  #steps = 0;
 
-  constructor(cwd: string, visitChildren: typeof forEachChild) {
-    this.#visitedFolders = new Set([cwd]);
+  constructor(visitChildren: typeof forEachChild, probe: Probe) {
     this.#forEachChild = visitChildren;
+    this.#probe = probe;
   }
 
-  /** Returns the folders that the shell may be in after `node` has succeeded. `feeder` pipes into it. */
-  walk(node: SyntaxNode, folders: readonly string[], feeder?: SyntaxNode): readonly string[] {
-    if (node.type === "Command" || node.type === "Redirected") {
-      for (const each of [node, ...node.redirects]) this.foldersOf.set(each, folders);
+  get parts(): Part[] {
+    return [...this.#parts.values()].filter((part) => part !== undefined);
+  }
+
+  /** `input` is what is piped into the node. */
+  walk(node: SyntaxNode, states: readonly State[], input?: Value): Outcome {
+    if (++this.#steps > MAX_STEPS) throw new Doubt("it has too many steps to follow");
+    const [state] = states;
+    if (!state || states.length > 1) {
+      const outcomes = states.map((each) => this.walk(node, [each], input));
+      return {
+        passed: distinct(outcomes.flatMap(({ passed }) => passed)),
+        failed: distinct(outcomes.flatMap(({ failed }) => failed)),
+      };
     }
     switch (node.type) {
       case "Command":
-        return this.#walkCommand(node, folders, feeder);
+        return this.#walkCommand(node, state, input);
       case "AndOr":
-        return this.#walkChain(node, folders);
-      case "Pipeline": {
-        const reshapedBefore = this.#reshaped;
-        node.commands.forEach((command, index) => {
-          if (node.operators[index - 1] === "|&") this.#listings.clear();
-          this.walk(command, folders, node.commands[index - 1]);
-        });
-        if (this.#reshaped !== reshapedBefore) this.frame.doubts.push("it moves a folder while other commands run");
-        return [...this.#visitedFolders];
-      }
+        return this.#walkChain(node, state);
+      case "Pipeline":
+        return this.#walkPipeline(node, state);
       case "Statement":
-        if (node.background) return this.#walkBackground(node.command, folders);
-        break;
-      case "Redirected":
-        for (const folder of folders) this.#redirect(node.redirects, folder);
-        break;
+        return node.background ? this.#walkBackground(node.command, state) : this.walk(node.command, states);
+      case "Redirected": {
+        const fed = this.#redirect(node, state) ?? input;
+        return either([state, ...after(this.walk(node.command, states, fed))]);
+      }
+      case "Subshell":
+        this.walk(node.body, states);
+        return either(states);
       case "Script":
+      case "CompoundList":
+        return node.commands.reduce((last, next, index) => {
+          const outcome = this.walk(next, after(last));
+          return index === 0 ? outcome : { ...outcome, prints: undefined };
+        }, either(states));
+      case "BraceGroup":
+        return { ...this.walk(node.body, states), prints: undefined };
+      case "For":
+        return this.#walkFor(node, state);
+      case "While":
+        return this.#walkWhile(node, state, input);
+      case "TestCommand":
+        this.#walkSubstitutions(node, state);
+        this.#ledger.attempt(this.frame, () => this.#test(node.expression, state));
+        return either(states);
       case "If":
       case "Elif":
-      case "Subshell":
-      case "BraceGroup":
-      case "CompoundList":
-        break;
+        return this.#walkBranches(node, states);
       default:
-        this.frame.doubts.push("it uses a loop or other shell syntax that is not checked");
+        this.frame.doubts.push("it uses shell syntax that is not checked");
+        return this.#walkBranches(node, states);
     }
-    let current = folders;
+  }
+
+  /** Any of the node's children may run, or not. */
+  #walkBranches(node: SyntaxNode, states: readonly State[]): Outcome {
+    let current = [...states];
     this.#forEachChild(node, (child) => {
-      if (node.type !== "Redirected" || child === node.command) this.walk(child, current);
-      else this.#walkSubstitutions(child);
-      current = [...this.#visitedFolders];
+      const isCode = /^(Script|CompoundList|Elif|CaseItem|BraceGroup|Subshell|Command|Redirected)$/.test(child.type);
+      if (isCode) current = after(either(current), this.walk(child, current));
+      else for (const state of current) this.#walkSubstitutions(child, state);
     });
-    return current;
+    return either(current);
   }
 
-  #walkChain(chain: AndOr, folders: readonly string[]): readonly string[] {
-    let current = folders;
-    chain.commands.forEach((command, index) => {
-      const afterFailure = chain.operators[index - 1] === "||";
-      current = this.walk(command, afterFailure ? [...this.#visitedFolders] : current);
-      if (afterFailure) current = [...this.#visitedFolders];
+  #walkChain({ commands, operators }: AndOr, state: State): Outcome {
+    let { passed, failed }: Outcome = { passed: [state], failed: [] };
+    commands.forEach((command, index) => {
+      const afterFailure = operators[index - 1] === "||";
+      const [starts, skipping] = afterFailure ? [failed, passed] : [passed, failed];
+      // What cannot be reached is still judged, as if it followed.
+      const outcome = this.walk(command, starts.length > 0 ? starts : skipping);
+      passed = distinct([...outcome.passed, ...(afterFailure ? skipping : [])]);
+      failed = distinct([...outcome.failed, ...(afterFailure ? [] : skipping)]);
     });
-    return current;
+    return { passed, failed };
   }
 
-  #walkBackground(node: SyntaxNode, folders: readonly string[]): readonly string[] {
+  #walkPipeline({ commands, operators }: Pipeline, state: State): Outcome {
+    const [first] = commands;
+    if (first && commands.length === 1) return either(after(this.walk(first, [state])));
+    const { reshaped } = this.#ledger;
+    let prints: Value | undefined;
+    commands.forEach((command, index) => {
+      const input = operators[index - 1] === "|&" ? UNKNOWN : prints;
+      prints = this.walk(command, [state], input).prints ?? UNKNOWN;
+    });
+    if (this.#ledger.reshaped !== reshaped) this.frame.doubts.push("it moves a folder while other commands run");
+    return { ...either([state]), prints };
+  }
+
+  #walkBackground(node: SyntaxNode, state: State): Outcome {
     const start = this.parts.length;
-    this.walk(node, folders);
+    this.walk(node, [state]);
     const started = this.parts.length > start ? this.parts.slice(start) : [this.frame];
     for (const { doubts } of started) doubts.push("it leaves a command in the background");
-    return [...this.#visitedFolders];
+    return either([state]);
   }
 
-  #walkCommand(command: Command, folders: readonly string[], feeder: SyntaxNode | undefined): readonly string[] {
-    const invocation = this.#attempt(this.frame, () => invocationOf(command));
-    const part: Part | undefined = invocation && { invocation, reads: [], writes: [], doubts: [] };
-    if (part) this.parts.push(part);
-    const piped = feeder !== undefined && !command.redirects.some(replacesInput);
-    const listed = piped ? this.#listings.get(feeder) : undefined;
-    const reached = folders.map((folder) => {
-      this.#redirect(command.redirects, folder);
-      return part ? this.#run(command, part, { folder, piped, listed }) : folder;
-    });
-    this.#walkSubstitutions(command);
-    return [...new Set(reached)];
-  }
-
-  /** A word with a substitution is doubted where it is used. This lists what runs inside it. */
-  #walkSubstitutions(node: SyntaxNode): void {
-    this.#forEachChild(node, (child) => {
-      if (child.type === "Script") this.walk(child, [...this.#visitedFolders]);
-      else this.#walkSubstitutions(child);
-    });
-  }
-
-  /** Returns the folder that the command leaves the shell in. */
-  #run(command: Command, part: Part, setting: Setting): string {
-    const { folder } = setting;
-    const { name, args } = part.invocation;
-    if (name === "cd") {
-      // Without knowing the folder, nothing after it can be judged.
-      const change = (): string =>
-        this.#changeFolder(
-          part,
-          args.flatMap((word) => expandWord(word, folder)),
-          folder,
+  #walkFor(loop: For, state: State): Outcome {
+    for (const word of loop.wordlist ?? []) this.#walkSubstitutions(word, state);
+    const values = this.#ledger.attempt(this.frame, () => {
+      if (!loop.wordlist) throw new Doubt("its loop has no list");
+      const fresh = this.#ledger.written.map((path) => relative(state.folder, path));
+      return loop.wordlist.flatMap((word) => {
+        const args = expandWord(word, this.#scope(state));
+        this.#ledger.record(
+          this.frame,
+          { reads: args.flatMap(({ text, globbed }) => (globbed ? { path: text, reach: "path" } : [])) },
+          state.folder,
         );
-      return this.#attempt(this.frame, change) ?? folder;
-    }
-    this.#attempt(part, () => {
-      const usage = usageOf(part.invocation, setting);
-      this.#record(part, usage, folder);
-      // Error messages could hold any text.
-      const mixesErrors = command.redirects.some(({ operator }) => operator === ">&");
-      if (usage.lists && !mixesErrors) this.#listings.set(command, usage.lists);
+        const matching = word.value.includes("*")
+          ? fresh.filter((path) => matchesWildcard(path, word.value.replace(/^\.\//, "")))
+          : [];
+        return [...args.map(({ text }) => text), ...matching];
+      });
     });
-    return folder;
+    return this.#walkLoop(loop.body, state, loop.name.text, values, false);
   }
 
-  #changeFolder(part: Part, args: readonly Argument[], folder: string): string {
-    const target = args.length === 1 ? args[0]?.text : undefined;
-    if (!target || target.startsWith("-")) throw new Doubt("`cd` is not given one plain path");
-    // `cd` applies `..` before following links, and falls back on the other order.
-    const reached = resolve(folder, target);
-    if (realPath(reached) !== realPath(locate(folder, target))) throw new Doubt("`cd` goes back through a link");
-    if (this.#visitedFolders.size >= MAX_FOLDERS) throw new Doubt("it changes folder too often to follow");
-    this.#record(part, { reads: [{ path: target, reach: "path" }] }, folder);
-    this.#visitedFolders.add(reached);
-    return reached;
+  #walkWhile(loop: While, state: State, input: Value | undefined): Outcome {
+    const [first, ...others] = loop.clause.commands;
+    const clause = loop.kind === "while" && others.length === 0 && !first?.background ? first?.command : undefined;
+    const words = clause?.type === "Command" ? [...clause.prefix, clause.name, ...clause.suffix] : [];
+    const text = words.map((word) => (word && "text" in word ? word.text : "?")).join(" ");
+    const name = /^(?:IFS= )?read (?:-r )?(?:-d '' )?(\w+)$/.exec(text)?.[1];
+    if (name === undefined) {
+      this.frame.doubts.push("it uses a loop whose end is not known");
+      return this.#walkBranches(loop, [state]);
+    }
+    const names =
+      input?.kind === "names"
+        ? this.#ledger.attempt(this.frame, () => argumentsFrom(input.names(), "lines"))
+        : undefined;
+    return this.#walkLoop(
+      loop.body,
+      state,
+      name,
+      names?.map((each) => each.text),
+      names !== undefined,
+    );
   }
 
-  #redirect(redirections: readonly Redirection[], folder: string): void {
-    for (const redirection of redirections)
-      this.#attempt(this.frame, () => this.#record(this.frame, describeRedirection(redirection), folder));
+  /** The values may come in any order, or not at all, so each round starts from the same state. */
+  #walkLoop(body: SyntaxNode, state: State, name: string, values: string[] | undefined, readsList: boolean): Outcome {
+    const start = { folder: state.folder, variables: new Map(state.variables) };
+    const forget = (node: SyntaxNode): void => {
+      const changed = node.type === "Assignment" ? node.name : node.type === "For" ? node.name.text : undefined;
+      if (changed !== undefined && start.variables.has(changed)) start.variables.set(changed, UNKNOWN);
+      if (node.type === "While") for (const each of start.variables.keys()) start.variables.set(each, UNKNOWN);
+      this.#forEachChild(node, forget);
+    };
+    forget(body);
+    start.variables.delete(name);
+    this.#loops.push({ folder: state.folder, readsList });
+    for (const value of values?.length ? values.map((text): Value => ({ kind: "text", text })) : [UNKNOWN]) {
+      const round = this.#ledger.attempt(this.frame, () => withVariable(start, name, value)) ?? start;
+      const moves = after(this.walk(body, [round])).some(({ folder }) => folder !== state.folder);
+      if (moves) this.frame.doubts.push("its loop changes folder (put the `cd` in brackets)");
+    }
+    this.#loops.pop();
+    return either([start]);
   }
 
-  #record(into: Footprint, { reads = [], writes = [], reshapes = false }: Usage, folder: string): void {
-    for (const path of [...reads.map((read) => read.path), ...writes]) {
-      if (PER_PROCESS_PATH.test(resolve(folder, path))) into.doubts.push(`${quote(path)} is not an ordinary file`);
-      if (this.#reshaped || (this.#wrote && path.split("/").includes(".."))) {
-        into.doubts.push(`an earlier part of it may change where ${quote(path)} leads (run the parts one at a time)`);
+  #walkCommand(command: Command, state: State, piped: Value | undefined): Outcome {
+    const { folder } = state;
+    if (!this.#parts.has(command)) {
+      const invocation = this.#ledger.attempt(this.frame, () => invocationOf(command));
+      this.#parts.set(command, invocation && { invocation, runs: [], reads: [], writes: [], doubts: [] });
+    }
+    const part = this.#parts.get(command);
+    for (const word of [...command.prefix, command.name, ...command.suffix]) {
+      if (word?.type === "Word" || word?.type === "Assignment") this.#walkSubstitutions(word, state);
+    }
+    const input = this.#redirect(command, state) ?? piped;
+    if (!command.name) return either([this.#ledger.attempt(this.frame, () => this.#assign(command, state)) ?? state]);
+    if (!part) return either([state]);
+    const run: Part["runs"][number] = { folder };
+    part.runs.push(run);
+    // Without knowing the folder, nothing after it can be judged.
+    if (part.invocation.name === "cd")
+      return this.#ledger.attempt(this.frame, () => this.#changeFolder(command, part, state)) ?? either([state]);
+    if (/^(break|continue)$/.test(part.invocation.text) && this.#loops.at(-1)?.folder === folder)
+      return either([state]);
+
+    const setting: Setting = {
+      folder,
+      input,
+      written: this.#ledger.written,
+      probe: this.#probe,
+      describe: describeCommand,
+    };
+    this.#ledger.attempt(part, () => {
+      run.usage = usageOf(part.invocation, this.#scope(state), setting, (args) => (run.args = args));
+      const takesInput =
+        !input && !IGNORES_INPUT.has(part.invocation.name) && (run.usage.reads ?? []).every(({ path }) => path === "-");
+      if (takesInput && !run.usage.writes?.length && this.#loops.some(({ readsList }) => readsList)) {
+        throw new Doubt(`${quote(part.invocation.name)} could take part of the list that the loop reads`);
       }
-    }
-    for (const path of writes) {
-      if (MISLEADING_NAME.test(path)) into.doubts.push(`other commands could misread a file named ${quote(path)}`);
-      // Some programs change the link and others its target, and only the target is judged.
-      if (entryAt(locate(folder, path))?.isSymbolicLink()) into.doubts.push(`${quote(path)} is a link`);
-    }
-    into.reads.push(...reads.map((read) => ({ ...read, path: locate(folder, read.path) })));
-    into.writes.push(...writes.map((path) => locate(folder, path)));
-    this.#wrote ||= writes.length > 0;
-    this.#reshaped ||= reshapes;
+      this.#ledger.record(part, run.usage, folder);
+    });
+    // Error messages could hold any text.
+    const isDiverted = command.redirects.some(
+      ({ operator, descriptor }) =>
+        operator.includes(">") &&
+        !(operator === ">" && descriptor?.type === "FileDescriptor" && descriptor.value === 2),
+    );
+    return { ...either([state]), prints: isDiverted ? undefined : run.usage?.prints };
   }
 
-  #attempt<Result>(into: Footprint, work: () => Result): Result | undefined {
-    try {
-      return work();
-    } catch (error) {
-      into.doubts.push(messageOf(error));
-      return undefined;
+  #assign({ prefix }: Command, state: State): State {
+    return prefix.reduce((last, item) => {
+      if (item.type !== "Assignment") return last;
+      if (item.value.type !== "Word" || item.append || item.index) throw new Doubt("it sets a variable");
+      return withVariable(last, item.name, assignedValue(item.value, this.#scope(last)));
+    }, state);
+  }
+
+  /** A command that is not understood has its own doubt, and what it prints is shown only if that is waived. */
+  #walkSubstitutions(node: SyntaxNode, state: State): void {
+    this.#forEachChild(node, (child) => {
+      if (child.type === "Script") this.#printed.set(child, this.walk(child, [state]).prints ?? UNKNOWN);
+      else this.#walkSubstitutions(child, state);
+    });
+  }
+
+  #changeFolder(command: Command, part: Part, state: State): Outcome {
+    const { folder, variables } = state;
+    const [target, ...others] = part.invocation.args.flatMap((word) => expandWord(word, this.#scope(state)));
+    if (!target?.text || others.length > 0 || target.text.startsWith("-"))
+      throw new Doubt("`cd` is not given one plain path");
+    // `cd` applies `..` before following links, and falls back on the other order.
+    const reached = resolve(folder, target.text);
+    if (realPath(reached) !== realPath(locate(folder, target.text))) throw new Doubt("`cd` goes back through a link");
+    this.#ledger.record(part, { reads: [{ path: target.text, reach: "path" }] }, folder);
+    const isSure =
+      command.redirects.length === 0 && !target.globbed && this.#ledger.canEnter(locate(folder, target.text));
+    return { passed: [{ folder: reached, variables }], failed: isSure ? [] : [state] };
+  }
+
+  /** Gives the input, if the redirections replace it. */
+  #redirect(node: SyntaxNode & { redirects: readonly Redirection[] }, state: State): Value | undefined {
+    for (const each of [node, ...node.redirects]) {
+      this.foldersOf.set(each, [...new Set([...(this.foldersOf.get(each) ?? []), state.folder])]);
     }
+    let input: Value | undefined;
+    for (const redirection of node.redirects) {
+      this.#walkSubstitutions(redirection, state);
+      this.#ledger.attempt(this.frame, () => {
+        const usage = describeRedirection(redirection, this.#scope(state));
+        this.#ledger.record(this.frame, usage, state.folder);
+        if (replacesInput(redirection)) input = usage.prints ?? { kind: "unknown", isFile: true };
+      });
+    }
+    return input;
+  }
+
+  #test(expression: TestExpression, state: State): void {
+    const scope: Scope = { ...this.#scope(state), use: "shown" };
+    if (expression.type === "TestUnary" && /^-[Ldefhrswx]$/.test(expression.operator)) {
+      const paths = expandWord(expression.operand, this.#scope(state));
+      this.#ledger.record(
+        this.frame,
+        { reads: paths.map(({ text }) => ({ path: text, reach: "path" })) },
+        state.folder,
+      );
+    } else if (expression.type === "TestUnary") expandWord(expression.operand, scope);
+    else if (expression.type === "TestBinary")
+      for (const word of [expression.left, expression.right]) expandWord(word, scope);
+    else if (expression.type === "TestLogical") for (const each of expression.operands) this.#test(each, state);
+    else this.#test(expression.type === "TestNot" ? expression.operand : expression.expression, state);
+  }
+
+  #scope(state: State): Scope {
+    return { ...state, printed: this.#printed };
   }
 }

@@ -1,27 +1,20 @@
-import { hasAny, type ParsedArguments, parseArguments, unknownOption } from "./options.js";
-import { type Argument, type Describe, Doubt, quote, reading, simpleWildcards, type Usage } from "./usage.js";
+import { basename, dirname } from "node:path";
+import { isFolder, locate } from "../paths.js";
+import { listOf } from "./lists.js";
+import { hasAny, parseArguments, unknownOption } from "./options.js";
+import { grep, ripgrep } from "./searches.js";
+import { entriesOf } from "./tree.js";
+import { type Argument, type Describe, Doubt, quote, reading, textsOf, type Usage } from "./usage.js";
 
-const SEARCH_OPTIONS = `-e= --regexp= -A= -B= -C= -m= --after-context= --before-context= --context= --max-count=
-  -F -H -P -a -c -i -l -n -o -q -s -v -w -x --color --count --files-with-matches --files-without-match --fixed-strings
-  --ignore-case --invert-match --line-number --no-filename --only-matching --quiet --with-filename --word-regexp`;
-const GREP_OPTIONS = `${SEARCH_OPTIONS} -# -E -G -I -L -b -h -r --extended-regexp --recursive
-  --include= --exclude= --exclude-dir=`;
-const RIPGREP_OPTIONS = `${SEARCH_OPTIONS} -I -N -S -U -M= -T= -g= -t= --glob= --iglob= --type= --type-not= --sort=
-  --max-depth= --max-columns= --column --count-matches --files --heading --hidden --json --multiline --no-heading
-  --smart-case --vimgrep`;
-const JQ_OPTIONS = `-C -M -R -S -a -c -e -j -n -r -s --compact-output --exit-status --null-input --raw-input
+const JQ_OPTIONS = `-C -M -R -S -a -c -e -j -n -r -s --compact-output --exit-status --indent= --null-input --raw-input
   --raw-output --slurp --sort-keys --tab`;
 const HEAD_OPTIONS = "-# -q -v -c= -n= --bytes= --lines=";
-
-const FIND_WORDS = new Set(
-  "( ) ! -a -and -not -o -or -depth -empty -executable -print -print0 -prune -quit".split(" "),
-);
-const FIND_TESTS = new Set(
-  "-iname -ipath -iregex -maxdepth -mindepth -mmin -mtime -name -path -perm -printf -regex -size -type".split(" "),
-);
-
-/** Only printing a range of lines: other scripts can write files and run programs. */
-const SED_PRINT = /^((\d+|\$)(,(\+?\d+|\$))?[pq](;\s*|$))+$/;
+const LS_OPTIONS = `-1 -A -C -F -G -R -S -X -a -d -g -h -i -l -n -o -p -r -s -t -v -I= --all --almost-all --color
+  --group-directories-first --human-readable --ignore= --recursive --sort= --time-style=`;
+const TREE_OPTIONS =
+  "-C -F -a -d -f -h -i -n -s -I= -L= -P= --charset= --dirsfirst --du --filelimit= --gitignore --noreport --prune";
+const DIFF_OPTIONS = `-B -N -Z -a -b -c -i -p -q -r -s -u -w -y -U= -W= -x= --brief --color --exclude= --ignore-all-space
+  --recursive --side-by-side --strip-trailing-cr --suppress-common-lines --unified`;
 
 const noFiles: Describe = () => ({});
 
@@ -34,58 +27,42 @@ function filesWith(options: string): Describe {
   return (args) => filesIn(args, options);
 }
 
-/** The operands after the pattern, if that was given as one. */
-export function searched(parsed: ParsedArguments): Argument[] {
-  if (hasAny(parsed, "-e", "--regexp", "--files")) return parsed.operands;
-  if (parsed.operands[0]?.globbed) throw new Doubt("its pattern is an unquoted glob");
-  return parsed.operands.slice(1);
+/** For a program that, unless given one of `altering`, prints some of its input's lines as they are. */
+function picksLines(options: string, ...altering: string[]): Describe {
+  return (args, { input }) => {
+    const parsed = parseArguments(args, options);
+    const passesOn = parsed.operands.length === 0 && input?.kind === "names" && !hasAny(parsed, ...altering);
+    return { reads: reading([...parsed.operands, ...parsed.late]), prints: passesOn ? input : undefined };
+  };
 }
 
-const grep: Describe = (args) => {
-  const parsed = parseArguments(args, GREP_OPTIONS);
-  const paths = searched(parsed);
-  if (!hasAny(parsed, "-r", "--recursive")) return { reads: reading([...paths, ...parsed.late]) };
-  // Beside --exclude, a file that matches no pattern may be searched too.
-  const only = hasAny(parsed, "--exclude") ? undefined : simpleWildcards(parsed.values.get("--include"));
-  const skipped = parsed.values.get("--exclude-dir");
-  const trees = reading(paths.length > 0 ? paths : [{ text: "." }], "tree").map((read) => ({ ...read, only, skipped }));
-  return { reads: [...trees, ...reading(parsed.late)] };
-};
-
-const ripgrep: Describe = (args, { piped }) => {
-  const parsed = parseArguments(args, RIPGREP_OPTIONS);
-  const listsNames = hasAny(parsed, "--files");
-  const paths = searched(parsed);
-  const searchesFolder = paths.length === 0 && (listsNames || !piped);
-  return { reads: reading(searchesFolder ? [{ text: "." }] : paths, listsNames ? "path" : "tree") };
-};
-
-const find: Describe = (args) => {
-  const expressionStart = args.findIndex(({ text }) => /^[-(!]/.test(text));
-  const paths = expressionStart < 0 ? args : args.slice(0, expressionStart);
-  const expression = args.slice(paths.length).values();
-  const used: string[] = [];
-  const names: string[] = [];
-  for (const { text } of expression) {
-    if (!FIND_TESTS.has(text) && !FIND_WORDS.has(text)) throw unknownOption(text);
-    const value: Argument | undefined = FIND_TESTS.has(text) ? expression.next().value : undefined;
-    if (text === "-name" && value && !value.globbed) names.push(value.text);
-    used.push(text);
-  }
-  if (used.includes("-printf") || paths.some(({ text }) => /[\s'"\\]/.test(text))) return { reads: reading(paths) };
-  // A name narrows the list only if every file that is printed has passed that test.
-  const narrows = !used.some((word, index) => {
-    const negatesName = /^(!|-not)$/.test(word) && used[index + 1] !== "-path";
-    return negatesName || /^-or?$/.test(word) || (word.startsWith("-print") && index < used.length - 1);
-  });
-  const only = narrows ? simpleWildcards(names.slice(0, 1)) : undefined;
-  const lists = reading(paths.length > 0 ? paths : [{ text: "." }], "listed").map((read) => ({ ...read, only }));
-  return { reads: reading(paths), lists };
+const ls: Describe = (args, setting) => {
+  const { operands, late, options } = parseArguments(args, LS_OPTIONS);
+  const reads = reading([...operands, ...late]);
+  if ([...options].some((option) => !/^-[1drtS]$/.test(option))) return { reads };
+  const paths = operands.length > 0 ? textsOf(operands) : ["."];
+  const names = (): string[] =>
+    paths.flatMap((path) => {
+      const place = locate(setting.folder, path);
+      if (options.has("-d") || !isFolder(place)) return [path];
+      return [
+        ...(paths.length > 1 ? [`${path}:`] : []),
+        ...entriesOf(place).flatMap(({ name }) => (name.startsWith(".") ? [] : name)),
+      ];
+    });
+  return { reads, prints: listOf(names, setting) };
 };
 
 const jq: Describe = (args) => {
-  const { operands } = parseArguments(args, JQ_OPTIONS);
-  const [filter, ...files] = operands;
+  const words = [...args];
+  while (words.some(({ text }) => /^--arg(json)?$/.test(text))) {
+    const taken = words.splice(
+      words.findIndex(({ text }) => /^--arg(json)?$/.test(text)),
+      3,
+    );
+    if (taken.some(({ globbed }) => globbed)) throw new Doubt("`--arg` has no plain value");
+  }
+  const [filter, ...files] = parseArguments(words, JQ_OPTIONS).operands;
   if (filter?.globbed || /(?<![.\w])(env|ENV|import|include|modulemeta)\b/.test(filter?.text ?? "")) {
     throw new Doubt("the `jq` filter may read the environment or other files");
   }
@@ -96,83 +73,137 @@ const tree: Describe = (args) => {
   // It takes an option's value from the next word, and the letters that follow for more options.
   const bundled = args.find(({ text }) => /^-[^-]*[ILP]\D/.test(text));
   if (bundled) throw unknownOption(bundled.text);
-  return filesIn(args, "-C -F -a -d -f -h -i -n -s -I= -L= -P= --dirsfirst --gitignore --noreport --prune");
+  return filesIn(args, TREE_OPTIONS);
 };
 
-const sed: Describe = (args) => {
-  const { operands, late } = parseArguments(args, "-n -E");
-  const [script, ...files] = operands;
-  if (!script || script.globbed || !SED_PRINT.test(script.text)) {
-    throw new Doubt("the `sed` script does more than print lines by number");
-  }
-  return { reads: reading([...files, ...late]) };
-};
-
-const uniq: Describe = (args) => {
-  const { operands, late } = parseArguments(args, "-c -d -i -u -f= -s= --count");
-  if (operands.length + late.length > 1) throw new Doubt("`uniq` writes to its second file");
-  return { reads: reading(operands) };
-};
+/** For a program that writes to its second file. */
+function oneFile(describe: Describe): Describe {
+  return (args, setting) => {
+    const usage = describe(args, setting);
+    if ((usage.reads?.length ?? 0) > 1) throw new Doubt("it would write to its second file");
+    return usage;
+  };
+}
 
 const diff: Describe = (args) => {
-  const { operands, late } = parseArguments(args, "-B -b -c -i -q -s -u -w -y -U= --brief --unified");
+  const { operands, late } = parseArguments(args, DIFF_OPTIONS);
   // Given folders, it compares the files in them.
-  return { reads: reading([...operands, ...late], "tree") };
+  return { reads: reading([...operands, ...late], "tree").map((read) => ({ ...read, followsLinks: true })) };
+};
+
+const wc: Describe = (args) => {
+  const { operands, late } = parseArguments(args, "-L -c -l -m -w --bytes --chars --lines --max-line-length --words");
+  return { reads: reading([...operands, ...late]), prints: operands.length === 0 ? { kind: "number" } : undefined };
 };
 
 /** `printf -v` and `%n` set variables, PATH among them. */
 const printf: Describe = ([format]) => {
-  if (!format || format.globbed || /^-|%/.test(format.text.replace(/%(%|-?\d*[sd])/g, " "))) {
+  if (!format || format.globbed || /^-(?!-.)|%|…/.test(format.text.replace(/%(%|-?\d*(\.\d+)?[bdfs])/g, " "))) {
     throw new Doubt(`the format ${quote(format?.text ?? "")} is not a plain one`);
   }
+  if (format.text.startsWith("--") && !/^--[-\s]/.test(format.text)) throw unknownOption(format.text);
   return {};
 };
 
-/** Only tests of one file: `test -v` evaluates its argument. */
-const test: Describe = ([option, ...paths]) => {
-  if (!option || !/^-[defrswx]$/.test(option.text) || paths.length !== 1) throw unknownOption(option?.text ?? "");
-  return { reads: reading(paths) };
+/** Only tests of one file and comparisons: `test -v` evaluates its argument. */
+const test: Describe = (args) => {
+  const words = args[0]?.text === "!" ? args.slice(1) : args;
+  const [first = "", second = ""] = textsOf(words);
+  if (words.length === 3 && /^(==?|!=|-(eq|ne|[gl][te]))$/.test(second)) return {};
+  if (words.length === 2 && /^-[nz]$/.test(first)) return {};
+  if (words.length !== 2 || !/^-[Ldefhrswx]$/.test(first)) throw unknownOption(first);
+  return { reads: reading(words.slice(1)) };
 };
+
+function printsText(text: (...args: string[]) => string): Describe {
+  return (args) => {
+    const isPlain = args.length > 0 && args.length <= 2 && !args.some((arg) => arg.globbed || /^-|…/.test(arg.text));
+    return { prints: isPlain ? { kind: "text", text: text(...textsOf(args)) } : undefined };
+  };
+}
+
+/** For a program that is harmless only with arguments of this form. */
+function only(form: RegExp): Describe {
+  return (args) => {
+    const text = textsOf(args).join(" ");
+    if (!form.test(text)) throw new Doubt(`${quote(text)} is not known to be harmless`);
+    return {};
+  };
+}
+
+const node: Describe = ([option, ...files]) => {
+  if (!/^(-c|--check)$/.test(option?.text ?? "")) throw new Doubt("`node` is not known to be harmless");
+  return filesIn(files, "");
+};
+
+const pip = only(/^(list( --format[= ]\w+| -e| --editable)*|show( -f| \w[\w.-]*)+)$/);
 
 /** Programs that change nothing when given only the options listed. */
 export const READERS: Record<string, Describe> = {
-  basename: noFiles,
-  cat: filesWith("-A -E -T -b -e -n -s -t -v"),
-  cmp: filesWith("-l -s"),
+  ":": noFiles,
+  "[": (args, setting) => test(args.slice(0, -1), setting),
+  basename: printsText((path, suffix) => (path === suffix ? path : basename(path, suffix))),
+  cat: picksLines("-A -E -T -b -e -n -s -t -v", "-A", "-E", "-T", "-b", "-e", "-n", "-t", "-v"),
+  cksum: filesWith(""),
+  cmp: filesWith("-b -l -s"),
+  column: filesWith("-t -x -c= -s="),
   comm: filesWith("-1 -2 -3"),
-  cut: filesWith("-s -b= -c= -d= -f= --delimiter= --fields="),
+  cut: filesWith("-s -b= -c= -d= -f= --complement --delimiter= --fields="),
+  date: only(/^(-u ?)?(\+.*|-I\w*)?$/),
+  df: filesWith("-h -k"),
   diff,
-  dirname: noFiles,
-  du: filesWith("-a -c -h -k -m -s -d= --max-depth="),
+  dirname: (args, setting) => (args.length === 1 ? printsText(dirname)(args, setting) : {}),
+  du: filesWith("-a -b -c -h -k -m -s -d= --exclude= --max-depth="),
   echo: noFiles,
   egrep: grep,
+  exit: noFiles,
+  expand: filesWith("-t="),
   false: noFiles,
   fgrep: grep,
-  file: filesWith("-b -i --brief --mime-type"),
-  find,
+  file: filesWith("-b -i --brief --mime --mime-encoding --mime-type"),
+  fold: filesWith("-s -w="),
   grep,
-  head: filesWith(HEAD_OPTIONS),
+  head: picksLines(HEAD_OPTIONS, "-c", "--bytes", "-v"),
+  hexdump: filesWith("-C -c -n= -s="),
+  id: noFiles,
   jq,
-  ls: filesWith("-1 -A -F -G -R -S -a -d -h -i -l -n -p -r -s -t --all --color"),
-  nl: filesWith("-b= -w="),
+  ls,
+  md5sum: filesWith(""),
+  nl: filesWith("-b= -n= -s= -v= -w="),
+  node,
+  npm: only(
+    /^(run|root|prefix|(ls|list|explain|why|pkg get)( (--depth[= ]\d+|--(all|json|long|parseable|prod|dev|omit=\w+|workspaces)|[\w@][\w@/.-]*))*)$/,
+  ),
+  nproc: noFiles,
+  od: filesWith("-a -b -c -x -A= -N= -j= -t="),
+  paste: filesWith("-s -d="),
+  pip,
+  pip3: pip,
   printf,
-  pwd: noFiles,
+  pwd: (args, { folder }) => ({ prints: args.length === 0 ? { kind: "text", text: folder } : undefined }),
+  readlink: filesWith("-e -f"),
   realpath: filesWith(""),
+  rev: filesWith(""),
   rg: ripgrep,
-  sed,
   seq: noFiles,
+  set: only(/^([-+][eux]+ ?|[-+][eux]*o (pipefail|errexit|nounset) ?)+$/),
+  sha1sum: filesWith(""),
+  sha256sum: filesWith(""),
+  shasum: filesWith("-a="),
   sleep: noFiles,
-  sort: filesWith("-V -b -d -f -g -h -n -r -s -u -k= -t= --numeric-sort --reverse --unique"),
+  sort: picksLines("-V -b -d -f -g -h -n -r -s -u -z -k= -t= --numeric-sort --reverse --unique"),
   stat: filesWith("-c= --format="),
-  tac: filesWith(""),
-  tail: filesWith(HEAD_OPTIONS),
+  tac: picksLines(""),
+  tail: picksLines(HEAD_OPTIONS, "-c", "--bytes", "-v"),
   test,
   tr: noFiles,
   tree,
   true: noFiles,
+  type: noFiles,
   uname: noFiles,
-  uniq,
-  wc: filesWith("-L -c -l -m -w --bytes --chars --lines --words"),
+  uniq: oneFile(picksLines("-c -d -i -u -f= -s= --count", "-c", "--count")),
+  wc,
   which: noFiles,
   whoami: noFiles,
+  xxd: oneFile(filesWith("-p -c= -g= -l= -s=")),
 };

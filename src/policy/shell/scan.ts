@@ -105,8 +105,11 @@ export class Scan {
         this.evaluates = true;
         break;
       case "ArithmeticFor":
-      case "TestCommand":
         this.evaluates = true;
+        break;
+      case "TestUnary":
+      case "TestBinary":
+        this.evaluates ||= !/^(-[Ldefhnrswxz]|==?|!=)$/.test(node.operator);
         break;
       default:
     }

@@ -1,41 +1,59 @@
 import { oneLine } from "../../base/text.js";
+import type { Probe } from "./probe.js";
 
 /** A word after expansion. */
 export interface Argument {
   text: string;
-  /** It came from a glob, whose matches the shell may sort in another order than we do. */
+  /** It is one of the names from a glob or a list, which the shell may give in another order than we do. */
   globbed: boolean;
 }
 
+/** What is known of a command's output, or of a variable. */
+export type Value =
+  | { kind: "text"; text: string }
+  /** Some of these paths, one a line. */
+  | { kind: "names"; names: () => string[] }
+  | { kind: "number" }
+  | { kind: "unknown"; isFile?: boolean };
+
+/** Stands for text that is not known, and in a path for the files of a folder that are not known by name. */
+export const ANY = "…";
+
 export interface Read {
   path: string;
-  /**
-   * `path`: that file, or that folder's names. `tree`: the files under it too. `tracked`: those that git tracks.
-   * `listed`: those too, with their names passed on as text that is split into words.
-   */
-  reach: "path" | "tree" | "tracked" | "listed";
+  /** `path`: that file, or that folder's names. `tree`: the files under it too. */
+  reach: "path" | "tree";
   /** Of the files under it, only those whose names match one of these wildcards. */
   only?: string[] | undefined;
   /** Names of folders under it that are not entered. */
   skipped?: string[] | undefined;
+  /** Links under it are followed. */
+  followsLinks?: boolean | undefined;
+  /** The files under it that the program picks by rules of its own, by their paths within it. */
+  picked?: (() => string[]) | undefined;
 }
 
 /** The files that one command uses. Paths are relative to the folder it runs in, or absolute. */
 export interface Usage {
   reads?: Read[];
+  /** A folder stands for all that it holds. */
   writes?: string[];
-  /** It moves or copies folders or links, so the paths of later commands may no longer lead where they do now. */
+  /** It moves or copies links, so the paths of later commands may no longer lead where they do now. */
   reshapes?: boolean;
-  /** Its output is nothing but the paths of these files. */
-  lists?: Read[] | undefined;
+  /** It sets aside or drops all uncommitted work, which in the user's own folder is theirs too. */
+  rewinds?: boolean;
+  prints?: Value | undefined;
 }
 
 export interface Setting {
   folder: string;
-  /** Its input comes from a pipe. */
-  piped: boolean;
-  /** Its input is the paths of these files. */
-  listed?: Read[] | undefined;
+  /** What comes from a pipe or a redirection, if anything does. */
+  input?: Value | undefined;
+  /** What earlier parts of the line write, which the disk does not show yet. */
+  written: readonly string[];
+  probe: Probe;
+  /** For a program that runs another. */
+  describe: Describe;
 }
 
 /** Tells what a program would do with these arguments, or throws `Doubt`. */
@@ -53,6 +71,20 @@ export function quote(text: string): string {
   return `\`${oneLine(text, 60)}\``;
 }
 
+export function textsOf(args: readonly { text: string }[]): string[] {
+  return args.map(({ text }) => text);
+}
+
 export function reading(args: readonly { text: string }[], reach: Read["reach"] = "path"): Read[] {
   return args.map(({ text }) => ({ path: text, reach }));
+}
+
+/** The usage of several commands as one. */
+export function together(usages: readonly Usage[]): Usage {
+  return {
+    reads: usages.flatMap(({ reads = [] }) => reads),
+    writes: usages.flatMap(({ writes = [] }) => writes),
+    reshapes: usages.some(({ reshapes }) => reshapes),
+    rewinds: usages.some(({ rewinds }) => rewinds),
+  };
 }

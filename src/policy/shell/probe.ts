@@ -1,0 +1,69 @@
+import { spawnSync } from "node:child_process";
+import { dirname, join } from "node:path";
+import { shellEnvironment } from "../../process/environment.js";
+import { entryAt, isFolder, isInside, realPath } from "../paths.js";
+import { READ_ONLY_SANDBOX } from "../sandbox-isolation.js";
+import { Doubt, quote } from "./usage.js";
+
+const TIMEOUT_MS = 10_000;
+const MAX_OUTPUT_BYTES = 64 * 1024 * 1024;
+const GIT = ["git", "-c", "core.fsmonitor=", "-c", "core.quotePath=false", "-c", "color.ui=never"];
+
+/** Asks git and ripgrep which files a command would reach, by running forms of them that print only names. */
+export class Probe {
+  readonly #cwd: string;
+  readonly #sandboxed: boolean;
+  readonly #ripgrep: string;
+
+  constructor(cwd: string, sandboxed: boolean, ripgrep = "rg") {
+    this.#cwd = cwd;
+    this.#sandboxed = sandboxed;
+    this.#ripgrep = ripgrep;
+  }
+
+  /** What git prints. A command that git refuses prints nothing, and would do nothing. */
+  git(folder: string, args: readonly string[], input = ""): string {
+    const real = realPath(folder);
+    const root = repositoryRoot(real);
+    if (!root || !isFolder(real)) return "";
+    // A repository's settings can run programs: nobody has yet allowed another's, and a sandboxed command can write them.
+    if (!isInside(this.#cwd, real) && root !== repositoryRoot(this.#cwd)) {
+      throw new Doubt(`${quote(folder)} is in another repository`);
+    }
+    return run([...(this.#sandboxed ? READ_ONLY_SANDBOX : []), ...GIT, ...args], real, input);
+  }
+
+  /** The paths that a git command with `-z` prints. */
+  gitNames(folder: string, args: readonly string[]): string[] {
+    return namesIn(this.git(folder, args));
+  }
+
+  ripgrepNames(folder: string, args: readonly string[]): string[] {
+    return isFolder(folder) ? namesIn(run([this.#ripgrep, "--no-config", "--files", "-0", ...args], folder, "")) : [];
+  }
+}
+
+function namesIn(output: string): string[] {
+  return [...new Set(output.split("\0"))].filter(Boolean);
+}
+
+function run([program = "", ...args]: readonly string[], cwd: string, input: string): string {
+  const env = shellEnvironment(process.env);
+  const { stdout, error, signal } = spawnSync(program, args, {
+    cwd,
+    env,
+    input,
+    encoding: "utf8",
+    timeout: TIMEOUT_MS,
+    maxBuffer: MAX_OUTPUT_BYTES,
+  });
+  if (error || signal) throw new Doubt("the files that it reaches could not be listed in time (name fewer)");
+  return stdout;
+}
+
+export function repositoryRoot(folder: string): string | undefined {
+  if (entryAt(join(folder, ".git"))) return folder;
+  // Git would take the folder for a bare repository, whose settings can run programs and are not protected.
+  if (entryAt(join(folder, "HEAD"))?.isDirectory() === false) throw new Doubt(`${folder} looks like a bare repository`);
+  return folder === "/" ? undefined : repositoryRoot(dirname(folder));
+}
