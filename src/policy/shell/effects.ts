@@ -26,7 +26,7 @@ export async function shellEffects(line: string, cwd: string, sandboxed = false)
   const parse = (): SyntaxNode => (script ??= parser.parse(line));
   const scan = new Scan(line, parse, parser);
   const ripgrep = /\brg\b/.test(line) ? await import("@vscode/ripgrep").catch(() => undefined) : undefined;
-  const walker = new LineWalker(parser.forEachChild, new Probe(cwd, sandboxed, ripgrep?.rgPath));
+  const walker = new LineWalker(parser, new Probe(cwd, sandboxed, ripgrep?.rgPath));
   const { frame, foldersOf } = walker;
   if (scan.blindSpot) frame.doubts.push(scan.blindSpot);
   if (scan.evaluates) frame.doubts.push("it evaluates an expression, which can run commands");

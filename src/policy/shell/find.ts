@@ -1,5 +1,5 @@
-import { basename } from "node:path";
-import { entryAt, locate } from "../paths.js";
+import { basename, resolve } from "node:path";
+import { entryAt, isInside, locate } from "../paths.js";
 import { matchesWildcard } from "../wildcard.js";
 import { argumentsFrom, listOf, runForEach, tooMany } from "./lists.js";
 import { unknownOption } from "./options.js";
@@ -161,7 +161,14 @@ function typeOf(
   return entry?.isDirectory() ? "d" : entry?.isFile() ? "f" : entry?.isSymbolicLink() ? "l" : undefined;
 }
 
-function usageOfAction({ name, command, names }: Action, setting: Setting): Usage {
+function usageOfAction({ name, command, names: present }: Action, roots: readonly string[], setting: Setting): Usage {
+  const fresh = roots.flatMap((root) => {
+    const start = resolve(setting.folder, root);
+    return setting.written
+      .filter((path) => isInside(start, path) && !entryAt(path))
+      .map((path) => root + path.slice(start.length));
+  });
+  const names = [...present, ...fresh];
   if (name === "-delete") return { writes: names.length > 0 ? names : [ANY] };
   const words = command.slice(0, -1);
   const found = argumentsFrom(names, "whole");
@@ -177,7 +184,7 @@ export const find: Describe = (args, setting) => {
   const { actions } = expression;
   const acting = actions.filter(({ name }) => name === "-exec" || name === "-delete");
   if (acting.length > 0) expression.walk(roots, setting.folder);
-  const usage = together([{ reads: reading(paths) }, ...acting.map((action) => usageOfAction(action, setting))]);
+  const usage = together([{ reads: reading(paths) }, ...acting.map((action) => usageOfAction(action, roots, setting))]);
   if (!actions.every(({ name }) => /^-print0?$/.test(name))) return usage;
   const names = (): string[] => {
     expression.walk(roots, setting.folder);

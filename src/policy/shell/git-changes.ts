@@ -122,6 +122,7 @@ const apply: Describe = (args, setting) => {
   const [file, ...others] = textsOf(parsed.operands)
     .filter((path) => path !== "-")
     .map((path) => locate(folder, path));
+  if (hasAny(parsed, "--stat") && parsed.options.size === 1) return { reads: reading(parsed.operands) };
   const isReady = file && entryAt(file)?.isFile() && !written.some((path) => isInside(path, realPath(file)));
   const patch = isReady ? readFileSync(file, "utf8") : !file && input?.kind === "text" ? input.text : undefined;
   if (patch === undefined || others.length > 0) throw new Doubt("its patch is not known until it runs");

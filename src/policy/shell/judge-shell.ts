@@ -4,7 +4,7 @@ import { commandRuleText } from "../rule-syntax.js";
 import { isGranted, rulesFor } from "../rules.js";
 import { ALLOWED, allowFlag, ask } from "../verdict.js";
 import { allowedInstead } from "./advice.js";
-import { checkMatcher } from "./checks.js";
+import { Checks } from "./checks.js";
 import { allowsLine, allowsPart } from "./command-rules.js";
 import type { ShellEffects } from "./effects.js";
 import { lineGrants, partRule } from "./grants.js";
@@ -28,12 +28,12 @@ async function judgeLine(effects: ShellEffects, policy: Policy): Promise<Verdict
   if (doubt) return askForLine(doubtReason(doubt), effects);
 
   const refusals: Refusal[] = [];
-  let matchCheck: Awaited<ReturnType<typeof checkMatcher>> | undefined;
+  let checks: Checks | undefined;
   for (const part of effects.parts) {
     const own = allowsPart(rules, part) ? [] : judgePart(part, effects, policy);
     if (own.length === 0) continue;
-    matchCheck ??= await checkMatcher(effects, policy);
-    const match = matchCheck(part);
+    checks ??= await Checks.of(policy);
+    const match = checks.match(part);
     if (match !== true)
       refusals.push(...own.map((refusal) => (match ? { ...refusal, reason: doubtReason(match) } : refusal)));
   }

@@ -1,15 +1,6 @@
 import { relative, resolve } from "node:path";
-import type {
-  AndOr,
-  Command,
-  For,
-  forEachChild,
-  Pipeline,
-  Redirection,
-  SyntaxNode,
-  TestExpression,
-  While,
-} from "unbash";
+import type { AndOr, Command, For, Pipeline, Redirection, SyntaxNode, TestExpression, While } from "unbash";
+import type * as Unbash from "unbash";
 import { locate, realPath } from "../paths.js";
 import { matchesWildcard } from "../wildcard.js";
 import { type Invocation, invocationOf } from "./invocation.js";
@@ -17,7 +8,7 @@ import { type Footprint, Ledger } from "./ledger.js";
 import { argumentsFrom } from "./lists.js";
 import type { Probe } from "./probe.js";
 import { describeCommand, IGNORES_INPUT, usageOf } from "./programs.js";
-import { type Argument, Doubt, quote, type Setting, type Usage, type Value } from "./usage.js";
+import { type Argument, Doubt, quote, type Setting, together, type Usage, type Value } from "./usage.js";
 import { assignedValue, describeRedirection, expandWord, replacesInput, type Scope } from "./words.js";
 
 /** One simple command, without its redirections. */
@@ -76,15 +67,17 @@ export class LineWalker {
   readonly foldersOf = new Map<SyntaxNode, string[]>();
   readonly #parts = new Map<Command, Part | undefined>();
   readonly #printed = new Map<SyntaxNode | undefined, Value>();
-  readonly #ledger = new Ledger();
-  readonly #forEachChild: typeof forEachChild;
+  readonly #ledger: Ledger;
+  readonly #parser: typeof Unbash;
   readonly #probe: Probe;
   /** The loops that the walk is in, innermost last. */
-  readonly #loops: { folder: string; readsList: boolean }[] = [];
+  readonly #loops: { folder: string; readsList: boolean }[];
   #steps = 0;
 
-  constructor(visitChildren: typeof forEachChild, probe: Probe) {
-    this.#forEachChild = visitChildren;
+  constructor(parser: typeof Unbash, probe: Probe, outer?: LineWalker) {
+    this.#parser = parser;
+    this.#ledger = outer ? outer.#ledger : new Ledger();
+    this.#loops = outer ? outer.#loops : [];
     this.#probe = probe;
   }
 
@@ -147,7 +140,7 @@ export class LineWalker {
   /** Any of the node's children may run, or not. */
   #walkBranches(node: SyntaxNode, states: readonly State[]): Outcome {
     let current = [...states];
-    this.#forEachChild(node, (child) => {
+    this.#parser.forEachChild(node, (child) => {
       const isCode = /^(Script|CompoundList|Elif|CaseItem|BraceGroup|Subshell|Command|Redirected)$/.test(child.type);
       if (isCode) current = after(either(current), this.walk(child, current));
       else for (const state of current) this.#walkSubstitutions(child, state);
@@ -240,7 +233,7 @@ export class LineWalker {
       const changed = node.type === "Assignment" ? node.name : node.type === "For" ? node.name.text : undefined;
       if (changed !== undefined && start.variables.has(changed)) start.variables.set(changed, UNKNOWN);
       if (node.type === "While") for (const each of start.variables.keys()) start.variables.set(each, UNKNOWN);
-      this.#forEachChild(node, forget);
+      this.#parser.forEachChild(node, forget);
     };
     forget(body);
     start.variables.delete(name);
@@ -281,6 +274,7 @@ export class LineWalker {
       written: this.#ledger.written,
       probe: this.#probe,
       describe: describeCommand,
+      follow: (script, values) => this.#follow(script, values, folder),
     };
     this.#ledger.attempt(part, () => {
       run.usage = usageOf(part.invocation, this.#scope(state), setting, (args) => (run.args = args));
@@ -300,6 +294,17 @@ export class LineWalker {
     return { ...either([state]), prints: isDiverted ? undefined : run.usage?.prints };
   }
 
+  /** The scan has looked into the script for what a walk cannot see. */
+  #follow(script: string, values: readonly string[], folder: string): Usage {
+    const inner = new LineWalker(this.#parser, this.#probe, this);
+    const variables = new Map(values.map((text, index): [string, Value] => [String(index), { kind: "text", text }]));
+    inner.walk(this.#parser.parse(script), [{ folder, variables }]);
+    const pieces = [inner.frame, ...inner.parts];
+    const [doubt] = pieces.flatMap(({ doubts }) => doubts);
+    if (doubt) throw new Doubt(doubt);
+    return { ...together(pieces), rewinds: inner.parts.some(({ runs }) => runs.some(({ usage }) => usage?.rewinds)) };
+  }
+
   #assign({ prefix }: Command, state: State): State {
     return prefix.reduce((last, item) => {
       if (item.type !== "Assignment") return last;
@@ -310,7 +315,7 @@ export class LineWalker {
 
   /** A command that is not understood has its own doubt, and what it prints is shown only if that is waived. */
   #walkSubstitutions(node: SyntaxNode, state: State): void {
-    this.#forEachChild(node, (child) => {
+    this.#parser.forEachChild(node, (child) => {
       if (child.type === "Script") this.#printed.set(child, this.walk(child, [state]).prints ?? UNKNOWN);
       else this.#walkSubstitutions(child, state);
     });

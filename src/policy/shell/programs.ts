@@ -6,11 +6,37 @@ import { xargs } from "./lists.js";
 import { perl } from "./perl.js";
 import { READERS } from "./readers.js";
 import { sed } from "./sed.js";
-import { type Argument, type Describe, Doubt, quote, reading, type Setting, together, type Usage } from "./usage.js";
+import {
+  type Argument,
+  type Describe,
+  Doubt,
+  quote,
+  reading,
+  type Setting,
+  textsOf,
+  together,
+  type Usage,
+} from "./usage.js";
 import { expandWord, type Scope } from "./words.js";
 import { WRITERS } from "./writers.js";
 
-const PROGRAMS = new Map(Object.entries({ ...READERS, ...WRITERS, awk, find, git, perl, sed, xargs }));
+/** What other shells read otherwise than bash does. */
+const BASH_ONLY = /&>|\$['"]|\[\[|\(\(|<\(|<<<|\{\S*,|\|&|\w\+=/;
+
+const sh: Describe = ([option, script, ...values], { follow }) => {
+  if (
+    option?.text !== "-c" ||
+    !script ||
+    /^[-+]/.test(script.text) ||
+    BASH_ONLY.test(script.text) ||
+    [script, ...values].some(({ globbed }) => globbed)
+  ) {
+    throw new Doubt("what its shell is given to run is not checked");
+  }
+  return follow(script.text, textsOf(values));
+};
+
+const PROGRAMS = new Map(Object.entries({ ...READERS, ...WRITERS, awk, bash: sh, find, git, perl, sed, sh, xargs }));
 
 /** Not yarn, pnpm, cargo or go: a project's files choose which program those run. */
 const VERSION_QUERY =

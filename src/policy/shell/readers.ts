@@ -16,6 +16,8 @@ const TREE_OPTIONS =
 const DIFF_OPTIONS = `-B -N -Z -a -b -c -i -p -q -r -s -u -w -y -U= -W= -x= --brief --color --exclude= --ignore-all-space
   --recursive --side-by-side --strip-trailing-cr --suppress-common-lines --unified`;
 
+const MAX_SEQUENCE = 1000;
+
 const noFiles: Describe = () => ({});
 
 function filesIn(args: readonly Argument[], options: string): Usage {
@@ -125,11 +127,20 @@ function printsText(text: (...args: string[]) => string): Describe {
 /** For a program that is harmless only with arguments of this form. */
 function only(form: RegExp): Describe {
   return (args) => {
-    const text = textsOf(args).join(" ");
+    const text = textsOf(args)
+      .map((word) => word.replace(/\s/g, "_"))
+      .join(" ");
     if (!form.test(text)) throw new Doubt(`${quote(text)} is not known to be harmless`);
     return {};
   };
 }
+
+const seq: Describe = (args) => {
+  const [last = Number.NaN, first = 1] = args.length <= 2 ? textsOf(args).map(Number).reverse() : [];
+  const isShort = Number.isInteger(first) && Number.isInteger(last) && Math.abs(last - first) < MAX_SEQUENCE;
+  const numbers = Array.from({ length: isShort ? last - first + 1 : 0 }, (_, index) => first + index);
+  return { prints: isShort ? { kind: "text", text: numbers.join("\n") } : undefined };
+};
 
 const node: Describe = ([option, ...files]) => {
   if (!/^(-c|--check)$/.test(option?.text ?? "")) throw new Doubt("`node` is not known to be harmless");
@@ -149,7 +160,7 @@ export const READERS: Record<string, Describe> = {
   column: filesWith("-t -x -c= -s="),
   comm: filesWith("-1 -2 -3"),
   cut: filesWith("-s -b= -c= -d= -f= --complement --delimiter= --fields="),
-  date: only(/^(-u ?)?(\+.*|-I\w*)?$/),
+  date: only(/^(-u ?)?(\+\S*|-I\w*)?$/),
   df: filesWith("-h -k"),
   diff,
   dirname: (args, setting) => (args.length === 1 ? printsText(dirname)(args, setting) : {}),
@@ -185,7 +196,7 @@ export const READERS: Record<string, Describe> = {
   realpath: filesWith(""),
   rev: filesWith(""),
   rg: ripgrep,
-  seq: noFiles,
+  seq,
   set: only(/^([-+][eux]+ ?|[-+][eux]*o (pipefail|errexit|nounset) ?)+$/),
   sha1sum: filesWith(""),
   sha256sum: filesWith(""),

@@ -54,6 +54,8 @@ export interface Setting {
   probe: Probe;
   /** For a program that runs another. */
   describe: Describe;
+  /** For a shell that is given a script, and the values of `$0`, `$1` and so on. */
+  follow: (script: string, values: readonly string[]) => Usage;
 }
 
 /** Tells what a program would do with these arguments, or throws `Doubt`. */
