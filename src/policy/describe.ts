@@ -18,7 +18,10 @@ export function describeDenials(policy: Policy): string[] {
   const shell = "shell commands that are not plainly read-only";
   const openShell = sandbox
     ? "the network and writes outside the working folder, for shell commands"
-    : unlessAllowed("Bash", shell, acceptsEdits ? ["mkdir, touch, mv, cp and rm"] : []);
+    : unlessAllowed("Bash", shell, [
+        ...(acceptsEdits ? ["plain edits such as sed -i, mv and rm"] : []),
+        ...(policy.checks?.length ? ["the check"] : []),
+      ]);
   const wholly = deny.filter(({ scope }) => scope.kind === "all");
   const partly = [...deny.filter(({ scope }) => scope.kind !== "all"), ...ask];
 

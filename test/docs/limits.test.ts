@@ -52,7 +52,8 @@ WebFetch, HTML: tools/web/markdown CONVERSION_MS
 WebFetch, a PDF: tools/web/pdf MOST_PAGES MOST_CHARS
 WebFetch, reading: tools/web/pdf READING_MS MOST_HEAP_MB
 Commands in a line: policy/shell/scan MAX_COMMANDS MAX_DEPTH
-Folders that cd: policy/shell/line-walker MAX_FOLDERS
+Folders that a line: policy/shell/line-walker MAX_STATES
+Files in a list: policy/shell/lists MAX_NAMES
 Files that a wildcard: policy/shell/glob MAX_MATCHES
 Entries under: policy/shell/tree MAX_ENTRIES
 A hook's JSON: policy/hooks/reply MAX_OUTPUT_BYTES

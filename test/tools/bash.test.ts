@@ -167,7 +167,8 @@ describe("changes", () => {
     ["cd sub && rm *", ["sub/c"], false],
     ["rm -r sub", ["sub/c"], false],
     ["touch b > log", ["b", "log"], false],
-    ["sed -i s/b/c/ b > log", ["log"], true],
+    ["sed -i s/b/c/ b > log", ["b", "log"], false],
+    ["sort -o b b > log", ["log"], true],
   ])("lists what %j changed", async (command, changed, untracked) => {
     const { run, cwd } = bashIn({ a: "a", b: "b", "sub/c": "c" });
     // File times move in ticks, and a touch within the tick of the file's making would change nothing.

@@ -39,10 +39,9 @@ type Inspection = Author & { work: Work };
 const onPaths = (rules: readonly Rule[]): Rule[] => rules.filter(({ scope }) => scope.kind === "path");
 
 /** Why no tool could have written this file unasked. */
-async function objectionTo(path: string, root: string, policy: Policy): Promise<string | undefined> {
+function objectionTo(path: string, root: string, policy: Policy): string | undefined {
   const call = { toolName: "Edit", access: { kind: "write", path }, input: undefined } as const;
-  const guard =
-    (await findGuard(policy.deny, call, policy, undefined)) ?? (await findGuard(policy.ask, call, policy, undefined));
+  const guard = findGuard(policy.deny, call, policy, undefined) ?? findGuard(policy.ask, call, policy, undefined);
   if (guard) return `falls under the rule ${guard.rule.text}`;
   if (isGranted("Bash", policy) || policy.mode === "bypassPermissions") return undefined;
   const verdict = judgeWrite(path, { ...policy, mode: "acceptEdits", cwd: root });
@@ -103,7 +102,7 @@ export class Guard {
     const rules = { ...policy, deny: onPaths(policy.deny), ask: onPaths(policy.ask) };
     const findings: Finding[] = [];
     for (const [index, file] of [...work.files].entries()) {
-      const objection = judged.has(file) ? undefined : await objectionTo(join(root, file), root, rules);
+      const objection = judged.has(file) ? undefined : objectionTo(join(root, file), root, rules);
       // Its content is kept out of the question, which is stored.
       const version = work.changes[index]?.after?.id ?? "deleted";
       if (objection)
