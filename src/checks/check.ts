@@ -17,16 +17,30 @@ export type CheckVerdict = boolean | { pass: boolean; reason?: string };
 /** A test of some text: the answer, or a file's content. */
 export type TextTest =
   | { kind: "equals"; value: string; ignoreCase?: boolean }
-  /** `wholeNumbers`: a value that is a number matches only as a whole one, so 7 is not found in 17 or 7.5. */
-  | { kind: "contains"; values: string[]; need: "any" | "all"; ignoreCase?: boolean; wholeNumbers?: boolean }
-  /** `label` describes a pattern that the user did not write. */
-  | { kind: "regex"; pattern: string; flags: string; label?: string }
+  | { kind: "contains"; values: string[]; need: "any" | "all"; ignoreCase?: boolean }
+  | { kind: "regex"; pattern: string; flags: string }
   /** With `within`, an object anywhere in the text will do. With `bare`, not even a code fence may be round it. */
   | { kind: "json"; schema?: Record<string, unknown>; within?: boolean; bare?: boolean };
+
+/**
+ * The rule by which a target is compared with a reply. Raise it with any change that could move a score, so that a resume
+ * scores again and `compare` keeps the two apart. By rule 1, a reply only had to contain the target.
+ */
+export const TARGET_RULE = 2;
+
+/** The final answer is one of `values`. With `needsAll` they are the letters of choices, and it gives just those. */
+export interface TargetTest {
+  kind: "target";
+  values: string[];
+  needsAll?: boolean;
+  /** Its first group, in its last match, is the answer. */
+  answerPattern?: string;
+}
 
 /** One check of an attempt, as every format is read into. Paths are absolute, but for `file`, which is in the workspace. */
 export type Check = { not?: boolean /** `file:line` */; origin: string } & (
   | TextTest
+  | TargetTest
   /** With no test, the file only has to exist. */
   | { kind: "file"; path: string; test?: TextTest }
   | { kind: "command"; command: string; exitCode: number; timeoutMs: number }
@@ -43,4 +57,6 @@ export interface CheckResult {
   outcome: CheckOutcome;
   /** Why, or the end of what a command printed. Capped. */
   output: string;
+  /** For a target: what was taken as the answer, or null if none was found. */
+  final_answer?: string | null;
 }

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { basename } from "node:path";
 import { isRecord } from "../base/records.js";
 import { oneLine } from "../base/text.js";
-import type { Check, TextTest } from "./check.js";
+import { type Check, TARGET_RULE, type TextTest } from "./check.js";
 import { moduleVersion } from "./function-check.js";
 import { quote } from "./text-check.js";
 
@@ -12,8 +12,10 @@ function describe(check: Check | TextTest): string {
       return `equals ${quote(check.value)}`;
     case "contains":
       return `contains ${check.values.map(quote).join(check.need === "all" ? " and " : " or ")}`;
+    case "target":
+      return `target ${check.values.map(quote).join(check.needsAll ? " and " : " or ")}`;
     case "regex":
-      return check.label ?? `matches /${check.pattern}/${check.flags}`;
+      return `matches /${check.pattern}/${check.flags}`;
     case "json":
       return `${check.within ? "holds" : "is"} JSON${check.schema ? " that fits the schema" : ""}`;
     case "file":
@@ -42,6 +44,7 @@ function canonical(_key: string, value: unknown): unknown {
 /** Changes when the check does, but not when it, or its module, only moves. What a module imports is not seen. */
 export function checkFingerprint(check: Check): string {
   const content = check.kind === "module" ? { path: moduleVersion(check.path) } : {};
-  const meaning = { ...check, ...content, not: check.not === true, origin: undefined };
+  const rule = check.kind === "target" ? TARGET_RULE : undefined;
+  const meaning = { ...check, ...content, rule, not: check.not === true, origin: undefined };
   return createHash("sha256").update(JSON.stringify(meaning, canonical)).digest("hex").slice(0, 16);
 }

@@ -6,6 +6,7 @@ export interface Judgement {
   output: string;
   /** It fails even under `not`: there was nothing to test, or the test never ended. */
   isFinal?: boolean;
+  finalAnswer?: string | null;
 }
 
 export interface CheckContext {

@@ -7,6 +7,7 @@ import { judgeFile } from "./file-check.js";
 import { judgeFunction } from "./function-check.js";
 import type { CheckContext, Judgement } from "./judgement.js";
 import { judgeRubric } from "./rubric-check.js";
+import { judgeTarget } from "./target-check.js";
 import { judgeText } from "./text-check.js";
 
 export { checkFingerprint } from "./describe-check.js";
@@ -21,7 +22,7 @@ export function needsWorkspace({ kind }: Check): boolean {
   return kind === "file" || kind === "command" || kind === "function" || kind === "module";
 }
 
-function judge(check: Check, context: CheckContext): Promise<Judgement> {
+async function judge(check: Check, context: CheckContext): Promise<Judgement> {
   switch (check.kind) {
     case "file":
       return context.elsewhere?.(check, context) ?? judgeFile(context.workspace, check.path, check.test);
@@ -32,6 +33,8 @@ function judge(check: Check, context: CheckContext): Promise<Judgement> {
       return judgeFunction(check, context);
     case "rubric":
       return judgeRubric(check.rubric, context);
+    case "target":
+      return judgeTarget(check, context.answer);
     default:
       return judgeText(check, context.answer);
   }
@@ -44,8 +47,9 @@ async function resultOf(check: Check, context: CheckContext): Promise<CheckResul
     output: headBytes(output, MOST_OUTPUT_BYTES),
   });
   try {
-    const { pass, output, isFinal } = await judge(check, context);
-    return result(!isFinal && pass !== (check.not === true) ? "passed" : "failed", output);
+    const { pass, output, isFinal, finalAnswer } = await judge(check, context);
+    const found = result(!isFinal && pass !== (check.not === true) ? "passed" : "failed", output);
+    return finalAnswer === undefined ? found : { ...found, final_answer: finalAnswer };
   } catch (error) {
     return result("errored", messageOf(error));
   }

@@ -3,7 +3,6 @@ import { compileSchema, jsonIn, type Validator } from "../tools/json-schema.js";
 import type { TextTest } from "./check.js";
 import { embeddedJson } from "./embedded-json.js";
 import type { Judgement } from "./judgement.js";
-import { holdsNumber } from "./numbers.js";
 import { callWithin } from "../base/time-limit.js";
 
 /** For a pattern, also one in a schema, that backtracks without end. */
@@ -27,10 +26,9 @@ function judgeEquals({ value, ignoreCase }: TestOf<"equals">, text: string): Jud
   };
 }
 
-function judgeContains({ values, need, ignoreCase, wholeNumbers }: TestOf<"contains">, text: string): Judgement {
+function judgeContains({ values, need, ignoreCase }: TestOf<"contains">, text: string): Judgement {
   const searched = comparable(text, ignoreCase);
-  const holds = (value: string): boolean =>
-    (wholeNumbers ? holdsNumber(text, value) : undefined) ?? searched.includes(comparable(value, ignoreCase));
+  const holds = (value: string): boolean => searched.includes(comparable(value, ignoreCase));
   const found = values.filter(holds);
   const missing = values.filter((value) => !found.includes(value));
   return (need === "all" ? missing.length === 0 : found.length > 0)
@@ -41,6 +39,14 @@ function judgeContains({ values, need, ignoreCase, wholeNumbers }: TestOf<"conta
 function judgeRegex({ pattern, flags }: TestOf<"regex">, text: string): Judgement {
   const match = callWithin(MATCH_TIMEOUT_MS, () => new RegExp(pattern, flags).exec(text));
   return { pass: match !== null, output: match ? `It matches at ${quote(match[0])}.` : "Nothing matches." };
+}
+
+/** The first group of a pattern's last match, or all of that match if it has none. `^` and `$` are those of a line. */
+export function lastMatch(pattern: string, text: string): string | undefined {
+  const match = callWithin(MATCH_TIMEOUT_MS, () =>
+    [...text.matchAll(new RegExp(pattern, "gm"))].findLast(([whole]) => whole),
+  );
+  return match && (match.length > 1 ? match.slice(1).find((group) => group !== undefined) : match[0]);
 }
 
 function valuesIn(text: string, { schema, within, bare }: TestOf<"json">): unknown[] {

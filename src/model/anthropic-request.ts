@@ -23,7 +23,8 @@ function headOf({ system, tools: ownTools, conversational, ownBreakpoints, webSe
     text: system.toWellFormed(),
     ...(conversational && !ownBreakpoints && { cache_control: CACHE_BREAKPOINT }),
   };
-  const bytes = Buffer.from(`${JSON.stringify({ ...(tools.length > 0 && { tools }), system: [block] }).slice(0, -1)},`);
+  const head = JSON.stringify({ ...(tools.length > 0 && { tools }), ...(system && { system: [block] }) });
+  const bytes = Buffer.from(head === "{}" ? "{" : `${head.slice(0, -1)},`);
   if (!ownBreakpoints) heads.set(tools, { system, bytes });
   return bytes;
 }
@@ -55,7 +56,8 @@ function breakpointsOf(entries: readonly Entry[]): number[] {
 /** The request's JSON in pieces, nearly all of them bytes that exist already. Nothing is serialised again. */
 export function requestBody(request: ModelRequest): Bytes[] {
   const { entries } = request;
-  const breakpoints = request.conversational && !request.ownBreakpoints ? breakpointsOf(entries) : [];
+  // A plain question has no next request to read what would be written, at a surcharge.
+  const breakpoints = request.conversational && request.system && !request.ownBreakpoints ? breakpointsOf(entries) : [];
   const pieces: Bytes[] = [headOf(request), OPEN_FIRST];
   let assistant = false;
   for (let index = 0; index < entries.length; index++) {

@@ -89,7 +89,7 @@ function headOf({ system, tools }: ModelRequest): Buffer {
     type: "function",
     function: { name, description, parameters: input_schema },
   }));
-  const messages = [{ role: "system", content: system.toWellFormed() }];
+  const messages = system ? [{ role: "system", content: system.toWellFormed() }] : [];
   const bytes = Buffer.from(JSON.stringify({ ...(tools.length > 0 && { tools: functions }), messages }).slice(0, -2));
   heads.set(tools, { system, bytes });
   return bytes;
@@ -129,6 +129,8 @@ export function chatRequestBody(request: ModelRequest, isOpenAI: boolean): Buffe
     if (translation.text) texts.push(translation.text);
   }
   endUserTurn();
+  // Each message brings a comma, to follow the one before it.
+  if (!request.system && pieces[1]) pieces[1] = pieces[1].subarray(1);
   pieces.push(tailOf(request, isOpenAI));
   return pieces;
 }

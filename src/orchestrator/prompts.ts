@@ -151,15 +151,25 @@ function cutBrief({ brief, sharedChars }: Opening): [string, string] {
   return rest.trim() === "" ? [brief, ""] : [beginning, rest];
 }
 
+function formatOf(outputSchema: Opening["outputSchema"]): string | undefined {
+  return (
+    outputSchema &&
+    `Your final reply must be JSON that fits this schema, and nothing else:\n${JSON.stringify(outputSchema)}`
+  );
+}
+
+/** The message of a plain question. */
+export function plainMessage({ brief, outputSchema }: Opening): TextBlock[] {
+  return blocks(brief, formatOf(outputSchema));
+}
+
 /** An agent's first message. What it shares with its siblings comes first, in the same bytes, and is cached. */
 export function openingMessage(opening: Opening): TextBlock[] {
   const { brief, instructions, outputSchema, item, sharesCache } = opening;
   const standing =
     instructions &&
     `<instructions>\nThe user's standing instructions. Follow them, unless your task says otherwise.\n\n${instructions}\n</instructions>`;
-  const format =
-    outputSchema &&
-    `Your final reply must be JSON that fits this schema, and nothing else:\n${JSON.stringify(outputSchema)}`;
+  const format = formatOf(outputSchema);
   const [beginning, rest] = cutBrief(opening);
   const [shared, own] =
     item === undefined

@@ -7,6 +7,7 @@ import { isFinal } from "../transcript/outcome.js";
 import { missingRecords, RunJournal, replayRun } from "../transcript/run-journal.js";
 import { runPaths } from "../transcript/run-paths.js";
 import type { RunRecord } from "../transcript/run-records.js";
+import { USER_KEY } from "../transcript/run-records.js";
 import type { RunState } from "../transcript/run-state.js";
 import { checkTakeBack, recoverHistory } from "./history.js";
 import type { PreparedRun } from "./hosted-run.js";
@@ -38,7 +39,7 @@ export interface RedoOptions extends CommonOptions {
 
 /** The record that gives the parent a follow-up, whether or not it had ended. */
 export function followUp(state: RunState, text: string): Draft<RunRecord> {
-  const about = { key: `user-${state.lastRecord}`, agentId: state.root.id };
+  const about = { key: USER_KEY + state.lastRecord, agentId: state.root.id };
   return isFinal(state.root.status)
     ? { type: "continue", ...about, background: false, message: text }
     : { type: "message", ...about, text };

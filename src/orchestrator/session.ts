@@ -36,6 +36,8 @@ export interface Session {
   agentTypes: ReadonlyMap<string, AgentDefinition>;
   hooks: RunHooks;
   queue: QueueServer | undefined;
+  /** In a suite: its agents get their prompt alone, with no system prompt or tools. */
+  isPlain?: boolean;
 }
 
 const SKILL_TOOL = "Skill";

@@ -14,7 +14,7 @@ import type { ToolDefinition } from "../transcript/content.js";
 import { runPaths } from "../transcript/run-paths.js";
 import { forgetSetup } from "../worker/pool.js";
 import { verifiesAtEnd } from "./merging/ownership.js";
-import { openingMessage, systemPrompt } from "./prompts.js";
+import { openingMessage, plainMessage, systemPrompt } from "./prompts.js";
 import type { Session } from "./session.js";
 
 const DELEGATING = DELEGATION_TOOLS.map(({ name }) => name);
@@ -74,7 +74,7 @@ export class Setups {
     const outputSchema = spawn ? spawn.outputSchema : settings.jsonSchema;
     // Other servers find a common prefix by themselves, and would be sent a blank line at the cut.
     const isCut = promptOverride === undefined && providerOf(node.model ?? "") === "anthropic";
-    const prompt = openingMessage({
+    const prompt = (this.#session.isPlain ? plainMessage : openingMessage)({
       brief: promptOverride ?? spawn?.prompt ?? rootPrompt,
       sharedChars: (isCut && spawn?.sharedChars) || 0,
       instructions: fork ? "" : [files.instructions, context].filter(Boolean).join("\n\n"),
@@ -138,7 +138,7 @@ export class Setups {
   }
 
   #make(type: string, model: string, depth: number): AgentSetup {
-    const { plan, models, env, agentTypes, hostedTools, builtinTools, hooks } = this.#session;
+    const { plan, models, env, agentTypes, hostedTools, builtinTools, hooks, isPlain } = this.#session;
     const { settings } = plan;
     const isRoot = depth === 0;
     const definition = (isRoot ? BUILTIN_TYPES[DEFAULT_TYPE] : agentTypes.get(type)) ?? LOST_TYPE;
@@ -149,7 +149,7 @@ export class Setups {
       const lead = DELEGATING.includes(name) ? "Task" : name;
       const listed =
         (hostedTools.has(name) || builtinTools.includes(lead)) && (definition.tools?.includes(lead) ?? true);
-      return listed && !withheld.has(name) && !isDenied(name, policy) && !isDenied(lead, policy);
+      return listed && !isPlain && !withheld.has(name) && !isDenied(name, policy) && !isDenied(lead, policy);
     };
     const hosted = [...hostedTools].filter(
       ([name, { readOnly }]) => offers(name) && (readOnly || !definition.readOnly),
@@ -179,7 +179,7 @@ export class Setups {
       smallModel: models.info(plan.models.small),
       connections: models.connections,
       effort: definition.effort ?? settings.effort,
-      system,
+      system: isPlain ? "" : system,
       tools,
       hostedTools: new Map(hosted.map(([name, { readOnly, asks }]) => [name, { readOnly, asks }])),
       hookEvents: hooks.events,

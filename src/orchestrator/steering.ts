@@ -2,6 +2,7 @@ import { UsageError } from "../base/errors.js";
 import { oneLine } from "../base/text.js";
 import type { AgentNode } from "../transcript/agent-node.js";
 import { isFinal } from "../transcript/outcome.js";
+import { USER_KEY } from "../transcript/run-records.js";
 import type { Answered, ControlRequest, RunLimits, Steered } from "./control.js";
 import type { HostedRun } from "./hosted-run.js";
 import { checkLimits, limitsOf } from "./limits.js";
@@ -34,7 +35,7 @@ async function send(run: HostedRun, { agent, text }: Extract<ControlRequest, { t
   const message = node.parent ? `A message from the user:\n${text}` : await asPrompt(run, text);
   run.throwIfOver();
   const hadEnded = isFinal(node.status);
-  tree.send(node, message, `user-${state.lastRecord}`, state.hasModel(node.parent));
+  tree.send(node, message, USER_KEY + state.lastRecord, state.hasModel(node.parent));
   return steered(run, node, hadEnded);
 }
 

@@ -62,6 +62,8 @@ export interface Policy {
   sandbox: boolean;
   /** Files and folders that a sandboxed command finds empty, as real paths. */
   hiddenPaths?: readonly string[];
+  /** A command outside the sandbox finds them empty too. */
+  masksPaths?: boolean;
   /** The agent works in `root`, a copy of the user's repository at `mainRoot`. `cwd` is inside `root`. */
   copy?: { root: string; mainRoot: string };
   /** On a worker, where `mainRoot` is another machine's. A call must pass this too. */

@@ -64,12 +64,23 @@ export function sandboxLayout(policy: Policy): SandboxLayout {
     ...hidden([...CREDENTIALS.map((name) => join(homedir(), name)), ...hiddenPaths]),
   ];
   return {
-    // A mount hides those made under it before, so outer ones come first.
-    mounts: mounts.sort((a, b) => a.path.length - b.path.length).flatMap(({ args }) => args),
+    mounts: argumentsOf(mounts),
     guarded,
     // This one would make git take its settings from another folder.
     forbidden: repositories.map((git) => join(git, "commondir")).filter((path) => !entryAt(path)),
   };
+}
+
+/** Hides a policy's `hiddenPaths`, but for the agent's own folders in them, and changes nothing else. */
+export function maskingMounts({ cwd, savedDirs, scratchDir, hiddenPaths = [] }: Policy): string[] {
+  const own = [cwd, ...savedDirs, ...(scratchDir ? [scratchDir] : [])].filter(isPlainFolder);
+  const covered = own.filter((folder) => hiddenPaths.some((path) => isInside(path, folder)));
+  return argumentsOf([...hidden(hiddenPaths), ...covered.map((folder) => bind("--bind", folder))]);
+}
+
+/** A mount hides those made under it before, so outer ones come first. */
+function argumentsOf(mounts: Mount[]): string[] {
+  return mounts.sort((a, b) => a.path.length - b.path.length).flatMap(({ args }) => args);
 }
 
 /** An earlier command may have left a link here, and mounting that would open up wherever it leads. */

@@ -5,9 +5,11 @@ import { oneLine } from "../base/text.js";
 import { withTimeLimit } from "../base/time-limit.js";
 import type { Policy } from "./access.js";
 import { READ_ONLY_SANDBOX } from "./sandbox-isolation.js";
-import { sandboxLayout } from "./sandbox-layout.js";
+import { maskingMounts, sandboxLayout } from "./sandbox-layout.js";
 import { shellWord } from "./verdict.js";
 
+/** The system as it is, network and all. From a user namespace of its own, /proc shows no other process's files. */
+const MASKING = "--unshare-user --cap-drop ALL --dev-bind / /".split(" ");
 const CHECK_TIMEOUT_MS = 20_000;
 /** Bash keeps the descriptors from 10 up for itself, from the bottom. */
 const FIRST_LOCK = 100;
@@ -66,6 +68,21 @@ export function sandboxCommand(command: string, policy: Policy): string {
     // An open folder would be a way out.
     `${wordsOf([...bwrap, "bash", "-c", command])} ${locks.map(({ descriptor }) => `${descriptor}<&-`).join(" ")}`,
   ].join("\n");
+}
+
+/** Whether paths can be hidden from commands here. */
+export function canMaskPaths(): Promise<boolean> {
+  return tryBubblewrap(MASKING).then(
+    () => true,
+    () => false,
+  );
+}
+
+/** A bash line that runs `command` in the sandbox, or with paths hidden, or as it is, as the policy says. */
+export function confinedCommand(command: string, policy: Policy): string {
+  if (isSandboxed(policy)) return sandboxCommand(command, policy);
+  if (!policy.masksPaths) return command;
+  return wordsOf(["bwrap", ...MASKING, ...maskingMounts(policy), "--chdir", policy.cwd, "bash", "-c", command]);
 }
 
 function wordsOf(words: readonly string[]): string {

@@ -28,6 +28,13 @@ export interface SuiteResult extends CacheFigures {
   errored: number;
   unscored: number;
   pending: number;
+  steered: number;
+  /** Of those that failed, the ones in whose reply no answer was found. */
+  no_answer: number;
+  /** Each prompt was sent alone, with no system prompt or tools. */
+  plain: boolean;
+  /** False if a program that an attempt ran could have opened the suite's files. */
+  answers_hidden: boolean;
   /** All that the run has spent, with its graders and the attempts that were run again. */
   total_cost_usd: number | null;
   grader_cost_usd: number | null;
@@ -48,6 +55,15 @@ export function scoreOf(state: RunState, entry: AttemptEntry): ScoreRecord | und
   return score?.checksHash === entry.checksHash ? score : undefined;
 }
 
+/** Whether a person sent a message to an attempt or to any of its children, or stopped one of those. */
+export function wasSteered(node: AgentNode | undefined): boolean {
+  return (
+    node
+      ?.subtree()
+      .some((each) => each.hasHeardFromUser || (each !== node && each.outcome?.cause === "stopped_by_user")) ?? false
+  );
+}
+
 function costOf(nodes: readonly AgentNode[]): number | null {
   return totalUsd(nodes.map(({ costUsd }) => costUsd));
 }
@@ -55,8 +71,9 @@ function costOf(nodes: readonly AgentNode[]): number | null {
 export function rowOf(state: RunState, dir: string, entry: AttemptEntry): AttemptResult {
   const node = agentOf(state, entry);
   const score = scoreOf(state, entry);
-  const pause = node?.started && state.end?.status === "paused" ? state.end : undefined;
   const team = node?.subtree() ?? [];
+  const target = score?.checks.find(({ final_answer }) => final_answer !== undefined);
+  const isSteered = (score?.outcome === "passed" || score?.outcome === "failed") && wasSteered(node);
   const usage = emptyUsage();
   for (const member of team) addUsage(usage, member.usage);
   const turns = node?.outcome?.turns ?? 0;
@@ -66,10 +83,15 @@ export function rowOf(state: RunState, dir: string, entry: AttemptEntry): Attemp
     id: entry.id,
     variant: entry.variant,
     repeat: entry.repeat,
-    outcome: score?.outcome ?? (pause ? "errored" : "pending"),
-    reason: (score ?? pause)?.reason ?? null,
+    outcome: isSteered ? "steered" : (score?.outcome ?? "pending"),
+    reason: isSteered
+      ? `A person steered it, so it is in no rate. Its checks ${score.outcome}.`
+      : (score?.reason ?? null),
     checks: score?.checks ?? [],
     answer: node?.outcome?.summary ?? "",
+    final_answer: target?.final_answer ?? null,
+    no_answer: !isSteered && target?.final_answer === null,
+    target_rule: score && score.targetRule === undefined ? 1 : (score?.targetRule ?? null),
     agent_id: node?.id ?? null,
     agent_status: node?.status ?? null,
     cost_usd: costOf(team),
@@ -81,11 +103,16 @@ export function rowOf(state: RunState, dir: string, entry: AttemptEntry): Attemp
   };
 }
 
+/** Before this was recorded, only the sandbox hid them. */
+export function wereAnswersHidden({ suite, session }: RunState): boolean {
+  return suite.record?.answersHidden ?? session.options.sandbox === true;
+}
+
 /** From `run.jsonl` alone. */
 export function suiteResultOf(state: RunState, dir: string, live: boolean): SuiteResult {
   const { header, suite, root } = state;
   const cases = suite.record?.attempts.map((entry) => rowOf(state, dir, entry)) ?? [];
-  const counts = { passed: 0, failed: 0, errored: 0, unscored: 0, pending: 0 };
+  const counts = { passed: 0, failed: 0, errored: 0, unscored: 0, pending: 0, steered: 0 };
   for (const { outcome } of cases) counts[outcome]++;
   const { status, cause, reason } = runStanding(state, live);
   return {
@@ -96,6 +123,9 @@ export function suiteResultOf(state: RunState, dir: string, live: boolean): Suit
     cause,
     errors: reason ? [reason] : [],
     ...counts,
+    no_answer: cases.filter(({ no_answer }) => no_answer).length,
+    plain: suite.record?.plain ?? false,
+    answers_hidden: wereAnswersHidden(state),
     total_cost_usd: state.costUsd,
     grader_cost_usd: costOf(root.children.filter(({ spawn }) => spawn?.scope === "grader")),
     unconfirmed_usd: state.unconfirmedUsd,

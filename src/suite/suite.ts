@@ -47,6 +47,10 @@ export interface Suite {
   file: string | undefined;
   defaults: CommonOptions;
   graderModel: string | undefined;
+  /** Whether prompts are sent alone, if the suite says. */
+  plain: boolean | undefined;
+  /** Some case has files, or some option is for agents, whichever cases and variants are selected. */
+  isForAgents: boolean;
   /** At least one; `default` if the suite names none. */
   variants: Variant[];
   cases: Case[];
@@ -61,12 +65,21 @@ export interface AttemptResult {
   variant: string;
   /** From 1. */
   repeat: number;
-  /** `unscored` for a SWE-bench instance with no check; `pending` until the attempt has been run. */
-  outcome: CheckOutcome | "unscored" | "pending";
+  /**
+   * `unscored` for a SWE-bench instance with no check; `pending` until the attempt has been run to its end; `steered` if
+   * a person had a hand in it, whatever its checks found.
+   */
+  outcome: CheckOutcome | "unscored" | "pending" | "steered";
   /** Why it failed or errored, in a line. */
   reason: string | null;
   checks: CheckResult[];
   answer: string;
+  /** What was taken from `answer` to compare with the target. */
+  final_answer: string | null;
+  /** It failed because nothing could be taken. */
+  no_answer: boolean;
+  /** The rule by which its target was compared. 1 for any score from before rules were recorded. */
+  target_rule: number | null;
   agent_id: string | null;
   agent_status: AgentStatus | null;
   /** Of the agent and its children, without the grader. */

@@ -49,6 +49,7 @@ export class AgentNode {
   mail: Mail[] = [];
   /** The skills whose hooks bind it and all below it. */
   skills: Set<string> | undefined;
+  hasHeardFromUser = false;
   /** Why it was told to stop, until it has. */
   stopOrder: Pick<RunRecordOf<"stop">, "cause" | "reason"> | undefined;
   /** Counts from 1, and goes up when the agent is redone. */

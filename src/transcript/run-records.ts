@@ -7,6 +7,8 @@ import { usageSchema } from "./usage.js";
 import { workspaceRecordSchema } from "./workspace-records.js";
 
 export const ROOT_ID = "root";
+/** Opens the key of a message that a person sent. */
+export const USER_KEY = "user-";
 
 /** What a call would do to a file, as that stood when the question was put. */
 export const fileChangeSchema = z.object({

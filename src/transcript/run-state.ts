@@ -3,7 +3,7 @@ import { AgentNode, Batch } from "./agent-node.js";
 import { isFinal } from "./outcome.js";
 import { Questions } from "./questions.js";
 import { RunClock } from "./run-clock.js";
-import { ROOT_ID, type RunRecord, type RunRecordOf } from "./run-records.js";
+import { ROOT_ID, type RunRecord, type RunRecordOf, USER_KEY } from "./run-records.js";
 import { SuiteState } from "./suite-records.js";
 import { addUsage, addUsd, emptyUsage, totalTokens, totalUsd, type Usage } from "./usage.js";
 import { WorkspaceState } from "./workspace-records.js";
@@ -118,6 +118,7 @@ export class RunState {
         // The user has spoken, so the task that a skill was loaded for is over.
         if (node === this.root) node.skills = undefined;
         this.messageKeys.add(record.key);
+        if (node && record.key.startsWith(USER_KEY)) node.hasHeardFromUser = true;
         node?.mail.push({ id: record.n, text: record.text });
         return;
       case "reports": {

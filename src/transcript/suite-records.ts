@@ -28,6 +28,10 @@ export const suiteRecordSchema = z.object({
   /** The caller's own options, apart from the suite's, which are read anew. */
   given: z.record(z.string(), z.unknown()),
   attempts: z.array(attemptSchema),
+  /** Each prompt is sent alone, with no system prompt or tools. */
+  plain: z.boolean().optional(),
+  /** No program that an attempt has run so far could open the suite's files. */
+  answersHidden: z.boolean().optional(),
 });
 
 export const scoreRecordSchema = z.object({
@@ -36,12 +40,21 @@ export const scoreRecordSchema = z.object({
   agentId: z.string(),
   outcome: z.enum([...outcomeSchema.options, "unscored"]),
   reason: z.string().nullable(),
-  checks: z.array(z.object({ check: z.string(), outcome: outcomeSchema, output: z.string() })),
+  checks: z.array(
+    z.object({
+      check: z.string(),
+      outcome: outcomeSchema,
+      output: z.string(),
+      final_answer: z.string().nullable().optional(),
+    }),
+  ),
   /** From the start of its agent's loop to the end, with the time that it waited for children. */
   durationMs: z.number(),
   checksHash: z.string(),
   /** One for each of the case's checks. */
   fingerprints: z.array(z.string()),
+  /** The rule for targets, or null for a case with none. Absent from the scores of rule 1. */
+  targetRule: z.number().nullable().optional(),
 });
 
 type SuiteRecord = z.infer<typeof suiteRecordSchema>;

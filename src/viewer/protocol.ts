@@ -59,6 +59,7 @@ export interface Verdict {
 
 export interface SuiteUpdate {
   variants: VariantSummary[];
+  answersHidden: boolean;
   /** Left out when the page has them. */
   places?: Place[];
 }
@@ -127,7 +128,7 @@ export interface AgentDetail {
   /** The very words that its parent got, with the parent's turn. */
   told: Told[];
   /** For an agent that has a verdict. */
-  score?: Pick<AttemptResult, "reason" | "checks">;
+  score?: Pick<AttemptResult, "reason" | "checks" | "final_answer">;
 }
 
 export interface Told {

@@ -1,5 +1,5 @@
 import { oneLine } from "../base/text.js";
-import { rowOf } from "../suite/result.js";
+import { rowOf, wereAnswersHidden } from "../suite/result.js";
 import { summarize, type VariantSummary } from "../suite/statistics/summary.js";
 import type { AttemptResult } from "../suite/suite.js";
 import type { AgentNode } from "../transcript/agent-node.js";
@@ -27,7 +27,7 @@ export class SuiteFeed {
   /** Takes a record that the state has applied. */
   apply(record: RunRecord): void {
     if (record.type === "suite") this.#places = new Map(record.attempts.map(({ key }, place) => [key, place]));
-    // A pause turns the attempts that were at work to errored, and a resume turns them back.
+    // What paused attempts have cost is in the figures.
     if (record.type === "suite" || record.type === "run_end" || record.type === "resume") {
       this.#results = [];
       this.#variants = undefined;
@@ -48,7 +48,7 @@ export class SuiteFeed {
       flaky: [],
     }));
     const places = isWhole ? entries.map(({ id, variant, repeat }) => ({ id, variant, repeat })) : undefined;
-    return { variants: this.#variants, places };
+    return { variants: this.#variants, answersHidden: wereAnswersHidden(this.#state), places };
   }
 
   verdictOf(node: AgentNode): Verdict | undefined {
@@ -61,8 +61,8 @@ export class SuiteFeed {
   scoreOf(node: AgentNode): AgentDetail["score"] {
     const place = this.#placeOf(node);
     if (place === undefined) return undefined;
-    const { reason, checks } = this.#resultAt(place);
-    return { reason, checks };
+    const { reason, checks, final_answer } = this.#resultAt(place);
+    return { reason, checks, final_answer };
   }
 
   get #entries(): readonly AttemptEntry[] {

@@ -19,27 +19,6 @@ describe("equals and contains", () => {
       results: [{ check: 'contains "red" and "blue"', outcome: "failed", output: 'It lacks "blue".' }],
     });
   });
-
-  it.each([
-    [
-      "7",
-      ["7", "It is 7.", "7.0", "7.00", "**7**", "$7", "7kg", "7, 8", "6,7,8", "5-7", "- 7", "so...7", "答案是7"],
-      ["17", "70", "7.5", "0.7", ".7", "-7", "−7", "-$7", "7,000", "007", "7.0.1", "x7", "7f3a", "7e3"],
-    ],
-    ["1000", ["1,000", "1,000.00", "1000."], ["11,000", "1,000,000", "1,0000", "1.000"]],
-    ["1,000", ["1000"], ["100"]],
-    ["-7", ["-7", "x = −7.0", "(-7)"], ["7", "5-7", "-17"]],
-    ["7.5", ["7.50", "7.5."], ["7.55", "17.5", "7"]],
-    ["0.5", [".5", "0.50"], ["5", "0.05"]],
-    ["0", ["0", "0.0", "-0"], ["10", "0.1"]],
-    ["007", ["agent 007."], ["7", "0007", "1007"]],
-    ["9007199254740993", ["9,007,199,254,740,993"], ["9007199254740992"]],
-    ["1.2.3", ["v1.2.3"], ["1.2"]],
-  ])("finds %s only as a whole number", async (value, holding, lacking) => {
-    const check: BareCheck = { kind: "contains", values: [value], need: "any", wholeNumbers: true };
-    for (const answer of holding) expect(await passes(check, answer), answer).toBe(true);
-    for (const answer of lacking) expect(await passes(check, answer), answer).toBe(false);
-  });
 });
 
 describe("regex", () => {

@@ -38,9 +38,9 @@ async function killWhen(
 test("an outage and a checker that cannot start are errors, not wrong answers", async () => {
   const { suite } = await suiteScene(ailing);
   const result = await suite({ cases: tenCases("no-such-checker") }, { maxRetries: 1, waitOutage: 0 }).result;
-  expect(result).toMatchObject({ status: "paused", passed: 6, failed: 2, errored: 2, pending: 0 });
+  expect(result).toMatchObject({ status: "paused", passed: 6, failed: 2, errored: 1, pending: 1 });
   expect(result.cases.slice(0, 2)).toMatchObject([
-    { outcome: "errored", reason: expect.stringContaining("--wait-outage") },
+    { outcome: "pending", agent_status: "paused" },
     { outcome: "errored", reason: expect.stringContaining("cannot start") },
   ]);
 });

@@ -42,7 +42,7 @@ test("a workspace is made with its slot, and stays only if it did not pass or is
     seen.push(readdirSync(dirname(folderIn(text))).length);
     return prompt === "bad" ? "no" : "right";
   });
-  const definition = { cases: [asking("a"), asking("b"), asking("bad")] };
+  const definition = { defaults: { plain: false }, cases: [asking("a"), asking("b"), asking("bad")] };
   const result = await suite(definition, { concurrency: 1 }).result;
   expect(seen).toEqual([1, 1, 1]);
   expect([0, 1, 2].map((index) => existsSync(workspaceOf(result, index)))).toEqual([false, false, true]);

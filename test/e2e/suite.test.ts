@@ -19,7 +19,7 @@ describe("attempts", () => {
     const round = ["a", "please a", "b", "please b"];
     expect(prompts()).toEqual([...round, ...round]);
     expect(result).toMatchObject({ status: "completed", passed: 6, failed: 2, errored: 0, pending: 0 });
-    expect(events[1]).toEqual({ type: "suite_start", name: "two", attempts: 8, done: 0 });
+    expect(events[1]).toEqual({ type: "suite_start", name: "two", attempts: 8, done: 0, plain: true });
     expect(events.filter(({ type }) => type === "attempt_end")).toEqual(
       result.cases.map((row) => ({ type: "attempt_end", ...row })),
     );
@@ -28,9 +28,9 @@ describe("attempts", () => {
   });
 
   test("lead on a worker thread, with the parent's system prompt and their whole answer checked", async () => {
-    const long = `${"word ".repeat(5000)}right`;
+    const long = `${"word ".repeat(5000)}\nAnswer: right`;
     const { suite, run, server } = await suiteScene(() => long);
-    const { cases } = await suite({ cases: [asking("a")] }).result;
+    const { cases } = await suite({ cases: [asking("a")] }, { plain: false }).result;
     await run().result;
     expect(cases[0]).toMatchObject({ outcome: "passed", answer: long });
     expect(recordsOf(cases[0]?.transcript_path)[0].thread).toBeGreaterThan(0);
@@ -54,7 +54,7 @@ describe("attempts", () => {
     const held = latch();
     const { suite, server } = await suiteScene(() => held.opened.then(() => "right"));
     const poor = await suite({ cases: [asking("a"), asking("b")] }, { maxBudgetUsd: 0.001, concurrency: 1 }).result;
-    expect(poor).toMatchObject({ status: "paused", errored: 1, pending: 1, total_cost_usd: 0 });
+    expect(poor).toMatchObject({ status: "paused", errored: 0, pending: 2, total_cost_usd: 0 });
 
     const job = suite({ cases: ["a", "b", "c"].map((id) => asking(id)) }, { concurrency: 1 });
     await job.stop(3);

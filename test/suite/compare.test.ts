@@ -21,7 +21,7 @@ it("gives the mean difference with its interval, and the cases that moved, most 
     cost_difference_usd: 0.5,
     verdict: "cannot_tell",
     sentence:
-      "The data cannot tell whether new is better or worse than old: +25.0 points over 6 cases (95% interval -35.8 to +78.7).",
+      "The data cannot tell whether new is better or worse than old: +25.0 points over 6 cases (95% interval -35.8 to +78.7). This is unfinished: 1 attempt may still change it.",
   });
 });
 

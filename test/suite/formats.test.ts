@@ -25,6 +25,7 @@ function resultOf(cases: AttemptResult[], name = "ports"): SuiteResult {
     name,
     status: "completed",
     errors: [],
+    answers_hidden: true,
     passed: count("passed"),
     failed: count("failed"),
     errored: count("errored"),
@@ -58,8 +59,8 @@ test("a rate rounds to neither none nor all", () => {
 describe("CSV", () => {
   test("quotes text and not numbers, and leaves an unknown cost empty", () => {
     const [, first, second] = formatSuite(resultOf(attemptsOf({ "007": "P_" })), "csv").split("\n");
-    expect(first).toBe('"007","default",1,"passed",,"",,,1,0,1,0,');
-    expect(second).toBe('"007","default",2,"pending",,"",,,,0,1,0,');
+    expect(first).toBe('"007","default",1,"passed",,"",,,1,0,1,0,,,true');
+    expect(second).toBe('"007","default",2,"pending",,"",,,,0,1,0,,,true');
   });
 
   test("gives any text back, and none as a formula", () => {
@@ -79,8 +80,9 @@ describe("CSV", () => {
 describe("Markdown", () => {
   test("shows each rate with its denominator, the flaky cases and the reasons", () => {
     const text = formatSuite(resultOf(attemptsOf({ a: "PP", b: "PF", c: "FE" }, { reason: "why" })), "markdown");
-    expect(text).toContain("| Passed | Rate | 95% interval | pass@2 | pass^2 | Of cases | Errored |");
-    expect(text).toMatch(/\| 3 of 5 \| 60\.0% \| [\d.]+–[\d.]+% \| 100\.0% \| 50\.0% \| 2 \| 1 \|/);
+    expect(text).toContain("| Passed | Rate | Possible | 95% interval | pass@2 | pass^2 | Of cases | Errored |");
+    expect(text).toContain("| 3 of 5 | 60.0% (unfinished) | 50.0–66.7% |");
+    expect(text).toContain("| 100.0% (unfinished) | 50.0% (unfinished) | 2 | 1 |");
     expect(text).toContain("- `b` in `default`: passed 1 of 2");
     expect(text).toContain("## Errored (1)\n\n- `c (repeat 2)`: `why`");
   });

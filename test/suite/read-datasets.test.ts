@@ -3,6 +3,8 @@ import { stringify as toCsv } from "csv-stringify/sync";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { stringify as toYaml } from "yaml";
+import { type TargetTest } from "../../src/checks/check.js";
+import { judgeTarget } from "../../src/checks/target-check.js";
 import { tempFolder } from "../support/folders.js";
 import { commitAll, load, refusal } from "./read-support.js";
 
@@ -105,7 +107,7 @@ describe("an Inspect sample", () => {
         prompt: "Be brief.\n\nHi {k}",
         vars: { k: "1" },
         workspace: { files: copied, setup: "echo {k}" },
-        checks: [{ values: ["x", "y"], need: "any" }],
+        checks: [{ kind: "target", values: ["x", "y"] }],
       },
     ]);
   });
@@ -116,10 +118,11 @@ describe("an Inspect sample", () => {
     });
     expect(cases[0]?.prompt).toContain("Capital?\n\nA) Paris\nB) Rome");
     expect(cases[0]?.checks).toHaveLength(1);
-    const pattern = new RegExp((cases[0]?.checks[0] as { pattern: string } | undefined)?.pattern ?? "");
     const right = ["A", "So:\n**Answer:** A) Paris", "ANSWER: B\nNo.\nANSWER: A"];
     const wrong = ["A guess. ANSWER: B", "ANSWER: A\nNo.\nANSWER: B", "ANSWER: Athens"];
-    expect([...right, ...wrong].filter((answer) => pattern.test(answer))).toEqual(right);
+    expect(
+      [...right, ...wrong].filter((answer) => judgeTarget(cases[0]?.checks[0] as TargetTest, answer).pass),
+    ).toEqual(right);
   });
 });
 

@@ -52,7 +52,7 @@ cases:
     const { cases } = await load({
       "s.yaml": `cases: [{ id: ${text}, prompt: "{v}", vars: { v: ${text} }, target: ${text} }]`,
     });
-    const check = { values: [text], need: "any", ignoreCase: true, wholeNumbers: true };
+    const check = { kind: "target", values: [text] };
     expect(cases).toMatchObject([{ id: text, prompt: text, checks: [check] }]);
   });
 

@@ -1,13 +1,14 @@
 import { expect, test } from "vitest";
 import type { TextTest } from "../../src/checks/check.js";
 import { judgeText } from "../../src/checks/text-check.js";
+import { run } from "../checks/support.js";
 import { load } from "./read-support.js";
 
 /** The answers that the row's one check passes. */
 async function passing(row: object, answers: string[]) {
   const { cases } = await load({ "d.jsonl": JSON.stringify(row) });
-  const verdicts = await Promise.all(answers.map((answer) => judgeText(cases[0]?.checks[0] as TextTest, answer)));
-  return answers.filter((_, index) => verdicts[index]?.pass);
+  const verdicts = await Promise.all(answers.map((answer) => run(cases[0]?.checks ?? [], { answer })));
+  return answers.filter((_, index) => verdicts[index]?.outcome === "passed");
 }
 
 const both = ["A, C", "ANSWER: A,C", "ANSWER: CA", "ANSWER: **C** and **A**.", "ANSWER: A C"];

@@ -29,6 +29,8 @@ export async function adviceLines(result: SuiteResult): Promise<Line[]> {
   }
   if (status === "completed" && errored > 0)
     lines.push(suggestion(`Retry ${plural(errored, "errored attempt")} with`, `suite resume ${id}`));
+  if (status === "completed" && result.steered > 0)
+    lines.push(suggestion(`Run ${plural(result.steered, "steered attempt")} again with`, `suite resume ${id}`));
   if (variants.filter(({ scored }) => scored > 0).length > 1)
     lines.push(suggestion("Compare the variants with", `suite compare ${id}`));
   return lines.length > 0 ? [...lines, ...checkoutHint()] : [];

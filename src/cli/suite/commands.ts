@@ -27,6 +27,7 @@ function addSuiteOptions(command: Command): Command {
   const count = (flag: string) => (text: string) => parsePositiveWhole(text, flag);
   command
     .optionsGroup("Attempts:")
+    .option("--cases <file>", "this dataset, in place of the suite's cases")
     .option("--filter <id>", "only the cases with this id, or that match this glob (repeatable)", collect)
     .option("--sample <n>", "only n cases, drawn by the seed", count("--sample"))
     .option("--seed <seed>", "for --sample (default: 0)")
@@ -35,6 +36,8 @@ function addSuiteOptions(command: Command): Command {
     .option("--variant <name>", "only this variant (repeatable)", collect)
     .option("--repos <dir>", "the folder of clones, for SWE-bench instances")
     .option("--grader-model <model>", "grades rubrics, for every variant (default: sonnet)")
+    .option("--plain", "send each prompt alone, with no system prompt or tools")
+    .option("--no-plain", "run each attempt as an agent, even if the suite has no files or tools")
     .option("--keep-workspaces", "keep the workspaces of attempts that passed, too")
     .option("--dry-run", "list the attempts and stop; needs no key");
   const model = "each attempt's model: an id, or opus, sonnet, haiku or fable (default: the suite's, or opus)";
@@ -57,7 +60,7 @@ export function addSuiteCommands(program: Command): void {
   const runCommand = addCommand(suite, "run <file>", {
     summary: "Run and score every case of a suite or dataset",
     details:
-      "The file is YAML or JSON with `cases`, or a CSV, JSON or JSONL dataset with `prompt` and `target`; docs/suite-files.md has the formats. Your settings files and BROOD_* option variables, but for those of the queue, are not read, so that results repeat elsewhere.",
+      "The file is YAML or JSON with `cases`, or a CSV, JSON, JSONL or Parquet dataset with `prompt` and `target`; docs/suite-files.md has the formats. Your settings files and BROOD_* option variables, but for those of the queue, are not read, so that results repeat elsewhere.",
     examples: [
       RUN_EXAMPLE,
       "brood suite run questions.csv --sample 50 --repeats 3 --model haiku",

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { UsageError } from "../../base/errors.js";
 import { formatUsd, plural } from "../../base/text.js";
-import { percent } from "../../suite/formats/figures.js";
+import { rateText } from "../../suite/formats/figures.js";
 import {
   type CaseChange,
   type ComparedSide,
@@ -56,7 +56,7 @@ function sideTable({ baseline, candidate, paired_cases }: Comparison): Line[] {
   const columns: Column<SideSummary>[] = [
     { heading: "", cell: (side) => (side === baseline ? "Baseline" : "Candidate") },
     { heading: "", cell: ({ label }) => cellText(label) },
-    { heading: "Rate", cell: ({ pass_rate }) => percent(pass_rate), alignRight: true },
+    { heading: "Rate", cell: ({ pass_rate, unfinished }) => rateText(pass_rate, unfinished > 0), alignRight: true },
     { heading: "Of cases", cell: () => String(paired_cases), alignRight: true },
     { heading: "Per attempt", cell: ({ cost_per_attempt_usd }) => formatUsd(cost_per_attempt_usd) },
   ];
@@ -82,6 +82,13 @@ function* comparisonLines(comparison: Comparison): Iterable<Line> {
     yield `Left out ${plural(cases.length, "case")} ${WHY_LEFT_OUT[reason]}: ${someOf(cases.map(({ id }) => cellText(id)))}`;
 }
 
+/** What was not measured must not pass for no regression. */
+function gateOf(comparisons: readonly Comparison[]): number {
+  if (comparisons.some(({ verdict }) => verdict === "worse")) return EXIT.failed;
+  if (comparisons.some(({ candidate }) => candidate.unfinished > 0)) return EXIT.paused;
+  return comparisons.some(({ paired_cases }) => paired_cases === 0) ? EXIT.usage : EXIT.completed;
+}
+
 export async function compareAction(
   baseline: string,
   candidate: string | undefined,
@@ -92,7 +99,7 @@ export async function compareAction(
   const baselines = await readSides(baseline);
   const pairs = candidate === undefined ? pairsWithin(baselines) : pairsAcross(baselines, await readSides(candidate));
   const comparisons = pairs.map((pair) => compareSuites(...pair));
-  if (failOnRegression && comparisons.some(({ verdict }) => verdict === "worse")) process.exitCode = EXIT.failed;
+  if (failOnRegression) process.exitCode = gateOf(comparisons);
   const asText = (): Line[] => comparisons.flatMap((each) => ["", ...comparisonLines(each)]).slice(1);
   await printData(format, { comparisons }, asText, comparisons);
 }

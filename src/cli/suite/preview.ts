@@ -3,31 +3,41 @@ import { UsageError } from "../../base/errors.js";
 import { plural } from "../../base/text.js";
 import type { CommonOptions } from "../../orchestrator/run-options.js";
 import { findRun } from "../../orchestrator/stored-runs.js";
+import { isPlain } from "../../suite/plain.js";
 import { loadSuite } from "../../suite/read/load.js";
 import { replaySuite } from "../../suite/result.js";
 import { chosenVariants } from "../../suite/run/attempts.js";
 import { commonOf } from "../../suite/run/options.js";
 import type { SuiteOptions } from "../../suite/run/run-suite.js";
 import type { Suite, Variant } from "../../suite/suite.js";
+import type { RunState } from "../../transcript/run-state.js";
 
 /** What a run would consist of. Finding that out needs no key. */
 export interface Preview {
   suite: Suite;
   variants: Variant[];
   given: CommonOptions;
+  plain: boolean;
 }
 
-export async function previewOf(options: SuiteOptions): Promise<Preview> {
+export async function previewOf(options: SuiteOptions, stored?: RunState): Promise<Preview> {
   const suite = await loadSuite(options.suite, options);
-  return { suite, variants: chosenVariants(suite, options.variants), given: commonOf(options) };
+  const given = commonOf(options);
+  return {
+    suite,
+    variants: chosenVariants(suite, options.variants),
+    given,
+    plain: isPlain(suite, given, options.plain, stored),
+  };
 }
 
 /** With the flags that the run was given, under `options`. */
 export async function previewOfStored(run: string, options: Partial<SuiteOptions> = {}): Promise<Preview> {
-  const { header, suite } = replaySuite(findRun(run, options));
+  const state = replaySuite(findRun(run, options));
+  const { header, suite } = state;
   const { file, given } = suite.record ?? {};
   if (file === undefined) throw new UsageError(`Run ${header.id} has no suite file. Its suite was given in code.`);
-  return previewOf({ ...overSaved(given, options), suite: file });
+  return previewOf({ ...overSaved(given, options), suite: file }, state);
 }
 
 export function noSuchVariant(owner: string, wanted: string, names: readonly string[]): UsageError {

@@ -11,6 +11,7 @@ const TONES: Record<AttemptResult["outcome"], Tone> = {
   passed: "good",
   failed: "bad",
   errored: "warn",
+  steered: "warn",
   unscored: "dim",
   pending: "dim",
 };
@@ -18,7 +19,7 @@ const TONES: Record<AttemptResult["outcome"], Tone> = {
 /** How far a suite has got, as far as its events tell. */
 export class SuiteProgress {
   readonly #board: Board;
-  readonly #counts: Counts = { passed: 0, failed: 0, errored: 0, unscored: 0, pending: 0 };
+  readonly #counts: Counts = { passed: 0, failed: 0, errored: 0, unscored: 0, pending: 0, steered: 0 };
   #total = 0;
   /** Before a resume. */
   #earlier = 0;
@@ -30,12 +31,13 @@ export class SuiteProgress {
   }
 
   /** Returns the lines that open the run. */
-  begin({ name, attempts, done }: Extract<SuiteEvent, { type: "suite_start" }>): Line[] {
+  begin({ name, attempts, done, plain }: Extract<SuiteEvent, { type: "suite_start" }>): Line[] {
     [this.#total, this.#earlier] = [attempts, done];
     if (!this.#board.start) return [];
     const { runId, resumed, concurrency, maxBudgetUsd, maxBudgetTokens } = this.#board.start;
     const facts = [
       plural(attempts, "attempt") + (resumed ? `, ${done} done before` : ""),
+      plain ? "as plain questions" : "as agents with tools",
       `${concurrency} at once`,
       maxBudgetUsd === null ? "no dollar cap" : `cap ${formatUsd(maxBudgetUsd)}`,
       maxBudgetTokens !== null && `cap ${formatTokens(maxBudgetTokens)} tokens`,

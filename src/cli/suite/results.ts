@@ -36,18 +36,22 @@ function variantsBelow({ variants }: SuiteResult, least: number): VariantSummary
 
 function gateLines(result: SuiteResult, least: number): Line[] {
   const gate = `--min-pass-rate ${Number((least * 100).toPrecision(12))}%`;
-  const lines = variantsBelow(result, least).map(({ variant, passed, scored, pass_rate }): Line => {
-    const rate = scored > 0 ? `passed ${passed} of ${scored} (${percent(pass_rate)})` : "has no scored attempt";
+  const lines = variantsBelow(result, least).map(({ variant, passed, scored, pass_rate, possible }): Line => {
+    const rate =
+      scored > 0
+        ? `passed ${passed} of ${scored} (${percent(pass_rate)}${possible ? ", unfinished" : ""})`
+        : "has no scored attempt";
     return [{ text: `${cellText(variant)} ${rate}, which misses ${gate}.`, tone: "bad" }];
   });
-  return lines.length > 0 ? lines : [`Every variant meets ${gate} in the attempts that were scored.`];
+  const proviso = result.variants.some(({ possible }) => possible) ? ", but the suite is unfinished" : "";
+  return lines.length > 0 ? lines : [`Every variant meets ${gate} in the attempts that were scored${proviso}.`];
 }
 
 function exitCodeOf(result: SuiteResult, { minPassRate, justRan }: Delivery): number {
-  const { status, failed, errored, pending } = result;
+  const { status, failed, errored, pending, steered } = result;
   if (!justRan && minPassRate === undefined) return EXIT.completed;
   if (justRan && status === "cancelled") return justRan.exitCode ?? EXIT.interrupted;
-  if (status === "paused" || errored + pending > 0) return justRan?.exitCode ?? EXIT.paused;
+  if (status === "paused" || errored + pending + steered > 0) return justRan?.exitCode ?? EXIT.paused;
   const fallsShort = minPassRate === undefined ? failed > 0 : variantsBelow(result, minPassRate).length > 0;
   return fallsShort || status !== "completed" ? EXIT.failed : EXIT.completed;
 }

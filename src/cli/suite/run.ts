@@ -34,7 +34,20 @@ async function suiteOptionsOf(flags: SuiteFlags, command: Command): Promise<Opti
   const options = await optionsOf(command, { flagsOnly: true });
   if (options.onAsk === "prompt" && !(process.stdin.isTTY && process.stderr.isTTY))
     throw new UsageError("--on-ask prompt needs a terminal. Use --on-ask pause to answer later, or leave it out.");
-  return { ...options, filter, limit, sample, seed, repeats, repos, graderModel, keepWorkspaces, variants };
+  return {
+    ...options,
+    filter,
+    limit,
+    sample,
+    seed,
+    repeats,
+    repos,
+    graderModel,
+    keepWorkspaces,
+    variants,
+    cases: flags.cases,
+    plain: flags.plain,
+  };
 }
 
 /** The suite is read an extra time only if files are to be written. */

@@ -1,5 +1,12 @@
 import { formatDuration, formatUsd, plural } from "../../base/text.js";
-import { attemptNamer, costText, type Figure, figureTables, totalsText } from "../../suite/formats/figures.js";
+import {
+  attemptNamer,
+  costText,
+  type Figure,
+  figureTables,
+  provisos,
+  totalsText,
+} from "../../suite/formats/figures.js";
 import type { SuiteResult } from "../../suite/result.js";
 import type { VariantSummary } from "../../suite/statistics/summary.js";
 import { someOf } from "../ending/lists.js";
@@ -27,12 +34,12 @@ function* flakyLines({ variants }: SuiteResult, most: number): Iterable<Line> {
   }
 }
 
-function* attemptLines(result: SuiteResult, outcome: "failed" | "errored", most: number): Iterable<Line> {
+function* attemptLines(result: SuiteResult, outcome: "failed" | "errored" | "steered", most: number): Iterable<Line> {
   const { session_id: run, cases } = result;
   const attempts = cases.filter((attempt) => attempt.outcome === outcome);
   if (attempts.length === 0) return;
   const nameOf = attemptNamer(cases);
-  const note = outcome === "errored" ? ", and the rates leave that out" : "";
+  const note = outcome === "failed" ? "" : ", and the rates leave that out";
   yield [{ text: `${plural(attempts.length, "attempt")} ${outcome}${note}:`, tone: note ? "warn" : "bad" }];
   for (const attempt of attempts.slice(0, most)) {
     yield ["  ", { text: cellText(nameOf(attempt)), tone: "bold" }, `: ${cellText(attempt.reason ?? outcome)}`];
@@ -59,9 +66,11 @@ export function resultLines(result: SuiteResult, most: number): Line[] {
   const blocks = [
     [...headLines(result)],
     ...figureTables(result.variants).map((figures) => variantTable(figures, result.variants)),
+    provisos(result).map((text): Line => [{ text, tone: "warn" }]),
     [...flakyLines(result, most)],
     [...attemptLines(result, "failed", most)],
     [...attemptLines(result, "errored", most)],
+    [...attemptLines(result, "steered", most)],
   ];
   return blocks.flatMap((block, index) => (index > 0 && block.length > 0 ? ["", ...block] : block));
 }

@@ -39,10 +39,14 @@ export function readBytes(path: string, maxBytes: number): Buffer | undefined {
 /** The file as UTF-8, with no byte order mark and `\n` between lines. */
 export function readText(path: string, maxBytes = MAX_FILE_BYTES): string | undefined {
   const bytes = readBytes(path, maxBytes);
-  if (bytes?.includes(0)) {
+  return bytes && textOf(bytes, path);
+}
+
+export function textOf(bytes: Buffer, path: string): string {
+  if (bytes.includes(0)) {
     throw new UsageError(`${path}:1: has NUL bytes, so it is binary or UTF-16. Save it as UTF-8.`);
   }
-  return bytes && new TextDecoder().decode(bytes).replace(/\r\n?/g, "\n");
+  return new TextDecoder().decode(bytes).replace(/\r\n?/g, "\n");
 }
 
 export function lineAt(text: string, offset: number): number {

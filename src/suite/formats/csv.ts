@@ -16,6 +16,8 @@ const COLUMNS = [
   "turns",
   "duration_ms",
   "transcript_path",
+  "final_answer",
+  "answers_hidden",
 ];
 
 /** Wider than the package's own test: some spreadsheets skip blanks and control characters before they look. */
@@ -27,7 +29,12 @@ function asText(text: string): string {
 }
 
 /** A row an attempt. Text is always quoted and numbers never, which is all that CSV has to tell `007` from 7. */
-export function toCsv({ cases }: SuiteResult): string {
-  const rows = cases.map((attempt) => ({ ...attempt, tokens: totalTokens(attempt.usage) }));
-  return stringify(rows, { header: true, columns: COLUMNS, quoted_string: true, cast: { string: asText } });
+export function toCsv({ cases, answers_hidden }: SuiteResult): string {
+  const rows = cases.map((attempt) => ({ ...attempt, tokens: totalTokens(attempt.usage), answers_hidden }));
+  return stringify(rows, {
+    header: true,
+    columns: COLUMNS,
+    quoted_string: true,
+    cast: { string: asText, boolean: String },
+  });
 }

@@ -18,6 +18,14 @@ export function percent(share: number | null | undefined): string {
   return `${(shown * 100).toFixed(1)}%`;
 }
 
+export function rateText(share: number | null | undefined, isUnfinished: boolean): string {
+  return percent(share) + (isUnfinished && typeof share === "number" ? " (unfinished)" : "");
+}
+
+function rangeText(range: VariantSummary["interval"]): string {
+  return range ? `${percent(range.low).slice(0, -1)}–${percent(range.high)}` : NONE;
+}
+
 /** The largest k that most cases have enough scored attempts for, in every variant that has any. */
 function commonK(variants: readonly VariantSummary[]): number {
   const largest = variants.flatMap(({ pass_k }) => {
@@ -30,26 +38,28 @@ function commonK(variants: readonly VariantSummary[]): number {
 function repeatFigures(k: number): Figure[] {
   if (k === 1) return [];
   return [
-    { heading: `pass@${k}`, of: ({ pass_k }) => percent(pass_k[k - 1]?.pass_at_k) },
-    { heading: `pass^${k}`, of: ({ pass_k }) => percent(pass_k[k - 1]?.pass_all_k) },
+    { heading: `pass@${k}`, of: ({ pass_k, possible }) => rateText(pass_k[k - 1]?.pass_at_k, possible !== null) },
+    { heading: `pass^${k}`, of: ({ pass_k, possible }) => rateText(pass_k[k - 1]?.pass_all_k, possible !== null) },
     { heading: "Of cases", of: ({ pass_k }) => String(pass_k[k - 1]?.cases ?? 0) },
   ];
 }
 
+const POSSIBLE: Figure = { heading: "Possible", of: ({ possible }) => rangeText(possible) };
+
 function outcomeFigures(variants: readonly VariantSummary[]): Figure[] {
-  const ifAny = (heading: string, count: "unscored" | "pending"): Figure[] =>
+  const ifAny = (heading: string, count: "unscored" | "pending" | "steered" | "no_answer"): Figure[] =>
     variants.some((variant) => variant[count] > 0) ? [{ heading, of: (variant) => String(variant[count]) }] : [];
   return [
     { heading: "Passed", of: ({ passed, scored }) => `${passed} of ${scored}` },
-    { heading: "Rate", of: ({ pass_rate }) => percent(pass_rate) },
-    {
-      heading: "95% interval",
-      of: ({ interval }) => (interval ? `${percent(interval.low).slice(0, -1)}–${percent(interval.high)}` : NONE),
-    },
+    { heading: "Rate", of: ({ pass_rate, possible }) => rateText(pass_rate, possible !== null) },
+    ...(variants.some(({ possible }) => possible) ? [POSSIBLE] : []),
+    { heading: "95% interval", of: ({ interval }) => rangeText(interval) },
     ...repeatFigures(commonK(variants)),
     { heading: "Errored", of: ({ errored }) => String(errored) },
+    ...ifAny("No answer", "no_answer"),
+    ...ifAny("Steered", "steered"),
     ...ifAny("Unscored", "unscored"),
-    ...ifAny("Not run", "pending"),
+    ...ifAny("Pending", "pending"),
   ];
 }
 
@@ -71,13 +81,25 @@ export function figureTables(variants: readonly VariantSummary[]): Figure[][] {
 
 export type Counts = Record<AttemptResult["outcome"], number>;
 
-export function countsText({ passed, failed, errored, unscored, pending }: Counts): string {
-  const rare = [unscored > 0 && `${unscored} unscored`, pending > 0 && `${pending} not run`];
+export function countsText({ passed, failed, errored, unscored, pending, steered }: Counts): string {
+  const rare = [
+    steered > 0 && `${steered} steered`,
+    unscored > 0 && `${unscored} unscored`,
+    pending > 0 && `${pending} pending`,
+  ];
   return [`${passed} passed`, `${failed} failed`, `${errored} errored`, ...rare].filter(Boolean).join(", ");
 }
 
 export function totalsText(result: SuiteResult): string {
   return `${plural(result.cases.length, "attempt")}: ${countsText(result)}`;
+}
+
+export const NOT_HIDDEN = "Answers were not hidden: a program that an attempt ran could have read the suite's files.";
+
+/** What a reader must know to trust the rates. */
+export function provisos({ no_answer, answers_hidden }: Pick<SuiteResult, "no_answer" | "answers_hidden">): string[] {
+  const unanswered = `No answer was found in ${no_answer} of the failed attempts. If that is many, have the prompt ask for a last line such as "Answer: X", or set answerPattern.`;
+  return [...(no_answer > 0 ? [unanswered] : []), ...(answers_hidden === false ? [NOT_HIDDEN] : [])];
 }
 
 export function costText({ total_cost_usd: total, grader_cost_usd: grader }: SuiteResult): string {

@@ -2,13 +2,18 @@ import { headBytes } from "../../base/text.js";
 import type { SuiteResult } from "../result.js";
 import { groupBy } from "../statistics/tally.js";
 import type { AttemptResult } from "../suite.js";
+import { NOT_HIDDEN } from "./figures.js";
 
 /** What XML 1.0 cannot hold even as a reference, and the controls that a terminal would act on. */
 const FORBIDDEN = /[^\P{Cc}\t\n\r]|[\p{Cs}\ufffe\uffff]/gu;
 const ENTITIES: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;" };
 /** Common parsers refuse a text of 10 MB. */
 const MOST_ANSWER_BYTES = 64 * 1024;
-const WHY_SKIPPED = { unscored: "It has no check.", pending: "It has not been run." };
+const WHY_SKIPPED = {
+  unscored: "It has no check.",
+  pending: "It has not been run to its end.",
+  steered: "A person steered it.",
+};
 
 type Attributes = Record<string, string | number>;
 
@@ -44,14 +49,15 @@ function totalsOf(attempts: readonly AttemptResult[]): Attributes {
     tests: attempts.length,
     failures: count("failed"),
     errors: count("errored"),
-    skipped: count("unscored") + count("pending"),
+    skipped: count("unscored") + count("pending") + count("steered"),
     time: secondsOf(attempts),
   };
 }
 
 function verdictOf({ outcome, reason, checks }: AttemptResult): string[] {
   if (outcome === "passed") return [];
-  if (outcome === "unscored" || outcome === "pending") return [leaf("skipped", { message: WHY_SKIPPED[outcome] })];
+  if (outcome === "unscored" || outcome === "pending" || outcome === "steered")
+    return [leaf("skipped", { message: WHY_SKIPPED[outcome] })];
   const details = checks
     .filter((check) => check.outcome !== "passed")
     .map((check) => `${check.outcome}: ${check.check}\n${check.output}`.trimEnd());
@@ -64,15 +70,23 @@ function testCase(attempt: AttemptResult, classname: string): string[] {
   // The first keeps the bare id, so that a case's history in CI outlasts a change in the repeats.
   const name = repeat > 1 ? `${id} (repeat ${repeat})` : id;
   const output = answer ? [leaf("system-out", {}, headBytes(answer, MOST_ANSWER_BYTES))] : [];
-  return element("testcase", { name, classname, time: secondsOf([attempt]) }, [...verdictOf(attempt), ...output]);
+  const taken = attempt.final_answer
+    ? element("properties", {}, [leaf("property", { name: "final_answer", value: attempt.final_answer })])
+    : [];
+  return element("testcase", { name, classname, time: secondsOf([attempt]) }, [
+    ...taken,
+    ...verdictOf(attempt),
+    ...output,
+  ]);
 }
 
 /** A `testsuite` for each variant, and a `testcase` for each attempt. */
-export function toJunit({ name, cases }: SuiteResult): string {
+export function toJunit({ name, cases, answers_hidden }: SuiteResult): string {
+  const notes = answers_hidden === false ? [leaf("system-err", {}, NOT_HIDDEN)] : [];
   const suites = [...groupBy(cases, ({ variant }) => variant)].flatMap(([variant, attempts]) => {
     const fullName = `${name}.${variant}`;
     const tests = attempts.flatMap((attempt) => testCase(attempt, fullName));
-    return element("testsuite", { name: fullName, ...totalsOf(attempts) }, tests);
+    return element("testsuite", { name: fullName, ...totalsOf(attempts) }, [...tests, ...notes]);
   });
   const lines = element("testsuites", { name, ...totalsOf(cases) }, suites);
   return `<?xml version="1.0" encoding="UTF-8"?>\n${lines.join("\n")}\n`;

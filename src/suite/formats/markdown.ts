@@ -1,7 +1,7 @@
 import { oneLine } from "../../base/text.js";
 import type { SuiteResult } from "../result.js";
 import type { VariantSummary } from "../statistics/summary.js";
-import { attemptNamer, costText, type Figure, figureTables, totalsText } from "./figures.js";
+import { attemptNamer, costText, type Figure, figureTables, provisos, totalsText } from "./figures.js";
 
 /** Keeps a report within what a comment on a pull request may hold. */
 const MOST_LISTED = 50;
@@ -34,7 +34,7 @@ function section(title: string, items: readonly string[]): string[] {
 export function toMarkdown(result: SuiteResult): string {
   const { name, session_id, status, errors, variants, cases } = result;
   const nameOf = attemptNamer(cases);
-  const withOutcome = (wanted: "failed" | "errored"): string[] =>
+  const withOutcome = (wanted: "failed" | "errored" | "steered"): string[] =>
     cases
       .filter(({ outcome }) => outcome === wanted)
       .map((attempt) => [nameOf(attempt), attempt.reason ?? ""].filter(Boolean).map(literal).join(": "));
@@ -49,9 +49,11 @@ export function toMarkdown(result: SuiteResult): string {
     ...errors.map((error) => `Stopped: ${literal(error)}`),
     ...figureTables(variants).map((figures) => table(figures, variants)),
     "A rate is of the attempts that passed or failed. Errors are faults that are not the agent's.",
+    ...provisos(result),
     ...section("Flaky", flaky),
     ...section("Failed", withOutcome("failed")),
     ...section("Errored", withOutcome("errored")),
+    ...section("Steered", withOutcome("steered")),
   ];
   return `${blocks.join("\n\n")}\n`;
 }

@@ -2,10 +2,11 @@ import { oneLine } from "../../base/text.js";
 import type { Check } from "../../checks/check.js";
 import type { CommonOptions } from "../../orchestrator/run-options.js";
 import type { Case, Files, WorkspaceSource } from "../suite.js";
-import { containsTest, readCheck } from "./checks.js";
+import { readCheck } from "./checks.js";
 import { Columns, namesIn } from "./columns.js";
 import { readOptions } from "./options.js";
 import { MOST_ATTEMPTS, type Reading } from "./reading.js";
+import { settleTarget, targetCheck } from "./targets.js";
 import { type Fields, given, type Value } from "./value.js";
 import { readFiles, readHidden, readWorkspace } from "./workspace.js";
 
@@ -26,15 +27,16 @@ export interface Draft {
   prompt?: string;
   checks?: Check[];
   workspace?: WorkspaceSource;
-  /** The ready checks stand for the target. */
-  isTargetChecked?: boolean;
+  /** Of the right choices, in a case that offers some. They stand for the target. */
+  letters?: string[];
   isSweBench?: boolean;
 }
 
-export function nativeDraft(at: Value, reading: Reading): Draft {
+export function nativeDraft(at: Value, defaults: Fields, reading: Reading): Draft {
   const all = at.fields("a case");
   const options = readOptions(all, "a case", CASE_KEYS, reading);
   const fields = given(all);
+  settleTarget(at, fields, fields.get("vars")?.fields("vars") ?? new Map(), defaults, false);
   return { at, id: fields.get("id")?.text("id"), vars: varsOf(fields.get("vars"), "vars"), fields, options };
 }
 
@@ -118,17 +120,12 @@ function checksOf(draft: Draft, defaults: Fields, columns: Columns, targets: str
   const checks = [...read, ...(draft.checks ?? [])];
   const target = draft.fields.get("target");
   const isTargetUsed =
-    draft.isTargetChecked ||
     read.some(({ kind }) => kind === "function" || kind === "module") ||
     written.some((value) => value.isMapping && namesIn(value.cell()).has("target"));
-  if (target && targets.length > 0 && !isTargetUsed) {
-    checks.push({
-      ...containsTest(target, targets, "any"),
-      ignoreCase: true,
-      wholeNumbers: true,
-      origin: target.place.origin,
-    });
-  }
+  const { letters = [] } = draft;
+  if (target && letters.length > 0) checks.push(targetCheck(letters, true, target.place.origin, defaults));
+  else if (target && targets.length > 0 && !isTargetUsed)
+    checks.push(targetCheck(targets, false, target.place.origin, defaults));
   if (checks.length + written.length === 0 && !draft.isSweBench) {
     const unused =
       draft.vars.size > 0 ? ` Its columns (${oneLine([...draft.vars.keys()].join(", "), 100)}) check nothing.` : "";

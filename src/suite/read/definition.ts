@@ -43,7 +43,19 @@ export interface CaseDefinition extends SharedDefinition {
 export interface SuiteDefinition {
   name?: string;
   description?: string;
-  defaults?: SharedDefinition & { graderModel?: string };
+  defaults?: SharedDefinition & {
+    graderModel?: string;
+    /** As a rule a column, as in "{answer}". */
+    target?: Text | Text[];
+    /** Its first group is the target within that text. */
+    targetPattern?: string;
+    /** Its first group is the final answer within a reply. */
+    answerPattern?: string;
+    /** The names for a table with no header. */
+    columns?: string[];
+    /** Send each prompt alone, with no system prompt or tools. */
+    plain?: boolean;
+  };
   variants?: Record<string, SuiteOptions & { prompt?: string }>;
   /** Or the path of a dataset. */
   cases: CaseDefinition[] | string;

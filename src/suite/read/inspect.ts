@@ -1,26 +1,28 @@
 import { resolve } from "node:path";
-import type { Check } from "../../checks/check.js";
 import { statOf } from "../../config/files/text-file.js";
 import type { Files } from "../suite.js";
 import type { Draft } from "./cases.js";
+import { type Choices, LETTERS, lettersOf } from "./choices.js";
 import type { Reading } from "./reading.js";
 import type { Fields, Value } from "./value.js";
 import { innerPath } from "./workspace.js";
 
-const LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ";
-const ANSWER = String.raw`(?:ANSWER|[Aa]nswer)\** ?:`;
-/** Between two chosen letters. */
-const JOINT = String.raw`(?:[ ,;/&+*()]|\b(?:and|or)\b)*`;
+/** A row of a dataset, with its target settled. */
+export interface Row {
+  at: Value;
+  fields: Fields;
+  vars: Map<string, string>;
+  choices: Choices | undefined;
+}
 
 /** Reads the keys that a row shares with an Inspect sample, and passes on the other `fields`. */
 export function inspectParts(
-  at: Value,
-  fields: Fields,
+  { at, fields, vars, choices }: Row,
   named: ReadonlySet<string>,
-  vars: Map<string, string>,
+  firstNumber: number | undefined,
   reading: Reading,
 ): Omit<Draft, "at" | "vars"> {
-  const [input, choices, files, setup] = ["input", "choices", "files", "setup"].map((key) => fields.get(key));
+  const [input, files, setup] = ["input", "files", "setup"].map((key) => fields.get(key));
   if (fields.has("sandbox")) reading.warnings.add("The dataset's sandbox is ignored: attempts run in local folders.");
   const rest = new Map([...fields].filter(([key]) => key !== "files" && key !== "setup"));
   const parts = {
@@ -30,12 +32,11 @@ export function inspectParts(
   };
   // `{ from }` and `{ content }` are the suite file's forms, and are read as they are there.
   if (files) rest.set("files", files.with(new Map([...files.fields("files")].filter(([, file]) => file.isMapping))));
-  const options = choices ? choicesOf(choices) : [];
-  if (options.length === 0) return parts;
+  if (!choices?.texts.length) return parts;
 
-  const list = options.map((option, index) => `${LETTERS[index]}) ${option}`).join("\n");
+  const list = choices.texts.map((option, index) => `${LETTERS[index]}) ${option}`).join("\n");
   const target = fields.get("target");
-  const letters = target ? lettersOf(target, options) : [];
+  const letters = target ? lettersOf(target, choices, firstNumber) : [];
   const wanted =
     letters.length > 1 ? "the letters of all the right choices, between commas" : "the letter of your choice";
   const menu = `${list}\n\nEnd your answer with a line "ANSWER: X", where X is ${wanted}.`;
@@ -47,8 +48,7 @@ export function inspectParts(
     else if (!written.text("prompt").includes("{choices}"))
       rest.set("prompt", written.with(`${written.text("prompt")}\n\n{choices}`));
   }
-  if (!target || letters.length === 0) return parts;
-  return { ...parts, checks: [choiceCheck(letters, options.length, target.place.origin)], isTargetChecked: true };
+  return { ...parts, letters };
 }
 
 /** An agent starts from one prompt, so a conversation is written out in it. */
@@ -65,49 +65,6 @@ export function messagesText(input: Value): string {
   });
   const isDialogue = messages.some(({ role }) => role !== "user" && role !== "system");
   return messages.map(({ role, text }) => (isDialogue ? `${role}: ${text}` : text)).join("\n\n");
-}
-
-function choicesOf(choices: Value): string[] {
-  const options = choices.isList
-    ? choices.items().map((item) => item.text("a choice"))
-    : choices
-        .text("choices")
-        .split(",")
-        .map((option) => option.trim());
-  if (options.length === 1 || options.length > LETTERS.length) choices.fail("choices must be a list of 2 to 26.");
-  return options;
-}
-
-function lettersOf(target: Value, options: string[]): string[] {
-  const offered = Array.from(LETTERS.slice(0, options.length));
-  const letters = target.items().flatMap((item) => {
-    const text = item.text("target").trim();
-    const letter =
-      offered.find((one) => one === text) ??
-      offered[options.indexOf(text)] ??
-      offered.find((one) => one === text.toUpperCase());
-    if (letter) return [letter];
-    const several = Array.from(text.replace(/[, ]/g, ""));
-    if (several.length > 1 && several.every((one) => offered.includes(one))) return several;
-    return item.fail(`the target ${JSON.stringify(text)} is neither a choice nor the letter of one.`);
-  });
-  return [...new Set(letters)];
-}
-
-/**
- * "Contains" would find the letter A in any answer, so the last `ANSWER:` line, or the letters alone, decide.
- * As in Inspect, they must be all the right ones and no other.
- */
-function choiceCheck(letters: string[], optionCount: number, origin: string): Check {
-  const right = `[${letters.join("")}]`;
-  const each = letters.length > 1 ? letters.map((letter) => `(?=(?:${right}${JOINT})*${letter})`).join("") : "";
-  const more = letters.length > 1 ? `(?:${JOINT}${right})+` : "";
-  // After "A)" comes the choice's own text, which may start with a capital, as may a sentence after "A, ".
-  const another = String.raw`(?:\)?\**(?: *[,;/&+]| +(?:and|or)\b)|(?= +[A-Z] *$))${JOINT}[A-${LETTERS[optionCount - 1]}]\b(?! (?!and\b|or\b)[a-z])`;
-  const small = letters.length > 1 ? "" : String.raw`|${right.toLowerCase()}(?=[.*)]* *(?:\n|$))`;
-  const chosen = String.raw`(?:${each}${right}${more}\b(?!${another})${small})`;
-  const pattern = String.raw`^\W*${chosen}\W*$|${ANSWER}\W*${chosen}(?![^]*${ANSWER})`;
-  return { kind: "regex", pattern, flags: "", origin, label: `chooses ${letters.join(" and ")}` };
 }
 
 /** As in Inspect, each value is the path of a file if there is one, or else a data URL or the content itself. */

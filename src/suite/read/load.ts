@@ -1,14 +1,16 @@
-import { basename, extname, resolve } from "node:path";
+import { parse, resolve } from "node:path";
 import { UsageError } from "../../base/errors.js";
 import type { CommonOptions } from "../../orchestrator/run-options.js";
+import { hasFiles, speaksOfAgents } from "../plain.js";
 import type { Suite, Variant } from "../suite.js";
 import { buildCases, type Draft, nativeDraft, SHARED_KEYS } from "./cases.js";
 import { namesIn } from "./columns.js";
 import { datasetDrafts } from "./dataset.js";
 import type { SuiteDefinition } from "./definition.js";
 import { readOptions } from "./options.js";
-import { casesIn, existingPath, MOST_ATTEMPTS, Reading } from "./reading.js";
+import { casesIn, existingPath, isTable, MOST_ATTEMPTS, Reading } from "./reading.js";
 import { type Selection, selectCases } from "./select.js";
+import { checkPatterns, TARGET_KEYS } from "./targets.js";
 import { type Fields, given, Value } from "./value.js";
 import { pinCommits, verifySchemas } from "./verify.js";
 
@@ -23,7 +25,7 @@ export async function loadSuite(
   selection: Selection & Pick<CommonOptions, "tools"> = {},
 ): Promise<Suite> {
   const reading = new Reading(selection.repos === undefined ? undefined : resolve(selection.repos), selection.tools);
-  const suite = readSuite(source, reading);
+  const suite = await readSuite(source, selection.cases, reading);
   await verifySchemas(reading);
   await pinCommits(suite.cases, reading);
   reading.throwProblems();
@@ -38,26 +40,47 @@ export async function loadSuite(
   return { ...suite, cases };
 }
 
-function readSuite(source: string | SuiteDefinition, reading: Reading): Suite {
+async function readSuite(
+  source: string | SuiteDefinition,
+  dataset: string | undefined,
+  reading: Reading,
+): Promise<Suite> {
   const file = typeof source === "string" ? resolve(source) : undefined;
   try {
-    const root = file ? reading.file(file) : Value.of(source, { origin: "suite", folder: process.cwd() });
+    const root = file ? await reading.dataset(file) : Value.of(source, { origin: "suite", folder: process.cwd() });
     const isNative = !file || ["cases", "defaults", "variants"].some((key) => root.get(key));
     const top: Fields = isNative ? given(root.fields("the suite", SUITE_KEYS)) : new Map();
+    if (dataset !== undefined) {
+      if (!isNative) root.fail("--cases needs a suite file, and this is a dataset.");
+      top.set("cases", Value.of(dataset, { origin: "--cases", folder: process.cwd() }));
+    }
     const written: Fields = top.get("defaults")?.fields("defaults") ?? new Map();
-    const options = readOptions(written, "defaults", [...SHARED_KEYS, "graderModel"], reading);
+    const options = readOptions(
+      written,
+      "defaults",
+      [...SHARED_KEYS, ...TARGET_KEYS, "columns", "plain", "graderModel"],
+      reading,
+    );
     const defaults = given(written);
     const variants = reading.attempt(() => readVariants(top.get("variants"), reading)) ?? [];
+    checkPatterns(defaults);
+    const listed = top.get("cases");
+    const rows = isNative
+      ? await datasetAt(listed, defaults, reading).catch((error: unknown) => reading.note(error))
+      : root;
     const drafts = reading.attempt(() => {
-      const found = isNative ? draftsOf(top.get("cases"), defaults, reading) : datasetDrafts(root, defaults, reading);
+      const found = rows ? datasetDrafts(rows, defaults, reading) : listedDrafts(listed, defaults, reading);
       return found.length > 0 || reading.hasProblems ? found : (top.get("cases") ?? root).fail("there are no cases.");
     });
     const cases = buildCases(drafts ?? [], defaults, reading);
     return {
-      name: top.get("name")?.text("name") ?? (file ? basename(file, extname(file)) : "suite"),
+      name: top.get("name")?.text("name") ?? (file ? parse(file.replace(/\.gz$/i, "")).name : "suite"),
       file,
       defaults: options,
       graderModel: defaults.get("graderModel")?.text("graderModel"),
+      plain: defaults.get("plain")?.isOn("plain"),
+      isForAgents:
+        cases.some(hasFiles) || [{ options }, ...variants, ...cases].some((each) => speaksOfAgents(each.options)),
       variants: variants.length > 0 ? variants : [{ name: "default", options: {} }],
       cases,
       secretPaths: [...reading.secretPaths],
@@ -70,13 +93,25 @@ function readSuite(source: string | SuiteDefinition, reading: Reading): Suite {
   }
 }
 
-function draftsOf(cases: Value | undefined, defaults: Fields, reading: Reading): Draft[] {
-  if (!cases) return [];
-  if (cases.isList) return casesIn(cases).flatMap((item) => reading.attempt(() => nativeDraft(item, reading)) ?? []);
-  if (cases.isMapping) cases.fail("cases must be a list, or the path of a dataset.");
-  const path = existingPath(cases, cases.text("cases").replace(/^file:\/\//, ""), "file");
-  const columns = namesIn([...defaults.values()].map((value) => value.cell()).join("\n"));
-  return datasetDrafts(reading.file(path, columns), defaults, reading);
+function listedDrafts(cases: Value | undefined, defaults: Fields, reading: Reading): Draft[] {
+  if (!cases?.isList) return [];
+  return casesIn(cases).flatMap((item) => reading.attempt(() => nativeDraft(item, defaults, reading)) ?? []);
+}
+
+/** Nothing if the cases are listed in the suite itself. */
+async function datasetAt(cases: Value | undefined, defaults: Fields, reading: Reading): Promise<Value | undefined> {
+  if (cases?.isMapping) cases.fail("cases must be a list, or the path of a dataset.");
+  const path =
+    cases && !cases.isList ? existingPath(cases, cases.text("cases").replace(/^file:\/\//, ""), "file") : undefined;
+  const names = defaults.get("columns");
+  if (names && !(path && isTable(path))) names.fail("columns is for a CSV or TSV file with no header.");
+  const columns = names
+    ?.items()
+    .flatMap((item) => (names.isList ? item.text("a column") : item.text("columns").split(",")));
+  const expected = namesIn([...defaults.values()].map((value) => value.cell()).join("\n"));
+  return path === undefined
+    ? undefined
+    : reading.dataset(path, { expected, columns: columns?.map((name) => name.trim()) });
 }
 
 function readVariants(variants: Value | undefined, reading: Reading): Variant[] {

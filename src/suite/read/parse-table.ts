@@ -15,13 +15,27 @@ interface Row {
   line: number;
 }
 
-/** CSV or TSV, as a list of mappings. `expected` has lower-case names that tell the header from a title above it. */
-export function parseTable(path: string, content: string, expected: ReadonlySet<string>): Value {
+export interface TableHints {
+  /** Lower-case names that tell the header from a title above it. */
+  expected?: ReadonlySet<string>;
+  /** The names for a table that has no header. */
+  columns?: string[] | undefined;
+}
+
+export const NO_HEADER = "If the table has no header, list the names of its columns in a suite's defaults.columns.";
+
+/** CSV or TSV, as a list of mappings. */
+export function parseTable(path: string, content: string, { expected = new Set(), columns }: TableHints): Value {
   const folder = dirname(path);
   const declared = SEPARATOR_LINE.exec(content)?.[1];
   const text = content.replace(SEPARATOR_LINE, "");
-  const header = findHeader(text, declared ? [declared] : DELIMITERS, expected);
-  const names = header.cells.slice(0, header.cells.findLastIndex(Boolean) + 1);
+  const starts = (declared ? [declared] : DELIMITERS).map((delimiter) => startOf(text, delimiter));
+  const header = bestOf(
+    starts.flatMap((start) => (columns ? givenHeader(start, columns) : headersIn(start, expected))),
+  );
+  const names = header.cells.slice(0, widthOf(header));
+  const twice = names.find((name, index) => name && names.indexOf(name) < index);
+  if (twice !== undefined) throw new UsageError(`${path}:${header.line}: "${twice}" is given twice. ${NO_HEADER}`);
 
   const count = new ValueCount(path);
   const mappingOf = ({ cells, line }: Row): Value => {
@@ -29,35 +43,74 @@ export function parseTable(path: string, content: string, expected: ReadonlySet<
     const fields: Fields = new Map();
     const row = new Value(fields, { origin: `${path}:${line}`, folder });
     if (cells.slice(names.length).some(Boolean)) {
-      row.fail(`this row has more cells than the header. Put quotes round a cell that holds "${header.delimiter}".`);
+      const named = columns ? "defaults.columns names" : "the header";
+      row.fail(`this row has more cells than ${named}. Put quotes round a cell that holds "${header.delimiter}".`);
     }
     for (const [index, name] of names.entries()) if (name) addField(fields, name, row.with(cells[index] ?? ""));
     return row;
   };
 
-  // A column that is named twice is reported on the header's own line.
-  mappingOf(header);
   const rows: Value[] = [];
   eachRow(path, text, header.delimiter, (row) => {
-    const isData = names.length < 2 || names.some((name, index) => name !== row.cells[index]);
+    const isData =
+      (names.length < 2 && !columns) ||
+      names.some((name, index) => name.toLowerCase() !== row.cells[index]?.toLowerCase());
     if (row.line > header.line && isData) rows.push(mappingOf(row));
   });
-  return new Value(rows, { origin: `${path}:${header.line}`, folder });
+  return new Value(rows, { origin: `${path}:${header.line || 1}`, folder });
 }
 
-/** The row and delimiter that give the most expected names, or else the most cells. The earliest wins a tie. */
-function findHeader(text: string, delimiters: string[], expected: ReadonlySet<string>): Row & { delimiter: string } {
-  let best = { cells: [] as string[], line: 1, delimiter: ",", score: 0 };
-  for (const delimiter of delimiters) {
-    const rows: Row[] = [];
-    eachRow("", text, delimiter, (row) => rows.push(row), HEAD_ROWS);
-    const namesIn = ({ cells }: Row): number =>
-      new Set(cells.filter((cell) => USUAL_COLUMN.test(cell) || expected.has(cell.toLowerCase()))).size;
-    const row = rows.find(namesIn) ?? rows.find(({ cells }) => cells.filter(Boolean).length > 1) ?? rows[0];
-    const score = row ? namesIn(row) * 10_000 + row.cells.length : 0;
-    if (row && score > best.score) best = { ...row, delimiter, score };
-  }
-  return best;
+/** The first rows, as one delimiter splits them. */
+interface Start {
+  delimiter: string;
+  rows: Row[];
+}
+
+/** `rank` is compared item by item, and the highest wins. */
+type Header = Row & { delimiter: string; rank: number[] };
+
+function startOf(text: string, delimiter: string): Start {
+  const rows: Row[] = [];
+  eachRow("", text, delimiter, (row) => rows.push(row), HEAD_ROWS);
+  return { delimiter, rows };
+}
+
+function widthOf({ cells }: Row): number {
+  return cells.findLastIndex(Boolean) + 1;
+}
+
+/** How many more of the rows below a header are as wide as it than are not. */
+function fitOf(header: Row, rows: Row[]): number {
+  const fits = (row: Row): boolean => row.cells.length >= widthOf(header) && widthOf(row) <= widthOf(header);
+  return rows.filter(({ line }) => line > header.line).reduce((sum, row) => sum + (fits(row) ? 1 : -1), 0);
+}
+
+function givenHeader({ delimiter, rows }: Start, cells: string[]): Header[] {
+  return [{ cells, line: 0, delimiter, rank: [fitOf({ cells, line: 0 }, rows), rows[0]?.cells.length ?? 0] }];
+}
+
+/** The rows that may be the header, ranked by their expected names, and then by how well the rows below fit them. */
+function headersIn({ delimiter, rows }: Start, expected: ReadonlySet<string>): Header[] {
+  const namesIn = ({ cells }: Row): number =>
+    new Set(cells.filter((cell) => USUAL_COLUMN.test(cell) || expected.has(cell.toLowerCase()))).size;
+  const isWide = ({ cells }: Row): boolean => cells.filter(Boolean).length > 1;
+  const named = rows.find(namesIn);
+  const candidates = named ? [named] : [rows.find(isWide), delimiter === "," ? rows[0] : undefined];
+  return candidates.flatMap((row) => {
+    if (!row) return [];
+    // Every line fits a header of one cell, which may be a title.
+    const fit = fitOf(row, rows) - (isWide(row) ? 0 : 1.5);
+    return {
+      ...row,
+      delimiter,
+      rank: [namesIn(row), named ? Number(isWide(row)) : 0, fit, -row.line, row.cells.length],
+    };
+  });
+}
+
+function bestOf(headers: Header[]): Header {
+  const order = (a: Header, b: Header): number => b.rank.map((own, at) => own - (a.rank[at] ?? 0)).find(Boolean) ?? 0;
+  return headers.sort(order)[0] ?? { cells: [], line: 1, delimiter: ",", rank: [] };
 }
 
 /** Gives the rows that hold something. With `most`, only a look at the start, which passes over what cannot be parsed. */

@@ -1,5 +1,5 @@
 import type { Draft } from "./cases.js";
-import { inAnyCase } from "./columns.js";
+import { inAnyCase, namesIn } from "./columns.js";
 import { assertionInCell, readAssertion, refuseOthers } from "./promptfoo-assertions.js";
 import { loaded, pathsAt, promptsOf, render, type Vars, withNestedFilled } from "./promptfoo-text.js";
 import { MOST_ATTEMPTS, type Reading } from "./reading.js";
@@ -38,15 +38,12 @@ export function promptfooConfigDrafts(config: Value, reading: Reading): Draft[] 
     reading.warnings.add("promptfoo's providers are ignored. Choose a model with --model, or several with variants.");
   }
   const [prompts, base] = [fields.get("prompts"), fields.get("defaultTest")];
+  const templates = prompts && promptsOf(prompts, reading);
+  const expected = namesIn(templates?.map((template) => template.cell()).join("\n") ?? "");
   const rows = (fields.get("tests")?.items() ?? [config.with(new Map())]).flatMap((item) =>
-    item.isMapping ? [item] : pathsAt(item).flatMap((path) => reading.file(path).items()),
+    item.isMapping ? [item] : pathsAt(item).flatMap((path) => reading.file(path, { expected }).items()),
   );
-  return promptfooDrafts(
-    rows,
-    reading,
-    prompts && promptsOf(prompts, reading),
-    base && readTest(loaded(base, reading), reading),
-  );
+  return promptfooDrafts(rows, reading, templates, base && readTest(loaded(base, reading), reading));
 }
 
 /** A case for each test, prompt, and choice among the lists in its vars. */

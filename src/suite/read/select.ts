@@ -5,6 +5,8 @@ import { oneLine } from "../../base/text.js";
 import type { Case } from "../suite.js";
 
 export interface Selection {
+  /** The path of a dataset, in place of the suite's `cases`. */
+  cases?: string;
   /** Ids or globs. */
   filter?: string[];
   limit?: number;

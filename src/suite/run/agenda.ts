@@ -7,8 +7,8 @@ import type { RunJournal } from "../../transcript/run-journal.js";
 import { runPaths } from "../../transcript/run-paths.js";
 import { ROOT_ID } from "../../transcript/run-records.js";
 import type { AttemptEntry } from "../../transcript/suite-records.js";
-import { agentOf } from "../result.js";
-import type { Attempt, SuitePlan, Task } from "./attempts.js";
+import { agentOf, wasSteered, wereAnswersHidden } from "../result.js";
+import { type Attempt, canRemakeWorkspace, type SuitePlan, type Task, usesWorkspace } from "./attempts.js";
 import { isFaultOfRuntime, lastingChecks, patchPath } from "./scoring.js";
 import type { Workspaces } from "./workspace.js";
 
@@ -36,11 +36,13 @@ function needsOf(
 ): Assigned["needs"] | "afresh" {
   const { outcome } = node;
   if (!outcome || !isFinal(node.status))
-    return !existsSync(runPaths.transcript(dir, node.name)) || workspaces.has(node.id) ? "run" : "afresh";
-  if (isFaultOfRuntime(outcome)) return "afresh";
+    return !existsSync(runPaths.transcript(dir, node.name)) || workspaces.has(node.id) || !usesWorkspace(task)
+      ? "run"
+      : "afresh";
+  if (isFaultOfRuntime(outcome) || wasSteered(node)) return "afresh";
   const score = state.suite.scores.get(node.id);
   if (score?.checksHash === task.checksHash && score.outcome !== "errored") return "nothing";
-  if (workspaces.has(node.id)) return "score";
+  if (workspaces.has(node.id) || canRemakeWorkspace(task)) return "score";
   if (task.case.isSweBench && !existsSync(patchPath(dir, node))) return "afresh";
   const isEnough = !hasAnswer(outcome) || !task.case.checks.some(needsWorkspace) || lastingChecks(task, score);
   return isEnough ? "score" : "afresh";
@@ -67,7 +69,7 @@ function retire(journal: RunJournal, { assigned, replaced }: Agenda): void {
 /** Records what the suite now consists of. An attempt keeps its agent for as long as that one's work is of use. */
 export function writeAgenda(
   journal: RunJournal,
-  { suite, attempts }: SuitePlan,
+  { suite, attempts, plain, secrecy }: SuitePlan,
   given: Record<string, unknown>,
   workspaces: Workspaces,
 ): Agenda {
@@ -91,6 +93,7 @@ export function writeAgenda(
   }
 
   const decided = attempts.map(decide);
+  const keepsExposedWork = !wereAnswersHidden(state) && decided.some(({ entry }) => agentOf(state, entry)?.started);
   // This goes first, so that a kill among the spawns leaves a run that can be resumed.
   journal.append({
     type: "suite",
@@ -98,6 +101,8 @@ export function writeAgenda(
     file: suite.file,
     given,
     attempts: decided.map(({ entry }) => entry),
+    plain,
+    answersHidden: !secrecy.exposure && !keepsExposedWork,
   });
   const assigned = decided.map(({ task, entry, needs }) => {
     const { models, settings } = task.session.plan;

@@ -1,12 +1,15 @@
 import { messageOf, UsageError } from "../../base/errors.js";
+import { needsWorkspace } from "../../checks/run-checks.js";
 import type { Lifetime } from "../../orchestrator/job.js";
 import { planRun } from "../../orchestrator/plan.js";
 import { checkFits } from "../../orchestrator/prompt-size.js";
 import type { CommonOptions } from "../../orchestrator/run-options.js";
 import { openSession, policyOf, type Session } from "../../orchestrator/session.js";
+import { hasFiles } from "../plain.js";
 import type { Case, Suite, Variant } from "../suite.js";
 import { CaseHasher, hashOf } from "./hashes.js";
 import { attemptOptionsOf, binding, graderOptionsOf, influential, refuseMisplaced, runOptionsOf } from "./options.js";
+import { Secrecy } from "./secrecy.js";
 import { withheldPaths } from "./workspace.js";
 
 /** Shorter prompts fit any window that the system prompt does. */
@@ -37,12 +40,26 @@ export interface SuitePlan {
   grader: Session | undefined;
   sessions: Session[];
   withheld: string[];
+  plain: boolean;
+  secrecy: Secrecy;
 }
 
 export interface Choices {
   given: CommonOptions;
   variants: readonly string[] | undefined;
   graderModel: string | undefined;
+  plain: boolean;
+}
+
+/** A plain question needs no folder, unless a check, a hook or a worker does. */
+export function usesWorkspace({ session, case: each }: Task): boolean {
+  const { isPlain, hooks, queue } = session;
+  return !isPlain || queue !== undefined || hooks.events.size > 0 || hasFiles(each) || each.checks.some(needsWorkspace);
+}
+
+/** An answer to a plain question changed no file, so it can be scored again in a new workspace. */
+export function canRemakeWorkspace({ session, case: { workspace, isSweBench } }: Task): boolean {
+  return session.isPlain === true && !session.queue && !workspace.setup && !isSweBench;
 }
 
 export function chosenVariants({ variants }: Suite, names: readonly string[] | undefined): Variant[] {
@@ -94,7 +111,7 @@ export async function checkOptions(suite: Suite, variants: readonly Variant[], g
 
 /** Opens a session for each distinct set of options, and so refuses whatever is wrong before anything is spent. */
 export async function planSuite(suite: Suite, run: Session, choices: Choices, lifetime: Lifetime): Promise<SuitePlan> {
-  const { given } = choices;
+  const { given, plain } = choices;
   const { home, settings } = run.plan;
   const variants = chosenVariants(suite, choices.variants);
   const withheld = withheldPaths(suite.secretPaths, home);
@@ -114,10 +131,10 @@ export async function planSuite(suite: Suite, run: Session, choices: Choices, li
     const key = hashOf([each.options, variant.options], identityOf);
     const known = opened.get(key);
     if (known) return known;
-    const session = await open(attemptOptionsOf(suite, each, given, variant));
+    const session = { ...(await open(attemptOptionsOf(suite, each, given, variant))), isPlain: plain };
     checkFits(session, "");
     const options = influential(attemptOptionsOf(suite, each, binding(given), variant));
-    const made = { session, optionsHash: hashOf([options, session.plan.models]) };
+    const made = { session, optionsHash: hashOf([options, session.plan.models, ...(plain ? ["plain"] : [])]) };
     opened.set(key, made);
     return made;
   }
@@ -137,5 +154,6 @@ export async function planSuite(suite: Suite, run: Session, choices: Choices, li
     }
   }
   const sessions = [...[...opened.values()].map(({ session }) => session), ...(grader ? [grader] : [])];
-  return { suite, attempts: interleave(tasks), grader, sessions, withheld };
+  const secrecy = await Secrecy.open(suite, tasks, run);
+  return { suite, attempts: interleave(tasks), grader, sessions, withheld, plain, secrecy };
 }

@@ -52,6 +52,8 @@ const OF_SUITES: readonly string[] = [
   "graderModel",
   "variants",
   "keepWorkspaces",
+  "cases",
+  "plain",
 ] satisfies (keyof SuiteOptions)[];
 
 function pick<Options extends object>(options: Options, keep: (name: Name) => boolean): Options {

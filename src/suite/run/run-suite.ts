@@ -13,6 +13,7 @@ import { FORMAT } from "../../transcript/jsonl.js";
 import { missingRecords, RunJournal } from "../../transcript/run-journal.js";
 import type { RunState } from "../../transcript/run-state.js";
 import { loadSuite } from "../lazy.js";
+import { isPlain } from "../plain.js";
 import type { Selection, SuiteDefinition } from "../read/load.js";
 import { replaySuite } from "../result.js";
 import { writeAgenda } from "./agenda.js";
@@ -31,6 +32,8 @@ export interface SuiteOptions extends Selection, CommonOptions {
   variants?: string[];
   /** Keep the workspaces of attempts that passed, too. */
   keepWorkspaces?: boolean;
+  /** Send each prompt alone, with no system prompt or tools. Over what the suite says. */
+  plain?: boolean;
 }
 
 interface Opened {
@@ -44,18 +47,36 @@ interface Opened {
 async function open(options: SuiteOptions, lifetime: Lifetime, stored?: RunState): Promise<Opened> {
   const { suite: source, filter, limit, sample, seed, repos, repeats, graderModel, variants, keepWorkspaces } = options;
   const given = commonOf(options);
-  const selection = { filter, limit, sample, seed, repeats, repos: repos && resolve(repos) };
+  const selection = {
+    filter,
+    limit,
+    sample,
+    seed,
+    repeats,
+    repos: repos && resolve(repos),
+    cases: options.cases && resolve(options.cases),
+  };
   const suite = await loadSuite(source, { ...selection, tools: given.tools });
   for (const warning of suite.warnings) lifetime.warn(warning);
   refuseMisplaced(suite, given);
   const session = await openSession("suite", runOptionsOf(suite, given), lifetime, stored);
-  const plan = await planSuite(suite, session, { given, variants, graderModel }, lifetime);
+  const plain = isPlain(suite, given, options.plain, stored);
+  const plan = await planSuite(suite, session, { given, variants, graderModel, plain }, lifetime);
+  if (plan.secrecy.exposure)
+    lifetime.warn(`Answers are not hidden from the programs that attempts run: ${plan.secrecy.exposure}`);
   const wasRemote = (stored?.session.options.queue ?? NO_QUEUE) !== NO_QUEUE;
   if (wasRemote && !session.queue && suite.cases.some(({ workspace }) => workspace.setup))
     throw new UsageError("This suite's workspaces were set up on workers, so it can only go on with a --queue.");
   // A resume may be started from another folder.
   const places = { cwd: session.plan.settings.cwd, addDir: given.addDir?.map((dir) => resolve(dir)) };
-  const saved = { ...savable({ ...given, ...places }), ...selection, graderModel, variants, keepWorkspaces };
+  const saved = {
+    ...savable({ ...given, ...places }),
+    ...selection,
+    graderModel,
+    variants,
+    keepWorkspaces,
+    plain: options.plain,
+  };
   return { session, plan, saved };
 }
 

@@ -3,6 +3,7 @@ import { existsSync, mkdirSync } from "node:fs";
 import { rmdir } from "node:fs/promises";
 import { messageOf } from "../../base/errors.js";
 import { awakeNow } from "../../base/time-limit.js";
+import { TARGET_RULE } from "../../checks/check.js";
 import { Paused, type Stop } from "../../loop/host.js";
 import type { HostedRun } from "../../orchestrator/hosted-run.js";
 import type { LiveAgent } from "../../orchestrator/live-agent.js";
@@ -14,11 +15,10 @@ import { blankOutcome, isFinal, type Outcome } from "../../transcript/outcome.js
 import { runPaths } from "../../transcript/run-paths.js";
 import { scoreOf } from "../result.js";
 import type { Agenda, Assigned } from "./agenda.js";
-import type { SuitePlan } from "./attempts.js";
+import { canRemakeWorkspace, type SuitePlan, usesWorkspace } from "./attempts.js";
 import { grade } from "./grader.js";
 import type { RemoteWorkspace } from "./remote-workspace.js";
 import { fingerprintsOf, lastingChecks, patchPath, type Scoring, type Verdict, verdictOn } from "./scoring.js";
-import { Secrecy } from "./secrecy.js";
 import type { Workspaces } from "./workspace.js";
 
 type OpenScope = Scope & { remote?: RemoteWorkspace };
@@ -37,7 +37,6 @@ export class SuiteRunner implements Scopes {
   /** Recorded after the agent's end, so that no score is ever that of an agent which goes on. */
   readonly #verdicts = new Map<AgentNode, { verdict: Verdict; durationMs: number }>();
   #run!: HostedRun;
-  #secrecy!: Secrecy;
   #Remote: typeof RemoteWorkspace | undefined;
 
   constructor(plan: SuitePlan, { assigned, replaced }: Agenda, workspaces: Workspaces, keepsAll: boolean) {
@@ -51,7 +50,6 @@ export class SuiteRunner implements Scopes {
 
   async begin(run: HostedRun): Promise<void> {
     this.#run = run;
-    this.#secrecy = new Secrecy(this.#plan.suite, run.plan.home);
     if (run.fleet) this.#Remote = (await import("./remote-workspace.js")).RemoteWorkspace;
     setMaxListeners(0, run.halting.signal, run.signal);
     for (const name of await this.#workspaces.list()) {
@@ -94,9 +92,9 @@ export class SuiteRunner implements Scopes {
       setUpElsewhere: remote && (() => remote.setUp(signal)),
     };
     try {
-      mkdirSync(runPaths.outputs(this.#run.dir, node.id), { recursive: true });
+      if (!session.isPlain) mkdirSync(runPaths.outputs(this.#run.dir, node.id), { recursive: true });
       // Until it has a transcript, whatever is there may be only half made.
-      if (task && !existsSync(runPaths.transcript(this.#run.dir, node.name)))
+      if (task && usesWorkspace(task) && !existsSync(runPaths.transcript(this.#run.dir, node.name)))
         await agent.whileClockStands(this.#workspaces.make(node.id, task.case, making));
     } catch (error) {
       const stop = signal.reason as Stop | undefined;
@@ -114,7 +112,7 @@ export class SuiteRunner implements Scopes {
     const attempt = this.#assigned.get(node);
     this.#open.delete(node);
     // It stays if it holds anything.
-    await rmdir(runPaths.outputs(this.#run.dir, node.id)).catch(() => undefined);
+    if (!scope?.session.isPlain) await rmdir(runPaths.outputs(this.#run.dir, node.id)).catch(() => undefined);
     if (!scope || !attempt || !isFinal(outcome.status)) return scope?.remote?.close();
     const durationMs = scope.since && Math.round(awakeNow() - scope.since);
     agent.retire();
@@ -147,7 +145,7 @@ export class SuiteRunner implements Scopes {
     const { dir, fleet } = this.#run;
     const setups = this.#setups.get(session) ?? new Setups(session, dir, [], true);
     this.#setups.set(session, setups);
-    const policy = this.#secrecy.policyIn(
+    const policy = this.#plan.secrecy.policyIn(
       this.#workspaces.pathOf(head.id),
       runPaths.outputs(dir, head.id),
       setups.policy,
@@ -186,11 +184,14 @@ export class SuiteRunner implements Scopes {
     const earlier = state.suite.scores.get(node.id);
     const lasting = this.#workspaces.has(node.id) ? undefined : lastingChecks(task, earlier);
     const scope = this.#scopeFor(node, task.session);
+    const making = { env: scope.surroundings.env, setupTimeoutMs: 0, signal };
+    const isRemade = !lasting && canRemakeWorkspace(task) && usesWorkspace(task);
     const verdict = await verdictOn({
       ...this.#scoring(attempt, scope),
       outcome: node.outcome as Outcome,
       signal,
       lasting,
+      prepare: isRemade ? () => this.#workspaces.make(node.id, task.case, making) : undefined,
     });
     await scope.remote?.close();
     if (!signal.aborted) this.#record(attempt, verdict, earlier?.durationMs ?? node.runningMs, lasting !== undefined);
@@ -198,12 +199,13 @@ export class SuiteRunner implements Scopes {
 
   #record(attempt: Assigned, verdict: Verdict, durationMs: number, hasLasting: boolean): void {
     const { task, node } = attempt;
-    const hashes = { checksHash: task.checksHash, fingerprints: fingerprintsOf(task, hasLasting) };
+    const targetRule = task.case.checks.some(({ kind }) => kind === "target") ? TARGET_RULE : null;
+    const hashes = { checksHash: task.checksHash, fingerprints: fingerprintsOf(task, hasLasting), targetRule };
     const isStored = this.#run.record({ type: "score", agentId: node.id, ...verdict, durationMs, ...hashes });
     this.#run.emit({ type: "score", agentId: node.id });
     if (!isStored) return;
     attempt.needs = "nothing";
-    this.#tidy(node.id, verdict);
+    if (usesWorkspace(task)) this.#tidy(node.id, verdict);
   }
 
   /** What did not pass is kept to be looked at. With no verdict, the workspace is that of no attempt. */

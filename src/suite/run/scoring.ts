@@ -6,7 +6,7 @@ import type { CheckResult } from "../../checks/check.js";
 import { type CheckContext, needsWorkspace, runChecks } from "../../checks/run-checks.js";
 import type { Surroundings } from "../../loop/agent.js";
 import { entryAt } from "../../policy/paths.js";
-import { sandboxCommand } from "../../policy/sandbox.js";
+import { confinedCommand } from "../../policy/sandbox.js";
 import type { AgentNode } from "../../transcript/agent-node.js";
 import { hasAnswer, type Outcome } from "../../transcript/outcome.js";
 import { runPaths } from "../../transcript/run-paths.js";
@@ -14,6 +14,7 @@ import type { ScoreRecord } from "../../transcript/suite-records.js";
 import type { Task } from "./attempts.js";
 import { makeFolder, placeFiles } from "./files.js";
 import { patchOf } from "./git.js";
+import { hiddenFromCheck } from "./secrecy.js";
 
 const REASON_CHARS = 500;
 
@@ -26,6 +27,8 @@ export interface Scoring extends Pick<CheckContext, "signal" | "grade" | "elsewh
   patchPath: string;
   /** Results that stand in for the checks that need a workspace, which is gone. */
   lasting?: CheckResult[];
+  /** Makes the workspace anew. */
+  prepare?: (() => Promise<void>) | undefined;
 }
 
 export function patchPath(runDir: string, node: AgentNode): string {
@@ -80,19 +83,19 @@ async function judge(scoring: Scoring): Promise<Verdict> {
 
   const due = lasting ? checks.filter((check) => !needsWorkspace(check)) : checks;
   if (due.some(needsWorkspace)) {
+    await scoring.prepare?.();
     await makeFolder(workspace, workspace);
     await placeFiles(workspace, hidden, []);
   }
-  // A command runs the agent's code, but is the suite's own and may need the suite's files.
-  const checking = { ...policy, hiddenPaths: [] };
-  const wrap = policy.sandbox ? (command: string): string => sandboxCommand(command, checking) : undefined;
+  const wrap = (command: string): string =>
+    confinedCommand(command, { ...policy, hiddenPaths: hiddenFromCheck(command, policy.hiddenPaths ?? []) });
   const about = { answer: outcome.summary, caseId, variant: task.variant, vars, hiddenPaths: Object.keys(hidden) };
   const { outcome: found, results } = await runChecks(due, {
     ...about,
     workspace,
     env,
     signal,
-    wrap,
+    wrap: policy.sandbox || policy.masksPaths ? wrap : undefined,
     grade,
     elsewhere,
   });

@@ -9,7 +9,7 @@ import type { Assigned } from "./agenda.js";
 export type SuiteEvent =
   | Exclude<RunEvent, RunResult | { type: "score" }>
   /** After `run_start`. `done` counts the attempts whose outcome stands from before a resume. */
-  | { type: "suite_start"; name: string; attempts: number; done: number }
+  | { type: "suite_start"; name: string; attempts: number; done: number; plain: boolean }
   | ({ type: "attempt_end" } & AttemptResult)
   /** The last event. */
   | SuiteResult;
@@ -35,18 +35,15 @@ function translator({ journal: { state, dir }, assigned }: PreparedSuite): {
   const result = (): SuiteResult => (ended ??= suiteResultOf(state, dir, false));
 
   function translate(event: RunEvent): SuiteEvent[] {
-    if (event.type === "run_start")
-      return [event, { type: "suite_start", name: state.suite.record?.name ?? "", attempts: assigned.length, done }];
+    if (event.type === "run_start") {
+      const { name = "", plain = false } = state.suite.record ?? {};
+      return [event, { type: "suite_start", name, attempts: assigned.length, done, plain }];
+    }
     if (event.type === "score") {
       const entry = entries.get(event.agentId);
       return entry ? [{ type: "attempt_end", ...rowOf(state, dir, entry) }] : [];
     }
-    if (event.type !== "result") return [event];
-    // Only now is it known that a pause has left these unfinished.
-    const left = result().cases.filter(
-      ({ outcome, agent_status }) => outcome === "errored" && agent_status === "paused",
-    );
-    return [...left.map((row) => ({ type: "attempt_end" as const, ...row })), result()];
+    return [event.type === "result" ? result() : event];
   }
   return { result, translate };
 }

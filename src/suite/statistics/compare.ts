@@ -1,7 +1,8 @@
+import { UsageError } from "../../base/errors.js";
 import { plural } from "../../base/text.js";
 import type { AttemptResult } from "../suite.js";
 import { differenceInterval, type Interval } from "./intervals.js";
-import { groupBy, isScored, meanOf, rateOf, type Tally, tally } from "./tally.js";
+import { groupBy, isOpen, isScored, meanOf, rateOf, type Tally, tally } from "./tally.js";
 
 export { savedResultSchema } from "./saved-result.js";
 
@@ -15,6 +16,8 @@ export interface ComparedSide {
 export interface SideSummary {
   label: string;
   pass_rate: number | null;
+  /** Its attempts that are pending, errored or steered. */
+  unfinished: number;
   cost_per_attempt_usd: number | null;
 }
 
@@ -64,6 +67,15 @@ function whyLeftOut({ baseline, candidate }: Pair): LeftOutCase["reason"] | unde
   return hashes.size > 1 ? "changed" : undefined;
 }
 
+/** A change of rule moves scores by itself, which would pass for a change in the model. */
+function refuseTwoRules(pair: Pair, baseline: ComparedSide, candidate: ComparedSide): void {
+  const [before, after] = [pair.baseline[0]?.target_rule, pair.candidate[0]?.target_rule];
+  if (!before || !after || before === after) return;
+  throw new UsageError(
+    `${baseline.label} was scored by rule ${before} for targets, and ${candidate.label} by rule ${after}, so they cannot be compared. \`brood suite resume RUN\` scores the run of ${(before < after ? baseline : candidate).label} by the present rule, from its stored answers.`,
+  );
+}
+
 function pairCases(baseline: ComparedSide, candidate: ComparedSide): { pairs: Pair[]; leftOut: LeftOutCase[] } {
   const before = groupBy(baseline.attempts, ({ id }) => id);
   const after = groupBy(candidate.attempts, ({ id }) => id);
@@ -75,6 +87,7 @@ function pairCases(baseline: ComparedSide, candidate: ComparedSide): { pairs: Pa
       baseline: before.get(id)?.filter(isScored) ?? [],
       candidate: after.get(id)?.filter(isScored) ?? [],
     };
+    refuseTwoRules(pair, baseline, candidate);
     const reason = whyLeftOut(pair);
     if (reason) leftOut.push({ id, reason });
     else pairs.push(pair);
@@ -82,10 +95,11 @@ function pairCases(baseline: ComparedSide, candidate: ComparedSide): { pairs: Pa
   return { pairs, leftOut };
 }
 
-function summarizeSide(label: string, cases: readonly AttemptResult[][]): SideSummary {
+function summarizeSide({ label, attempts: all }: ComparedSide, cases: readonly AttemptResult[][]): SideSummary {
   return {
     label,
     pass_rate: meanOf(cases.map((attempts) => rateOf(tally(attempts)))),
+    unfinished: all.filter(isOpen).length,
     cost_per_attempt_usd: meanOf(cases.map((attempts) => meanOf(attempts.map((attempt) => attempt.cost_usd)))),
   };
 }
@@ -114,18 +128,20 @@ function sentenceFor(comparison: Omit<Comparison, "sentence">): string {
       : `${candidate.label} is ${verdict} than ${baseline.label}`;
   if (difference === null || interval === null) return `${finding}: no case was scored, unchanged, on both sides.`;
   const range = `95% interval ${points(interval.low)} to ${points(interval.high)}`;
-  return `${finding}: ${points(difference)} points over ${plural(comparison.paired_cases, "case")} (${range}).`;
+  const unfinished = baseline.unfinished + candidate.unfinished;
+  const proviso = unfinished > 0 ? ` This is unfinished: ${plural(unfinished, "attempt")} may still change it.` : "";
+  return `${finding}: ${points(difference)} points over ${plural(comparison.paired_cases, "case")} (${range}).${proviso}`;
 }
 
 /** Compares case by case, so that how hard each case is cancels out. */
 export function compareSuites(baseline: ComparedSide, candidate: ComparedSide): Comparison {
   const { pairs, leftOut } = pairCases(baseline, candidate);
   const before = summarizeSide(
-    baseline.label,
+    baseline,
     pairs.map((pair) => pair.baseline),
   );
   const after = summarizeSide(
-    candidate.label,
+    candidate,
     pairs.map((pair) => pair.candidate),
   );
   const changes = pairs.map(changeIn).sort((a, b) => Math.abs(b.difference) - Math.abs(a.difference));

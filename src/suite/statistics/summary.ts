@@ -1,6 +1,6 @@
 import type { AttemptResult } from "../suite.js";
 import { type Interval, passRateInterval } from "./intervals.js";
-import { groupBy, isScored, type Tally, tally, totalCost } from "./tally.js";
+import { groupBy, isOpen, isScored, type Tally, tally, totalCost } from "./tally.js";
 
 export type { Interval } from "./intervals.js";
 
@@ -23,11 +23,16 @@ export interface VariantSummary {
   errored: number;
   unscored: number;
   pending: number;
+  steered: number;
+  /** Of those that failed, the ones in whose reply no answer was found. */
+  no_answer: number;
   /** The pass rate's denominator: passed and failed. */
   scored: number;
   /** From 0 to 1. Null, as its interval is, when nothing was scored. */
   pass_rate: number | null;
   interval: Interval | null;
+  /** The pass rate if every pending, errored and steered attempt failed, and if each passed. Null once there are none. */
+  possible: Interval | null;
   /** For each k from 1 to the repeats. */
   pass_k: PassAtK[];
   /** Of every attempt that ran, errored ones too. Null if a price is unknown. */
@@ -76,7 +81,10 @@ function summarizeVariant(variant: string, attempts: readonly AttemptResult[]): 
   const cases = [...groupBy(attempts, ({ id }) => id)].map(([id, repeats]) => ({ id, ...tally(repeats) }));
   const scoredCases = cases.filter((one) => one.scored > 0);
   const { passed, scored } = tally(attempts);
-  const cost = totalCost(attempts.filter(({ outcome }) => outcome !== "pending"));
+  const open = attempts.filter(isOpen).length;
+  const cost = totalCost(
+    attempts.filter(({ outcome, agent_status }) => outcome !== "pending" || agent_status === "paused"),
+  );
   const finished = attempts.filter((attempt) => isScored(attempt) || attempt.outcome === "unscored");
   return {
     variant,
@@ -87,9 +95,12 @@ function summarizeVariant(variant: string, attempts: readonly AttemptResult[]): 
     errored: count("errored"),
     unscored: count("unscored"),
     pending: count("pending"),
+    steered: count("steered"),
+    no_answer: attempts.filter(({ no_answer }) => no_answer).length,
     scored,
     pass_rate: scored > 0 ? passed / scored : null,
     interval: scored > 0 ? passRateInterval(scoredCases) : null,
+    possible: open > 0 ? { low: passed / (scored + open), high: (passed + open) / (scored + open) } : null,
     pass_k: passAtEachK(scoredCases),
     cost_usd: cost,
     cost_per_pass_usd: cost !== null && passed > 0 ? cost / passed : null,

@@ -14,6 +14,11 @@ export function isScored({ outcome }: Outcome): boolean {
   return outcome === "passed" || outcome === "failed";
 }
 
+/** Whether it has yet to pass or fail, which a resume would see to. */
+export function isOpen({ outcome }: Outcome): boolean {
+  return outcome === "pending" || outcome === "errored" || outcome === "steered";
+}
+
 export function tally(attempts: readonly Outcome[]): Tally {
   return {
     passed: attempts.filter(({ outcome }) => outcome === "passed").length,

@@ -1,5 +1,5 @@
 import { delimiter, dirname } from "node:path";
-import { isSandboxed, sandboxCommand } from "../../policy/sandbox.js";
+import { confinedCommand } from "../../policy/sandbox.js";
 import { type RunningShell, startShell } from "../../process/shell.js";
 import type { ToolContext } from "../tool.js";
 
@@ -16,7 +16,7 @@ export async function launch(
   ripgrepFolder ??= import("@vscode/ripgrep").then(({ rgPath }) => dirname(rgPath)).catch(() => undefined);
   const folder = await ripgrepFolder;
   context.signal.throwIfAborted();
-  return startShell(processes, isSandboxed(policy) ? sandboxCommand(command, policy) : command, {
+  return startShell(processes, confinedCommand(command, policy), {
     cwd: policy.cwd,
     env: env.PATH && folder ? { ...env, PATH: env.PATH + delimiter + folder } : env,
     onOutput,

@@ -17,7 +17,7 @@ export interface RunModel {
 }
 
 export function updated(model: RunModel | undefined, { run, rows: changed, suite: news }: RunUpdate): RunModel {
-  const suite = news && { variants: news.variants, places: news.places ?? model?.suite?.places ?? [] };
+  const suite = news && { ...news, places: news.places ?? model?.suite?.places ?? [] };
   if (model && changed.length === 0) return { run, rows: model.rows, suite };
   const rows = [...(model?.rows ?? [])];
   for (const row of changed) rows[row.number] = row;

@@ -17,7 +17,7 @@ interface Marking {
 }
 
 function VariantHead({ variant }: { variant: VariantSummary }): VNode {
-  const { rate, passed, interval } = rateWords(variant);
+  const { rate, passed, interval, possible } = rateWords(variant);
   return (
     <th scope="col">
       <b class="clipped" title={variant.variant}>
@@ -33,6 +33,7 @@ function VariantHead({ variant }: { variant: VariantSummary }): VNode {
           <span class="interval dim">
             <abbr title="95% interval">95% CI</abbr> <span>{interval}</span>
           </span>
+          {possible && <span class="dim">Still possible: {possible}</span>}
         </>
       )}
     </th>

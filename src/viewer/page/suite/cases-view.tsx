@@ -10,6 +10,7 @@ import { agentNamed } from "../run-model.js";
 import { CaseGrid } from "./case-grid.js";
 import { across, agentsByPlace, along, caseLines, casesPerSheet, lineOf, outcomeOf } from "./grid-model.js";
 import { OUTCOMES, OutcomeSign } from "./outcomes.js";
+import { Provisos } from "./provisos.js";
 
 function Filters(): VNode {
   const { route } = useRun();
@@ -100,6 +101,7 @@ export function CasesView(): VNode {
   });
   return (
     <>
+      <Provisos />
       <Filters />
       <CaseGrid
         lines={lines.slice((sheet - 1) * size, sheet * size)}

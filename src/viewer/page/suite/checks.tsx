@@ -6,10 +6,15 @@ import { OUTCOMES, OutcomeSign } from "./outcomes.js";
 
 /** Why an attempt has its outcome. The checks that did not pass are open. */
 export function Checks(props: { outcome: AttemptOutcome; score: NonNullable<AgentDetail["score"]> }): VNode {
-  const { reason, checks } = props.score;
+  const { reason, checks, final_answer } = props.score;
   return (
     <>
       {reason && <Notice tone={OUTCOMES[props.outcome].tone}>{reason}</Notice>}
+      {final_answer !== null && (
+        <p class="final-answer">
+          <span class="dim">Taken as its answer:</span> <code>{final_answer}</code>
+        </p>
+      )}
       {checks.length > 0 && (
         <div class="checks">
           {checks.map(({ check, outcome, output }, index) => (

@@ -8,6 +8,7 @@ export const OUTCOMES: Record<AttemptOutcome, { tone: Tone; sign: string }> = {
   passed: { tone: "good", sign: "✓" },
   failed: { tone: "bad", sign: "✕" },
   errored: { tone: "warn", sign: "!" },
+  steered: { tone: "warn", sign: "↪" },
   unscored: { tone: "idle", sign: "–" },
   pending: { tone: "idle", sign: "○" },
 };

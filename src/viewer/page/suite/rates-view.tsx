@@ -2,6 +2,7 @@ import type { VNode } from "preact";
 import { figureTables } from "../../../suite/formats/figures.js";
 import type { VariantSummary } from "../../protocol.js";
 import { useSuite } from "../run-context.js";
+import { Provisos } from "./provisos.js";
 import { RatePlot } from "./rate-plot.js";
 
 function Figures({ variants }: { variants: VariantSummary[] }): VNode {
@@ -43,6 +44,7 @@ export function RatesView(): VNode {
   return (
     <div class="scrolls">
       <div class="rates">
+        <Provisos />
         <figure class="chart">
           <figcaption>
             <h2>Pass rate against cost</h2>
