@@ -56,6 +56,8 @@ export interface Suite {
   cases: Case[];
   /** Every file and folder that holds prompts, answers or hidden files. No agent may read them. */
   secretPaths: string[];
+  /** Where a promptfoo config names its models, if it does. */
+  providersAt: string | undefined;
   warnings: string[];
 }
 

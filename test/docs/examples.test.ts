@@ -26,6 +26,7 @@ const PROJECT = {
   "src/b.ts": "",
   "suite.yaml": SUITE,
   "cases.csv": blocksOf("docs/guide.md", "csv")[0] ?? "",
+  "data/test.jsonl": JSON.stringify({ question: "What is 6 x 7?", answer: "6*7 = 42\n#### 42" }),
   "fixture/package.json": '{ "scripts": { "test": "true" } }',
   "tests/rename/hidden.js": "",
 };
@@ -55,7 +56,7 @@ async function stageFor(page: string) {
     npm_config_update_notifier: "false",
     ...server.env,
   };
-  const replacements: [string, string][] = [["examples/coding-suite", join(ROOT, "examples/coding-suite")]];
+  const replacements: [string, string][] = [[" examples/", ` ${join(ROOT, "examples")}/`]];
   if (page === "docs/queue.md") {
     const queue = await startQueueServer("redis");
     onTestFinished(() => queue.close());

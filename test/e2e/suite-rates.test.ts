@@ -27,7 +27,7 @@ describe("a plain question", () => {
 
   test("is sent alone to a chat server too", async () => {
     const { suite } = await suiteScene(() => "", { files });
-    const chat = new LLMock({ port: 0 }).onMessage(/./, { content: "42" });
+    const chat = new LLMock({ port: 0, host: "127.0.0.1" }).onMessage(/./, { content: "42" });
     const baseURL = `${await chat.start()}/v1`;
     onTestFinished(() => chat.stop());
     expect((await suite("d.csv", { model: "openai/gpt-4o", baseURL }).result).passed).toBe(1);
@@ -98,6 +98,44 @@ test("an attempt that a person steered is marked, is in no rate, and is run agai
   expect(result.variants[0]).toMatchObject({ steered: 1, scored: 1, pass_rate: 0 });
   for (const format of FORMATS) expect(formatSuite(result, format)).toContain("steered it");
   expect(outcomes(await again({ suite: definition }))).toEqual(["failed", "failed"]);
+});
+
+test("an agent that a suite gave no right to write has not failed", async () => {
+  const calls = [{ name: "Write", input: { file_path: "out.txt", content: "x" } }];
+  const { suite, again } = await suiteScene(({ turn }) => (turn === 0 ? { calls } : "Done, as far as I may."));
+  const definition = { cases: [{ prompt: "write", checks: [{ file: "out.txt" }] }] };
+  expect((await suite(definition).result).cases).toMatchObject([
+    { outcome: "errored", reason: expect.stringContaining("permissionMode") },
+  ]);
+  expect(outcomes(await again({ suite: definition, permissionMode: "acceptEdits" }))).toEqual(["passed"]);
+});
+
+test("a dry run of a resume lists what an edit or a flag would run again", async () => {
+  const { command, cwd } = await suiteScene(() => "1", { files: { "d.csv": "id,input,target\na,p,1\nb,q,1\n" } });
+  await command(["suite", "run", "d.csv"]);
+  const due = async (...flags: string[]) =>
+    JSON.parse((await command(["suite", "resume", "--dry-run", "--json", ...flags])).stdout).map(
+      ({ id }: { id: string }) => id,
+    );
+  expect([await due(), await due("--model", "haiku")]).toEqual([[], ["a", "b"]]);
+  writeFileSync(join(cwd, "d.csv"), "id,input,target\na,p,1\nb,other,1\n");
+  expect(await due()).toEqual(["b"]);
+});
+
+test("what was written for another model or for a container is not run in its place", async () => {
+  const config = {
+    prompts: ["q"],
+    providers: ["openai:gpt-4o-mini"],
+    tests: [{ assert: [{ type: "contains", value: "a" }] }],
+  };
+  const sample = { input: "q", target: "a", sandbox: "docker", setup: "true" };
+  const { suite, prompts } = await suiteScene(() => "a", {
+    files: { "c.json": JSON.stringify(config), "d.jsonl": JSON.stringify(sample) },
+  });
+  await expect(suite("c.json").result).rejects.toThrow("--model");
+  await expect(suite("d.jsonl").result).rejects.toThrow("written for a container");
+  expect(prompts()).toEqual([]);
+  expect((await suite("c.json", { model: "haiku" }).result).passed).toBe(1);
 });
 
 describe("the answers", () => {

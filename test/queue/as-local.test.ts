@@ -158,7 +158,7 @@ describeQueue("redis", "as on one machine", (server) => {
     writeFileSync(join(stage.cwd, "s.yaml"), "cases:\n  - {id: a, prompt: hi, target: x}\n");
     const worker = await workerOf(stage, server().url);
     const env = { BROOD_QUEUE: server().url };
-    const suite = await stage.command(["suite", "run", "s.yaml"], { env });
+    const suite = await stage.command(["suite", "run", "s.yaml", "--no-plain"], { env });
     expect(stage.server.requests[0]?.text).toContain(worker.home);
     const map = await stage.command(["map", "x {item}", "--glob", "a"], { env });
     for (const { stderr } of [suite, map]) expect(stderr).toContain(server().url);

@@ -59,8 +59,8 @@ describe.skipIf(noChromium)("a suite in a browser", () => {
 
     await eventually(() => cells(page)).toEqual(["✓✓", "✓✓", "✕✕", "✓✓", "!!", "✓✓", "✕✕", "✕✕"]);
     const head = (await page.getByRole("columnheader", { name: "plain" }).textContent()) ?? "";
-    expect(head).toContain("33.3% 2 of 6");
-    expect(formatSuite(result, "markdown")).toContain(`| ${head.split("CI ")[1]} |`);
+    expect(head).toMatch(/33\.3% \(unfinished\) 2 of 6.*Still possible: 25\.0–50\.0%/);
+    expect(formatSuite(result, "markdown")).toContain(`| ${/CI (.*?%)/.exec(head)?.[1]} |`);
 
     await mark(page, `${MARKUP}, polite, repeat 2: failed`).click();
     await page.waitForURL(/\/agents\//);
@@ -95,7 +95,7 @@ describe.skipIf(noChromium)("a suite in a browser", () => {
     await eventually(() => cases(page)).toEqual(["hard"]);
 
     await page.keyboard.press("2");
-    await shows(page.locator(".point text"), "plain 33.3%\npolite 75.0%");
+    await shows(page.locator(".point text"), "plain 33.3% (unfinished)\npolite 75.0%");
     await page.keyboard.press("3");
     await shows(page.locator(".chip"), "8 failed or errored");
     await shows(row("hard (plain, 1)").locator(".status"), "failed");
@@ -162,9 +162,10 @@ describe.skipIf(noChromium)("a suite in a browser", () => {
 
     held.a.open();
     await eventually(() => cells(page)).toEqual(["✓", "●"]);
-    await shows(page.locator("thead"), "100.0% 1 of 1");
+    await shows(page.locator("thead"), "100.0% (unfinished) 1 of 1");
     await shows(page.locator(".run-header"), "Attempts1 of 2");
     await shows(panel, "Check passed");
+    await shows(panel, "Taken as its answer: right");
     expect(await panel.getByLabel("Message").count()).toBe(0);
     await job.stop();
     await job.result;

@@ -56,7 +56,7 @@ function mentionsIn(sentence: string): Mention[] {
     const end = start + text.length;
     const [before, after] = [sentence.slice(Math.max(0, start - 16), start), sentence.slice(end, end + 12)];
     // The power of a unit, as in cm^2, and a footnote.
-    if (/[a-z]{2}\^$|\bm\^$/i.test(before) || (/\S ?\[$/.test(before) && /^\]/.test(after))) return [];
+    if (/[a-z]{2}\^$|\bm\^$/i.test(before) || (/\S ?\[$/.test(before) && after.startsWith("]"))) return [];
     const isSpelt = groups.digits === undefined;
     if (isSpelt && (/\b(?:the|this|that|each|no|which|any) $/i.test(before) || /^(?:-| of\b)/.test(after))) return [];
     const bound = BOUND.exec(before)?.[0] ?? "";

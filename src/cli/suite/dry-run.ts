@@ -1,7 +1,8 @@
 import { UsageError } from "../../base/errors.js";
 import { oneLine, plural } from "../../base/text.js";
 import type { AttemptResult } from "../../index.js";
-import { checkOptions, interleave, promptOf } from "../../suite/run/attempts.js";
+import { checkOptions, interleave, promptOf, unchangedIn } from "../../suite/run/attempts.js";
+import { refuseUnchosenModel } from "../../suite/run/options.js";
 import { isOpen } from "../../suite/statistics/tally.js";
 import { type Column, tableLines } from "../show/table.js";
 import { printData, stderr, warningLine } from "../terminal/output.js";
@@ -42,11 +43,16 @@ export async function printAttempts(
   if (format !== "text" && format !== "json" && format !== "stream-json")
     throw new UsageError(`--dry-run has no result to write as ${format}. Use text, json or stream-json.`);
   await checkOptions(preview.suite, preview.variants, preview.given);
-  const done = new Set(earlier?.filter((attempt) => !isOpen(attempt)).map(keyOf));
+  const { suite, variants, given, stored } = preview;
+  if (!stored) refuseUnchosenModel(suite, given);
+  const unchanged = new Set(
+    stored?.suite.record?.attempts.filter(await unchangedIn(suite, variants, preview)).map(keyOf),
+  );
+  const done = new Set(earlier?.filter((attempt) => !isOpen(attempt) && unchanged.has(keyOf(attempt))).map(keyOf));
   const attempts = attemptsOf(preview).filter((attempt) => !done.has(keyOf(attempt)));
   await stderr.lines(preview.suite.warnings.map(warningLine));
   await printData(format, attempts, () => (attempts.length > 0 ? tableLines(COLUMNS, attempts) : []), attempts);
-  const which = earlier ? " missing or errored, beside any whose case or options have changed" : "";
+  const which = earlier ? " to run or to score again" : "";
   stderr.line(
     `${sizeOf(preview)}: ${plural(attempts.length, "attempt")}${which}. Nothing was run. ${preview.plain ? "They are plain questions" : "They are for agents with tools"}.`,
   );

@@ -18,6 +18,8 @@ export interface Preview {
   variants: Variant[];
   given: CommonOptions;
   plain: boolean;
+  /** The run that would be resumed. */
+  stored: RunState | undefined;
 }
 
 export async function previewOf(options: SuiteOptions, stored?: RunState): Promise<Preview> {
@@ -27,6 +29,7 @@ export async function previewOf(options: SuiteOptions, stored?: RunState): Promi
     suite,
     variants: chosenVariants(suite, options.variants),
     given,
+    stored,
     plain: isPlain(suite, given, options.plain, stored),
   };
 }

@@ -23,6 +23,10 @@ export function inspectParts(
   reading: Reading,
 ): Omit<Draft, "at" | "vars"> {
   const [input, files, setup] = ["input", "files", "setup"].map((key) => fields.get(key));
+  if (setup && !/^(local)?$/.test(fields.get("sandbox")?.cell() ?? ""))
+    setup.fail(
+      "this set-up was written for a container, and would run on this machine. If that is safe, remove sandbox from the sample.",
+    );
   if (fields.has("sandbox")) reading.warnings.add("The dataset's sandbox is ignored: attempts run in local folders.");
   const rest = new Map([...fields].filter(([key]) => key !== "files" && key !== "setup"));
   const parts = {

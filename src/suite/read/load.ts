@@ -84,6 +84,7 @@ async function readSuite(
       variants: variants.length > 0 ? variants : [{ name: "default", options: {} }],
       cases,
       secretPaths: [...reading.secretPaths],
+      providersAt: reading.providersAt,
       warnings: [...reading.warnings],
     };
   } catch (error) {

@@ -34,9 +34,9 @@ export function isPromptfooTest(row: Value): boolean {
 export function promptfooConfigDrafts(config: Value, reading: Reading): Draft[] {
   reading.attempt(() => refuseOthers(config, "a promptfoo config", CONFIG_KEYS));
   const fields = given(config.fields("the config"));
-  if (fields.has("providers") || fields.has("targets")) {
+  reading.providersAt = (fields.get("providers") ?? fields.get("targets"))?.place.origin;
+  if (reading.providersAt)
     reading.warnings.add("promptfoo's providers are ignored. Choose a model with --model, or several with variants.");
-  }
   const [prompts, base] = [fields.get("prompts"), fields.get("defaultTest")];
   const templates = prompts && promptsOf(prompts, reading);
   const expected = namesIn(templates?.map((template) => template.cell()).join("\n") ?? "");

@@ -23,6 +23,7 @@ export class Reading {
   readonly secretPaths = new Set<string>();
   /** By their JSON, so that each is compiled once. */
   readonly schemas = new Map<string, { schema: Record<string, unknown>; origin: string }>();
+  providersAt: string | undefined;
   readonly #problems = new Set<string>();
   readonly #files = new Map<string, Value>();
 

@@ -1,11 +1,12 @@
 import { messageOf, UsageError } from "../../base/errors.js";
 import { needsWorkspace } from "../../checks/run-checks.js";
 import type { Lifetime } from "../../orchestrator/job.js";
-import { planRun } from "../../orchestrator/plan.js";
+import { type Plan, planRun } from "../../orchestrator/plan.js";
 import { checkFits } from "../../orchestrator/prompt-size.js";
 import type { CommonOptions } from "../../orchestrator/run-options.js";
 import { openSession, policyOf, type Session } from "../../orchestrator/session.js";
 import { hasFiles } from "../plain.js";
+import type { AttemptEntry } from "../../transcript/suite-records.js";
 import type { Case, Suite, Variant } from "../suite.js";
 import { CaseHasher, hashOf } from "./hashes.js";
 import { attemptOptionsOf, binding, graderOptionsOf, influential, refuseMisplaced, runOptionsOf } from "./options.js";
@@ -97,6 +98,40 @@ export function interleave<Each extends Pick<Task, "case">>(tasks: readonly Each
   return attempts.sort((a, b) => a.repeat - b.repeat);
 }
 
+type Given = Pick<Choices, "given" | "plain">;
+
+function optionsHashOf(suite: Suite, each: Case, variant: Variant, { given, plain }: Given, { models }: Plan): string {
+  const options = influential(attemptOptionsOf(suite, each, binding(given), variant));
+  return hashOf([options, models, ...(plain ? ["plain"] : [])]);
+}
+
+function taskHashOf(start: string, variant: Variant, optionsHash: string): string {
+  return hashOf([start, variant.prompt, optionsHash]);
+}
+
+/** Tells whether a stored attempt is still what the suite asks for, without a key. */
+export async function unchangedIn(
+  suite: Suite,
+  variants: readonly Variant[],
+  choices: Given,
+): Promise<(entry: AttemptEntry) => boolean> {
+  const { home } = await planRun("suite", runOptionsOf(suite, choices.given));
+  const hasher = new CaseHasher(withheldPaths(suite.secretPaths, home));
+  const plans = new Map<string, Plan>();
+  const wanted = new Set<string>();
+  for (const each of suite.cases) {
+    const { start, whole } = await hasher.of(each);
+    for (const variant of variants) {
+      const key = hashOf([each.options, variant.options]);
+      const plan = plans.get(key) ?? (await planRun("run", attemptOptionsOf(suite, each, choices.given, variant)));
+      plans.set(key, plan);
+      const taskHash = taskHashOf(start, variant, optionsHashOf(suite, each, variant, choices, plan));
+      wanted.add(JSON.stringify([each.id, variant.name, taskHash, whole]));
+    }
+  }
+  return ({ id, variant, taskHash, caseHash }) => wanted.has(JSON.stringify([id, variant, taskHash, caseHash]));
+}
+
 /** Refuses what `planSuite` would, as far as that is known without a key, a server or a program. */
 export async function checkOptions(suite: Suite, variants: readonly Variant[], given: CommonOptions): Promise<void> {
   refuseMisplaced(suite, given);
@@ -133,8 +168,7 @@ export async function planSuite(suite: Suite, run: Session, choices: Choices, li
     if (known) return known;
     const session = { ...(await open(attemptOptionsOf(suite, each, given, variant))), isPlain: plain };
     checkFits(session, "");
-    const options = influential(attemptOptionsOf(suite, each, binding(given), variant));
-    const made = { session, optionsHash: hashOf([options, session.plan.models, ...(plain ? ["plain"] : [])]) };
+    const made = { session, optionsHash: optionsHashOf(suite, each, variant, choices, session.plan) };
     opened.set(key, made);
     return made;
   }
@@ -149,7 +183,7 @@ export async function planSuite(suite: Suite, run: Session, choices: Choices, li
       const { session, optionsHash } = await refusing(sourceOf(each, variant), () => scopeFor(each, variant));
       const prompt = promptOf(each, variant);
       if (prompt.length > LONG_PROMPT_CHARS) await refusing(where, async () => checkFits(session, prompt));
-      const taskHash = hashOf([start, variant.prompt, optionsHash]);
+      const taskHash = taskHashOf(start, variant, optionsHash);
       tasks.push({ case: each, variant: variant.name, prompt, session, fingerprints, caseHash, taskHash, checksHash });
     }
   }

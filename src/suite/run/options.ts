@@ -146,3 +146,11 @@ export function refuseMisplaced(suite: Suite, given: CommonOptions): void {
       );
   }
 }
+
+/** The default model may cost a hundred times as much as those that the file names, and its score would pass for theirs. */
+export function refuseUnchosenModel({ providersAt, defaults, variants }: Suite, given: CommonOptions): void {
+  if (!providersAt || (given.model ?? defaults.model) || variants.every(({ options }) => options.model)) return;
+  throw new UsageError(
+    `${providersAt}: promptfoo's providers are not read. Name the model with --model, as in --model openai/gpt-4o, or several with variants.`,
+  );
+}

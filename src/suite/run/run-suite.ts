@@ -18,7 +18,7 @@ import type { Selection, SuiteDefinition } from "../read/load.js";
 import { replaySuite } from "../result.js";
 import { writeAgenda } from "./agenda.js";
 import { planSuite, type SuitePlan } from "./attempts.js";
-import { commonOf, refuseMisplaced, runOptionsOf, savable } from "./options.js";
+import { commonOf, refuseMisplaced, refuseUnchosenModel, runOptionsOf, savable } from "./options.js";
 import { SuiteRunner } from "./runner.js";
 import { type PreparedSuite, type SuiteJob, startSuiteJob } from "./suite-job.js";
 import { Workspaces } from "./workspace.js";
@@ -59,6 +59,7 @@ async function open(options: SuiteOptions, lifetime: Lifetime, stored?: RunState
   const suite = await loadSuite(source, { ...selection, tools: given.tools });
   for (const warning of suite.warnings) lifetime.warn(warning);
   refuseMisplaced(suite, given);
+  if (!stored) refuseUnchosenModel(suite, given);
   const session = await openSession("suite", runOptionsOf(suite, given), lifetime, stored);
   const plain = isPlain(suite, given, options.plain, stored);
   const plan = await planSuite(suite, session, { given, variants, graderModel, plain }, lifetime);

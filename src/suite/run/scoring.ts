@@ -17,6 +17,7 @@ import { patchOf } from "./git.js";
 import { hiddenFromCheck } from "./secrecy.js";
 
 const REASON_CHARS = 500;
+const NO_RIGHTS = "It was denied the calls that it needed, and the suite allows none. Set permissionMode or allow.";
 
 export type Verdict = Pick<ScoreRecord, "outcome" | "reason" | "checks">;
 
@@ -71,6 +72,13 @@ async function savePatch({ surroundings: { policy, env }, patchPath: path }: Sco
   await rename(`${path}.part`, path);
 }
 
+/** Whether the agent could not do its work because the suite says nothing of what it may do. */
+function lackedRights({ outcome, task }: Scoring): boolean {
+  const { mode, allow, ask, sandbox } = task.session.policy;
+  const grantsNone = mode === "default" && allow.length + ask.length === 0 && !sandbox;
+  return grantsNone && outcome.cause === "blocked" && outcome.denials.some(({ flag, byUser }) => flag && !byUser);
+}
+
 async function judge(scoring: Scoring): Promise<Verdict> {
   const { task, outcome, surroundings, lasting, signal, grade, elsewhere } = scoring;
   const { id: caseId, checks, hidden, vars, isSweBench } = task.case;
@@ -99,6 +107,7 @@ async function judge(scoring: Scoring): Promise<Verdict> {
     grade,
     elsewhere,
   });
+  if (found === "failed" && lackedRights(scoring)) return { ...without("errored", NO_RIGHTS), checks: results };
   const cause = found === "passed" ? undefined : results.find((result) => result.outcome === found);
   return {
     ...without(found, cause ? `${cause.check}: ${cause.output}` : null),

@@ -11,7 +11,7 @@ export function Checks(props: { outcome: AttemptOutcome; score: NonNullable<Agen
     <>
       {reason && <Notice tone={OUTCOMES[props.outcome].tone}>{reason}</Notice>}
       {final_answer !== null && (
-        <p class="final-answer">
+        <p>
           <span class="dim">Taken as its answer:</span> <code>{final_answer}</code>
         </p>
       )}
