@@ -70,7 +70,7 @@ export function addSettings(command: Command, only?: readonly OptionName[], desc
     command.addOption(option.helpGroup(only ? "Options:" : (heading ?? OTHER_HEADING)));
     if (syntax === "switch") command.addOption(new Option(negationOf(name)).hideHelp());
   }
-  // Those of `brood suite`, the only commands within another, read no variable.
+  // Those of `brood suite`, the only commands within another, read only the variables of caps.
   if (only || command.parent?.parent) return command;
   return command.addHelpText(
     "after",

@@ -87,7 +87,8 @@ const shape = {
     whole(1, 1e15).optional(),
     "number",
     "n",
-    "the same in tokens, for models with no known price",
+    "the same in tokens, of every model",
+    "5000000, of models with no known price",
   ),
   childBudgetUsd: option(amount(1e9).optional(), "number", "usd", "dollars for each child, with its own children"),
   childTimeout: option(amount(MOST_SECONDS).optional(), "number", "seconds", "running time for each child"),
@@ -236,6 +237,9 @@ export const settingsSchema = z.object({
 export type SettingsInput = z.input<typeof settingsSchema>;
 export type Settings = z.output<typeof settingsSchema>;
 export type OptionName = keyof typeof shape;
+
+/** Without `maxBudgetTokens`, this caps the models that no cap in dollars can. Their cache reads count as a tenth. */
+export const UNPRICED_BUDGET_TOKENS = 5_000_000;
 
 /** The limits that apply although their options stay unset. */
 export function impliedLimits(): Record<"maxBudgetUsd" | "contextWindow" | "threads" | "maxShells", number> {

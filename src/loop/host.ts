@@ -29,6 +29,8 @@ export interface PermitRequest {
   mostInputTokens: number;
   newInputTokens: number;
   maxTokens: number;
+  /** The last reply was cut by its limit, so a lower one than `maxTokens` would be in vain. */
+  wasCut?: boolean;
   /** The most web searches that the API may make for it. */
   searches?: number;
   /** Absent from a request to the small model, which is no turn of the conversation. */
@@ -38,7 +40,8 @@ export interface PermitRequest {
 }
 
 export type Permit =
-  | { kind: "granted"; id: number; maxTokens: number }
+  /** `isCeiling` if `maxTokens` is less than was asked for, and no wait would raise it. */
+  | { kind: "granted"; id: number; maxTokens: number; isCeiling?: boolean }
   /** Read this first. */
   | { kind: "mail"; letters: Letter[] }
   /** The agent is near a limit of its own, or has reached it. */

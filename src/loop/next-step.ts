@@ -2,15 +2,22 @@ import type { Limit, Notice } from "../transcript/agent-records.js";
 import type { LastReply } from "../transcript/agent-state.js";
 import type { Cause } from "../transcript/cause.js";
 import type { FinalStatus } from "../transcript/outcome.js";
+import { MAX_FAILURES } from "../transcript/repeats.js";
 import { type Agent, type Ending, windowOf } from "./agent.js";
 import { describeContext, hasRounds, isNearlyFull } from "./compaction/plan.js";
 import { LIMIT_REACHED } from "./notices.js";
 
 /** Replies in a row that may stop short for one reason before the agent ends. */
 const MOST_SHORT_REPLIES = 5;
-const WARN_OF_REPEATS_AT = 3;
-const MOST_REPEATS = 5;
 const MOST_FRUITLESS_COMPACTIONS = 3;
+
+const REPEATS = {
+  failures: { notice: "repeated_call", error: `It repeated the same failing call ${MAX_FAILURES} times.` },
+  cycle: {
+    notice: "going_in_circles",
+    error: "It kept making the same calls with the same results, though it was warned.",
+  },
+} as const;
 
 /** Every reason for the loop to go round again, and the one for it to end. */
 export type Step =
@@ -90,10 +97,9 @@ function beforeRequest(agent: Agent): Step {
   const { stint, conversation } = state;
   const { maxTurns } = agent.setup;
   if (stint.turns >= maxTurns) return endAtLimit(agent, "max_turns");
-  if (stint.failing.rounds >= MOST_REPEATS)
-    return end(agent, "failed", "repeated_calls", `It repeated the same failing call ${MOST_REPEATS} times.`);
-  if (stint.failing.rounds === WARN_OF_REPEATS_AT && state.reply?.hadCalls)
-    return { kind: "notify", notice: "repeated_call" };
+  const { verdict } = stint.repeats;
+  if (verdict?.action === "end") return end(agent, "failed", "repeated_calls", REPEATS[verdict.of].error);
+  if (verdict && state.reply?.hadCalls) return { kind: "notify", notice: REPEATS[verdict.of].notice };
 
   if (state.grownSinceCompaction && isNearlyFull(agent)) return { kind: "compact" };
   if (conversation.leastTokens > windowOf(agent))

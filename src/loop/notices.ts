@@ -20,6 +20,8 @@ const NOTICES: Record<Notice, string> = {
     "Your last reply was empty, and your final reply is all that will be read. Write your report now: what you found, what you changed, and what is left undone.",
   announced_work:
     "You said what you would do next, but made no call, and a reply without a call ends your work. Go on with it now. If you are done, write your whole report.",
+  going_in_circles:
+    "You keep making the same calls, and their results do not change. Do something else, or write your report. To wait for something, run one command that returns when it is ready. If you keep repeating them, you will be stopped.",
   repeated_call:
     "You have made the same call three times in a row, and it failed each time. Do something else, or report what blocks you. If you keep repeating it, you will be stopped.",
 };

@@ -36,7 +36,7 @@ interface Sending {
   early?: { add: RequestWatcher["onCall"]; drop(): Promise<void> | undefined };
   onSend?(): void;
   /** Stores the reply. The run hears of the cost only afterwards, so whatever it counts is on disk. */
-  record(reply: Reply, paid: Paid, maxTokens: number): void;
+  record(reply: Reply, paid: Paid, limit: { maxTokens: number; isCeiling?: boolean }): void;
 }
 
 export interface Ask extends Sending {
@@ -60,7 +60,7 @@ export function conversationRequest({ setup, transcript }: Agent, maxTokens: num
 export async function attempt(
   agent: Agent,
   ask: Sending,
-  { id: permit, maxTokens }: Extract<Permit, { kind: "granted" }>,
+  { id: permit, maxTokens, isCeiling }: Extract<Permit, { kind: "granted" }>,
   emit?: Emit,
 ): Promise<Reply | Fault> {
   const { host, setup, signal } = agent;
@@ -99,7 +99,7 @@ export async function attempt(
     durationMs: Date.now() - startedAt,
   };
   try {
-    ask.record(result, { permit, model: model.id, ...cost }, maxTokens);
+    ask.record(result, { permit, model: model.id, ...cost }, { maxTokens, isCeiling });
   } finally {
     host.settle(permit, { ...cost, stopReason: result.stopReason });
   }

@@ -27,7 +27,7 @@ function isHopeless(agent: Agent, faults: readonly Fault[]): boolean {
 function requestReply(agent: Agent, early: EarlyCalls, emit: Emit): Promise<Answer> {
   const { setup, transcript } = agent;
   const { model } = setup;
-  const { conversation, deeds, stint, cutAtTokens } = transcript.state;
+  const { conversation, deeds, stint, cutAtTokens, lastStopReason } = transcript.state;
   const turn = deeds.turns + 1;
   const wanted = Math.min(Math.max(setup.maxOutputTokens, cutAtTokens * 2), model.maxOutputTokens);
   return askModel(
@@ -38,18 +38,22 @@ function requestReply(agent: Agent, early: EarlyCalls, emit: Emit): Promise<Answ
       sizes: () => ({
         mostInputTokens: conversation.mostTokens(model.id),
         newInputTokens: conversation.uncachedTokens(model.id, Date.now()),
+        wasCut: lastStopReason === "max_tokens",
         turn: { mailbox: mailboxOf(agent), stage: stint.wrapUp ? "last" : stint.turns === 0 ? "first" : "middle" },
       }),
       giveUp: (faults) => isHopeless(agent, faults),
       onSend: () => emit({ type: "request_start", turn, model: model.id, inputTokens: conversation.tokens }),
-      record: (reply, paid, maxTokens) => {
+      record: (reply, paid, { maxTokens, isCeiling }) => {
         const { stopReason, stopDetail } = reply;
         // The API takes no message that ends in thinking.
         const usable = isUsable(reply);
         const content = usable
           ? reply.content.slice(0, reply.content.findLastIndex((block) => !isThinking(block)) + 1)
           : reply.content;
-        const marks = { ...(maxTokens < wanted && { rationed: true }), ...(!usable && { discarded: true }) };
+        const marks = {
+          ...(maxTokens < wanted && !isCeiling && { rationed: true }),
+          ...(!usable && { discarded: true }),
+        };
         transcript.append({ type: "reply", ...paid, stopReason, stopDetail, maxTokens, ...marks, content });
         emit({
           type: "message",

@@ -9,6 +9,7 @@ import { parseJson } from "../transcript/jsonl.js";
 import { emptyUsage, promptTokens, type Usage } from "../transcript/usage.js";
 import { parseEvent } from "./anthropic-event.js";
 import { searchOf } from "./anthropic-search.js";
+import type { Standing } from "./exchange.js";
 import type { Reply, RequestWatcher } from "./provider.js";
 import type { Assembler } from "./transport.js";
 
@@ -97,6 +98,10 @@ export class ReplyAssembler implements Assembler {
     return this.#progressed;
   }
 
+  get standing(): Standing {
+    return this.#stopped ? "ended" : "open";
+  }
+
   finish(): Reply | undefined {
     if (!this.#stopped || !this.#stopReason) return undefined;
     const blocks = [...this.#blocks.values()];
@@ -149,6 +154,8 @@ export class ReplyAssembler implements Assembler {
         return;
       }
       case "message_start":
+        // A gateway that retries in mid-stream would leave blocks of both replies.
+        if (this.#blocks.size > 0) throw new Error("A second reply began before the first had ended.");
         this.#onUsage(event.message.usage);
         return this.#onStart();
       case "message_delta":

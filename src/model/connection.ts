@@ -41,7 +41,9 @@ function keyOf(provider: Connection["provider"], given: string | undefined, base
   // Servers such as Ollama take any key, but the SDK must send one.
   const otherwise =
     provider === "anthropic" ? process.env.ANTHROPIC_AUTH_TOKEN : baseURL === usual ? undefined : "none";
-  const apiKey = (given ?? (process.env[keyVariable] || otherwise))?.trim();
+  // With both set, the token is the gateway's, and the key is for Anthropic's eyes only.
+  const ofGateway = provider === "anthropic" && baseURL !== usual ? otherwise : undefined;
+  const apiKey = (given ?? (ofGateway || process.env[keyVariable] || otherwise))?.trim();
   if (!apiKey)
     throw new UsageError(`No API key. Set ${keyVariable}, or pass apiKey to the library. \`brood demo\` needs no key.`);
   if (/[^!-~]/.test(apiKey))

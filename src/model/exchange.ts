@@ -1,5 +1,6 @@
 import type { ClientRequest, IncomingMessage } from "node:http";
 import { codeOf, messageOf } from "../base/errors.js";
+import { startLimit, type TimeLimit } from "../base/time-limit.js";
 import type { Bytes } from "../transcript/bytes.js";
 import type { Fault } from "./faults.js";
 import type { Begin, Route } from "./route.js";
@@ -8,6 +9,11 @@ import { upload } from "./upload.js";
 
 const MOST_RESPONSE_CHARS = 128 * 1024 * 1024;
 const MOST_PLAIN_CHARS = 8 * 1024 * 1024;
+/** How long a response that has had its say may take to end. */
+const LINGER_MS = 1000;
+
+/** How far a response has got: more must come, a little more may, or nothing more is of use. */
+export type Standing = "open" | "ending" | "ended";
 
 /** One request and its response, from the first byte to the last. */
 export class Exchange {
@@ -19,6 +25,9 @@ export class Exchange {
   #response: IncomingMessage | undefined;
   #reject: ((error: Error) => void) | undefined;
   #sent = false;
+  #lingering: TimeLimit | undefined;
+  /** All that is of use has been read, though the server may not have closed the response. */
+  #hasAll = false;
   /** Why the exchange broke off, if it did. */
   fault: Fault | undefined;
 
@@ -64,36 +73,62 @@ export class Exchange {
 
   readonly header = (name: string): string | null => this.#response?.headers[name]?.toString() ?? null;
 
-  /** Hands the body to `onText` as it arrives. `onText` says whether it held more than a ping. */
-  read(onText: (text: string) => boolean, mostChars = MOST_RESPONSE_CHARS): Promise<void> {
+  /** Hands the body to `onText` as it arrives, until that throws. `onText` says whether it held more than a ping. */
+  read(onText: (text: string) => boolean, standing: () => Standing, mostChars = MOST_RESPONSE_CHARS): Promise<void> {
     return new Promise((resolve, reject) => {
-      if (this.fault || !this.#response) throw new Error(this.fault?.message);
+      const response = this.#response;
+      if (this.fault || !response) throw new Error(this.fault?.message);
       this.#reject = reject;
       let chars = 0;
-      this.#response.on("end", resolve).on("data", (text: string) => {
+      const stopReading = (): void => void response.off("data", onData);
+      const expectEnd = (): void => {
+        this.#lingering?.clear();
+        // What has arrived by then is still read first.
+        this.#lingering = startLimit(LINGER_MS, () => setImmediate(resolve));
+      };
+      const onData = (text: string): void => {
         chars += text.length;
         try {
           if (chars > mostChars) throw new Error(`The response is longer than ${mostChars} characters.`);
-          this.#watch.heard(onText(text));
+          const hasProgressed = onText(text);
+          this.#watch.heard(hasProgressed);
+          if (standing() === "ending" && hasProgressed) expectEnd();
+          if (standing() !== "ended") return;
+          this.#hasAll = true;
+          stopReading();
+          resolve();
         } catch (error) {
+          // Node may hand over more in this same turn, such as the mark of a stream's end.
+          stopReading();
           reject(error as Error);
         }
-      });
+      };
+      response.on("end", resolve).on("data", onData);
+      if (standing() === "ending") expectEnd();
     });
   }
 
   close(): void {
     this.#watch.stop();
+    this.#lingering?.clear();
     this.#signal.removeEventListener("abort", this.#onAbort);
-    if (!this.#response?.readableEnded || !this.#request?.writableEnded) this.#request?.destroy();
+    const [request, response] = [this.#request, this.#response];
+    if (request?.writableEnded && (response?.readableEnded || (this.#hasAll && response?.complete))) return;
+    if (!request?.writableEnded || !this.#hasAll) return void request?.destroy();
+    // The end mostly follows at once, and then the connection serves another request. Nothing waits for it.
+    request.socket?.unref();
+    const timer = setTimeout(() => request.destroy(), LINGER_MS).unref();
+    response?.once("close", () => clearTimeout(timer));
   }
 
+  /** The whole body. That of an error says little that the status does not, so it is not waited for long. */
   async text(): Promise<string> {
     let whole = "";
-    await this.read((text) => {
+    const gather = (text: string): boolean => {
       whole += text;
       return true;
-    }, MOST_PLAIN_CHARS);
+    };
+    await this.read(gather, () => (this.status >= 300 ? "ending" : "open"), MOST_PLAIN_CHARS);
     return whole;
   }
 

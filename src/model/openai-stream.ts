@@ -1,9 +1,12 @@
 import { createParser } from "eventsource-parser";
 import { APIError } from "openai/core/error";
 import * as z from "zod";
+import { isRecord } from "../base/records.js";
 import { BYTES_PER_TOKEN } from "../base/text.js";
 import { text } from "../transcript/content.js";
+import { parseJson } from "../transcript/jsonl.js";
 import type { Usage } from "../transcript/usage.js";
+import type { Standing } from "./exchange.js";
 import { CallCollector, callDeltaSchema } from "./openai-calls.js";
 import { estimatedInputTokens } from "./openai-request.js";
 import type { ModelRequest, Reply, RequestWatcher } from "./provider.js";
@@ -26,24 +29,49 @@ const deltaSchema = z.object({
   tool_calls: z.array(callDeltaSchema).nullish(),
 });
 const chunkSchema = z.object({
-  choices: z.array(z.object({ delta: deltaSchema.nullish(), finish_reason: words })).nullish(),
+  choices: z
+    .array(z.object({ delta: deltaSchema.nullish(), finish_reason: words, error: z.unknown().optional() }))
+    .nullish(),
   usage: usageSchema.nullish(),
   error: z.unknown().optional(),
+  object: z.unknown().optional(),
 });
 
 const STOP_REASONS = new Map([
   ["length", "max_tokens"],
+  ["max_tokens", "max_tokens"],
   ["model_length", "model_context_window_exceeded"],
-  ["content_filter", "refusal"],
+  ["model_context_window_exceeded", "model_context_window_exceeded"],
+  ...["content_filter", "safety", "sensitive", "recitation"].map((reason) => [reason, "refusal"] as const),
 ]);
 /** The server gave up on the reply. */
-const FAILED_REASONS = new Set(["error", "abort", "insufficient_system_resource"]);
+const FAILED_REASON = /error|abort|cancel|fail|timeout|malformed|insufficient/i;
+
+/** What earlier replies have shown of a server. */
+export interface Habits {
+  givesFinishReasons: boolean;
+}
+
+function streamError(error: unknown): APIError {
+  return new APIError(undefined, isRecord(error) ? error : { message: String(error) }, undefined, undefined);
+}
+
+/** The error in an event that is marked as one, whatever its shape. */
+function errorIn(data: string): APIError {
+  const value = parseJson(data) ?? data;
+  return streamError((isRecord(value) && value.error) || value);
+}
 
 /** Builds a reply from the text of a chat completion's stream. An error in it is thrown as the SDK's `APIError`. */
 export class ChatAssembler implements Assembler {
   readonly #request: ModelRequest;
   readonly #watcher: Pick<RequestWatcher, "onDelta" | "onCall">;
-  readonly #parser = createParser({ onEvent: ({ data }) => this.#onEvent(data) });
+  readonly #parser = createParser({
+    onEvent: ({ event, data }) => this.#onEvent(event, data),
+    // llama.cpp has sent errors in a field of their own.
+    onError: ({ field, value = "" }) => field === "error" && this.#onEvent("error", value),
+  });
+  readonly #habits: Habits;
   readonly #calls = new CallCollector();
   #onStart: (() => void) | undefined;
   #text = "";
@@ -52,9 +80,17 @@ export class ChatAssembler implements Assembler {
   #finishReason: string | undefined;
   #refused = false;
   #done = false;
+  /** Usage came by itself after the finish reason, which is the last that a server has to tell. */
+  #isCounted = false;
   #progressed = false;
 
-  constructor(request: ModelRequest, watcher: Pick<RequestWatcher, "onDelta" | "onCall">, onStart: () => void) {
+  constructor(
+    request: ModelRequest,
+    watcher: Pick<RequestWatcher, "onDelta" | "onCall">,
+    onStart: () => void,
+    habits: Habits = { givesFinishReasons: false },
+  ) {
+    this.#habits = habits;
     this.#request = request;
     this.#watcher = watcher;
     this.#onStart = onStart;
@@ -68,40 +104,43 @@ export class ChatAssembler implements Assembler {
     return this.#progressed;
   }
 
+  get standing(): Standing {
+    return this.#done || this.#isCounted ? "ended" : this.#finishReason ? "ending" : "open";
+  }
+
   finish(): Reply | undefined {
-    // Some servers give no reason, and only mark the end.
-    if (!this.#finishReason && !(this.#done && this.#outputBytes > 0)) return undefined;
+    // Some servers give no reason, and only mark the end. From any other, that is a gateway closing a broken stream.
+    const endsByMark = this.#done && this.#outputBytes > 0 && !this.#habits.givesFinishReasons;
+    if (!this.#finishReason && !endsByMark) return undefined;
+    this.#habits.givesFinishReasons ||= this.#finishReason !== undefined;
     const calls = this.#calls.blocks();
     // Some say `stop` after calls, so the calls decide.
     const natural = calls.length > 0 ? "tool_use" : "end_turn";
     return {
       content: [...(this.#text.trim() === "" ? [] : [text(this.#text)]), ...calls],
       stopReason: this.#refused ? "refusal" : (STOP_REASONS.get(this.#finishReason ?? "") ?? natural),
-      stopDetail: this.#finishReason === "content_filter" ? this.#finishReason : undefined,
+      stopDetail: STOP_REASONS.get(this.#finishReason ?? "") === "refusal" ? this.#finishReason : undefined,
       usage: this.#usage(),
     };
   }
 
-  #onEvent(data: string): void {
+  #onEvent(name: string | undefined, data: string): void {
     this.#done ||= data.trim() === "[DONE]";
     if (this.#done || data.trim() === "") return;
-    const { choices, usage, error } = chunkSchema.parse(JSON.parse(data));
-    const { delta, finish_reason } = choices?.[0] ?? {};
-    if (error || FAILED_REASONS.has(finish_reason ?? "")) {
-      throw new APIError(
-        undefined,
-        error ?? { message: `The reply ended with ${finish_reason}.` },
-        undefined,
-        undefined,
-      );
-    }
+    if (name === "error") throw errorIn(data);
+    const { choices, usage, error, object } = chunkSchema.parse(JSON.parse(data));
+    if (error || object === "error") throw errorIn(data);
+    const { delta, finish_reason, error: ofChoice } = choices?.[0] ?? {};
+    if (ofChoice || (finish_reason && FAILED_REASON.test(finish_reason)))
+      throw streamError(ofChoice || `The reply ended with ${finish_reason}.`);
     this.#onStart?.();
     this.#onStart = undefined;
     const bytesBefore = this.#outputBytes;
     if (delta) this.#onDelta(delta);
     // A chunk that holds nothing is a ping.
     this.#progressed ||= this.#outputBytes > bytesBefore || Boolean(finish_reason);
-    this.#finishReason = finish_reason || this.#finishReason;
+    this.#isCounted ||= this.#finishReason !== undefined && !choices?.length && Boolean(usage?.prompt_tokens);
+    this.#finishReason = finish_reason?.toLowerCase() || this.#finishReason;
     this.#reported = usage ?? this.#reported;
   }
 
@@ -124,7 +163,10 @@ export class ChatAssembler implements Assembler {
     // Some servers count reasoning in the total alone.
     const output = Math.max(completion_tokens ?? 0, prompt_tokens ? (total_tokens ?? 0) - prompt_tokens : 0);
     const { maxTokens } = this.#request;
-    const estimate = this.#finishReason === "length" ? maxTokens : Math.ceil(this.#outputBytes / BYTES_PER_TOKEN);
+    const estimate =
+      STOP_REASONS.get(this.#finishReason ?? "") === "max_tokens"
+        ? maxTokens
+        : Math.ceil(this.#outputBytes / BYTES_PER_TOKEN);
     return {
       input_tokens: input - cached,
       output_tokens: output || Math.min(maxTokens, estimate),

@@ -59,12 +59,13 @@ async function lookUp(endpoint: Endpoint, model: string, signal: AbortSignal): P
 export function openaiProvider(connection: Connection, route: Route): Provider {
   const endpoint = new Endpoint({ streamPath: "/chat/completions", errorOf, reportOf }, connection, route);
   const isOpenAI = /(^|\.)api\.openai\.com$/.test(new URL(connection.baseURL).hostname);
+  const habits = { givesFinishReasons: isOpenAI };
   return {
     async send(request, watcher) {
       if (request.webSearch)
         return { fault: "invalid", message: "Web search needs a Claude model.", maybeBilled: false };
       const body = chatRequestBody(request, isOpenAI);
-      return endpoint.stream(body, watcher, (onStart) => new ChatAssembler(request, watcher, onStart));
+      return endpoint.stream(body, watcher, (onStart) => new ChatAssembler(request, watcher, onStart, habits));
     },
     lookUp: (model, signal) => lookUp(endpoint, model, signal),
   };

@@ -4,7 +4,7 @@ import type { Bytes } from "../transcript/bytes.js";
 import { parseJson } from "../transcript/jsonl.js";
 import type { Usage } from "../transcript/usage.js";
 import { redactKey } from "./connection.js";
-import { Exchange } from "./exchange.js";
+import { Exchange, type Standing } from "./exchange.js";
 import { classify, type ErrorReport, type Fault, rateLimitsOf } from "./faults.js";
 import { headersFor } from "./headers.js";
 import type { Connection, Reply, RequestWatcher } from "./provider.js";
@@ -34,6 +34,7 @@ export interface Api {
 export interface Assembler {
   /** Takes more of the event stream. Whether that was more than a ping. */
   feed(text: string): boolean;
+  readonly standing: Standing;
   /** The reply, if the stream got to its end. */
   finish(): Reply | undefined;
   /** What can have been billed up to now, if the stream has told enough. */
@@ -67,7 +68,10 @@ export class Endpoint {
       const assembler = assemble(() => watcher.onStart(rateLimitsOf(exchange.header)));
       started = assembler;
       await exchange
-        .read((text) => assembler.feed(text))
+        .read(
+          (text) => assembler.feed(text),
+          () => assembler.standing,
+        )
         .catch((error: unknown) => {
           // A reply that arrived whole is paid for, whatever then became of the connection.
           if (!assembler.finish()) throw error;

@@ -19,9 +19,11 @@ export type RunEvent =
       /** `parent` is null for a map, which has no parent model. */
       models: { parent: string | null; child: string; small: string };
       concurrency: number;
-      /** Null when a model has no known price. */
+      /** Null when no model has a known price. */
       maxBudgetUsd: number | null;
       maxBudgetTokens: number | null;
+      /** For the default cap in tokens, the models that it covers. One that was set covers all. */
+      maxBudgetTokensFor: string[] | null;
       permissionMode: PermissionMode;
       /** Without its password. Null when children run here. */
       queue: string | null;

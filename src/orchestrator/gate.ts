@@ -4,7 +4,7 @@ import { costOf } from "../model/catalog.js";
 import type { Connection, RateLimit } from "../model/provider.js";
 import type { AgentNode } from "../transcript/agent-node.js";
 import { emptyUsage, totalTokens } from "../transcript/usage.js";
-import { type Budgets, budgetsOf, type Funded, fund, fundRenewal } from "./ledger.js";
+import { type Budgets, budgetsOf, type Funded, fund, fundRenewal, mostOf } from "./ledger.js";
 import type { LiveAgent } from "./live-agent.js";
 import { MinuteCaps, type MinuteUse } from "./minute-caps.js";
 import { type Flight, RateLimiter } from "./rate-limiter.js";
@@ -62,8 +62,8 @@ export class Gate {
     const info = this.#run.sessionOf(node).models.info(model);
     const funding = fundRenewal(state, this.#budgetsOf(node), { node, model: info, request });
     const hasRoom =
-      newInputTokens <= (plan.settings.maxTpm ?? Infinity) &&
-      this.#caps.delay(newInputTokens, performance.now()) <= 0 &&
+      !this.#caps.isTooLarge(request) &&
+      "maxTokens" in this.#caps.fit(request, performance.now()) &&
       this.#limiterOf(node, model).delay(newInputTokens, plan.settings.rateHeadroom) <= 0;
     const mustWait = agent.isBlocked || agent.awaitsSlot;
     return (mustWait && !halt && hasRoom && funding && this.#grant(agent, request, funding)) || { kind: "declined" };
@@ -80,12 +80,12 @@ export class Gate {
     if (!passage) return;
     const { node, model, flight, use } = passage;
     this.#passages.delete(permit);
+    use.settle(performance.now(), settlement);
     this.#run.tracing?.requestEnded(permit, settlement);
     const about = { permit, agentId: node.id, model };
     if ("fault" in settlement) {
       if (!settlement.maybeBilled) {
         this.#run.record({ type: "settle", ...about, usage: emptyUsage(), usd: 0, durationMs: 0 });
-        use.tokens = 0;
       } else if (settlement.usageSoFar && passage.isPlain) {
         const most = settlement.usageSoFar;
         this.#run.record({
@@ -105,7 +105,6 @@ export class Gate {
     const { usage, searches, costUsd, savedUsd, durationMs } = settlement;
     this.#run.record({ type: "settle", ...about, usage, searches, usd: costUsd, savedUsd, durationMs });
     this.#run.emit({ type: "usage", agentId: node.id, model, usage, costUsd, runCostUsd: this.#run.state.costUsd });
-    use.tokens = totalTokens(usage) - usage.cache_read_input_tokens;
     this.#limiterOf(node, model).end(flight, "succeeded");
   }
 
@@ -150,7 +149,7 @@ export class Gate {
     const { model, newInputTokens } = request;
     if (this.#run.halt) return { holds: "all", ms: Infinity };
     const { maxTpm = Infinity } = plan.settings;
-    if (newInputTokens > maxTpm) return { kind: "too_large", tokensPerMinute: maxTpm, setBy: "--max-tpm" };
+    if (this.#caps.isTooLarge(request)) return { kind: "too_large", tokensPerMinute: maxTpm, setBy: "--max-tpm" };
     const info = this.#run.sessionOf(node).models.info(model);
     const funding = fund(state, this.#budgetsOf(node), { node, model: info, request }, this.#passages);
     if (funding.kind === "wait" && funding.on === "run") this.#tellOfWaiting();
@@ -160,8 +159,8 @@ export class Gate {
     }
     if (funding.kind !== "funded") return { kind: funding.kind, limit: "budget" };
 
-    const capDelay = this.#caps.delay(newInputTokens, performance.now());
-    if (capDelay > 0) return { holds: "all", ms: capDelay };
+    const fit = this.#caps.fit({ ...request, maxTokens: funding.maxTokens }, performance.now());
+    if ("waitMs" in fit) return { holds: "all", ms: fit.waitMs };
     const limiter = this.#limiterOf(node, model);
     const rateDelay = limiter.delay(newInputTokens, plan.settings.rateHeadroom);
     // An earlier run of this process may have been told to wait. The margin is for the jitter.
@@ -172,11 +171,16 @@ export class Gate {
       );
     }
     if (rateDelay > 0) return { holds: "model", ms: rateDelay };
-    return this.#grant(agent, request, funding) ?? { holds: "all", ms: Infinity };
+    const held = fit.maxTokens < funding.maxTokens && { ...fit, ...mostOf(info, request, fit.maxTokens) };
+    return this.#grant(agent, request, { ...funding, ...held }) ?? { holds: "all", ms: Infinity };
   }
 
   /** Nothing if the permit could not be recorded. */
-  #grant(agent: LiveAgent, request: PermitRequest, { usd, tokens, maxTokens }: Funded): Permit | undefined {
+  #grant(
+    agent: LiveAgent,
+    request: PermitRequest,
+    { usd, tokens, maxTokens, isCeiling }: Funded & { isCeiling?: boolean },
+  ): Permit | undefined {
     const { node } = agent;
     const { model, newInputTokens } = request;
     const stored = this.#run.record({
@@ -193,10 +197,10 @@ export class Gate {
       model,
       isPlain: !request.searches && request.renewal !== "1h",
       flight: this.#limiterOf(node, model).begin(newInputTokens),
-      use: this.#caps.take(newInputTokens, performance.now()),
+      use: this.#caps.take(newInputTokens + maxTokens, performance.now()),
     });
     this.#run.tracing?.requestStarted(id, node, model, maxTokens);
-    if (stored) return { kind: "granted", id, maxTokens };
+    if (stored) return { kind: "granted", id, maxTokens, isCeiling };
     this.settle(id, { fault: "aborted", message: "", maybeBilled: false });
     return undefined;
   }

@@ -1,5 +1,6 @@
 import { dirname, join } from "node:path";
 import { RunOverError } from "../base/errors.js";
+import { UNPRICED_BUDGET_TOKENS } from "../config/options.js";
 import { describeDenials } from "../policy/describe.js";
 import type { AgentNode } from "../transcript/agent-node.js";
 import type { Cause } from "../transcript/cause.js";
@@ -37,6 +38,7 @@ import { Setups } from "./setups.js";
 import type { Tracing } from "./tracing.js";
 import { wantsTraces } from "./tracing-switch.js";
 import { Tree } from "./tree.js";
+import { hasPricedModel, unpricedIn } from "./unpriced.js";
 import { verdictOf, verdictOfSuite } from "./verdict.js";
 import { WarmUp } from "./warm-up.js";
 
@@ -327,7 +329,8 @@ export class HostedRun implements RunContext {
     const { state, plan } = this;
     const { id: runId, kind } = state.header;
     const { concurrency, maxBudgetTokens = null, permissionMode } = plan.settings;
-    const isPriced = (this.scopes?.sessions ?? [this.session]).every(({ models }) => models.unpriced.length === 0);
+    const sessions = this.scopes?.sessions ?? [this.session];
+    const byDefault = maxBudgetTokens === null ? unpricedIn(sessions) : [];
     this.emit({
       type: "run_start",
       runId,
@@ -336,8 +339,9 @@ export class HostedRun implements RunContext {
       resumed: this.#prepared.resumed,
       models: { ...plan.models, parent: kind === "run" ? plan.models.parent : null },
       concurrency,
-      maxBudgetUsd: isPriced ? limitsOf(plan.settings).maxBudgetUsd : null,
-      maxBudgetTokens,
+      maxBudgetUsd: hasPricedModel(sessions) ? limitsOf(plan.settings).maxBudgetUsd : null,
+      maxBudgetTokens: byDefault.length > 0 ? UNPRICED_BUDGET_TOKENS : maxBudgetTokens,
+      maxBudgetTokensFor: byDefault.length > 0 ? byDefault : null,
       permissionMode,
       queue: this.session.queue?.address ?? null,
       denies: describeDenials(this.#setups.policy),

@@ -1,12 +1,11 @@
 import { formatUsd } from "../base/text.js";
-import { impliedLimits, type Settings } from "../config/options.js";
+import { impliedLimits, type Settings, UNPRICED_BUDGET_TOKENS } from "../config/options.js";
 import type { PermitRequest } from "../loop/host.js";
 import { type ModelInfo, USD_PER_SEARCH, worstCase } from "../model/catalog.js";
 import type { AgentNode } from "../transcript/agent-node.js";
 import type { RunState } from "../transcript/run-state.js";
+import { USEFUL_TOKENS } from "./minute-caps.js";
 
-/** A reply with less room than this is seldom of use, but for a last few words. */
-const USEFUL_TOKENS = 1024;
 const LAST_WORDS_TOKENS = 256;
 /** The API states no bound on what one search adds to the input. This is well above what is usual. */
 const SEARCH_RESULT_TOKENS = 50_000;
@@ -138,9 +137,10 @@ export function fund(
   }
 
   const byDollars = outputFor(budgets.maxBudgetUsd - state.root.treeUsd);
-  const byTokens = Math.floor(
-    ((budgets.maxBudgetTokens ?? Infinity) - state.committedTokens - mostInputTokens) / rounds,
-  );
+  const { maxBudgetTokens } = budgets;
+  const leftByDefault = price ? Infinity : UNPRICED_BUDGET_TOKENS - state.unpricedTokens;
+  const tokensLeft = maxBudgetTokens === undefined ? leftByDefault : maxBudgetTokens - state.committedTokens;
+  const byTokens = Math.floor((tokensLeft - mostInputTokens) / rounds);
   const affordable = Math.min(byDollars, byTokens);
   if (affordable < maxTokens) {
     if (inFlight.size > 0) return { kind: "wait", on: "run" };
@@ -148,7 +148,7 @@ export function fund(
       const reached =
         byDollars <= byTokens
           ? `The run has reached its budget of ${formatUsd(budgets.maxBudgetUsd)}`
-          : `The run has reached its budget of ${budgets.maxBudgetTokens} tokens`;
+          : `The run has reached its budget of ${maxBudgetTokens ?? UNPRICED_BUDGET_TOKENS} tokens${maxBudgetTokens ? "" : " for models with no known price"}`;
       return {
         kind: "pause",
         cause: byDollars <= byTokens ? "budget_usd" : "budget_tokens",

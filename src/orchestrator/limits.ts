@@ -1,7 +1,9 @@
 import * as z from "zod";
 import { UsageError } from "../base/errors.js";
+import { defined } from "../base/records.js";
 import { flagOf, impliedLimits, parseOptions, settingsSchema } from "../config/options.js";
 import type { Session } from "./session.js";
+import { checkBudgets } from "./unpriced.js";
 
 const { shape } = settingsSchema;
 
@@ -27,16 +29,12 @@ export function limitsOf(options: Record<string, unknown>): Limits {
 }
 
 /** The changes that `given` asks for. Refuses those that the start of a run would have refused or overruled. */
-export function checkLimits({ plan, models }: Session, given: unknown): Partial<Limits> {
-  const changes = Object.entries(parseOptions(limitsSchema, given)).filter(([, value]) => value !== undefined);
-  for (const [name] of changes) {
-    if (plan.files.managed[name as keyof Limits] !== undefined)
+export function checkLimits(sessions: readonly Session[], given: unknown): Partial<Limits> {
+  const changes = defined(parseOptions(limitsSchema, given));
+  for (const name of Object.keys(changes) as (keyof Limits)[]) {
+    if (sessions.some(({ plan }) => plan.files.managed[name] !== undefined))
       throw new UsageError(`Managed settings fix ${flagOf(name)}.`);
-    if (name.endsWith("Usd") && models.unpriced.length > 0) {
-      throw new UsageError(
-        `brood knows no price for ${models.unpriced.join(", ")}, so it cannot keep to ${flagOf(name)}.`,
-      );
-    }
   }
-  return Object.fromEntries(changes);
+  checkBudgets(sessions, changes);
+  return changes;
 }

@@ -95,7 +95,7 @@ export class Models {
     return hasPrice(this.info(model)) && (await this.lookUp(model))?.fault !== "unknown_model";
   }
 
-  /** Refuses, before anything is spent, a run that could not work or could not keep to a budget that the user set. */
+  /** Refuses, before anything is spent, a run that could not work. */
   async check(warn: Warn): Promise<void> {
     const { settings, models } = this.#plan;
     const flags = new Map([
@@ -119,17 +119,6 @@ export class Models {
         `The API has no model "${model}" for this key. Set ${flags.get(model) ?? "the agent's model"} to ${choices}.`,
       );
     }
-
-    if (this.unpriced.length === 0) return;
-    const problem = `brood knows no price for ${this.unpriced.join(", ")}`;
-    const flag = settings.maxBudgetUsd ? "--max-budget-usd" : settings.childBudgetUsd && "--child-budget-usd";
-    if (flag)
-      throw new UsageError(
-        `${problem}, so it cannot keep to ${flag}. Use --max-budget-tokens, or give the price under \`models\` in settings.`,
-      );
-    warn(
-      `${problem}, so the dollar cap cannot apply.${settings.maxBudgetTokens ? "" : " Set --max-budget-tokens to cap the run."}`,
-    );
   }
 
   async #ask(model: string): Promise<Fault | undefined> {

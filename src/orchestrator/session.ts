@@ -22,6 +22,7 @@ import { Models } from "./models.js";
 import { type Plan, planRun } from "./plan.js";
 import { RunHooks } from "./run-hooks.js";
 import type { CommonOptions } from "./run-options.js";
+import { openBudgets } from "./unpriced.js";
 
 /** All that one process brings to a run. Making it spends nothing, and refuses whatever can be known to be wrong. */
 export interface Session {
@@ -172,6 +173,8 @@ export async function openSession(
   for (const message of files.warnings) warn(message);
   const models = new Models(plan, lifetime.signal);
   await models.check(warn);
+  // A suite does this for all its sessions together.
+  if (kind !== "suite" && within !== "scope") openBudgets([{ plan, models }], warn);
   const queue = await connectToQueue(plan, lifetime);
   const env = environmentOf(plan, models.connections);
   const hostedTools = await hostedToolsOf(plan, policy, env, lifetime, warn);

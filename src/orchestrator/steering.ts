@@ -49,8 +49,7 @@ function stop(run: HostedRun, agent: string | number | undefined): Steered {
 }
 
 function setLimits(run: HostedRun, given: unknown): RunLimits {
-  for (const session of run.scopes?.sessions ?? []) checkLimits(session, given);
-  const changes = checkLimits(run.session, given);
+  const changes = checkLimits(run.scopes?.sessions ?? [run.session], given);
   if (Object.keys(changes).length > 0) run.changeLimits(changes);
   return { session_id: run.state.header.id, limits: limitsOf(run.plan.settings), live: true };
 }

@@ -1,14 +1,16 @@
 import { EventEmitter, once } from "node:events";
-import { setTimeout as sleep } from "node:timers/promises";
 import { formatUsd } from "../base/text.js";
+import { awaitWithin } from "../base/time-limit.js";
 import type { Settings } from "../config/options.js";
 import type { PermitRequest, Settlement } from "../loop/host.js";
 import { costOf, type ModelInfo } from "../model/catalog.js";
 import { mostOf } from "../orchestrator/ledger.js";
-import { MinuteCaps } from "../orchestrator/minute-caps.js";
+import { type Fit, MinuteCaps } from "../orchestrator/minute-caps.js";
 import { priceInSettings } from "../orchestrator/models.js";
 import { totalTokens } from "../transcript/usage.js";
 import { permitRequestSchema } from "../worker/queue/host-schemas.js";
+
+const MAX_WAIT_MS = 60_000;
 
 interface Sum {
   usd: number;
@@ -17,6 +19,12 @@ interface Sum {
 
 /** Ends a reservation, with what became of its request. */
 export type Settle = (settlement: Settlement) => void;
+
+export interface Reservation {
+  maxTokens: number;
+  isCeiling: boolean;
+  settle: Settle;
+}
 
 /** The worker has spent what it may. */
 export class Spent extends Error {}
@@ -54,15 +62,15 @@ export class Allowance {
   }
 
   /** Waits until the request's worst case fits. Throws `Spent` if it never will. */
-  async reserve(agent: object, request: PermitRequest, signal: AbortSignal): Promise<Settle> {
+  async reserve(agent: object, request: PermitRequest, signal: AbortSignal): Promise<Reservation> {
     // Its figures come from a job's transcript, and one below zero would add to the budget.
     permitRequestSchema.parse(request);
     this.checkPrice(request.model);
-    const { maxBudgetUsd = Infinity, maxBudgetTokens = Infinity, maxTpm = Infinity } = this.#settings;
+    const { maxBudgetUsd = Infinity, maxBudgetTokens = Infinity } = this.#settings;
     const model = this.#priced(request.model);
     const { usd, tokens } = mostOf(model, request);
     const most = { usd: usd ?? 0, tokens };
-    const ofMinute = Math.min(request.newInputTokens, maxTpm);
+    let fit: Fit;
     for (;;) {
       signal.throwIfAborted();
       const lacksDollars = this.#committed.usd + most.usd > maxBudgetUsd;
@@ -71,28 +79,34 @@ export class Allowance {
         throw lacksDollars
           ? shortOf(maxBudgetUsd, this.#committed.usd, most.usd, formatUsd)
           : shortOf(maxBudgetTokens, this.#committed.tokens, most.tokens, (count) => `${count} tokens`);
-      const delay = this.#caps.delay(ofMinute, performance.now());
+      fit = this.#caps.fit(request, performance.now());
       if (isOver || (!request.renewal && this.#isFullWithout(agent))) await once(this.#settlements, "one", { signal });
-      else if (delay > 0) await sleep(delay, undefined, { signal });
+      else if ("waitMs" in fit) await this.#awaitSettlement(Math.min(fit.waitMs, MAX_WAIT_MS), signal);
       else break;
     }
-    const use = this.#caps.take(ofMinute, performance.now());
+    const use = this.#caps.take(request.newInputTokens + fit.maxTokens, performance.now());
     const flight = { agent, isRenewal: request.renewal !== undefined };
     this.#inFlight.add(flight);
     this.#commit(most, 1);
-    return (settlement) => {
+    const settle: Settle = (settlement) => {
+      use.settle(performance.now(), settlement);
       this.#inFlight.delete(flight);
       this.#settlements.emit("one");
       if ("fault" in settlement && settlement.maybeBilled) return;
       this.#commit(most, -1);
-      use.tokens = 0;
       if ("fault" in settlement) return;
       const { usage, searches } = settlement;
       const cost = costOf(model, usage, searches, request.renewal);
       this.#commit({ usd: cost ?? 0, tokens: totalTokens(usage) }, 1);
       this.spentUsd = cost === null || this.spentUsd === null ? null : this.spentUsd + cost;
-      use.tokens = totalTokens(usage) - usage.cache_read_input_tokens;
     };
+    return { ...fit, settle };
+  }
+
+  #awaitSettlement(timeoutMs: number, signal: AbortSignal): Promise<unknown> {
+    return awaitWithin(timeoutMs, signal, (until) => once(this.#settlements, "one", { signal: until })).catch(
+      () => undefined,
+    );
   }
 
   /** A run asks for a slot before it sets an agent to work. This holds one that does not to the same number. */

@@ -5,7 +5,7 @@ import { type Host, type Letter, Paused, type Permit, type PermitRequest, type S
 import type { Fault } from "../model/faults.js";
 import type { Resource } from "../tools/tool.js";
 import { Lock } from "../workspace/lock.js";
-import { type Settle, Spent } from "./allowance.js";
+import { type Reservation, type Settle, Spent } from "./allowance.js";
 import type { Machine } from "./machine.js";
 import { type Route, Shipping } from "./shipping.js";
 
@@ -171,15 +171,17 @@ export class Visitor {
     const permit = await this.#call<Permit>("permit", [request]);
     if (permit.kind === "mail") await this.#pull();
     if (permit.kind !== "granted") return this.#received(permit);
-    await this.#reserve(permit.id, request);
-    return { ...permit, maxTokens: Math.min(permit.maxTokens, request.maxTokens) };
+    const granted = Math.min(permit.maxTokens, request.maxTokens);
+    const { maxTokens, isCeiling } = await this.#reserve(permit.id, { ...request, maxTokens: granted });
+    return { ...permit, maxTokens, isCeiling: maxTokens < granted ? isCeiling : permit.isCeiling };
   }
 
   /** It comes last: an agent that held the worker's money while it waited for a slot would stop whoever has that slot. */
-  async #reserve(permit: number, request: PermitRequest): Promise<void> {
+  async #reserve(permit: number, request: PermitRequest): Promise<Reservation> {
     try {
-      const settle = await this.#hosting.machine.allowance.reserve(this, request, this.controller.signal);
-      this.#reservations.push({ permit, settle });
+      const reservation = await this.#hosting.machine.allowance.reserve(this, request, this.controller.signal);
+      this.#reservations.push({ permit, settle: reservation.settle });
+      return reservation;
     } catch (error) {
       this.#tell("settle", [permit, { fault: "aborted", message: "", maybeBilled: false }]);
       if (!(error instanceof Spent)) throw error;

@@ -28,6 +28,7 @@ const noticeSchema = z.enum([
   "call_too_long",
   "ask_for_report",
   "repeated_call",
+  "going_in_circles",
   "announced_work",
 ]);
 export type Notice = z.infer<typeof noticeSchema>;
@@ -122,6 +123,8 @@ export const agentRecordSchema = z.discriminatedUnion("type", [
     window: z.number(),
     /** The API refused a request, and so showed the window to be this small. */
     windowLearned: z.boolean().optional(),
+    /** What thinking said is kept as text. Format 1 dropped it, and what was sent then must be sent the same. */
+    keepsNotes: z.boolean().optional(),
     content: z.array(textBlockSchema),
   }),
   /** What came before was copied from another agent or run. Calls still open get `answer`, and counts start anew. */

@@ -1,12 +1,14 @@
 import { type AgentRecord, type AgentRecordOf, isLimit, type Limit, type Notice } from "./agent-records.js";
 import type { Bytes } from "./bytes.js";
-import { resultText, type ToolDefinition, type ToolUseBlock, text, textOf } from "./content.js";
+import { noteOf, resultText, type ToolDefinition, type ToolUseBlock, text, textOf } from "./content.js";
 import { Conversation } from "./conversation.js";
 import { makeEntry } from "./entry.js";
 import type { Denial, Outcome, Source, Written } from "./outcome.js";
+import { Repeats } from "./repeats.js";
 
 const LOST_RESULT = "The result of this call was lost from a damaged transcript. Its effect is unknown.";
 const REMARKS_KEPT = 3;
+const NOTE_CHARS_KEPT = 4000;
 
 /** The last reply, while the loop has yet to act on it. */
 export interface LastReply {
@@ -26,6 +28,8 @@ class Stint {
   turns = 0;
   /** The newest things that the agent said, from which a report can be recovered. */
   remarks: string[] = [];
+  /** The same with what it wrote as thinking, which may be findings but is never an answer. */
+  notes: string[] = [];
   textIsCut = false;
   notices = new Set<Notice>();
   /** How often each reviewer has sent its report back, and the fullest report that was. */
@@ -35,8 +39,7 @@ class Stint {
   wrapUp: { limit: Limit; answered: boolean } | undefined;
   /** Replies in a row that stopped for the same reason. */
   streak = { stopReason: "", length: 0 };
-  /** Rounds in a row in which the same calls all failed. */
-  failing = { calls: "", rounds: 0 };
+  repeats = new Repeats();
 }
 
 /** What an agent has done, as its report gives it. */
@@ -57,6 +60,13 @@ function sizeOfTools(tools: ToolDefinition[]): number {
   const size = definitionSizes.get(tools) ?? Buffer.byteLength(JSON.stringify(tools));
   definitionSizes.set(tools, size);
   return size;
+}
+
+/** The last few, and as many more as are short. */
+function newestNotes(notes: string[]): string[] {
+  let chars = 0;
+  const tooOld = notes.findLastIndex((note) => (chars += note.length) > NOTE_CHARS_KEPT);
+  return notes.slice(Math.min(tooOld + 1, Math.max(0, notes.length - REMARKS_KEPT)));
 }
 
 /** An edit is seldom worded the same twice, so its file is what counts. */
@@ -99,7 +109,6 @@ export class AgentState {
   fruitlessCompactions = 0;
   /** Records are missing since thinking was last dropped, so its signatures no longer hold. */
   hasGap = false;
-  #roundSucceeded = false;
   #lastReport = "";
 
   /** `bytes` is the record's content as serialised, when the caller has it already. */
@@ -160,7 +169,7 @@ export class AgentState {
 
   /** What the agent has said lately: all that there is of a report when it did not get to write one. */
   get findings(): string {
-    return this.stint.remarks.join("\n\n") || this.#lastReport;
+    return this.stint.notes.join("\n\n") || this.#lastReport;
   }
 
   get written(): Written {
@@ -202,6 +211,8 @@ export class AgentState {
     this.reply = undefined;
     this.end = undefined;
     this.mailRead = record.mail ?? this.mailRead;
+    // News may be good reason to look at the same things again.
+    if (record.kind !== "notice") this.stint.repeats = new Repeats();
     if (record.kind === "prompt") this.hasPrompt = true;
     if (record.notice !== "continue_text") this.stint.textIsCut = false;
     this.grownSinceCompaction ||= !record.notice;
@@ -218,14 +229,15 @@ export class AgentState {
     let said = "";
     if (!discarded) {
       conversation.addReply(makeEntry(n, "reply", record.content, bytes), uses, record);
+      const earlier = stint.textIsCut ? stint.notes.slice(0, -1) : stint.notes;
       said = (stint.textIsCut ? (stint.remarks.pop() ?? "") : "") + textOf(record.content);
       if (said) stint.remarks = [...stint.remarks.slice(1 - REMARKS_KEPT), said];
+      stint.notes = newestNotes([...earlier, ...record.content.map(noteOf), said].filter(Boolean));
       stint.textIsCut = said !== "" && stopReason === "max_tokens";
     }
     this.reply = { n, stopReason, stopDetail, text: said, discarded, hadCalls: uses.length > 0, maxTokens, rationed };
     this.lastStopReason = stopReason;
     this.grownSinceCompaction = true;
-    this.#roundSucceeded = false;
     this.deeds.turns++;
     stint.turns++;
     if (stint.wrapUp) stint.wrapUp.answered = true;
@@ -272,13 +284,9 @@ export class AgentState {
     if (record.edited && record.denied) stint.edits.denied.add(record.edited);
     else if (record.edited && call.started) stint.edits.anyAllowed = true;
     if (record.name === "TodoWrite" && !block.is_error) deeds.openTodos = openTodosOf(call.use.input);
-    if (!block.is_error) this.#roundSucceeded = true;
-    if (!conversation.answer(call, makeEntry(record.n, "result", record.content, bytes, record.name))) return;
-    const failed = this.#roundSucceeded ? "" : JSON.stringify(calls.map(({ use }) => [use.name, use.input]));
-    stint.failing = {
-      calls: failed,
-      rounds: failed === "" ? 0 : failed === stint.failing.calls ? stint.failing.rounds + 1 : 1,
-    };
+    stint.repeats.addResult(record.index, call.use, block);
+    if (conversation.answer(call, makeEntry(record.n, "result", record.content, bytes, record.name)))
+      stint.repeats.endRound();
   }
 
   #applyCompaction(record: AgentRecordOf<"compaction">): void {

@@ -58,6 +58,11 @@ export function isThinking(block: Block): boolean {
   return block.type === "thinking" || block.type === "redacted_thinking";
 }
 
+/** What a block of thinking says in words. Newer models write their notes between calls that way. */
+export function noteOf(block: Block): string {
+  return block.type === "thinking" ? block.thinking.trim() : "";
+}
+
 /** Blocks as JSON with commas between and no brackets, ready to be joined into a line or a request. */
 export function serializeBlocks(blocks: readonly Block[]): string {
   const json = JSON.stringify(blocks);

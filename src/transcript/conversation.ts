@@ -1,6 +1,14 @@
 import { BYTES_PER_TOKEN, leastTokensIn } from "../base/text.js";
 import type { AgentRecordOf } from "./agent-records.js";
-import { isThinking, type ToolResultBlock, type ToolUseBlock, toolResult } from "./content.js";
+import {
+  type Block,
+  isThinking,
+  noteOf,
+  type ToolResultBlock,
+  type ToolUseBlock,
+  text,
+  toolResult,
+} from "./content.js";
 import { blocksOf, type Entry, makeEntry, sizeOf } from "./entry.js";
 import { CACHE_MS, type CacheTtl, cachedTokens, promptTokens } from "./usage.js";
 
@@ -122,9 +130,14 @@ function cacheAfter(
   return tokens > 0 ? { model, tokens, ttl, until: at - durationMs + CACHE_MS[ttl], upkeepUsd } : undefined;
 }
 
-type Rewrite = Pick<AgentRecordOf<"compaction">, "n" | "removed" | "cleared" | "content">;
+type Rewrite = Pick<AgentRecordOf<"compaction">, "n" | "removed" | "cleared" | "content" | "keepsNotes">;
 
-/** The history after a compaction. All thinking goes, because its signatures cover the history as it was. */
+function asText(thinking: Block): Block[] {
+  const note = noteOf(thinking);
+  return note ? [text(`My notes: ${note}\n`)] : [];
+}
+
+/** The history after a compaction. Thinking turns into text, because its signatures cover the history as it was. */
 export function compacted(entries: readonly Entry[], rewrite: Rewrite): Entry[] {
   const removed = new Set(rewrite.removed);
   const cleared = new Set(rewrite.cleared);
@@ -144,7 +157,7 @@ export function compacted(entries: readonly Entry[], rewrite: Rewrite): Entry[] 
     if (entry.kind !== "reply") return [entry];
     const blocks = blocksOf(entry);
     if (blocks.length > 0 && !blocks.some(isThinking)) return [entry];
-    const spoken = blocks.filter((block) => !isThinking(block));
+    const spoken = blocks.flatMap((block) => (!isThinking(block) ? [block] : rewrite.keepsNotes ? asText(block) : []));
     return spoken.length > 0 ? [makeEntry(entry.n, "reply", spoken)] : [];
   });
 }

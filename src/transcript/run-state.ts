@@ -5,7 +5,7 @@ import { Questions } from "./questions.js";
 import { RunClock } from "./run-clock.js";
 import { ROOT_ID, type RunRecord, type RunRecordOf, USER_KEY } from "./run-records.js";
 import { SuiteState } from "./suite-records.js";
-import { addUsage, addUsd, emptyUsage, totalTokens, totalUsd, type Usage } from "./usage.js";
+import { addUsage, addUsd, emptyUsage, totalTokens, totalUsd, type Usage, weightedTokens } from "./usage.js";
 import { WorkspaceState } from "./workspace-records.js";
 
 /** The same call and item always give the same child, so a replay finds it or starts it, never both. */
@@ -33,6 +33,8 @@ export class RunState {
   readonly suite = new SuiteState();
   /** Used, or reserved by a permit. */
   committedTokens = 0;
+  /** The same for models with no known price, and with cache reads at a tenth. */
+  unpricedTokens = 0;
   /** Children that models started, which `maxAgents` limits. */
   delegated = 0;
   apiMs = 0;
@@ -105,6 +107,7 @@ export class RunState {
       case "permit":
         this.openPermits.set(record.n, record);
         node?.setClock(record.runningMs, node.status === "running" ? record.at : undefined);
+        if (record.usd === null) this.unpricedTokens += record.tokens;
         return this.#commit(node, record.usd, record.tokens);
       case "settle":
         return this.#settle(node, record);
@@ -112,6 +115,7 @@ export class RunState {
         const permit = this.openPermits.get(record.permit);
         if (!permit) return;
         this.openPermits.set(record.permit, { ...permit, usd: record.usd, tokens: record.tokens });
+        if (permit.usd === null) this.unpricedTokens += record.tokens - permit.tokens;
         return this.#commit(node, (record.usd ?? 0) - (permit.usd ?? 0), record.tokens - permit.tokens);
       }
       case "message":
@@ -212,6 +216,8 @@ export class RunState {
     const permit = this.openPermits.get(record.permit);
     this.openPermits.delete(record.permit);
     this.#commit(node, (record.usd ?? 0) - (permit?.usd ?? 0), totalTokens(record.usage) - (permit?.tokens ?? 0));
+    if (permit?.usd === null) this.unpricedTokens -= permit.tokens;
+    if (record.usd === null) this.unpricedTokens += weightedTokens(record.usage);
     this.apiMs += record.durationMs;
     const { savedUsd = 0 } = record;
     this.savedUsd = addUsd(this.savedUsd, savedUsd);

@@ -37,6 +37,11 @@ export function totalTokens(usage: Usage): number {
   return promptTokens(usage) + usage.output_tokens;
 }
 
+/** Tokens by what they tend to cost, for a model whose price is not known. */
+export function weightedTokens(usage: Usage): number {
+  return totalTokens(usage) - Math.floor(usage.cache_read_input_tokens * 0.9);
+}
+
 /** A sum with an unknown price in it is unknown. */
 export function addUsd(total: number | null, more: number | null): number | null {
   return total === null || more === null ? null : total + more;

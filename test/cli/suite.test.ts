@@ -128,7 +128,7 @@ describe("suite run", () => {
     expect([code, stderr]).toEqual([2, expect.stringContaining("r.md is inside the fixture")]);
   });
 
-  test("reads neither variables nor personal files", async () => {
+  test("takes nothing but caps from variables and personal files", async () => {
     const personal = { "CLAUDE.md": "MY OWN RULES", ".claude/settings.json": '{ "model": "haiku" }' };
     const { command, server } = await scene(echo, { files: { ...files, ...personal } });
     const { code } = await command([...RUN, "all.csv"], { env: { BROOD_MODEL: "haiku", BROOD_MAX_TURNS: "many" } });

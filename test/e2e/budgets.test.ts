@@ -161,7 +161,8 @@ test("costs sum to the server's own bill: per child, per model, with a compactio
           ? { error: { status: 402 } }
           : delegating(task("reader"), task("failing", { model: "opus" }))(request);
       if (prompt === "failing") return turn === 0 ? blocks : { error: { status: 400 } };
-      return reads++ < 12 ? { ...blocks, text: "a long note ".repeat(500), outputTokens: undefined } : "read it all";
+      const calls = [call("Read", { file_path: "big", limit: 1000 + reads })];
+      return reads++ < 12 ? { thinking: "hm", text: "a long note ".repeat(500), calls } : "read it all";
     },
     { files: { big: "some words here\n".repeat(300) }, contextWindow: 16_000 },
   );

@@ -1,5 +1,5 @@
 import { resume } from "brood";
-import { call, type ScriptedReply, type ScriptedRequest } from "brood/testing";
+import { call, type ScriptedMessage, type ScriptedReply, type ScriptedRequest } from "brood/testing";
 import { describe, expect, test } from "vitest";
 import { collect, delegating, recordsOf, scene, task } from "../support/scene.js";
 
@@ -11,12 +11,17 @@ const isSummary = ({ toolNames }: ScriptedRequest) => toolNames.length === 0;
 /** A script for an agent that gives `reply` so many times and then reports, while `summary` answers for the small model. */
 function working(
   rounds: number,
-  reply: ScriptedReply,
+  reply: ScriptedMessage,
   summary: (request: ScriptedRequest) => ScriptedReply = () => "SUMMARY",
 ) {
   let done = 0;
+  // The very same Read again and again would end the agent.
+  const varied = () => ({
+    ...reply,
+    calls: reply.calls?.map((each) => (each === read ? call("Read", { file_path: "page", limit: 1000 + done }) : each)),
+  });
   return (request: ScriptedRequest) =>
-    isSummary(request) ? summary(request) : done++ < rounds ? reply : `report on ${request.prompt}`;
+    isSummary(request) ? summary(request) : done++ < rounds ? varied() : `report on ${request.prompt}`;
 }
 
 test("a child reads ten times its window and still reports on its task, with no request over the window", async () => {

@@ -210,7 +210,7 @@ describe("rate limits", () => {
     expect((server.requests[1]?.startedAt ?? 0) - (server.requests[0]?.startedAt ?? 0)).toBeGreaterThanOrEqual(390);
   });
 
-  test.each([[{ maxRpm: 3 }], [{ maxTpm: 8500 }]])("%o holds back the requests that would pass it", async (cap) => {
+  test.each([[{ maxRpm: 3 }], [{ maxTpm: 11_000 }]])("%o holds back the requests that would pass it", async (cap) => {
     const { map, server } = await scene(() => ({ text: "fine", firstByteMs: 200, outputTokens: 2000 }));
     const job = map({ items: numbered(6), ...cap });
     let ended = 0;

@@ -4,6 +4,7 @@ import { EventStream } from "../../src/orchestrator/event-stream.js";
 import { MinuteCaps } from "../../src/orchestrator/minute-caps.js";
 import { RateLimiter } from "../../src/orchestrator/rate-limiter.js";
 import { type Claim, rankOf, Scheduler } from "../../src/orchestrator/scheduler.js";
+import { emptyUsage, totalTokens } from "../../src/transcript/usage.js";
 
 describe("the scheduler", () => {
   test("never passes a limit, and never leaves a slot idle that someone could take", () => {
@@ -93,28 +94,44 @@ describe("the rate limiter", () => {
   });
 });
 
-test("no minute holds more requests or tokens than the user's caps", () => {
-  const anyRequests = fc.array(fc.record({ gap: fc.nat(30_000), tokens: fc.nat(1000) }), { maxLength: 40 });
+test("no minute holds more requests or tokens than the user's caps, whenever a reply writes its tokens", () => {
+  const anyRequest = fc.record({
+    gap: fc.nat(30_000),
+    input: fc.nat(2000),
+    output: fc.nat(6000),
+    takes: fc.nat(90_000),
+    wasCut: fc.boolean(),
+  });
+  const anyCaps = fc.record({
+    maxRpm: fc.integer({ min: 1, max: 10 }),
+    maxTpm: fc.integer({ min: 3100, max: 20_000 }),
+  });
   fc.assert(
-    fc.property(
-      anyRequests,
-      fc.integer({ min: 1, max: 10 }),
-      fc.integer({ min: 1000, max: 5000 }),
-      (requests, maxRpm, maxTpm) => {
-        const caps = new MinuteCaps({ maxRpm, maxTpm });
-        const sent: { at: number; tokens: number }[] = [];
-        let now = 0;
-        for (const { gap, tokens } of requests) {
-          now += gap;
-          now += caps.delay(tokens, now);
-          expect(caps.delay(tokens, now)).toBe(0);
-          sent.push(caps.take(tokens, now));
-          const minute = sent.filter(({ at }) => at >= now - 60_000);
-          expect(minute.length).toBeLessThanOrEqual(maxRpm);
-          expect(minute.reduce((sum, use) => sum + use.tokens, 0)).toBeLessThanOrEqual(maxTpm);
+    fc.property(fc.array(anyRequest, { maxLength: 40 }), anyCaps, (requests, limits) => {
+      const caps = new MinuteCaps(limits);
+      const sent: { at: number; until: number; tokens: number; settle?: () => void }[] = [];
+      let now = 0;
+      for (const { gap, input, output, takes, wasCut } of requests) {
+        now += gap;
+        for (;;) {
+          const open = sent.filter(({ settle }) => settle).sort((a, b) => a.until - b.until);
+          for (const request of open.filter(({ until }) => until <= now)) request.settle = void request.settle?.();
+          const fit = caps.fit({ newInputTokens: input, maxTokens: 6000, wasCut }, now);
+          if ("waitMs" in fit) {
+            now = Math.min(now + fit.waitMs, open.find(({ settle }) => settle)?.until ?? Infinity);
+            expect(now).toBeLessThan(Infinity);
+            continue;
+          }
+          const usage = { ...emptyUsage(), input_tokens: input, output_tokens: Math.min(output, fit.maxTokens) };
+          const [use, until] = [caps.take(input + fit.maxTokens, now), now + takes];
+          sent.push({ at: now, until, tokens: totalTokens(usage), settle: () => use.settle(until, { usage }) });
+          break;
         }
-      },
-    ),
+        expect(sent.filter(({ at }) => at >= now - 60_000).length).toBeLessThanOrEqual(limits.maxRpm);
+        const overlapping = sent.filter(({ until }) => until >= now - 60_000);
+        expect(overlapping.reduce((sum, { tokens }) => sum + tokens, 0)).toBeLessThanOrEqual(limits.maxTpm);
+      }
+    }),
   );
 });
 

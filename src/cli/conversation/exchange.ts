@@ -3,6 +3,7 @@ import type { CommonOptions, RunEvent, RunResult } from "../../index.js";
 import type { EffectiveSettings } from "../../orchestrator/inspect.js";
 import { countByStatus } from "../../orchestrator/result.js";
 import { ROOT_ID } from "../../transcript/run-records.js";
+import { raisedBudget } from "../ending/next-steps.js";
 import { treeLines } from "../progress/frame.js";
 import { Notices } from "../progress/notices.js";
 import { questionLines } from "../questions/listing.js";
@@ -142,13 +143,12 @@ export class Exchange {
     this.progress = new Progress(result);
     this.#notices = new Notices(this.progress.board, this.settings);
     if (this.#isLeaving) return;
-    const isForMoney = result.subtype === "error_max_budget_usd";
-    const raised = Math.ceil(this.settings.maxBudgetUsd * 2);
+    const raised = raisedBudget(result, { settings: this.settings }).replace(" --", "");
     this.narrator.tell(
       [{ text: result.status === "paused" ? "Paused. " : "Stopped. ", tone: "warn" }, result.errors?.join(" ") ?? ""],
       ...questionLines(result, QUESTIONS_LISTED),
-      isForMoney
-        ? `Nothing is lost. To go on, raise the cap, as in: /limits max-budget-usd ${raised}`
+      raised
+        ? `Nothing is lost. To go on, raise the cap, as in: /limits ${raised}`
         : "Nothing is lost. It goes on with your next message, or a change of /limits.",
     );
   }

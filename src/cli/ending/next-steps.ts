@@ -1,8 +1,9 @@
 import { plural } from "../../base/text.js";
-import { flagOf } from "../../config/options.js";
+import { flagOf, UNPRICED_BUDGET_TOKENS } from "../../config/options.js";
 import type { RunResult } from "../../index.js";
 import type { EffectiveSettings } from "../../orchestrator/inspect.js";
 import { isFinal } from "../../transcript/outcome.js";
+import { totalTokens } from "../../transcript/usage.js";
 import { itemsOf } from "../answer.js";
 import { fellShort } from "../terminal/format.js";
 import type { Line } from "../terminal/text.js";
@@ -39,8 +40,10 @@ export function raisedBudget(result: RunResult, { settings, projectedUsd = 0 }: 
     const projected = Math.max(projectedUsd, costOfAllItems(result)) * PROJECTION_MARGIN + (unconfirmed_usd ?? 0);
     return ` ${flagOf("maxBudgetUsd")} ${Math.ceil(Math.max(maxBudgetUsd * 2, projected))}`;
   }
-  if (!maxBudgetTokens || cause !== "budget_tokens") return "";
-  return ` ${flagOf("maxBudgetTokens")} ${Math.max(maxBudgetTokens * 2, 100_000)}`;
+  if (cause !== "budget_tokens") return "";
+  // A cap that is set counts every model and cache reads in full, as the default does not.
+  const used = Math.max(maxBudgetTokens ?? UNPRICED_BUDGET_TOKENS, totalTokens(result.usage));
+  return ` ${flagOf("maxBudgetTokens")} ${Math.max(used * 2, 100_000)}`;
 }
 
 function reasonToResume(result: RunResult): string | undefined {

@@ -1,6 +1,8 @@
 import { formatUsd } from "../../base/text.js";
 import { flagOf } from "../../config/options.js";
 import type { Limits } from "../../index.js";
+import { formatTokens } from "../terminal/format.js";
+import type { RunStart } from "./board.js";
 
 /** As its flag, without the dashes before it. */
 export function limitWord(name: string): string {
@@ -10,6 +12,16 @@ export function limitWord(name: string): string {
 export function limitValue(name: string, value: number | undefined): string {
   if (value === undefined) return "none";
   return name.endsWith("Usd") ? formatUsd(value) : String(value);
+}
+
+/** The caps that a run starts with, a few words each. */
+export function capTexts({ maxBudgetUsd, maxBudgetTokens, maxBudgetTokensFor: models }: RunStart): string[] {
+  const tokens = maxBudgetTokens !== null && `${formatTokens(maxBudgetTokens)} tokens`;
+  const caps = [
+    maxBudgetUsd !== null && formatUsd(maxBudgetUsd),
+    models ? `${tokens} for ${models.join(" and ")}` : tokens,
+  ];
+  return caps.filter((cap) => cap !== false);
 }
 
 /** Those that are set, on one line. A run with no price keeps to no limit in dollars. */

@@ -1,10 +1,10 @@
-import { formatUsd, plural } from "../../base/text.js";
+import { plural } from "../../base/text.js";
 import type { EffectiveSettings } from "../../orchestrator/inspect.js";
 import { someOf } from "../ending/lists.js";
-import { formatTokens } from "../terminal/format.js";
 import { warningLine } from "../terminal/output.js";
 import type { Line } from "../terminal/text.js";
 import type { RunStart } from "./board.js";
+import { capTexts } from "./limits.js";
 
 const NAME_WIDTH = 12;
 const RULES_NAMED = 6;
@@ -37,18 +37,14 @@ function editWarnings(denied: readonly string[], settings: EffectiveSettings | u
 }
 
 export function openingLines(start: RunStart, settings: EffectiveSettings | undefined): Line[] {
-  const { runId, resumed, models, concurrency, maxBudgetUsd, maxBudgetTokens } = start;
+  const { runId, resumed, models, concurrency } = start;
   const roles = [models.parent && `parent ${models.parent}`, `children ${models.child}`];
-  const caps = [
-    maxBudgetUsd === null ? "no dollar cap" : formatUsd(maxBudgetUsd),
-    maxBudgetTokens !== null && `${formatTokens(maxBudgetTokens)} tokens`,
-    `${plural(concurrency, "child", "children")} at once`,
-  ];
+  const caps = [...capTexts(start), `${plural(concurrency, "child", "children")} at once`];
   const { asked, denied } = sorted(start, settings);
   return [
     [{ text: `${resumed ? "Resuming run" : "Run"} ${runId}`, tone: "bold" }],
     ...factLines("Models", [roles.filter(Boolean).join(", "), `compaction ${models.small}`]),
-    ...factLines("Cap", [caps.filter(Boolean).join(", ")]),
+    ...factLines("Cap", [caps.join(", ")]),
     ...factLines("Queue", start.queue ? [start.queue] : []),
     ...factLines("Asks about", asked),
     ...factLines("Denies", asked.length + denied.length > 0 ? denied : ["nothing"]),

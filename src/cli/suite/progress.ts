@@ -2,7 +2,7 @@ import { formatDuration, formatUsd, oneLine, plural } from "../../base/text.js";
 import type { AttemptResult, SuiteEvent } from "../../index.js";
 import { type Counts, countsText } from "../../suite/formats/figures.js";
 import type { Board } from "../progress/board.js";
-import { formatTokens } from "../terminal/format.js";
+import { capTexts } from "../progress/limits.js";
 import type { Line, Span, Tone } from "../terminal/text.js";
 import { cellText, clip } from "../terminal/width.js";
 
@@ -34,13 +34,12 @@ export class SuiteProgress {
   begin({ name, attempts, done, plain }: Extract<SuiteEvent, { type: "suite_start" }>): Line[] {
     [this.#total, this.#earlier] = [attempts, done];
     if (!this.#board.start) return [];
-    const { runId, resumed, concurrency, maxBudgetUsd, maxBudgetTokens } = this.#board.start;
+    const { runId, resumed, concurrency } = this.#board.start;
     const facts = [
       plural(attempts, "attempt") + (resumed ? `, ${done} done before` : ""),
       plain ? "as plain questions" : "as agents with tools",
       `${concurrency} at once`,
-      maxBudgetUsd === null ? "no dollar cap" : `cap ${formatUsd(maxBudgetUsd)}`,
-      maxBudgetTokens !== null && `cap ${formatTokens(maxBudgetTokens)} tokens`,
+      ...capTexts(this.#board.start).map((cap) => `cap ${cap}`),
     ];
     const title = `${resumed ? "Resuming suite" : "Suite"} ${cellText(name)}, run ${runId}`;
     return [[{ text: title, tone: "bold" }, `: ${facts.filter(Boolean).join(", ")}`]];

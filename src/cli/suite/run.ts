@@ -9,6 +9,7 @@ import { Screen } from "../progress/screen.js";
 import { optionsOf } from "../run-options.js";
 import { stderr } from "../terminal/output.js";
 import { watch } from "../watch.js";
+import { usersCaps } from "./caps.js";
 import { printAttempts } from "./dry-run.js";
 import { checkPredictedVariant, refuseOverwriting, type ResultFile, resultFiles, refuseFixtures } from "./files.js";
 import { type Preview, previewOf, previewOfStored } from "./preview.js";
@@ -32,6 +33,7 @@ interface Source {
 async function suiteOptionsOf(flags: SuiteFlags, command: Command): Promise<Options> {
   const { filter, limit, sample, seed, repeats, repos, graderModel, keepWorkspaces, variant: variants } = flags;
   const options = await optionsOf(command, { flagsOnly: true });
+  const caps = await usersCaps(command, options.cwd);
   if (options.onAsk === "prompt" && !(process.stdin.isTTY && process.stderr.isTTY))
     throw new UsageError("--on-ask prompt needs a terminal. Use --on-ask pause to answer later, or leave it out.");
   return {
@@ -45,6 +47,7 @@ async function suiteOptionsOf(flags: SuiteFlags, command: Command): Promise<Opti
     graderModel,
     keepWorkspaces,
     variants,
+    caps,
     cases: flags.cases,
     plain: flags.plain,
   };

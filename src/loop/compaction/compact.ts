@@ -32,13 +32,13 @@ function clearing(stage: CompactionStage, results: readonly Entry[]): Change {
 
 function sizeAfter({ transcript }: Agent, change: Change): number {
   const { fixedSize, entries } = transcript.state.conversation;
-  return fixedSize + sizeOf(compacted(entries, { n: 0, ...change }));
+  return fixedSize + sizeOf(compacted(entries, { n: 0, keepsNotes: true, ...change }));
 }
 
 function commit(agent: Agent, change: Change, scale: Scale, emit: Emit): true {
   const { tokensBefore } = scale;
   const tokensAfter = Math.ceil((tokensBefore * sizeAfter(agent, change)) / agent.transcript.state.conversation.size);
-  agent.transcript.append({ type: "compaction", ...scale, tokensAfter, ...change });
+  agent.transcript.append({ type: "compaction", ...scale, tokensAfter, keepsNotes: true, ...change });
   emit({ type: "compaction", stage: change.stage, tokensBefore, tokensAfter });
   return true;
 }
@@ -83,7 +83,7 @@ export async function compact(agent: Agent, emit: Emit, refusal?: Refusal): Prom
   // Asked first, so that nothing comes between the summary that is paid for and the record that uses it.
   const roster = await agent.host.listChildren();
   const { stage, summary } = await summarize(agent, plan, window, emit);
-  const facts = factsOf(deeds.filesChanged, roster, Math.max(LEAST_FACT_BYTES, plan.summaryBytes / 2));
+  const facts = factsOf(deeds, roster, Math.max(LEAST_FACT_BYTES, plan.summaryBytes / 2));
   const opening =
     "Your earlier work was replaced by this summary, to save context. Your task, above, stands as it was given.";
   const content = [text(`<summary>\n${[opening, summary, facts].filter(Boolean).join("\n\n")}\n</summary>`)];

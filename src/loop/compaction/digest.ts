@@ -1,4 +1,5 @@
 import { headBytes, oneLine } from "../../base/text.js";
+import type { AgentState } from "../../transcript/agent-state.js";
 import { type Block, resultText } from "../../transcript/content.js";
 import { blocksOf, type Entry } from "../../transcript/entry.js";
 
@@ -55,11 +56,13 @@ export function taskOf(entries: readonly Entry[], maxBytes: number): string {
 }
 
 /** What the runtime knows for certain, which follows every summary whatever that says. */
-export function factsOf(filesChanged: ReadonlySet<string>, roster: string, maxBytes: number): string {
+export function factsOf({ filesChanged, openTodos }: AgentState["deeds"], roster: string, maxBytes: number): string {
   const files = oneLine([...filesChanged].join(", "), Math.floor(maxBytes / 3));
-  const children = clip(roster, maxBytes - Buffer.byteLength(files));
+  const todos = oneLine(openTodos.join("; "), Math.floor(maxBytes / 4));
+  const children = clip(roster, maxBytes - Buffer.byteLength(files + todos));
   return [
     files && `Files that you have changed: ${files}`,
+    todos && `Your open todos: ${todos}`,
     children && `Your children (TaskList gives them all):\n${children}`,
   ]
     .filter(Boolean)

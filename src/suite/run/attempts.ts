@@ -8,6 +8,7 @@ import { openSession, policyOf, type Session } from "../../orchestrator/session.
 import { hasFiles } from "../plain.js";
 import type { AttemptEntry } from "../../transcript/suite-records.js";
 import type { Case, Suite, Variant } from "../suite.js";
+import { type Caps, withinCaps } from "./caps.js";
 import { CaseHasher, hashOf } from "./hashes.js";
 import { attemptOptionsOf, binding, graderOptionsOf, influential, refuseMisplaced, runOptionsOf } from "./options.js";
 import { Secrecy } from "./secrecy.js";
@@ -49,6 +50,7 @@ export interface Choices {
   given: CommonOptions;
   variants: readonly string[] | undefined;
   graderModel: string | undefined;
+  caps: Caps | undefined;
   plain: boolean;
 }
 
@@ -151,7 +153,7 @@ export async function planSuite(suite: Suite, run: Session, choices: Choices, li
   const variants = chosenVariants(suite, choices.variants);
   const withheld = withheldPaths(suite.secretPaths, home);
   const open = (options: CommonOptions): Promise<Session> =>
-    openSession("run", { ...options, cwd: settings.cwd }, lifetime, "scope");
+    openSession("run", { ...withinCaps(options, choices.caps, given), cwd: settings.cwd }, lifetime, "scope");
 
   const graderModel = choices.graderModel ?? suite.graderModel ?? "sonnet";
   const hasRubric = ({ checks }: Case): boolean => checks.some(({ kind }) => kind === "rubric");

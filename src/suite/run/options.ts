@@ -54,6 +54,7 @@ const OF_SUITES: readonly string[] = [
   "keepWorkspaces",
   "cases",
   "plain",
+  "caps",
 ] satisfies (keyof SuiteOptions)[];
 
 function pick<Options extends object>(options: Options, keep: (name: Name) => boolean): Options {

@@ -8,8 +8,8 @@ import { lockRun } from "../../orchestrator/run-lock.js";
 import { type CommonOptions, overSaved } from "../../orchestrator/run-options.js";
 import { openSession, type Session, sessionRecord } from "../../orchestrator/session.js";
 import { findRun } from "../../orchestrator/stored-runs.js";
-import { StorageError } from "../../transcript/jsonl.js";
-import { FORMAT } from "../../transcript/jsonl.js";
+import { checkBudgets, openBudgets } from "../../orchestrator/unpriced.js";
+import { FORMAT, StorageError } from "../../transcript/jsonl.js";
 import { missingRecords, RunJournal } from "../../transcript/run-journal.js";
 import type { RunState } from "../../transcript/run-state.js";
 import { loadSuite } from "../lazy.js";
@@ -18,6 +18,7 @@ import type { Selection, SuiteDefinition } from "../read/load.js";
 import { replaySuite } from "../result.js";
 import { writeAgenda } from "./agenda.js";
 import { planSuite, type SuitePlan } from "./attempts.js";
+import { type Caps, withinCaps } from "./caps.js";
 import { commonOf, refuseMisplaced, refuseUnchosenModel, runOptionsOf, savable } from "./options.js";
 import { SuiteRunner } from "./runner.js";
 import { type PreparedSuite, type SuiteJob, startSuiteJob } from "./suite-job.js";
@@ -34,6 +35,8 @@ export interface SuiteOptions extends Selection, CommonOptions {
   keepWorkspaces?: boolean;
   /** Send each prompt alone, with no system prompt or tools. Over what the suite says. */
   plain?: boolean;
+  /** Limits that the suite may lower but not raise, such as the user's standing ones. They are not saved. */
+  caps?: Caps;
 }
 
 interface Opened {
@@ -60,11 +63,14 @@ async function open(options: SuiteOptions, lifetime: Lifetime, stored?: RunState
   for (const warning of suite.warnings) lifetime.warn(warning);
   refuseMisplaced(suite, given);
   if (!stored) refuseUnchosenModel(suite, given);
-  const session = await openSession("suite", runOptionsOf(suite, given), lifetime, stored);
+  const session = await openSession("suite", withinCaps(runOptionsOf(suite, given), options.caps, given), lifetime, stored);
   const plain = isPlain(suite, given, options.plain, stored);
-  const plan = await planSuite(suite, session, { given, variants, graderModel, plain }, lifetime);
+  const plan = await planSuite(suite, session, { given, variants, graderModel, plain, caps: options.caps }, lifetime);
   if (plan.secrecy.exposure)
     lifetime.warn(`Answers are not hidden from the programs that attempts run: ${plan.secrecy.exposure}`);
+  // A variant that no cap in dollars can hold is refused at the start. Later, that cap must be free to rise.
+  if (!stored) for (const each of plan.sessions) checkBudgets([each]);
+  openBudgets(plan.sessions, lifetime.warn);
   const wasRemote = (stored?.session.options.queue ?? NO_QUEUE) !== NO_QUEUE;
   if (wasRemote && !session.queue && suite.cases.some(({ workspace }) => workspace.setup))
     throw new UsageError("This suite's workspaces were set up on workers, so it can only go on with a --queue.");

@@ -34,6 +34,7 @@ export const permitRequestSchema = z.object({
   mostInputTokens: count,
   newInputTokens: count,
   maxTokens: count,
+  wasCut: z.boolean().optional(),
   searches: count.optional(),
   turn: z.object({ mailbox, stage: z.enum(["first", "middle", "last"]) }).optional(),
   renewal: cacheTtlSchema.optional(),
