@@ -82,9 +82,9 @@ export class Player {
   }
 
   #inputOf(name, file_path, turn) {
-    if (name === "Bash") return { command: `wc -l ${file_path}` };
+    // Each call is worded its own way, or it would pass for a repetition.
+    if (name === "Bash") return { command: `wc -l ${"./".repeat(turn)}${file_path}` };
     if (name === "Edit") return { file_path, old_string: END, new_string: this.#lineOf(turn) + END };
-    // A limit of its own for each call, or it would pass for a repetition.
     return { file_path, limit: 1000 + turn };
   }
 }

@@ -102,7 +102,8 @@ function beforeRequest(agent: Agent): Step {
   if (verdict && state.reply?.hadCalls) return { kind: "notify", notice: REPEATS[verdict.of].notice };
 
   if (state.grownSinceCompaction && isNearlyFull(agent)) return { kind: "compact" };
-  if (conversation.leastTokens > windowOf(agent))
+  // A request that may just fit is left for the server to judge, if that will say so.
+  if ((agent.setup.model.cutsPrompts ? conversation.tokens : conversation.leastTokens) > windowOf(agent))
     return end(agent, "context_exhausted", "context_full", "It does not fit its context window.");
   if (state.hasGap) return { kind: "drop_thinking" };
   if (state.folder !== agent.policy.cwd) return { kind: "tell_folder" };

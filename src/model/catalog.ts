@@ -17,6 +17,8 @@ export interface ModelInfo {
   id: string;
   /** Tokens that an agent on this model may hold. */
   window: number;
+  /** Its server cuts a prompt that is longer, where others refuse it. */
+  cutsPrompts?: boolean;
   maxOutputTokens: number;
   adaptiveThinking: boolean;
   takesEffort: boolean;

@@ -2,6 +2,7 @@ import { APIError } from "openai/core/error";
 import * as z from "zod";
 import { assumedInfo, type ModelInfo } from "./catalog.js";
 import type { ErrorReport, Fault } from "./faults.js";
+import { ollamaWindow } from "./ollama.js";
 import { chatRequestBody, servedName } from "./openai-request.js";
 import { ChatAssembler } from "./openai-stream.js";
 import type { Connection, Provider } from "./provider.js";
@@ -40,7 +41,8 @@ async function lookUp(endpoint: Endpoint, model: string, signal: AbortSignal): P
   const name = servedName(model);
   const list = await endpoint.lookUp("/models", signal);
   if ("fault" in list && list.fault !== "unknown_model") return list;
-  let served = listSchema.safeParse("answer" in list && list.answer).data?.data.find(({ id }) => id === name);
+  const listed = listSchema.safeParse("answer" in list && list.answer).data?.data ?? [];
+  let served = listed.find(({ id }) => id === name || id === `${name}:latest`);
   if (!served) {
     // Servers take names that they do not list, such as one without its tag. Only a refusal of the name is proof.
     const single = await endpoint.lookUp(`/models/${encodeURIComponent(name)}`, signal);
@@ -48,9 +50,13 @@ async function lookUp(endpoint: Endpoint, model: string, signal: AbortSignal): P
     served = modelSchema.safeParse(single.answer).data;
   }
   const assumed = assumedInfo(model);
+  const stated = served?.max_model_len ?? served?.context_length;
+  // Ollama lists every model with a tag.
+  const ofOllama = !stated && served?.id.includes(":") ? await ollamaWindow(endpoint, served.id, signal) : undefined;
   return {
     ...assumed,
-    window: served?.max_model_len ?? served?.context_length ?? assumed.window,
+    window: stated ?? ofOllama ?? assumed.window,
+    ...(ofOllama && { cutsPrompts: true }),
     maxOutputTokens: served?.top_provider?.max_completion_tokens ?? assumed.maxOutputTokens,
   };
 }

@@ -88,11 +88,16 @@ export class Endpoint {
   }
 
   /** Asks a models route. A failure that says nothing of the key, the model or the address gives no answer. */
-  async lookUp(path: string, signal: AbortSignal): Promise<{ answer: unknown } | Fault> {
-    const exchange = new Exchange(this.#route, signal, LOOK_UP_TIMEOUT_MS);
+  async lookUp(
+    path: string,
+    signal: AbortSignal,
+    post?: { body: object; timeoutMs: number },
+  ): Promise<{ answer: unknown } | Fault> {
+    const exchange = new Exchange(this.#route, signal, post?.timeoutMs ?? LOOK_UP_TIMEOUT_MS);
+    const method = post ? "POST" : "GET";
     try {
-      await exchange.send(await this.#prepare("GET", path), []);
-      if (exchange.status >= 300) throw await this.#errorOf(exchange, "GET", path);
+      await exchange.send(await this.#prepare(method, path), post ? [Buffer.from(JSON.stringify(post.body))] : []);
+      if (exchange.status >= 300) throw await this.#errorOf(exchange, method, path);
       return { answer: parseJson(await exchange.text()) };
     } catch (error) {
       const fault = this.#faultOf(error, exchange, false);

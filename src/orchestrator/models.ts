@@ -17,6 +17,7 @@ import type { Warn } from "../transcript/jsonl.js";
 import type { Plan } from "./plan.js";
 
 const DEFAULT_WINDOW = impliedLimits().contextWindow;
+const ROOMY_WINDOW = 32_768;
 
 function factsOf({ models }: Settings, model: string): Settings["models"][string] {
   return (Object.hasOwn(models, model) && models[model]) || {};
@@ -77,7 +78,11 @@ export class Models {
       ...info,
       price: priceInSettings(settings, model),
       maxOutputTokens,
-      window: Math.min(window ?? info.window, contextWindow ?? window ?? DEFAULT_WINDOW),
+      window: Math.min(
+        window ?? info.window,
+        contextWindow ?? window ?? DEFAULT_WINDOW,
+        info.cutsPrompts ? info.window : Infinity,
+      ),
     };
   }
 
@@ -110,6 +115,11 @@ export class Models {
       if (fault === "bad_key") throw new UsageError(`The API refused the key (${message}). Check ${keyVariable}.`);
       if (fault === "connection")
         warn(`${message}. If this is no outage, stop the run and check ${addressVariable} and your proxy.`);
+      const { cutsPrompts, window = Infinity } = this.#known.get(model) ?? {};
+      if (cutsPrompts && window < ROOMY_WINDOW)
+        warn(
+          `Ollama gives ${model} a window of only ${window} tokens, which leaves an agent little room. Start it with OLLAMA_CONTEXT_LENGTH=${ROOMY_WINDOW} or more.`,
+        );
       if (fault !== "unknown_model") continue;
       const choices =
         providerOf(model) === "openai"

@@ -13,10 +13,9 @@ export function checkFits(session: Session, prompt: string): void {
   const own = leastTokensIn(Buffer.byteLength(prompt));
   const fixed = leastTokensIn(Buffer.byteLength(system + JSON.stringify(tools) + files.instructions));
   if (own + fixed <= info.window) return;
+  const window = info.cutsPrompts ? "OLLAMA_CONTEXT_LENGTH" : "--context-window";
   throw new UsageError(
     `The prompt is about ${own} tokens, or ${own + fixed} with the system prompt, tools and instruction files, and the context window is ${info.window}. ` +
-      (own > fixed
-        ? "Put the long part in a file that agents can read, or raise --context-window."
-        : "Raise --context-window."),
+      (own > fixed ? `Put the long part in a file that agents can read, or raise ${window}.` : `Raise ${window}.`),
   );
 }

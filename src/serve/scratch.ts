@@ -34,9 +34,9 @@ export class ScratchShipping {
     this.#folder = join(route.outputsDir, runPaths.scratchName(route.agentName));
   }
 
-  async arrive(hasWorkedBefore: boolean): Promise<void> {
+  async arrive(transcript: string): Promise<void> {
     inUse.add(this.#folder);
-    if (!hasWorkedBefore) return;
+    if (!transcript.includes(basename(this.#folder))) return;
     await this.#fetch(this.#folder);
     this.#sent = listScratch(this.#folder).versions;
   }

@@ -65,7 +65,7 @@ export class Visitor {
 
   /** Fetches its scratch folder, and the saved outputs that its history or its task names. */
   async arrive(transcript: string, prompt: string): Promise<void> {
-    await this.#shipping.scratch.arrive(transcript !== "");
+    await this.#shipping.scratch.arrive(transcript);
     await this.#shipping.fetchOutputsIn(transcript + prompt);
   }
 

@@ -1,0 +1,45 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { json } from "node:stream/consumers";
+import { run } from "brood";
+import { expect, onTestFinished, test } from "vitest";
+import { tempFolder } from "../support/folders.js";
+import { collect } from "../support/scene.js";
+
+/** Answers as Ollama 0.24 does: only a model that is loaded tells its window, and no prompt is ever refused. */
+async function ollama() {
+  const state = { isLoaded: false, chats: 0 };
+  const server = createServer(async (request, response) => {
+    const body = request.method === "POST" ? await json(request) : undefined;
+    if (request.url === "/api/generate") state.isLoaded = body.model === "smol:latest";
+    if (request.url === "/v1/chat/completions") {
+      state.chats++;
+      const chunk = { choices: [{ delta: { content: "Hello." }, finish_reason: "stop" }] };
+      return response.end(`data: ${JSON.stringify(chunk)}\n\ndata: [DONE]\n\n`);
+    }
+    const models = state.isLoaded ? [{ name: "smol:latest", context_length: 8192 }] : [];
+    return response.end(JSON.stringify(request.url === "/api/ps" ? { models } : { data: [{ id: "smol:latest" }] }));
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void server.close().closeAllConnections());
+  const baseURL = `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`;
+  const options = { model: "openai/smol", baseURL, apiKey: "dummy", home: tempFolder(), cwd: tempFolder() };
+  return { state, options };
+}
+
+test("Ollama's window is asked for, and holds over a larger one in the settings", async () => {
+  const { options } = await ollama();
+  const { result, of } = await collect(
+    run({ ...options, prompt: "Hi", models: { "openai/smol": { window: 32_768 } } }),
+  );
+  expect([result.result, result.modelUsage["openai/smol"]?.contextWindow]).toEqual(["Hello.", 8192]);
+  expect(of("warning")[0]?.message).toContain("OLLAMA_CONTEXT_LENGTH");
+});
+
+test("a prompt that Ollama would cut, or might, is not sent", async () => {
+  const { options, state } = await ollama();
+  await expect(run({ ...options, prompt: "word ".repeat(8000) }).result).rejects.toThrow("raise OLLAMA_CONTEXT_LENGTH");
+  expect(await run({ ...options, prompt: "word ".repeat(4000) }).result).toMatchObject({ cause: "context_full" });
+  expect(state.chats).toBe(0);
+});
