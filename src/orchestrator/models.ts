@@ -102,7 +102,7 @@ export class Models {
 
   /** Refuses, before anything is spent, a run that could not work. */
   async check(warn: Warn): Promise<void> {
-    const { settings, models } = this.#plan;
+    const { models } = this.#plan;
     const flags = new Map([
       [models.small, "--small-model"],
       [models.child, "--child-model"],

@@ -46,7 +46,7 @@ async function serve(...responses: Response[]) {
     });
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => void server.close().closeAllConnections());
+  onTestFinished(() => server.close().closeAllConnections());
   const baseURL = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
   const options = { prompt: "Go", baseURL, apiKey: "dummy", home: tempFolder(), cwd: tempFolder(), retryDelay: 0.001 };
   return { baseURL, ports, ask: (model: string) => collect(run({ ...options, model })) };

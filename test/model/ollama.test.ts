@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { createServer } from "node:http";
+import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 import { run } from "brood";
@@ -10,7 +10,7 @@ import { collect } from "../support/scene.js";
 /** Answers as Ollama 0.24 does: only a model that is loaded tells its window, and no prompt is ever refused. */
 async function ollama() {
   const state = { isLoaded: false, chats: 0 };
-  const server = createServer(async (request, response) => {
+  const answer = async (request: IncomingMessage, response: ServerResponse) => {
     const body = request.method === "POST" ? await json(request) : undefined;
     if (request.url === "/api/generate") state.isLoaded = body.model === "smol:latest";
     if (request.url === "/v1/chat/completions") {
@@ -20,9 +20,10 @@ async function ollama() {
     }
     const models = state.isLoaded ? [{ name: "smol:latest", context_length: 8192 }] : [];
     return response.end(JSON.stringify(request.url === "/api/ps" ? { models } : { data: [{ id: "smol:latest" }] }));
-  });
+  };
+  const server = createServer((request, response) => void answer(request, response));
   await once(server.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => void server.close().closeAllConnections());
+  onTestFinished(() => server.close().closeAllConnections());
   const baseURL = `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`;
   const options = { model: "openai/smol", baseURL, apiKey: "dummy", home: tempFolder(), cwd: tempFolder() };
   return { state, options };

@@ -115,7 +115,10 @@ test("no minute holds more requests or tokens than the user's caps, whenever a r
         now += gap;
         for (;;) {
           const open = sent.filter(({ settle }) => settle).sort((a, b) => a.until - b.until);
-          for (const request of open.filter(({ until }) => until <= now)) request.settle = void request.settle?.();
+          for (const request of open.filter(({ until }) => until <= now)) {
+            request.settle?.();
+            request.settle = undefined;
+          }
           const fit = caps.fit({ newInputTokens: input, maxTokens: 6000, wasCut }, now);
           if ("waitMs" in fit) {
             now = Math.min(now + fit.waitMs, open.find(({ settle }) => settle)?.until ?? Infinity);
