@@ -12,6 +12,7 @@ import { inspect, planAsTrusted } from "./inspect.js";
 import { Models } from "./models.js";
 import type { Plan } from "./plan.js";
 import { type CommonOptions, optionsSchema } from "./run-options.js";
+import { openBudgets } from "./unpriced.js";
 
 const PROBE = { prompt: "Say OK.", maxTokens: 16, stallMs: 30_000 };
 
@@ -68,9 +69,11 @@ async function checkKey(models: Models): Promise<Finding> {
   return passed(`It is set, and not refused by ${uses.join(" or ")}.`);
 }
 
-async function checkModels(models: Models): Promise<Finding> {
+async function checkModels(plan: Plan, models: Models): Promise<Finding> {
   const warnings: string[] = [];
-  await models.check((message) => void warnings.push(message));
+  const warn = (message: string): void => void warnings.push(message);
+  await models.check(warn);
+  openBudgets([{ plan, models }], warn);
   return passed(models.configured.join(", "), warnings);
 }
 
@@ -105,7 +108,7 @@ async function checkApi(plan: Plan, signal: AbortSignal): Promise<{ checks: Chec
   const key = await attempt(() => checkKey((models = new Models(plan, signal))));
   const skipped: Finding = { status: "skipped", detail: "It needs the check above to pass." };
   const usable = key.status === "failed" ? undefined : models;
-  const found = usable ? await attempt(() => checkModels(usable)) : skipped;
+  const found = usable ? await attempt(() => checkModels(plan, usable)) : skipped;
   const { usd = 0, ...quota } =
     usable && found.status !== "failed" ? await checkQuota(usable, plan.models.small, signal) : { ...skipped, usd: 0 };
   const checks: Check[] = [

@@ -63,7 +63,12 @@ async function open(options: SuiteOptions, lifetime: Lifetime, stored?: RunState
   for (const warning of suite.warnings) lifetime.warn(warning);
   refuseMisplaced(suite, given);
   if (!stored) refuseUnchosenModel(suite, given);
-  const session = await openSession("suite", withinCaps(runOptionsOf(suite, given), options.caps, given), lifetime, stored);
+  const session = await openSession(
+    "suite",
+    withinCaps(runOptionsOf(suite, given), options.caps, given),
+    lifetime,
+    stored,
+  );
   const plain = isPlain(suite, given, options.plain, stored);
   const plan = await planSuite(suite, session, { given, variants, graderModel, plain, caps: options.caps }, lifetime);
   if (plan.secrecy.exposure)
