@@ -7,6 +7,7 @@ import { ROOT_ID } from "../transcript/run-records.js";
 import { outputFormatOf } from "./command.js";
 import { suggestion } from "./ending/suggestion.js";
 import { readMessage } from "./input.js";
+import { noLimit } from "./progress/limits.js";
 import { givenSettings } from "./settings.js";
 import { printData, stderr } from "./terminal/output.js";
 
@@ -51,7 +52,7 @@ export async function limitsAction(run: string, _flags: unknown, command: Comman
   const now = await setLimits(run, givenSettings(command, { flagsOnly: true }) as Partial<Limits>);
   const width = Math.max(...LIMIT_NAMES.map((name) => flagOf(name).length));
   await printData(format, now, () =>
-    LIMIT_NAMES.map((name) => `${flagOf(name).padEnd(width)}  ${now.limits[name] ?? "none"}`),
+    LIMIT_NAMES.map((name) => `${flagOf(name).padEnd(width)}  ${now.limits[name] ?? noLimit(name)}`),
   );
   if (!now.live) stderr.line("The run is not live. These are the limits that it last had.");
 }

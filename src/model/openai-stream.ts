@@ -18,7 +18,7 @@ const usageSchema = z.object({
   prompt_tokens: count,
   completion_tokens: count,
   total_tokens: count,
-  prompt_tokens_details: z.object({ cached_tokens: count }).nullish(),
+  prompt_tokens_details: z.object({ cached_tokens: count, cache_write_tokens: count }).nullish(),
 });
 const deltaSchema = z.object({
   content: words,
@@ -160,6 +160,7 @@ export class ChatAssembler implements Assembler {
     const { prompt_tokens, completion_tokens, total_tokens, prompt_tokens_details } = this.#reported;
     const input = prompt_tokens || estimatedInputTokens(this.#request);
     const cached = Math.min(input, prompt_tokens_details?.cached_tokens ?? 0);
+    const written = Math.min(input - cached, prompt_tokens_details?.cache_write_tokens ?? 0);
     // Some servers count reasoning in the total alone.
     const output = Math.max(completion_tokens ?? 0, prompt_tokens ? (total_tokens ?? 0) - prompt_tokens : 0);
     const { maxTokens } = this.#request;
@@ -168,10 +169,10 @@ export class ChatAssembler implements Assembler {
         ? maxTokens
         : Math.ceil(this.#outputBytes / BYTES_PER_TOKEN);
     return {
-      input_tokens: input - cached,
+      input_tokens: input - cached - written,
       output_tokens: output || Math.min(maxTokens, estimate),
       cache_read_input_tokens: cached,
-      cache_creation_input_tokens: 0,
+      cache_creation_input_tokens: written,
     };
   }
 }

@@ -78,7 +78,7 @@ describe("an agent is blocked", () => {
   test("and a suite still runs its checks", async () => {
     const { suite } = await suiteScene(({ turn, prompt }) => (turn === 0 ? write("a") : prompt));
     const cases = ["right", "wrong"].map((id) => ({ id, prompt: id, target: "right" }));
-    const result = await suite({ cases }, { permissionMode: "default" }).result;
+    const result = await suite({ cases }, { deny: ["Write"], plain: false }).result;
     expect(outcomes(result)).toEqual(["passed", "failed"]);
     expect(result.cases.map(({ agent_status, checks }) => [agent_status, checks.length])).toEqual([
       ["failed", 1],

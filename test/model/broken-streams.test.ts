@@ -104,6 +104,16 @@ test("an error whose body never ends is retried, and a connection whose reply en
   expect([(await ask("sonnet")).result.result, ports.size]).toEqual(["Whole.", 2]);
 });
 
+test("what a chat completion wrote to the cache is priced as a write", async () => {
+  const details = { cached_tokens: 1000, cache_write_tokens: 1500 };
+  const usage = data({
+    choices: [],
+    usage: { prompt_tokens: 3000, completion_tokens: 7, prompt_tokens_details: details },
+  });
+  const { ask } = await serve({ writes: [chunk("Whole.", "stop"), usage, DONE] });
+  expect((await ask("openai/m")).result.usage).toMatchObject({ input_tokens: 500, cache_creation_input_tokens: 1500 });
+});
+
 test("the command exits though the socket stays open", async () => {
   const { baseURL } = await serve({ writes: MESSAGE, staysOpen: true });
   const { command } = await scene(() => "unused");

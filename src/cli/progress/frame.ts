@@ -74,7 +74,7 @@ function totalsLine(board: Standing, columns: number, now: number): Line {
     count("running", (status) => status === "running"),
     formatDuration(now - board.startedAt),
   ];
-  const cap = start?.maxBudgetUsd ? ` of ${formatUsd(start.maxBudgetUsd)}` : "";
+  const cap = start?.maxBudgetUsd && board.costUsd !== null ? ` of ${formatUsd(start.maxBudgetUsd)}` : "";
   const versions = [[tokens, cost + cap], [tokens, cost], [cost]].map((after) =>
     [...before, ...after].filter(Boolean).join(" · "),
   );

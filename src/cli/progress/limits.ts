@@ -1,5 +1,5 @@
 import { formatUsd } from "../../base/text.js";
-import { flagOf } from "../../config/options.js";
+import { flagOf, UNPRICED_BUDGET_TOKENS } from "../../config/options.js";
 import type { Limits } from "../../index.js";
 import { formatTokens } from "../terminal/format.js";
 import type { RunStart } from "./board.js";
@@ -9,8 +9,13 @@ export function limitWord(name: string): string {
   return flagOf(name).slice(2);
 }
 
+/** What holds when a limit is not set. */
+export function noLimit(name: string): string {
+  return name === "maxBudgetTokens" ? `none; ${UNPRICED_BUDGET_TOKENS} for models with no known price` : "none";
+}
+
 export function limitValue(name: string, value: number | undefined): string {
-  if (value === undefined) return "none";
+  if (value === undefined) return noLimit(name);
   return name.endsWith("Usd") ? formatUsd(value) : String(value);
 }
 
