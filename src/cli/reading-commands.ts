@@ -58,7 +58,9 @@ export function addReadingCommands(program: Command): void {
     summary: "Write a run as one page that opens offline",
     details: "It is the page of `brood view`, with every transcript in it.",
     examples: ["brood export last audit.html"],
-  }).action(lazily(async () => (await import("./show/view.js")).exportAction));
+  })
+    .option("--force", "replace a file that brood did not write")
+    .action(lazily(async () => (await import("./show/view.js")).exportAction));
 }
 
 export function addRemoveCommand(program: Command): void {

@@ -1,13 +1,19 @@
-import { createWriteStream, existsSync } from "node:fs";
+import { createWriteStream, existsSync, statSync } from "node:fs";
 import { rename, rm } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { gzipSync } from "node:zlib";
 import { codeOf, messageOf, UsageError } from "../base/errors.js";
-import { findRun, type StoreOptions } from "../orchestrator/stored-runs.js";
+import { noteWritten, refuseReplacing } from "../base/own-files.js";
+import { findRun, resolveHome, type StoreOptions } from "../orchestrator/stored-runs.js";
 import { pageDocument } from "./document.js";
 import { type ExportedTranscript, exportIds } from "./protocol.js";
 import { RunReader } from "./run-reader.js";
+
+export interface ExportOptions extends StoreOptions {
+  /** Replaces a file that brood did not write. */
+  force?: boolean;
+}
 
 export interface Exported {
   /** An absolute path. */
@@ -42,13 +48,14 @@ function* pieces(reader: RunReader): Generator<string> {
 }
 
 /** Writes a run as one HTML file that opens offline. Like the run's own files, only its owner can read it. */
-export async function exportRun(run: string, file: string, options: StoreOptions = {}): Promise<Exported> {
+export async function exportRun(run: string, file: string, options: ExportOptions = {}): Promise<Exported> {
   const reader = new RunReader(findRun(run, options));
   await reader.feed.refresh();
   const path = resolve(options.cwd ?? ".", file);
-  // A slip of the shell's completion must not cost a source file.
-  if (!/\.html?$/i.test(path) && existsSync(path))
-    throw new UsageError(`${path} exists, and an export replaces only an .html file. Name one, such as run.html.`);
+  const home = resolveHome(options.home);
+  if (existsSync(path) && !statSync(path).isFile())
+    throw new UsageError(`Could not export to ${path}: it is no regular file.`);
+  if (!options.force) await refuseReplacing(path, home);
   const draft = `${path}.${process.pid}.part`;
   const output = createWriteStream(draft, { mode: 0o600 });
   try {
@@ -60,5 +67,6 @@ export async function exportRun(run: string, file: string, options: StoreOptions
       codeOf(error) === "ENOENT" && !existsSync(dirname(path)) ? "its folder does not exist." : messageOf(error);
     throw codeOf(error) ? new UsageError(`Could not export to ${path}: ${why}`) : error;
   }
+  await noteWritten(path, home);
   return { file: path, bytes: output.bytesWritten };
 }

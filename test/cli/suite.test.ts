@@ -51,6 +51,18 @@ describe("suite run", () => {
     expect(gated.code).toBe(1);
   });
 
+  test("replaces its own report, and a file of the user's only with --force", async () => {
+    const { command, cwd, server } = await scene(echo, {
+      files: { ...files, "README.md": "mine", "notes.txt": "mine" },
+    });
+    const reporting = (...flags: string[]) => command([...RUN, "all.csv", "--report", "README.md", ...flags]);
+    expect(await reporting()).toMatchObject({ code: 2, stderr: expect.stringMatching(/README.md exists.*--force/) });
+    expect([read(cwd, "README.md"), server.requests]).toEqual(["mine", []]);
+    expect([(await reporting("--force")).code, (await reporting()).code]).toEqual([0, 0]);
+    expect((await command(["suite", "report", "--predictions", "notes.txt"])).code).toBe(2);
+    expect(read(cwd, "notes.txt")).toBe("mine");
+  });
+
   test("holds each variant to --min-pass-rate, in place of every case", async () => {
     const { command } = await scene(echo, { files });
     const [met, missed] = await Promise.all([

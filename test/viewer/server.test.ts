@@ -160,10 +160,13 @@ test("the list tells a killed run from a paused one", async () => {
 });
 
 test("an export replaces an earlier page, and no other file", async () => {
-  const stage = await scene(() => "fine", { files: { "a.ts": "mine", "run.html": "old" } });
+  const stage = await scene(() => "fine", { files: { "index.html": "mine" } });
   const { session_id: id } = await stage.run().result;
-  expect((await stage.command(["export", id, "a.ts"])).code).toBe(2);
-  expect(readFileSync(join(stage.cwd, "a.ts"), "utf8")).toBe("mine");
-  expect((await stage.command(["export", id, "run.html"])).code).toBe(0);
+  const exported = (...flags: string[]) => stage.command(["export", id, "index.html", ...flags]);
+  expect(await exported()).toMatchObject({ code: 2, stderr: expect.stringContaining("--force") });
+  expect(readFileSync(join(stage.cwd, "index.html"), "utf8")).toBe("mine");
+  expect([(await exported("--force")).code, (await exported()).code]).toEqual([0, 0]);
+  writeFileSync(join(stage.cwd, "index.html"), "<!-- my note -->", { flag: "a" });
+  expect((await exported()).code).toBe(2);
   expect((await stage.command(["export", id, "none/run.html"])).stderr).toContain("its folder does not exist");
 });

@@ -31,9 +31,14 @@ export async function viewAction(
   await viewer.close();
 }
 
-export async function exportAction(run: string, path: string, _flags: unknown, command: Command): Promise<void> {
+export async function exportAction(
+  run: string,
+  path: string,
+  { force }: { force?: boolean },
+  command: Command,
+): Promise<void> {
   const format = outputFormatOf(command);
-  const exported = await exportRun(run, path);
+  const exported = await exportRun(run, path, { force });
   await printData(format, exported, () => [exported.file]);
   stderr.line(
     `${(exported.bytes / 1e6).toFixed(1)} MB. It holds all that the agents read, so look before you share it.`,

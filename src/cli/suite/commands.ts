@@ -20,7 +20,8 @@ function addResultOptions(command: Command): Command {
     .optionsGroup("Results:")
     .option("--min-pass-rate <share>", "exit 1 only if a variant passes less, such as 0.8 or 80%", parseRate)
     .option("--report <file>", "write a .json, .csv, .md or JUnit .xml file (repeatable)", collect)
-    .option("--predictions <file>", "write one variant's patches as SWE-bench JSONL");
+    .option("--predictions <file>", "write one variant's patches as SWE-bench JSONL")
+    .option("--force", "let those replace a file that brood did not write");
 }
 
 function addSuiteOptions(command: Command): Command {

@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { UsageError } from "../../base/errors.js";
 import { openSuite } from "../../suite/result.js";
 import { outputFormatOf } from "../command.js";
-import { checkPredictedVariant, refuseOverwriting, resultFiles } from "./files.js";
+import { checkPredictedVariant, refuseOverwriting, refuseUsersFiles, resultFiles } from "./files.js";
 import { previewOfStored } from "./preview.js";
 import { deliver, type ResultFlags, type SuiteFormat } from "./results.js";
 
@@ -24,5 +24,6 @@ export async function reportAction(
     const preview = await previewOfStored(result.session_id).catch(() => undefined);
     if (preview) refuseOverwriting(files, preview);
   }
+  await refuseUsersFiles(files);
   await deliver(result, { format, files, minPassRate, variant });
 }

@@ -11,7 +11,14 @@ import { stderr } from "../terminal/output.js";
 import { watch } from "../watch.js";
 import { usersCaps } from "./caps.js";
 import { printAttempts } from "./dry-run.js";
-import { checkPredictedVariant, refuseOverwriting, type ResultFile, resultFiles, refuseFixtures } from "./files.js";
+import {
+  checkPredictedVariant,
+  refuseOverwriting,
+  refuseUsersFiles,
+  type ResultFile,
+  resultFiles,
+  refuseFixtures,
+} from "./files.js";
 import { type Preview, previewOf, previewOfStored } from "./preview.js";
 import { SuiteProgress } from "./progress.js";
 import { deliver, type ResultFlags, type SuiteFormat } from "./results.js";
@@ -70,6 +77,7 @@ async function launchSuite(source: Source, flags: SuiteFlags, command: Command):
   const options = await suiteOptionsOf(flags, command);
   const files = resultFiles(flags);
   await checkAgainstSuite(files, () => source.preview(options));
+  await refuseUsersFiles(files);
   if (flags.dryRun) {
     const earlier = source.run === undefined ? undefined : await openSuite(source.run, options);
     return printAttempts(await source.preview(options), format, earlier?.cases);
