@@ -1,7 +1,7 @@
 import { relative, resolve } from "node:path";
 import { formatPatch, parsePatch, structuredPatch } from "diff";
 import { codeOf, UsageError } from "../base/errors.js";
-import type { Change, Entry, Landing } from "../transcript/workspace-records.js";
+import { agentIdOf, type Change, type Entry, type Landing } from "../transcript/workspace-records.js";
 import { type BytePath, toBytePath, toText } from "./byte-paths.js";
 import { idsOf, isFolderPath, isSaved, sameEntry } from "./entries.js";
 import { History, type ReadingOptions, standing } from "./history.js";
@@ -76,7 +76,9 @@ async function patchOf(
   agents: readonly string[] | undefined,
   { state }: ReadingOptions,
 ): Promise<Buffer> {
-  const kept = (agents ?? []).flatMap((agent) => state.stays.get(agent)?.kept?.onBranch ?? []);
+  // A redo has given up what earlier attempts left unmerged.
+  const latest = new Map(agents?.map((name) => [agentIdOf(name), name]));
+  const kept = [...latest.values()].flatMap((agent) => state.stays.get(agent)?.kept?.onBranch ?? []);
   const lists = [
     ...(await history.changesOf(standing(state, agents))),
     ...(await history.changesBetween(kept.map(({ base, work }) => [base.tree, work.tree]))),

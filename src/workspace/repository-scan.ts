@@ -81,6 +81,8 @@ export class RepositoryScan {
   async scan(): Promise<Findings> {
     for (let attempt = 1; ; attempt++) {
       try {
+        // Git lists a submodule's untracked files only once the index has some of its other files.
+        if (!this.baseline && existsSync(join(this.#repository.root, ".gitmodules"))) await this.#scan();
         return await this.#scan();
       } catch (error) {
         if (attempt === ATTEMPTS) throw error;
@@ -132,7 +134,7 @@ export class RepositoryScan {
     if (isFirst && this.baseline) await this.#git(["read-tree", this.baseline.tree]);
     const lists = await Promise.all([
       this.#git(["diff-files", "-z", "--name-only"]),
-      isFirst ? this.#repository.git(["ls-files", "-z"]) : undefined,
+      isFirst ? this.#repository.git(["ls-files", "-z", "--recurse-submodules"]) : undefined,
       this.seesUntracked ? this.#git(["ls-files", "-z", "--others", "--exclude-standard"]) : undefined,
     ]);
     const [touched = [], tracked = [], others = []] = lists.map((list) => splitAtNul(list?.raw ?? ""));
