@@ -1,4 +1,6 @@
 import { stripVTControlCharacters } from "node:util";
+import { roomFor } from "../base/descriptors.js";
+import { Turns } from "../base/turns.js";
 import { ownTurn } from "../base/own-turn.js";
 import { oneLine } from "../base/text.js";
 import { waitFor } from "../base/time-limit.js";
@@ -8,6 +10,8 @@ import { startShell } from "../process/shell.js";
 const MAX_OUTPUT_BYTES = 8 * 1024;
 const PROGRESS_MS = 3000;
 const SETUP_OUTPUT_CHARS = 400;
+
+let turns: Turns | undefined;
 
 export interface CheckOptions {
   cwd: string;
@@ -31,7 +35,11 @@ export function outputNote(output: string): string {
 }
 
 /** Runs one check. Nothing that it started is left when this settles. Rejects if `signal` aborts. */
-export async function runCheck(command: string, options: CheckOptions): Promise<CheckResult> {
+export function runCheck(command: string, options: CheckOptions): Promise<CheckResult> {
+  return (turns ??= new Turns(roomFor("checks"))).take(options.signal, () => run(command, options));
+}
+
+async function run(command: string, options: CheckOptions): Promise<CheckResult> {
   const { cwd, env, signal } = options;
   await ownTurn();
   signal.throwIfAborted();

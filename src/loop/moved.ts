@@ -87,10 +87,10 @@ export function carryOverReads(agent: Agent): void {
   const { seen } = agent.transcript.state;
   const move = moveOf(agent);
   if (!move && !agent.policy.ceiling) return;
-  for (const [path, version] of Array.from(seen)) {
+  for (const [path, file] of Array.from(seen)) {
     const here = WORKERS_FOLDER.test(path)
       ? path.replace(WORKERS_FOLDER, () => rootOf(agent))
       : move && pathHere(agent, move, path);
-    seen.set(here ?? path, version);
+    seen.set(here ?? path, file);
   }
 }

@@ -10,6 +10,7 @@ import { watch } from "../tools/watch.js";
 import { type ToolUseBlock, text, toolResult } from "../transcript/content.js";
 import { StorageError } from "../transcript/jsonl.js";
 import { runPaths } from "../transcript/run-paths.js";
+import { ALL_UNREAD } from "../transcript/seen-files.js";
 import type { Agent } from "./agent.js";
 import { authorize, Denied, inputForHooks, SUMMARY_LENGTH } from "./authorize.js";
 import { consultForTool } from "./consult.js";
@@ -85,6 +86,8 @@ export function recordResult(agent: Agent, call: Call, result: Result, durationM
     output.trim() === ""
       ? "(no output)"
       : fitOutput(redactKeys(output, connections), call.maxBytes, outputPathOf(agent, call));
+  // What was masked or cut would be lost if the file were written back.
+  if (facts.seen && own !== output && output.trim() !== "") facts.seen = { ...facts.seen, unread: ALL_UNREAD };
   const said =
     extras.length === 0
       ? own
@@ -167,6 +170,8 @@ async function withAfterwords(
   return {
     ...result,
     text: hooks?.updatedOutput ?? result.text,
+    ...(result.seen &&
+      (hooks?.updatedOutput ?? result.text) !== result.text && { seen: { ...result.seen, unread: ALL_UNREAD } }),
     extras,
     instructions: unread.length > 0 ? unread.map(({ path }) => path) : undefined,
   };

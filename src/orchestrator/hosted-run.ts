@@ -1,4 +1,5 @@
 import { dirname, join } from "node:path";
+import { descriptorLimit, roomFor } from "../base/descriptors.js";
 import { RunOverError } from "../base/errors.js";
 import { UNPRICED_BUDGET_TOKENS } from "../config/options.js";
 import { describeDenials } from "../policy/describe.js";
@@ -347,6 +348,10 @@ export class HostedRun implements RunContext {
       denies: describeDenials(this.#setups.policy),
     });
     for (const message of warnings) this.warn(message);
+    if (roomFor("agents") < concurrency)
+      this.warn(
+        `At most ${roomFor("agents")} children will run at once, since \`ulimit -n\` allows only ${descriptorLimit()} open files.`,
+      );
     for (const node of state.agents.values()) this.tree.announce(node);
   }
 }

@@ -1,4 +1,5 @@
 import type * as z from "zod";
+import { roomFor } from "../base/descriptors.js";
 import { UsageError } from "../base/errors.js";
 import { namesItem } from "../base/fill-item.js";
 import { defined } from "../base/records.js";
@@ -159,8 +160,8 @@ export async function planRun(
     files,
     home,
     models: modelsOf(settings, kind, files.allowLists),
-    threads: settings.threads ?? implied.threads,
-    maxShells: settings.maxShells ?? implied.maxShells,
+    threads: roomFor("threads", settings.threads ?? implied.threads),
+    maxShells: roomFor("shells", settings.maxShells ?? implied.maxShells),
     isolates: (settings.isolation ?? settings.verify ?? settings.branch) !== undefined,
     queueUrl,
     hooks: [...files.hooks, ...ownHooks.hooks],

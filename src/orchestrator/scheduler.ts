@@ -26,11 +26,13 @@ export class Scheduler {
   readonly #lanes = new Map<string, Map<Claim, number>>();
   readonly #holders = new Set<Claim>();
   readonly #counts = new Map<string, number>();
+  readonly #maxSlots: number;
   #asked = 0;
   #dispatching = false;
 
-  /** `limits.concurrency` is read anew each time, as it may change. */
-  constructor(limits: SlotLimits) {
+  /** `limits.concurrency` is read anew each time, as it may change. `maxSlots` is what the machine can hold. */
+  constructor(limits: SlotLimits, maxSlots = Number.POSITIVE_INFINITY) {
+    this.#maxSlots = maxSlots;
     const { typeConcurrency, modelConcurrency } = limits;
     this.#limits = limits;
     const capsOf = (kind: string, caps: SlotLimits["typeConcurrency"]): [string, number][] =>
@@ -82,7 +84,7 @@ export class Scheduler {
     if (this.#dispatching) return;
     this.#dispatching = true;
     try {
-      while (this.#holders.size < this.#limits.concurrency) {
+      while (this.#holders.size < this.#limits.concurrency && this.#holders.size < this.#maxSlots) {
         const claim = this.#next();
         if (!claim) return;
         this.#lanes.get(laneOf(claim))?.delete(claim);

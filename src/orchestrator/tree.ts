@@ -1,3 +1,4 @@
+import { roomFor } from "../base/descriptors.js";
 import { messageOf } from "../base/errors.js";
 import { Paused } from "../loop/host.js";
 import type { AgentNode, Batch } from "../transcript/agent-node.js";
@@ -38,7 +39,7 @@ export class Tree {
   constructor(run: RunContext, owner: TreeOwner) {
     this.#run = run;
     this.#owner = owner;
-    this.#scheduler = new Scheduler(run.plan.settings);
+    this.#scheduler = new Scheduler(run.plan.settings, roomFor("agents"));
   }
 
   onEnd(subject: AgentNode | Batch, listener: () => void): () => void {

@@ -1,5 +1,6 @@
 import { readdir, realpath, stat } from "node:fs/promises";
 import { basename, join } from "node:path";
+import { roomFor } from "../base/descriptors.js";
 import { messageOf, UsageError } from "../base/errors.js";
 import { withTimeLimit } from "../base/time-limit.js";
 import { Turns } from "../base/turns.js";
@@ -95,7 +96,7 @@ export class Machine {
   ) {
     this.ceiling = ceiling;
     this.env = environmentOf(plan, connections);
-    this.slots = new Turns(plan.settings.concurrency);
+    this.slots = new Turns(roomFor("agents", plan.settings.concurrency));
     this.locks = new Locks(plan.maxShells);
     this.allowance = new Allowance(plan.settings);
     this.number = number;

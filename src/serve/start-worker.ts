@@ -1,5 +1,6 @@
 import { hostname } from "node:os";
 import * as z from "zod";
+import { roomFor } from "../base/descriptors.js";
 import { UsageError } from "../base/errors.js";
 import { startLimit, type TimeLimit } from "../base/time-limit.js";
 import { packageVersion } from "../base/version.js";
@@ -80,7 +81,7 @@ export async function startWorker(options: WorkerOptions): Promise<FleetWorker> 
     const held = [...dispatcher.held];
     return {
       ...fixed,
-      slots: plan.settings.concurrency,
+      slots: roomFor("agents", plan.settings.concurrency),
       busy: held.reduce((sum, { seat }) => sum + seat.busy, 0),
       waiting: held.reduce((sum, { seat }) => sum + seat.waiting, 0),
       runs: [...new Set(held.map(({ request }) => request.runId))],

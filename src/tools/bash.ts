@@ -2,9 +2,9 @@ import * as z from "zod";
 import { fitsBytes, headBytes, oneLine } from "../base/text.js";
 import { millisecondsIn } from "../base/time-limit.js";
 import { isSandboxed } from "../policy/sandbox.js";
-import { isReadOnlyLine, shellEffects } from "../policy/shell/effects.js";
+import { isReadOnlyLine, type ShellEffects, shellEffects } from "../policy/shell/effects.js";
 import { runInBackground } from "./shell/background.js";
-import { trackChanges } from "./shell/changes.js";
+import { trackChanges, withFilesLocked } from "./shell/changes.js";
 import { runInForeground } from "./shell/foreground.js";
 import { printedFile } from "./shell/printed.js";
 import { type Tool, type ToolContext, type ToolOutput, withLock } from "./tool.js";
@@ -54,8 +54,12 @@ function timeoutOf(asked: number | undefined, env: ToolContext["env"]): number {
 
 async function runTracked(command: string, timeoutMs: number, context: ToolContext): Promise<ToolOutput> {
   const effects = await shellEffects(command, context.policy.cwd, isSandboxed(context.policy));
+  return withFilesLocked(effects, context.host, () => runWatched(effects, timeoutMs, context));
+}
+
+async function runWatched(effects: ShellEffects, timeoutMs: number, context: ToolContext): Promise<ToolOutput> {
   const findChanges = await trackChanges(effects, context);
-  const { leftRunning, ...output } = await runInForeground(command, timeoutMs, context).catch(
+  const { leftRunning, ...output } = await runInForeground(effects.line, timeoutMs, context).catch(
     async (error: unknown) => {
       await findChanges();
       throw error;

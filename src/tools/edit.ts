@@ -1,6 +1,7 @@
 import { isAscii, isUtf8 } from "node:buffer";
 import * as z from "zod";
 import { plural } from "../base/text.js";
+import { ALL_UNREAD } from "../transcript/seen-files.js";
 import { withinMaxBytes } from "./files/bounds.js";
 import { closestLines } from "./files/closest-lines.js";
 import { findText, type Span } from "./files/find-text.js";
@@ -43,9 +44,10 @@ export const editTool: Tool<Input> = {
   run: withinMaxBytes((input, context) =>
     changeFile(input.file_path, context, (file) => {
       const { version, spans, edited } = workOut(file, input);
-      const seen = { path: file.path, version: file.save(edited) };
+      const known = context.seen.get(file.path);
+      const seen = { path: file.path, version: file.save(edited), ...(known?.unread[0] && { unread: ALL_UNREAD }) };
       // An agent that missed someone else's change must not be cleared to Write over it.
-      const viewWasCurrent = context.seen.get(file.path) === version;
+      const viewWasCurrent = known?.version === version;
       return {
         text: `Edited ${file.name} (${plural(spans.length, "replacement")}).`,
         changed: [file.path],

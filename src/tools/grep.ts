@@ -1,9 +1,11 @@
+import { accessSync, constants, statSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
-import { plural } from "../base/text.js";
+import { firstNames, plural } from "../base/text.js";
 import { atLeast, withinMaxBytes } from "./files/bounds.js";
 import { CONTENT_FLAGS, ContentFormatter } from "./files/grep-output.js";
 import { type GrepScope, grepScope, grepStart } from "./files/grep-scope.js";
+import { isBinary, LARGE_FILE_BYTES, searchLargeFile } from "./files/large-file.js";
 import { displayPath } from "./files/paths.js";
 import { ResultList } from "./files/result-list.js";
 import { ripgrep } from "./files/ripgrep.js";
@@ -12,6 +14,13 @@ import type { Tool, ToolContext } from "./tool.js";
 const DEFAULT_LIMIT = 250;
 /** It is an argument of ripgrep, and Linux takes none over 128 KiB. */
 const MAX_PATTERN_LENGTH = 40_000;
+/** A search across lines holds the whole file, and every match in it. */
+const MAX_MULTILINE_BYTES = 16 * 1024 * 1024;
+
+interface LargeFile {
+  path: string;
+  size: number;
+}
 
 const schema = z.object({
   pattern: z
@@ -45,23 +54,39 @@ export const grepTool: Tool<Input> = {
   summarize: (input) => (input.path ? `${input.pattern} in ${input.path}` : input.pattern),
   run: withinMaxBytes(async (input, context) => {
     const scope = await grepScope(input, context.policy);
-    const results = await search(input, scope, context);
-    const secrets = await countSecrets(scope, context);
-    if (secrets === 0) return { text: results };
-    return { text: `${results}\n[Skipped ${plural(secrets, "file")} of secrets.]` };
+    const { secrets, large } = await survey(scope, context);
+    const tooLarge = input.multiline ? large.filter(({ size }) => size > MAX_MULTILINE_BYTES) : [];
+    const paths = large.filter((file) => !tooLarge.includes(file)).map(({ path }) => path);
+    const names = firstNames(
+      tooLarge.map(({ path }) => displayPath(join(scope.folder, path), context.policy.cwd)),
+      1,
+    );
+    const notes = [
+      secrets > 0 && `[Skipped ${plural(secrets, "file")} of secrets.]`,
+      tooLarge.length > 0 && `[Too large for multiline, and not searched: ${names}]`,
+    ].filter(Boolean);
+    const maxBytes = context.maxBytes - Buffer.byteLength(names);
+    const hasSmall = scope.file === undefined || large.length === 0;
+    const results = await search(input, scope, { hasSmall, large: paths }, { ...context, maxBytes });
+    return { text: [results, ...notes].join("\n") };
   }),
 };
 
-async function search(input: Input, scope: GrepScope, { policy, signal, env, maxBytes }: ToolContext): Promise<string> {
+/** Searches the small files together, and then each large one. */
+async function search(
+  input: Input,
+  scope: GrepScope,
+  files: { hasSmall: boolean; large: readonly string[] },
+  { policy, signal, env, maxBytes }: ToolContext,
+): Promise<string> {
   const offset = atLeast(0, input.offset);
   const list = new ResultList(atLeast(0, input.head_limit ?? DEFAULT_LIMIT) || Infinity, maxBytes);
   const separated = contextLines(input).some((count) => count > 0);
   const content = new ContentFormatter({ numbered: input["-n"] ?? true, separated, maxBytes });
-  const flags = [...scope.flags, ...matchFlags(input), ...outputFlags(input)];
   let current = { path: "", shown: false };
   let skipped = 0;
 
-  await ripgrep({ ...scope, flags, signal, env }, (line) => {
+  const onLine = (line: string): boolean => {
     const nul = line.indexOf("\0");
     if (nul === -1 && input.output_mode === "content") {
       // Ripgrep remarks on a binary file in place of its lines.
@@ -78,23 +103,63 @@ async function search(input: Input, scope: GrepScope, { policy, signal, env, max
     if (nul === -1) return list.add(name);
     const record = line.slice(nul + 1);
     return list.add(input.output_mode === "count" ? `${name}:${record}` : content.format(name, record));
-  });
+  };
+  const flags = [...scope.flags, `--max-filesize=${LARGE_FILE_BYTES}`, ...matchFlags(input), ...outputFlags(input)];
+  if (files.hasSmall) await ripgrep({ ...scope, flags, signal, env }, onLine);
+  for (const file of files.large) {
+    if (list.overflowed) break;
+    const call = { folder: scope.folder, file, signal, env };
+    if (input.output_mode !== "count") {
+      await searchLargeFile({ ...call, flags: [...matchFlags(input), ...outputFlags(input)] }, onLine);
+      continue;
+    }
+    // Ripgrep would count each piece of a long line.
+    let count = 0;
+    const everyLine = outputFlags({ pattern: "", output_mode: "content", "-o": input["-o"] });
+    await searchLargeFile({ ...call, flags: [...matchFlags(input), ...everyLine] }, () => ++count > 0);
+    if (count > 0) onLine(`./${file}\0${count}`);
+  }
 
   if (list.lines.length === 0) return skipped > 0 ? `offset ${offset} is past all ${skipped} results.` : "No matches.";
   const more = `\n[More results not shown. Continue with offset=${offset + list.lines.length}, or narrow the search.]`;
   return list.lines.join("\n") + (list.overflowed ? more : "");
 }
 
-/** Counted apart from the search: a count of only those that match would give their content away, guess by guess. */
-async function countSecrets(scope: GrepScope, { signal, env }: ToolContext): Promise<number> {
-  if (scope.file !== undefined) return 0;
-  let count = 0;
+/** Secrets are counted apart from the search: a count of only those that match would give their content away, guess by guess. */
+async function survey(
+  scope: GrepScope,
+  { signal, env }: ToolContext,
+): Promise<{ secrets: number; large: LargeFile[] }> {
+  let secrets = 0;
+  const found: LargeFile[] = [];
+  const note = (path: string): void => {
+    const size = sizeOf(join(scope.folder, path));
+    if (size > LARGE_FILE_BYTES) found.push({ path, size });
+  };
+  if (scope.file !== undefined) {
+    // Ripgrep would say that a file that it cannot open has no match.
+    accessSync(join(scope.folder, scope.file), constants.R_OK);
+    note(scope.file);
+    return { secrets, large: found };
+  }
   await ripgrep({ ...scope, flags: [...scope.flags, "--files"], signal, env }, (line) => {
     const path = line.slice("./".length);
-    if (scope.isWanted(path) && scope.isSecret(path)) count++;
+    if (!scope.isWanted(path)) return true;
+    if (scope.isSecret(path)) secrets++;
+    else note(path);
     return true;
   });
-  return count;
+  const large: LargeFile[] = [];
+  for (const file of found) if (!(await isBinary(join(scope.folder, file.path)).catch(() => true))) large.push(file);
+  return { secrets, large };
+}
+
+function sizeOf(path: string): number {
+  try {
+    return statSync(path).size;
+  } catch {
+    return 0;
+  }
 }
 
 function matchFlags(input: Input): string[] {

@@ -1,15 +1,20 @@
 import * as z from "zod";
+import { roomFor } from "../base/descriptors.js";
+import { Turns } from "../base/turns.js";
 import { realPath } from "../policy/paths.js";
+import { ALL_UNREAD } from "../transcript/seen-files.js";
 import { atLeast, withinMaxBytes } from "./files/bounds.js";
 import { imageTypeOf, readImage } from "./files/image.js";
 import { OpenFile } from "./files/open-file.js";
 import { displayPath, resolvePath } from "./files/paths.js";
-import { readPage } from "./files/text-page.js";
+import { type Page, readPage } from "./files/text-page.js";
 import type { Tool, ToolContext, ToolOutput } from "./tool.js";
 
 const DEFAULT_LINES = 2000;
 /** Like git, we call a file binary if a NUL comes this early. */
 const SNIFF_BYTES = 8000;
+
+let turns: Turns | undefined;
 
 const schema = z.object({
   file_path: z.string(),
@@ -28,21 +33,30 @@ export const readTool: Tool<Input> = {
   concurrent: () => true,
   access: (input, cwd) => ({ kind: "read", path: resolvePath(input.file_path, cwd) }),
   summarize: (input) => input.file_path,
-  run: withinMaxBytes(async (input, context) => {
-    const path = resolvePath(input.file_path, context.policy.cwd);
-    const name = displayPath(path, context.policy.cwd);
-    const file = new OpenFile(path, name);
-    try {
-      const seen = { path: realPath(path), version: file.version };
-      return { ...(await show(file, name, input, context)), seen };
-    } finally {
-      file.close();
-    }
-  }),
+  run: withinMaxBytes((input, context) =>
+    (turns ??= new Turns(roomFor("reads"))).take(context.signal, () => read(input, context)),
+  ),
 };
 
-async function show(file: OpenFile, name: string, input: Input, context: ToolContext): Promise<ToolOutput> {
-  if (file.size === 0) return { text: `${name} is empty.` };
+async function read(input: Input, context: ToolContext): Promise<ToolOutput> {
+  const path = resolvePath(input.file_path, context.policy.cwd);
+  const name = displayPath(path, context.policy.cwd);
+  const file = new OpenFile(path, name);
+  try {
+    const { unread = ALL_UNREAD, ...output } = await show(file, name, input, context);
+    return { ...output, seen: { path: realPath(path), version: file.version, ...(unread.length > 0 && { unread }) } };
+  } finally {
+    file.close();
+  }
+}
+
+async function show(
+  file: OpenFile,
+  name: string,
+  input: Input,
+  context: ToolContext,
+): Promise<ToolOutput & Partial<Page>> {
+  if (file.size === 0) return { text: `${name} is empty.`, unread: [] };
   const head = await file.slice(0, SNIFF_BYTES);
   const imageType = imageTypeOf(head);
   if (imageType) return readImage(file, name, imageType);
@@ -54,5 +68,5 @@ async function show(file: OpenFile, name: string, input: Input, context: ToolCon
     // Some models fill every optional number with 0.
     column: atLeast(0, input.column) || undefined,
   };
-  return { text: await readPage(file, request, context.maxBytes, context.signal) };
+  return readPage(file, request, context.maxBytes, context.signal);
 }

@@ -4,6 +4,7 @@ import type { Access, Policy } from "../policy/access.js";
 import type { ProcessScope } from "../process/scope.js";
 import type { ToolDefinition } from "../transcript/content.js";
 import type { Source } from "../transcript/outcome.js";
+import type { Seen, SeenFile } from "../transcript/seen-files.js";
 import type { FileChange } from "../transcript/run-records.js";
 
 /** Something that agents on every thread take turns at: one file, or one of the run's shells. */
@@ -46,8 +47,8 @@ export interface ToolContext<Host = LockHost> {
   readonly processes: ProcessScope;
   /** The whole environment for subprocesses. It holds no model key. */
   readonly env: Readonly<Record<string, string>>;
-  /** The version of each file, by real path, that the agent last saw. */
-  readonly seen: ReadonlyMap<string, string>;
+  /** What the agent last saw of each file, by real path. */
+  readonly seen: ReadonlyMap<string, SeenFile>;
   /** Bytes of text that this call's result may take. A tool cuts its output to fit, and says how to see more. */
   readonly maxBytes: number;
   /** Where this call may save output that does not fit. The folder exists, and the agent may read the file. */
@@ -82,7 +83,7 @@ export interface ToolOutput {
   image?: ToolImage;
   isError?: boolean;
   /** The agent now knows this version of this file. */
-  seen?: { path: string; version: string };
+  seen?: Seen;
   /** Files that the call changed, as real paths. */
   changed?: string[];
   /** The call may have changed files that `changed` does not list. */

@@ -1,6 +1,8 @@
-import { closeSync, existsSync, openSync, readFileSync, readSync } from "node:fs";
+import { isUtf8 } from "node:buffer";
+import { existsSync } from "node:fs";
 import * as z from "zod";
 import { plural } from "../base/text.js";
+import type { SeenFile } from "../transcript/seen-files.js";
 import { withinMaxBytes } from "./files/bounds.js";
 import { OpenFile } from "./files/open-file.js";
 import { resolvePath } from "./files/paths.js";
@@ -9,7 +11,6 @@ import { changeFile, type LockedFile, refuseIfTooLarge } from "./files/save-file
 import type { Tool } from "./tool.js";
 
 const BOM = "\uFEFF";
-const SAMPLE_BYTES = 64 * 1024;
 
 const schema = z.object({ file_path: z.string(), content: z.string() });
 
@@ -28,16 +29,15 @@ export const writeTool: Tool<z.infer<typeof schema>> = {
       texts(file) {
         refuseIfTooLarge(Buffer.byteLength(content), "The content");
         if (!existsSync(file.path)) return [undefined, content];
-        refuseIfUnseen(file, seen.get(file.path));
-        return [readFileSync(file.path, "utf8"), inStyleOf(file.path, content)];
+        const old = textSeen(file, seen.get(file.path));
+        return [old, inStyleOf(old, content)];
       },
     }),
   run: withinMaxBytes((input, context) =>
     changeFile(input.file_path, context, (file) => {
       refuseIfTooLarge(Buffer.byteLength(input.content), "The content");
       const exists = existsSync(file.path);
-      if (exists) refuseIfUnseen(file, context.seen.get(file.path));
-      const bytes = Buffer.from(exists ? inStyleOf(file.path, input.content) : input.content);
+      const bytes = Buffer.from(inStyleOf(exists ? textSeen(file, context.seen.get(file.path)) : "", input.content));
       const version = file.save(bytes);
       return {
         text: `${exists ? "Replaced" : "Created"} ${file.name} (${plural(bytes.length, "byte")}).`,
@@ -49,21 +49,43 @@ export const writeTool: Tool<z.infer<typeof schema>> = {
 };
 
 /** Read shows neither a byte order mark nor CRLF, so a model could not keep them by itself. */
-function inStyleOf(path: string, content: string): string {
-  const buffer = Buffer.alloc(SAMPLE_BYTES);
-  const fd = openSync(path, "r");
-  const start = buffer.toString("utf8", 0, readSync(fd, buffer));
-  closeSync(fd);
-  const usesCrlf = start.includes("\r\n") && !/(?<!\r)\n/.test(start) && !content.includes("\r");
-  const mark = start.startsWith(BOM) && !content.startsWith(BOM) ? BOM : "";
-  return mark + (usesCrlf ? content.replaceAll("\n", "\r\n") : content);
+function inStyleOf(old: string, content: string): string {
+  const mark = old.startsWith(BOM) && !content.startsWith(BOM) ? BOM : "";
+  if (!old.includes("\r\n") || content.includes("\r")) return mark + content;
+  // Where endings are mixed, a line that was there keeps its own, and a new one gets the commoner.
+  const lines = old.replace(BOM, "").split("\n").slice(0, -1);
+  const endings = new Map<string, string[]>();
+  for (const line of lines.toReversed()) {
+    const [text, ending] = line.endsWith("\r") ? [line.slice(0, -1), "\r\n"] : [line, "\n"];
+    if (!endings.get(text)?.push(ending)) endings.set(text, [ending]);
+  }
+  const usual = lines.filter((line) => line.endsWith("\r")).length * 2 > lines.length ? "\r\n" : "\n";
+  const fresh = content.split("\n");
+  const last = fresh.pop();
+  return mark + fresh.map((text) => text + (endings.get(text.replace(BOM, ""))?.pop() ?? usual)).join("") + last;
 }
 
-function refuseIfUnseen({ path, name }: Pick<LockedFile, "path" | "name">, seenVersion: string | undefined): void {
-  const current = new OpenFile(path, name);
-  current.close();
-  if (seenVersion === undefined) throw new Error(`${name} already exists. Read it before replacing it, or use Edit.`);
-  if (seenVersion !== current.version) {
-    throw new Error(`${name} has changed since you read it, so nothing was written. Read it again, or use Edit.`);
+/** The text that a Write would replace. Throws unless the agent has been shown all of it, as it is now. */
+function textSeen({ path, name }: Pick<LockedFile, "path" | "name">, seen: SeenFile | undefined): string {
+  const file = new OpenFile(path, name);
+  try {
+    if (!seen) throw new Error(`${name} already exists. Read it before replacing it, or use Edit.`);
+    if (seen.version !== file.version)
+      throw new Error(`${name} has changed since you read it, so nothing was written. Read it again, or use Edit.`);
+    refuseIfTooLarge(file.size, name);
+    const bytes = file.readAll();
+    if (!isUtf8(bytes) || bytes.includes(0)) {
+      throw new Error(
+        `${name} is not UTF-8 text, so Write would lose what Read could not show, and nothing was written. Use Edit, which keeps every other byte, or a shell command.`,
+      );
+    }
+    if (seen.unread.length > 0) {
+      throw new Error(
+        `Not all of ${name} is in your context, so Write would lose the rest, and nothing was written. Use Edit, or first Read every page and the end of each cut line.`,
+      );
+    }
+    return bytes.toString();
+  } finally {
+    file.close();
   }
 }

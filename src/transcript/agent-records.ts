@@ -3,6 +3,7 @@ import { causeSchema } from "./cause.js";
 import { replyBlockSchema, textBlockSchema, toolDefinitionSchema, toolResultBlockSchema } from "./content.js";
 import { stamp } from "./jsonl.js";
 import { deniedSchema, FINAL_STATUSES, sourceSchema } from "./outcome.js";
+import { seenSchema } from "./seen-files.js";
 import { cacheTtlSchema, usageSchema } from "./usage.js";
 
 const paid = {
@@ -93,7 +94,7 @@ export const agentRecordSchema = z.discriminatedUnion("type", [
     index: z.number(),
     name: z.string(),
     durationMs: z.number(),
-    seen: z.object({ path: z.string(), version: z.string() }).optional(),
+    seen: seenSchema.optional(),
     changed: z.array(z.string()).optional(),
     untracked: z.boolean().optional(),
     sources: z.array(sourceSchema).optional(),

@@ -5,6 +5,7 @@ import { Conversation } from "./conversation.js";
 import { makeEntry } from "./entry.js";
 import type { Denial, Outcome, Source, Written } from "./outcome.js";
 import { Repeats } from "./repeats.js";
+import { addSeen, forgetSeen, type SeenFile } from "./seen-files.js";
 
 const LOST_RESULT = "The result of this call was lost from a damaged transcript. Its effect is unknown.";
 const REMARKS_KEPT = 3;
@@ -90,7 +91,7 @@ export class AgentState {
   reply: LastReply | undefined;
   stint = new Stint();
   deeds = new Deeds();
-  readonly seen = new Map<string, string>();
+  readonly seen = new Map<string, SeenFile>();
   end: AgentRecordOf<"end"> | undefined;
   lastRecord = 0;
   lastStopReason: string | null = null;
@@ -249,11 +250,7 @@ export class AgentState {
   #applyResult(record: AgentRecordOf<"tool_result">, bytes: Bytes | undefined): void {
     const { conversation, deeds, stint } = this;
     const [block] = record.content;
-    if (record.seen) {
-      // The newest goes last, and so wins when an agent's earlier folders are taken for one.
-      this.seen.delete(record.seen.path);
-      this.seen.set(record.seen.path, record.seen.version);
-    }
+    if (record.seen) addSeen(this.seen, record.seen, record.name, record.n);
     for (const path of record.changed ?? []) {
       deeds.filesChanged.add(path);
       if (record.name !== "Bash") deeds.filesEdited.add(path);
@@ -300,6 +297,8 @@ export class AgentState {
     if (record.stage === "drop_thinking") return;
     this.grownSinceCompaction = false;
     this.instructions.clear();
+    const [kept, cleared] = [new Set(this.conversation.entries.map(({ n }) => n)), new Set(record.cleared)];
+    forgetSeen(this.seen, (n) => cleared.has(n) || !kept.has(n));
     this.fruitlessCompactions = record.tokensAfter > record.window * 0.8 ? this.fruitlessCompactions + 1 : 0;
   }
 }

@@ -1,5 +1,6 @@
 import { closeSync, fstatSync, openSync, readSync, writeSync } from "node:fs";
 import * as z from "zod";
+import { roomFor } from "../base/descriptors.js";
 import { codeOf, messageOf, UsageError } from "../base/errors.js";
 import { fitsBytes } from "../base/text.js";
 import { type GrowingFile, StoredBytes } from "./bytes.js";
@@ -30,6 +31,9 @@ const encoded = Buffer.allocUnsafeSlow(4 * CHUNK_BYTES);
 function encode(line: string): Buffer {
   return fitsBytes(line, encoded.length) ? encoded.subarray(0, encoded.write(line)) : Buffer.from(line);
 }
+
+/** Those with a descriptor, oldest first. Any number of agents may wait for their children, and a writer can open its file again. */
+const openWriters = new Set<LineWriter>();
 
 /** Appends whole lines, each handed to the kernel before the call returns, so that a kill loses none. */
 export class LineWriter implements GrowingFile {
@@ -68,11 +72,15 @@ export class LineWriter implements GrowingFile {
   close(): void {
     if (this.#fd !== undefined) closeSync(this.#fd);
     this.#fd = undefined;
+    openWriters.delete(this);
   }
 
   #open(): number {
+    const [oldest] = openWriters;
+    if (openWriters.size >= roomFor("openTranscripts")) oldest?.close();
     const fd = openSync(this.path, "a+", 0o600);
     this.#fd = fd;
+    openWriters.add(this);
     const { size } = fstatSync(fd);
     const last = Buffer.of(NEWLINE);
     if (size > 0) readSync(fd, last, 0, 1, size - 1);

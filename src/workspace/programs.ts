@@ -1,3 +1,6 @@
+import { setMaxListeners } from "node:events";
+import { roomFor } from "../base/descriptors.js";
+import { Turns } from "../base/turns.js";
 import { ownTurn } from "../base/own-turn.js";
 import { startLimit } from "../base/time-limit.js";
 import { ProcessScope } from "../process/scope.js";
@@ -8,6 +11,8 @@ const MAX_ERROR_LENGTH = 2000;
 
 /** The variables of git that say where its own files are, and nothing about a repository. */
 const GIT_INSTALLATION = /^GIT_(EXEC_PATH|CONFIG_(GLOBAL|SYSTEM|NOSYSTEM))$/;
+
+let turns: Turns | undefined;
 
 export interface RunOptions {
   cwd: string;
@@ -30,9 +35,11 @@ export interface Output {
 /** Runs git and the system's file tools. None of them outlives `close`. */
 export class Programs {
   readonly #scope = new ProcessScope();
+  readonly #closing = new AbortController();
   readonly #env: Record<string, string>;
 
   constructor(env: Record<string, string>) {
+    setMaxListeners(0, this.#closing.signal);
     const kept = Object.entries(env).filter(([name]) => !name.startsWith("GIT_") || GIT_INSTALLATION.test(name));
     this.#env = { ...Object.fromEntries(kept), LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0", GIT_TERMINAL_PROMPT: "0" };
   }
@@ -47,10 +54,16 @@ export class Programs {
   }
 
   close(): Promise<void> {
+    this.#closing.abort(new Error("The run is ending, so it starts no more processes."));
     return this.#scope.close();
   }
 
-  async #run(name: string, program: string, args: readonly string[], options: RunOptions): Promise<Output> {
+  #run(name: string, program: string, args: readonly string[], options: RunOptions): Promise<Output> {
+    turns ??= new Turns(roomFor("gitCommands"));
+    return turns.take(this.#closing.signal, () => this.#start(name, program, args, options));
+  }
+
+  async #start(name: string, program: string, args: readonly string[], options: RunOptions): Promise<Output> {
     await ownTurn();
     return new Promise((resolve, reject) => {
       const { cwd, input, accept = [] } = options;

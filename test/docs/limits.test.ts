@@ -38,6 +38,7 @@ Grep: tools/grep DEFAULT_LIMIT
 Grep: tools/files/grep-output MAX_LINE_BYTES
 A pattern: tools/files/globs MAX_GLOB_LENGTH
 A pattern: tools/grep MAX_PATTERN_LENGTH
+Grep with multiline: tools/grep MAX_MULTILINE_BYTES
 A search: tools/files/ripgrep TIMEOUT_SECONDS MATCHING_MS
 Bash, the command: tools/bash MAX_COMMAND_BYTES
 Bash, time: tools/bash DEFAULT_TIMEOUT_MS MAX_TIMEOUT_MS

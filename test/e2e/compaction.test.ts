@@ -1,3 +1,5 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { resume } from "brood";
 import { call, type ScriptedMessage, type ScriptedReply, type ScriptedRequest } from "brood/testing";
 import { describe, expect, test } from "vitest";
@@ -231,4 +233,21 @@ describe("signed thinking", () => {
     );
     expect((await map({ items: ["a"] }).result).agents[1]?.summary).toBe("recovered");
   });
+});
+
+test("a file whose text was compacted away, or masked, is not written back", async () => {
+  const write = (file_path: string) => ({ calls: [call("Write", { file_path, content: "from memory" })] });
+  const first = { calls: ["gone", "masked"].map((file_path) => call("Read", { file_path })) };
+  const filler = Array.from({ length: 12 }, (_, at) => ({
+    calls: [call("Read", { file_path: "page", offset: at + 1 })],
+  }));
+  const turns: ScriptedReply[] = [first, write("masked"), ...filler, write("gone")];
+  const { run, cwd, server } = await scene((request) => (isSummary(request) ? "SUMMARY" : (turns.shift() ?? "Done.")), {
+    files: { ...files, gone: files.page },
+    contextWindow: 20_000,
+  });
+  writeFileSync(join(cwd, "masked"), `key = ${server.apiKey}`);
+  await run({ permissionMode: "acceptEdits" }).result;
+  const errors = server.requests.flatMap(({ results }) => results.filter(({ isError }) => isError));
+  expect(errors.map(({ text }) => /Not all of (\w+)/.exec(text)?.[1])).toEqual(["masked", "gone"]);
 });

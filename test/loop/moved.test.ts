@@ -38,5 +38,5 @@ test("of the reads of one file in several folders, the last counts", () => {
     state.apply({ type: "tool_result", n, at: 0, index: 0, name: "Read", durationMs: 0, seen, content });
   }
   carryOverReads({ ...agentIn("/new/1", {}), transcript: { state } } as Agent);
-  expect(state.seen.get("/new/1/a")).toBe("version 2");
+  expect(state.seen.get("/new/1/a")?.version).toBe("version 2");
 });

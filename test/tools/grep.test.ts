@@ -108,3 +108,25 @@ test("ends when the agent is stopped part way", async () => {
   });
   await expect(search).rejects.toThrow("stopped");
 });
+
+test("a huge line is searched in pieces, with the same lines, columns and counts as if it were whole", async () => {
+  const MIB = 2 ** 20;
+  // The first needle lies across a cut, and the second in what two pieces share.
+  const huge = `${"x".repeat(1.25 * MIB - 9)}needle${"x".repeat(MIB - 100)}needle${"x".repeat(2 * MIB)}end`;
+  const cwd = tempFolder({ "big/file": `first\n${huge}\nneedle last\n`, small: "needle", binary: `\0needle${huge}` });
+  const grep = async (input: Parameters<typeof grepTool.run>[0]) => (await agentIn(cwd)(grepTool, input)).text;
+  expect(await grep({ pattern: "needle" })).toBe("small\nbig/file");
+  expect((await grep({ pattern: "needle", output_mode: "content" })).replace(/x{9,}/, "x")).toBe(
+    `small:1:needle\nbig/file:2:…x [line cut: Read offset=2 column=${huge.indexOf("needle") + 1}]\nbig/file:3:needle last`,
+  );
+  expect(await grep({ pattern: "needle|^x", output_mode: "count", path: "big/file" })).toBe("big/file:2");
+  expect(await grep({ pattern: "needle", output_mode: "count", "-o": true, path: "big" })).toBe("big/file:3");
+  expect(await grep({ pattern: "x$", path: "big" })).toBe("No matches.");
+});
+
+test("a search across lines names a file that is too large for it", async () => {
+  const cwd = tempFolder({ big: "a\nb\n".repeat(5 * 2 ** 20), small: "a\nb\n" });
+  expect((await agentIn(cwd)(grepTool, { pattern: "a\\nb", multiline: true })).text).toBe(
+    "small\n[Too large for multiline, and not searched: big]",
+  );
+});

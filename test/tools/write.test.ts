@@ -11,10 +11,12 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { editTool } from "../../src/tools/edit.js";
+import { changeFile } from "../../src/tools/files/save-file.js";
 import { readTool } from "../../src/tools/read.js";
 import { writeTool } from "../../src/tools/write.js";
 import { tempFolder } from "../support/folders.js";
-import { lockHost } from "../support/tool-context.js";
+import { lockHost, toolContext } from "../support/tool-context.js";
 import { agentIn } from "./agent.js";
 
 test.each([5, 500_000])("creates a file of %i bytes with its folders, and may then replace it", async (size) => {
@@ -77,4 +79,56 @@ test("refuses folders, pipes, links in a circle and huge content", async () => {
   await expect(call(writeTool, { file_path: "pipe", content: "" })).rejects.toThrow("not a regular file");
   await expect(call(writeTool, { file_path: "circle", content: "" })).rejects.toThrow(/ENOENT|ELOOP/);
   await expect(call(writeTool, { file_path: "big", content: "x".repeat(11e6) })).rejects.toThrow("10 MB");
+});
+
+const numbered = (count: number) => Array.from({ length: count }, (_, at) => `line ${at}\n`).join("");
+
+test("replaces a long file only once every page, and the end of each cut line, has been read", async () => {
+  const cwd = tempFolder({ f: `${"x".repeat(3000)}\r\n${numbered(2999)}` });
+  const call = agentIn(cwd);
+  const replace = () => call(writeTool, { file_path: "f", content: "new" });
+  for (const page of [{}, { offset: 2501 }, { offset: 1, column: 2001 }]) {
+    await call(readTool, { file_path: "f", ...page });
+    await expect(replace()).rejects.toThrow(/Not all of f .* Use Edit/);
+  }
+  await call(readTool, { file_path: "f", offset: 2001, limit: 500 });
+  await replace();
+  expect(readFileSync(join(cwd, "f"), "utf8")).toBe("new");
+});
+
+test("an edit does not make a half-read file safe to replace", async () => {
+  const call = agentIn(tempFolder({ f: numbered(10) }));
+  await call(readTool, { file_path: "f", limit: 5 });
+  await call(editTool, { file_path: "f", old_string: "line 1", new_string: "one" });
+  await expect(call(writeTool, { file_path: "f", content: "" })).rejects.toThrow(/Not all of f/);
+});
+
+test.each([
+  ["Latin-1", Buffer.from("café\n", "latin1")],
+  ["UTF-16", Buffer.from("\uFEFFtext\n", "utf16le")],
+  ["binary", Buffer.of(1, 0, 2)],
+])("leaves a %s file alone", async (_, bytes) => {
+  const cwd = tempFolder({ f: bytes });
+  const call = agentIn(cwd);
+  await call(readTool, { file_path: "f" });
+  await expect(call(writeTool, { file_path: "f", content: "new" })).rejects.toThrow(/not UTF-8 text.* Use Edit/);
+  expect(readFileSync(join(cwd, "f"))).toEqual(bytes);
+});
+
+test("keeps each line's ending where they are mixed", async () => {
+  const cwd = tempFolder({ f: "a\r\n\nb\r\n\r\nc\n" });
+  const call = agentIn(cwd);
+  await call(readTool, { file_path: "f" });
+  await call(writeTool, { file_path: "f", content: "a\n\nnew\nb\n\nc\n" });
+  expect(readFileSync(join(cwd, "f"), "utf8")).toBe("a\r\n\nnew\r\nb\r\n\r\nc\n");
+});
+
+test("writes nothing over what another program wrote at the last moment", async () => {
+  const cwd = tempFolder({ f: "old" });
+  const racing = changeFile("f", toolContext(cwd), (file) => {
+    writeFileSync(file.path, "theirs");
+    file.save(Buffer.from("ours"));
+  });
+  await expect(racing).rejects.toThrow(/changed just now/);
+  expect([readdirSync(cwd), readFileSync(join(cwd, "f"), "utf8")]).toEqual([["f"], "theirs"]);
 });

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { roomFor } from "../../base/descriptors.js";
 import { unlessAborted } from "../../base/abort.js";
 import { messageOf } from "../../base/errors.js";
 import { startLimit } from "../../base/time-limit.js";
@@ -36,8 +37,8 @@ export class HookRunner {
   readonly #hooks: { entry: HookEntry; matches: (name: string) => boolean }[];
   readonly #options: HookRunnerOptions;
   readonly #processes = new ProcessScope();
-  readonly #turns = new Turns(MAX_COMMANDS);
-  readonly #asyncTurns = new Turns(MAX_ASYNC_COMMANDS);
+  readonly #turns = new Turns(roomFor("hooks", MAX_COMMANDS));
+  readonly #asyncTurns = new Turns(roomFor("hooks", MAX_ASYNC_COMMANDS));
   /** One for each hook that is running or waiting for its turn. */
   readonly #controllers = new Set<AbortController>();
   readonly #background = new Set<Promise<void>>();

@@ -1,8 +1,11 @@
-import { spawn } from "node:child_process";
+import { type ChildProcessByStdio, spawn } from "node:child_process";
 import { realpathSync, statSync } from "node:fs";
 import { sep } from "node:path";
+import { Readable, type Writable } from "node:stream";
+import { roomFor } from "../../base/descriptors.js";
 import { codeOf } from "../../base/errors.js";
 import { callWithin, startLimit, TimeLimitError } from "../../base/time-limit.js";
+import { Turns } from "../../base/turns.js";
 import { ignoreFlags } from "./ignore-flags.js";
 import { displayPath } from "./paths.js";
 
@@ -12,6 +15,10 @@ const MATCHING_MS = 3000;
 /** Longer than any path with a line's preview. The rest of such a line is dropped. */
 const MAX_LINE_LENGTH = 16_384;
 const MAX_ERROR_LENGTH = 2000;
+/** At once, on one thread. More would only share the same cores and disk. */
+const MAX_SEARCHES = 16;
+
+let turns: Turns | undefined;
 
 const COMMON_FLAGS = [
   "--no-config",
@@ -34,22 +41,30 @@ export interface RipgrepCall {
   folder: string;
   /** The name of one file in `folder`, to search only that. */
   file?: string | undefined;
+  /** What to search in place of that file's own bytes. */
+  input?: AsyncIterable<Buffer>;
   flags: readonly string[];
   signal?: AbortSignal | undefined;
   env?: Readonly<Record<string, string>> | undefined;
 }
 
 /** Streams ripgrep's output to `onLine`, and stops it as soon as that returns false. */
-export async function ripgrep(call: RipgrepCall, onLine: (line: string) => boolean): Promise<void> {
+export function ripgrep(call: RipgrepCall, onLine: (line: string) => boolean): Promise<void> {
+  turns ??= new Turns(roomFor("searches", MAX_SEARCHES));
+  return turns.take(call.signal ?? new AbortController().signal, () => run(call, onLine));
+}
+
+async function run(call: RipgrepCall, onLine: (line: string) => boolean): Promise<void> {
   const { rgPath } = await import("@vscode/ripgrep");
   const ignoring = call.file === undefined ? await ignoreFlags(realpathSync.native(call.folder)) : [];
   call.signal?.throwIfAborted();
 
-  const child = spawn(rgPath, [...COMMON_FLAGS, ...ignoring, ...call.flags, "--", `./${call.file ?? ""}`], {
+  const target = call.input ? "-" : `./${call.file ?? ""}`;
+  const child = spawn(rgPath, [...COMMON_FLAGS, ...ignoring, ...call.flags, "--", target], {
     cwd: call.folder,
     env: call.env ?? {},
-    stdio: ["ignore", "pipe", "pipe"],
-  });
+    stdio: [call.input ? "pipe" : "ignore", "pipe", "pipe"],
+  }) as ChildProcessByStdio<Writable | null, Readable, Readable>;
   let failure: unknown;
   const fail = (reason: unknown): void => {
     failure ??= reason;
@@ -63,6 +78,9 @@ export async function ripgrep(call: RipgrepCall, onLine: (line: string) => boole
     throw failure;
   }
 
+  const input = call.input && Readable.from(call.input, { objectMode: false }).on("error", fail);
+  // Ripgrep stops reading once it knows enough.
+  if (child.stdin) input?.pipe(child.stdin.on("error", () => undefined));
   const onAbort = (): void => fail(call.signal?.reason);
   call.signal?.addEventListener("abort", onAbort);
   const limit = startLimit(TIMEOUT_SECONDS * 1000, () =>
@@ -84,6 +102,7 @@ export async function ripgrep(call: RipgrepCall, onLine: (line: string) => boole
     throw error instanceof TimeLimitError ? new Error("The glob takes too long to match. Use fewer wildcards.") : error;
   } finally {
     child.kill("SIGKILL");
+    input?.destroy();
     await closed;
     limit.clear();
     call.signal?.removeEventListener("abort", onAbort);

@@ -1,6 +1,6 @@
 import { accessSync, constants, existsSync, mkdirSync, statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
-import { realPath } from "../../policy/paths.js";
+import { entryAt, realPath } from "../../policy/paths.js";
 import { type ToolContext, withLock } from "../tool.js";
 import { watch } from "../watch.js";
 import { versionOf } from "./open-file.js";
@@ -31,12 +31,17 @@ export async function changeFile<Result>(
   const name = displayPath(given, policy.cwd);
   const path = realPath(given);
 
-  const save = (content: Buffer): string => {
+  const save = (content: Buffer, found: string): string => {
     // Renaming over a read-only file would succeed.
     if (existsSync(path)) accessSync(path, constants.W_OK);
     else mkdirSync(dirname(path), { recursive: true });
     // The library's own write ignores a short count, so on a full disk it would put half a file in place.
-    writeFileAtomic.sync(path, "", { fsync: false, tmpfileCreated: (temporary) => writeFileSync(temporary, content) });
+    const tmpfileCreated = (temporary: string): void => {
+      writeFileSync(temporary, content);
+      // The lock binds only agents, and not an editor or a running program.
+      if (stateOf(path) !== found) throw new Error(`${name} changed just now, so nothing was written. Try again.`);
+    };
+    writeFileAtomic.sync(path, "", { fsync: false, tmpfileCreated });
     return versionOf(statSync(path), content);
   };
 
@@ -44,11 +49,17 @@ export async function changeFile<Result>(
     signal.throwIfAborted();
     const watched = await watch(host, policy, { targets: [path] });
     try {
-      return change({ path, name, save });
+      const found = stateOf(path);
+      return change({ path, name, save: (content) => save(content, found) });
     } finally {
       if (watched !== undefined) await host.unwatch(watched);
     }
   });
+}
+
+function stateOf(path: string): string {
+  const stats = entryAt(path);
+  return stats ? versionOf(stats, undefined) : "absent";
 }
 
 export function refuseIfTooLarge(bytes: number, what: string): void {

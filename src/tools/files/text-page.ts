@@ -1,5 +1,6 @@
 import { isAscii } from "node:buffer";
 import { characterStart, fitsBytes, plural } from "../../base/text.js";
+import type { ByteRange } from "../../transcript/seen-files.js";
 import { CR, LF } from "./line-endings.js";
 import type { OpenFile } from "./open-file.js";
 
@@ -19,23 +20,33 @@ export interface PageRequest {
   column: number | undefined;
 }
 
+export interface Page {
+  text: string;
+  /** The bytes of the file that it does not show. */
+  unread: ByteRange[];
+}
+
 /** Numbered lines that fit `maxBytes`, with notes on how to reach whatever was left out. */
 export async function readPage(
   file: OpenFile,
   request: PageRequest,
   maxBytes: number,
   signal: AbortSignal,
-): Promise<string> {
+): Promise<Page> {
   const lineStart = await findLine(file, request.offset, signal);
   const start = await findColumn(file, lineStart, request, signal);
   const bytes = await file.slice(start, WINDOW_BYTES);
-  const render = (room: number): string => {
-    const lines = numberLines(bytes, file.size - start, request, room);
-    return isAscii(bytes) ? lines : Buffer.from(lines, "latin1").toString("utf8");
+  const render = (room: number): Page => {
+    const { text, unread } = numberLines(bytes, file.size - start, request, room);
+    const ranges: ByteRange[] = [[0, start], ...unread.map(([from, to]): ByteRange => [start + from, start + to])];
+    return {
+      text: isAscii(bytes) ? text : Buffer.from(text, "latin1").toString("utf8"),
+      unread: ranges.filter(([from, to]) => from < to),
+    };
   };
 
   const page = render(maxBytes - FOOTER_BYTES);
-  return fitsBytes(page, maxBytes) ? page : render(Math.floor((maxBytes - FOOTER_BYTES) / WORST_GROWTH));
+  return fitsBytes(page.text, maxBytes) ? page : render(Math.floor((maxBytes - FOOTER_BYTES) / WORST_GROWTH));
 }
 
 async function findLine(file: OpenFile, offset: number, signal: AbortSignal): Promise<number> {
@@ -75,11 +86,12 @@ async function findColumn(
 }
 
 /** `bytes` holds the first of the `remaining` bytes of the file. The lines take at most `room`; the footer is extra. */
-function numberLines(bytes: Buffer, remaining: number, { offset, limit, column }: PageRequest, room: number): string {
+function numberLines(bytes: Buffer, remaining: number, { offset, limit, column }: PageRequest, room: number): Page {
   // Latin-1 gives a character for each byte, so lengths and columns are exact, and the page is decoded once, at the end.
   const window = bytes.toString("latin1");
   const lastLine = column === undefined ? offset + limit - 1 : offset;
   const widest = Math.min(column === undefined ? MAX_LINE_BYTES : WINDOW_BYTES / 2, room - CUT_NOTE_BYTES);
+  const unread: ByteRange[] = [];
   let page = "";
   let line = offset;
   let start = 0;
@@ -93,20 +105,18 @@ function numberLines(bytes: Buffer, remaining: number, { offset, limit, column }
     if (continuesPastWindow && !isLong) break;
 
     let row = line === offset ? `${line}\t` : `\n${line}\t`;
-    if (isLong) {
-      const cut = characterStart(bytes, start + widest, -1);
-      row += window.slice(start, cut) + longLineNote(line, (column ?? 1) + cut - start);
-    } else {
-      row += window.slice(start, textEnd);
-    }
+    const cut = isLong ? characterStart(bytes, start + widest, -1) : textEnd;
+    row += window.slice(start, cut) + (isLong ? longLineNote(line, (column ?? 1) + cut - start) : "");
     if (line > offset && page.length + row.length > room) break;
     page += row;
+    if (isLong) unread.push([cut, continuesPastWindow ? remaining : textEnd]);
     // Whether any line follows this one is not known without reading all of it.
-    if (continuesPastWindow) return `${page}\n[Any later lines start at offset=${line + 1}.]`;
+    if (continuesPastWindow) return { text: `${page}\n[Any later lines start at offset=${line + 1}.]`, unread };
     start = end + 1;
   }
-  if (start >= remaining) return page;
-  return `${page}\n[${plural(remaining - start, "more byte")} not shown. Continue with offset=${line}.]`;
+  if (start >= remaining) return { text: page, unread };
+  const text = `${page}\n[${plural(remaining - start, "more byte")} not shown. Continue with offset=${line}.]`;
+  return { text, unread: [...unread, [start, remaining]] };
 }
 
 export function longLineNote(line: number, column: number): string {

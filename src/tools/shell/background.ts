@@ -1,17 +1,25 @@
+import { roomFor } from "../../base/descriptors.js";
 import { isSandboxed } from "../../policy/sandbox.js";
 import type { ToolContext } from "../tool.js";
 import { launch } from "./launch.js";
 import { OutputFile } from "./output-file.js";
 
+let running = 0;
+
 /** Starts a command that lives until it exits or the agent ends. Returns what to tell the model. */
 export async function runInBackground(command: string, context: ToolContext, onEnd: () => void): Promise<string> {
+  if (running >= roomFor("backgroundCommands"))
+    throw new Error("This machine has no room for another background command. Run it in the foreground, or later.");
   const file = new OutputFile(context.outputPath);
   if (file.shortfall) throw new Error(`The command was not started, as ${context.outputPath} could not be created.`);
+  running++;
   const shell = await launch(command, context, (chunk) => file.append(chunk)).catch((error: unknown) => {
+    running--;
     file.close();
     throw error;
   });
   void shell.drained.then(async () => {
+    running--;
     file.note(`Exit code ${await shell.exited}`);
     file.close();
     if (!shell.hasSurvivors()) onEnd();

@@ -2,10 +2,11 @@ import { readdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { entryAt, realPath } from "../../policy/paths.js";
 import type { ShellEffects } from "../../policy/shell/effects.js";
-import type { ToolContext, Watched } from "../tool.js";
+import type { LockHost, Resource, ToolContext, Watched } from "../tool.js";
 import { watch } from "../watch.js";
 
 const MAX_ENTRIES = 2000;
+const EDITS_IN_PLACE = new Set(["sed", "perl"]);
 
 /** The state of some paths, and of the files under them, at one moment. */
 interface Snapshot {
@@ -28,6 +29,26 @@ export async function trackChanges(
     const { changed, complete } = findChanges();
     return { changed, complete: complete && !anywhere && (!goesOn || effects.readOnly) };
   };
+}
+
+/** Takes the file tools' lock for each file that the command edits in place, so that no other agent's edit to it is lost. */
+export async function withFilesLocked<Result>(
+  { parts }: ShellEffects,
+  host: LockHost,
+  work: () => Promise<Result>,
+): Promise<Result> {
+  const edited = parts.flatMap(({ invocation, writes }) => (EDITS_IN_PLACE.has(invocation.name) ? writes : []));
+  const held: Resource[] = [];
+  try {
+    // In one order, so that two commands never wait for each other.
+    for (const path of realTargets(edited).targets.sort()) {
+      await host.lock(`file:${path}`);
+      held.push(`file:${path}`);
+    }
+    return await work();
+  } finally {
+    for (const resource of held) host.unlock(resource);
+  }
 }
 
 function realTargets(paths: readonly string[]): { targets: string[]; areAll: boolean } {
