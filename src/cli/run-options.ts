@@ -23,7 +23,7 @@ export async function optionsOf(command: Command, { flagsOnly = false } = {}): P
   const { jsonSchema: path } = command.opts<{ jsonSchema?: string }>();
   if (!flagsOnly) for (const message of misspeltVariables()) printWarning(message);
   // Where children run has no bearing on a result, so a suite heeds these variables too.
-  const given = givenSettings(command, { flagsOnly, butFor: ["queue", "queueLease"] });
+  const given = givenSettings(command, { flagsOnly, butFor: ["queue", "queueSend", "queueLease"] });
   // An agent may run `ps`, and what that prints goes into its transcript.
   if (given.queue && passwordsIn(given.queue).length > 0) process.title = `brood ${command.name()}`;
   const options = flagsOnly ? given : { ...given, settingSources: SETTING_SOURCES };

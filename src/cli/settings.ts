@@ -32,7 +32,7 @@ const HEADINGS: Record<string, readonly OptionName[]> = {
   "Permissions:": ["permissionMode", "allow", "ask", "deny", "onAsk", "sandbox"],
   "Trust in this folder's files:": ["trust", "ignoreProject"],
   "Isolation:": ["isolation", "verify", "verifyTimeout", "mergeAttempts", "branch"],
-  "Other machines:": ["queue", "queueLease", "setup"],
+  "Other machines:": ["queue", "queueSend", "queueLease", "setup"],
   "Folders:": ["cwd", "addDir"],
 };
 

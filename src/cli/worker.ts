@@ -19,7 +19,10 @@ const COMMANDS: Record<WorkerStatus["commands"], string> = {
 };
 
 const COLUMNS: Column<WorkerStatus>[] = [
-  { heading: "WORKER", cell: ({ name, draining }) => cellText(draining ? `${name} (draining)` : name) },
+  {
+    heading: "WORKER",
+    cell: ({ name, draining, sick }) => cellText(`${name}${draining ? " (draining)" : ""}${sick ? " (sick)" : ""}`),
+  },
   { heading: "BUSY", cell: ({ busy, slots }) => `${busy}/${slots}`, alignRight: true },
   { heading: "WAITING", cell: ({ waiting }) => String(waiting), alignRight: true },
   { heading: "COMMANDS", cell: ({ commands }) => commands },

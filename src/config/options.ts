@@ -194,6 +194,12 @@ const shape = {
     "url",
     "children run on this queue's workers: redis://, rediss://, postgres://, or none",
   ),
+  queueSend: option(
+    names().default([]),
+    "list",
+    "pattern",
+    "files of secrets, or denied ones, that may travel to workers",
+  ),
   queueLease: option(
     z
       .number({ error: "must be a number" })

@@ -53,8 +53,11 @@ export class Copies {
   }
 
   /** The copy of an agent that has one, or the user's folder, for workers to mirror. */
-  async originalOf(holder: AgentNode | undefined): ReturnType<Isolation["original"]> {
-    return (await this.open()).original(holder?.name, () => !holder || holder.children.length > 0);
+  async originalOf(
+    holder: AgentNode | undefined,
+    withholdsIn: Parameters<Isolation["original"]>[2],
+  ): ReturnType<Isolation["original"]> {
+    return (await this.open()).original(holder?.name, () => !holder || holder.children.length > 0, withholdsIn);
   }
 
   /**

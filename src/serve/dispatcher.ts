@@ -7,6 +7,7 @@ import { startLimit } from "../base/time-limit.js";
 import type { Channel } from "../worker/queue/channel.js";
 import { describeMalformed, Exchange } from "../worker/queue/exchange.js";
 import { jobSchema, PROTOCOL, type SeatRequest, TAKEOVERS } from "../worker/queue/messages.js";
+import { othersThatAreWell } from "../worker/queue/roster.js";
 import type { QueueServer } from "../worker/queue/server.js";
 import type { Machine } from "./machine.js";
 import { Seat } from "./seat.js";
@@ -92,9 +93,17 @@ export class Dispatcher implements Hosting {
       try {
         // No slot is held during the wait for a job, or an agent that is here already could not go on.
         (await slots.hold(signal))();
+        while (!signal.aborted && (await this.#leavesJobsToOthers())) await sleep(RETRY_MS);
+        signal.throwIfAborted();
         const token = randomBytes(8).toString("hex");
         const job = await this.#worker.getNextJob(token);
         if (!job) continue;
+        // It may have fallen sick while it waited.
+        if (await this.#leavesJobsToOthers()) {
+          await job.moveToWait(token);
+          continue;
+        }
+        this.machine.health.tookJob();
         const serving = this.#serve(job, token).finally(() => this.#serving.delete(serving));
         this.#serving.add(serving);
       } catch (error) {
@@ -103,6 +112,13 @@ export class Dispatcher implements Hosting {
         await sleep(RETRY_MS);
       }
     }
+  }
+
+  /** When every worker is sick, all go on trying, as a run does without a queue. */
+  async #leavesJobsToOthers(): Promise<boolean> {
+    return (
+      this.machine.health.isResting && (await othersThatAreWell(this.#server, this.#server.relay.nodeId)).length > 0
+    );
   }
 
   async #serve(job: Job, token: string): Promise<void> {

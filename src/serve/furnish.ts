@@ -1,15 +1,15 @@
 // Makes the folder that a seat works in.
-import { mkdir } from "node:fs/promises";
+import { chmod, mkdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { runSetup } from "../checks/verify.js";
 import { messageOf } from "../base/errors.js";
-import { refuseLinks } from "../policy/paths.js";
+import { entryAt, refuseLinks } from "../policy/paths.js";
 import { denyAllBut, denyAllIn } from "../suite/run/secrecy.js";
 import type { FolderOffer } from "../worker/queue/messages.js";
 import { offeredTrees } from "../worker/queue/offered-trees.js";
 import { NO_SOURCE, type Source } from "../workspace/source.js";
 import { Folder } from "../workspace/folder.js";
-import { restoreRepository, writeNested } from "../workspace/side-work.js";
+import { gitIn, restoreRepository, writeNested } from "../workspace/side-work.js";
 import { admitCommand, type Grounds } from "./ceiling.js";
 import type { Installer } from "./installations.js";
 import type { Machine } from "./machine.js";
@@ -70,13 +70,17 @@ async function installerOf({ machine, offer }: Order, project: Project): Promise
 async function furnishCopy(order: Order, project: Project): Promise<Furnished> {
   const { machine, peer, offer, dir } = order;
   const { kind, start, tree, prefix } = offer;
-  const lend = (source: Source): Promise<Loan> =>
-    kind === "view" ? project.lendView(source, start, tree) : project.lendCopy(source, start, tree);
+  const lend = async (source: Source): Promise<Loan & { source: Source }> => ({
+    ...(await (kind === "view" ? project.lendView(source, start, tree) : project.lendCopy(source, start, tree))),
+    source,
+  });
   const installer = await installerOf(order, project);
   const loan = await (installer ? project.installations.withSource(start, prefix, installer, lend) : lend(NO_SOURCE));
   const { root, folder } = loan.copy;
   const cwd = join(root, prefix);
+  let env: Furnished["env"];
   try {
+    env = await project.environmentOf(loan.copy, loan.source, offer, machine.env);
     await writeNested(project.store, root, offer.nested ?? []);
     await makeWorkingFolder(cwd);
   } catch (error) {
@@ -84,12 +88,21 @@ async function furnishCopy(order: Order, project: Project): Promise<Furnished> {
     throw error;
   }
   const replica = kind === "view" ? undefined : new Replica(project, folder, peer, offer);
-  return { root, cwd, savedDirs: [join(dir, "outputs")], env: machine.env, replica, giveBack: loan.giveBack };
+  return { root, cwd, savedDirs: [join(dir, "outputs")], env, replica, giveBack: loan.giveBack };
+}
+
+async function restoreBeyondTree(root: string, { beyondTree = [] }: FolderOffer): Promise<void> {
+  for (const entry of beyondTree) {
+    const path = join(root, entry.path);
+    refuseLinks(path, entry.path);
+    if (entry.isFolder) await mkdir(path, { recursive: true });
+    if (entryAt(path)) await chmod(path, entry.mode);
+  }
 }
 
 async function furnishWorkspace({ machine, peer, offer, dir, signal }: Order, project: Project): Promise<Furnished> {
   const { store } = project;
-  const { start, tree, gitFolder, setup } = offer;
+  const { start, tree, startGitFolder, gitFolder, author, setup, nested = [] } = offer;
   const root = join(dir, "workspace");
   const seats = dirname(dir);
   const projects = dirname(store.repository.root);
@@ -100,18 +113,25 @@ async function furnishWorkspace({ machine, peer, offer, dir, signal }: Order, pr
   const folder = new Folder(store, root);
   await mkdir(root);
   await folder.checkOut(start);
-  if (gitFolder) await restoreRepository(store, root, gitFolder);
+  if (startGitFolder) await restoreRepository(store, root, startGitFolder);
+  for (const [key, value] of Object.entries((startGitFolder && author) || {}))
+    await gitIn(store, root, ["config", "--", `user.${key}`, value]);
+  await restoreBeyondTree(root, offer);
 
   const replica = new Replica(project, folder, peer, offer);
-  const furnished = { ...grounds, env, replica, giveBack: () => folder.forget() };
-  if (!setup) return furnished;
+  const furnished = { ...grounds, env, replica, giveBack: () => replica.forget() };
+  if (!setup) return writeNested(store, root, nested).then(() => furnished);
   try {
     await runSetup(setup.command, { wrap, cwd: root, env, timeoutMs: setup.timeoutMs, signal });
   } catch (error) {
     return { ...furnished, setupProblem: messageOf(error) };
   }
-  if (setup.isNew) await replica.sync();
-  else await folder.read().then(() => folder.checkOut(tree));
+  if (setup.isNew) return replica.sync().then(() => furnished);
+  await folder.read();
+  await folder.checkOut(tree);
+  await writeNested(store, root, nested);
+  if (gitFolder) await replica.gitFolder.update(await replica.gitFolder.read(), gitFolder);
+  await restoreBeyondTree(root, offer);
   return furnished;
 }
 

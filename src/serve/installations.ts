@@ -97,8 +97,10 @@ export class Installations {
   async #install(key: string, tree: string, installer: Installer): Promise<Source> {
     const root = join(this.#dir, key, "files");
     const listPath = join(this.#dir, key, "ignored");
+    // A `.env` that the command made is the worker's own.
+    const includes = (): boolean => true;
     const listed = await readFile(listPath, "latin1").catch(() => undefined);
-    if (listed !== undefined) return { root, ignored: splitAtNul(listed) };
+    if (listed !== undefined) return { root, ignored: splitAtNul(listed), includes };
 
     await this.#tools.remove(this.#dir, [key]);
     await mkdir(root, { recursive: true });
@@ -109,6 +111,6 @@ export class Installations {
     await installer.run(root);
     const ignored = outermost(await folder.others("ignored"));
     await writeFile(listPath, ignored.map((path) => `${path}\0`).join(""), "latin1");
-    return { root, ignored };
+    return { root, ignored, includes };
   }
 }

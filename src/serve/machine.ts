@@ -22,6 +22,7 @@ import { checkGit } from "../workspace/repository.js";
 import { makeWorkFolder } from "../workspace/work-area.js";
 import { Allowance } from "./allowance.js";
 import { ceilingOf, requireSandbox } from "./ceiling.js";
+import { Health } from "./health.js";
 import { Project } from "./project.js";
 
 /** A store only grows, so one of this age is started afresh. */
@@ -78,6 +79,7 @@ export class Machine {
   readonly slots: Turns;
   readonly locks: Locks;
   readonly allowance: Allowance;
+  readonly health: Health;
   /** Tells it from other workers with the same home. */
   readonly number: number;
   readonly seatsDir: string;
@@ -99,6 +101,7 @@ export class Machine {
     this.slots = new Turns(roomFor("agents", plan.settings.concurrency));
     this.locks = new Locks(plan.maxShells);
     this.allowance = new Allowance(plan.settings);
+    this.health = new Health(log);
     this.number = number;
     this.seatsDir = join(dir, "seats");
     this.#projectsDir = join(dir, "projects");

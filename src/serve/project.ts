@@ -1,12 +1,14 @@
 import { mkdir, readdir } from "node:fs/promises";
 import { join } from "node:path";
 import type { Snapshot } from "../transcript/workspace-records.js";
-import type { RunApi, WorkerApi } from "../worker/queue/messages.js";
+import type { FolderOffer, RunApi, WorkerApi } from "../worker/queue/messages.js";
 import type { Peer } from "../worker/queue/peer.js";
 import type { Copy } from "../workspace/copy.js";
 import type { Source } from "../workspace/source.js";
+import { prepareEnvironment } from "../workspace/environment.js";
 import { FileTools } from "../workspace/file-tools.js";
 import { Lock } from "../workspace/lock.js";
+import { lookOutside, type Outside } from "../workspace/outside.js";
 import { copyPaths, type Places } from "../workspace/places.js";
 import { Pool } from "../workspace/pool.js";
 import type { Programs } from "../workspace/programs.js";
@@ -44,6 +46,7 @@ export class Project {
   readonly #fetching = new Lock();
   /** Trees that the store holds whole. */
   readonly #held = new Set<string>();
+  readonly #outsides = new WeakMap<Source, Promise<Outside>>();
   #newest: string | undefined;
   readonly #views = new Map<string, { copy: Promise<Copy>; users: number }>();
 
@@ -101,6 +104,21 @@ export class Project {
       this.#views.delete(key);
       throw error;
     }
+  }
+
+  /** The variables for commands in a copy. What `--setup` installed outside its folder leads to that folder, not the copy. */
+  environmentOf(
+    copy: Copy,
+    source: Source,
+    { tree, prefix }: FolderOffer,
+    env: Record<string, string>,
+  ): Promise<Record<string, string>> {
+    const installed = source.root || join(this.store.repository.root, "installed");
+    const outside =
+      this.#outsides.get(source) ?? lookOutside(this.store, installed, tree, { env, cwd: join(installed, prefix) });
+    this.#outsides.set(source, outside);
+    copy.environment ??= outside.then((found) => prepareEnvironment(env, found, copy));
+    return copy.environment;
   }
 
   #commit(tree: string): Snapshot {

@@ -5,16 +5,20 @@ import { messageOf } from "../base/errors.js";
 import { isInside } from "../policy/paths.js";
 import type { FolderOffer, RunApi } from "../worker/queue/messages.js";
 import type { Takes } from "../worker/queue/peer.js";
-import { type BytePath, toBytePath, toText } from "../workspace/byte-paths.js";
+import { type BytePath, isWithin, outermost, toBytePath, toText } from "../workspace/byte-paths.js";
+import { FileTools } from "../workspace/file-tools.js";
 import { FileUpdate } from "../workspace/file-update.js";
 import type { Folder } from "../workspace/folder.js";
+import { GitFolder } from "../workspace/git-folder.js";
 import { Lock } from "../workspace/lock.js";
 import { type Nested, readNested, readSideCommits, type SideCommit, treesOf } from "../workspace/side-work.js";
 import { packChanges } from "../workspace/transfer.js";
 import { trackIgnored } from "../workspace/work.js";
 import type { Project, RunPeer } from "./project.js";
 
-type Changes = Pick<Takes<RunApi, "sync">, "pack" | "nested" | "side" | "leftBehind">;
+const MAX_IGNORED_KIB = 10 * 1024;
+
+type Changes = Pick<Takes<RunApi, "sync">, "pack" | "gitFolder" | "nested" | "side" | "leftBehind">;
 
 interface SyncOptions {
   /** Records of the call that made the changes, which are stored with them or not at all. */
@@ -25,6 +29,7 @@ interface SyncOptions {
 
 /** A folder on a worker that is kept equal to its original on the run's machine. */
 export class Replica {
+  readonly gitFolder: GitFolder;
   readonly #project: Project;
   readonly #folder: Folder;
   readonly #peer: RunPeer;
@@ -35,7 +40,11 @@ export class Replica {
   /** What the run has of a copy's side work. */
   #nested: Nested[];
   #sideCommits: SideCommit[] = [];
-  #savesSideWork: boolean;
+  #savesSideWork = true;
+  /** What the run has of a workspace's own repository. */
+  #history: string | undefined;
+  /** Ignored folders that are too large to save. */
+  readonly #large = new Set<BytePath>();
   readonly #edited = new Set<string>();
 
   constructor(project: Project, folder: Folder, peer: RunPeer, offer: FolderOffer) {
@@ -45,7 +54,8 @@ export class Replica {
     this.#offer = offer;
     this.#base = offer.tree;
     this.#nested = offer.nested ?? [];
-    this.#savesSideWork = offer.kind === "copy";
+    this.#history = offer.gitFolder;
+    this.gitFolder = new GitFolder(project.store, folder.root);
   }
 
   /** Has the files that a file tool wrote saved even if git ignores them. Gives the ignored ones that stay here. */
@@ -63,12 +73,14 @@ export class Replica {
   sync({ around, pull }: SyncOptions = {}): Promise<boolean> {
     return this.#lock.run(async () => {
       const base = this.#base;
+      if (this.#offer.kind === "workspace") await this.#trackSmallIgnored();
       const { tree, nestedRepositories } = await this.#folder.read();
       const changes = await this.#changesTo(tree, nestedRepositories);
-      const { pack, nested, side, leftBehind } = changes;
+      const { pack, gitFolder, nested, side, leftBehind } = changes;
       if (!pack && !side && !leftBehind && !pull) return false;
       const merged = await this.#peer.ask("sync", { base, tree, ...changes, around, pull: Boolean(pull) });
       this.#nested = nested ?? this.#nested;
+      this.#history = gitFolder ?? this.#history;
       this.#sideCommits = side?.commits ?? this.#sideCommits;
       if (merged !== tree) await this.#become(merged, tree, pull === "over");
       this.#base = merged;
@@ -76,12 +88,31 @@ export class Replica {
     });
   }
 
+  async forget(): Promise<void> {
+    await Promise.all([this.#folder.forget(), this.gitFolder.forget()]);
+  }
+
+  /** A check on the run's machine, or the next worker, may need what an attempt wrote there. Dependencies stay. */
+  async #trackSmallIgnored(): Promise<void> {
+    const { programs } = this.#project.store.repository;
+    const folder = this.#folder;
+    const ignored = outermost(await folder.others("ignored")).filter((path) => !isWithin(path, this.#large));
+    for (const path of ignored) {
+      const { raw } = await programs.run("du", ["-sk", `./${toText(path)}`], { cwd: folder.root, accept: [1] });
+      if (Number.parseInt(raw, 10) > MAX_IGNORED_KIB) this.#large.add(path);
+    }
+    const small = ignored.filter((path) => !this.#large.has(path));
+    folder.track(
+      await new FileTools(programs).find(folder.root, small, ["-name", ".git", "-prune", "-o", "!", "-type", "d"]),
+    );
+  }
+
   /** Side work that cannot travel, such as a large clone, must not keep the edits from doing so. */
   async #changesTo(tree: string, repositories: BytePath[]): Promise<Changes> {
     if (!this.#savesSideWork) return { pack: await this.#pack(tree) };
     try {
       const sideWork = await this.#newSideWork(repositories);
-      return { ...sideWork, pack: await this.#pack(tree, sideWork.nested) };
+      return { ...sideWork, pack: await this.#pack(tree, sideWork) };
     } catch (error) {
       const pack = await this.#pack(tree);
       this.#savesSideWork = false;
@@ -89,17 +120,23 @@ export class Replica {
     }
   }
 
-  async #pack(tree: string, nested?: Nested[]): Promise<string | undefined> {
-    if (tree === this.#base && !nested) return undefined;
-    const known = [this.#base, ...treesOf(this.#nested)];
-    return (await packChanges(this.#project.store, known, [tree, ...treesOf(nested ?? [])])).toString("base64");
+  async #pack(tree: string, { nested, gitFolder }: Changes = {}): Promise<string | undefined> {
+    if (tree === this.#base && !nested && !gitFolder) return undefined;
+    const known = [this.#base, this.#history ?? [], treesOf(this.#nested)].flat();
+    const wanted = [tree, gitFolder ?? [], treesOf(nested ?? [])].flat();
+    return (await packChanges(this.#project.store, known, wanted)).toString("base64");
   }
 
-  async #newSideWork(repositories: BytePath[]): Promise<Pick<Changes, "nested" | "side">> {
+  async #newSideWork(repositories: BytePath[]): Promise<Changes> {
     const { store } = this.#project;
     const { root } = this.#folder;
-    const [nested, commits] = [await readNested(store, root, repositories), await readSideCommits(store, root)];
+    const nested = await readNested(store, root, repositories);
     const news = JSON.stringify(nested) === JSON.stringify(this.#nested) ? {} : { nested };
+    if (this.#offer.kind === "workspace") {
+      const gitFolder = await this.gitFolder.read();
+      return gitFolder === this.#history ? news : { ...news, gitFolder };
+    }
+    const commits = await readSideCommits(store, root);
     if (isDeepStrictEqual(commits, this.#sideCommits)) return news;
     const tips = commits.map(({ id }) => id);
     const pack = await packChanges(store, [this.#offer.start], tips, join(root, ".git", "objects"));

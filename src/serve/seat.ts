@@ -14,19 +14,20 @@ import { forgetSetup, runOnThread } from "../worker/pool.js";
 import type { Channel } from "../worker/queue/channel.js";
 import { RUN_API, WORKER_API, type WorkerApi } from "../worker/queue/messages.js";
 import { type Gives, type Handlers, Peer, type Takes } from "../worker/queue/peer.js";
+import { digestOf } from "../worker/queue/variables.js";
 import { TooMuchToSave } from "../workspace/transfer.js";
 import { admitCommand, requireSandbox } from "./ceiling.js";
 import { furnish } from "./furnish.js";
 import { localize, type Opened } from "./localize.js";
 import type { RunPeer } from "./project.js";
-import { type Hosting, Visitor } from "./visitor.js";
+import { type Hosting, type SeatHosting, Visitor } from "./visitor.js";
 
 /** A worker's end of one seat. It does what its run asks, and when the channel closes, it ends all that it started. */
 export class Seat {
   readonly peer: RunPeer;
   /** Nothing of it is left on this machine. */
   readonly finished: Promise<void>;
-  readonly #hosting: Hosting;
+  readonly #hosting: SeatHosting;
   readonly #onDecline: (why: string) => void;
   readonly #dir: string;
   readonly #closing = new AbortController();
@@ -41,10 +42,14 @@ export class Seat {
   constructor(hosting: Hosting, channel: Channel, giveBackSlot: () => void, onDecline: (why: string) => void) {
     this.#onDecline = onDecline;
     const { machine } = hosting;
-    this.#hosting = hosting;
+    const vacating = new AbortController();
+    const vacate = (why: string): void => vacating.abort(why);
+    this.#hosting = { machine, name: hosting.name, leave: hosting.leave, leaving: vacating.signal, vacate };
+    if (hosting.leaving.aborted) vacate(hosting.leaving.reason);
+    hosting.leaving.addEventListener("abort", () => vacate(hosting.leaving.reason), { signal: this.#closing.signal });
     this.#dir = join(machine.seatsDir, channel.id);
     this.#slots = [giveBackSlot];
-    setMaxListeners(0, this.#closing.signal);
+    setMaxListeners(0, this.#closing.signal, vacating.signal);
     const warn = (message: string): void => machine.log("warning", message);
     this.peer = new Peer(channel, { theirs: RUN_API, ours: WORKER_API }, this.#handlers(), warn);
     this.finished = channel.closed.then((why) => this.#clear(why));
@@ -93,6 +98,13 @@ export class Seat {
       if (!machine.connections[provider])
         throw new Error(`it has no key for ${model} (${PROVIDERS[provider].keyVariable}).`);
       machine.allowance.checkPrice(model);
+    }
+    for (const [name, digest] of Object.entries(needs.variables ?? {})) {
+      const value = machine.env[name];
+      if (value === undefined || digestOf(value, runDir) !== digest)
+        throw new Error(
+          `the suite sets ${name} in \`env\`, and no variable crosses the queue. Start the worker with the same value.`,
+        );
     }
     if (needs.sandbox) await requireSandbox();
     mkdirSync(runPaths.agents(this.#dir), { recursive: true, mode: 0o700 });

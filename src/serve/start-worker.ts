@@ -87,6 +87,7 @@ export async function startWorker(options: WorkerOptions): Promise<FleetWorker> 
       runs: [...new Set(held.map(({ request }) => request.runId))],
       commands: machine.ceiling.commands,
       draining: dispatcher.isDraining,
+      sick: machine.health.isSick,
       spent_usd: machine.allowance.spentUsd,
       started_at: startedAt,
     };

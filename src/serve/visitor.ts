@@ -15,7 +15,12 @@ export interface Hosting {
   name: string;
   /** Aborted, with the reason, when agents are to be handed back. */
   leaving: AbortSignal;
-  leave(why: string): void;
+  leave: (why: string) => void;
+}
+
+/** The same for one seat, whose agents leave together since they share a folder. */
+export interface SeatHosting extends Hosting {
+  vacate(why: string): void;
 }
 
 /** Events that tell of no record, and so need not wait for one to be sent. */
@@ -27,7 +32,7 @@ export class Visitor {
   isHandedBack = false;
   readonly controller = new AbortController();
   readonly host: Host;
-  readonly #hosting: Hosting;
+  readonly #hosting: SeatHosting;
   readonly #route: Route;
   readonly #shipping: Shipping;
   /** All that the run hears of this agent keeps its order, though some of it waits for git. */
@@ -37,7 +42,7 @@ export class Visitor {
   /** Why what it did could not be saved. */
   #failure: unknown;
 
-  constructor(hosting: Hosting, route: Route, transcript: string) {
+  constructor(hosting: SeatHosting, route: Route, transcript: string) {
     this.#hosting = hosting;
     this.#route = route;
     this.#shipping = new Shipping(route, transcript);
@@ -45,7 +50,7 @@ export class Visitor {
       permit: (request) => this.#permit(request),
       responseStarted: (...args) => this.#tell("responseStarted", args),
       settle: (permit, settlement) => this.#settle(permit, settlement),
-      awaitRetry: (fault, attempt) => this.#unlessLeaving(() => this.#ask("awaitRetry", [this.#named(fault), attempt])),
+      awaitRetry: (fault, attempt) => this.#awaitRetry(fault, attempt),
       awaitMail: (...args) => this.#wait("awaitMail", args, (letters: Letter[]) => letters.length > 0),
       runHooks: (...args) => this.#withFiles("runHooks", args),
       ask: (...args) => this.#unlessLeaving(() => this.#ask("ask", args)),
@@ -192,7 +197,15 @@ export class Visitor {
 
   #settle(permit: number, settlement: Settlement): void {
     takeFirst(this.#reservations, (each) => each.permit === permit)?.settle(settlement);
+    if (!("fault" in settlement)) this.#hosting.machine.health.succeeded();
     this.#tell("settle", [permit, settlement]);
+  }
+
+  async #awaitRetry(fault: Fault, attempt: number): Promise<void> {
+    const hosting = this.#hosting;
+    const isSick = hosting.machine.health.failed(fault, attempt);
+    if (isSick && (await this.#route.peer.ask("mayMove", { why: fault.message }))) hosting.vacate("its API fails");
+    return this.#unlessLeaving(() => this.#ask("awaitRetry", [this.#named(fault), attempt]));
   }
 
   /** The key and the address are this worker's, so whoever reads of the fault must know where to look. */

@@ -7,8 +7,9 @@ import { relocate, staysOutOfCopies } from "./relocate.js";
 import { readIfThere } from "./repository.js";
 import type { Source } from "./source.js";
 
-/** Past this many changes in one folder, copying it whole is faster than mending it. */
-const MOST_CHANGES_TO_MEND = 200;
+/** Past this many changes in one folder, and this share of all in it, copying it whole is faster than mending it. */
+const MANY_CHANGES = 200;
+const MAX_SHARE_TO_MEND = 0.1;
 /** Some file systems count time in steps of two seconds. */
 const MAX_TICK_MS = 2500;
 
@@ -101,7 +102,10 @@ export class Dependencies {
     }
     const stale: BytePath[][] = [];
     for (const [top, changes] of changesUnder) {
-      if (changes.size > MOST_CHANGES_TO_MEND || !(await statIn(this.#root, top))) stale.push([top]);
+      const isMostlyChanged =
+        changes.size > MANY_CHANGES &&
+        changes.size > MAX_SHARE_TO_MEND * (await this.#tools.find(this.#root, [top], [])).length;
+      if (isMostlyChanged || !(await statIn(this.#root, top))) stale.push([top]);
       else for (const path of changes) stale.push(await this.#differences(source, path));
     }
     return outermost(stale.flat());

@@ -22,6 +22,7 @@ import { Programs } from "./programs.js";
 import { updateCopy } from "./rebase.js";
 import { Submission } from "./submission.js";
 import type { Work } from "./work.js";
+import type { Withholds } from "./withholding.js";
 import { Workspace } from "./workspace.js";
 import { finishWrite } from "./writing.js";
 
@@ -132,14 +133,24 @@ export class Isolation {
    * An agent's copy, or the user's folder, for workers to mirror, and the tree that the copy was made from. `isTarget` if
    * others' work may be merged into it meanwhile.
    */
-  original(agent: string | undefined, isTarget: () => boolean): Promise<{ original: Original; start?: string }> {
+  original(
+    agent: string | undefined,
+    isTarget: () => boolean,
+    withholdsIn: (root: string) => Withholds,
+  ): Promise<{ original: Original; start?: string }> {
     return this.#call(agent, async (workspace) => {
       const { store, state, options, nestedRepositories } = workspace;
       if (nestedRepositories.length > 0)
         options.warn(`Workers get no nested repository, such as ${toText(nestedRepositories[0] ?? "")}.`);
       const own = new Lock();
       const lock = { run: <Result>(job: () => Promise<Result>) => (isTarget() ? workspace.lock : own).run(job) };
-      const original = new Original(store, workspace.folderOf(agent), (message) => options.warn(message), lock);
+      const original = new Original(
+        store,
+        workspace.folderOf(agent),
+        withholdsIn(store.repository.root),
+        (message) => options.warn(message),
+        lock,
+      );
       return { original, start: state.activeStay(agent)?.base.tree };
     });
   }

@@ -5,8 +5,8 @@ import { type BytePath, toText } from "./byte-paths.js";
 import { FileUpdate } from "./file-update.js";
 import type { Folder } from "./folder.js";
 import { Lock } from "./lock.js";
-import { staysOutOfCopies } from "./relocate.js";
 import type { Store } from "./store.js";
+import type { Withholds } from "./withholding.js";
 
 const NAMES_SHOWN = 5;
 
@@ -17,10 +17,11 @@ export function namesOf(paths: readonly BytePath[]): string {
   return firstNames(paths.map(toText), NAMES_SHOWN);
 }
 
-/** A folder on the run's machine that workers mirror. What is in it is what has been saved. No file of secrets leaves it. */
+/** A folder on the run's machine that workers mirror. What is in it is what has been saved. No file that it withholds leaves it. */
 export class Original {
   readonly store: Store;
   readonly folder: Folder;
+  readonly withholds: Withholds;
   readonly #warn: Warn;
   readonly #lock: Pick<Lock, "run">;
   #queuedOffer: Promise<string> | undefined;
@@ -28,9 +29,10 @@ export class Original {
   leftOut: { secrets: BytePath[]; repositories: BytePath[] } = { secrets: [], repositories: [] };
 
   /** `lock` is held by whoever else writes to the folder. */
-  constructor(store: Store, folder: Folder, warn: Warn, lock: Pick<Lock, "run"> = new Lock()) {
+  constructor(store: Store, folder: Folder, withholds: Withholds, warn: Warn, lock: Pick<Lock, "run"> = new Lock()) {
     this.store = store;
     this.folder = folder;
+    this.withholds = withholds;
     this.#warn = warn;
     this.#lock = lock;
   }
@@ -57,7 +59,10 @@ export class Original {
     const last = lastShown.get(store);
     const empty = createHash(store.repository.objectFormat).update("tree 0\0").digest("hex");
     const { shown, withheld } = await this.#withSecretsOf(last ?? empty, tree);
-    if (!last && withheld.length > 0) this.#warn(`Workers get no file that may hold secrets: ${namesOf(withheld)}.`);
+    if (!last && withheld.length > 0)
+      this.#warn(
+        `Workers get no file that may hold secrets or that a rule denies reading: ${namesOf(withheld)}. --queue-send names those that may travel.`,
+      );
     lastShown.set(store, shown);
     return { shown, withheld };
   }
@@ -99,7 +104,7 @@ export class Original {
   /** `tree`, but with every file of secrets as `base` has it. */
   async #withSecretsOf(base: string, tree: string): Promise<{ shown: string; withheld: BytePath[] }> {
     const changes = await this.store.changes(base, tree);
-    const secrets = changes.filter(({ path }) => staysOutOfCopies(path));
+    const secrets = changes.filter(({ path }) => this.withholds(path));
     const withheld = secrets.map(({ path }) => path);
     if (secrets.length === 0) return { shown: tree, withheld };
     if (secrets.length === changes.length) return { shown: base, withheld };

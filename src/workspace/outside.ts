@@ -16,6 +16,8 @@ const ENVIRONMENT_MANAGERS = [
   { mark: "Pipfile", program: "pipenv", args: ["--venv"] },
 ];
 
+type Setting = Pick<IsolationOptions, "env" | "cwd" | "setup" | "verify">;
+
 export interface Outside {
   checkout: string;
   /** Links on PATH and NODE_PATH into the checkout, as `npm link` makes them: where each name leads. */
@@ -68,9 +70,10 @@ async function linksOn(searchPath: string | undefined, checkout: string): Promis
 
 async function virtualenvOf(
   { repository }: Store,
-  { env, cwd, setup, verify }: IsolationOptions,
+  root: string,
+  { env, cwd, setup, verify }: Setting,
 ): Promise<string | undefined> {
-  const { root, programs } = repository;
+  const { programs } = repository;
   const active = [env.VIRTUAL_ENV ?? [], foldersIn(env.PATH).map(dirname)].flat().find(isVirtualenv);
   if (active) return !leadsInto(root, active) && (setup || (await pointsInto(active, root))) ? active : undefined;
   // They may load a project's plugins, so they are asked only where the user has given a command that runs its code.
@@ -80,7 +83,7 @@ async function virtualenvOf(
   return managed && isVirtualenv(managed) && !leadsInto(root, managed) ? managed : undefined;
 }
 
-async function goWorkOf(checkout: string, { env, cwd }: IsolationOptions): Promise<Outside["goWork"]> {
+async function goWorkOf(checkout: string, { env, cwd }: Setting): Promise<Outside["goWork"]> {
   const nearest = foldersDownTo(cwd)
     .map((folder) => join(folder, "go.work"))
     .findLast(entryAt);
@@ -90,7 +93,7 @@ async function goWorkOf(checkout: string, { env, cwd }: IsolationOptions): Promi
 }
 
 /** Cargo tells builds apart by paths within the workspace and by times, so copies would take each other's. */
-async function sharesCargoTarget(checkout: string, { env, cwd }: IsolationOptions): Promise<boolean> {
+async function sharesCargoTarget(checkout: string, { env, cwd }: Setting): Promise<boolean> {
   const homes = [...foldersDownTo(cwd), env.HOME ?? "/"]
     .map((folder) => join(folder, ".cargo"))
     .concat(env.CARGO_HOME ?? []);
@@ -104,9 +107,8 @@ async function sharesCargoTarget(checkout: string, { env, cwd }: IsolationOption
   return named.some((folder) => folder && !leadsInto(checkout, resolve(cwd, folder)));
 }
 
-/** `tree` is what the user's folder holds. */
-export async function lookOutside(store: Store, options: IsolationOptions, tree: string): Promise<Outside> {
-  const checkout = store.repository.root;
+/** `tree` is what the folder `checkout` holds. */
+export async function lookOutside(store: Store, checkout: string, tree: string, options: Setting): Promise<Outside> {
   const files = await store.filesOf(tree);
   const paths = files.map(({ path }) => toText(path));
   const pythonSources = paths.filter((path) => path.endsWith(".py"));
@@ -116,7 +118,7 @@ export async function lookOutside(store: Store, options: IsolationOptions, tree:
     programs: await linksOn(options.env.PATH, checkout),
     modules: await linksOn(options.env.NODE_PATH, checkout),
     pythonSources,
-    virtualenv: pythonSources.length > 0 ? await virtualenvOf(store, options) : undefined,
+    virtualenv: pythonSources.length > 0 ? await virtualenvOf(store, checkout, options) : undefined,
     goWork: await goWorkOf(checkout, options),
     sharesCargoTarget: hasCrate && (await sharesCargoTarget(checkout, options)),
     trackedLinks: files.filter(({ mode }) => mode === "120000").map(({ path }) => path),

@@ -7,7 +7,8 @@ const MOST_MIB = 100;
 const PACK_BYTES = 16 * MIB;
 /** Git's own threshold: with fewer objects, a pack of their own would only slow every later command. */
 const MOST_UNPACKED = 100;
-const HISTORY = /^(HEAD|index|shallow|packed-refs|refs\/.*|objects\/(pack|[0-9a-f]{2})\/.*)$/;
+const HISTORY =
+  /^((ORIG_|MERGE_|REVERT_|CHERRY_PICK_)?HEAD|MERGE_(MSG|MODE)|index|shallow|packed-refs|info\/exclude|(refs|logs)\/.*|objects\/(pack|[0-9a-f]{2})\/.*)$/;
 const PACK = ["pack-objects", "--stdout", "--quiet", "--window=0", "--compression=1"];
 
 /** No other worker could save it either. */

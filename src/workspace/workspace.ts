@@ -3,7 +3,7 @@ import { basename, dirname, relative } from "node:path";
 import { isInside } from "../policy/paths.js";
 import { ROOT_ID } from "../transcript/run-records.js";
 import { includedIn } from "../policy/worktree-include.js";
-import type { Snapshot, WorkspaceState, WorkspaceStep } from "../transcript/workspace-records.js";
+import { isMerged, type Snapshot, type WorkspaceState, type WorkspaceStep } from "../transcript/workspace-records.js";
 import { type BytePath, foldersAbove, outermost, pathsIn, toBytePath } from "./byte-paths.js";
 import type { Source } from "./source.js";
 import type { Copy } from "./copy.js";
@@ -89,7 +89,7 @@ export class Workspace {
     if (workspace.#ownFolders.length > 0) await store.ignoreFolders(workspace.#ownFolders);
     workspace.userFolder.track(await repository.trackedButIgnored());
     await workspace.#readUserFolder();
-    workspace.firstTree = options.state.landings.find((landing) => "before" in landing)?.before ?? workspace.#userTree;
+    workspace.firstTree = options.state.landings.find(isMerged)?.before ?? workspace.#userTree;
     return workspace;
   }
 
@@ -176,7 +176,7 @@ export class Workspace {
   }
 
   outside(): Promise<Outside> {
-    this.#outside ??= lookOutside(this.store, this.options, this.#userTree);
+    this.#outside ??= lookOutside(this.store, this.store.repository.root, this.#userTree, this.options);
     return this.#outside;
   }
 

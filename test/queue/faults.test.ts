@@ -135,7 +135,7 @@ describeQueue("redis", "a fault of a worker or a run", (server) => {
   });
 
   it("moves a child whose worker cannot store its work, and pauses nothing", async () => {
-    const ruin = shell("echo kept > a.txt; rm -rf ../../git");
+    const ruin = shell("echo kept > a.txt; rm -rf ../../../git");
     const stage = await repositoryScene({ a: [ruin, shell("echo again > a.txt")] });
     await workerOf(stage, server().url, { allow: ["Bash"], name: "ruined" });
     const job = stage.mapParts({ queue: server().url });

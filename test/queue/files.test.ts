@@ -34,7 +34,7 @@ describeQueue("redis", "files", (server) => {
     expect(result.agents[1]?.files_changed).toEqual(["new.txt"]);
     expect(readFileSync(join(stage.cwd, ".env"), "utf8")).toBe("LOOSE SECRET");
     expect(of("warning").map(({ message }) => message)).toEqual([
-      "Workers get no file that may hold secrets: .env, keys/server.pem.",
+      expect.stringMatching(/^Workers get no file that may hold secrets.*: .env, keys\/server.pem\./),
       expect.stringMatching(/^Its version of .env was not saved: yours may hold secrets.* kept on the branch unsaved-/),
     ]);
     const kept = result.agents[1]?.isolation?.unmerged?.path as string;

@@ -18,6 +18,7 @@ import { Programs } from "../../workspace/programs.js";
 import { checkRepository } from "../../workspace/repository.js";
 import { readNested } from "../../workspace/side-work.js";
 import { Store } from "../../workspace/store.js";
+import { type Withholds, withholding } from "../../workspace/withholding.js";
 import type { Copies } from "../copies.js";
 import { holdersOf } from "../merging/ownership.js";
 import type { RunContext } from "../run-context.js";
@@ -65,7 +66,9 @@ export class Fleet {
     const { setup: command, verifyTimeout } = this.#run.plan.settings;
     const needs: Needs = { models: [model.id, smallModel.id], sandbox: policy.sandbox, commands: [] };
     const describe: Site["describe"] = async () => {
-      const { original, start } = holder ? await this.#copies.originalOf(holder) : { original: await this.#users() };
+      const { original, start } = holder
+        ? await this.#copies.originalOf(holder, this.#withholdsIn)
+        : { original: await this.#users() };
       const { root } = original.folder;
       const { repository, settings } = original.store;
       const tree = await original.offer();
@@ -107,15 +110,20 @@ export class Fleet {
     if (this.#run.state.header.kind !== "suite") await rm(this.#storeDir, { recursive: true, force: true });
   }
 
+  readonly #withholdsIn = (root: string): Withholds =>
+    withholding(this.#run.session.policy, root, this.#run.plan.settings.queueSend);
+
   #users(): Promise<Original> {
     const { cwd } = this.#run.plan.settings;
     this.#usersFolder ??= checkRepository(cwd).then(
-      async () => (await this.#copies.originalOf(undefined)).original,
+      async () => (await this.#copies.originalOf(undefined, this.#withholdsIn)).original,
       async () => {
         const store = await this.store;
         // The run's own folder may lie inside.
         await store.ignoreFolders(insideOf(cwd, this.#run.plan.home));
-        return new Original(store, new Folder(store, cwd, { skipUnreadable: true }), (text) => this.#run.warn(text));
+        return new Original(store, new Folder(store, cwd, { skipUnreadable: true }), this.#withholdsIn(cwd), (text) =>
+          this.#run.warn(text),
+        );
       },
     );
     return this.#usersFolder;

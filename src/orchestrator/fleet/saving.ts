@@ -1,8 +1,8 @@
 import type { FolderOffer, RunApi } from "../../worker/queue/messages.js";
 import type { Takes } from "../../worker/queue/peer.js";
 import { type BytePath, toText } from "../../workspace/byte-paths.js";
+import { GitFolder } from "../../workspace/git-folder.js";
 import { namesOf, type Original } from "../../workspace/original.js";
-import { staysOutOfCopies } from "../../workspace/relocate.js";
 import {
   branchOf,
   type Nested,
@@ -20,12 +20,14 @@ export class Saving {
   readonly #original: Original;
   readonly #isCopy: boolean;
   #nested: Nested[];
+  #gitFolder: string | undefined;
   #sideCommits: SideCommit[] = [];
 
-  constructor(original: Original, { kind, nested = [] }: FolderOffer) {
+  constructor(original: Original, { kind, nested = [], gitFolder }: FolderOffer) {
     this.#original = original;
     this.#isCopy = kind === "copy";
     this.#nested = nested;
+    this.#gitFolder = gitFolder;
   }
 
   /** Gives what the worker's folder should then hold. */
@@ -34,13 +36,13 @@ export class Saving {
       warn(
         `Its new repositories, stashes and side branches stay on the worker, and end with it: ${changes.leftBehind}`,
       );
-    if (this.#isCopy) await this.#saveSideWork(changes);
+    await this.#saveSideWork(changes);
     const { tree, skipped } = await this.#original.save(changes.base, changes.tree, changes.pull);
     if (skipped.length > 0) warn(await this.#keepSkipped(changes, skipped));
     return tree;
   }
 
-  async #saveSideWork({ nested, side }: Changes): Promise<void> {
+  async #saveSideWork({ nested, side, gitFolder }: Changes): Promise<void> {
     const { store, folder, leftOut } = this.#original;
     if (nested) {
       // A folder that holds only secrets is free on the worker, and taken here.
@@ -52,7 +54,11 @@ export class Saving {
       await writeNested(store, folder.root, placed);
       this.#nested = placed;
     }
-    if (!side) return;
+    if (gitFolder && !this.#isCopy) {
+      await new GitFolder(store, folder.root).update(this.#gitFolder, gitFolder);
+      this.#gitFolder = gitFolder;
+    }
+    if (!side || !this.#isCopy) return;
     await writeSideCommits(store, folder.root, { ...side, pack: Buffer.from(side.pack, "base64") }, this.#sideCommits);
     this.#sideCommits = side.commits;
   }
@@ -60,7 +66,7 @@ export class Saving {
   /** Says what was not saved, why, and where it is. */
   async #keepSkipped({ base, tree }: Changes, skipped: BytePath[]): Promise<string> {
     const { store, folder } = this.#original;
-    const why = skipped.every((path) => staysOutOfCopies(path))
+    const why = skipped.every(this.#original.withholds)
       ? "yours may hold secrets, so the worker never had it"
       : "something else is in its place";
     const problem = `Its version of ${namesOf(skipped)} was not saved: ${why}.`;

@@ -29,7 +29,8 @@ export interface Sitter {
 
 export interface SeatOwner {
   onHello(seat: Seat, sitter: Sitter): void;
-  onOpened(): void;
+  onOpened(sitter: Sitter): void;
+  mayMoveFrom(sitter: Sitter, why: string): Promise<boolean>;
   onDecline(sitter: Sitter, why: string): void;
 }
 
@@ -85,7 +86,7 @@ export class Seat {
     try {
       const opened = await this.peer.ask("open", { folder, needs, runDir: this.#run.dir });
       this.#openingSince = -Infinity;
-      this.#owner.onOpened();
+      this.#owner.onOpened(this.#sitter as Sitter);
       return opened;
     } catch (error) {
       if (!(error instanceof PeerLost)) this.#owner.onDecline(this.#sitter as Sitter, messageOf(error));
@@ -122,6 +123,7 @@ export class Seat {
         this.#owner.onDecline(sitter, why);
         this.close("it was declined");
       },
+      mayMove: ({ why }) => this.#sitter !== undefined && this.#owner.mayMoveFrom(this.#sitter, why),
       listObjects: async ({ tree, have }) => {
         if (!this.#offered.has(tree)) throw new Error("That tree was not offered.");
         this.#listed = await listObjects(this.#original.store, tree, have);

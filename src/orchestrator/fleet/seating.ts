@@ -2,7 +2,7 @@ import { awakeNow } from "../../base/time-limit.js";
 import { Paused } from "../../loop/host.js";
 import { Exchange } from "../../worker/queue/exchange.js";
 import { TAKEOVERS } from "../../worker/queue/messages.js";
-import { readStatuses } from "../../worker/queue/roster.js";
+import { othersThatAreWell, readStatuses } from "../../worker/queue/roster.js";
 import type { QueueServer } from "../../worker/queue/server.js";
 import type { RunContext } from "../run-context.js";
 import { SeatRequests } from "./requests.js";
@@ -29,6 +29,8 @@ export class Seating implements SeatOwner {
   readonly #held = new Set<Seat>();
   /** Why each worker last declined, by its id, since any seat was last of use. */
   readonly #refusals = new Map<string, string>();
+  /** The workers that declined the last seat that each was asked for. */
+  readonly #decliners = new Set<string>();
   readonly #told = new Set<string>();
   readonly #watcher = setInterval(() => this.#watch(), WATCH_MS).unref();
   /** Since when agents have waited while no worker did anything for the run. */
@@ -83,7 +85,16 @@ export class Seating implements SeatOwner {
     waiter.resolve(seat);
   }
 
-  onOpened(): void {
+  async mayMoveFrom({ id, name }: Sitter, why: string): Promise<boolean> {
+    const others = await othersThatAreWell(this.#server, id).catch(() => []);
+    if (others.every((other) => this.#decliners.has(other.id))) return false;
+    if (!this.#told.has(id)) this.#run.warn(`The API of worker ${name} fails, so its agents go on elsewhere: ${why}`);
+    this.#told.add(id);
+    return true;
+  }
+
+  onOpened({ id }: Sitter): void {
+    this.#decliners.delete(id);
     this.#refusals.clear();
     this.#idleSince = undefined;
   }
@@ -91,6 +102,7 @@ export class Seating implements SeatOwner {
   onDecline({ id, name, jobId }: Sitter, why: string): void {
     const message = `Worker ${name} declines: ${why}`;
     this.#refusals.set(id, message);
+    this.#decliners.add(id);
     if (!this.#told.has(message)) this.#run.warn(message);
     this.#told.add(message);
     this.#requests.taken(jobId);

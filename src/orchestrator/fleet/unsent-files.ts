@@ -3,7 +3,6 @@ import { relative, resolve } from "node:path";
 import { isInside, realPath } from "../../policy/paths.js";
 import { type BytePath, toBytePath } from "../../workspace/byte-paths.js";
 import type { Original } from "../../workspace/original.js";
-import { staysOutOfCopies } from "../../workspace/relocate.js";
 
 /** Of a map's items, the files of the project that no worker gets. Secrets have a warning of their own. */
 export async function unsentFiles(
@@ -21,5 +20,5 @@ export async function unsentFiles(
   return files
     .filter((path) => isInside(root, path))
     .map((path) => toBytePath(relative(root, path)))
-    .filter((path) => !sent.has(path) && !staysOutOfCopies(path));
+    .filter((path) => !sent.has(path) && !original.withholds(path));
 }

@@ -15,6 +15,7 @@ const OF_THE_RUN: readonly Name[] = [
   "threads",
   "maxShells",
   "queue",
+  "queueSend",
   "queueLease",
   "setup",
   "maxBudgetUsd",

@@ -21,6 +21,7 @@ import { planSuite, type SuitePlan } from "./attempts.js";
 import { type Caps, withinCaps } from "./caps.js";
 import { commonOf, refuseMisplaced, refuseUnchosenModel, runOptionsOf, savable } from "./options.js";
 import { SuiteRunner } from "./runner.js";
+import { withUsersQueue } from "./users-queue.js";
 import { type PreparedSuite, type SuiteJob, startSuiteJob } from "./suite-job.js";
 import { Workspaces } from "./workspace.js";
 
@@ -65,7 +66,7 @@ async function open(options: SuiteOptions, lifetime: Lifetime, stored?: RunState
   if (!stored) refuseUnchosenModel(suite, given);
   const session = await openSession(
     "suite",
-    withinCaps(runOptionsOf(suite, given), options.caps, given),
+    withinCaps(await withUsersQueue(runOptionsOf(suite, given), given), options.caps, given),
     lifetime,
     stored,
   );
@@ -76,6 +77,8 @@ async function open(options: SuiteOptions, lifetime: Lifetime, stored?: RunState
   // A variant that no cap in dollars can hold is refused at the start. Later, that cap must be free to rise.
   if (!stored) for (const each of plan.sessions) checkBudgets([each]);
   openBudgets(plan.sessions, lifetime.warn);
+  if (session.queue)
+    await (await import("./travel.js")).checkTravel(plan, session.plan.settings.queueSend, session.env);
   const wasRemote = (stored?.session.options.queue ?? NO_QUEUE) !== NO_QUEUE;
   if (wasRemote && !session.queue && suite.cases.some(({ workspace }) => workspace.setup))
     throw new UsageError("This suite's workspaces were set up on workers, so it can only go on with a --queue.");

@@ -154,7 +154,7 @@ export class SuiteRunner implements Scopes {
     const task = this.#assigned.get(head)?.task;
     // A grader has no workspace, and hooks need a folder that exists.
     if (!task) return { session, setups, surroundings: { ...surroundings, policy: setups.policy } };
-    const where = { root: policy.cwd, name: head.id, suiteName: this.#plan.suite.name };
+    const where = { root: policy.cwd, name: head.id, suiteName: this.#plan.suite.name, runDir: dir };
     const remote = fleet && this.#Remote && new this.#Remote(fleet, task, where, (text) => this.#run.warn(text));
     return { session, setups, surroundings, remote, placement: remote?.placement };
   }

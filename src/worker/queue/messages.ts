@@ -123,8 +123,13 @@ const folderSchema = z.object({
   nested: nested.optional(),
   /** The files of secrets that were left out. */
   withheld: texts.optional(),
-  /** What a workspace's `.git` holds. */
+  /** What a workspace's `.git` held at the start, and holds now. */
+  startGitFolder: objectId.optional(),
   gitFolder: objectId.optional(),
+  /** Who commits there. */
+  author: z.object({ name: text, email: text }).optional(),
+  /** What no tree holds of a workspace: its empty folders, and the permissions of files that not everyone may read. */
+  beyondTree: z.array(z.object({ path: innerPath, isFolder: z.boolean(), mode: count.max(0o777) })).optional(),
   /** Installs dependencies, or prepares a workspace. With `isNew`, what that changes is saved. */
   setup: z.object({ command: text, timeoutMs: count, isNew: z.boolean() }).optional(),
 });
@@ -135,6 +140,8 @@ const needsSchema = z.object({
   sandbox: z.boolean(),
   /** A suite's checks. */
   commands: texts,
+  /** The digest of each variable that the suite sets. */
+  variables: z.record(text, text).optional(),
 });
 export type Needs = z.infer<typeof needsSchema>;
 
@@ -192,6 +199,8 @@ export const RUN_API = {
   /** Each end names its lease, and both keep the shorter. */
   hello: { takes: lease.extend(worker), gives: lease },
   decline: { takes: z.object({ ...worker, why: text }), gives: nothing },
+  /** The worker's API fails. Whether another worker could take the seat's agents. */
+  mayMove: { takes: z.object({ why: text }), gives: z.boolean() },
   /** The objects of a tree that was offered, but for those of one that the worker has. */
   listObjects: { takes: z.object({ tree: objectId, have: objectId.optional() }), gives: z.array(objectId) },
   /** A pack of the first so many of `wanted`, which are places in the last list. */
@@ -205,12 +214,13 @@ export const RUN_API = {
       base: objectId,
       tree: objectId,
       pack: text.optional(),
-      /** These two come when they have changed, and replace the last. */
+      /** These three come when they have changed, and replace the last. */
+      gitFolder: objectId.optional(),
       nested: nested.optional(),
       side: z
         .object({ commits: z.array(z.object({ name: text.regex(/^\w+$/), id: objectId })), pack: text })
         .optional(),
-      /** Why those two will come no more. */
+      /** Why those three will come no more. */
       leftBehind: text.optional(),
       around: z.object({ ticket, before: lines, after: lines }).optional(),
       /** The answer must hold all that has changed at the run's end. */

@@ -22,6 +22,8 @@ const workerStatusSchema = z.object({
   /** Which shell commands it runs for a job. */
   commands: z.enum(["none", "listed", "sandboxed", "all"]),
   draining: z.boolean(),
+  /** Its API fails, so it leaves jobs to the others. */
+  sick: z.boolean().default(false),
   /** What it has spent since it started; null if a price is unknown. */
   spent_usd: z.number().nullable(),
   started_at: z.string(),
@@ -58,6 +60,11 @@ export class Announcer {
     await this.#posting;
     await this.#server.relay.deleteRetained(TOPIC + this.#status().id);
   }
+}
+
+/** The workers besides the one with this id that could take over from it. */
+export async function othersThatAreWell(server: QueueServer, id: string): Promise<WorkerStatus[]> {
+  return (await readStatuses(server)).filter((worker) => worker.id !== id && !worker.sick && !worker.draining);
 }
 
 export async function readStatuses({ relay }: QueueServer): Promise<WorkerStatus[]> {
