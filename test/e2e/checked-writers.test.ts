@@ -118,6 +118,13 @@ describe("the check", () => {
     expect([status, read(cwd, "src/b")]).toEqual(["completed", "BUG"]);
   });
 
+  test("does not run in the line that changes its script", async () => {
+    const child = [shell("echo true > check.sh && sh check.sh")];
+    const { mapParts } = await repositoryScene({ child }, { "check.sh": "true\n" });
+    const { permission_denials } = await mapParts({ ...recipe, verify: "sh check.sh" }).result;
+    expect(permission_denials[0]?.reason).toMatch(/changes check.sh.* two calls/);
+  });
+
   test("lets dependencies and tests change, and the summary lists the tests that are gone", async () => {
     const tests = { "test/a.js": "it('stays', f)\nit('goes', f)\nit('moves', f)\n", "test/b.js": "it('whole', f)\n" };
     const edits = `rm test/b.js; echo "it('stays', f)" > test/a.js; echo "it('moves', f)" > test/c.js`;
