@@ -6,7 +6,7 @@ const SECRET_NAMES = [
   /\.(pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfvars|tfstate|tfstate\.backup)$/,
   /^\.?(credentials|secrets?)\.(json|ya?ml|toml|ini)$/,
   /^(service[-_]?account|client_secret).*\.json$/,
-  /^(_netrc|kubeconfig)$/,
+  /^(_netrc|kubeconfig|viewer-token(-\d+\.html)?)$/,
 ];
 
 /** Files that show the shape of a secret without holding one. */

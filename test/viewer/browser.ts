@@ -36,10 +36,10 @@ export async function view({ start }: Awaited<ReturnType<typeof scene>>, args: s
 }
 
 /** Opens a page. The test fails if it throws, breaks its policy, or asks for anything but its own origin or file. */
-export async function open(url: string, viewport = { width: 1400, height: 900 }) {
+export async function open(url: string, viewport = { width: 1400, height: 900 }, leadsTo = url) {
   browser ??= chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
   const context = await (await browser).newContext({ viewport, colorScheme: "light" });
-  const own = url.split("#")[0] as string;
+  const own = leadsTo.split("#")[0] as string;
   const faults: string[] = [];
   const requests: string[] = [];
   context.on("request", (request) => requests.push(request.url()));
@@ -50,7 +50,7 @@ export async function open(url: string, viewport = { width: 1400, height: 900 })
   onTestFinished(async () => {
     await context.close();
     expect(faults).toEqual([]);
-    expect(requests.filter((each) => !each.startsWith(own) && !each.startsWith("data:"))).toEqual([]);
+    expect(requests.filter((each) => each !== url && !each.startsWith(own) && !each.startsWith("data:"))).toEqual([]);
   });
   await page.goto(url);
   return {
