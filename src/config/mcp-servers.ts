@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { isRecord } from "../base/records.js";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
@@ -24,6 +25,7 @@ interface Entry {
   isProjects: boolean;
 }
 
+const MANAGED_FILE = join(MANAGED_CLAUDE_DIR, "managed-mcp.json");
 const MAX_SERVERS = 100;
 /** Claude Code keeps its history in the same file as the user's servers. */
 const MAX_STATE_BYTES = 64 * 2 ** 20;
@@ -53,6 +55,13 @@ const switchesSchema = z.object({
 
 type Switches = Pick<FileSettings, "enabledMcpjsonServers" | "disabledMcpjsonServers" | "enableAllProjectMcpServers">;
 
+/** Whether a server that the administrator did not list is left out. It is, even if their file is empty or broken. */
+export function isShutOut(name: string, warnings: string[]): boolean {
+  if (!existsSync(MANAGED_FILE)) return false;
+  warnings.push(`The MCP server ${name} is left out, as only those in ${MANAGED_FILE} may be used.`);
+  return true;
+}
+
 /** Of two entries with one name, the higher replaces the lower whole. */
 export async function readMcpServers(
   reading: Reading,
@@ -73,6 +82,7 @@ export async function readMcpServers(
     if (servers.has(name) || (isProjects && disabled.includes(name))) continue;
     if (switchedOff.includes(name) || (isRecord(value) && value.disabled === true)) continue;
     const origin = document.origin(keys);
+    if (document.path !== MANAGED_FILE && isShutOut(name, reading.warnings)) continue;
     if (isProjects && enabled && !enabled.includes(name)) {
       reading.warnings.push(`${origin}: the server ${name} is left out, as enabledMcpjsonServers does not list it.`);
       continue;
@@ -141,7 +151,7 @@ async function entriesOf({
     if (review.admitsPath(path)) add(await read(path), true);
   }
   for (const folder of project.folders) add(state, false, "projects", folder);
-  add(await read(join(MANAGED_CLAUDE_DIR, "managed-mcp.json")));
+  add(await read(MANAGED_FILE));
   const projects = isRecord(state?.fields.projects) ? state.fields.projects : {};
   return {
     entries,

@@ -4,6 +4,7 @@ import { UsageError } from "../base/errors.js";
 import { namesItem } from "../base/fill-item.js";
 import { defined } from "../base/records.js";
 import { realFolder } from "../config/folders.js";
+import { isShutOut } from "../config/mcp-servers.js";
 import { impliedLimits, parseOptions } from "../config/options.js";
 import { NO_QUEUE, queueKindOf, withoutPassword } from "../config/queue-url.js";
 import { refusalOfServer } from "../config/settings/allow-lists.js";
@@ -46,8 +47,10 @@ export interface Plan {
   };
 }
 
-function allowedServers(servers: Plan["mcpServers"], { allowLists, warnings }: UserFiles): Plan["mcpServers"] {
-  const allowed = Object.entries(servers).filter(([name, server]) => {
+function allowedServers(given: Plan["mcpServers"], files: UserFiles): Plan["mcpServers"] {
+  const { allowLists, mcpServers, warnings } = files;
+  const added = Object.fromEntries(Object.entries(given).filter(([name]) => !isShutOut(name, warnings)));
+  const allowed = Object.entries({ ...mcpServers, ...added }).filter(([name, server]) => {
     const setting = refusalOfServer(allowLists, name, server);
     if (setting) warnings.push(`The MCP server ${name} is left out, by the setting ${setting}.`);
     return !setting;
@@ -165,7 +168,7 @@ export async function planRun(
     isolates: (settings.isolation ?? settings.verify ?? settings.branch) !== undefined,
     queueUrl,
     hooks: [...files.hooks, ...ownHooks.hooks],
-    mcpServers: allowedServers({ ...files.mcpServers, ...options.mcpServers }, files),
+    mcpServers: allowedServers(options.mcpServers, files),
     inCode: {
       apiKey,
       baseURL,
