@@ -1,30 +1,21 @@
 // Bundles src/ into dist/. Every worker thread pays for its imports again, and one bundle loads several times faster
 // than the hundreds of files that it replaces.
-import { execFileSync } from "node:child_process";
 import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { isBuiltin } from "node:module";
 import { join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { build as rolldown } from "rolldown";
+import { writePublicTypes } from "./public-types.js";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const outdir = join(root, "dist");
 rmSync(outdir, { recursive: true, force: true });
 
-// These find files of their own at run time, or are large and seldom loaded.
-const EXTERNAL = [
-  "piscina",
-  "bullmq",
-  "ioredis",
-  "pg",
-  "@vscode/ripgrep",
-  "@modelcontextprotocol/client",
-  "unpdf",
-  "@opentelemetry/sdk-trace-base",
-  "@opentelemetry/resources",
-  "@opentelemetry/exporter-",
-];
+const manifestIn = (folder) => JSON.parse(readFileSync(join(root, folder, "package.json"), "utf8"));
+
+// What users install is left out of the bundles, and all else is in them.
+const INSTALLED = Object.keys(manifestIn(".").dependencies);
 
 const BUILTIN = "\0builtin:";
 
@@ -61,8 +52,7 @@ async function bundle(input, { groups = [], apart = [] } = {}) {
     input,
     platform: "node",
     plugins: [usedBuiltins, lightHeaders],
-    external: (id) =>
-      [...EXTERNAL, ...apart].some((name) => id === name || id.startsWith(name.endsWith("-") ? name : `${name}/`)),
+    external: (id) => [...INSTALLED, ...apart].some((name) => id === name || id.startsWith(`${name}/`)),
     // Some packages name a build for browsers as their main one.
     resolve: { mainFields: ["module", "main"] },
     // CommonJS dependencies read __filename, which an ES module lacks.
@@ -121,7 +111,7 @@ const bundled = new Set(inputs.flatMap((path) => path.match(/^.*node_modules\/(@
 const licences = [...bundled]
   .sort((a, b) => a.localeCompare(b))
   .map((folder) => {
-    const { name, version, license } = JSON.parse(readFileSync(join(root, folder, "package.json"), "utf8"));
+    const { name, version, license } = manifestIn(folder);
     const files = readdirSync(join(root, folder)).filter((file) => /^(licen[sc]e|notice)/i.test(file));
     return [
       `${name} ${version} (${license})`,
@@ -130,8 +120,5 @@ const licences = [...bundled]
   });
 writeFileSync(join(outdir, "THIRD-PARTY-LICENCES.txt"), licences.join(`\n\n${"-".repeat(80)}\n\n`));
 
-execFileSync(join(root, "node_modules/.bin/tsc"), ["--emitDeclarationOnly", "--noCheck"], {
-  cwd: root,
-  stdio: ["ignore", 2, 2],
-});
+writePublicTypes(root);
 writeFileSync(join(outdir, ".built"), "");

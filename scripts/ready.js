@@ -15,6 +15,6 @@ if (changedAt(installed) < changedAt("package-lock.json") || !changedAt("node_mo
 
 const sources = readdirSync(join(root, "src"), { recursive: true }).map((path) => join("src", path));
 const builtAt = changedAt("dist/.built");
-if ([installed, "scripts/build.js", ...sources].some((path) => changedAt(path) > builtAt)) {
+if ([installed, "scripts/build.js", "scripts/public-types.js", ...sources].some((path) => changedAt(path) > builtAt)) {
   run(process.execPath, "scripts/build.js");
 }

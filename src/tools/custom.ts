@@ -14,8 +14,8 @@ export interface CustomToolContext {
 export interface CustomTool<Input = unknown> {
   name: string;
   description: string;
-  /** A zod object. */
-  input: z.ZodType<Input>;
+  /** A zod object. Its type is spelled out, so that any version of zod fits. */
+  input: { parse(value: unknown): Input; toJSONSchema(): unknown };
   /** It changes nothing, so it may run beside other calls, in read-only agents, and again after a crash. */
   readOnly?: boolean;
   /** Milliseconds after which the call fails. The default is ten minutes. */
@@ -57,13 +57,14 @@ function asPlainData(_key: string, value: unknown): unknown {
 }
 
 export function hostCustomTool(tool: CustomTool): HostedTool {
+  const schema = tool.input as z.ZodType;
   return {
-    definition: definitionOf(tool),
+    definition: definitionOf({ ...tool, input: schema }),
     readOnly: tool.readOnly ?? false,
     asks: false,
     timeoutMs: tool.timeout ?? DEFAULT_TIMEOUT_MS,
     async call(input, context) {
-      const parsed = await tool.input.safeParseAsync(input);
+      const parsed = await schema.safeParseAsync(input);
       if (!parsed.success) return { text: describeBadInput(tool.name, parsed.error), isError: true };
       const value = await tool.run(parsed.data, context);
       return { text: typeof value === "string" ? value : (JSON.stringify(value, asPlainData) ?? "") };

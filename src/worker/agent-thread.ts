@@ -57,6 +57,7 @@ export class AgentThread {
   #idleSince = performance.now();
   #loss: { cause: string; tickets: number[] } | undefined;
 
+  /** @internal */
   constructor(Pool: typeof Piscina, onClose: () => void) {
     this.#onClose = onClose;
     const compileCache = module.getCompileCacheDir?.();

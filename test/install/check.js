@@ -2,12 +2,24 @@
 // it is not part of `npm test`.
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
-import { copyFileSync, mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import {
+  copyFileSync,
+  lstatSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { promisify } from "node:util";
-import { call, startScriptedServer } from "brood/testing";
+import { startScriptedServer } from "brood/testing";
+import { delegate, script, useEveryFeature } from "./features.js";
+
+const MAX_MEGABYTES = 60;
 
 const root = fileURLToPath(new URL("../..", import.meta.url));
 const scratch = mkdtempSync(join(tmpdir(), "brood-install-"));
@@ -15,42 +27,55 @@ const inherited = Object.entries(process.env).filter(
   ([name]) => !/^(ANTHROPIC_|OPENAI_|CLAUDE|BROOD_|npm_(?!config_(registry|cache)))/.test(name),
 );
 const env = { ...Object.fromEntries(inherited), BROOD_HOME: join(scratch, "home") };
-const exec = async (cwd, program, args, more = {}) =>
-  (await promisify(execFile)(program, args, { cwd, env: { ...env, ...more } })).stdout;
+const server = await startScriptedServer({ script });
+const isolated = { PATH: env.PATH, HOME: scratch, BROOD_HOME: env.BROOD_HOME, ...server.env };
 
-const server = await startScriptedServer({
-  script({ prompt, results: [result] }) {
-    if (result) return result.text;
-    const child = { description: "look", prompt: "Find the word" };
-    if (prompt === "Double it") return { calls: [call("double", { n: 21 })] };
-    return {
-      calls: [
-        prompt === child.prompt
-          ? call("Grep", { pattern: "sword", path: "word.txt", output_mode: "content" })
-          : call("Task", child),
-      ],
-    };
-  },
-});
+function start(cwd, program, args, variables) {
+  const running = promisify(execFile)(program, args, { cwd, env: variables });
+  running.child.stdin.end();
+  return running;
+}
 
-async function tryInstalled(name, source) {
+const exec = async (cwd, program, args, variables = env) => (await start(cwd, program, args, variables)).stdout;
+const install = (project, ...what) =>
+  exec(project, "npm", ["install", "--no-audit", "--no-fund", "--prefer-offline", ...what]);
+
+async function projectWith(name, source) {
   const project = join(scratch, name);
   mkdirSync(project);
   writeFileSync(join(project, "package.json"), '{ "type": "module" }');
   writeFileSync(join(project, "word.txt"), "swordfish\n");
-  copyFileSync(join(root, "test/install/program.ts"), join(project, "program.ts"));
-  await exec(project, "npm", ["install", "--no-audit", "--no-fund", source, "zod@4", "@types/node@20"]);
+  await install(project, source);
+  const brood = (args, more) => start(project, "node_modules/.bin/brood", args, { ...isolated, ...more });
+  return { project, brood };
+}
 
-  const isolated = { ...server.env, HOME: scratch };
-  const result = JSON.parse(await exec(project, "node_modules/.bin/brood", ["run", "Delegate", "--json"], isolated));
-  assert.match(result.agents[1].summary, /swordfish/);
-  await exec(
-    project,
-    join(root, "node_modules/.bin/tsc"),
-    "--strict --module nodenext --target es2023 --types node program.ts".split(" "),
-  );
+function checkPackages(project) {
+  const modules = join(project, "node_modules");
+  const blocks = readdirSync(modules, { recursive: true }).map((path) => lstatSync(join(modules, path)).blocks);
+  const megabytes = Math.ceil(blocks.reduce((sum, count) => sum + count * 512, 0) / 1e6);
+  assert.ok(megabytes <= MAX_MEGABYTES, `The install takes ${megabytes} MB, over ${MAX_MEGABYTES}.`);
+
+  const { packages } = JSON.parse(readFileSync(join(modules, ".package-lock.json"), "utf8"));
+  const installed = Object.keys(packages).map((path) => path.split("node_modules/").at(-1));
+  const licences = readFileSync(join(modules, "brood/dist/THIRD-PARTY-LICENCES.txt"), "utf8");
+  const bundled = licences.split(/\n\n-{80}\n\n(?=\S+ \d)/).map((entry) => entry.split(" ", 1)[0]);
+  assert.ok(bundled.includes("zod") && installed.includes("piscina"), "The lists of packages could not be read.");
+  const both = installed.filter((name) => bundled.includes(name));
+  assert.deepEqual(both, [], `Both bundled and installed: ${both.join(", ")}. See "Packages" in CONTRIBUTING.md.`);
+  console.log(`The install takes ${megabytes} MB: ${installed.length} packages, and ${bundled.length} bundled ones.`);
+}
+
+/** The program's zod is another copy than the one whose types brood ships. */
+async function checkTypedProgram(project, zod) {
+  await install(project, zod, "@types/node@20");
+  copyFileSync(join(root, "test/install/program.ts"), join(project, "program.ts"));
+  const flags = "--strict --module nodenext --target es2023 --types node --listFiles program.ts".split(" ");
+  const files = await exec(project, join(root, "node_modules/.bin/tsc"), flags);
+  const reached = new Set(files.match(/(?<=node_modules\/)(@[^/]+\/)?[^/]+/g));
+  const others = [...reached].filter((name) => !/^(brood|zod|@types\/node|undici-types|@?typescript.*)$/.test(name));
+  assert.deepEqual(others, [], `The public types reach ${others.join(", ")}. Mark what names it as @internal.`);
   assert.match(await exec(project, process.execPath, ["program.js"], isolated), /^completed 42$/m);
-  console.log(`Installed from ${name}: the command delegates, and a typed program runs.`);
 }
 
 try {
@@ -59,14 +84,18 @@ try {
   assert.match(await exec(clone, "npm", ["start", "--silent"]), /auth/i);
   console.log("A fresh clone shows the demo.");
   await exec(clone, "npm", ["pack", "--pack-destination", scratch]);
-  await tryInstalled(
-    "a tarball",
-    join(
-      scratch,
-      readdirSync(scratch).find((file) => file.endsWith(".tgz")),
-    ),
-  );
-  await tryInstalled("a git URL", `git+${pathToFileURL(clone).href}`);
+  const tarball = readdirSync(scratch).find((file) => file.endsWith(".tgz"));
+
+  const packed = await projectWith("a tarball", join(scratch, tarball));
+  checkPackages(packed.project);
+  await useEveryFeature(packed.brood, packed.project, mkdtempSync(join(scratch, "home-")));
+  await checkTypedProgram(packed.project, "zod@4.2");
+  console.log("Installed from a tarball: queues, tracing, MCP, PDFs, Parquet and a typed program work.");
+
+  const cloned = await projectWith("a git URL", `git+${pathToFileURL(clone).href}`);
+  await delegate(cloned.brood);
+  await checkTypedProgram(cloned.project, "zod@4");
+  console.log("Installed from a git URL: the command delegates, and a typed program runs.");
 } finally {
   await server.close();
   rmSync(scratch, { recursive: true, force: true });

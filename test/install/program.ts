@@ -9,7 +9,7 @@ const double = defineTool({
   run: ({ n }) => n * 2,
 });
 
-const job = map({ prompt: "Double it", items: ["one"], tools: [double] });
+const job = map({ prompt: 'double {"n":21}', items: ["one"], tools: [double] });
 for await (const event of job) if (event.type === "agent_end") console.log(event.status, event.summary);
 export const result: RunResult = await job.result;
 
@@ -18,3 +18,7 @@ export const result: RunResult = await job.result;
 export const wrongStatus: RunResult["status"] = "splendid";
 // @ts-expect-error
 export const wrongReply: ScriptedReply = 7;
+// @ts-expect-error
+export const wrongOption = () => map({ prompt: "p", items: [], concurrency: "many" });
+// @ts-expect-error
+export const wrongInput = defineTool({ ...double, input: z.object({ n: z.number() }), run: ({ n }) => n.trim() });

@@ -6,6 +6,7 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import type { ToolContext } from "../../src/tools/tool.js";
 import { createWebFetch } from "../../src/tools/web-fetch.js";
 import { isPrivateAddress } from "../../src/tools/web/addresses.js";
+import { pdfOf } from "../support/pdf.js";
 import { toolContext } from "../support/tool-context.js";
 
 // A conversion is held to its limit in processor time, which other work on the machine does not add to.
@@ -53,18 +54,6 @@ async function textOf(listener: RequestListener) {
   const { fetch, context, origin } = await site(listener);
   await fetch();
   return readFileSync(context.outputPath, "utf8").replaceAll(origin, "ORIGIN");
-}
-
-function pdfOf(words: string) {
-  const content = `BT /F1 12 Tf 20 100 Td (${words}) Tj ET`;
-  const objects = [
-    "<</Type/Catalog/Pages 2 0 R>>",
-    "<</Type/Pages/Kids[3 0 R]/Count 1>>",
-    "<</Type/Page/Parent 2 0 R/MediaBox[0 0 200 200]/Contents 4 0 R/Resources<</Font<</F1 5 0 R>>>>>>",
-    `<</Length ${content.length}>>\nstream\n${content}\nendstream`,
-    "<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>",
-  ];
-  return `%PDF-1.4\n${objects.map((object, n) => `${n + 1} 0 obj\n${object}\nendobj\n`).join("")}trailer\n<</Root 1 0 R>>\n%%EOF`;
 }
 
 describe("addresses", () => {

@@ -67,6 +67,7 @@ export async function othersThatAreWell(server: QueueServer, id: string): Promis
   return (await readStatuses(server)).filter((worker) => worker.id !== id && !worker.sick && !worker.draining);
 }
 
+/** @internal */
 export async function readStatuses({ relay }: QueueServer): Promise<WorkerStatus[]> {
   const retained = await relay.getRetained();
   return retained

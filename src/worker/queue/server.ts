@@ -93,6 +93,7 @@ export class QueueServer {
   /** Without its password. */
   readonly address: string;
   readonly leaseMs: number;
+  /** @internal */
   relay!: Relay;
   /** Gets what other processes `send` to this one. */
   onMessage: (data: unknown) => void = () => undefined;
@@ -156,6 +157,7 @@ export class QueueServer {
   }
 
   /** The end at which runs ask for seats. */
+  /** @internal */
   queue(): Queue {
     const { connection, backend } = this.#driver;
     const options = { connection, prefix: NAME, streams: { events: { maxLen: 10 } } };
@@ -163,6 +165,7 @@ export class QueueServer {
   }
 
   /** The end at which a worker takes them, one by one, as it has room. */
+  /** @internal */
   worker(): Worker {
     const { connection, backend } = this.#driver;
     const timing = { lockDuration: this.leaseMs, stalledInterval: Math.ceil(this.leaseMs / 2), drainDelay: 1 };
