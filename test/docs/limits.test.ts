@@ -4,7 +4,10 @@ import { runInNewContext } from "node:vm";
 import { expect, test } from "vitest";
 import { PAGES, ROOT } from "./manual.js";
 
-/** How a line of the page starts, then a file in src/ and its constants that the line must state. */
+/**
+ * How a line of the page starts, then a file in src/ and the constants that the line states: one for each of its figures,
+ * in their order. `_` stands for a figure that is no constant.
+ */
 const STATED = `
 JSON and YAML: base/nesting MOST_NESTING
 Standard input: cli/input MOST_MEGABYTES
@@ -25,7 +28,7 @@ Agents; skills: config/skills MAX_SKILLS
 A folder of agents: config/files/text-file MAX_ENTRIES MAX_DEPTH
 Instructions: config/instructions/collector MAX_FILE_BYTES MAX_TOTAL_BYTES
 @path: config/instructions/collector MAX_HOPS
-The list of skills: tools/skill MAX_LISTING_LENGTH
+The list of skills: tools/skill MAX_LISTING_LENGTH _
 Any result: loop/tool-calls MOST_RESULT_BYTES
 A path: policy/paths MAX_PATH_LENGTH
 Read, text: tools/read DEFAULT_LINES
@@ -47,7 +50,7 @@ Bash, output: tools/shell/output-file MAX_SAVED_BYTES
 A command in a skill: tools/skill COMMAND_TIMEOUT_MS MAX_OUTPUT_BYTES
 WebFetch, the download: tools/web/download MOST_REDIRECTS LOOKUP_MS RESPONSE_MS
 WebFetch, the download: tools/web/body MOST_SENT_BYTES MOST_UNPACKED_BYTES
-WebFetch, HTML: tools/web/html MAX_DEPTH MAX_ELEMENTS
+WebFetch, HTML: tools/web/html MAX_ELEMENTS MAX_DEPTH
 WebFetch, HTML: tools/web/markdown-writer MAX_NESTING
 WebFetch, HTML: tools/web/markdown CONVERSION_MS
 WebFetch, a PDF: tools/web/pdf MOST_PAGES MOST_CHARS
@@ -68,7 +71,7 @@ A tool's description: tools/mcp/connect MAX_DESCRIPTION_LENGTH
 A server's message: tools/mcp/limits MAX_MESSAGE_BYTES
 Lines in a row: tools/mcp/stdio-transport MAX_STRAY_LINES_IN_A_ROW
 A suite or dataset: suite/read/reading MAX_FILE_BYTES
-A YAML file: suite/read/parse-yaml MOST_MIB MOST_TOKENS
+A YAML file: suite/read/parse-yaml MOST_MIB MOST_TOKENS _
 Values in one file: suite/read/value-count MOST_VALUES
 Cases: suite/read/reading MOST_CASES
 Attempts: suite/read/reading MOST_ATTEMPTS
@@ -79,7 +82,7 @@ One git command: workspace/programs TIMEOUT_MS MAX_OUTPUT_BYTES
 A text in a transcript: viewer/clip RESULT_CHARS OTHER_CHARS
 A saved output: viewer/saved-output MOST_BYTES
 Matches of: viewer/protocol MOST_HITS
-A request from the page: viewer/api MOST_BODY_BYTES`;
+A request from the page: viewer/api MOST_BODY_BYTES _`;
 
 const UNITS: Record<string, number> = {
   s: 1000,
@@ -90,28 +93,35 @@ const UNITS: Record<string, number> = {
   Mi: 2 ** 20,
   MiB: 2 ** 20,
 };
+/** Any other constant counts bytes, milliseconds or things. */
+const UNIT_BY_NAME: [RegExp, string][] = [
+  [/_(MEGABYTES|MIB|MB)$/, "MiB"],
+  [/_SECONDS$/, "s"],
+];
 
-/** A constant may be in the page's unit, or in bytes or milliseconds. */
 function figuresIn(line: string): number[] {
-  return [...line.replaceAll(",", "").matchAll(/(\d[\d.]*) ?(\w*)/g)].flatMap(([, figure, unit = ""]) =>
-    [1, UNITS[unit] ?? 1].map((factor) => Number(figure) * factor),
+  return [...line.replaceAll(",", "").matchAll(/(\d+(?:\.\d+)?) ?(\w*)/g)].map(
+    ([, figure, unit = ""]) => Number(figure) * (UNITS[unit] ?? 1),
   );
 }
 
-test("the page of limits states the values in the source", () => {
+function valueOf(file: string, name: string): unknown {
+  if (name === "_") return expect.any(Number);
+  const written = new RegExp(`const ${name} = (.*);`).exec(readFileSync(join(ROOT, `src/${file}.ts`), "utf8"))?.[1];
+  if (!written) throw new Error(`src/${file}.ts has no constant ${name}.`);
+  const unit = UNIT_BY_NAME.find(([ending]) => ending.test(name))?.[1] ?? "";
+  return runInNewContext(written, { MEGABYTE: 2 ** 20 }) * (UNITS[unit] ?? 1);
+}
+
+test("the page of limits states the values in the source, each in its place", () => {
   const lines = (PAGES.get("docs/limits.md") ?? "").replace(/`|^\| /gm, "").split("\n");
-  const wrong = STATED.trim()
-    .split("\n")
-    .flatMap((entry) => {
-      const [subject = "", place = ""] = entry.split(": ");
-      const [file, ...names] = place.split(" ");
-      const source = readFileSync(join(ROOT, `src/${file}.ts`), "utf8");
-      const figures = figuresIn(lines.find((line) => line.startsWith(subject)) ?? "");
-      return names.flatMap((name) => {
-        const written = new RegExp(`const ${name} = (.*);`).exec(source)?.[1] ?? "NaN";
-        const value: number = runInNewContext(written, { MEGABYTE: 2 ** 20 });
-        return figures.includes(value) ? [] : `${subject}: ${name} is ${value}`;
-      });
-    });
-  expect(wrong).toEqual([]);
+  const onPage: Record<string, number[]> = {};
+  const inSource: Record<string, unknown[]> = {};
+  for (const entry of STATED.trim().split("\n")) {
+    const [subject = "", place = ""] = entry.split(": ");
+    const [file = "", ...names] = place.split(" ");
+    onPage[subject] = figuresIn(lines.find((line) => line.startsWith(subject)) ?? "");
+    (inSource[subject] ??= []).push(...names.map((name) => valueOf(file, name)));
+  }
+  expect(onPage).toEqual(inSource);
 });
