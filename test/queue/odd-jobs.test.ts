@@ -19,6 +19,7 @@ import { describeQueue, joinQueue, workerOf } from "./fleet.js";
 const MODEL = "claude-sonnet-5-6";
 const POLICY = { mode: "bypassPermissions", allow: [], ask: [], deny: [], readOnly: false, sandbox: false };
 const LIMITS = { maxTurns: 3, maxOutputTokens: 1000, maxRetries: 0, mergeAttempts: 1, stallMs: 60_000 };
+const SWITCHES = { modelIsOptional: false, deltas: false, inConversation: false };
 const READ = { name: "Read", description: "Reads.", input_schema: { type: "object" } };
 
 /** Plays a run that offers the files of `cwd`, grants every request, and heeds no slot. */
@@ -52,11 +53,28 @@ async function oddRun(url: string, cwd: string) {
     records,
     open: (more = {}) => peer.ask("open", { folder: { ...folder, ...more }, needs, runDir: "/run" } as never),
     run: (ticket: number, id = MODEL, more = {}, transcript = "") => {
-      const model = { id, window: 100_000, maxOutputTokens: 1000 };
+      const model = { id, window: 100_000, maxOutputTokens: 1000, adaptiveThinking: false, takesEffort: false };
       const lists = { tools: [READ], hostedTools: [], hookEvents: [], guardedTools: [], withheld: [] };
-      const setup = { model, smallModel: model, system: "Work.", ...lists, ...LIMITS, reportBytes: null, ...more };
+      const setup = {
+        model,
+        smallModel: model,
+        system: "Work.",
+        ...lists,
+        ...LIMITS,
+        ...SWITCHES,
+        reportBytes: null,
+        ...more,
+      };
       const prompt = [{ type: "text", text: "Go." }];
-      const assignment = { id: `${ticket}`, name: `a${ticket}`, parentId: "0", continuedAt: 0, prompt };
+      const assignment = {
+        id: `${ticket}`,
+        name: `a${ticket}`,
+        parentId: "0",
+        type: "t",
+        isolated: false,
+        continuedAt: 0,
+        prompt,
+      };
       const rest = { policy: POLICY, transcript, suspicion: { lostAlone: 0, group: `made-up/${ticket}` } };
       return peer.ask("run", { ticket, setup, assignment, ...rest } as never);
     },

@@ -1,10 +1,11 @@
 // All that a run and a worker say to each other. No key, environment or address is part of it.
 import * as z from "zod";
 import type { Check } from "../../checks/check.js";
-import { FILE_CHOICES } from "../../config/instructions/choices.js";
+import { FILE_CHOICES, type InstructionChoices } from "../../config/instructions/choices.js";
 import type { AgentSetup, Assignment } from "../../loop/agent.js";
-import { PERMISSION_MODES, type Policy } from "../../policy/access.js";
-import type { HookEvent } from "../../policy/hooks/protocol.js";
+import type { ModelInfo, Price } from "../../model/catalog.js";
+import { PERMISSION_MODES, type Policy, type Rule, type Scope } from "../../policy/access.js";
+import { HOOK_EVENTS, type HookEvent } from "../../policy/hooks/protocol.js";
 import { agentRecordSchema } from "../../transcript/agent-records.js";
 import { causeSchema } from "../../transcript/cause.js";
 import { textBlockSchema, toolDefinitionSchema } from "../../transcript/content.js";
@@ -38,8 +39,13 @@ function isRecord(line: string): boolean {
   return agentRecordSchema.safeParse(parseJson(line)).success;
 }
 
-const rules = z.array(z.object({ text, tool: text, scope: z.object({ kind: text }) }));
-const policySchema = z.object({
+/** It is a type error to leave out any field of `Shape`, even an optional one. */
+function objectOf<Shape>(fields: { [Key in keyof Required<Shape>]: z.ZodType<Shape[Key]> }): z.ZodType<Shape> {
+  return z.object(fields) as z.ZodType<Shape>;
+}
+
+const rules = z.array(objectOf<Rule>({ text, tool: text, scope: z.object({ kind: text }) as z.ZodType<Scope> }));
+const policySchema = objectOf<RunsPolicy>({
   mode: z.enum(PERMISSION_MODES),
   allow: rules,
   ask: rules,
@@ -48,7 +54,7 @@ const policySchema = z.object({
   readOnly: z.boolean(),
   sandbox: z.boolean(),
   copy: z.object({ root: text, mainRoot: text }).optional(),
-}) as unknown as z.ZodType<RunsPolicy>;
+});
 export type RunsPolicy = Pick<Policy, "mode" | "allow" | "ask" | "deny" | "checks" | "readOnly" | "sandbox" | "copy">;
 
 /** An `AgentSetup` as JSON, without what each machine has of its own. */
@@ -63,16 +69,38 @@ export type PortableSetup = Omit<
   reportBytes: number | null;
 };
 
-const model = z.object({ id: text, window: count, maxOutputTokens: count });
-const setupSchema = z.object({
+const price: z.ZodType<Price> = objectOf<Price>({
+  input: count,
+  output: count,
+  cacheRead: count,
+  above: z.object({ tokens: count, price: z.lazy(() => price) }).optional(),
+});
+const model = objectOf<ModelInfo>({
+  id: text,
+  window: count,
+  cutsPrompts: z.boolean().optional(),
+  maxOutputTokens: count,
+  adaptiveThinking: z.boolean(),
+  takesEffort: z.boolean(),
+  price: price.optional(),
+});
+const setupSchema = objectOf<PortableSetup>({
   model,
   smallModel: model,
+  modelIsOptional: z.boolean(),
+  effort: text.optional(),
   system: text,
   tools: z.array(toolDefinitionSchema),
   hostedTools: z.array(z.tuple([text, z.object({ readOnly: z.boolean(), asks: z.boolean() })])),
-  hookEvents: texts,
+  hookEvents: z.array(z.enum(HOOK_EVENTS)),
   guardedTools: texts,
-  instructionChoices: z.object({ files: z.enum(FILE_CHOICES), excludes: texts, projectExcludes: texts }).optional(),
+  instructionChoices: objectOf<InstructionChoices>({
+    files: z.enum(FILE_CHOICES),
+    excludes: texts,
+    projectExcludes: texts,
+    ownRuleDirs: texts,
+    readsProject: z.boolean(),
+  }).optional(),
   withheld: z.array(z.tuple([text, text])),
   maxTurns: count,
   maxOutputTokens: count,
@@ -80,17 +108,25 @@ const setupSchema = z.object({
   mergeAttempts: count,
   stallMs: count,
   reportBytes: count.nullable(),
-}) as unknown as z.ZodType<PortableSetup>;
+  deltas: z.boolean(),
+  inConversation: z.boolean(),
+});
 
-const assignmentSchema = z.object({
+const assignmentSchema = objectOf<Omit<Assignment, "surroundings" | "fork"> & { fork?: never }>({
   id: text,
   name: fileName,
+  parentId: text.nullable(),
   headId: fileName.optional(),
+  type: text,
+  standsFor: text.optional(),
+  isolated: z.boolean(),
+  outputSchema: z.record(text, z.unknown()).optional(),
+  continuedAt: count,
   prompt: z.array(textBlockSchema).min(1),
   fork: z.never().optional(),
-}) as unknown as z.ZodType<Omit<Assignment, "surroundings" | "fork">>;
+});
 
-const suspicion = z.object({ group: text.optional(), lostAlone: count }) as z.ZodType<Suspicion>;
+const suspicion = objectOf<Suspicion>({ group: text.optional(), lostAlone: count });
 
 const checkSchema = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("file"), path: text }),
