@@ -77,10 +77,10 @@ export class AgentThread {
       resourceLimits: { maxYoungGenerationSizeMb: 24, maxOldGenerationSizeMb: 2000 },
     });
     this.#pool.on("error", (error) => this.#close(messageOf(error)));
-    // Ahead of piscina's own listeners, which would start another thread in its place.
+    // piscina starts another thread in place of a lost one. Closing the pool ends that too.
     const worker = this.#pool.threads[0] as Worker;
-    worker.prependListener("error", (error) => this.#close(messageOf(error)));
-    worker.prependListener("exit", (code) => this.#close(`it exited with code ${code}`));
+    worker.on("error", (error) => this.#close(messageOf(error)));
+    worker.on("exit", (code) => this.#close(`it exited with code ${code}`));
     this.#exited = new Promise((resolve) => worker.once("exit", resolve));
     const { port1, port2 } = new MessageChannel();
     this.#link = new Link(port1, (message) => this.#onMessage(message));
