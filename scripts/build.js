@@ -106,7 +106,17 @@ const page = await build({
   logLevel: "warning",
 });
 
-const inputs = [...modules.flat(), ...Object.keys(page.metafile.inputs)];
+// Only CommonJS can be loaded in the middle of a function on every Node. package.json names it `#string-width`.
+const width = await build({
+  absWorkingDir: root,
+  entryPoints: ["string-width"],
+  outfile: join(outdir, "string-width.cjs"),
+  bundle: true,
+  platform: "node",
+  metafile: true,
+});
+
+const inputs = [...modules.flat(), ...Object.keys({ ...page.metafile.inputs, ...width.metafile.inputs })];
 const bundled = new Set(inputs.flatMap((path) => path.match(/^.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? []));
 const licences = [...bundled]
   .sort((a, b) => a.localeCompare(b))

@@ -1,6 +1,7 @@
 import { UsageError } from "../../base/errors.js";
 import { resolveHome } from "../../orchestrator/stored-runs.js";
 import { FRAME_MS, type Size } from "../progress/frame.js";
+import type { Picture } from "../terminal/redraw.js";
 import { completionsOf, isCommand, runCommand } from "./commands.js";
 import { type Beginning, Exchange } from "./exchange.js";
 import { History } from "./history.js";
@@ -8,7 +9,7 @@ import { InputLine } from "./input-line.js";
 import { type Input, readKeys } from "./keys.js";
 import { pictureOf } from "./picture.js";
 import { Questions } from "./questions.js";
-import { type Picture, Stage } from "./stage.js";
+import { Stage } from "./stage.js";
 
 /** Joins the keyboard and the screen to an exchange, until the user leaves. */
 export class Conversation {

@@ -1,7 +1,7 @@
 import type { Key } from "node:readline";
 import { plural } from "../../base/text.js";
-import { widthOf } from "../terminal/width.js";
-import { graphemesOf, measurable } from "./rows.js";
+import { graphemesOf, widthOf } from "../terminal/width.js";
+import { measurable } from "./rows.js";
 
 /** A paste with more than this is shown by its size. */
 const MOST_SHOWN = { lines: 10, characters: 1000 };

@@ -1,9 +1,9 @@
 import type { Size } from "../progress/frame.js";
+import type { Picture } from "../terminal/redraw.js";
 import type { Line } from "../terminal/text.js";
 import { Editor } from "./editor.js";
 import type { History } from "./history.js";
 import type { Input } from "./keys.js";
-import type { Picture } from "./stage.js";
 
 const PROMPT = "> ";
 const DIRECTIONS = new Map<string, -1 | 1>([

@@ -1,12 +1,12 @@
 import { formatDuration, formatUsd, oneLine } from "../../base/text.js";
 import { frameLines, markOf, type Size } from "../progress/frame.js";
+import type { Picture } from "../terminal/redraw.js";
 import { type Line, render } from "../terminal/text.js";
 import { cellText, widthOf } from "../terminal/width.js";
 import type { InputLine } from "./input-line.js";
 import type { Progress } from "./progress.js";
 import type { Questions } from "./questions.js";
 import { toned } from "./rows.js";
-import type { Picture } from "./stage.js";
 
 /** What a terminal that is made smaller pushes off its top can never be erased, so the tree stays modest. */
 const LARGEST_TREE = { columns: 110, rows: 18 };

@@ -1,5 +1,5 @@
 import { type Line, safeText, type Tone } from "../terminal/text.js";
-import { clip, widthOf } from "../terminal/width.js";
+import { clip, graphemesOf, widthOf } from "../terminal/width.js";
 
 const TAB = "    ";
 /** A word. Short stretches of bold text or code count as one, so that their marks stay on one row. */
@@ -10,8 +10,6 @@ const LONGEST_ADDRESS = 2000;
 /** Measuring a huge line is slow, and the start of it will do. */
 const MOST_UNITS_A_COLUMN = 8;
 
-const segmenter = new Intl.Segmenter();
-
 export function toned(text: string, tone: Tone): Line {
   return [{ text, tone }];
 }
@@ -19,11 +17,6 @@ export function toned(text: string, tone: Tone): Line {
 /** Safe text with no tab, whose width would depend on where it falls. */
 export function measurable(text: string): string {
   return safeText(text).replaceAll("\t", TAB);
-}
-
-/** What a reader takes for single characters. */
-export function graphemesOf(text: string): string[] {
-  return Array.from(segmenter.segment(text), ({ segment }) => segment);
 }
 
 /** An address stays whole for the terminal to wrap, so that it can still be followed. */

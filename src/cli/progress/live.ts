@@ -1,7 +1,6 @@
-import { createLogUpdate } from "log-update";
-import { eraseLines } from "../terminal/erase.js";
 import { stderr } from "../terminal/output.js";
-import { type Line, render } from "../terminal/text.js";
+import { aboveCursor, redraw, terminalSize } from "../terminal/redraw.js";
+import type { Line } from "../terminal/text.js";
 import type { Board } from "./board.js";
 import type { Display } from "./display.js";
 import { FRAME_MS, frameLines, type Size, treeLines } from "./frame.js";
@@ -11,7 +10,7 @@ const MOST_ROWS = 40;
 /** Left for the lines that opened the run, where the terminal is tall enough to spare them. */
 const ROWS_ABOVE = 8;
 
-type Picture = (room: Size, now: number) => Line[];
+type Painter = (room: Size, now: number) => Line[];
 
 function roomIn({ columns, rows }: Size): Size {
   // The last column and row stay empty: writing there makes some terminals wrap or scroll.
@@ -20,41 +19,26 @@ function roomIn({ columns, rows }: Size): Size {
 }
 
 /** Redraws `frame` at a fixed rate, however fast events come, below the lines that stay. `lasting` takes its place. */
-export function redrawingDisplay(frame: Picture, lasting: Picture = () => []): Display {
-  const stream = process.stderr;
-  // A terminal that does not know its size reports zero.
-  const terminal = {
-    isTTY: true,
-    get columns(): number {
-      return stream.columns || 80;
-    },
-    get rows(): number {
-      return stream.rows || 24;
-    },
-    write: (text: string): boolean => stream.write(text),
-  };
-  // The cursor is left on, so that not even a kill can leave the terminal without one.
-  const update = createLogUpdate(terminal as NodeJS.WriteStream, { showCursor: true });
-  let drawn: Line[] = [];
+export function redrawingDisplay(frame: Painter, lasting: Painter = () => []): Display {
+  let drawn = aboveCursor([]);
   let isHidden = false;
+
+  function show(lines: Line[]): void {
+    const next = aboveCursor(lines);
+    redraw(drawn, next);
+    drawn = next;
+  }
 
   function draw(): void {
     if (isHidden || stderr.closed.aborted) return;
-    const lines = frame(roomIn({ ...terminal, rows: terminal.rows - 1 }), performance.now());
-    if (lines.length === 0) return;
-    drawn = ["", ...lines];
-    update(drawn.map((line) => render(line, stderr.colour)).join("\n"));
+    const { columns, rows } = terminalSize();
+    const lines = frame(roomIn({ columns, rows: rows - 1 }), performance.now());
+    if (lines.length > 0) show(["", ...lines]);
   }
 
-  /** Counts the rows afresh: after a resize the terminal has rewrapped the frame, which log-update does not know. */
-  function erase(): void {
-    if (drawn.length > 0) eraseLines(drawn);
-    update.done();
-    drawn = [];
-  }
-
+  const erase = (): void => show([]);
   const timer = setInterval(draw, FRAME_MS);
-  stream.on("resize", erase);
+  process.stderr.on("resize", erase);
   return {
     say(line) {
       erase();
@@ -69,9 +53,9 @@ export function redrawingDisplay(frame: Picture, lasting: Picture = () => []): D
     },
     close() {
       clearInterval(timer);
-      stream.off("resize", erase);
+      process.stderr.off("resize", erase);
       erase();
-      for (const line of lasting(roomIn(terminal), performance.now())) stderr.line(line);
+      for (const line of lasting(roomIn(terminalSize()), performance.now())) stderr.line(line);
     },
   };
 }

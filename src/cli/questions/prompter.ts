@@ -1,8 +1,8 @@
 import type { CanUseTool, Decision, Question } from "../../index.js";
 import type { Board } from "../progress/board.js";
 import type { Screen } from "../progress/screen.js";
-import { rowsTaken } from "../terminal/erase.js";
 import { choose } from "../terminal/keyboard.js";
+import { rowsTaken } from "../terminal/redraw.js";
 import type { Line } from "../terminal/text.js";
 import { callLines } from "./call.js";
 import { DECISIONS, explanationOf, headingOf, meaningsOf } from "./choices.js";

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { ReadStream } from "node:tty";
-import { eraseLines } from "./erase.js";
 import { stderr } from "./output.js";
+import { aboveCursor, redraw } from "./redraw.js";
 import { type Line, render } from "./text.js";
 
 /** Long enough for what became of the last question to be printed, and too short to notice. */
@@ -77,7 +77,7 @@ export async function choose<Choice extends string>(asking: Choosing<Choice>): P
       const start = typed?.trim().toLowerCase();
       const choice = start ? choices.find((candidate) => candidate.startsWith(start)) : otherwise;
       if (choice === undefined) continue;
-      if (erases && !stderr.closed.aborted) eraseLines(shown);
+      if (erases) redraw(aboveCursor(shown), aboveCursor([]));
       return choice;
     }
   } finally {

@@ -31,7 +31,7 @@ class Output {
     this.#write(render(line, this.colour));
   }
 
-  /** As it is, for a program to read. The caller makes sure that this is no terminal. */
+  /** As it is. The caller makes sure that this is no terminal, or that all the text in `data` was made safe. */
   exact(data: string | Uint8Array): void {
     this.#write(data);
   }
