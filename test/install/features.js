@@ -43,10 +43,9 @@ async function queue(brood, kind) {
 
 async function pdfAndTraces(brood, protocol) {
   const traces = [];
-  const site = createServer(async (request, response) => {
+  const site = createServer((request, response) => {
     if (request.method === "GET") response.setHeader("content-type", "application/pdf").write(pdfOf("swordfish"));
-    else traces.push(...(await request.toArray()));
-    response.end();
+    request.on("data", (chunk) => traces.push(chunk)).on("end", () => response.end());
   });
   await once(site.listen(0, "127.0.0.1"), "listening");
   const url = `http://127.0.0.1:${site.address().port}`;

@@ -101,7 +101,13 @@ describeQueue("redis", "an odd job", (server) => {
     await workerOf(stage, server().url, { home: join(around, "home") });
     const { open, run } = await oddRun(server().url, stage.cwd);
     await open({ kind: "workspace" });
-    const instructionChoices = { files: "claude-md", readsProject: true, excludes: [], projectExcludes: [] };
+    const instructionChoices = {
+      files: "claude-md",
+      readsProject: true,
+      ownRuleDirs: [],
+      excludes: [],
+      projectExcludes: [],
+    };
     await run(1, MODEL, { instructionChoices });
     expect(stage.server.requests[1]?.text).toContain("its own words");
     expect(stage.server.requests[1]?.text).not.toContain("private words");
