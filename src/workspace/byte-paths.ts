@@ -13,6 +13,10 @@ export function toText(path: BytePath): string {
   return Buffer.from(path, "latin1").toString();
 }
 
+export function foldCase(path: BytePath): string {
+  return toText(path).toLowerCase();
+}
+
 export function onDisk(root: string, path: BytePath): Buffer {
   return Buffer.from(`${toBytePath(root)}/${path}`, "latin1");
 }

@@ -2,7 +2,7 @@ import { constants, createReadStream } from "node:fs";
 import { access, chmod, copyFile, lstat, mkdir, readlink, rename, rm, rmdir, symlink } from "node:fs/promises";
 import { dirname } from "node:path";
 import type { Modes } from "../transcript/workspace-records.js";
-import { type BytePath, foldersAbove, onDisk, pathsIn, statIn, toBytePath } from "./byte-paths.js";
+import { type BytePath, foldCase, foldersAbove, onDisk, pathsIn, statIn, toBytePath } from "./byte-paths.js";
 import { blobHash, gitModeOf, LINK } from "./entries.js";
 import type { Change, Entry, Store } from "./store.js";
 
@@ -46,7 +46,9 @@ export class FileUpdate {
   /** The changes that cannot be made, since the file is not as expected or something is in the way. */
   async obstacles(): Promise<BytePath[]> {
     const blocked: BytePath[] = [];
-    for (const change of this.#changes) if (!(await this.#canMake(change))) blocked.push(change.path);
+    const respelled = await this.#respelled();
+    for (const change of this.#changes)
+      if (!respelled.has(change.path) && !(await this.#canMake(change))) blocked.push(change.path);
     return blocked;
   }
 
@@ -58,6 +60,9 @@ export class FileUpdate {
     try {
       const written = this.#changes.filter(({ after }) => after);
       await this.#stage(stage);
+      for (const [path, old] of await this.#respelled())
+        if ((await statIn(this.#root, old))?.isDirectory())
+          await rename(onDisk(this.#root, old), onDisk(this.#root, path));
       for (const change of [...this.#changes.filter(({ after }) => !after), ...written]) {
         if (await this.#holds(change.path, change.after)) continue;
         if (!(await this.#canMake(change))) skipped.push(change.path);
@@ -76,6 +81,21 @@ export class FileUpdate {
       const path = `${folder}/${HALF_WRITTEN}`;
       if (await statIn(this.#root, path)) await rm(onDisk(this.#root, path));
     }
+  }
+
+  /** The new files and folders that are removed ones under another case, on a file system that ignores it; with the old names. */
+  async #respelled(): Promise<Map<BytePath, BytePath>> {
+    const withFolders = (paths: BytePath[]): Set<BytePath> =>
+      new Set(paths.flatMap((path) => [...foldersAbove(path), path]));
+    const oldNames = new Map([...withFolders([...this.#removed])].map((path) => [foldCase(path), path]));
+    const respelled = new Map<BytePath, BytePath>();
+    for (const path of withFolders(this.#changes.filter(({ before }) => !before).map(({ path }) => path))) {
+      const old = oldNames.get(foldCase(path));
+      if (old === undefined || old === path) continue;
+      const [one, other] = [await statIn(this.#root, old), await statIn(this.#root, path)];
+      if (one && one.ino === other?.ino) respelled.set(path, old);
+    }
+    return respelled;
   }
 
   async #stage(stage: string): Promise<void> {

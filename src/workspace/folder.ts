@@ -1,11 +1,12 @@
 import { copyFile, rm } from "node:fs/promises";
-import { type BytePath, joinWithNul, splitAtNul, statIn, withoutEndSlash } from "./byte-paths.js";
+import { type BytePath, foldCase, joinWithNul, splitAtNul, statIn, withoutEndSlash } from "./byte-paths.js";
 import { Lock } from "./lock.js";
 import type { Output } from "./programs.js";
 import type { Store, StoreOptions } from "./store.js";
 
 /** A file can vanish between git listing it and reading it. */
 const READ_ATTEMPTS = 3;
+const HEED_CASE = { GIT_CONFIG_COUNT: "1", GIT_CONFIG_KEY_0: "core.ignorecase", GIT_CONFIG_VALUE_0: "false" };
 
 export interface Contents {
   tree: string;
@@ -94,10 +95,11 @@ export class Folder {
 
   async #read(): Promise<Contents> {
     const filter = this.#withIgnored ? [] : ["--exclude-standard"];
-    const changed = splitAtNul((await this.#git(["ls-files", "-z", "-mo", ...filter])).raw);
+    const changed = splitAtNul((await this.#git(["ls-files", "-z", "-mo", ...filter], { env: HEED_CASE })).raw);
     const nestedRepositories = changed.filter((path) => path.endsWith("/")).map(withoutEndSlash);
     if (changed.length > nestedRepositories.length) {
       this.#tree = undefined;
+      if (this.#store.settings.ignoreCase) await this.#forgetOtherSpellings(changed);
       const input = joinWithNul([".", ...nestedRepositories.map((path) => `:(exclude,literal)${path}`)]);
       const args = ["add", "--all", "--ignore-errors", "--pathspec-from-file=-", "--pathspec-file-nul"];
       if (this.#withIgnored) args.push("--force");
@@ -105,6 +107,17 @@ export class Folder {
     }
     this.#tree ??= (await this.#git(["write-tree"])).raw;
     return { tree: this.#tree, nestedRepositories };
+  }
+
+  /** Where the file system ignores case, a file still answers to its old name, and git would keep that. */
+  async #forgetOtherSpellings(paths: readonly BytePath[]): Promise<void> {
+    const known = splitAtNul((await this.#git(["ls-files", "-z"])).raw);
+    const unknown = new Set(paths);
+    for (const path of known) unknown.delete(path);
+    const folded = new Set([...unknown].map(foldCase));
+    const old = known.filter((path) => folded.has(foldCase(path)));
+    if (old.length > 0)
+      await this.#git(["update-index", "--force-remove", "-z", "--stdin"], { input: joinWithNul(old) });
   }
 
   async #addTracked(): Promise<void> {

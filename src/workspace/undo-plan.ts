@@ -1,5 +1,5 @@
 import type { Change, Entry } from "../transcript/workspace-records.js";
-import { absolute, type BytePath } from "./byte-paths.js";
+import { absolute, type BytePath, foldCase } from "./byte-paths.js";
 import { idsOf, LINK, sameContent, sameEntry, statter } from "./entries.js";
 import { Folder } from "./folder.js";
 import type { History } from "./history.js";
@@ -30,6 +30,7 @@ export class UndoPlan {
   async add(changes: readonly Change[]): Promise<BytePath[]> {
     const results = new Map<BytePath, Entry | undefined>();
     const conflicts: Change[] = [];
+    this.#freeOtherSpellings(changes);
     for (const change of changes) {
       const result = await this.#merge(change, this.#of(change.path).after);
       if (result === "conflict") conflicts.push(change);
@@ -39,6 +40,15 @@ export class UndoPlan {
     if (!renamed) return conflicts.map(({ path }) => path);
     for (const [path, entry] of [...results, ...renamed]) this.#of(path).after = entry;
     return [];
+  }
+
+  /** On a file system that ignores case, a renamed file answers to its old name too, and would seem to be in the way. */
+  #freeOtherSpellings(changes: readonly Change[]): void {
+    const going = new Map(changes.filter(({ after }) => !after).map(({ path }) => [foldCase(path), path]));
+    for (const { path, before } of changes) {
+      const other = before || this.#planned.has(path) ? undefined : going.get(foldCase(path));
+      if (other && this.#statOf(other)?.ino === this.#statOf(path)?.ino) this.#planned.set(path, { path });
+    }
   }
 
   #of(path: BytePath): Change {

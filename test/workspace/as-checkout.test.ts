@@ -114,6 +114,15 @@ describe("a copy's files", () => {
     expect(await land("a", ['test -n "$(find a -newer out)"'])).toMatchObject({ kind: "merged" });
   });
 
+  it("can be renamed by case alone where git ignores case", async () => {
+    const root = repository({ "lib/util.js": "1", readme: "2" });
+    git(root, "config", "core.ignorecase", "true");
+    const { edit, land } = runIn(root).start();
+    sh(await edit("a"), "mv lib Lib; mv readme README");
+    await land("a");
+    expect(Object.keys(everyByte(root))).toEqual(["Lib", "Lib/util.js", "README"]);
+  });
+
   it("can lie in a folder whose name has a line break", async () => {
     const root = commitAll(join(tempFolder({ "two\nlines/a": "1" }), "two\nlines"));
     const result = await runIn(root).start().finish("a", { a: "2" }, ["git cat-file -e HEAD:a && grep 2 a"]);
