@@ -4,6 +4,7 @@ import { Turns } from "../base/turns.js";
 import { ownTurn } from "../base/own-turn.js";
 import { oneLine } from "../base/text.js";
 import { waitFor } from "../base/time-limit.js";
+import { Mask } from "../policy/mask.js";
 import { ProcessScope } from "../process/scope.js";
 import { startShell } from "../process/shell.js";
 
@@ -16,6 +17,7 @@ let turns: Turns | undefined;
 export interface CheckOptions {
   cwd: string;
   env: Readonly<Record<string, string>>;
+  mask?: Mask | undefined;
   timeoutMs: number;
   signal: AbortSignal;
   /** Called every few seconds while it runs. */
@@ -45,10 +47,10 @@ async function run(command: string, options: CheckOptions): Promise<CheckResult>
   signal.throwIfAborted();
   let tail = Buffer.alloc(0);
   let totalBytes = 0;
-  const onOutput = (chunk: Buffer): void => {
+  const masked = (options.mask ?? new Mask([])).stream((chunk) => {
     totalBytes += chunk.length;
     tail = Buffer.concat([tail, chunk]).subarray(-MAX_OUTPUT_BYTES);
-  };
+  });
 
   const startedAt = performance.now();
   const lastLine = (): string =>
@@ -59,13 +61,14 @@ async function run(command: string, options: CheckOptions): Promise<CheckResult>
   const progress = setInterval(() => options.onProgress?.(performance.now() - startedAt, lastLine()), PROGRESS_MS);
   const scope = new ProcessScope();
   try {
-    const shell = await startShell(scope, command, { cwd, env, onOutput });
+    const shell = await startShell(scope, command, { cwd, env, onOutput: masked.add });
     const outcome = await waitFor(shell.exited, options.timeoutMs, signal);
     const exitCode = typeof outcome === "number" ? outcome : undefined;
     await scope.close();
     signal.throwIfAborted();
     // A process that escaped its scope could hold the output open for ever.
     await shell.isStillWriting();
+    masked.end();
     const dropped = totalBytes - tail.length;
     // The shell's word for our own signal is nothing that the check said.
     const printed = exitCode === undefined ? tail.toString().replace(/Terminated(: 15)?\n$/, "") : tail.toString();

@@ -150,6 +150,12 @@ const shape = {
     "",
     "run shell commands unasked, with no network, writing only in the agent's folder",
   ),
+  sandboxAsks: option(
+    z.boolean().default(false),
+    "switch",
+    "",
+    "judge sandboxed commands as any other, and ask about them",
+  ),
   trust: option(z.boolean().optional(), "switch", "", "use all of this folder's settings, agents and skills"),
   ignoreProject: option(
     z.boolean().optional(),

@@ -177,7 +177,7 @@ export class Copies {
           warn: (message) => run.warn(message),
           unwatched: this.unwatched,
           wrap: settings.sandbox
-            ? (command, folder) => sandboxCommand(command, { ...policy, cwd: folder, addedDirs: [] })
+            ? (command, cwd, copy) => sandboxCommand(command, { ...policy, cwd, copy, addedDirs: [] })
             : undefined,
         }),
     );

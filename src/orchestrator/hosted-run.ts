@@ -35,7 +35,7 @@ import type { Halt, RunContext } from "./run-context.js";
 import type { RunLock } from "./run-lock.js";
 import type { Scope, Scopes } from "./scopes.js";
 import type { Session } from "./session.js";
-import { Setups } from "./setups.js";
+import { heldToType, Setups } from "./setups.js";
 import type { Tracing } from "./tracing.js";
 import { wantsTraces } from "./tracing-switch.js";
 import { Tree } from "./tree.js";
@@ -289,7 +289,7 @@ export class HostedRun implements RunContext {
     await this.sessionOf(node).models.lookUp(agent.model);
     const setup = setups.of(node, agent.model);
     await edits.enter(node);
-    const surroundings = scope?.surroundings ?? (await copies.surroundingsOf(node, setup));
+    const surroundings = scope ? heldToType(scope.surroundings, setup) : await copies.surroundingsOf(node, setup);
     const { policy } = surroundings ?? setup;
     const isolated = hasOwnCopy(node, this);
     const standsFor = holdersOf(node, this)[0] === this.state.root ? policy.copy?.mainRoot : undefined;

@@ -1,5 +1,4 @@
 import { messageOf, UsageError } from "../base/errors.js";
-import type { AgentDefinition } from "../config/agent-types.js";
 import { passwordsIn } from "../config/queue-url.js";
 import type { RuleSource } from "../config/user-files.js";
 import { redactKeys } from "../model/connection.js";
@@ -16,7 +15,7 @@ import type { Warn } from "../transcript/jsonl.js";
 import type { RunRecordOf } from "../transcript/run-records.js";
 import type { RunState } from "../transcript/run-state.js";
 import type { QueueServer } from "../worker/queue/server.js";
-import { agentTypesOf, checkedTools } from "./agent-types.js";
+import { type AgentType, agentTypesOf, checkedTools } from "./agent-types.js";
 import type { Lifetime } from "./job.js";
 import { Models } from "./models.js";
 import { type Plan, planRun } from "./plan.js";
@@ -34,7 +33,7 @@ export interface Session {
   policy: Policy;
   hostedTools: ReadonlyMap<string, HostedTool>;
   builtinTools: readonly string[];
-  agentTypes: ReadonlyMap<string, AgentDefinition>;
+  agentTypes: ReadonlyMap<string, AgentType>;
   hooks: RunHooks;
   queue: QueueServer | undefined;
   /** In a suite: its agents get their prompt alone, with no system prompt or tools. */
@@ -49,7 +48,7 @@ export function toolNamesWith(inCode: readonly { name: string }[]): string[] {
 }
 
 export function policyOf({ settings, files, inCode }: Plan): Policy {
-  const { permissionMode: mode, cwd, addDir: addedDirs, sandbox } = settings;
+  const { permissionMode: mode, cwd, addDir: addedDirs, sandbox, sandboxAsks } = settings;
   const known = toolNamesWith(inCode.tools);
   const rulesOf = (kind: "allow" | "ask" | "deny"): Policy["allow"] => {
     const flags = settings[kind].map((text): RuleSource => ({ text, anchor: cwd, origin: `--${kind}` }));
@@ -71,6 +70,7 @@ export function policyOf({ settings, files, inCode }: Plan): Policy {
     addedDirs,
     savedDirs,
     sandbox,
+    sandboxAsks,
   };
 }
 

@@ -1,6 +1,6 @@
 import { BYTES_PER_TOKEN } from "../base/text.js";
 import { type AgentDefinition, BUILTIN_TYPES, DEFAULT_TYPE, FORK_TYPE } from "../config/agent-types.js";
-import type { AgentSetup, Assignment } from "../loop/agent.js";
+import type { AgentSetup, Assignment, Surroundings } from "../loop/agent.js";
 import { EDITING_TOOLS } from "../loop/shortfall.js";
 import { providerOf } from "../model/catalog.js";
 import type { Policy } from "../policy/access.js";
@@ -34,6 +34,12 @@ function typeOf(node: AgentNode): string {
   return type === FORK_TYPE && node.parent ? typeOf(node.parent) : type;
 }
 
+/** An attempt's surroundings serve all its agents, each of which keeps the limits of its own type. */
+export function heldToType({ policy, env }: Surroundings, { policy: own }: AgentSetup): Surroundings {
+  const deny = [...new Set([...policy.deny, ...own.deny])];
+  return { policy: { ...policy, deny, scopes: own.scopes, readOnly: policy.readOnly || own.readOnly }, env };
+}
+
 /** Makes what agents are given: once for each type, model and depth all that they have in common, and for each the rest. */
 export class Setups {
   readonly #session: Session;
@@ -51,12 +57,21 @@ export class Setups {
   }
 
   of(node: AgentNode, model: string): AgentSetup {
-    return this.get(typeOf(node), model, node.level);
+    const { agentTypes } = this.#session;
+    const binds = (type: string): boolean =>
+      Boolean(agentTypes.get(type)?.scope?.length || agentTypes.get(type)?.deny?.length);
+    const bound = node
+      .lineage()
+      .filter(({ level }) => level > 0)
+      .map(typeOf)
+      .filter(binds);
+    return this.get(typeOf(node), model, node.level, [...new Set(bound)]);
   }
 
-  get(type: string, model: string, depth: number): AgentSetup {
-    const key = `${type} ${model} ${depth}`;
-    const setup = this.#made.get(key) ?? this.#make(type, model, depth);
+  /** `bound` are the types, its own and its ancestors', whose lists of tools have rules in brackets. */
+  get(type: string, model: string, depth: number, bound: readonly string[] = []): AgentSetup {
+    const key = `${type} ${model} ${depth} ${bound.join()}`;
+    const setup = this.#made.get(key) ?? this.#make(type, model, depth, bound);
     this.#made.set(key, setup);
     return setup;
   }
@@ -137,12 +152,18 @@ export class Setups {
     return withheld;
   }
 
-  #make(type: string, model: string, depth: number): AgentSetup {
+  #make(type: string, model: string, depth: number, bound: readonly string[]): AgentSetup {
     const { plan, models, env, agentTypes, hostedTools, builtinTools, hooks, isPlain } = this.#session;
     const { settings } = plan;
     const isRoot = depth === 0;
     const definition = (isRoot ? BUILTIN_TYPES[DEFAULT_TYPE] : agentTypes.get(type)) ?? LOST_TYPE;
-    const policy = { ...this.policy, readOnly: definition.readOnly || (isRoot && settings.branch !== undefined) };
+    const binding = bound.flatMap((name) => agentTypes.get(name) ?? []);
+    const policy = {
+      ...this.policy,
+      deny: [...this.policy.deny, ...binding.flatMap(({ deny = [] }) => deny)],
+      scopes: binding.flatMap(({ scope }) => (scope?.length ? [scope] : [])),
+      readOnly: definition.readOnly || (isRoot && settings.branch !== undefined),
+    };
 
     const withheld = this.#withheld(definition, policy, depth);
     const offers = (name: string): boolean => {

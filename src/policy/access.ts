@@ -48,6 +48,8 @@ export interface Policy {
   deny: readonly Rule[];
   /** The lines that the agent's work must pass. It may run them unasked. */
   checks?: readonly string[] | undefined;
+  /** From the agent's type and its ancestors'. In each list that has rules for a tool, a call must match one. */
+  scopes?: readonly (readonly Rule[])[] | undefined;
   /** The agent's type may change nothing, whatever the mode and the rules allow. */
   readOnly: boolean;
   /** The working folder, as a real path. */
@@ -60,6 +62,10 @@ export interface Policy {
   scratchDir?: string;
   /** Shell commands run under bubblewrap. */
   sandbox: boolean;
+  /** They are judged as they would be outside it. */
+  sandboxAsks?: boolean | undefined;
+  /** The working folder is a suite's workspace or a worker's, and holds nothing of the user's. */
+  disposable?: boolean | undefined;
   /** Files and folders that a sandboxed command finds empty, as real paths. */
   hiddenPaths?: readonly string[];
   /** A command outside the sandbox finds them empty too. */

@@ -6,7 +6,7 @@ const MAX_RULES_NAMED = 6;
 
 /** What a policy denies, a few words each, for the start of a run and for the system prompt. */
 export function describeDenials(policy: Policy): string[] {
-  const { mode, allow, ask, deny, readOnly, sandbox } = policy;
+  const { mode, allow, ask, deny, readOnly, sandbox, scopes = [] } = policy;
   const frozen = readOnly || mode === "plan";
   const acceptsEdits = mode === "acceptEdits" && !frozen;
   const unlessAllowed = (tool: string, what: string, exceptions: string[] = []): string | false => {
@@ -14,25 +14,41 @@ export function describeDenials(policy: Policy): string[] {
     const allowed = [...exceptions, ...textsOf(rulesFor(allow, tool))];
     return allowed.length > 0 ? `${what}, but for ${listOf(allowed)}` : what;
   };
-  const edits = acceptsEdits ? "edits outside the working folder or in .git, .brood and .claude" : "edits";
+  const hasShell = !isDenied("Bash", policy);
+  const isOpen = hasShell && isGranted("Bash", policy);
+  const isConfined = hasShell && sandbox && !policy.sandboxAsks;
+  // What commands may do unasked is not denied, but only kept from the other tools.
+  const byTools = (tools: string): string => (isOpen || isConfined ? ` by ${tools} (shell commands may)` : "");
+
+  const edits = acceptsEdits
+    ? `edits outside the working folder or in .git, .brood and .claude${isOpen ? byTools("Write and Edit") : ""}`
+    : `edits${frozen ? "" : byTools("Write and Edit")}`;
   const shell = "shell commands that are not plainly read-only";
-  const openShell = sandbox
-    ? "the network and writes outside the working folder, for shell commands"
-    : unlessAllowed("Bash", shell, [
-        ...(acceptsEdits ? ["plain edits such as sed -i, mv and rm"] : []),
-        ...(policy.checks?.length ? ["the check"] : []),
-      ]);
+  const editsByShell = acceptsEdits || isGranted("Edit", policy) || rulesFor(allow, "Edit").length > 0;
+  const exceptions = [
+    ...(editsByShell ? ["plain edits such as sed -i, mv and rm"] : []),
+    ...(policy.checks?.length ? ["the check"] : []),
+  ];
+  const openShell = isConfined
+    ? unlessAllowed("Bash", "shell commands that are seen to destroy what undo could not restore")
+    : unlessAllowed("Bash", shell, exceptions);
+  const reading =
+    isOpen || isConfined
+      ? `reading files of secrets${sandbox ? "" : byTools("Read and Grep")}, or outside the working folder${byTools("Read and Grep")}`
+      : "reading outside the working folder, or files of secrets";
   const wholly = deny.filter(({ scope }) => scope.kind === "all");
   const partly = [...deny.filter(({ scope }) => scope.kind !== "all"), ...ask];
 
   const denials = [
     frozen ? edits : unlessAllowed("Edit", edits),
-    !isDenied("Bash", policy) && (frozen ? shell : openShell),
-    unlessAllowed("Read", "reading outside the working folder, or files of secrets"),
-    unlessAllowed("WebFetch", "fetching web pages"),
+    hasShell && (frozen ? shell : openShell),
+    hasShell && sandbox && !frozen && "the network and writes outside the working folder, for shell commands",
+    unlessAllowed("Read", reading),
+    unlessAllowed("WebFetch", `fetching web pages${isOpen && !sandbox && !frozen ? byTools("WebFetch") : ""}`),
     unlessAllowed("WebSearch", "web searches"),
     wholly.length > 0 && `every call of ${listOf(textsOf(wholly))}`,
     partly.length > 0 && `calls that match ${listOf(textsOf(partly))}`,
+    ...scopes.map((rules) => `every call of these tools that does not match ${listOf(textsOf(rules))}`),
   ];
   return denials.filter((denial) => denial !== false);
 }

@@ -1,10 +1,11 @@
-import { dirname } from "node:path";
+import { basename, dirname } from "node:path";
 import type { Policy, Rule, Verdict } from "./access.js";
 import { allowsPath, pathSpecifier } from "./path-rules.js";
 import { isFolder, isInside, realPath } from "./paths.js";
 import { isGranted, rulesFor } from "./rules.js";
 import { isScratch } from "./scratch.js";
-import { isSecretPath } from "./secrets.js";
+import { secretsIn } from "./secret-values.js";
+import { isConfigPath, isSecretFile, isSecretPath, textAt } from "./secrets.js";
 import { ACCEPT_EDITS_FLAG, ALLOWED, allowFlag, ask, shellWord } from "./verdict.js";
 
 /** What is written here can run code or widen permissions later. A nested repository's hooks run too, hence any depth. */
@@ -17,7 +18,7 @@ export const EDIT_GRANT = "Edit";
 export function judgeRead(path: string, policy: Policy): Verdict {
   if (isGranted("Read", policy) || isScratch(path, policy)) return ALLOWED;
   const real = realPath(path);
-  if (isSecretPath(real) || (real !== path && isSecretPath(path))) {
+  if (isSecretFile(real) || (real !== path && isSecretFile(path))) {
     return judgeSensitive("Read", path, policy, isSecretPath, secretReason(path));
   }
   if (workingFolderOf(real, policy) ?? policy.savedDirs.some((saved) => isInside(saved, real))) return ALLOWED;
@@ -27,6 +28,30 @@ export function judgeRead(path: string, policy: Policy): Verdict {
     ? pathSpecifier(real, policy)
     : `${pathSpecifier(folderOf(real), policy).replace(/\/$/, "")}/**`;
   return ask(outsideReason(path, real), addDirFlag(real), [`Read(${granted})`]);
+}
+
+/** Whether the agent may see the secrets in this file: the whole tool is allowed, or a rule names such a file. */
+export function mayReadWhole(path: string, policy: Policy): boolean {
+  const isSensitive = (named: string): boolean => isSecretPath(named) || isConfigPath(named);
+  return isGranted("Read", policy) || isScratch(path, policy) || isNamedByRule("Read", path, policy, isSensitive);
+}
+
+export function isBarredSecret(path: string, policy: Policy): boolean {
+  return isSecretFile(path) && !mayReadWhole(path, policy);
+}
+
+/** The secrets in a file of settings, which the agent may read only with them masked. `path` is a real path. */
+export function hiddenValuesOf(path: string, policy: Policy): string[] {
+  return isConfigPath(path) && !mayReadWhole(path, policy) ? secretsIn(textAt(path) ?? "") : [];
+}
+
+/** Whether changing it needs more than changing the folder that holds it. */
+export function isGuardedName(path: string): boolean {
+  return isSecretFile(path) || PROTECTED.test(basename(path));
+}
+
+export function isInWorkingFolder(path: string, policy: Policy): boolean {
+  return workingFolderOf(realPath(path), policy) !== undefined;
 }
 
 /** What may be written, once deny and ask rules have had their say. */
@@ -61,6 +86,16 @@ export function isOrdinaryPath(path: string, policy: Policy): boolean {
 }
 
 /** A wide pattern such as `**` is not meant for such a file, so only a rule that is itself `isSensitive` allows it. */
+function isNamedByRule(
+  tool: "Read" | "Edit",
+  path: string,
+  policy: Policy,
+  isSensitive: (named: string) => boolean,
+): boolean {
+  const namesIt = ({ scope }: Rule): boolean => scope.kind === "path" && isSensitive(scope.pattern.replaceAll("*", ""));
+  return allowsPath(rulesFor(policy.allow, tool).filter(namesIt), path, policy);
+}
+
 function judgeSensitive(
   tool: "Read" | "Edit",
   path: string,
@@ -68,8 +103,7 @@ function judgeSensitive(
   isSensitive: (named: string) => boolean,
   reason: string,
 ): Verdict {
-  const namesIt = ({ scope }: Rule): boolean => scope.kind === "path" && isSensitive(scope.pattern.replaceAll("*", ""));
-  if (allowsPath(rulesFor(policy.allow, tool).filter(namesIt), path, policy)) return ALLOWED;
+  if (isNamedByRule(tool, path, policy, isSensitive)) return ALLOWED;
   const real = realPath(path);
   const rule = `${tool}(${pathSpecifier(real, policy)})`;
   return ask(reason, allowFlag(real === path ? rule : tool), [rule]);

@@ -6,7 +6,7 @@ import { findPlainRule, rulesFor } from "./rules.js";
 import { findCommandGuard } from "./shell/command-rules.js";
 import type { ShellEffects } from "./shell/effects.js";
 import { filesNamedBy } from "./shell/named-files.js";
-import { findInTree, TOO_LARGE } from "./shell/tree.js";
+import { findInTree, INSTALLED, TOO_LARGE } from "./shell/tree.js";
 import type { Read } from "./shell/usage.js";
 
 /** A deny or ask rule that applies to a call. */
@@ -55,9 +55,8 @@ function findFileGuard(rules: readonly Rule[], effects: ShellEffects, policy: Po
     if (guard) return guard;
   }
   for (const path of writes) {
-    const guard = findGuardUnder(writing, { path, reach: "tree" }, policy);
-    // Otherwise any rule for a file would forbid removing a folder of dependencies.
-    if (guard && !guard.doubt) return guard;
+    const guard = findGuardUnder(writing, { path, reach: "tree", skipped: INSTALLED }, policy);
+    if (guard) return guard;
   }
   return undefined;
 }

@@ -7,6 +7,7 @@ import { findGuard, type Guard } from "./guards.js";
 import { pathSpecifier } from "./path-rules.js";
 import { realPath } from "./paths.js";
 import { findPlainRule, isDenied, isGranted, parseRules } from "./rules.js";
+import { refuseOutOfScope } from "./scopes.js";
 import { isScratch } from "./scratch.js";
 import { isSandboxed } from "./sandbox.js";
 import { type ShellEffects, shellEffects } from "./shell/effects.js";
@@ -78,7 +79,7 @@ async function judgeCall(call: Call, policy: Policy, hookDecision: "allow" | "as
     access.kind === "shell" ? await shellEffects(access.command, policy.cwd, isSandboxed(policy)) : undefined;
   const denial = policy.deny.length > 0 && findGuard(policy.deny, call, policy, effects);
   if (denial) return refuse(guardReason(denial, "is denied by"), null);
-  const stray = policy.copy && refuseStray(access, effects, policy);
+  const stray = refuseOutOfScope(call, effects, policy) ?? (policy.copy && refuseStray(access, effects, policy));
   if (stray) return stray;
 
   const ordinary = effects ? await judgeShell(effects, policy) : judgeAccess(call, policy);

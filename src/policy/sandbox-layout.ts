@@ -1,14 +1,16 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import type { Policy } from "./access.js";
+import { HOME_CREDENTIALS } from "./known-secrets.js";
 import { entryAt, isFolder, isInside, realPath } from "./paths.js";
+import { topOf, withheldIn } from "./sandbox-secrets.js";
+
+/** The descriptor of the first text that stands in for a file. */
+export const FIRST_TEXT = 200;
 
 const SETTINGS = [".brood", ".claude", ".mcp.json"];
 const GIT_SETTINGS = ["commondir", "config", "config.worktree", "modules", "worktrees"];
-const CREDENTIALS =
-  `.aws .azure .cargo/credentials.toml .claude.json .claude/.credentials.json .config/gcloud .config/gh
-  .docker .git-credentials .gnupg .kube .netrc .npmrc .password-store .pgpass .pypirc .ssh .vault-token`.split(/\s+/);
 /** Replaced by empty folders, since they hold other programs' sockets and files. */
 const PRIVATE = ["/tmp", "/run", "/var/tmp"];
 
@@ -19,6 +21,8 @@ export interface SandboxLayout {
   guarded: { folder: string; placeholders: string[] }[];
   /** Files that no mount can guard, and that are removed if the command makes them. */
   forbidden: string[];
+  /** What the mounts read from descriptors, from `FIRST_TEXT` up. */
+  texts: string[];
 }
 
 interface Mount {
@@ -43,14 +47,24 @@ export function sandboxLayout(policy: Policy): SandboxLayout {
     const names = repositories.includes(join(folder, ".git")) ? [...SETTINGS, ".git/hooks"] : SETTINGS;
     return { folder, placeholders: names.map((name) => join(folder, name)) };
   });
+  const isWritable = (path: string): boolean => writable.some((folder) => isInside(folder, path));
+  const withheld = withheldIn(
+    [...new Set([...writable, topOf(cwd) ?? cwd, mainRoot ?? cwd])].filter(isPlainFolder),
+    policy,
+  );
+  const nested = withheld.repositories.filter((git) => isWritable(git) && !repositories.includes(git));
+  const covered = [...PRIVATE, ...hiddenPaths];
+  const isShown = (path: string): boolean => isWritable(path) || !hiddenPaths.some((folder) => isInside(folder, path));
+  const shut = [...withheld.hidden.filter(isShown), ...socketsOutside(covered)];
   const protectedPaths = [
+    ...nested.flatMap((git) => [...GIT_SETTINGS, "hooks"].map((name) => join(git, name))),
     ...guarded.flatMap(({ placeholders }) => placeholders),
     ...repositories.flatMap((git) => GIT_SETTINGS.map((name) => join(git, name))),
     // In a worktree this is a file, which says where the repository is.
     ...gitEntries.filter((git) => !repositories.includes(git)),
   ]
     .map((path) => realPath(path))
-    .filter((path) => writable.some((folder) => isInside(folder, path)));
+    .filter(isWritable);
   const visible = [...savedDirs, ...(mainRoot ? [mainRoot] : []), ...gitFolders(cwd)].filter(isPlainFolder);
 
   const mounts = [
@@ -58,14 +72,22 @@ export function sandboxLayout(policy: Policy): SandboxLayout {
     // NixOS keeps its programs there.
     ...[...visible, "/run/current-system"].map(readOnly),
     // As a mount of its own, `.git` cannot be swapped for another.
-    ...[...writable, ...repositories].map((path) => bind("--bind", path)),
+    ...[...writable, ...repositories, ...nested].map((path) => bind("--bind", path)),
     ...(policy.scratchDir && isPlainFolder(policy.scratchDir) ? [bind("--bind", policy.scratchDir)] : []),
     ...protectedPaths.map(readOnly),
-    ...hidden([...CREDENTIALS.map((name) => join(homedir(), name)), ...hiddenPaths]),
+    ...withheld.readOnly.filter(isWritable).map(readOnly),
+    ...hidden([...HOME_CREDENTIALS.map((name) => join(homedir(), name)), ...hiddenPaths]),
+    ...shut.map(closed),
+    ...otherRuns(savedDirs, covered),
+    ...[...withheld.masked.keys()].map((path, index) => ({
+      path,
+      args: ["--ro-bind-data", String(FIRST_TEXT + index), path],
+    })),
   ];
   return {
-    mounts: argumentsOf(mounts),
+    mounts: [...argumentsOf(mounts), ...shut.filter(isFolder).flatMap((path) => ["--remount-ro", path])],
     guarded,
+    texts: [...withheld.masked.values()],
     // This one would make git take its settings from another folder.
     forbidden: repositories.map((git) => join(git, "commondir")).filter((path) => !entryAt(path)),
   };
@@ -93,6 +115,37 @@ function hidden(paths: readonly string[]): Mount[] {
     .filter((path) => existsSync(path))
     .map((path) => realPath(path))
     .map((path) => (isFolder(path) ? empty(path) : { path, args: ["--dev-bind", "/dev/null", path] }));
+}
+
+/** Opening it fails, so that nobody takes it for empty, or writes to it in vain. */
+function closed(path: string): Mount {
+  return { path, args: isFolder(path) ? ["--tmpfs", path] : ["--ro-bind", "/dev/null", path] };
+}
+
+/** A read-only mount does not keep a command from talking to a daemon. */
+function socketsOutside(covered: readonly string[]): string[] {
+  const listed = existsSync("/proc/net/unix") ? readFileSync("/proc/net/unix", "utf8").match(/(?<= )\/.*/g) : null;
+  const sockets = [...new Set(listed)].filter(
+    (path) => !covered.some((folder) => isInside(folder, path)) && isSocket(path),
+  );
+  return sockets
+    .map((path) => realPath(path))
+    .filter((path) => !["/dev", ...covered].some((folder) => isInside(folder, path)));
+}
+
+function isSocket(path: string): boolean {
+  try {
+    return statSync(path).isSocket();
+  } catch {
+    return false;
+  }
+}
+
+/** Runs keep what their agents were shown and the files that they changed, from any project. */
+function otherRuns(savedDirs: readonly string[], covered: readonly string[]): Mount[] {
+  const own = savedDirs.filter((folder) => /\/runs\/[^/]+\/outputs$/.test(folder)).map((folder) => dirname(folder));
+  const open = own.filter((run) => isPlainFolder(run) && !covered.some((folder) => isInside(folder, run)));
+  return open.flatMap((run) => [empty(dirname(run)), readOnly(run), ...hidden([join(run, "brood-history")])]);
 }
 
 /** What git needs from outside the working folder, and would not find if it lay in the host's /tmp. */

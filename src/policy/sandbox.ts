@@ -5,7 +5,7 @@ import { oneLine } from "../base/text.js";
 import { withTimeLimit } from "../base/time-limit.js";
 import type { Policy } from "./access.js";
 import { READ_ONLY_SANDBOX } from "./sandbox-isolation.js";
-import { maskingMounts, sandboxLayout } from "./sandbox-layout.js";
+import { FIRST_TEXT, maskingMounts, sandboxLayout } from "./sandbox-layout.js";
 import { shellWord } from "./verdict.js";
 
 /** The system as it is, network and all. From a user namespace of its own, /proc shows no other process's files. */
@@ -46,7 +46,7 @@ export function isSandboxed({ sandbox, ceiling }: Policy): boolean {
 
 /** A bash line that runs `command` in the sandbox, and ends with its exit code. */
 export function sandboxCommand(command: string, policy: Policy): string {
-  const { mounts, guarded, forbidden } = sandboxLayout(policy);
+  const { mounts, guarded, forbidden, texts } = sandboxLayout(policy);
   const locks = guarded.map(({ folder, placeholders }, index) => ({
     descriptor: FIRST_LOCK + index,
     folder: shellWord(folder),
@@ -62,12 +62,18 @@ export function sandboxCommand(command: string, policy: Policy): string {
     ...locks.map(({ descriptor, paths }) => `flock -xn ${descriptor} && rmdir ${paths}`),
   ];
   const bwrap = [...READ_ONLY_SANDBOX, ...mounts, "--setenv", "TMPDIR", "/tmp", "--chdir", policy.cwd];
+  const inputs = texts.map((text, index) => ` ${FIRST_TEXT + index}<<<${shellWord(text.replace(/\n$/, ""))}`).join("");
   return [
     `{ ${setUp.join("; ")}; } 2>/dev/null`,
     `trap ${shellWord(`{ ${tidyUp.join("; ")}; } 2>/dev/null`)} EXIT`,
     // An open folder would be a way out.
-    `${wordsOf([...bwrap, "bash", "-c", command])} ${locks.map(({ descriptor }) => `${descriptor}<&-`).join(" ")}`,
+    `${wordsOf([...bwrap, "bash", "-c", command])} ${locks.map(({ descriptor }) => `${descriptor}<&-`).join(" ")}${inputs}`,
   ].join("\n");
+}
+
+/** For a command whose output goes to no model, such as a suite's check: its sandbox hides no secret of the folder. */
+export function withSecrets(policy: Policy): Policy {
+  return { ...policy, mode: "bypassPermissions" };
 }
 
 /** Whether paths can be hidden from commands here. */

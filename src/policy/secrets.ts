@@ -1,3 +1,6 @@
+import { readFileSync, statSync } from "node:fs";
+import { secretsIn } from "./secret-values.js";
+
 const SECRET_NAMES = [
   /^\.env([.-].*)?$/,
   /\.env$/,
@@ -21,4 +24,42 @@ export function isSecretPath(path: string): boolean {
   if (SECRET_PLACES.test(lowered)) return true;
   const name = lowered.slice(lowered.lastIndexOf("/") + 1);
   return SECRET_NAMES.some((pattern) => pattern.test(name)) && !TEMPLATE.test(name);
+}
+
+/** Files of settings that are mostly harmless, but in which people keep tokens. */
+const CONFIG_FILE = new RegExp(
+  `(^|/)(${[
+    String.raw`\.git/(.*/)?(config|config\.worktree|logs/head|logs/refs/.*)`,
+    String.raw`\.(gitconfig|gitmodules|claude\.json|yarnrc|yarnrc\.yml)`,
+    String.raw`\.?mcp\.json|claude_desktop_config\.json|local\.settings\.json`,
+    String.raw`\.(claude|brood|vscode|gemini)/(settings(\.local)?|launch)\.json`,
+    String.raw`\.(cargo|bundle|codex|config/git)/config(\.toml)?`,
+    String.raw`pip\.(conf|ini)|bunfig\.toml|gradle\.properties|auth\.json`,
+  ].join("|")})$`,
+  "i",
+);
+
+/** Larger files of secrets are databases or archives, whose bytes no program prints as they are. */
+const MAX_READ_BYTES = 16 * 1024 * 1024;
+
+export function isConfigPath(path: string): boolean {
+  return CONFIG_FILE.test(path);
+}
+
+export function textAt(path: string): string | undefined {
+  try {
+    const stats = statSync(path);
+    return stats.isFile() && stats.size <= MAX_READ_BYTES ? readFileSync(path, "utf8") : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Like `isSecretPath`, but not for an `.npmrc` with no credential or a `.pem` with only certificates. */
+export function isSecretFile(path: string): boolean {
+  if (!isSecretPath(path)) return false;
+  const text = /(\/\.npmrc|\.pem)$/.test(path) && !SECRET_PLACES.test(path) ? textAt(path) : undefined;
+  if (text === undefined) return true;
+  if (path.endsWith(".pem")) return !/-BEGIN (CERTIFICATE|PUBLIC KEY)-/.test(text) || text.includes("PRIVATE KEY");
+  return !text.includes("=") || secretsIn(text).length > 0;
 }

@@ -7,7 +7,8 @@ const MODEL_CREDENTIALS = [
 ];
 
 /** These would make a command line mean something other than what the permission check read in it. */
-const CHANGES_MEANING = /^(CDPATH|GLOBIGNORE|BASHOPTS|SHELLOPTS|GREP_OPTIONS|RIPGREP_CONFIG_PATH|BASH_FUNC_.*)$/;
+const CHANGES_MEANING =
+  /^(CDPATH|GLOBIGNORE|BASHOPTS|SHELLOPTS|GREP_OPTIONS|POSIXLY_CORRECT|RIPGREP_CONFIG_PATH|BASH_FUNC_.*)$/;
 
 const NON_INTERACTIVE = {
   EDITOR: "false",

@@ -6,7 +6,7 @@ import { policyOf } from "../orchestrator/session.js";
 import type { Ceiling, Policy, Rule } from "../policy/access.js";
 import { judgeByCeiling } from "../policy/judge.js";
 import { isGranted, rulesFor } from "../policy/rules.js";
-import { checkSandbox, sandboxCommand } from "../policy/sandbox.js";
+import { checkSandbox, sandboxCommand, withSecrets } from "../policy/sandbox.js";
 import type { RunsPolicy } from "../worker/queue/messages.js";
 
 /** Where a seat's agents and commands work on this machine. */
@@ -31,6 +31,7 @@ export function ceilingOf(plan: Plan, given: SettingsInput): Ceiling {
     mode: bypasses || own.mode === "plan" ? own.mode : "acceptEdits",
     allow: settings.allow.length > 0 ? own.allow : [],
     checks: [],
+    disposable: true,
     addedDirs: plan.asked.addDir as string[],
   };
   const isAllowed = given.sandbox || isGranted("Bash", policy) || rulesFor(policy.allow, "Bash").length > 0;
@@ -47,7 +48,7 @@ function ceilingIn({ policy, ...rest }: Ceiling, { root, cwd, savedDirs, secrecy
 /** The run's rules under the worker's. Every folder that it opens is the worker's choice. */
 export function policyIn(grounds: Grounds, runs: RunsPolicy, ofWorker: Ceiling): Policy {
   const { root, cwd, mainRoot, savedDirs, secrecy } = grounds;
-  const { mode, allow, ask, deny, checks, readOnly, sandbox } = runs;
+  const { mode, allow, ask, deny, checks, scopes, readOnly, sandbox, sandboxAsks } = runs;
   const ceiling = ceilingIn(ofWorker, grounds);
   return {
     mode,
@@ -56,6 +57,9 @@ export function policyIn(grounds: Grounds, runs: RunsPolicy, ofWorker: Ceiling):
     // Searches leave out what these name.
     deny: [...deny, ...ceiling.policy.deny],
     checks,
+    scopes,
+    sandboxAsks,
+    disposable: true,
     readOnly,
     sandbox,
     cwd,
@@ -78,7 +82,7 @@ export async function admitCommand(
   const refusal = await judgeByCeiling({ toolName: "Bash", access: { kind: "shell", command }, input: {} }, ceiling);
   if (refusal) throw new Error(`it may not run \`${command}\`. ${refusal.reason}`);
   if (!wantsSandbox && !ceiling.policy.sandbox) return undefined;
-  return (line) => sandboxCommand(line, { ...ceiling.policy, hiddenPaths: grounds.secrecy?.hiddenPaths });
+  return (line) => sandboxCommand(line, { ...withSecrets(ceiling.policy), hiddenPaths: grounds.secrecy?.hiddenPaths });
 }
 
 let sandboxWorks: Promise<void> | undefined;

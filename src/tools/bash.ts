@@ -3,6 +3,7 @@ import { fitsBytes, headBytes, oneLine } from "../base/text.js";
 import { millisecondsIn } from "../base/time-limit.js";
 import { isSandboxed } from "../policy/sandbox.js";
 import { isReadOnlyLine, type ShellEffects, shellEffects } from "../policy/shell/effects.js";
+import { Screen } from "../policy/shell/screen.js";
 import { runInBackground } from "./shell/background.js";
 import { trackChanges, withFilesLocked } from "./shell/changes.js";
 import { runInForeground } from "./shell/foreground.js";
@@ -58,8 +59,9 @@ async function runTracked(command: string, timeoutMs: number, context: ToolConte
 }
 
 async function runWatched(effects: ShellEffects, timeoutMs: number, context: ToolContext): Promise<ToolOutput> {
+  const screened = await new Screen(effects, context.policy).apply(context.env);
   const findChanges = await trackChanges(effects, context);
-  const { leftRunning, ...output } = await runInForeground(effects.line, timeoutMs, context).catch(
+  const { leftRunning, ...output } = await runInForeground(screened, timeoutMs, context).catch(
     async (error: unknown) => {
       await findChanges();
       throw error;
@@ -72,12 +74,11 @@ async function runWatched(effects: ShellEffects, timeoutMs: number, context: Too
 
 /** The call returns before the command has changed anything. Its changes join the agent's when it ends. */
 async function startTracked(command: string, context: ToolContext): Promise<ToolOutput> {
-  const findChanges = await trackChanges(
-    await shellEffects(command, context.policy.cwd, isSandboxed(context.policy)),
-    context,
-  );
+  const effects = await shellEffects(command, context.policy.cwd, isSandboxed(context.policy));
+  const screened = await new Screen(effects, context.policy).apply(context.env);
+  const findChanges = await trackChanges(effects, context);
   const onEnd = (): void => void findChanges().catch(() => undefined);
-  const text = await runInBackground(command, context, onEnd).catch((error: unknown) => {
+  const text = await runInBackground(screened, context, onEnd).catch((error: unknown) => {
     onEnd();
     throw error;
   });

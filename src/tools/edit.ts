@@ -1,6 +1,9 @@
 import { isAscii, isUtf8 } from "node:buffer";
 import * as z from "zod";
 import { plural } from "../base/text.js";
+import type { Policy } from "../policy/access.js";
+import { hiddenValuesOf, isBarredSecret } from "../policy/files.js";
+import { Mask } from "../policy/mask.js";
 import { ALL_UNREAD } from "../transcript/seen-files.js";
 import { withinMaxBytes } from "./files/bounds.js";
 import { closestLines } from "./files/closest-lines.js";
@@ -37,13 +40,13 @@ export const editTool: Tool<Input> = {
       cwd: policy.cwd,
       asked: [input.old_string, input.new_string],
       texts(file) {
-        const { bytes, edited } = workOut(file, input);
+        const { bytes, edited } = workOut(file, input, policy);
         return [bytes.toString(), edited.toString()];
       },
     }),
   run: withinMaxBytes((input, context) =>
     changeFile(input.file_path, context, (file) => {
-      const { version, spans, edited } = workOut(file, input);
+      const { version, spans, edited } = workOut(file, input, context.policy);
       const known = context.seen.get(file.path);
       const seen = { path: file.path, version: file.save(edited), ...(known?.unread[0] && { unread: ALL_UNREAD }) };
       // An agent that missed someone else's change must not be cleared to Write over it.
@@ -59,11 +62,11 @@ export const editTool: Tool<Input> = {
 
 type NamedFile = Pick<LockedFile, "path" | "name">;
 
-function workOut(file: NamedFile, input: Input): { bytes: Buffer; version: string; spans: Span[]; edited: Buffer } {
+function workOut(file: NamedFile, input: Input, policy: Policy): { bytes: Buffer; version: string; spans: Span[]; edited: Buffer } {
   if (input.old_string === "") throw new Error("old_string is empty. To create or fill a file, use Write.");
   const { bytes, version } = load(file);
   refuseIfMangling(bytes, file.name, input.new_string);
-  const spans = locate(bytes, file.name, input);
+  const spans = locate(bytes, file, input, policy);
   const edited = splice(bytes, spans, input.old_string, input.new_string);
   if (edited.equals(bytes)) throw new Error("This edit changes nothing: old_string and new_string are the same.");
   return { bytes, version, spans, edited };
@@ -89,10 +92,11 @@ function refuseIfMangling(bytes: Buffer, name: string, newText: string): void {
   }
 }
 
-function locate(bytes: Buffer, name: string, input: Input): Span[] {
+function locate(bytes: Buffer, { path, name }: NamedFile, input: Input, policy: Policy): Span[] {
   const { spans, count } = findText(bytes, input.old_string, MAX_REPLACEMENTS + 1);
   if (count === 0) {
-    const clue = closestLines(bytes, input.old_string) ?? "Nothing there is close. Read the file again.";
+    const shown = isBarredSecret(path, policy) ? Buffer.alloc(0) : new Mask(hiddenValuesOf(path, policy)).apply(bytes);
+    const clue = closestLines(shown, input.old_string) ?? "Nothing there is close. Read the file again.";
     throw new Error(`old_string was not found in ${name}. ${clue}`);
   }
   if (spans.length > MAX_REPLACEMENTS) {

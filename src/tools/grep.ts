@@ -6,6 +6,7 @@ import { atLeast, withinMaxBytes } from "./files/bounds.js";
 import { CONTENT_FLAGS, ContentFormatter } from "./files/grep-output.js";
 import { type GrepScope, grepScope, grepStart } from "./files/grep-scope.js";
 import { isBinary, LARGE_FILE_BYTES, searchLargeFile } from "./files/large-file.js";
+import { withMaskedCopies } from "./files/masked-copies.js";
 import { displayPath } from "./files/paths.js";
 import { ResultList } from "./files/result-list.js";
 import { ripgrep } from "./files/ripgrep.js";
@@ -54,7 +55,7 @@ export const grepTool: Tool<Input> = {
   summarize: (input) => (input.path ? `${input.pattern} in ${input.path}` : input.pattern),
   run: withinMaxBytes(async (input, context) => {
     const scope = await grepScope(input, context.policy);
-    const { secrets, large } = await survey(scope, context);
+    const { secrets, large, settings } = await survey(scope, context);
     const tooLarge = input.multiline ? large.filter(({ size }) => size > MAX_MULTILINE_BYTES) : [];
     const paths = large.filter((file) => !tooLarge.includes(file)).map(({ path }) => path);
     const names = firstNames(
@@ -66,17 +67,17 @@ export const grepTool: Tool<Input> = {
       tooLarge.length > 0 && `[Too large for multiline, and not searched: ${names}]`,
     ].filter(Boolean);
     const maxBytes = context.maxBytes - Buffer.byteLength(names);
-    const hasSmall = scope.file === undefined || large.length === 0;
-    const results = await search(input, scope, { hasSmall, large: paths }, { ...context, maxBytes });
+    const hasSmall = scope.file === undefined || large.length + settings.length === 0;
+    const results = await search(input, scope, { hasSmall, large: paths, settings }, { ...context, maxBytes });
     return { text: [results, ...notes].join("\n") };
   }),
 };
 
-/** Searches the small files together, and then each large one. */
+/** Searches the small files together, and then each large one, and each file of settings that holds secrets. */
 async function search(
   input: Input,
   scope: GrepScope,
-  files: { hasSmall: boolean; large: readonly string[] },
+  files: { hasSmall: boolean; large: readonly string[]; settings: readonly string[] },
   { policy, signal, env, maxBytes }: ToolContext,
 ): Promise<string> {
   const offset = atLeast(0, input.offset);
@@ -85,6 +86,7 @@ async function search(
   const content = new ContentFormatter({ numbered: input["-n"] ?? true, separated, maxBytes });
   let current = { path: "", shown: false };
   let skipped = 0;
+  let isMasked = false;
 
   const onLine = (line: string): boolean => {
     const nul = line.indexOf("\0");
@@ -93,7 +95,7 @@ async function search(
       return scope.file === undefined || list.add("The file is binary and matches. Its content is not shown.");
     }
     const path = line.slice("./".length, nul === -1 ? undefined : nul);
-    if (path !== current.path) current = { path, shown: scope.isWanted(path) && !scope.isSecret(path) };
+    if (path !== current.path) current = { path, shown: isMasked || (scope.isWanted(path) && !scope.isSecret(path) && !files.settings.includes(path)) };
     if (!current.shown) return true;
     if (skipped < offset) {
       skipped++;
@@ -119,6 +121,10 @@ async function search(
     await searchLargeFile({ ...call, flags: [...matchFlags(input), ...everyLine] }, () => ++count > 0);
     if (count > 0) onLine(`./${file}\0${count}`);
   }
+  [isMasked, current] = [true, { path: "", shown: false }];
+  await withMaskedCopies(list.overflowed ? [] : files.settings, scope, (folder, file) =>
+    ripgrep({ folder, file, flags: [...matchFlags(input), ...outputFlags(input)], signal, env }, onLine),
+  );
 
   if (list.lines.length === 0) return skipped > 0 ? `offset ${offset} is past all ${skipped} results.` : "No matches.";
   const more = `\n[More results not shown. Continue with offset=${offset + list.lines.length}, or narrow the search.]`;
@@ -129,18 +135,20 @@ async function search(
 async function survey(
   scope: GrepScope,
   { signal, env }: ToolContext,
-): Promise<{ secrets: number; large: LargeFile[] }> {
+): Promise<{ secrets: number; large: LargeFile[]; settings: string[] }> {
   let secrets = 0;
   const found: LargeFile[] = [];
+  const settings: string[] = [];
   const note = (path: string): void => {
     const size = sizeOf(join(scope.folder, path));
-    if (size > LARGE_FILE_BYTES) found.push({ path, size });
+    if (scope.hiddenIn(path).length > 0) settings.push(path);
+    else if (size > LARGE_FILE_BYTES) found.push({ path, size });
   };
   if (scope.file !== undefined) {
     // Ripgrep would say that a file that it cannot open has no match.
     accessSync(join(scope.folder, scope.file), constants.R_OK);
     note(scope.file);
-    return { secrets, large: found };
+    return { secrets, large: found, settings };
   }
   await ripgrep({ ...scope, flags: [...scope.flags, "--files"], signal, env }, (line) => {
     const path = line.slice("./".length);
@@ -151,7 +159,7 @@ async function survey(
   });
   const large: LargeFile[] = [];
   for (const file of found) if (!(await isBinary(join(scope.folder, file.path)).catch(() => true))) large.push(file);
-  return { secrets, large };
+  return { secrets, large, settings };
 }
 
 function sizeOf(path: string): number {

@@ -1,6 +1,8 @@
 import * as z from "zod";
 import { roomFor } from "../base/descriptors.js";
 import { Turns } from "../base/turns.js";
+import { hiddenValuesOf } from "../policy/files.js";
+import { Mask } from "../policy/mask.js";
 import { realPath } from "../policy/paths.js";
 import { ALL_UNREAD } from "../transcript/seen-files.js";
 import { atLeast, withinMaxBytes } from "./files/bounds.js";
@@ -13,6 +15,7 @@ import type { Tool, ToolContext, ToolOutput } from "./tool.js";
 const DEFAULT_LINES = 2000;
 /** Like git, we call a file binary if a NUL comes this early. */
 const SNIFF_BYTES = 8000;
+const MASK_NOTE = "\n[Its secrets are shown as stars.]";
 
 let turns: Turns | undefined;
 
@@ -43,8 +46,9 @@ async function read(input: Input, context: ToolContext): Promise<ToolOutput> {
   const name = displayPath(path, context.policy.cwd);
   const file = new OpenFile(path, name);
   try {
-    const { unread = ALL_UNREAD, ...output } = await show(file, name, input, context);
-    return { ...output, seen: { path: realPath(path), version: file.version, ...(unread.length > 0 && { unread }) } };
+    const real = realPath(path);
+    const { unread = ALL_UNREAD, ...output } = await show(file, real, name, input, context);
+    return { ...output, seen: { path: real, version: file.version, ...(unread.length > 0 && { unread }) } };
   } finally {
     file.close();
   }
@@ -52,6 +56,7 @@ async function read(input: Input, context: ToolContext): Promise<ToolOutput> {
 
 async function show(
   file: OpenFile,
+  path: string,
   name: string,
   input: Input,
   context: ToolContext,
@@ -68,5 +73,10 @@ async function show(
     // Some models fill every optional number with 0.
     column: atLeast(0, input.column) || undefined,
   };
-  return readPage(file, request, context.maxBytes, context.signal);
+  const mask = new Mask(hiddenValuesOf(path, context.policy));
+  if (mask.isEmpty) return readPage(file, request, context.maxBytes, context.signal);
+  const bytes = mask.apply(file.readAll());
+  const masked = { size: bytes.length, slice: async (start: number, length: number) => bytes.subarray(start, start + length) };
+  const page = await readPage(masked, request, context.maxBytes - MASK_NOTE.length, context.signal);
+  return { ...page, text: page.text + MASK_NOTE };
 }

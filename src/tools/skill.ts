@@ -7,6 +7,9 @@ import { projectAt } from "../config/places.js";
 import { commandIn, instructionsOf, SKILL_COMMAND, type Skill } from "../config/skills.js";
 import type { Policy } from "../policy/access.js";
 import { judge } from "../policy/judge.js";
+import { Mask } from "../policy/mask.js";
+import { shellEffects } from "../policy/shell/effects.js";
+import { Screen } from "../policy/shell/screen.js";
 import { ProcessScope } from "../process/scope.js";
 import { startShell } from "../process/shell.js";
 import { definitionOf, describeBadInput } from "./schema.js";
@@ -146,21 +149,24 @@ function withVariables(
 
 async function outputOf(command: string, options: SkillOptions, signal: AbortSignal): Promise<string> {
   signal.throwIfAborted();
-  const { cwd, env, commandTimeoutMs = COMMAND_TIMEOUT_MS } = options;
+  const { cwd, env, policy, commandTimeoutMs = COMMAND_TIMEOUT_MS } = options;
+  const screened = policy && (await new Screen(await shellEffects(command, cwd, policy.sandbox), policy).apply(env));
   const scope = new ProcessScope();
   const chunks: Buffer[] = [];
   let byteCount = 0;
-  const onOutput = (chunk: Buffer): void => {
+  const output = (screened?.mask ?? new Mask([])).stream((chunk) => {
     if (byteCount < MAX_OUTPUT_BYTES) chunks.push(chunk);
     byteCount += chunk.length;
-  };
+  });
   try {
-    const shell = await startShell(scope, command, { cwd, env, onOutput });
+    const shell = await startShell(scope, screened?.line ?? command, { cwd, env, onOutput: output.add });
     const code = await waitFor(shell.exited, commandTimeoutMs, signal);
     signal.throwIfAborted();
     await shell.isStillWriting();
+    output.end();
     return [
       headBytes(Buffer.concat(chunks).toString(), MAX_OUTPUT_BYTES).trimEnd(),
+      screened?.note,
       byteCount > MAX_OUTPUT_BYTES ? `[Cut at ${MAX_OUTPUT_BYTES} bytes]` : "",
       code === "timeout" ? `[Timed out after ${commandTimeoutMs} ms]` : code === 0 ? "" : `[Exit code ${code}]`,
     ]

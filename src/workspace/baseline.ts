@@ -57,7 +57,8 @@ async function differencesOf(workspace: Workspace, { source, head }: View): Prom
     "Its tracked files are newer than any build, and keep no permission but that to execute.",
     `Its repository has no hooks, filters or stash${head ? ", and uncommitted work is staged" : ""}.`,
     "The check has no terminal and no input, and none of the model's keys in its environment.",
-    workspace.options.wrap && "It runs in the sandbox, which has no network and can write only in the copy.",
+    workspace.options.wrap &&
+      "It runs in the sandbox, which has no network, can write only in the copy, and hides files of secrets that .worktreeinclude does not name.",
   ].filter((line) => typeof line === "string");
 }
 

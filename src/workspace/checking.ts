@@ -1,6 +1,6 @@
-import { fillItem } from "../base/fill-item.js";
 import { firstNames } from "../base/text.js";
 import { type CheckResult, runCheck } from "../checks/verify.js";
+import { maskForPrograms } from "../policy/known-secrets.js";
 import type { Snapshot } from "../transcript/workspace-records.js";
 import { toText } from "./byte-paths.js";
 import type { Copy } from "./copy.js";
@@ -21,10 +21,13 @@ async function runIn(
   variables: Record<string, string> = {},
 ): Promise<Checked> {
   const { options, store } = workspace;
-  const wrapped = options.wrap?.(`cd ${fillItem("{item}", copy.cwd)} || exit\n${command}`, copy.root) ?? command;
+  const wrapped = options.wrap?.(command, copy.cwd, { root: copy.root, mainRoot: store.repository.root }) ?? command;
+  const env = { ...(await workspace.environmentOf(copy)), ...variables };
   const checked = await runCheck(wrapped, {
     cwd: copy.cwd,
-    env: { ...(await workspace.environmentOf(copy)), ...variables },
+    env,
+    // The output is sent to the agent whose work failed.
+    mask: maskForPrograms([store.repository.root], env),
     timeoutMs: options.verifyTimeoutMs,
     signal,
     onProgress: (elapsedMs, lastLine) => options.onProgress?.(command, elapsedMs, lastLine),

@@ -2,6 +2,7 @@ import { createHash, type Hash } from "node:crypto";
 import { lstatSync, realpathSync, type Stats } from "node:fs";
 import { dirname } from "node:path";
 import type { Change, Entry } from "../transcript/workspace-records.js";
+import { MAX_SAVED_FILE_BYTES } from "../policy/undo-limits.js";
 import { type BytePath, withoutEndSlash } from "./byte-paths.js";
 
 export const LINK = "120000";
@@ -10,7 +11,7 @@ export const EXECUTABLE = "100755";
 const PLAIN = "100644";
 
 /** A larger file is listed when it changes, but is not saved. */
-export const MAX_SAVED_BYTES = 100 * 1024 * 1024;
+export const MAX_SAVED_BYTES = MAX_SAVED_FILE_BYTES;
 /** A file can change again within one tick of its file system's clock, and look the same. */
 export const TICK_MS = 2000;
 

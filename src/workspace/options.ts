@@ -24,7 +24,7 @@ export interface IsolationOptions {
   /** Runs a job that changes these files of the user's, so that no command that runs meanwhile is taken to have done it. */
   unwatched?: (paths: readonly string[], job: () => Promise<void>) => Promise<void>;
   /** Applied to each check. `folder` is the root of the copy that it runs in. */
-  wrap?(command: string, folder: string): string;
+  wrap?(command: string, cwd: string, copy: { root: string; mainRoot: string }): string;
 }
 
 /** What the record of a run's changes needs, with or without copies. */

@@ -1,9 +1,7 @@
 import { readdirSync } from "node:fs";
+import { MAX_SAVED_ENTRIES, MAX_SAVED_TOTAL_BYTES } from "../policy/undo-limits.js";
 import { type BytePath, foldersAbove } from "./byte-paths.js";
 import { bytesOf, MAX_SAVED_BYTES, statter } from "./entries.js";
-
-const MAX_ENTRIES = 10_000;
-const MAX_BYTES = 512 * 1024 * 1024;
 
 /** Whether changing `targets` can change `path`: it is one of them, lies under one, or is a folder above one. */
 export function reaches(targets: readonly BytePath[], path: BytePath): boolean {
@@ -28,7 +26,7 @@ export function pathsAround(targets: readonly BytePath[]): BytePath[] | undefine
     if (stats) found.add(stats.isDirectory() ? `${path}/` : path);
     if (stats?.isDirectory()) for (const name of namesIn(path)) toVisit.add(`${path}/${name}`);
     else if (stats && stats.size <= MAX_SAVED_BYTES) bytes += stats.size;
-    if (toVisit.size > MAX_ENTRIES || bytes > MAX_BYTES) return undefined;
+    if (toVisit.size > MAX_SAVED_ENTRIES || bytes > MAX_SAVED_TOTAL_BYTES) return undefined;
   }
   return [...found];
 }

@@ -33,6 +33,8 @@ export function loosens(name: Name, value: unknown, usersOwn: SettingsInput): bo
       caps.some(([capped, cap]) => resolveModelName(capped) === resolveModelName(key) && count > cap),
     );
   }
+  // Also where it would undo another of the project's files, which turned the sandbox on without trust.
+  if (name === "sandboxAsks") return value === false;
   // The sandbox loosens either way: off, it confines nothing, and on, commands run unasked.
   return value !== otherwise;
 }

@@ -44,12 +44,23 @@ function listed(
   ];
 }
 
+/** Claude Code's paths that the sandbox may not read or write. There, one slash starts an absolute path. */
+function sandboxRules({ settings: { sandbox }, origin }: Layer): { text: string; origin: string }[] {
+  const lists = typeof sandbox === "object" ? sandbox.filesystem : undefined;
+  return (["denyRead", "denyWrite"] as const).flatMap((key) =>
+    (lists?.[key] ?? []).map((path, index) => ({
+      text: `${key === "denyRead" ? "Read" : "Edit"}(${path.replace(/^\/+/, "//").replace(/^(\.\/|(?![/~]))/, "/")})`,
+      origin: origin(["sandbox", "filesystem", key, index]),
+    })),
+  );
+}
+
 export function rulesOf(layers: Layer[], kind: "allow" | "ask" | "deny", reading: Reading): RuleSource[] {
   const onlyManaged = kind === "allow" && managedSays(layers, "allowManagedPermissionRulesOnly");
   return layers
     .filter(({ source }) => !onlyManaged || source === "managed")
     .flatMap((layer) =>
-      listed(layer, kind, kind).flatMap((rule) => {
+      [...listed(layer, kind, kind), ...(kind === "deny" ? sandboxRules(layer) : [])].flatMap((rule) => {
         if (rule.text.includes("\u00A0")) {
           throw new UsageError(`${rule.origin}: the rule has a no-break space, which would not match. Type a space.`);
         }

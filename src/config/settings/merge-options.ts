@@ -24,13 +24,17 @@ const NEVER_THE_PROJECTS = new Set<string>(["trust", "ignoreProject"]);
 export function mergeOptions(layers: Layer[], reading: Reading, usersOwn: SettingsInput = {}): SettingsInput {
   const options: Record<string, unknown> = {};
   for (const layer of layers) {
-    for (const { name, value, keys } of choicesOf(layer, reading)) {
+    const choices = choicesOf(layer, reading);
+    // A sandbox whose commands still ask only confines.
+    const onlyConfines = choices.findLast(({ name }) => name === "sandboxAsks")?.value === true;
+    for (const { name, value, keys } of choices) {
       const origin = layer.origin(keys);
       if (layer.isProjects && NEVER_THE_PROJECTS.has(name)) {
         reading.warnings.push(`${origin}: ${name} is never read from a project's files.`);
         continue;
       }
-      const needsTrust = layer.isProjects && loosens(name, value, usersOwn);
+      const needsTrust =
+        layer.isProjects && loosens(name, value, usersOwn) && !(name === "sandbox" && value && onlyConfines);
       if (needsTrust && !reading.review.admits({ origin, what: `sets ${name} to ${JSON.stringify(value)}` })) continue;
       options[name] = overlay(options[name], value);
       reading.origins[name] = origin;
@@ -71,10 +75,16 @@ function choicesOf({ settings, origin }: Layer, { unsupported }: Reading): Choic
   const mode = permissions?.defaultMode;
   const modeKeys = ["permissions", "defaultMode"];
   if (mode === "auto") unsupported.push(`${origin(modeKeys)}: permissions.defaultMode auto, so default applies`);
+  const autoAllows = typeof sandbox === "object" ? sandbox.autoAllowBashIfSandboxed : undefined;
   const choices: Choice[] = [
     { name: "permissionMode", value: mode === "manual" || mode === "auto" ? "default" : mode, keys: modeKeys },
     { name: "effort", value: effortLevel, keys: ["effortLevel"] },
     { name: "sandbox", value: typeof sandbox === "object" ? sandbox.enabled : sandbox, keys: ["sandbox"] },
+    {
+      name: "sandboxAsks",
+      value: autoAllows === undefined ? undefined : !autoAllows,
+      keys: ["sandbox", "autoAllowBashIfSandboxed"],
+    },
   ];
   for (const [name, value] of Object.entries(settings)) {
     if (!(name in settingsSchema.shape) || READ_ELSEWHERE.has(name)) continue;

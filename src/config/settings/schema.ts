@@ -27,7 +27,17 @@ export const permissionsSchema = z
   )
   .partial();
 
-export const sandboxSchema = z.object({ enabled: onOrOff.optional() });
+export const sandboxSchema = z.object({
+  enabled: onOrOff.optional(),
+  autoAllowBashIfSandboxed: onOrOff.optional().describe("false is the same as sandboxAsks"),
+  filesystem: z
+    .looseObject(
+      { denyRead: strings.describe("paths to deny Read for"), denyWrite: strings.describe("paths to deny Edit for") },
+      MUST_BE_OBJECT,
+    )
+    .partial()
+    .optional(),
+});
 
 const serverPatterns = z.array(
   z.strictObject({ serverName: z.string(), serverCommand: z.array(z.string()), serverUrl: z.string() }).partial(),

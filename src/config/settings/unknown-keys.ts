@@ -4,7 +4,8 @@ import { type Document } from "../files/document.js";
 import { nearMiss } from "../files/near-miss.js";
 import { permissionsSchema, sandboxSchema } from "./schema.js";
 
-const RESTRICTS = /^(deny|ask|permission|hooks|sandbox|enabled|default|disable|allowManaged|max|child[BT]|verify$)/;
+const RESTRICTS =
+  /^(deny|ask|permission|hooks|sandbox|autoAllow|filesystem|enabled|default|disable|allowManaged|max|child[BT]|verify$)/;
 
 /** Other names that people give to keys that restrict, and keys that they put at the wrong level. */
 const MISNAMED: Readonly<Record<string, string>> = {
@@ -25,9 +26,6 @@ const MISNAMED: Readonly<Record<string, string>> = {
   budget: "maxBudgetUsd",
 };
 
-/** Claude Code's keys that restrict and that brood lacks. Their absence must not go unnoticed. */
-const UNENFORCED = new Set(["sandbox.filesystem"]);
-
 /** Lists the keys that brood does not know. Throws for one that looks like a restriction, rather than skip it. */
 export function noteUnknownKeys(
   document: Document,
@@ -38,6 +36,11 @@ export function noteUnknownKeys(
     [[], document.fields, topLevelKeys],
     [["permissions"], document.fields.permissions, Object.keys(permissionsSchema.shape)],
     [["sandbox"], document.fields.sandbox, Object.keys(sandboxSchema.shape)],
+    [
+      ["sandbox", "filesystem"],
+      isRecord(document.fields.sandbox) && document.fields.sandbox.filesystem,
+      ["denyRead", "denyWrite"],
+    ],
   ];
   for (const [at, fields, known] of levels) {
     const restricting = known.filter((key) => RESTRICTS.test(key));
@@ -47,7 +50,6 @@ export function noteUnknownKeys(
       const meant = nearMiss(key, restricting) ?? MISNAMED[nearMiss(key, Object.keys(MISNAMED)) ?? ""];
       if (meant) throw new UsageError(`${origin}: "${name}" is not a setting. Did you mean ${placeOf(meant)}?`);
       notes.unsupported.push(`${origin}: ${name}`);
-      if (UNENFORCED.has(name)) notes.warnings.push(`${origin}: brood does not enforce ${name}.`);
     }
   }
 }

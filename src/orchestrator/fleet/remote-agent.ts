@@ -150,7 +150,8 @@ export class RemoteAgent {
     copyForkedHistory(whole.runDir, this.#job.assignment, emit);
     const { runDir: _dir, connections: _keys, env: _env, policy: ofSetup, ...setup } = whole;
     const { surroundings, fork: _fork, ...assignment } = this.#job.assignment;
-    const { mode, allow, ask, deny, checks, readOnly, sandbox, copy } = surroundings?.policy ?? ofSetup;
+    const { mode, allow, ask, deny, checks, scopes, readOnly, sandbox, sandboxAsks, copy } =
+      surroundings?.policy ?? ofSetup;
     return {
       setup: {
         ...setup,
@@ -159,7 +160,7 @@ export class RemoteAgent {
         withheld: [...setup.withheld],
       },
       assignment,
-      policy: { mode, allow, ask, deny, checks, readOnly, sandbox, copy },
+      policy: { mode, allow, ask, deny, checks, scopes, readOnly, sandbox, sandboxAsks, copy },
       transcript: existsSync(this.#path) ? readFileSync(this.#path, "utf8") : "",
     };
   }

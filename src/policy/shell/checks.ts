@@ -7,7 +7,7 @@ import { entryAt, isInside, locate } from "../paths.js";
 import { isSandboxed } from "../sandbox.js";
 import { requirePlainArguments } from "./check-arguments.js";
 import { shellEffects } from "./effects.js";
-import type { Part } from "./line-walker.js";
+import type { Part } from "./part.js";
 import { MAKE, PACKAGE_SCRIPT, type RunnerCall, runnerCallOf } from "./runners.js";
 import { Doubt, quote, textsOf } from "./usage.js";
 

@@ -4,7 +4,7 @@ import type { Guard } from "../guards.js";
 import { matchesPieces } from "../wildcard.js";
 import type { ShellEffects } from "./effects.js";
 import { STAR } from "./glob.js";
-import type { Part } from "./line-walker.js";
+import type { Part } from "./part.js";
 import { isKnown, shown, UNKNOWN } from "./loose-words.js";
 import { quote } from "./usage.js";
 

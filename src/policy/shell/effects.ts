@@ -1,7 +1,8 @@
 import type { SyntaxNode } from "unbash";
 import { messageOf } from "../../base/errors.js";
 import type { Footprint } from "./ledger.js";
-import { LineWalker, type Part } from "./line-walker.js";
+import { LineWalker } from "./line-walker.js";
+import type { Part } from "./part.js";
 import { Probe } from "./probe.js";
 import { Scan } from "./scan.js";
 import { Doubt } from "./usage.js";
@@ -15,6 +16,7 @@ export interface ShellEffects extends Footprint {
   /** The folders that each command and redirection may be in, if the frame has no doubts. */
   foldersOf: ReadonlyMap<SyntaxNode, readonly string[]>;
   scan: Scan;
+  probe: Probe;
   /** It is fully understood, and writes nothing. */
   readOnly: boolean;
 }
@@ -26,7 +28,8 @@ export async function shellEffects(line: string, cwd: string, sandboxed = false)
   const parse = (): SyntaxNode => (script ??= parser.parse(line));
   const scan = new Scan(line, parse, parser);
   const ripgrep = /\brg\b/.test(line) ? await import("@vscode/ripgrep").catch(() => undefined) : undefined;
-  const walker = new LineWalker(parser, new Probe(cwd, sandboxed, ripgrep?.rgPath));
+  const probe = new Probe(cwd, sandboxed, ripgrep?.rgPath);
+  const walker = new LineWalker(parser, probe);
   const { frame, foldersOf } = walker;
   if (scan.blindSpot) frame.doubts.push(scan.blindSpot);
   if (scan.evaluates) frame.doubts.push("it evaluates an expression, which can run commands");
@@ -36,11 +39,35 @@ export async function shellEffects(line: string, cwd: string, sandboxed = false)
     frame.doubts.push(error instanceof Doubt ? error.message : `it could not be parsed (${messageOf(error)})`);
   }
   const { parts } = walker;
+  for (const part of parts) part.end = endOf(part, line);
   const pieces = [frame, ...parts];
   const reads = pieces.flatMap((piece) => piece.reads);
   const writes = pieces.flatMap((piece) => piece.writes);
   const doubts = pieces.flatMap((piece) => piece.doubts);
-  return { line, parts, frame, foldersOf, scan, reads, writes, doubts, readOnly: doubts.length + writes.length === 0 };
+  return {
+    line,
+    parts,
+    frame,
+    foldersOf,
+    scan,
+    probe,
+    reads,
+    writes,
+    doubts,
+    readOnly: doubts.length + writes.length === 0,
+  };
+}
+
+/** Inside backticks, positions may count in a text of their own. */
+function endOf({ node, invocation }: Part, line: string): number | undefined {
+  const last = node.args.at(-1);
+  const isDirect = !invocation.xargsWords && invocation.name !== "xargs";
+  return last &&
+    isDirect &&
+    line.slice(last.pos, last.end) === last.text &&
+    !/`/.test(line.slice(0, last.pos).replace(/'[^']*'|\\./g, ""))
+    ? last.end
+    : undefined;
 }
 
 /** Whether the line changes nothing, for callers that know no folder: it is read as if in an empty one. */

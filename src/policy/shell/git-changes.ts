@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { entryAt, isInside, locate, realPath } from "../paths.js";
+import { isConfigPath } from "../secrets.js";
 import { hasAny, parseArguments, valuesOf } from "./options.js";
 import { repositoryRoot } from "./probe.js";
 import { ANY, type Argument, type Describe, Doubt, quote, reading, type Setting, textsOf } from "./usage.js";
@@ -10,7 +11,11 @@ const WHOLE_REPOSITORY = [":/"];
 /** The files that a git command lists from the repository's root. There is always one, so that the command counts as a change. */
 function listed(args: readonly string[], { folder, probe }: Setting): string[] {
   const root = repositoryRoot(realPath(folder)) ?? folder;
-  return [ANY, ...probe.gitNames(folder, args).map((name) => locate(root, name))];
+  const paths = probe.gitNames(folder, args).map((name) => locate(root, name));
+  // Its secrets are masked by their values, which would change.
+  const settings = args[0] === "ls-files" ? undefined : paths.find(isConfigPath);
+  if (settings) throw new Doubt(`it would replace ${quote(settings)}, which may hold secrets`);
+  return [ANY, ...paths];
 }
 
 /** The tracked files among `paths` that differ from the index or from `revision`. */
@@ -91,7 +96,7 @@ const clean: Describe = (args, setting) => {
   const brief = hasAny(parsed, "-x") ? ["--directory"] : [];
   return {
     writes: untracked([...which, ...brief], textsOf(parsed.operands), setting),
-    rewinds: parsed.operands.length === 0,
+    rewinds: parsed.operands.length === 0 || hasAny(parsed, "-x", "-X"),
   };
 };
 

@@ -1,5 +1,7 @@
+import { relative, resolve } from "node:path";
 import { entryAt, isInside, locate, realPath } from "../paths.js";
 import { GIT_CHANGES } from "./git-changes.js";
+import { pathspecWithout } from "./history.js";
 import { listOf } from "./lists.js";
 import { hasAny, type ParsedArguments, parseArguments } from "./options.js";
 import { repositoryRoot } from "./probe.js";
@@ -9,6 +11,7 @@ import {
   type Describe,
   Doubt,
   quote,
+  type GitView,
   type Read,
   type Setting,
   textsOf,
@@ -25,9 +28,13 @@ const LOG_OPTIONS = `${DIFF_OPTIONS} -# -E -i -n= --abbrev-commit --after= --all
   --date= --date-order --decorate --first-parent --follow --format --full-history --graph --grep= --left-right
   --max-count= --merges --no-decorate --no-merges --oneline --pretty --remotes --reverse --since= --skip= --tags
   --topo-order --until=`;
-const GREP_OPTIONS = `-# -E -F -H -I -L -P -W -c -h -i -l -n -o -p -q -v -w -z -A= -B= -C= -e= --and --break --cached --color
+const GREP_OPTIONS = `-# -E -F -H -I -L -P -W -c -h -i -l -n -o -p -q -v -w -z -A= -B= -C= -e= --and --break --color
   --count --extended-regexp --files-with-matches --fixed-strings --heading --ignore-case --line-number --name-only --not
   --or --perl-regexp --word-regexp`;
+const PATCH_OPTIONS = "-G -S -U -W -p -u --check --color-words --function-context --patch --unified --word-diff".split(
+  " ",
+);
+const SUMMARY_OPTIONS = "-s --name-only --name-status --no-patch --numstat --quiet --raw --shortstat --stat".split(" ");
 const REF_OPTIONS = "-l --contains --format= --list --merged --no-merged --points-at= --sort=";
 
 /** The options of each subcommand that only reads. */
@@ -71,7 +78,20 @@ export const git: Describe = (args, setting) => {
     return gitIn(locate(folder, rest[0].text), rest.slice(1), setting);
   const root = repositoryRoot(realPath(folder));
   const isPlain = args.every(({ text, globbed }) => !globbed && !/\s/.test(text));
-  if (isPlain && LISTINGS.test(textsOf(args).join(" "))) return {};
+  if (isPlain && LISTINGS.test(textsOf(args).join(" "))) {
+    return { showsSettings: /^(config|reflog|remote)$/.test(subcommand?.text ?? "") ? folder : undefined };
+  }
+  if (subcommand?.text === "stash" && rest[0]?.text === "show") {
+    const parsed = parseArguments(rest.slice(1), `${DIFF_OPTIONS} --include-untracked`);
+    const view = {
+      folder,
+      words: textsOf(args),
+      objects: [],
+      named: [],
+      showsChanges: parsed.options.size === 0 || showsChanges("diff", parsed),
+    };
+    return { views: root ? [{ ...view, root }] : [] };
+  }
   const name = subcommand && !subcommand.globbed ? subcommand.text : "";
   const change = GIT_CHANGES.get(name);
   if (change) return change(rest, setting);
@@ -94,8 +114,39 @@ export const git: Describe = (args, setting) => {
           // Outside the repository, `git diff` compares whole folders, tracked or not.
           return { path, reach: root && isInside(root, realPath(locate(folder, path))) ? "path" : "tree" };
         });
-  return { reads, prints: root === undefined ? undefined : printedBy(name, rest, parsed, root, setting) };
+  if (root === undefined) return { reads };
+  const leaveOut = (paths: readonly string[]): string[] => paths.map((path) => pathspecWithout(relative(root, path)));
+  const usage = { reads, prints: printedBy(name, rest, parsed, root, setting) };
+  if (name === "grep") return { ...usage, leaveOut };
+  if (!/^(blame|cat-file|diff|log|show)$/.test(name)) return usage;
+
+  const words = textsOf(args);
+  const operands = textsOf(parsed.operands);
+  const pathCount = words.includes("--") ? words.length - words.indexOf("--") - 1 : 0;
+  const objects = operands.slice(0, operands.length - pathCount).filter((operand) => !operand.startsWith(":"));
+  const files = objects.filter((object) => object.includes(":"));
+  const showsOnlyFiles = files.length > 0 && (name === "diff" || files.length === objects.length);
+  const view: GitView = {
+    folder,
+    root,
+    words,
+    objects,
+    named: reads.map(({ path }) => resolve(realPath(folder), path)),
+    showsChanges: !showsOnlyFiles && showsChanges(name, parsed),
+  };
+  // With `--follow`, git takes only one path.
+  const takesExclusions =
+    view.showsChanges && !hasAny(parsed, "--follow") && reads.every(({ reach }) => reach === "path");
+  return { ...usage, views: [view], leaveOut: takesExclusions ? leaveOut : undefined };
 };
+
+/** A search for text tells what files hold too, guess by guess. */
+function showsChanges(name: string, parsed: ParsedArguments): boolean {
+  if (name === "blame" || name === "cat-file") return false;
+  const asksForPatch = hasAny(parsed, ...PATCH_OPTIONS);
+  if (asksForPatch && hasAny(parsed, "-s")) throw new Doubt("it asks both for changes and for none");
+  return asksForPatch || (name !== "log" && !hasAny(parsed, ...SUMMARY_OPTIONS));
+}
 
 function gitIn(folder: string, args: readonly Argument[], setting: Setting): Usage {
   const { reads = [], writes = [], ...rest } = git(args, { ...setting, folder });

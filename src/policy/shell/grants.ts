@@ -3,7 +3,7 @@ import { isOrdinaryPath } from "../files.js";
 import { locate } from "../paths.js";
 import { commandRuleText } from "../rule-syntax.js";
 import type { ShellEffects } from "./effects.js";
-import type { Part } from "./line-walker.js";
+import type { Part } from "./part.js";
 import { isKnown, looseWords, UNKNOWN } from "./loose-words.js";
 
 /** Everyday commands that do the same kind of thing whichever files of the project they are given. */

@@ -66,6 +66,13 @@ export function invocationOf(command: Command): Invocation | undefined {
   return { name, args, xargsWords, variables, exportsOnly, text, spellings };
 }
 
+/** Whether it is `cat`, `head` or `tail`, and cuts no line short. */
+export function printsWholeLines({ name, args, xargsWords }: Invocation): boolean {
+  return (
+    /^(cat|head|tail)$/.test(name) && !xargsWords && args.every(({ text }) => /^(-n?\d*|[\w./+][\w./-]*)$/.test(text))
+  );
+}
+
 function textOf(words: readonly { text: string }[]): string {
   return words.map(({ text }) => text).join(" ");
 }

@@ -9,28 +9,41 @@ import { allowsLine, allowsPart } from "./command-rules.js";
 import type { ShellEffects } from "./effects.js";
 import { lineGrants, partRule } from "./grants.js";
 import { judgeFiles } from "./judge-files.js";
-import type { Part } from "./line-walker.js";
+import { judgeSandboxed } from "./judge-sandboxed.js";
+import { isDisposable, tooMuchToSave } from "./losses.js";
+import { Screen } from "./screen.js";
+import type { Part } from "./part.js";
 
 /** A longer rule is of no use in a summary. */
 const MAX_FLAG_LENGTH = 200;
 
 /** What a line may do once deny and ask rules have had their say. Each part needs a rule, or is judged by its files. */
 export async function judgeShell(effects: ShellEffects, policy: Policy): Promise<Verdict> {
-  const verdict = await judgeLine(effects, policy);
-  return verdict.allowed ? verdict : { ...verdict, instead: allowedInstead(policy) };
+  const own = await judgeLine(effects, policy);
+  const exposure = await new Screen(effects, policy).refusal();
+  if (exposure && !exposure.question) return exposure;
+  const verdict = exposure && own.allowed ? ask(exposure.reason, allowFlag("Read"), []) : own;
+  return verdict.allowed || (policy.sandbox && !policy.sandboxAsks)
+    ? verdict
+    : { ...verdict, instead: allowedInstead(policy) };
 }
 
 async function judgeLine(effects: ShellEffects, policy: Policy): Promise<Verdict> {
   const rules = rulesFor(policy.allow, "Bash");
-  if (policy.sandbox || isGranted("Bash", policy) || allowsLine(rules, effects.line)) return ALLOWED;
+  if (isGranted("Bash", policy) || allowsLine(rules, effects.line)) return ALLOWED;
   if (policy.checks?.some((check) => check.trim() === effects.line.trim())) return ALLOWED;
+  const unruled = effects.parts.filter((part) => !allowsPart(rules, part));
+  if (policy.sandbox && !policy.sandboxAsks) {
+    const refusal = await judgeSandboxed([effects.frame, ...unruled], effects, policy);
+    return refusal?.flag === null ? askForLine(refusal.reason, effects) : (refusal ?? ALLOWED);
+  }
   const [doubt] = effects.frame.doubts;
   if (doubt) return askForLine(doubtReason(doubt), effects);
 
   const refusals: Refusal[] = [];
   let checks: Checks | undefined;
-  for (const part of effects.parts) {
-    const own = allowsPart(rules, part) ? [] : judgePart(part, effects, policy);
+  for (const part of unruled) {
+    const own = judgePart(part, effects, policy);
     if (own.length === 0) continue;
     checks ??= await Checks.of(policy);
     const match = checks.match(part);
@@ -39,7 +52,10 @@ async function judgeLine(effects: ShellEffects, policy: Policy): Promise<Verdict
   }
   refusals.push(...judgeFiles(effects.frame, policy));
   const [first] = refusals;
-  if (!first) return ALLOWED;
+  if (!first) {
+    const loss = [effects.frame, ...unruled].some(({ writes }) => writes.length > 0) && tooMuchToSave(effects, policy);
+    return loss ? askForLine(doubtReason(loss), effects) : ALLOWED;
+  }
 
   const flags = new Set(refusals.map(({ flag }) => flag));
   const grants = refusals.map(({ question }) => question?.grants ?? []);
@@ -48,7 +64,7 @@ async function judgeLine(effects: ShellEffects, policy: Policy): Promise<Verdict
 }
 
 function judgePart(part: Part, effects: ShellEffects, policy: Policy): Refusal[] {
-  const rewinds = !policy.copy && part.runs.some(({ usage }) => usage?.rewinds);
+  const rewinds = !isDisposable(policy) && part.runs.some(({ usage }) => usage?.rewinds);
   const doubt = part.doubts[0] ?? (rewinds && "it would take away the user's own uncommitted work too");
   const refusals = doubt ? [ask(doubtReason(doubt), null, [])] : judgeFiles(part, policy);
   if (refusals.length === 0) return refusals;

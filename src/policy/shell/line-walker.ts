@@ -3,20 +3,14 @@ import type { AndOr, Command, For, Pipeline, Redirection, SyntaxNode, TestExpres
 import type * as Unbash from "unbash";
 import { locate, realPath } from "../paths.js";
 import { matchesWildcard } from "../wildcard.js";
-import { type Invocation, invocationOf } from "./invocation.js";
+import { invocationOf, printsWholeLines } from "./invocation.js";
 import { type Footprint, Ledger } from "./ledger.js";
 import { argumentsFrom } from "./lists.js";
+import type { Part, Run } from "./part.js";
 import type { Probe } from "./probe.js";
 import { describeCommand, IGNORES_INPUT, usageOf } from "./programs.js";
-import { type Argument, Doubt, quote, type Setting, together, type Usage, type Value } from "./usage.js";
+import { Doubt, quote, type Setting, together, type Usage, type Value } from "./usage.js";
 import { assignedValue, describeRedirection, expandWord, replacesInput, type Scope } from "./words.js";
-
-/** One simple command, without its redirections. */
-export interface Part extends Footprint {
-  invocation: Invocation;
-  /** Each way in which it may be run. `args` is missing if their values are not known. */
-  runs: { folder: string; args?: Argument[]; usage?: Usage }[];
-}
 
 /** One state that the shell may be in. */
 type State = Pick<Scope, "folder" | "variables">;
@@ -55,6 +49,15 @@ function distinct(states: readonly State[]): State[] {
   return [...byFolder.values()];
 }
 
+function divertsOutput({ redirects }: { redirects: readonly Redirection[] }): boolean {
+  return redirects.some(
+    (each) =>
+      each.type === "Redirect" &&
+      each.operator.includes(">") &&
+      each.target?.text !== (each.operator === ">&" ? "1" : "/dev/null"),
+  );
+}
+
 function withVariable({ folder, variables }: State, name: string, value: Value): State {
   if (!OWN_VARIABLE.test(name)) throw new Doubt(`it sets ${quote(name)}, which may change what commands do`);
   return { folder, variables: new Map(variables).set(name, value) };
@@ -73,6 +76,8 @@ export class LineWalker {
   /** The loops that the walk is in, innermost last. */
   readonly #loops: { folder: string; readsList: boolean }[];
   #steps = 0;
+  /** What is being walked prints to a pipe, a file or a substitution. */
+  #isDiverted = false;
 
   constructor(parser: typeof Unbash, probe: Probe, outer?: LineWalker) {
     this.#parser = parser;
@@ -107,7 +112,10 @@ export class LineWalker {
         return node.background ? this.#walkBackground(node.command, state) : this.walk(node.command, states);
       case "Redirected": {
         const fed = this.#redirect(node, state) ?? input;
-        return either([state, ...after(this.walk(node.command, states, fed))]);
+        return either([
+          state,
+          ...after(this.#diverting(divertsOutput(node), () => this.walk(node.command, states, fed))),
+        ]);
       }
       case "Subshell":
         this.walk(node.body, states);
@@ -168,10 +176,32 @@ export class LineWalker {
     let prints: Value | undefined;
     commands.forEach((command, index) => {
       const input = operators[index - 1] === "|&" ? UNKNOWN : prints;
-      prints = this.walk(command, [state], input).prints ?? UNKNOWN;
+      const isAltered = commands.slice(index + 1).some((later) => !this.#passesLinesOn(later));
+      prints = this.#diverting(isAltered, () => this.walk(command, [state], input)).prints ?? UNKNOWN;
     });
     if (this.#ledger.reshaped !== reshaped) this.frame.doubts.push("it moves a folder while other commands run");
     return { ...either([state]), prints };
+  }
+
+  #passesLinesOn(node: SyntaxNode): boolean {
+    const invocation = node.type === "Command" && !divertsOutput(node) ? this.#partOf(node)?.invocation : undefined;
+    return invocation !== undefined && printsWholeLines(invocation);
+  }
+
+  #diverting(diverts: boolean, walk: () => Outcome): Outcome {
+    const before = this.#isDiverted;
+    this.#isDiverted ||= diverts;
+    const outcome = walk();
+    this.#isDiverted = before;
+    return outcome;
+  }
+
+  #partOf(node: Command): Part | undefined {
+    if (!this.#parts.has(node)) {
+      const invocation = this.#ledger.attempt(this.frame, () => invocationOf(node));
+      this.#parts.set(node, invocation && { node, invocation, runs: [], reads: [], writes: [], doubts: [] });
+    }
+    return this.#parts.get(node);
   }
 
   #walkBackground(node: SyntaxNode, state: State): Outcome {
@@ -249,18 +279,14 @@ export class LineWalker {
 
   #walkCommand(command: Command, state: State, piped: Value | undefined): Outcome {
     const { folder } = state;
-    if (!this.#parts.has(command)) {
-      const invocation = this.#ledger.attempt(this.frame, () => invocationOf(command));
-      this.#parts.set(command, invocation && { invocation, runs: [], reads: [], writes: [], doubts: [] });
-    }
-    const part = this.#parts.get(command);
+    const part = this.#partOf(command);
     for (const word of [...command.prefix, command.name, ...command.suffix]) {
       if (word?.type === "Word" || word?.type === "Assignment") this.#walkSubstitutions(word, state);
     }
     const input = this.#redirect(command, state) ?? piped;
     if (!command.name) return either([this.#ledger.attempt(this.frame, () => this.#assign(command, state)) ?? state]);
     if (!part) return either([state]);
-    const run: Part["runs"][number] = { folder };
+    const run: Run = { folder, isShown: !this.#isDiverted && !divertsOutput(command) };
     part.runs.push(run);
     // Without knowing the folder, nothing after it can be judged.
     if (part.invocation.name === "cd")
@@ -302,7 +328,10 @@ export class LineWalker {
     const pieces = [inner.frame, ...inner.parts];
     const [doubt] = pieces.flatMap(({ doubts }) => doubts);
     if (doubt) throw new Doubt(doubt);
-    return { ...together(pieces), rewinds: inner.parts.some(({ runs }) => runs.some(({ usage }) => usage?.rewinds)) };
+    const usages = inner.parts.flatMap(({ runs }) =>
+      runs.map(({ usage }): Usage => ({ ...usage, reads: [], writes: [] })),
+    );
+    return together([...pieces, ...usages]);
   }
 
   #assign({ prefix }: Command, state: State): State {
@@ -316,7 +345,8 @@ export class LineWalker {
   /** A command that is not understood has its own doubt, and what it prints is shown only if that is waived. */
   #walkSubstitutions(node: SyntaxNode, state: State): void {
     this.#parser.forEachChild(node, (child) => {
-      if (child.type === "Script") this.#printed.set(child, this.walk(child, [state]).prints ?? UNKNOWN);
+      if (child.type === "Script")
+        this.#printed.set(child, this.#diverting(true, () => this.walk(child, [state])).prints ?? UNKNOWN);
       else this.#walkSubstitutions(child, state);
     });
   }

@@ -1,4 +1,5 @@
-import { locate } from "../paths.js";
+import { basename } from "node:path";
+import { locate, realPath } from "../paths.js";
 import { listOf, namesReached } from "./lists.js";
 import { hasAny, type ParsedArguments, parseArguments, valuesOf } from "./options.js";
 import {
@@ -67,7 +68,13 @@ export const grep: Describe = (args, setting) => {
       : reading(paths);
   // `-5` is not among the parsed options, and prints lines of its own.
   const prints = args.some(({ text }) => /^-\d+$/.test(text)) ? undefined : printedBy(parsed, reads, setting);
-  return { reads: [...reads, ...reading(parsed.late)], prints };
+  const leaveOut = (files: readonly string[]): string[] =>
+    files.map((file) => (isInGitFolder(file, reads, setting) ? "--exclude-dir=.git" : `--exclude=${nameAsGlob(file)}`));
+  return {
+    reads: [...reads, ...reading(parsed.late)],
+    prints,
+    leaveOut: takesLateOptions(args) ? leaveOut : undefined,
+  };
 };
 
 export const ripgrep: Describe = (args, setting) => {
@@ -87,8 +94,27 @@ export const ripgrep: Describe = (args, setting) => {
   return {
     reads: listsNames ? reading(paths.map((text) => ({ text }))) : reads,
     prints: printedBy(parsed, reads, setting),
+    leaveOut: takesLateOptions(args)
+      ? (files) => files.map((file) => `--iglob=!${isInGitFolder(file, reads, setting) ? ".git" : nameAsGlob(file)}`)
+      : undefined,
   };
 };
+
+function takesLateOptions(args: readonly Argument[]): boolean {
+  return !textsOf(args).includes("--");
+}
+
+/** Whether the search gets to the file only by entering a `.git`. */
+function isInGitFolder(file: string, reads: readonly Read[], { folder }: Setting): boolean {
+  return (
+    file.includes("/.git/") &&
+    !reads.some(({ path, followsLinks }) => followsLinks || `${realPath(locate(folder, path))}/`.includes("/.git/"))
+  );
+}
+
+function nameAsGlob(path: string): string {
+  return basename(path).replace(/[^\w.-]/gu, (character) => (character < "\x80" ? `\\${character}` : "*"));
+}
 
 /** The options that choose files, in their order, since a later glob overrides an earlier. */
 function choicesIn(args: readonly Argument[], parsed: ParsedArguments): string[] {

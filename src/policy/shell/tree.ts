@@ -6,6 +6,9 @@ import type { Read } from "./usage.js";
 
 export const MAX_ENTRIES = 200_000;
 
+/** Folders that package managers fill. What looks like a secret in them is some package's sample. */
+export const INSTALLED = ["node_modules", "site-packages", "__pycache__"];
+
 export const TOO_LARGE = Symbol("too large to look through");
 
 type Inspect<Finding> = (path: string, isLink: boolean, isFolder: boolean) => Finding | undefined;

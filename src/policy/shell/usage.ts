@@ -43,6 +43,25 @@ export interface Usage {
   /** It sets aside or drops all uncommitted work, which in the user's own folder is theirs too. */
   rewinds?: boolean;
   prints?: Value | undefined;
+  /** The words that, put after its own, make it pass over these files. They are given by their full paths. */
+  leaveOut?: ((paths: readonly string[]) => string[]) | undefined;
+  views?: GitView[];
+  /** It prints git's settings or reflog, as they are in this folder. */
+  showsSettings?: string | undefined;
+}
+
+/** A command that prints from git's objects, which hold what files once held. */
+export interface GitView {
+  folder: string;
+  root: string;
+  /** From the subcommand on. */
+  words: string[];
+  /** The operands that may name a commit or another object. */
+  objects: string[];
+  /** The files that it names, by their full paths. */
+  named: string[];
+  /** It prints the changes of files that it does not name. */
+  showsChanges: boolean;
 }
 
 export interface Setting {
@@ -86,6 +105,8 @@ export function together(usages: readonly Usage[]): Usage {
   return {
     reads: usages.flatMap(({ reads = [] }) => reads),
     writes: usages.flatMap(({ writes = [] }) => writes),
+    views: usages.flatMap(({ views = [] }) => views),
+    showsSettings: usages.find(({ showsSettings }) => showsSettings)?.showsSettings,
     reshapes: usages.some(({ reshapes }) => reshapes),
     rewinds: usages.some(({ rewinds }) => rewinds),
   };

@@ -6,7 +6,7 @@ import type { CheckResult } from "../../checks/check.js";
 import { type CheckContext, needsWorkspace, runChecks } from "../../checks/run-checks.js";
 import type { Surroundings } from "../../loop/agent.js";
 import { entryAt } from "../../policy/paths.js";
-import { confinedCommand } from "../../policy/sandbox.js";
+import { confinedCommand, withSecrets } from "../../policy/sandbox.js";
 import type { AgentNode } from "../../transcript/agent-node.js";
 import { hasAnswer, type Outcome } from "../../transcript/outcome.js";
 import { runPaths } from "../../transcript/run-paths.js";
@@ -96,7 +96,12 @@ async function judge(scoring: Scoring): Promise<Verdict> {
     await placeFiles(workspace, hidden, []);
   }
   const wrap = (command: string): string =>
-    confinedCommand(command, { ...policy, hiddenPaths: hiddenFromCheck(command, policy.hiddenPaths ?? []) });
+    confinedCommand(command, {
+      ...withSecrets(policy),
+      ask: [],
+      deny: [],
+      hiddenPaths: hiddenFromCheck(command, policy.hiddenPaths ?? []),
+    });
   const about = { answer: outcome.summary, caseId, variant: task.variant, vars, hiddenPaths: Object.keys(hidden) };
   const { outcome: found, results } = await runChecks(due, {
     ...about,

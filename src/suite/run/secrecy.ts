@@ -113,6 +113,7 @@ export class Secrecy {
     return {
       ...policy,
       cwd: workspace,
+      disposable: true,
       savedDirs: [...policy.savedDirs, outputs],
       deny: [...policy.deny, ...this.#rules, ...others],
       hiddenPaths: this.#hiddenPaths,

@@ -1,8 +1,9 @@
 import { realpathSync } from "node:fs";
 import { basename, dirname, isAbsolute, join } from "node:path";
 import type { Policy } from "../../policy/access.js";
+import { hiddenValuesOf } from "../../policy/files.js";
 import { hiddenUnder } from "../../policy/guards.js";
-import { isSecretPath } from "../../policy/secrets.js";
+import { isSecretFile } from "../../policy/secrets.js";
 import { atAnyDepth, loadGlobCompiler, type PathTest, splitPattern } from "./globs.js";
 import { displayPath, resolvePath } from "./paths.js";
 import { searchableKind } from "./ripgrep.js";
@@ -20,6 +21,8 @@ export interface GrepScope {
   flags: string[];
   isWanted: PathTest;
   isSecret: PathTest;
+  /** The secrets in a file of settings, which is searched only with them masked. */
+  hiddenIn: (path: string) => string[];
 }
 
 /** Where the search starts, which the literal start of `glob` can move, and what is left of the glob from there. */
@@ -44,7 +47,15 @@ export async function grepScope(input: ScopeInput, policy: Policy): Promise<Grep
   if (kind === "missing") throw new Error(`${displayPath(start, cwd)} does not exist. Check the path.`);
   // A file that the call names has been judged by the permission rules, secret or not.
   if (kind === "file") {
-    return { folder: dirname(start), file: basename(start), flags: [], isWanted: () => true, isSecret: () => false };
+    const hiddenIn = (): string[] => hiddenValuesOf(realpathSync.native(start), policy);
+    return {
+      folder: dirname(start),
+      file: basename(start),
+      flags: [],
+      isWanted: () => true,
+      isSecret: () => false,
+      hiddenIn,
+    };
   }
   const realFolder = realpathSync.native(start);
   const matchesGlob = await globTest(glob);
@@ -54,7 +65,8 @@ export async function grepScope(input: ScopeInput, policy: Policy): Promise<Grep
     folder: start,
     flags: input.type ? [`--type=${input.type}`] : nameFilterFlags(glob),
     isWanted: (path) => matchesGlob(path) && !isDenied(path) && !needsAsking(path),
-    isSecret: (path) => isSecretPath(join(realFolder, path)) || isSecretPath(join(start, path)),
+    isSecret: (path) => isSecretFile(join(realFolder, path)) || isSecretFile(join(start, path)),
+    hiddenIn: (path) => hiddenValuesOf(join(realFolder, path), policy),
   };
 }
 

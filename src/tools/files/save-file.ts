@@ -1,5 +1,6 @@
 import { accessSync, constants, existsSync, mkdirSync, statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
+import { hiddenValuesOf } from "../../policy/files.js";
 import { entryAt, realPath } from "../../policy/paths.js";
 import { type ToolContext, withLock } from "../tool.js";
 import { watch } from "../watch.js";
@@ -7,6 +8,7 @@ import { versionOf } from "./open-file.js";
 import { displayPath, resolvePath } from "./paths.js";
 
 const MAX_MEGABYTES = 10;
+const STARS = "****";
 
 export interface LockedFile {
   /** The real path, so that a link is written through and shares its target's lock. */
@@ -32,6 +34,9 @@ export async function changeFile<Result>(
   const path = realPath(given);
 
   const save = (content: Buffer, found: string): string => {
+    if (content.includes(STARS) && hiddenValuesOf(path, policy).some((value) => !content.includes(value))) {
+      throw new Error(`${name} holds secrets that you were shown as stars, and this would replace them. Use Edit on other lines.`);
+    }
     // Renaming over a read-only file would succeed.
     if (existsSync(path)) accessSync(path, constants.W_OK);
     else mkdirSync(dirname(path), { recursive: true });

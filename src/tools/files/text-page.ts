@@ -12,6 +12,8 @@ const CUT_NOTE_BYTES = 70;
 /** A byte that is not UTF-8 decodes to a replacement character of three. */
 const WORST_GROWTH = 3;
 
+type Sliced = Pick<OpenFile, "size" | "slice">;
+
 export interface PageRequest {
   /** The first line, from 1. */
   offset: number;
@@ -28,7 +30,7 @@ export interface Page {
 
 /** Numbered lines that fit `maxBytes`, with notes on how to reach whatever was left out. */
 export async function readPage(
-  file: OpenFile,
+  file: Sliced,
   request: PageRequest,
   maxBytes: number,
   signal: AbortSignal,
@@ -49,7 +51,7 @@ export async function readPage(
   return fitsBytes(page.text, maxBytes) ? page : render(Math.floor((maxBytes - FOOTER_BYTES) / WORST_GROWTH));
 }
 
-async function findLine(file: OpenFile, offset: number, signal: AbortSignal): Promise<number> {
+async function findLine(file: Sliced, offset: number, signal: AbortSignal): Promise<number> {
   let line = 1;
   let lineStart = 0;
   for (let position = 0; line < offset; ) {
@@ -68,7 +70,7 @@ async function findLine(file: OpenFile, offset: number, signal: AbortSignal): Pr
 }
 
 async function findColumn(
-  file: OpenFile,
+  file: Sliced,
   lineStart: number,
   { offset, column = 1 }: PageRequest,
   signal: AbortSignal,

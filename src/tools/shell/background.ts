@@ -1,5 +1,6 @@
 import { roomFor } from "../../base/descriptors.js";
 import { isSandboxed } from "../../policy/sandbox.js";
+import type { Screened } from "../../policy/shell/screen.js";
 import type { ToolContext } from "../tool.js";
 import { launch } from "./launch.js";
 import { OutputFile } from "./output-file.js";
@@ -7,19 +8,21 @@ import { OutputFile } from "./output-file.js";
 let running = 0;
 
 /** Starts a command that lives until it exits or the agent ends. Returns what to tell the model. */
-export async function runInBackground(command: string, context: ToolContext, onEnd: () => void): Promise<string> {
+export async function runInBackground({ line, mask, note }: Screened, context: ToolContext, onEnd: () => void): Promise<string> {
   if (running >= roomFor("backgroundCommands"))
     throw new Error("This machine has no room for another background command. Run it in the foreground, or later.");
   const file = new OutputFile(context.outputPath);
   if (file.shortfall) throw new Error(`The command was not started, as ${context.outputPath} could not be created.`);
   running++;
-  const shell = await launch(command, context, (chunk) => file.append(chunk)).catch((error: unknown) => {
+  const output = mask.stream((chunk) => file.append(chunk));
+  const shell = await launch(line, context, output.add).catch((error: unknown) => {
     running--;
     file.close();
     throw error;
   });
   void shell.drained.then(async () => {
     running--;
+    output.end();
     file.note(`Exit code ${await shell.exited}`);
     file.close();
     if (!shell.hasSurvivors()) onEnd();
@@ -27,5 +30,5 @@ export async function runInBackground(command: string, context: ToolContext, onE
   const control = isSandboxed(context.policy)
     ? "It has a sandbox of its own, so other commands can neither connect to it nor stop it."
     : `Stop it with \`kill -- -${shell.group}\`.`;
-  return `Running in the background until it exits or you finish. ${control} Read its output and exit code in ${context.outputPath}`;
+  return `Running in the background until it exits or you finish. ${control} Read its output and exit code in ${context.outputPath}${note && `\n${note}`}`;
 }

@@ -1,4 +1,5 @@
 import { waitFor } from "../../base/time-limit.js";
+import type { Screened } from "../../policy/shell/screen.js";
 import type { ToolContext, ToolOutput } from "../tool.js";
 import { OutputCapture } from "./capture.js";
 import { launch } from "./launch.js";
@@ -6,17 +7,20 @@ import { launch } from "./launch.js";
 const MAX_RESULT_BYTES = 30_000;
 
 export async function runInForeground(
-  command: string,
+  { line, mask, note }: Screened,
   timeoutMs: number,
   context: ToolContext,
 ): Promise<ToolOutput & { leftRunning: boolean }> {
   const capture = new OutputCapture(Math.min(context.maxBytes, MAX_RESULT_BYTES), context.outputPath);
-  const shell = await launch(command, context, (chunk) => capture.add(chunk));
+  const output = mask.stream((chunk) => capture.add(chunk));
+  const shell = await launch(line, context, output.add);
 
   const outcome = await waitFor(shell.exited, timeoutMs, context.signal);
   if (typeof outcome !== "number") await shell.stop();
   const leftRunning = await shell.isStillWriting();
+  output.end();
   const ending = [
+    note,
     describeOutcome(outcome, timeoutMs),
     leftRunning ? "[Background output is discarded from here on]" : "",
   ];

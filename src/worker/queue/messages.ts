@@ -51,11 +51,16 @@ const policySchema = objectOf<RunsPolicy>({
   ask: rules,
   deny: rules,
   checks: texts.optional(),
+  scopes: z.array(rules).optional(),
+  sandboxAsks: z.boolean().optional(),
   readOnly: z.boolean(),
   sandbox: z.boolean(),
   copy: z.object({ root: text, mainRoot: text }).optional(),
 });
-export type RunsPolicy = Pick<Policy, "mode" | "allow" | "ask" | "deny" | "checks" | "readOnly" | "sandbox" | "copy">;
+export type RunsPolicy = Pick<
+  Policy,
+  "mode" | "allow" | "ask" | "deny" | "checks" | "scopes" | "readOnly" | "sandbox" | "sandboxAsks" | "copy"
+>;
 
 /** An `AgentSetup` as JSON, without what each machine has of its own. */
 export type PortableSetup = Omit<

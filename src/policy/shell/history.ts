@@ -1,0 +1,66 @@
+import { join } from "node:path";
+import type { Probe } from "./probe.js";
+import { Doubt, type GitView, quote } from "./usage.js";
+
+/** Options that would keep git from printing each name plainly, from the repository's root. */
+const HIDES_NAMES = /^(-s|--(name-only|name-status|check|no-patch|quiet|graph|relative|color|exit-code)(=.*)?)$/s;
+const SURELY_A_COMMIT = /^(HEAD|@)([~^]\d*)*$/;
+
+export function pathspecWithout(name: string): string {
+  return `:(top,literal,exclude)${name}`;
+}
+
+/** The files whose changes the command would print, from the repository's root, among other text. */
+export async function namesShown(
+  { folder, words }: GitView,
+  without: readonly string[],
+  probe: Probe,
+): Promise<string[]> {
+  const [subcommand = "", ...rest] = words.filter((word) => !HIDES_NAMES.test(word));
+  const [start, args] = subcommand === "stash" ? [["stash", "show", "-u"], rest.slice(1)] : [[subcommand], rest];
+  const brief = subcommand === "log" || subcommand === "show" ? ["--format="] : [];
+  const listing = [...start, ...brief, "--name-status", "-z", "--no-relative", ...args, ...without];
+  const pieces = (await probe.gitLater(folder, listing)).split("\0");
+  // A message may run on into the name that follows it.
+  return [...new Set(pieces.flatMap((piece) => [piece, piece.slice(piece.lastIndexOf("\n") + 1)]))].filter(Boolean);
+}
+
+/** Throws `Doubt` if the command names a file's or a folder's content by its id, since that tells no path. */
+export async function requireCommits({ folder, words, objects }: GitView, probe: Probe): Promise<void> {
+  const revisions = objects
+    .flatMap((object) => object.replace(/:.*/s, "").split(/\.\.\.?/))
+    .map((name) => name.replace(/^\^|\^[!@]$/g, ""));
+  const doubtful = revisions.filter((name) => name && !SURELY_A_COMMIT.test(name)).map((name) => `${name}^{}`);
+  const compared = words[0] === "diff" ? objects.filter((object) => /^[^:]+:/.test(object)) : [];
+  if (doubtful.length + compared.length === 0) return;
+  const types = (
+    await probe.gitLater(folder, ["cat-file", "--batch-check=%(objecttype)"], [...doubtful, ...compared, ""].join("\n"))
+  ).split("\n");
+  const index = types.findIndex(
+    (type, at) => type === "tree" || type.endsWith(" ambiguous") || (type === "blob" && at < doubtful.length),
+  );
+  if (index >= 0 || objects.some((object) => object.includes("\n"))) {
+    throw new Doubt(`${quote(objects.join(" "))} does not say which files it shows (write REVISION:path)`);
+  }
+}
+
+/** Every version of one file that the command could reach, as patches. */
+export async function versionsOf(name: string, { folder, objects }: GitView, probe: Probe): Promise<string> {
+  const only = ["--text", "--no-ext-diff", "--no-textconv", "-U100000", "--", `:(top,literal)${name}`];
+  const starts = objects
+    .flatMap((object) => object.replace(/:.*/s, "").split(/\.\.\.?/))
+    .filter((start) => /^\w/.test(start));
+  const log = ["log", "--ignore-missing", "--all", "--reflog", "--full-history", "-m", "-p", "--format=", ...starts];
+  return (
+    (await probe.gitLater(folder, [...log, ...only])) + (await probe.gitLater(folder, ["diff", "--cached", ...only]))
+  );
+}
+
+/** The files of the index and beside it, and with `ever` those of all commits too, by their full paths. */
+export async function namesKnown(root: string, probe: Probe, ever = false): Promise<string[]> {
+  const now = await probe.gitLater(root, ["ls-files", "-z", "--cached", "--others", "--exclude-standard"]);
+  const past = ever
+    ? await probe.gitLater(root, ["log", "--all", "-m", "--no-renames", "--name-only", "-z", "--format="])
+    : "";
+  return [...new Set(`${now}\0${past}`.split("\0"))].filter(Boolean).map((name) => join(root, name));
+}

@@ -1,0 +1,4 @@
+/** How much is saved for `undo` before one command, and of one file. */
+export const MAX_SAVED_ENTRIES = 10_000;
+export const MAX_SAVED_TOTAL_BYTES = 512 * 1024 * 1024;
+export const MAX_SAVED_FILE_BYTES = 100 * 1024 * 1024;

@@ -1,0 +1,163 @@
+import { symlinkSync, truncateSync } from "node:fs";
+import { join } from "node:path";
+import { undo } from "brood";
+import { call, type ScriptedReply } from "brood/testing";
+import { describe, expect, test } from "vitest";
+import { judge } from "../../src/policy/judge.js";
+import { checkSandbox } from "../../src/policy/sandbox.js";
+import { tempFolder } from "../support/folders.js";
+import { commitAll, everyByte, git, write } from "../support/repository.js";
+import { shell } from "../support/repository-scene.js";
+import { scene } from "../support/scene.js";
+import { seeded } from "../support/seeded.js";
+import { outcomeOf, type PolicyOptions, policyIn } from "../support/tool-context.js";
+
+const noSandbox = await checkSandbox().then(() => undefined, String);
+const ROUNDS = Number(process.env.UNDO_ROUNDS ?? 2);
+
+/** Work that is committed, staged, changed, untracked and ignored, with a secret and a repository inside. */
+function furnish(cwd: string) {
+  write(cwd, {
+    ".gitignore": "data/\nnode_modules/\n",
+    "a.txt": "a\n",
+    "src/b.txt": "b\n",
+    "src/deep/c.txt": "c\n",
+    "cfg/app.txt": "app\n",
+  });
+  commitAll(cwd);
+  write(cwd, { "a.txt": "a2\n", "src/staged.txt": "staged\n" });
+  git(cwd, "add", "-A");
+  write(cwd, {
+    "a.txt": "a3\n",
+    "src/b.txt": "b2\n",
+    "notes.txt": "notes\n",
+    "new/d e.txt": "d\n",
+    "cfg/.env": "KEY=dummy\n",
+    "data/rows.txt": "rows\n",
+    "vendor/lib/e.txt": "e\n",
+  });
+  git(join(cwd, "vendor/lib"), "init", "-q");
+  symlinkSync("../a.txt", join(cwd, "src/link"));
+}
+
+const PATHS = [
+  "a.txt",
+  "src",
+  "src/b.txt",
+  "src/deep",
+  "src/*.txt",
+  "src/link",
+  "notes.txt",
+  "new",
+  "cfg",
+  "data",
+  "data/rows.txt",
+  "vendor",
+  "fresh",
+  "fresh.txt",
+  ".",
+];
+const PLAIN =
+  `rm -rf P; rm P P; mv P P; cp -r P P; echo x > P; echo y >> P; cat a.txt | tee P; sed -i s/./X/ P; perl -pi.bak -e s/./Y/ P; chmod +x P; mkdir -p P/x && touch P/x/y
+  find P -name '*.txt' -delete; find P -type f -exec rm {} +; grep -rl . P | xargs sed -i 1d; cd src && rm -r deep; mv P moved && rm -r moved; cp P P && echo z > P
+  git mv P P; git rm -rf P; git add P; git checkout -- P; git checkout HEAD -- P; git restore -SW P; git reset; git reset --hard; git add src && git reset --hard
+  git add notes.txt && git rm -f notes.txt; git rm -r --cached src && git clean -fd src; git clean -fd; git clean -fd P; git clean -fdx; git stash; git stash -u; git -C src checkout -- .`.split(
+    /;\s+|\n\s*/,
+  );
+const PROGRAMS = [
+  `node -e 'fs.writeFileSync("a.txt", "n")'`,
+  `node -e 'fs.rmSync("src", {recursive: true})'`,
+  "sort -ro notes.txt a.txt",
+  "truncate -s 0 P",
+  "rm -rf --one-file-system P",
+  "tar cf new/all.tar src --remove-files",
+];
+
+function generated(seed: number, forms: string[]): ScriptedReply[] {
+  const next = seeded(seed);
+  const pick = <Item>(items: Item[]) => items[next(items.length)];
+  const tools = [
+    () => call("Write", { file_path: pick(PATHS), content: "written\n" }),
+    () => call("Edit", { file_path: pick(PATHS), old_string: "\n", new_string: "!\n", replace_all: true }),
+  ];
+  return Array.from({ length: 20 }, () =>
+    next(6) === 0 ? { calls: [pick(tools)()] } : shell(pick(forms).replace(/\bP\b/g, () => pick(PATHS))),
+  );
+}
+
+describe.each(Array.from({ length: ROUNDS }, (_, round) => round + 1))("after generated calls, seed %i", (seed) => {
+  async function undoes(script: ScriptedReply[], options: object) {
+    const { cwd, home, run } = await scene(({ turn }) => script[turn] ?? "Done.");
+    furnish(cwd);
+    const before = everyByte(cwd);
+    const { session_id } = await run(options).result;
+    expect(everyByte(cwd)).not.toEqual(before);
+    await undo(session_id, undefined, { home });
+    expect(everyByte(cwd), JSON.stringify(script.map((turn) => turn.calls[0].input))).toEqual(before);
+  }
+
+  test("undo gives back every file that acceptEdits let change", () =>
+    undoes(generated(seed, PLAIN), { permissionMode: "acceptEdits" }));
+
+  test.skipIf(noSandbox)("undo gives back every file that the sandbox let change", () =>
+    undoes(generated(seed + 100, [...PLAIN, ...PROGRAMS, ...PROGRAMS]), { sandbox: true }),
+  );
+});
+
+describe("a command that would destroy more than it names, or than undo restores", () => {
+  async function outcomes(lines: string[], options: PolicyOptions, prepare = (_cwd: string) => {}) {
+    const cwd = tempFolder();
+    furnish(cwd);
+    prepare(cwd);
+    const verdicts = lines.map(async (command) => [
+      command,
+      outcomeOf(await judge("Bash", { kind: "shell", command }, policyIn(cwd, options))),
+    ]);
+    return Object.fromEntries(await Promise.all(verdicts));
+  }
+  const all = (lines: string[], outcome: string) => Object.fromEntries(lines.map((line) => [line, outcome]));
+
+  test("asks under acceptEdits", async () => {
+    const lines = [
+      "rm -rf cfg",
+      "mv cfg other",
+      "rm -rf vendor",
+      "find . -name cfg -exec rm -r {} +",
+      "git clean -fdx",
+      "git clean -fdx data",
+      "git clean -fd cfg",
+      "git add -A",
+    ];
+    expect(await outcomes(lines, { mode: "acceptEdits" })).toEqual(all(lines, "asks"));
+  });
+
+  test("asks in the sandbox", async () => {
+    const lines = [
+      "rm -rf cfg",
+      "rm -rf .git",
+      "git clean -fdx",
+      "git clean -fdX -e x",
+      "rm -rf $(cat list)",
+      "git stash drop",
+      "git branch -D old",
+      "git reset --hard HEAD~1",
+    ];
+    expect(await outcomes(lines, { sandbox: true })).toEqual(all(lines, "asks"));
+    const others = ["git reset --hard", "git commit -am x", "rm -rf data src", "npm test"];
+    expect(await outcomes(others, { sandbox: true })).toEqual(all(others, "allowed"));
+  });
+
+  test("asks if a file is too large to save, unless tools make it again", async () => {
+    const enlarge = (cwd: string) => {
+      write(cwd, { "node_modules/x/big.pem": "" });
+      for (const path of ["data/rows.txt", "node_modules/x/big.pem"]) truncateSync(join(cwd, path), 200 * 2 ** 20);
+    };
+    expect(
+      await outcomes(["rm -r data", "echo > data/rows.txt", "rm -r node_modules"], { mode: "acceptEdits" }, enlarge),
+    ).toEqual({
+      "rm -r data": "asks",
+      "echo > data/rows.txt": "asks",
+      "rm -r node_modules": "allowed",
+    });
+  });
+});
