@@ -144,7 +144,7 @@ test("everyday commands run, show the rest, and say what they left out", async (
   ];
   const { results, texts } = await play(() => lines.map(shell));
   expect(results.filter(({ isError }) => isError)).toEqual([]);
-  expect(texts[0]).toMatch(/\+three\n\[Left out, as denied or possibly secret: \.env and private\]$/);
+  expect(texts[0]).toMatch(/\+three\n\[Left out, as denied or possibly secret: \.env, private\]$/);
   expect(texts[1]).toMatch(/\+two[^]*\+one/);
   expect(texts[2]).toContain("+two");
   expect(texts[3]).toMatch(/^\.\/src\/a\.js:1:three\n\[Left out/);
@@ -236,7 +236,7 @@ describe.skipIf(noSandbox)("in the sandbox", () => {
       ".claude/settings.json": JSON.stringify({ sandbox: { enabled: true, autoAllowBashIfSandboxed: false } }),
     };
     const { run, server } = await scene(({ turn }) => (turn === 0 ? shell("node -p 1") : "Done."), { files });
-    const job = run();
+    const job = run({ settingSources: ["project"] });
     const events = [];
     for await (const event of job) events.push(event);
     expect(events[0]).toMatchObject({
@@ -263,7 +263,7 @@ test("the brackets in an agent's lists of tools bind it and its children", async
     ".claude/agents/historian.md": agent("historian", "tools: Read, Bash(git log *)"),
     ".claude/agents/builder.md": agent("builder", "disallowedTools: Bash(git push *)"),
   });
-  await runLead({ isolation: undefined, maxDepth: 2 }).result;
+  await runLead({ isolation: undefined, maxDepth: 2, settingSources: ["project"] }).result;
   const denied = (name: string) =>
     requestsOf(name).flatMap(({ results }) => results.map(({ text }) => text.startsWith("Permission denied")));
   expect([denied("past"), denied("build"), denied("helper")]).toEqual([

@@ -195,7 +195,7 @@ describe("questions", () => {
       deny: ["WebSearch", "Read(.env)"],
     });
     expect(describeDenials(policy)).toEqual([
-      "shell commands that are not plainly read-only, but for Bash(npm test *)",
+      "shell commands that are not plainly read-only, but for plain edits such as sed -i, mv and rm, Bash(npm test *)",
       "every call of WebSearch",
       "calls that match Read(.env)",
     ]);

@@ -156,8 +156,8 @@ describe("with no rules", () => {
 
   it.each(
     lines(`
-    grep -rn KEY .
-    grep -r --exclude=x --include='*.ts' KEY
+    grep -rn -- KEY .
+    grep -r --exclude=x --include='*.ts' -- KEY
     git grep KEY HEAD
     git -C .. log
     jq -n env
@@ -173,10 +173,11 @@ describe("with no rules", () => {
     expect(await outcome(line, {}, repository())).toBe("asks");
   });
 
-  it("asks before git grep would search a tracked secret, or xargs split a name", async () => {
+  it("asks before git grep would be given a tracked secret, or xargs split a name", async () => {
     const cwd = repository();
     execFileSync("git", ["add", ".env"], { cwd, env: { PATH: process.env.PATH } });
-    expect(await outcome("git grep KEY", {}, cwd)).toBe("asks");
+    expect(await outcome("git ls-files | xargs git grep KEY", {}, cwd)).toBe("asks");
+    expect(await outcome("git grep KEY", {}, cwd)).toBe("allowed");
     expect(await outcome("find src | xargs cat", {}, tempFolder({ "src/a .env x": "" }))).toBe("asks");
   });
 

@@ -99,9 +99,9 @@ describe("by default", () => {
     "grep -e x .env",
     "grep -f .env a.txt",
     "head a.txt -n .env",
-    "rg TOKEN",
-    "rg dummy certs",
-    "ls | rg dummy 0>/dev/null",
+    "rg -- TOKEN",
+    "rg -- dummy certs",
+    "ls | rg -- dummy 0>/dev/null",
     "diff certs src",
     "find -L links",
     "git show HEAD:.env",
@@ -117,12 +117,12 @@ describe("by default", () => {
     expect(await isAllowed("cd src && find . -name *", policy)).toBe(false);
   });
 
-  it("points a recursive search to the Grep tool", async () => {
+  it("points a recursive search that cannot leave secrets out to the Grep tool", async () => {
     const reason = expect.stringContaining("Grep");
-    expect(await verdictOn("grep -rn x .", project().policy)).toMatchObject({
+    expect(await verdictOn("grep -rn -- x .", project().policy)).toMatchObject({
       allowed: false,
       reason,
-      flag: "--allow 'Bash(grep -rn x .)'",
+      flag: "--allow 'Bash(grep -rn -- x .)'",
     });
   });
 

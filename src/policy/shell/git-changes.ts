@@ -18,10 +18,27 @@ function listed(args: readonly string[], { folder, probe }: Setting): string[] {
   return [ANY, ...paths];
 }
 
+/** Whether an earlier part of the line may have changed which files git tracks. Every subcommand here writes to `ANY`. */
+export function isIndexStale({ written }: Setting): boolean {
+  const isStale = written.some((path) => path.endsWith(ANY));
+  if (isStale && written.some((path) => path.endsWith("ignore")))
+    throw new Doubt("an earlier part changes what git ignores");
+  return isStale;
+}
+
+/** The files among `paths` that an earlier part may have made git track. */
+function newlyTracked(paths: readonly string[], setting: Setting): string[] {
+  return isIndexStale(setting) ? untracked(["--exclude-standard"], paths, setting) : [];
+}
+
 /** The tracked files among `paths` that differ from the index or from `revision`. */
 function differing(revision: string, paths: readonly string[], setting: Setting): string[] {
   const diff = ["diff", "-z", "--name-only", "--no-renames", "--no-relative"];
-  return [...listed([...diff, "--", ...paths], setting), ...listed([...diff, revision, "--", ...paths], setting)];
+  return [
+    ...listed([...diff, "--", ...paths], setting),
+    ...listed([...diff, revision, "--", ...paths], setting),
+    ...newlyTracked(paths, setting),
+  ];
 }
 
 function untracked(options: readonly string[], paths: readonly string[], setting: Setting): string[] {
@@ -78,7 +95,9 @@ const rm: Describe = (args, setting) => {
   const parsed = parseArguments(args, "-f -q -r --cached --force --ignore-unmatch --quiet");
   const paths = textsOf(parsed.operands);
   return {
-    writes: hasAny(parsed, "--cached") ? [ANY] : listed(["ls-files", "-z", "--full-name", "--", ...paths], setting),
+    writes: hasAny(parsed, "--cached")
+      ? [ANY]
+      : [...listed(["ls-files", "-z", "--full-name", "--", ...paths], setting), ...newlyTracked(paths, setting)],
   };
 };
 
@@ -95,7 +114,11 @@ const clean: Describe = (args, setting) => {
   // `--directory` would list a folder for the sake of its ignored files, which stay.
   const brief = hasAny(parsed, "-x") ? ["--directory"] : [];
   return {
-    writes: untracked([...which, ...brief], textsOf(parsed.operands), setting),
+    writes: untracked(
+      [...which, ...brief, ...(isIndexStale(setting) ? ["--cached"] : [])],
+      textsOf(parsed.operands),
+      setting,
+    ),
     rewinds: parsed.operands.length === 0 || hasAny(parsed, "-x", "-X"),
   };
 };

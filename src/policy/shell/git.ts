@@ -1,6 +1,6 @@
 import { relative, resolve } from "node:path";
 import { entryAt, isInside, locate, realPath } from "../paths.js";
-import { GIT_CHANGES } from "./git-changes.js";
+import { GIT_CHANGES, isIndexStale } from "./git-changes.js";
 import { pathspecWithout } from "./history.js";
 import { listOf } from "./lists.js";
 import { hasAny, type ParsedArguments, parseArguments } from "./options.js";
@@ -173,7 +173,17 @@ function printedBy(
       hasAny(parsed, "-l", "-L", "--files-with-matches", "--name-only") &&
       !hasAny(parsed, "--color"));
   if (!listsNames) return undefined;
-  return listOf(() => setting.probe.gitNames(setting.folder, [name, "-z", ...words]), setting);
+  const list = (command: string[]): string[] => setting.probe.gitNames(setting.folder, command);
+  const all = [
+    "ls-files",
+    "-z",
+    "--cached",
+    "--others",
+    "--exclude-standard",
+    ...(name === "diff" ? ["--full-name", ":/"] : []),
+  ];
+  const earlier = { ...setting, written: [...setting.written] };
+  return listOf(() => [...list([name, "-z", ...words]), ...(isIndexStale(earlier) ? list(all) : [])], setting);
 }
 
 function grepped(operands: readonly Argument[], { folder, probe }: Setting): Read[] {
