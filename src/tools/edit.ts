@@ -62,7 +62,11 @@ export const editTool: Tool<Input> = {
 
 type NamedFile = Pick<LockedFile, "path" | "name">;
 
-function workOut(file: NamedFile, input: Input, policy: Policy): { bytes: Buffer; version: string; spans: Span[]; edited: Buffer } {
+function workOut(
+  file: NamedFile,
+  input: Input,
+  policy: Policy,
+): { bytes: Buffer; version: string; spans: Span[]; edited: Buffer } {
   if (input.old_string === "") throw new Error("old_string is empty. To create or fill a file, use Write.");
   const { bytes, version } = load(file);
   refuseIfMangling(bytes, file.name, input.new_string);

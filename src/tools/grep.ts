@@ -95,7 +95,11 @@ async function search(
       return scope.file === undefined || list.add("The file is binary and matches. Its content is not shown.");
     }
     const path = line.slice("./".length, nul === -1 ? undefined : nul);
-    if (path !== current.path) current = { path, shown: isMasked || (scope.isWanted(path) && !scope.isSecret(path) && !files.settings.includes(path)) };
+    if (path !== current.path)
+      current = {
+        path,
+        shown: isMasked || (scope.isWanted(path) && !scope.isSecret(path) && !files.settings.includes(path)),
+      };
     if (!current.shown) return true;
     if (skipped < offset) {
       skipped++;

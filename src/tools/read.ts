@@ -76,7 +76,10 @@ async function show(
   const mask = new Mask(hiddenValuesOf(path, context.policy));
   if (mask.isEmpty) return readPage(file, request, context.maxBytes, context.signal);
   const bytes = mask.apply(file.readAll());
-  const masked = { size: bytes.length, slice: async (start: number, length: number) => bytes.subarray(start, start + length) };
+  const masked = {
+    size: bytes.length,
+    slice: async (start: number, length: number) => bytes.subarray(start, start + length),
+  };
   const page = await readPage(masked, request, context.maxBytes - MASK_NOTE.length, context.signal);
   return { ...page, text: page.text + MASK_NOTE };
 }

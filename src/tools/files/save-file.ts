@@ -35,7 +35,9 @@ export async function changeFile<Result>(
 
   const save = (content: Buffer, found: string): string => {
     if (content.includes(STARS) && hiddenValuesOf(path, policy).some((value) => !content.includes(value))) {
-      throw new Error(`${name} holds secrets that you were shown as stars, and this would replace them. Use Edit on other lines.`);
+      throw new Error(
+        `${name} holds secrets that you were shown as stars, and this would replace them. Use Edit on other lines.`,
+      );
     }
     // Renaming over a read-only file would succeed.
     if (existsSync(path)) accessSync(path, constants.W_OK);
