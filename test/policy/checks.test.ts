@@ -25,6 +25,8 @@ it.each(
   npm test => npm run lint
   npm test => npx jest test/a.js -t 'a|b'
   npm test => cd packages/a && npm test
+  pnpm test => pnpm --filter @scope/a test
+  pnpm --filter a exec vitest run x.ts => pnpm --filter a exec vitest run y.ts -t name
   npm test -- {item} => npm test -- test/a.js
   DB=test npm test => DB=test npm test | tail
   pytest -c ci.ini -m "not live" => pytest -m "not live" -c ci.ini -x test
@@ -50,6 +52,7 @@ it.each(
   npm test => npm test -- '; ./ship'
   npm test => npm test -- $(cat test/a.js)
   npm test => ls test | xargs npm test
+  pnpm test => pnpm --filter ../.. test
   npm test => npx eslint .
   npm test => npx -p other jest
   npm test => ./npm test

@@ -59,7 +59,7 @@ const CARGO_OPTIONS = `-q -r -v -A= -D= -F= -W= -j= -p= --all --all-features --a
 /** Its group is the script's name. */
 export const PACKAGE_SCRIPT: Runner = {
   start:
-    /^(?:npm|pnpm|yarn|bun(?= run))(?: -[rs]| --silent)* (?:(?:run|run-script)(?: -s| --silent)* (\w[\w:.-]*)|test|t)(?= |$)/,
+    /^(?:npm|pnpm|yarn|bun(?= run))(?: -[rs]| --silent| (?:--filter|--workspace|workspace|-F|-w)[= ][\w@][\w@/-]*)* (?:(?:run|run-script)(?: -s| --silent)* (\w[\w:.-]*)|test|t)(?= |$)/,
   options: `${PACKAGE_OPTIONS} ${JAVASCRIPT_OPTIONS}`,
 };
 
@@ -111,10 +111,10 @@ const RUNNERS: Runner[] = [
 
 /** What may stand before a runner to find it: `npx`, `uv run`, `python -m`, a folder. */
 const LAUNCHER =
-  /^(?:(?:npx|bunx|pnpm exec|yarn exec|(?:uv|poetry|pipenv|pdm|hatch) run) )?(?:(?:[\w./-]*\/)?python[\d.]* -m |[\w./-]*\/)?/;
+  /^(?:(?:npx|bunx|pnpm(?: --filter [\w@][\w@/-]*)* exec|yarn exec|(?:uv|poetry|pipenv|pdm|hatch) run) )?(?:(?:[\w./-]*\/)?python[\d.]* -m |[\w./-]*\/)?/;
 
 export function runnerCallOf(words: readonly string[]): RunnerCall | undefined {
-  const line = words.map((word) => (/^[\w.:/=-]+$/.test(word) ? word : "?")).join(" ");
+  const line = words.map((word) => (/^[\w.:/=@-]+$/.test(word) ? word : "?")).join(" ");
   const launcher = LAUNCHER.exec(line)?.[0] ?? "";
   for (const runner of RUNNERS) {
     const [start, subject = runner === PACKAGE_SCRIPT ? "test" : ""] =
