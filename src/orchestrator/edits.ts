@@ -2,7 +2,7 @@ import { messageOf } from "../base/errors.js";
 import type { Watched, WatchRequest } from "../tools/tool.js";
 import type { AgentNode } from "../transcript/agent-node.js";
 import { isFinal, type Outcome } from "../transcript/outcome.js";
-import { agentIdOf, authorsOf, isMerged, type Landing } from "../transcript/workspace-records.js";
+import { agentIdOf, isMerged, type Landing } from "../transcript/workspace-records.js";
 import { toText } from "../workspace/byte-paths.js";
 import type { HistoryOptions } from "../workspace/options.js";
 import type { Recorder } from "../workspace/recorder.js";
@@ -85,9 +85,8 @@ export class Edits {
   }
 
   #filesChangedBy({ name }: AgentNode): string[] {
-    const paths = this.#run.state.workspace.landings.flatMap((landing) =>
-      isMerged(landing) || landing.undone || !authorsOf(landing).includes(name) ? [] : landing.changes,
-    );
+    const edits = this.#run.state.workspace.edits.get(name) ?? [];
+    const paths = edits.flatMap(({ undone, changes }) => (undone ? [] : changes));
     return paths.filter(({ path }) => !path.endsWith("/")).map(({ path }) => toText(path));
   }
 

@@ -191,6 +191,8 @@ export class WorkspaceState {
   readonly stays = new Map<string, Stay>();
   /** Oldest first. */
   readonly landings: Landing[] = [];
+  /** Those of the landings that each agent made directly, or may have. */
+  readonly edits = new Map<string, (Edit & Standing)[]>();
   /** Copies that hold work which exists nowhere else. */
   readonly keptCopies = new Set<string>();
   /** For each agent, the tip of every branch that its work was kept on. */
@@ -238,9 +240,13 @@ export class WorkspaceState {
       case "watching":
         this.watches.set(step.id, { ...step, position: this.landings.length });
         return;
-      case "edited":
-        this.landings.push({ ...step, into: undefined, undone: false });
+      case "edited": {
+        const landing = { ...step, into: undefined, undone: false };
+        this.landings.push(landing);
+        for (const agent of authorsOf(landing))
+          if (!this.edits.get(agent)?.push(landing)) this.edits.set(agent, [landing]);
         return;
+      }
       case "watched":
         this.watches.delete(step.id);
         return;

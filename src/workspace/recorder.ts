@@ -6,7 +6,7 @@ import { ownTurn } from "../base/own-turn.js";
 import type { Watched, WatchRequest } from "../tools/tool.js";
 import { runPaths } from "../transcript/run-paths.js";
 import { type Change, type Entry, isMerged, type WorkspaceStep } from "../transcript/workspace-records.js";
-import { absolute, type BytePath, toBytePath, toText } from "./byte-paths.js";
+import { absolute, type BytePath, foldersAbove, toBytePath, toText } from "./byte-paths.js";
 import { idsOf, isFolderPath, isSaved, sameEntry, statter, TICK_MS } from "./entries.js";
 import { keepAlive, lastAlive } from "./last-alive.js";
 import { Lock } from "./lock.js";
@@ -183,7 +183,11 @@ export class Recorder {
   }
 
   #knownAround(targets: readonly BytePath[]): BytePath[] {
-    return targets.length === 0 ? [] : [...this.#known.keys()].filter((path) => reaches(targets, path));
+    const own = targets.flatMap((target) => [target, ...foldersAbove(`${target}/`).map((folder) => `${folder}/`)]);
+    // Most targets are files, and a run may know of thousands.
+    const folders = targets.filter((target) => this.#known.has(`${target}/`));
+    const inside = folders.length === 0 ? [] : [...this.#known.keys()].filter((path) => reaches(folders, path));
+    return [...own.filter((path) => this.#known.has(path)), ...inside];
   }
 
   #open(): Promise<{ repository: Repository | undefined; files: SavedFiles }> {

@@ -214,6 +214,8 @@ export class RepositoryScan {
         this.#permissions.delete(path);
         return [{ path, before: entry(permissions ?? 0o755) }];
       }
+      if (permissions !== undefined && permissions !== permissionsOf(found))
+        return [{ path, before: entry(permissions), after: entry(permissionsOf(found)) }];
       const isMoved = found.ctimeMs >= last.at && changes.some(({ after }) => !after);
       const isNew = permissions === undefined && !existed.has(folder) && (!isOlder(found, last.at) || isMoved);
       return isNew ? [{ path, after: entry(permissionsOf(found)) }] : [];

@@ -11,7 +11,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
-import { defineTool, diff, diffStat, fork, redo, remove, resume, undo } from "brood";
+import { defineTool, diff, diffStat, fork, type HistoryOptions, redo, remove, resume, undo } from "brood";
 import { call, type ScriptedReply } from "brood/testing";
 import { describe, expect, test } from "vitest";
 import * as z from "zod";
@@ -33,8 +33,8 @@ const edit = (file_path: string, old_string: string, new_string: string) => ({
 /** A command whose effect cannot be told from its words. */
 const opaque = (script: string) => shell(`eval "$(echo ${Buffer.from(script).toString("base64")} | base64 -d)"`);
 const waitFor = (path: string) => `until test -e ${path}; do sleep 0.02; done`;
-const names = async (run: string, agents: string | string[] | undefined, { home }: { home: string }) =>
-  String(await diff(run, agents, { home, nameOnly: true }))
+const names = async (run: string, agents: string | string[] | undefined, options: HistoryOptions) =>
+  String(await diff(run, agents, { ...options, nameOnly: true }))
     .split("\n")
     .slice(0, -1);
 
@@ -87,13 +87,14 @@ describe("outside a repository", () => {
 
 describe("in a repository", () => {
   test("a command's changes of every kind are listed and taken back, and the repository is not written to", async () => {
-    const script = `git checkout -q -- dirty; git clean -fdq; mv dir moved; chmod 755 tool; chmod 600 shy; rm link; ln -s tool link
+    const script = `git checkout -q -- dirty; git clean -fdq; mv dir moved; chmod 755 tool; chmod 600 shy; chmod 700 kept; echo 2 > kept/a; rm link; ln -s tool link
       printf '\\0\\1' > binary; rm swap; mkdir -p swap/in; echo 1 > swap/in/x; echo 1 > "$(printf 'odd\\n\\303\\251')"`;
     const files = {
       dirty: "1",
       "dir/a": lines(),
       tool: "1",
       shy: "1",
+      "kept/a": "1",
       swap: "1",
       crlf: "a\r\n",
       ".gitattributes": "* text=auto",
@@ -112,6 +113,7 @@ describe("in a repository", () => {
       "crlf",
       "dir/a",
       "dirty",
+      "kept/a",
       "link",
       "moved/a",
       "notes/private",
@@ -434,6 +436,21 @@ test("a follow-up adds to its run's changes, and a fork has only its own", async
   expect(await names(session_id, undefined, options)).toEqual(["a", "b"]);
   await undo(forked.session_id, undefined, options);
   expect(Object.keys(everyByte(cwd))).toEqual(["a", "b"]);
+});
+
+test("a conversation is shown while it lives, and undone afterwards without what the user did between its turns", async () => {
+  const turns = [opaque("echo 1 > a"), "One.", opaque("echo 1 > b"), "Two."];
+  const { runLead, cwd, options, server } = await repositoryScene({ lead: turns });
+  const job = runLead({ ...direct, interactive: true });
+  await until(() => server.requests.length === 2);
+  write(cwd, { mine: "1" });
+  await job.send("root", "more");
+  await until(() => server.requests.length === 4);
+  expect(await names("last", undefined, options)).toEqual(["a", "b"]);
+  await expect(undo("last", undefined, options)).rejects.toThrow(/live|running|another process/);
+  await job.stop();
+  await undo((await job.result).session_id, undefined, options);
+  expect(Object.keys(everyByte(cwd))).toEqual(["mine"]);
 });
 
 describe("after a kill", () => {
