@@ -1,4 +1,4 @@
-import type { Stats } from "node:fs";
+import { lstatSync, type Stats } from "node:fs";
 import { lstat, readdir } from "node:fs/promises";
 import { codeOf } from "../base/errors.js";
 
@@ -62,7 +62,8 @@ export async function pathsIn(root: string, folder: BytePath): Promise<BytePath[
 export async function statIn(root: string, path: BytePath): Promise<Stats | undefined> {
   try {
     for (const folder of foldersAbove(path)) {
-      if (!(await lstat(onDisk(root, folder))).isDirectory()) return undefined;
+      // Folders are in the kernel's cache, and a trip to the thread pool for each would cost ten times as much.
+      if (!lstatSync(onDisk(root, folder)).isDirectory()) return undefined;
     }
     return await lstat(onDisk(root, path));
   } catch (error) {

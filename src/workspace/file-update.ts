@@ -119,10 +119,13 @@ export class FileUpdate {
 
   async #canMake({ path, before }: Change): Promise<boolean> {
     let nearest: BytePath = ".";
-    for (const folder of foldersAbove(path)) {
+    for (const folder of foldersAbove(path).reverse()) {
       const stats = await statIn(this.#root, folder);
-      if (stats?.isDirectory()) nearest = folder;
-      else if (stats && !this.#removed.has(folder)) return false;
+      if (stats?.isDirectory()) {
+        nearest = folder;
+        break;
+      }
+      if (stats && !this.#removed.has(folder)) return false;
     }
     if (!(await succeeds(access(onDisk(this.#root, nearest), constants.W_OK)))) return false;
     return before ? this.#holds(path, before) : this.#willBeGone(path);
@@ -141,7 +144,8 @@ export class FileUpdate {
     stage: string,
     modes: ReadonlyMap<BytePath, number | null>,
   ): Promise<void> {
-    for (const folder of foldersAbove(path)) {
+    const hasFolder = (await statIn(this.#root, dirname(path)))?.isDirectory();
+    for (const folder of hasFolder ? [] : foldersAbove(path)) {
       const made = await succeeds(mkdir(onDisk(this.#root, folder)));
       const mode = modes.get(`${folder}/`);
       if (made && mode) await chmod(onDisk(this.#root, folder), mode);

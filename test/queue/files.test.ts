@@ -2,19 +2,31 @@ import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, readlinkSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { resume, runSuite } from "brood";
+import { resume, runSuite, undo } from "brood";
 import { call } from "brood/testing";
 import { expect, it } from "vitest";
 import { tempFolder } from "../support/folders.js";
-import { commitAll } from "../support/repository.js";
+import { commitAll, everyByte } from "../support/repository.js";
 import { repositoryScene, shell } from "../support/repository-scene.js";
-import { collect, scene, statuses } from "../support/scene.js";
+import { collect, scene, statuses, task } from "../support/scene.js";
 import { describeQueue, tap, workerOf } from "./fleet.js";
 
 const BASH = { allow: ["Bash"] };
 const LIST = shell("find . -path ./.git -prune -o -type f -print | sort | xargs tail");
 
 describeQueue("redis", "files", (server) => {
+  it("are taken back by undo, both the parent's here and a child's from a worker", async () => {
+    const stage = await repositoryScene(
+      { lead: [shell("echo 1 >> a"), { calls: [task("child")] }], child: [shell("echo 2 >> a; echo 2 > b")] },
+      { a: "0\n" },
+    );
+    const before = everyByte(stage.cwd);
+    await workerOf(stage, server().url, BASH);
+    const { session_id } = await stage.runLead({ isolation: undefined, queue: server().url }).result;
+    expect((await undo(session_id, undefined, stage.options)).files).toEqual(["a", "b"]);
+    expect(everyByte(stage.cwd)).toEqual(before);
+  });
+
   it("sends uncommitted changes, and neither ignored files nor secrets, which stay as they are", async () => {
     const stage = await repositoryScene(
       { a: [shell("echo from-worker > .env; echo new > new.txt"), LIST] },
