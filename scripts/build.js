@@ -1,7 +1,6 @@
 // Bundles src/ into dist/. Every worker thread pays for its imports again, and one bundle loads several times faster
 // than the hundreds of files that it replaces.
 import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { isBuiltin } from "node:module";
 import { join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
@@ -17,25 +16,10 @@ const manifestIn = (folder) => JSON.parse(readFileSync(join(root, folder, "packa
 // What users install is left out of the bundles, and all else is in them.
 const INSTALLED = Object.keys(manifestIn(".").dependencies);
 
-const BUILTIN = "\0builtin:";
-
-/** To import a built-in module is to read all its exports, and many load more of Node when read. This reads those in use. */
-const usedBuiltins = {
-  name: "used-builtins",
-  // The bundler's own code imports `node:module`, ahead of any other.
-  resolveId: (id, _importer, { kind }) =>
-    kind === "import-statement" && isBuiltin(id) && id !== "node:module" ? BUILTIN + id : null,
-  load(id) {
-    if (!id.startsWith(BUILTIN)) return null;
-    const name = id.slice(BUILTIN.length);
-    const exported = Object.keys(process.getBuiltinModule(name)).map(
-      (key) => `export const ${key} = /* @__PURE__ */ Reflect.get(whole, "${key}");`,
-    );
-    return `const whole = /* @__PURE__ */ process.getBuiltinModule("${name}"); export default whole; ${exported.join(" ")}`;
-  },
-};
-
-/** The SDKs gather headers in the global `Headers`, to touch which is to load all of Node's `fetch`: a tenth of start-up. */
+/**
+ * The SDKs gather headers in the global `Headers`, and touching that loads all of Node's `fetch`: a tenth of start-up.
+ * test/cli/speed-patches.test.ts fails if this stops working.
+ */
 const lightHeaders = {
   name: "light-headers",
   transform(code, id) {
@@ -51,7 +35,7 @@ async function bundle(input, { groups = [], apart = [] } = {}) {
     cwd: root,
     input,
     platform: "node",
-    plugins: [usedBuiltins, lightHeaders],
+    plugins: [lightHeaders],
     external: (id) => [...INSTALLED, ...apart].some((name) => id === name || id.startsWith(`${name}/`)),
     // Some packages name a build for browsers as their main one.
     resolve: { mainFields: ["module", "main"] },

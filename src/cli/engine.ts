@@ -1,12 +1,9 @@
-/** By V8's major version, since it prints an error for a flag that it does not know. */
-const OPTIMISE_LATER: Partial<Record<string, string>> = { 11: "--interrupt-budget=1000000" };
-
 /**
  * A run's time is spread over a thousand functions, and for most of them V8's optimising compiler costs more than it
  * saves. Flags hold for the whole process, so only the command sets them, and never the library.
  */
 export function tuneEngine(): void {
-  const [major = ""] = process.versions.v8.split(".");
-  const flag = OPTIMISE_LATER[major];
-  if (flag) process.getBuiltinModule("node:v8").setFlagsFromString(flag);
+  // Later versions print an error for this flag. test/cli/speed-patches.test.ts fails once it has no use.
+  if (!process.version.startsWith("v20.")) return;
+  process.getBuiltinModule("node:v8").setFlagsFromString("--interrupt-budget=1000000");
 }
