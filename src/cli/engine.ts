@@ -7,3 +7,15 @@ export function tuneEngine(): void {
   if (!process.version.startsWith("v20.")) return;
   process.getBuiltinModule("node:v8").setFlagsFromString("--interrupt-budget=1000000");
 }
+
+const SMALL_HEAP = [
+  "--semi-space-growth-factor=1",
+  "--heap-growing-percent=30",
+  "--invocation-count-for-turbofan=30000",
+  "--invocation-count-for-maglev=1000",
+];
+
+/** For thousands of small requests, of which little survives. Node 24 would grow its heap to take half as much memory again. */
+export function tuneForPlainQuestions(): void {
+  if (process.version.startsWith("v24.")) process.getBuiltinModule("node:v8").setFlagsFromString(SMALL_HEAP.join(" "));
+}

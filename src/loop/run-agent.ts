@@ -84,13 +84,15 @@ export async function runAgent(
   if (existsSync(path)) transcript.replay(warn);
   const { policy: rights, env } = assignment.surroundings ?? setup;
   const scratch = runPaths.scratch(setup.runDir, assignment.name, assignment.headId);
+  // To make and remove the folder would be a third of all that a plain question costs.
+  const hasTools = setup.tools.length > 0;
   const policy = withScratch(rights, scratch);
   const processes = new ProcessScope();
   const agent: Agent = { assignment, policy, env, setup, transcript, host, signal, processes, onTaskSeen };
   carryOverReads(agent);
   let outcome: Outcome;
   try {
-    makeScratch(scratch);
+    if (hasTools) makeScratch(scratch);
     outcome = conclude(agent, await drive(agent, emit), emit);
   } catch (error) {
     if (!(error instanceof Paused || error instanceof StorageError)) throw error;
@@ -104,5 +106,5 @@ export async function runAgent(
     transcript.close();
     await agent.processes.close();
   }
-  return { ...outcome, scratchPath: tidyScratch(scratch) };
+  return { ...outcome, scratchPath: hasTools ? tidyScratch(scratch) : undefined };
 }

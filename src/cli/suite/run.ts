@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import { UsageError } from "../../base/errors.js";
 import { openSuite, resumeSuite, runSuite, type SuiteEvent, type SuiteJob, type SuiteOptions } from "../../index.js";
 import { outputFormatOf } from "../command.js";
+import { tuneForPlainQuestions } from "../engine.js";
 import { Board } from "../progress/board.js";
 import { Notices } from "../progress/notices.js";
 import { quietDisplay } from "../progress/plain.js";
@@ -97,6 +98,7 @@ async function launchSuite(source: Source, flags: SuiteFlags, command: Command):
   function onEvent(event: SuiteEvent): void {
     const now = performance.now();
     if (event.type === "suite_start") {
+      if (event.plain) tuneForPlainQuestions();
       for (const line of progress.begin(event)) screen.say(line);
     } else if (event.type === "attempt_end") {
       const line = progress.end(event, now);
