@@ -29,6 +29,7 @@ const CASES: [target: string, right: string[], wrong: string[]][] = [
       "<answer>18</answer> after 2 steps",
       "$\\frac{36}{2}$",
       "答案是18",
+      "Answer: 18\n\nThe answer is found by multiplying 9 by 2.",
     ],
     [
       "The answer is 180.",
@@ -54,6 +55,7 @@ const CASES: [target: string, right: string[], wrong: string[]][] = [
       "16, 17, 18",
       "16\n17\n18",
       "18\n19",
+      "18\n\nBut 2 more came, which makes 20.",
       "\\boxed{17} or \\boxed{18}",
       "\\boxed{18\\sqrt{2}}",
       "The answer is 18. Wait, no, it is 20.",
@@ -89,6 +91,8 @@ const CASES: [target: string, right: string[], wrong: string[]][] = [
     "(B)",
     [
       "ANSWER: B",
+      "(B) is the correct answer. Wood, in (A), comes from trees.",
+      "B) iron\n\nOption A names wood, so it cannot be right.",
       "The correct option is **B**.",
       "\\boxed{\\text{B}}",
       "## Answer\nB) iron",
@@ -105,7 +109,13 @@ const CASES: [target: string, right: string[], wrong: string[]][] = [
   ],
   [
     "No",
-    ["No.", "No, ten is even.", "No. Ten is even.", "Ten is even, so no."],
+    [
+      "No.",
+      "No, ten is even.",
+      "No. Ten is even.",
+      "No, it is not. Two divides it, so it is composite.",
+      "Ten is even, so no.",
+    ],
     [
       "Yes, ten is a well-known prime.",
       "Yes, there is no other divisor.",
@@ -118,7 +128,13 @@ const CASES: [target: string, right: string[], wrong: string[]][] = [
   [
     "valid",
     ["The argument is **valid**."],
-    ["The argument is invalid.", "It is not valid.", "It isn't logically valid.", "invalid, valid"],
+    [
+      "The argument is invalid.",
+      "Let us see whether it is valid. It has two premises.",
+      "It is not valid.",
+      "It isn't logically valid.",
+      "invalid, valid",
+    ],
   ],
   ["invalid", ["It is not valid."], ["It is valid or it is invalid.", "I do not think that it is invalid."]],
   ["False", ["True and False is False."], ["not True is not False, so the answer is True.", "True False"]],

@@ -64,6 +64,15 @@ describe("a column as the target", () => {
   });
 });
 
+test("a row whose question is empty or missing is named", async () => {
+  const rows = lines({ question: "q", answer: 1 }, { question: null, answer: 2 }, { answer: 3 });
+  const problems = await refusal({
+    "s.json": suiteOf({ ...asked, prompt: "Solve: {question}" }, "d.jsonl"),
+    "d.jsonl": rows,
+  });
+  expect(problems).toMatch(/^d.jsonl:2: .* is empty.\n.* at d.jsonl:3.$/);
+});
+
 describe("a table", () => {
   const accepted = suiteOf({ prompt: "{question}", checks: [{ contains: "{accepted}" }] }, "d.csv");
 

@@ -78,8 +78,10 @@ function withNeighbour(kind: Kind, chosen: Chosen, own: Sentence, neighbour: Sen
 export function choose(kind: Kind, sentences: Sentence[], isMarked: boolean): Chosen | undefined {
   const [opening, second] = sentences;
   if (!opening) return undefined;
+  const isReconsidered = (): boolean =>
+    sentences.slice(1).some((sentence) => reconsiders(sentence, kind.mentionsIn(sentence.text).at(-1)?.start ?? 0));
   const standsFirst = (): boolean =>
-    (opening.endsLine || kind.isWord === true) && itemOf(kind, opening) !== undefined && !sentences.some(reconsiders);
+    (opening.endsLine || kind.isWord === true) && itemOf(kind, opening) !== undefined && !isReconsidered();
   const fromOpening = isMarked || standsFirst() ? chooseIn(kind, opening, true) : undefined;
   if (fromOpening) {
     const hedge = second && /^(?:or|maybe|perhaps|possibly)\b/i.test(second.text) && chooseIn(kind, second, false);
@@ -97,7 +99,7 @@ export function choose(kind: Kind, sentences: Sentence[], isMarked: boolean): Ch
     if (chosen) return withNeighbour(kind, chosen, sentence, sentences[index - 1]);
     // A reply that breaks off in its working has come to no answer.
     if (index === sentences.length - 1 && /(?:\p{L} .*){2}[\p{L},]$/u.test(sentence.text.slice(-80))) return undefined;
-    if (kind.isWord) return sentences.slice(1).some(reconsiders) ? undefined : chooseIn(kind, opening, false);
+    if (kind.isWord) return isReconsidered() ? undefined : chooseIn(kind, opening, false);
     // It was last spoken of to be denied.
     if (kind.mentionsIn(sentence.text).length > 0 && !kind.takesFirst) return undefined;
   }

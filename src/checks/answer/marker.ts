@@ -8,6 +8,8 @@ const MARKER = new RegExp(
     String.raw`(?<!\b(?:this|that|your|their|his|her|wrong|incorrect|whose|each|an) )(?<![a-z])${NOUN}(?: to (?:the|this|your) (?:question|problem))?[*_"}]{0,3}(?: ${VERB}\b[*_]{0,3} ?:?| ?[:=:])`,
     String.raw`^[#* ]{0,9}(?:final )?answer[* ]{0,4}$`,
     "答案[是为:\uff1a]{1,2}",
+    // Here the answer comes first.
+    String.raw`(?<!\S)(?=[*(]{0,3}[a-z][*)]{0,3} is the ${ADJECTIVE} (?:answer|option|choice)\b)`,
     // Anywhere else this is a heading.
     String.raw`####(?=[^\n#]{1,80}\s{0,80}$(?![^]))`,
   ].join("|"),
@@ -15,7 +17,7 @@ const MARKER = new RegExp(
 );
 /** As in "the answer is correct", which names none. */
 const REMARK =
-  /^\W{0,9}(?:indeed )?(?:(?:correct|right)\b|helpful|consistent|reasonable|confirmed|verified|based on|supported)/i;
+  /^\W{0,9}(?:indeed )?(?:(?:correct|right)\b|helpful|consistent|reasonable|confirmed|verified|based on|supported|(?:found|obtained|derived|calculated|computed|determined|reached) (?:by|from))/i;
 
 /** Where the brace that is open at `start` closes. */
 function closingBrace(text: string, start: number): number {

@@ -12,6 +12,8 @@ const COURTESY =
 const RETRACTION =
   /^(?:(?:but|oh|hmm),? )?(?:wait\W+no|no\W+wait|actually|correction|on second thought|sorry|oops|scratch that|my mistake|i was wrong|(?:wait\W+)?(?:that|this)(?: is| was|'s) (?:wrong|incorrect|not (?:right|correct)))\b/i;
 
+const TURN = /\b(?:but|however|wait|instead|rather|so|therefore|thus|hence)\b/i;
+
 export interface Sentence {
   raw: string;
   /** With no markup. */
@@ -53,16 +55,17 @@ export function retracts({ text }: Sentence): boolean {
   return RETRACTION.test(text);
 }
 
-/** Whether it goes on to another conclusion than the one that came before, or may. */
-export function reconsiders(sentence: Sentence): boolean {
-  return retracts(sentence) || /\b(?:but|however|wait|instead|rather|so|therefore|thus|hence)\b/i.test(sentence.text);
+/** Whether it takes back what came before, or turns to a conclusion of its own ahead of `position`. */
+export function reconsiders(sentence: Sentence, position = sentence.text.length): boolean {
+  const { text } = sentence;
+  return retracts(sentence) || /^wait\b/i.test(text) || TURN.test(text.slice(0, position));
 }
 
 const DENIAL =
   /\b(?:not|never|cannot|neither|nor|no longer|except|unlike|rather than|instead of|other than)\b|n't\b|不|没/i;
 const CLAUSE_BREAK = /[,;:—\uff0c]| - |\b(?:but|so|because|since|therefore|thus|hence|then|and|which|that|who)\b/i;
 const DOUBT =
-  /\b(?:not|n't|never) (?:think|believe|true|say|sure|the case)\b|n't (?:think|believe|true|say|sure)\b|\bdoubt\b/i;
+  /\b(?:not|n't|never) (?:think|believe|true|say|sure|the case)\b|n't (?:think|believe|true|say|sure)\b|\b(?:doubt|whether)\b/i;
 const REJECTION =
   /^["')]* (?:(?:is|was|are|would be) (?:wrong|incorrect)|(?:is not|isn't|was not|wasn't|cannot be|can't be) (?:the|it|right|correct))\b/i;
 

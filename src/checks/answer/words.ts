@@ -118,6 +118,7 @@ export function findWords(
   // An answer may come first, alone or in bold, with its reasons after it.
   const bold = sentences.flatMap(({ raw }) => boldSpans(raw));
   const isBold = bold.length === 1 && /\*\*\W*$/.test(opening.raw) && equals(plainText(bold[0] ?? ""), wanted);
-  const standsFirst = (isBold || equals(first.text, wanted)) && !sentences.slice(1).some(reconsiders);
+  const standsFirst =
+    (isBold || equals(first.text, wanted)) && !sentences.slice(1).some((sentence) => reconsiders(sentence));
   return standsFirst && first.pass ? first : closing;
 }

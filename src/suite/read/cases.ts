@@ -3,7 +3,7 @@ import type { Check } from "../../checks/check.js";
 import type { CommonOptions } from "../../orchestrator/run-options.js";
 import type { Case, Files, WorkspaceSource } from "../suite.js";
 import { readCheck } from "./checks.js";
-import { Columns, namesIn } from "./columns.js";
+import { Columns, inAnyCase, namesIn } from "./columns.js";
 import { readOptions } from "./options.js";
 import { MOST_ATTEMPTS, type Reading } from "./reading.js";
 import { settleTarget, targetCheck } from "./targets.js";
@@ -71,7 +71,7 @@ function buildCase(id: string, draft: Draft, defaults: Fields, allColumns: Set<s
   const written = fields.get("prompt");
   const ownPrompt = draft.prompt ?? (written && new Columns(draft.vars).text(written, "prompt"));
   const promptNames = ownPrompt === undefined ? [] : ["prompt", "input"].map((name) => [name, ownPrompt] as const);
-  const columns = new Columns(new Map([["id", id], ...promptNames, ...vars]), allColumns);
+  const columns = new Columns(new Map([["id", id], ...promptNames, ...vars]), allColumns, draft.at.place.origin);
 
   const prompt = reading.attempt(() => promptOf(draft.at, ownPrompt, defaults.get("prompt"), columns, reading));
   const base = reading.attempt(() => readWorkspace(either("workspace"), columns));
@@ -109,6 +109,9 @@ function promptOf(
   const applies = template && (own === undefined || names.has("prompt") || names.has("input"));
   if (applies && names.has("target"))
     reading.warnings.add(`${template.place.origin}: {target} shows the agent the answer.`);
+  const cells = [...names].flatMap((name) => inAnyCase(columns.values, name) ?? []);
+  if (applies && cells.length > 0 && cells.every((cell) => !cell.trim()))
+    at.fail(`this case has no prompt: {${[...names].join("}, {")}} is empty.`);
   const prompt = applies ? columns.text(template, "prompt") : own;
   if (prompt?.trim()) return prompt;
   return at.fail("this case has no prompt. Give it prompt or input, or name its columns in a suite's defaults.prompt.");

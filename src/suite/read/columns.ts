@@ -23,6 +23,7 @@ export class Columns {
   constructor(
     readonly values: ReadonlyMap<string, string>,
     readonly absent: ReadonlySet<string> = new Set(),
+    readonly origin = "",
   ) {}
 
   text(at: Value, name: string): string {
@@ -52,7 +53,8 @@ export class Columns {
       if (value !== undefined) return write(value, braces, offset);
       // `${name}` is a variable of some script.
       if (template[offset - 1] === "$") return braces;
-      if (this.absent.has(name.toLowerCase())) at.fail(`${braces} has no value for the case ${this.values.get("id")}.`);
+      if (this.absent.has(name.toLowerCase()))
+        at.fail(`${braces} has no value for the case ${this.values.get("id")}, at ${this.origin}.`);
       const meant = nearMiss(name, [...this.values.keys()]);
       return meant ? at.fail(`${braces} names no column. Did you mean {${meant}}?`) : braces;
     });

@@ -1,6 +1,7 @@
 import { dirname } from "node:path";
 import { CsvError, type Info, parse } from "csv-parse/sync";
 import { UsageError } from "../../base/errors.js";
+import { plural } from "../../base/text.js";
 import { ValueCount } from "./value-count.js";
 import { addField, type Fields, Value } from "./value.js";
 
@@ -46,6 +47,10 @@ export function parseTable(path: string, content: string, { expected = new Set()
       const named = columns ? "defaults.columns names" : "the header";
       row.fail(`this row has more cells than ${named}. Put quotes round a cell that holds "${header.delimiter}".`);
     }
+    if (columns && cells.length < names.length)
+      row.fail(
+        `this row has ${plural(cells.length, "cell")}, and defaults.columns names ${names.length}. Remove it if it is a title.`,
+      );
     for (const [index, name] of names.entries()) if (name) addField(fields, name, row.with(cells[index] ?? ""));
     return row;
   };
@@ -86,7 +91,8 @@ function fitOf(header: Row, rows: Row[]): number {
 }
 
 function givenHeader({ delimiter, rows }: Start, cells: string[]): Header[] {
-  return [{ cells, line: 0, delimiter, rank: [fitOf({ cells, line: 0 }, rows), rows[0]?.cells.length ?? 0] }];
+  const fitting = rows.filter((row) => fitOf({ cells, line: 0 }, [row]) > 0);
+  return [{ cells, line: 0, delimiter, rank: [fitting.length, rows[0]?.cells.length ?? 0] }];
 }
 
 /** The rows that may be the header, ranked by their expected names, and then by how well the rows below fit them. */
