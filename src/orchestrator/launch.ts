@@ -43,7 +43,8 @@ export async function launch(run: RunContext, agent: LiveAgent, equipment: Equip
   const { setup, assignment, makeHost, placement } = equipment;
   const start = (job: AgentJob): Promise<Outcome> => {
     if (placement) return placement.run(agent, job, suspicion);
-    if (!node.parent)
+    // A plain question runs no tool, and would cost more to hand to a thread than to ask.
+    if (!node.parent || run.sessionOf(node).isPlain)
       return runAgent(setup, assignment, job.host, signal, emit, plan.queueUrl ? undefined : expectAgents);
     return runOnThread(job, { most: plan.threads, isAskedFor: plan.settings.threads !== undefined }, suspicion);
   };

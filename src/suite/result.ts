@@ -73,7 +73,7 @@ export function rowOf(state: RunState, dir: string, entry: AttemptEntry): Attemp
   const score = scoreOf(state, entry);
   const team = node?.subtree() ?? [];
   const target = score?.checks.find(({ final_answer }) => final_answer !== undefined);
-  const isSteered = (score?.outcome === "passed" || score?.outcome === "failed") && wasSteered(node);
+  const isSteered = score !== undefined && score.outcome !== "errored" && wasSteered(node);
   const usage = emptyUsage();
   for (const member of team) addUsage(usage, member.usage);
   const turns = node?.outcome?.turns ?? 0;
@@ -85,7 +85,7 @@ export function rowOf(state: RunState, dir: string, entry: AttemptEntry): Attemp
     repeat: entry.repeat,
     outcome: isSteered ? "steered" : (score?.outcome ?? "pending"),
     reason: isSteered
-      ? `A person steered it, so it is in no rate. Its checks ${score.outcome}.`
+      ? `A person steered it, so it is in no rate. Otherwise it would be ${score.outcome}.`
       : (score?.reason ?? null),
     checks: score?.checks ?? [],
     answer: node?.outcome?.summary ?? "",

@@ -2,7 +2,7 @@ import { readFile } from "node:fs/promises";
 import { UsageError } from "../../base/errors.js";
 import { entryAt } from "../../policy/paths.js";
 import { findRun, type StoreOptions } from "../../orchestrator/stored-runs.js";
-import { agentOf, replaySuite } from "../result.js";
+import { agentOf, replaySuite, wasSteered } from "../result.js";
 import { patchPath } from "./scoring.js";
 
 /** A line of the file that SWE-bench's harness scores. */
@@ -28,6 +28,7 @@ export async function predictionsOf(
   for (const entry of attempts) {
     const node = agentOf(state, entry);
     if (entry.variant !== variant || predictions.has(entry.id) || !node || !entryAt(patchPath(dir, node))) continue;
+    if (wasSteered(node)) continue;
     const model_patch = await readFile(patchPath(dir, node), "utf8");
     predictions.set(entry.id, { instance_id: entry.id, model_name_or_path: state.modelFor(node), model_patch });
   }
