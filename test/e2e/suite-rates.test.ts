@@ -68,8 +68,8 @@ test("each attempt records its final answer, and those with none are counted apa
 });
 
 test("a suite that its budget paused gives no rate as if it were whole", async () => {
-  const endless = { text: "thinking", calls: [{ name: "Glob", input: { pattern: "*" } }] };
-  const { suite, command } = await suiteScene(({ prompt }) => (prompt === "slow" ? endless : "right"));
+  const endless = (turn: number) => ({ calls: [{ name: "Glob", input: { pattern: `${turn}*` } }] });
+  const { suite, command } = await suiteScene(({ prompt, turn }) => (prompt === "slow" ? endless(turn) : "right"));
   const flags = { plain: false, concurrency: 1, maxBudgetTokens: 30_000 };
   const result = await suite({ cases: [asking("quick"), asking("slow")] }, flags).result;
   expect(result).toMatchObject({ status: "paused", passed: 1, errored: 0, pending: 1 });
