@@ -53,7 +53,7 @@ const CONTENDERS = {
     passedIn: (stdout) => /(\d+) passed/.exec(stdout)?.[1],
   },
   Inspect: {
-    install() {
+    install: () => {
       run("python3", "-m", "venv", join(peers, "inspect"));
       run(join(peers, "inspect/bin/pip"), "install", "--quiet", "--disable-pip-version-check", ...INSPECT);
     },
