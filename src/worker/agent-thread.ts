@@ -57,8 +57,9 @@ export class AgentThread {
   #idleSince = performance.now();
   #loss: { cause: string; tickets: number[] } | undefined;
 
-  /** @internal */
-  constructor(Pool: typeof Piscina, onClose: () => void) {
+  constructor(onClose: () => void) {
+    // Loaded here, so that a command which starts no agent does not pay for it.
+    const Pool = module.createRequire(import.meta.url)("piscina") as typeof Piscina;
     this.#onClose = onClose;
     const compileCache = module.getCompileCacheDir?.();
     this.#pool = new Pool({

@@ -1,4 +1,3 @@
-import type { Piscina as Pool } from "piscina";
 import type { AgentSetup } from "../loop/agent.js";
 import type { Outcome } from "../transcript/outcome.js";
 import { type AgentJob, AgentThread, ThreadLost } from "./agent-thread.js";
@@ -7,9 +6,6 @@ import { type AgentJob, AgentThread, ThreadLost } from "./agent-thread.js";
 const AGENTS_BEFORE_ANOTHER_THREAD = { byDefault: 256, ifAskedFor: 8 };
 /** The agents of a lost thread are spread over this many, and again at each loss, until the culprit is alone. */
 const SPLIT = 4;
-
-/** Kept, since each `import()` resolves its name anew. */
-let piscina: Promise<{ Piscina: typeof Pool }> | undefined;
 
 // Every run in the process shares the threads.
 const shared = new Set<AgentThread>();
@@ -28,14 +24,8 @@ export interface Threads {
   isAskedFor: boolean;
 }
 
-function loadPiscina(): NonNullable<typeof piscina> {
-  return (piscina ??= import("piscina"));
-}
-
-function startThread(Piscina: typeof Pool, group?: string): AgentThread {
-  const thread: AgentThread = new AgentThread(Piscina, () =>
-    group ? quarantine.delete(group) : shared.delete(thread),
-  );
+function startThread(group?: string): AgentThread {
+  const thread: AgentThread = new AgentThread(() => (group ? quarantine.delete(group) : shared.delete(thread)));
   if (group) quarantine.set(group, thread);
   else shared.add(thread);
   return thread;
@@ -43,15 +33,14 @@ function startThread(Piscina: typeof Pool, group?: string): AgentThread {
 
 /** Starts the first thread ahead of need. If that fails, the first agent meets the fault again, and reports it. */
 export function expectAgents(): void {
-  loadPiscina()
-    .then(({ Piscina }) => shared.size > 0 || startThread(Piscina))
+  Promise.resolve()
+    .then(() => shared.size > 0 || startThread())
     .catch(() => undefined);
 }
 
 export async function runOnThread(job: AgentJob, threads: Threads, suspicion: Suspicion): Promise<Outcome> {
-  const { Piscina } = await loadPiscina();
   const { group } = suspicion;
-  const thread = (group ? quarantine.get(group) : leastBusy(threads)) ?? startThread(Piscina, group);
+  const thread = (group ? quarantine.get(group) : leastBusy(threads)) ?? startThread(group);
   try {
     return await thread.run(job);
   } catch (error) {

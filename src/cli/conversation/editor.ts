@@ -1,5 +1,6 @@
 import type { Key } from "node:readline";
 import { plural } from "../../base/text.js";
+import type { Picture } from "../terminal/redraw.js";
 import { graphemesOf, widthOf } from "../terminal/width.js";
 import { measurable } from "./rows.js";
 
@@ -14,10 +15,7 @@ interface Cell {
   isFolded?: boolean;
 }
 
-export interface Position {
-  row: number;
-  column: number;
-}
+type Position = Picture["cursor"];
 
 function cellOf(text: string, shown = measurable(text)): Cell {
   return { text, shown, width: text === "\n" ? 0 : widthOf(shown) };

@@ -1,6 +1,6 @@
 import type { Size } from "../progress/frame.js";
 import { stderr } from "../terminal/output.js";
-import { type Picture, aboveCursor, redraw, terminalSize } from "../terminal/redraw.js";
+import { type Picture, redraw, terminalSize } from "../terminal/redraw.js";
 import type { Line } from "../terminal/text.js";
 import { clipLine } from "./rows.js";
 
@@ -9,13 +9,10 @@ const CLEAR_SCREEN = "\x1b[H\x1b[2J";
 /** However fast events and keys come, a frame stays for so long. */
 const LEAST_FRAME_MS = 16;
 
-const NOTHING = aboveCursor([]);
-
 /** The terminal during a conversation: lines that stay in its scrollback, and below them a picture that is redrawn. */
 export class Stage {
   readonly #paint: (size: Size) => Picture;
   #unprinted: Line[] = [];
-  #drawn = NOTHING;
   #timer: NodeJS.Timeout | undefined;
   #isOpen = false;
   #endsInGap = false;
@@ -50,7 +47,7 @@ export class Stage {
     this.#isOpen = false;
     process.stderr.off("resize", this.#draw);
     process.off("exit", this.close);
-    this.#show(NOTHING);
+    this.#show();
     stderr.exact(MARK_PASTES.off);
     if (!process.stdin.destroyed) process.stdin.setRawMode(false);
   };
@@ -74,7 +71,7 @@ export class Stage {
   }
 
   clear(): void {
-    this.#show(NOTHING);
+    this.#show();
     stderr.exact(CLEAR_SCREEN);
     this.#draw();
   }
@@ -90,10 +87,9 @@ export class Stage {
     });
   };
 
-  #show(picture: Picture): void {
+  #show(picture?: Picture): void {
     clearTimeout(this.#timer);
     this.#timer = undefined;
-    redraw(this.#drawn, picture, this.#unprinted.splice(0));
-    this.#drawn = picture;
+    redraw(picture, this.#unprinted.splice(0));
   }
 }

@@ -20,23 +20,16 @@ function roomIn({ columns, rows }: Size): Size {
 
 /** Redraws `frame` at a fixed rate, however fast events come, below the lines that stay. `lasting` takes its place. */
 export function redrawingDisplay(frame: Painter, lasting: Painter = () => []): Display {
-  let drawn = aboveCursor([]);
   let isHidden = false;
-
-  function show(lines: Line[]): void {
-    const next = aboveCursor(lines);
-    redraw(drawn, next);
-    drawn = next;
-  }
 
   function draw(): void {
     if (isHidden || stderr.closed.aborted) return;
     const { columns, rows } = terminalSize();
     const lines = frame(roomIn({ columns, rows: rows - 1 }), performance.now());
-    if (lines.length > 0) show(["", ...lines]);
+    if (lines.length > 0) redraw(aboveCursor(["", ...lines]));
   }
 
-  const erase = (): void => show([]);
+  const erase = (): void => redraw();
   const timer = setInterval(draw, FRAME_MS);
   process.stderr.on("resize", erase);
   return {

@@ -14,11 +14,9 @@ import { printData, printWarning, stderr } from "../terminal/output.js";
 /** Any user can read a program's arguments, so the browser gets a private file that leads on to the address. */
 function openInBrowser(url: string): void {
   // Not in a hidden folder or /tmp, which a browser installed as a snap may not read.
-  const page = join(makeWorkFolder(resolveHome(undefined)), `viewer-token-${process.pid}.html`);
-  const remove = (): void => rmSync(page, { force: true });
-  remove();
+  const page = join(makeWorkFolder(resolveHome(undefined)), `viewer-token-${Date.now()}.html`);
   writeFileSync(page, `<meta http-equiv="refresh" content="0;url=${url}">`, { mode: 0o600, flag: "wx" });
-  process.once("exit", remove);
+  process.once("exit", () => rmSync(page, { force: true }));
   const opener = process.platform === "darwin" ? "open" : "xdg-open";
   spawn(opener, [page], { stdio: "ignore", detached: true })
     .on("error", (error) => printWarning(`Could not open a browser: ${messageOf(error)}`))

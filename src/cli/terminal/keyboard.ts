@@ -77,7 +77,7 @@ export async function choose<Choice extends string>(asking: Choosing<Choice>): P
       const start = typed?.trim().toLowerCase();
       const choice = start ? choices.find((candidate) => candidate.startsWith(start)) : otherwise;
       if (choice === undefined) continue;
-      if (erases) redraw(aboveCursor(shown), aboveCursor([]));
+      if (erases) redraw(aboveCursor([]), [], aboveCursor(shown));
       return choice;
     }
   } finally {

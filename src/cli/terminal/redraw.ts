@@ -37,11 +37,11 @@ function drawing({ lines, cursor }: Picture): string {
   return `${rows}\r${move(lines.length - 1 - cursor.row, "A")}${move(cursor.column, "C")}`;
 }
 
-/**
- * Replaces the picture at the foot of standard error, and prints `lasting` above it. The cursor is never hidden, so not
- * even a kill can lose it.
- */
-export function redraw(old: Picture, next: Picture, lasting: readonly Line[] = []): void {
+let shown = aboveCursor([]);
+
+/** Replaces the picture at the foot of standard error, and prints `lasting` above it. The cursor is never hidden. */
+export function redraw(next = aboveCursor([]), lasting: readonly Line[] = [], old = shown): void {
+  shown = next;
   const drawn = drawing(next);
   if (lasting.length === 0 && drawn === drawing(old)) return;
   const { row, column } = old.cursor;
