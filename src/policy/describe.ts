@@ -32,10 +32,11 @@ export function describeDenials(policy: Policy): string[] {
   const openShell = isConfined
     ? unlessAllowed("Bash", "shell commands that are seen to destroy what undo could not restore")
     : unlessAllowed("Bash", shell, exceptions);
+  const outside = `reading outside the working folder${byTools("Read and Grep")}`;
   const reading =
-    isOpen || isConfined
-      ? `reading files of secrets${sandbox ? "" : byTools("Read and Grep")}, or outside the working folder${byTools("Read and Grep")}`
-      : "reading outside the working folder, or files of secrets";
+    isConfined && !isOpen
+      ? ["reading files of secrets", outside]
+      : [`reading outside the working folder, or files of secrets${isOpen ? `,${byTools("Read and Grep")}` : ""}`];
   const wholly = deny.filter(({ scope }) => scope.kind === "all");
   const partly = [...deny.filter(({ scope }) => scope.kind !== "all"), ...ask];
 
@@ -43,7 +44,7 @@ export function describeDenials(policy: Policy): string[] {
     frozen ? edits : unlessAllowed("Edit", edits),
     hasShell && (frozen ? shell : openShell),
     hasShell && sandbox && !frozen && "the network and writes outside the working folder, for shell commands",
-    unlessAllowed("Read", reading),
+    ...reading.map((what) => unlessAllowed("Read", what)),
     unlessAllowed("WebFetch", `fetching web pages${isOpen && !sandbox && !frozen ? byTools("WebFetch") : ""}`),
     unlessAllowed("WebSearch", "web searches"),
     wholly.length > 0 && `every call of ${listOf(textsOf(wholly))}`,

@@ -43,6 +43,11 @@ export function isFolder(path: string): boolean {
   return entryAt(realPath(path))?.isDirectory() ?? false;
 }
 
+/** The root of the repository that holds the folder, if one does. */
+export function topOf(folder: string): string | undefined {
+  return entryAt(join(folder, ".git")) ? folder : folder === "/" ? undefined : topOf(dirname(folder));
+}
+
 /** Whether `path` is `folder` or lies under it. Both must be real paths. */
 export function isInside(folder: string, path: string): boolean {
   return path.startsWith(folder) && (path.length === folder.length || path[folder.length] === "/" || folder === "/");

@@ -3,8 +3,8 @@ import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import type { Policy } from "./access.js";
 import { HOME_CREDENTIALS } from "./known-secrets.js";
-import { entryAt, isFolder, isInside, realPath } from "./paths.js";
-import { topOf, withheldIn } from "./sandbox-secrets.js";
+import { entryAt, isFolder, isInside, realPath, topOf } from "./paths.js";
+import { withheldIn } from "./sandbox-secrets.js";
 
 /** The descriptor of the first text that stands in for a file. */
 export const FIRST_TEXT = 200;

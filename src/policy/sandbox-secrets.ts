@@ -7,7 +7,7 @@ import { hiddenValuesOf, isBarredSecret } from "./files.js";
 import { HOME_CONFIGS } from "./known-secrets.js";
 import { Mask } from "./mask.js";
 import { matchesPath } from "./path-rules.js";
-import { isFolder, isInside, realPath } from "./paths.js";
+import { isFolder, isInside, realPath, topOf } from "./paths.js";
 import { rulesFor } from "./rules.js";
 import { textAt } from "./secrets.js";
 import { entriesOf, INSTALLED } from "./shell/tree.js";
@@ -35,10 +35,6 @@ export function includedBy(policy: Policy): (path: string) => boolean {
     const own = inMainCheckout(path, policy);
     return own !== top && isInside(top, own) && isIncluded(relative(top, own));
   };
-}
-
-export function topOf(folder: string): string | undefined {
-  return existsSync(join(folder, ".git")) ? folder : folder === "/" ? undefined : topOf(resolve(folder, ".."));
 }
 
 export function withheldIn(folders: readonly string[], policy: Policy): Withheld {

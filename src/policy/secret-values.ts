@@ -4,9 +4,10 @@ const SECRET_KEY =
 const PLAIN_KEY =
   /(helper|command|model|host|ur[il]|path|dir|file|region|version|name|user|env|port|sock|type|_id)$|^(old)?pwd$/i;
 const ADDRESS = /\b([a-z][\w+]{0,20}):\/\/([^\s/:@"']{0,500})(?::([^\s/"']{1,500}))?@/gi;
-/** `key = value`, `"key": "value"`, `"--key", "value"`, `--key value`, and a `.netrc`'s `password value`. */
-const SETTING =
-  /(?<![\w.-])(?=([\w.-]{1,100})(?:["']?[ \t]*[:=][ \t]*|(?<=--[\w-]+)",[\s+-]{0,100}(?="[^-])|(?<=--[\w-]+|password)[ \t]+)(?:"((?:\\.|[^"\\\n]){1,8000})"|'([^'\n]{1,8000})'|([^\s"'][^\n"']{0,8000})))/g;
+/** What comes before the value in `key = value`, `"key": "value"`, `"--key", "value"`, `--key value`, and a `.netrc`. */
+const KEY =
+  /(?<![\w.-])([\w.-]{1,100})(?:["']?[ \t]{0,100}[:=][ \t]*|(?<=--[\w-]+)",[\s+-]{0,100}(?="[^-])|(?<=--[\w-]+|password)[ \t]+)/g;
+const VALUE = /"((?:\\.|[^"\\\n]){1,8000})"|'([^'\n]{1,8000})'|([^\s"'&]+)([^\n"']{0,200})/y;
 const SCHEME = /^(?:[\w-]+: *)?(?:bearer|basic|token) +(\S+)/i;
 const KNOWN_TOKEN =
   /\b(gh[opsur]_|github_pat_|glpat-|npm_|pypi-|sk-|[sr]k_live_|xox[abprs]-|AKIA|AIza|hf_)(?=[\w-]{0,200}[\dA-Z])[\w-]{16,}/g;
@@ -18,13 +19,25 @@ function looksRandom(text: string): boolean {
   return /^[\w+/=.-]{12,}$/.test(text) && /\d/.test(text) && /[a-z]/i.test(text);
 }
 
-function settingValues(key: string, value: string, isQuoted: boolean): string[] {
-  const credential = SCHEME.exec(value)?.[1];
-  if (PLAIN_KEY.test(key) && !/webhook/i.test(key)) return [];
-  if (!SECRET_KEY.test(key)) return /^[A-Z][A-Z\d_]*$/.test(key) && looksRandom(value.trim()) ? [value.trim()] : [];
-  if (credential) return [credential];
-  // Unquoted, it may end at a comment, or at the next field of an address or a command.
-  return isQuoted ? [value] : [value.replace(/\s+#.*|,?\s*$/, ""), value.replace(/[\s&].*/s, "")];
+function* settingValues(text: string): Generator<string> {
+  const keys = new RegExp(KEY);
+  for (let match = keys.exec(text); match; match = keys.exec(text)) {
+    const [, key = ""] = match;
+    const isSecret = SECRET_KEY.test(key);
+    if ((PLAIN_KEY.test(key) && !/webhook/i.test(key)) || !(isSecret || /^[A-Z][A-Z\d_]*$/.test(key))) continue;
+    VALUE.lastIndex = keys.lastIndex;
+    const [, double, single, word = "", rest = ""] = VALUE.exec(text) ?? [];
+    keys.lastIndex += word.length;
+    const quoted = double ?? single;
+    const credential = SCHEME.exec(quoted ?? word + rest)?.[1];
+    if (credential) yield credential;
+    else if (!isSecret) yield* [quoted ?? word].filter(looksRandom);
+    // Unquoted, it may end at a comment, or at the next field of an address or a command.
+    else
+      yield* quoted
+        ? [quoted]
+        : [word, (word + rest.replace(/\s#.*/, "")).trim()].map((value) => value.replace(/,$/, ""));
+  }
 }
 
 /** The values in a file of settings or of secrets that look like credentials. The text may be a patch of such a file. */
@@ -34,9 +47,7 @@ export function secretsIn(text: string): string[] {
     if (password) values.push(password);
     if (looksRandom(user) || (!password && scheme.includes("http") && user.length >= 16)) values.push(user);
   }
-  for (const [, key = "", double, single, bare] of text.matchAll(SETTING)) {
-    values.push(...settingValues(key, double ?? single ?? bare ?? "", bare === undefined));
-  }
+  for (const value of settingValues(text)) values.push(value);
   for (const [token] of text.matchAll(KNOWN_TOKEN)) values.push(token);
   for (const [, line = ""] of text.matchAll(BARE_LINE)) if (looksRandom(line)) values.push(line);
   return [...new Set(values)].filter((value) => value.length >= 4 && !NO_SECRET.test(value));

@@ -54,7 +54,7 @@ export const grepTool: Tool<Input> = {
   access: (input, cwd) => ({ kind: "read", path: grepStart(input, cwd).start }),
   summarize: (input) => (input.path ? `${input.pattern} in ${input.path}` : input.pattern),
   run: withinMaxBytes(async (input, context) => {
-    const scope = await grepScope(input, context.policy);
+    const scope = await grepScope(input, context.policy, context.env);
     const { secrets, large, settings } = await survey(scope, context);
     const tooLarge = input.multiline ? large.filter(({ size }) => size > MAX_MULTILINE_BYTES) : [];
     const paths = large.filter((file) => !tooLarge.includes(file)).map(({ path }) => path);

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { roomFor } from "../base/descriptors.js";
 import { Turns } from "../base/turns.js";
-import { hiddenValuesOf } from "../policy/files.js";
+import { maskedValuesOf } from "../policy/known-secrets.js";
 import { Mask } from "../policy/mask.js";
 import { realPath } from "../policy/paths.js";
 import { ALL_UNREAD } from "../transcript/seen-files.js";
@@ -73,7 +73,7 @@ async function show(
     // Some models fill every optional number with 0.
     column: atLeast(0, input.column) || undefined,
   };
-  const mask = new Mask(hiddenValuesOf(path, context.policy));
+  const mask = new Mask(maskedValuesOf(path, context.policy, context.env));
   if (mask.isEmpty) return readPage(file, request, context.maxBytes, context.signal);
   const bytes = mask.apply(file.readAll());
   const masked = {

@@ -1,6 +1,7 @@
 import { firstNames } from "../base/text.js";
 import { type CheckResult, runCheck } from "../checks/verify.js";
-import { maskForPrograms } from "../policy/known-secrets.js";
+import { secretsAround } from "../policy/known-secrets.js";
+import { Mask } from "../policy/mask.js";
 import type { Snapshot } from "../transcript/workspace-records.js";
 import { toText } from "./byte-paths.js";
 import type { Copy } from "./copy.js";
@@ -27,7 +28,7 @@ async function runIn(
     cwd: copy.cwd,
     env,
     // The output is sent to the agent whose work failed.
-    mask: maskForPrograms([store.repository.root], env),
+    mask: new Mask(secretsAround([store.repository.root], env)),
     timeoutMs: options.verifyTimeoutMs,
     signal,
     onProgress: (elapsedMs, lastLine) => options.onProgress?.(command, elapsedMs, lastLine),

@@ -151,6 +151,19 @@ test("everyday commands run, show the rest, and say what they left out", async (
   for (const text of texts.slice(4)) expect(text).toMatch(/https:\/\/me:\*+@example\.com/);
 });
 
+test("from a subfolder, git's patches show nothing of the rest of the repository", async () => {
+  const lines = ["git diff", "git log -p", "git show HEAD~1 HEAD~2"];
+  const { cwd, run, server } = await scene(({ turn }) => (turn < lines.length ? shell(lines[turn]) : "Done."));
+  plant(cwd);
+  await run({ cwd: join(cwd, "src") }).result;
+  expect(server.requests.flatMap(({ results }) => results.map(({ text }) => /\+t(wo|hree)/.test(text)))).toEqual([
+    true,
+    true,
+    true,
+  ]);
+  expect(JSON.stringify(server.requests)).not.toMatch(LEAK);
+});
+
 test("a file of settings can be read and searched but for its secrets, which no edit replaces with stars", async () => {
   const stars = mcp("*".repeat(22));
   const { texts, cwd } = await play(
@@ -183,6 +196,26 @@ test("what an allowed program prints of secret files and variables is masked, al
   );
   expect(texts[1]).toMatch(/^TOKEN=\*+$/);
   expect(read("/", /Full output: (.*)\]/.exec(texts[0])?.[1] as string)).toMatch(/^TOKEN=\*+\n[^Z]*"token": "\*+"}\n$/);
+});
+
+test("what a program left in a log is masked when that is read", async () => {
+  const { texts } = await play(
+    (cwd) => {
+      write(cwd, { "show.sh": "cat .env" });
+      const looks = [
+        call("Read", { file_path: "test.log" }),
+        call("Grep", { pattern: "TOKEN=", glob: "*.log", output_mode: "content" }),
+      ];
+      return [
+        shell("sh show.sh > test.log"),
+        shell("tail test.log"),
+        shell("grep -r --include=*.log TOKEN"),
+        { calls: looks },
+      ];
+    },
+    { allow: ["Bash(sh show.sh)"], permissionMode: "acceptEdits" },
+  );
+  for (const text of texts.slice(1)) expect(text).toMatch(/TOKEN=\*+/);
 });
 
 test("a failed check's output reaches the child with its secrets masked", async () => {

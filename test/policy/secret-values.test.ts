@@ -16,6 +16,8 @@ it.each([
   "+//registry.example.com/:_authToken=s3cret-value\r\n",
   "machine example.com login me password s3cret-value",
   "npmAuthToken: s3cret-value",
+  "auth=true password=s3cret-value",
+  "URL_PARTS=x?y=1&token=s3cret-value",
 ])("finds the secret in %j", (text) => {
   expect(secretsIn(text)).toContain("s3cret-value");
 });

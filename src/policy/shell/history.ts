@@ -4,13 +4,14 @@ import { Doubt, type GitView, quote } from "./usage.js";
 
 /** Options that would keep git from printing each name plainly, from the repository's root. */
 const HIDES_NAMES = /^(-s|--(name-only|name-status|check|no-patch|quiet|graph|relative|color|exit-code)(=.*)?)$/s;
+const CHANGE = /^\n?([ADMTUX]+|[RC]\d+)$/;
 const SURELY_A_COMMIT = /^(HEAD|@)([~^]\d*)*$/;
 
 export function pathspecWithout(name: string): string {
   return `:(top,literal,exclude)${name}`;
 }
 
-/** The files whose changes the command would print, from the repository's root, among other text. */
+/** The files whose changes the command would print, from the repository's root. */
 export async function namesShown(
   { folder, words }: GitView,
   without: readonly string[],
@@ -21,8 +22,10 @@ export async function namesShown(
   const brief = subcommand === "log" || subcommand === "show" ? ["--format="] : [];
   const listing = [...start, ...brief, "--name-status", "-z", "--no-relative", ...args, ...without];
   const pieces = (await probe.gitLater(folder, listing)).split("\0");
-  // A message may run on into the name that follows it.
-  return [...new Set(pieces.flatMap((piece) => [piece, piece.slice(piece.lastIndexOf("\n") + 1)]))].filter(Boolean);
+  // A name follows the letters of its change, or a renamed file's old name. A message may come before those, in the same piece.
+  const isName = (piece: string, at: number): boolean =>
+    !CHANGE.test(piece) && (/[A-Z]\d*$/.test(pieces[at - 1] ?? "") || /[RC]\d+$/.test(pieces[at - 2] ?? ""));
+  return [...new Set(pieces.filter((piece, at) => piece && isName(piece, at)))];
 }
 
 /** Throws `Doubt` if the command names a file's or a folder's content by its id, since that tells no path. */

@@ -1,7 +1,6 @@
 import { basename, join, relative } from "node:path";
 import type { Policy } from "../access.js";
-import { entryAt, isInside, realPath } from "../paths.js";
-import { topOf } from "../sandbox-secrets.js";
+import { entryAt, isInside, realPath, topOf } from "../paths.js";
 import { isScratch } from "../scratch.js";
 import { MAX_SAVED_ENTRIES, MAX_SAVED_FILE_BYTES, MAX_SAVED_TOTAL_BYTES } from "../undo-limits.js";
 import type { ShellEffects } from "./effects.js";

@@ -2,13 +2,12 @@ import { dirname, join, relative } from "node:path";
 import { firstNames } from "../../base/text.js";
 import type { Policy, Refusal, Rule } from "../access.js";
 import { hiddenValuesOf, isBarredSecret, mayReadWhole } from "../files.js";
-import { maskForPrograms, valuesOfFile } from "../known-secrets.js";
+import { knownSecrets, maskedValuesOf, valuesOfFile } from "../known-secrets.js";
 import { Mask } from "../mask.js";
 import { matchesPath } from "../path-rules.js";
-import { isInside, locate, realPath } from "../paths.js";
+import { isInside, locate, realPath, topOf } from "../paths.js";
 import { isGranted, rulesFor } from "../rules.js";
 import { isSandboxed } from "../sandbox.js";
-import { topOf } from "../sandbox-secrets.js";
 import { secretsIn } from "../secret-values.js";
 import { isConfigPath, isSecretPath, textAt } from "../secrets.js";
 import { ask, refuse, shellWord } from "../verdict.js";
@@ -42,7 +41,7 @@ export class Screen {
   constructor(effects: ShellEffects, policy: Policy) {
     this.#effects = effects;
     this.#policy = policy;
-    effects.probe.admit(policy.addedDirs);
+    effects.probe.admit(isGranted("Bash", policy) || isSandboxed(policy) ? ["/"] : policy.addedDirs);
     this.#rules = rulesFor([...policy.deny, ...policy.ask], "Read").filter(({ scope }) => scope.kind === "path");
   }
 
@@ -61,7 +60,7 @@ export class Screen {
       if (rule)
         return refuse(`This command could show a file that is denied by the rule ${rule.text}. ${advice}`, null);
       const path = paths.find((each) => heedsSecrets || this.#ruleFor(each));
-      return path ? ask(`This command could show ${path}, which may hold secrets. ${advice}`, null, []) : undefined;
+      return path ? ask(`This command could show ${path}, which needs approval. ${advice}`, null, []) : undefined;
     } catch (error) {
       if (!(error instanceof Doubt)) throw error;
       return ask(`This command needs approval, because ${error.message}.`, null, []);
@@ -87,10 +86,10 @@ export class Screen {
         );
       line = line.slice(0, part.end) + [...words].join("") + line.slice(part.end);
     }
-    const { cwd, copy, addedDirs, ceiling } = this.#policy;
-    const folders = [copy?.root ?? topOf(cwd) ?? cwd, ...(copy && !ceiling ? [copy.mainRoot] : []), ...addedDirs];
-    const values = await this.#valuesReached();
-    const mask = doubts.length > 0 ? maskForPrograms(folders, env, values) : new Mask(values);
+    const mask = new Mask([
+      ...(doubts.length > 0 ? knownSecrets(this.#policy, env) : []),
+      ...(await this.#valuesReached(env)),
+    ]);
     const note =
       leftOut.size > 0 ? `[Left out, as denied or possibly secret: ${firstNames([...leftOut], NAMES_SHOWN)}]` : "";
     return { line, mask, note };
@@ -124,7 +123,13 @@ export class Screen {
   async #exposedByOthers(heedsSecrets: boolean): Promise<string[]> {
     const { scan, parts, frame, probe } = this.#effects;
     const root = topOf(this.#policy.cwd);
-    if (!root || !(heedsSecrets || this.#rules.length > 0)) return [];
+    const mayApply = this.#rules.some(
+      ({ scope }) =>
+        scope.kind === "path" &&
+        !scope.except &&
+        !this.#policy.hiddenPaths?.some((path) => dirname(path) === scope.base),
+    );
+    if (!root || !(heedsSecrets || mayApply)) return [];
     const isUnderstood = (node: unknown): boolean =>
       frame.doubts.length === 0 && parts.some((part) => part.node === node && part.doubts.length === 0);
     const commands = [...scan.sightings].flatMap(([node, sighting]) => (isUnderstood(node) ? [] : sighting.commands));
@@ -188,7 +193,7 @@ export class Screen {
       const isSecret = mayBeHarmless
         ? !mayReadWhole(path, this.#policy) && (await heldSecrets())
         : this.#isSecret(path);
-      if (isSecret || this.#ruleFor(path)) barred.push(path);
+      if (isSecret || this.#ruleFor(path) || this.#isOutside(path)) barred.push(path);
     }
     return barred;
   }
@@ -198,40 +203,58 @@ export class Screen {
     return isSecretPath(path) && !mayReadWhole(path, this.#policy);
   }
 
+  /** A repository may hold more than the working folder. */
+  #isOutside(path: string): boolean {
+    const policy = this.#policy;
+    if (isInside(policy.cwd, path) || isGranted("Bash", policy) || isSandboxed(policy)) return false;
+    return (
+      !isGranted("Read", policy) &&
+      !policy.addedDirs.some((folder) => isInside(folder, path)) &&
+      !rulesFor(policy.allow, "Read").some((rule) => matchesPath(rule, path, policy))
+    );
+  }
+
   #ruleFor(path: string): Rule | undefined {
     return this.#rules.find((rule) => matchesPath(rule, path, this.#policy));
   }
 
-  /** The highest folder above the path of which rules bar all, or else the path. */
+  /** The highest folder above the path of which all is barred, or else the path. */
   #widest(path: string, root: string): string {
     const above = dirname(path);
-    return above !== root && isInside(root, above) && this.#ruleFor(`${above}/`) ? this.#widest(above, root) : path;
+    const { cwd, addedDirs } = this.#policy;
+    const isAllOutside = (): boolean =>
+      this.#isOutside(above) && ![cwd, ...addedDirs].some((folder) => isInside(above, folder));
+    return above !== root && isInside(root, above) && (this.#ruleFor(`${above}/`) || isAllOutside())
+      ? this.#widest(above, root)
+      : path;
   }
 
   /** The secrets in the files that the line is known to read. */
-  async #valuesReached(): Promise<string[]> {
+  async #valuesReached(env: Readonly<Record<string, string>>): Promise<string[]> {
     const { frame, parts } = this.#effects;
     const policy = this.#policy;
-    const values = frame.reads.flatMap(({ path }) => (this.#isByRule() ? this.#valuesIn(path, true) : []));
+    // Unless a rule let the command run, a person has allowed it to read a file of secrets.
+    const valuesIn = (path: string, isByRule: boolean): string[] =>
+      isByRule && isBarredSecret(path, policy) ? valuesOfFile(path) : maskedValuesOf(path, policy, env);
+    const values = frame.reads.flatMap(({ path }) => valuesIn(realPath(path), this.#isByRule()));
     for (const part of parts) {
       const isByRule = this.#isByRule(part);
       for (const run of part.runs) {
         if (run.usage?.showsSettings && !isGranted("Read", policy))
           values.push(...(await this.#settingsValues(run).catch(() => [])));
         for (const read of this.#readsOf(run)) {
-          values.push(...this.#valuesIn(read.path, isByRule));
-          if (isByRule && !canLeaveOut(part))
-            findInTree(read, (path) => void values.push(...this.#valuesIn(path, true)));
+          values.push(...valuesIn(realPath(read.path), isByRule));
+          findInTree(
+            read,
+            (path) =>
+              void values.push(
+                ...(canLeaveOut(part) && (isSecretPath(path) || isConfigPath(path)) ? [] : valuesIn(path, isByRule)),
+              ),
+          );
         }
       }
     }
     return values;
-  }
-
-  /** Unless a rule let the command run, a person has allowed it to read a file of secrets. */
-  #valuesIn(path: string, isByRule: boolean): string[] {
-    const real = realPath(path);
-    return isByRule && isBarredSecret(real, this.#policy) ? valuesOfFile(real) : hiddenValuesOf(real, this.#policy);
   }
 
   async #settingsValues({ folder, usage }: Run): Promise<string[]> {

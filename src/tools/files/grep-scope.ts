@@ -1,7 +1,7 @@
 import { realpathSync } from "node:fs";
 import { basename, dirname, isAbsolute, join } from "node:path";
 import type { Policy } from "../../policy/access.js";
-import { hiddenValuesOf } from "../../policy/files.js";
+import { maskedValuesOf } from "../../policy/known-secrets.js";
 import { hiddenUnder } from "../../policy/guards.js";
 import { isSecretFile } from "../../policy/secrets.js";
 import { atAnyDepth, loadGlobCompiler, type PathTest, splitPattern } from "./globs.js";
@@ -21,7 +21,7 @@ export interface GrepScope {
   flags: string[];
   isWanted: PathTest;
   isSecret: PathTest;
-  /** The secrets in a file of settings, which is searched only with them masked. */
+  /** The secrets in a file of settings or a log, which is searched only with them masked. */
   hiddenIn: (path: string) => string[];
 }
 
@@ -40,14 +40,18 @@ function anchored(glob: string): string {
   return glob.startsWith("!") ? `!${atAnyDepth(glob.slice(1).replace(/\/$/, ""))}` : atAnyDepth(glob);
 }
 
-export async function grepScope(input: ScopeInput, policy: Policy): Promise<GrepScope> {
+export async function grepScope(
+  input: ScopeInput,
+  policy: Policy,
+  env: Readonly<Record<string, string>>,
+): Promise<GrepScope> {
   const { cwd } = policy;
   const { start, glob } = grepStart(input, cwd);
   const kind = searchableKind(start, cwd);
   if (kind === "missing") throw new Error(`${displayPath(start, cwd)} does not exist. Check the path.`);
   // A file that the call names has been judged by the permission rules, secret or not.
   if (kind === "file") {
-    const hiddenIn = (): string[] => hiddenValuesOf(realpathSync.native(start), policy);
+    const hiddenIn = (): string[] => maskedValuesOf(realpathSync.native(start), policy, env);
     return {
       folder: dirname(start),
       file: basename(start),
@@ -66,7 +70,7 @@ export async function grepScope(input: ScopeInput, policy: Policy): Promise<Grep
     flags: input.type ? [`--type=${input.type}`] : nameFilterFlags(glob),
     isWanted: (path) => matchesGlob(path) && !isDenied(path) && !needsAsking(path),
     isSecret: (path) => isSecretFile(join(realFolder, path)) || isSecretFile(join(start, path)),
-    hiddenIn: (path) => hiddenValuesOf(join(realFolder, path), policy),
+    hiddenIn: (path) => maskedValuesOf(join(realFolder, path), policy, env),
   };
 }
 
