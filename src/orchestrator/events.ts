@@ -73,7 +73,14 @@ export type RunEvent =
   | ({ type: "question" } & Question)
   | { type: "answer"; agentId: string; id: string; decision: Decision }
   /** A child's work was merged, or sent back. `files` counts those changed, or those in conflict. */
-  | { type: "merge"; agentId: string; outcome: "merged" | "conflict" | "failed" | "unapproved"; files: number }
+  | {
+      type: "merge";
+      agentId: string;
+      outcome: "merged" | "conflict" | "failed" | "unapproved";
+      files: number;
+      /** It has only joined the work that waits for the check at the end. */
+      gathered?: true;
+    }
   /** An attempt of a suite has its outcome. */
   | { type: "score"; agentId: string }
   | { type: "limits"; limits: Limits }

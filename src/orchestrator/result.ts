@@ -1,9 +1,10 @@
 import { createHash } from "node:crypto";
+import { join } from "node:path";
 import { plural } from "../base/text.js";
 import { displayPath } from "../tools/files/paths.js";
 import type { AgentNode } from "../transcript/agent-node.js";
 import type { Cause } from "../transcript/cause.js";
-import type { AgentStatus, Source } from "../transcript/outcome.js";
+import type { AgentStatus, Outcome, Source } from "../transcript/outcome.js";
 import { runPaths } from "../transcript/run-paths.js";
 import type { RunState } from "../transcript/run-state.js";
 import { addUsage, emptyUsage, promptTokens, type Usage } from "../transcript/usage.js";
@@ -150,6 +151,14 @@ export function countByStatus(nodes: readonly { status: AgentStatus }[]): string
   return [...counts].map(([status, count]) => `${count} ${status}`).join(", ");
 }
 
+/** An agent that is at work in its copy, or was killed there, lists files that only the copy has. What it has landed counts. */
+function outcomeSoFar({ workspace, header }: RunState, { outcome, name }: AgentNode): Outcome | undefined {
+  const stay = workspace.activeStay(name);
+  if (!stay || !outcome || outcome.isolation) return outcome;
+  const filesChanged = workspace.mergedFiles(name).map((file) => join(stay.mainRoot ?? header.cwd, file));
+  return { ...outcome, filesChanged, isolation: { base: stay.head } };
+}
+
 function agentResult(
   state: RunState,
   dir: string,
@@ -158,7 +167,8 @@ function agentResult(
   landings: readonly Landing[],
   now: number | undefined,
 ): AgentResult {
-  const { outcome, spawn } = node;
+  const { spawn } = node;
+  const outcome = outcomeSoFar(state, node);
   const { kind, cwd } = state.header;
   const { base, unmerged } = outcome?.isolation ?? {};
   const standing = landings.filter(isMerged).filter(({ undone }) => !undone);

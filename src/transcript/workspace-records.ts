@@ -102,6 +102,8 @@ export const workspaceRecordSchema = z.object({
   step: z.discriminatedUnion("kind", [
     /** The run lands on a branch that starts at `head`. `view` is the user's files at that time. */
     z.object({ kind: z.literal("branched"), name: z.string(), head: z.string().optional(), view: snapshotSchema }),
+    /** The first check made these byte paths, which git does not ignore. They are nobody's work. */
+    z.object({ kind: z.literal("built"), paths: z.array(z.string()) }),
     z.object({
       kind: z.literal("entered"),
       agent: z.string(),
@@ -109,6 +111,8 @@ export const workspaceRecordSchema = z.object({
       copy: z.string(),
       base: snapshotSchema,
       head: z.string(),
+      /** The repository that it is a copy of. */
+      mainRoot: z.string().optional(),
       /** When the copy began to be made. */
       since: z.number().optional(),
       replaces: snapshotSchema.optional(),
@@ -168,6 +172,7 @@ export interface Stay {
   copy: string;
   parent: string | undefined;
   head: string;
+  mainRoot: string | undefined;
   since: number | undefined;
   /** Whatever differs from this in the copy has not landed. */
   base: Snapshot;
@@ -197,6 +202,8 @@ export class WorkspaceState {
   readonly keptCopies = new Set<string>();
   /** For each agent, the tip of every branch that its work was kept on. */
   readonly keptBranches = new Map<string, { name: string; tip: string }[]>();
+  /** What the check builds. */
+  readonly products = new Set<string>();
   unfinishedWrite: Write | undefined;
   unfinishedUndo: Undo | undefined;
   /** Calls whose changes are yet to be recorded, each with the number of landings before it. */
@@ -207,12 +214,16 @@ export class WorkspaceState {
       case "branched":
         this.branch = { name: step.name, head: step.head, view: step.view };
         return;
+      case "built":
+        for (const path of step.paths) this.products.add(path);
+        return;
       case "entered": {
-        const { copy, parent, head, base, since, replaces } = step;
+        const { copy, parent, head, mainRoot, base, since, replaces } = step;
         this.stays.set(step.agent, {
           copy,
           parent,
           head,
+          mainRoot,
           base,
           since,
           replaces,

@@ -10,6 +10,7 @@ import { FileTools } from "./file-tools.js";
 import { SetupFailed } from "./installed.js";
 import type { Baseline } from "./options.js";
 import { foldersIn, leadsInto } from "./outside.js";
+import { watchProducts } from "./products.js";
 import { importedFrom, pointsInto } from "./python.js";
 import { isGitFolder, staysOutOfCopies } from "./relocate.js";
 import { shunnedFolderIn } from "./work-area.js";
@@ -89,8 +90,16 @@ export async function baselineOf(
 
   const { checkout, pythonSources } = await workspace.outside();
   const cache = store.scratchPath();
-  const watch = pythonSources.length > 0 ? { PYTHONPYCACHEPREFIX: cache, PYTHONDONTWRITEBYTECODE: "" } : undefined;
-  const result = await checkSnapshot(workspace, view.source, view.snapshot, [command], signal, watch);
+  const variables = pythonSources.length > 0 ? { PYTHONPYCACHEPREFIX: cache, PYTHONDONTWRITEBYTECODE: "" } : undefined;
+  const result = await checkSnapshot(workspace, view.source, view.snapshot, [command], signal, {
+    variables,
+    around: async (copy, run) => {
+      const made = await watchProducts(store, copy, view);
+      const checked = await run();
+      await workspace.ignoreProducts(await made());
+      return checked;
+    },
+  });
   const imported = await importedFrom(cache, checkout, pythonSources);
   await rm(cache, { recursive: true, force: true });
   if (imported)

@@ -12,7 +12,13 @@ import type { Workspace } from "./workspace.js";
 
 const NAMES_SHOWN = 5;
 
-type Checked = CheckResult & { command: string };
+type Checked = CheckResult & { command: string; mayNeedSetup?: true };
+
+interface CheckExtras {
+  variables?: Record<string, string> | undefined;
+  /** To look at the copy before and after each command. */
+  around?: (copy: Copy, run: () => Promise<Checked>) => Promise<Checked>;
+}
 
 async function runIn(
   workspace: Workspace,
@@ -74,7 +80,7 @@ export async function checkSnapshot(
   snapshot: Snapshot,
   commands: readonly string[],
   signal: AbortSignal,
-  variables?: Record<string, string>,
+  { variables, around = (_copy, run) => run() }: CheckExtras = {},
 ): Promise<Checked> {
   let result = { ok: true, output: "", timedOut: false, command: "" };
   if (commands.length === 0) return result;
@@ -83,9 +89,12 @@ export async function checkSnapshot(
   try {
     copy = await takeInstalled(workspace, source, snapshot, signal);
     await copy.readyForCheck(source, (await workspace.outside()).trackedLinks);
+    const ready = copy;
     for (const command of commands) {
-      result = await runIn(workspace, copy, command, signal, variables);
-      if (!result.ok) return { ...result, output: result.output + (await dependencyNote(workspace, snapshot)) };
+      result = await around(ready, () => runIn(workspace, ready, command, signal, variables));
+      if (result.ok) continue;
+      const note = await dependencyNote(workspace, snapshot);
+      return note ? { ...result, output: result.output + note, mayNeedSetup: true } : result;
     }
     return result;
   } catch (error) {

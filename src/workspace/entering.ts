@@ -35,7 +35,17 @@ export async function provideCopy(
   const copy = await (workspace.isBare(agent)
     ? pool.take(NO_SOURCE, base, tree)
     : takeFor(workspace, source, base, tree, signal));
-  workspace.record({ kind: "entered", agent, parent, copy: copy.name, base, head: head ?? "", since, replaces });
+  workspace.record({
+    kind: "entered",
+    mainRoot: workspace.store.repository.root,
+    agent,
+    parent,
+    copy: copy.name,
+    base,
+    head: head ?? "",
+    since,
+    replaces,
+  });
 }
 
 /** An agent's own children get what it has installed. One that has to mend the set-up needs a copy all the same. */

@@ -6,6 +6,7 @@ import {
   type Change,
   isMerged,
   type Landing,
+  type MergedLanding,
   type WorkspaceState,
 } from "../transcript/workspace-records.js";
 import { absolute, type BytePath, toBytePath, toText } from "./byte-paths.js";
@@ -26,23 +27,48 @@ export function standing({ landings }: WorkspaceState, agents?: readonly string[
   );
 }
 
+/** The landings that took this work from its parent's copy onward. Undefined if it never reached the user. */
+export function carriersOf({ landings }: WorkspaceState, landing: Landing): Landing[] | undefined {
+  const carriers: Landing[] = [];
+  let { into } = landing;
+  for (const later of into === undefined ? [] : landings.slice(landings.indexOf(landing) + 1)) {
+    if (later.agent !== into || !isMerged(later)) continue;
+    carriers.push(later);
+    into = later.into;
+  }
+  return into === undefined ? carriers : undefined;
+}
+
+/** For each landing that stands, the children's work in it that was taken back by itself, oldest first. */
+function partsTakenOut(state: WorkspaceState): Map<Landing, MergedLanding[]> {
+  const parts = new Map<Landing, MergedLanding[]>();
+  for (const landing of state.landings.filter(isMerged)) {
+    const carriers = landing.undone ? (carriersOf(state, landing) ?? []) : [];
+    if (carriers.some(({ undone }) => undone)) continue;
+    for (const carrier of carriers) if (!parts.get(carrier)?.push(landing)) parts.set(carrier, [landing]);
+  }
+  return parts;
+}
+
 /** A run's landings as changes to files, whether they were merged or made directly. Git is started only where it is needed. */
 export class History {
   readonly files: SavedFiles;
   /** What paths are given from: the repository, or else the working folder. */
   readonly root: string;
   readonly #env: Record<string, string>;
+  readonly #state: WorkspaceState;
   #scratch: string | undefined;
   #store: Promise<Store> | undefined;
 
   private constructor(
     readonly programs: Programs,
     readonly repository: Repository | undefined,
-    { cwd, runDir, env }: ReadingOptions,
+    { cwd, runDir, env, state }: ReadingOptions,
   ) {
     this.files = new SavedFiles(runDir, repository?.objectFormat);
     this.root = repository?.root ?? cwd;
     this.#env = env;
+    this.#state = state;
   }
 
   static with<Result>(options: ReadingOptions, job: (history: History) => Promise<Result>): Promise<Result> {
@@ -71,11 +97,22 @@ export class History {
 
   /** What each landing changed, by absolute path. */
   async changesOf(landings: readonly Landing[]): Promise<Change[][]> {
-    const merged = await this.changesBetween(
-      landings.filter(isMerged).map(({ before, after }) => [before, after.tree]),
-    );
+    const trees: [string, string][] = [];
+    const takenOut = partsTakenOut(this.#state);
+    for (const landing of landings.filter(isMerged))
+      trees.push([landing.before, await this.#treeWithout(landing, takenOut.get(landing) ?? [])]);
+    const merged = await this.changesBetween(trees);
     merged.reverse();
     return landings.map((landing) => (isMerged(landing) ? (merged.pop() ?? []) : landing.changes));
+  }
+
+  async #treeWithout({ after }: MergedLanding, parts: readonly MergedLanding[]): Promise<string> {
+    let { tree } = after;
+    for (const part of parts.toReversed()) {
+      const reverted = await (await this.store()).revert(part.before, part.after, tree);
+      if (reverted.conflicts.length === 0) tree = reverted.tree;
+    }
+    return tree;
   }
 
   async changesBetween(trees: readonly (readonly [string, string])[]): Promise<Change[][]> {

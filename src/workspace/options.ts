@@ -57,7 +57,7 @@ export interface LandOptions {
 export type LandResult =
   | { kind: "merged"; files: string[] }
   | { kind: "conflict"; files: string[] }
-  | { kind: "failed"; command: string; output: string; timedOut: boolean };
+  | { kind: "failed"; command: string; output: string; timedOut: boolean; mayNeedSetup?: true };
 
 export interface LeaveResult {
   /** Files are relative to the repository. */

@@ -205,7 +205,7 @@ export class Recorder {
     const { env, runDir } = this.#options;
     const store = await Store.beside(repository, this.#path("scan"), env);
     const own = relative(repository.root, dirname(await realpath(runDir)));
-    if (!`${own}/`.startsWith("../")) await store.ignoreFolders([toBytePath(own)]);
+    if (!`${own}/`.startsWith("../")) await store.ignore([toBytePath(own)]);
     return new RepositoryScan(repository, store, baseline);
   }
 

@@ -105,9 +105,9 @@ export class Store {
     await Promise.all(Object.entries(files).map(([name, content]) => writeFile(join(dir, name), content)));
   }
 
-  async ignoreFolders(folders: readonly BytePath[]): Promise<void> {
-    const escape = (folder: BytePath): string => folder.replace(/[\\*?[]/g, "\\$&").replace(/[\r\n]/g, "?");
-    const lines = Buffer.from(folders.map((folder) => `/${escape(folder)}/\n`).join(""), "latin1");
+  async ignore(paths: readonly BytePath[]): Promise<void> {
+    const escape = (path: BytePath): string => path.replace(/[\\*?[ ]/g, "\\$&").replace(/[\r\n]/g, "?");
+    const lines = Buffer.from(paths.map((path) => `/${escape(path)}\n`).join(""), "latin1");
     await this.setExcludes(Buffer.concat([this.settings.excludes, lines]));
   }
 

@@ -16,7 +16,7 @@ import { BranchDraft } from "./branch.js";
 import { absolute, type BytePath, foldersAbove, toText } from "./byte-paths.js";
 import { bytesOf, isFolderPath, isSaved, permissionsOf, statter } from "./entries.js";
 import { FileUpdate, succeeds } from "./file-update.js";
-import { History, standing } from "./history.js";
+import { carriersOf, History, standing } from "./history.js";
 import type { HistoryOptions, IsolationOptions } from "./options.js";
 import { withPrograms } from "./programs.js";
 import { Recorder } from "./recorder.js";
@@ -38,18 +38,6 @@ export interface Swap {
   takeBack: readonly Landing[];
   putBack?: readonly Landing[];
   setAsideFor?: string;
-}
-
-/** The landings that took this work from its parent's copy onward. Undefined if it never reached the user. */
-function carriersOf({ landings }: WorkspaceState, landing: Landing): Landing[] | undefined {
-  const carriers: Landing[] = [];
-  let { into } = landing;
-  for (const later of into === undefined ? [] : landings.slice(landings.indexOf(landing) + 1)) {
-    if (later.agent !== into || !isMerged(later)) continue;
-    carriers.push(later);
-    into = later.into;
-  }
-  return into === undefined ? carriers : undefined;
 }
 
 /** The positions of `chosen`, and of the landings that they carried. */

@@ -36,7 +36,7 @@ export interface View {
 /** What the parts of isolation share in one process: the repository, the folders and the journal. */
 export class Workspace {
   readonly state: WorkspaceState;
-  readonly userFolder: Folder;
+  userFolder: Folder;
   /** Held while a target is read or written, so that nobody sees half of a merge. */
   readonly lock = new Lock();
   /** The user's submodules and the like. Copies get their files as if they were ignored. */
@@ -86,11 +86,23 @@ export class Workspace {
     workspace.#ownFolders = [basename(dirname(runDir)) === "runs" ? dirname(runDir) : runDir, places.allRuns]
       .filter((folder) => isInside(repository.root, folder))
       .map((folder) => toBytePath(relative(repository.root, folder)));
-    if (workspace.#ownFolders.length > 0) await store.ignoreFolders(workspace.#ownFolders);
-    workspace.userFolder.track(await repository.trackedButIgnored());
-    await workspace.#readUserFolder();
-    workspace.firstTree = options.state.landings.find(isMerged)?.before ?? workspace.#userTree;
+    await store.ignore([...workspace.#ownFolders, ...options.state.products]);
+    await workspace.#startReading();
     return workspace;
+  }
+
+  /** For the rest of the run, these count as ignored files do. */
+  async ignoreProducts(paths: readonly BytePath[]): Promise<void> {
+    if (paths.length === 0) return;
+    this.record({ kind: "built", paths: [...paths] });
+    await this.lock.run(async () => {
+      await this.store.ignore(paths);
+      const products = new Set(paths);
+      if (!(await this.store.filesOf(this.#userTree)).some(({ path }) => products.has(path))) return;
+      // An index goes on counting a file that it has once read.
+      this.userFolder = new Folder(this.store, this.userFolder.root, { skipUnreadable: true });
+      await this.#startReading();
+    });
   }
 
   /** After one failure the state may be ahead of the disk, so nothing more is done on its word. */
@@ -202,9 +214,15 @@ export class Workspace {
     return snapshot;
   }
 
+  async #startReading(): Promise<void> {
+    this.userFolder.track(await this.store.repository.trackedButIgnored());
+    await this.#readUserFolder();
+    this.firstTree = this.state.landings.find(isMerged)?.before ?? this.#userTree;
+  }
+
   async #readUserFolder(): Promise<string> {
     const { tree, nestedRepositories } = await this.userFolder.read();
-    if (nestedRepositories.length > 0) await this.store.ignoreFolders(nestedRepositories);
+    if (nestedRepositories.length > 0) await this.store.ignore(nestedRepositories);
     this.nestedRepositories.push(...nestedRepositories);
     this.#userTree = tree;
     return tree;

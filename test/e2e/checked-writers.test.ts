@@ -1,12 +1,12 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { diff, undo } from "brood";
+import { diff, resume, undo } from "brood";
 import { call, type ScriptedRequest } from "brood/testing";
 import { describe, expect, test } from "vitest";
 import { tempFolder } from "../support/folders.js";
 import { everyByte, git, read, write } from "../support/repository.js";
 import { after, folderOf, repositoryScene, shell } from "../support/repository-scene.js";
-import { collect, statuses, task, until } from "../support/scene.js";
+import { collect, latch, statuses, task, until } from "../support/scene.js";
 
 const writing = (file_path: string, content: string) => ({ calls: [call("Write", { file_path, content })] });
 const reading = (file_path: string) => ({ calls: [call("Read", { file_path })] });
@@ -155,6 +155,58 @@ test.each([
   const { mapParts, cwd } = await repositoryScene({ child: [shell("sh tool.sh")] }, project);
   const { agents } = await mapParts({ allow: ["Bash(sh tool.sh)"], mergeAttempts: 1, ...rules }).result;
   expect([agents[1]?.error, read(cwd, path)]).toEqual([expect.stringMatching(why), "{}"]);
+});
+
+describe("what the check builds where git does not ignore it", () => {
+  /** Builds as make does: only if the program is missing or older than a source. */
+  const BUILD = `if ! test -e run || test a -nt run || test b -nt run; then printf '\\0' | cat - a b > run; fi; ! grep -q BUG run`;
+  const project = { a: "", b: "", "check.sh": BUILD };
+
+  test.each([false, true])("is nobody's work, through a resume (built before: %s)", async (builtBefore) => {
+    const [stopping, release] = [new AbortController(), latch()];
+    const parts = {
+      a: [shell("echo one > a"), shell("sh check.sh")],
+      b: [after(() => (stopping.abort(), release.opened), shell("echo two > b")), shell("sh check.sh")],
+    };
+    const { mapParts, cwd, options } = await repositoryScene(parts, project);
+    if (builtBefore) write(cwd, { run: "\0" });
+    await mapParts({ verify: "sh check.sh", concurrency: 1, signal: stopping.signal }).result;
+    release.open();
+    const { status, agents } = await resume("last", options).result;
+    expect([status, ...agents.slice(1).map((agent) => agent.files_changed)]).toEqual(["completed", ["a"], ["b"]]);
+    expect(read(cwd, "run")).toBe(builtBefore ? "\0" : undefined);
+  });
+
+  test("never stands in for a source that was broken after it", async () => {
+    const child = [shell("rm run; sh check.sh"), shell("echo BUG > a")];
+    const { mapParts, cwd } = await repositoryScene({ child }, project);
+    write(cwd, { run: "\0" });
+    const { agents } = await mapParts({ verify: "sh check.sh", mergeAttempts: 1 }).result;
+    expect([agents[1]?.cause, agents[1]?.isolation?.unmerged?.files, read(cwd, "a")]).toEqual([
+      "not_merged",
+      ["a"],
+      "",
+    ]);
+  });
+});
+
+test("an agent's error points to --setup if the check fails on work that changes a manifest", async () => {
+  const { mapParts } = await repositoryScene({ child: [shell("echo pad > requirements.txt")] }, { a: "" });
+  const { agents } = await mapParts({ verify: "! test -e requirements.txt", mergeAttempts: 1 }).result;
+  expect(agents[1]?.error).toContain("--setup");
+});
+
+test("a run that is still at work lists only the files that have left the copies", async () => {
+  const [reached, release] = [latch(), latch()];
+  const child = [shell("echo new > a"), after(() => (reached.open(), release.opened), "Done.")];
+  const { mapParts, command } = await repositoryScene({ child }, { a: "" });
+  const job = mapParts();
+  await reached.opened;
+  const { stdout } = await command(["show", "last"]);
+  release.open();
+  await job.result;
+  expect(stdout).not.toContain("file changed");
+  expect(stdout).toContain("Nothing was merged.");
 });
 
 describe("an ignored file that a child writes", () => {

@@ -47,6 +47,15 @@ describe("changes that the check refuses one by one", () => {
     expect([result.agents[2]?.structured_output, contents(cwd)]).toEqual([{ ok: true }, NEW]);
   });
 
+  test("let the run pause when the siblings that they wait for are waiting for an answer", async () => {
+    const asked = latch();
+    const parts = { a: [after(() => asked.opened, shell("echo new > a"))], b: [shell("sed -i s/old/new/ b c")] };
+    const { mapParts } = await repositoryScene(parts, files);
+    const job = mapParts({ verify: AGREE, mergeAttempts: 1, ask: ["Bash(sed *)"], onAsk: "pause" });
+    for await (const event of job) if (event.type === "question") asked.open();
+    expect(await job.result).toMatchObject({ status: "paused", cause: "approval" });
+  });
+
   test("outlast an interrupt while they wait, and are not paid for again", async () => {
     const [reached, release] = [latch(), latch()];
     const last = after(() => (reached.open(), release.opened), shell("echo new > c"));
@@ -85,6 +94,19 @@ describe("--verify-at end", () => {
     expect(String(await diff("last", undefined, stage.options)).match(/^\+new/gm)).toHaveLength(3);
     await undo("last", "b", stage.options);
     expect(contents(stage.cwd)).toBe("new\nold\nnew\n");
+  });
+
+  test("leaves a child's part out of the diff, the summary and a later undo, once it is taken back", async () => {
+    const parts = { a: [shell("echo new > a")], b: [shell("echo new > b")] };
+    const { command, cwd, options } = await repositoryScene(parts, files);
+    const args = ["map", "do {item}", "--glob", "{a,b}", "--verify", "true", "--verify-at", "end", "--allow", "Bash"];
+    expect((await command(args)).stderr).toContain("#1 a: handed in 1 file for the last check");
+    await undo("last", "b", options);
+    write(cwd, { b: "mine\n" });
+    expect(String(await diff("last", undefined, { ...options, nameOnly: true }))).toBe("a\n");
+    expect((await command(["show", "last"])).stdout).toContain("from 1 child, 1 file: a\n");
+    await undo("last", undefined, options);
+    expect(contents(cwd)).toBe("old\nmine\nold\n");
   });
 
   test("gives the failure to repair children, round after round", async () => {

@@ -47,6 +47,14 @@ function lastHands(result: RunResult, merged: readonly AgentResult[]): AgentResu
   return merged.filter(({ parent_id }) => result.verify_at !== "end" || parent_id === null);
 }
 
+/** The root goes on listing the files of a child whose work it landed, even once that work is taken back. */
+function standingFiles(result: RunResult, merged: readonly AgentResult[]): string[] {
+  const takenBack = new Set(filesOf(result.agents.filter(({ undone }) => undone)));
+  const ofChildren = new Set(filesOf(merged.filter(({ parent_id }) => parent_id !== null)));
+  const stands = (file: string): boolean => result.verify_at !== "end" || !takenBack.has(file) || ofChildren.has(file);
+  return [...new Set(lastHands(result, merged).flatMap(mergedFilesOf))].filter(stands);
+}
+
 function* removedTestLines(agents: readonly AgentResult[]): Iterable<Line> {
   const tests = agents.flatMap(({ removed_tests }) => removed_tests);
   if (tests.length === 0) return;
@@ -94,7 +102,7 @@ function* mergedLines(result: RunResult, isolated: readonly AgentResult[], most:
   if (bases.length === 0) return;
   yield `Base commit: ${bases[0]}${bases.length > 1 ? ", and for later children the files as they were by then" : ""}`;
   const merged = mergedChildren(result);
-  const files = [...new Set(lastHands(result, merged).flatMap(mergedFilesOf))];
+  const files = standingFiles(result, merged);
   const target = result.branch === null ? "into your files" : `onto branch ${result.branch}`;
   if (merged.length > 0)
     yield `Merged ${target}, from ${children(merged)}, ${plural(files.length, "file")}: ${someOf(files)}`;

@@ -33,7 +33,8 @@ export function willRetry({ fault }: Extract<RunEvent, { type: "retry" }>): bool
   return !FAULTS_THAT_PAUSE.has(fault);
 }
 
-function mergeActivity({ outcome, files }: Extract<RunEvent, { type: "merge" }>): string {
+function mergeActivity({ outcome, files, gathered }: Extract<RunEvent, { type: "merge" }>): string {
+  if (gathered && files > 0) return `handed in ${plural(files, "file")} for the last check`;
   if (outcome === "merged") return files === 0 ? "changed nothing" : `merged ${plural(files, "file")}`;
   if (outcome === "unapproved") return "not merged: it changes the check or a guarded file";
   return outcome === "conflict" ? `not merged: conflict in ${plural(files, "file")}` : "not merged: the check failed";
@@ -104,7 +105,13 @@ export class Board {
     // A run that has no price keeps to no dollar cap, whatever its limits say.
     if (event.type === "limits" && this.start?.maxBudgetUsd)
       this.start = { ...this.start, maxBudgetUsd: event.limits.maxBudgetUsd };
-    if (event.type === "merge" && event.outcome === "merged" && event.files > 0 && event.agentId !== ROOT_ID)
+    if (
+      event.type === "merge" &&
+      event.outcome === "merged" &&
+      event.files > 0 &&
+      !event.gathered &&
+      event.agentId !== ROOT_ID
+    )
       this.merged++;
     const row = "agentId" in event && this.#byId.get(event.agentId);
     if (!row) return;

@@ -120,7 +120,7 @@ export class Fleet {
       async () => {
         const store = await this.store;
         // The run's own folder may lie inside.
-        await store.ignoreFolders(insideOf(cwd, this.#run.plan.home));
+        await store.ignore(insideOf(cwd, this.#run.plan.home));
         return new Original(store, new Folder(store, cwd, { skipUnreadable: true }), this.#withholdsIn(cwd), (text) =>
           this.#run.warn(text),
         );

@@ -21,6 +21,7 @@ import { RefusedWork } from "./refused-work.js";
 import { awaitRepairs, repairsOf, startRepair } from "./repair.js";
 
 const NAMES_SHOWN = 10;
+const LINES_SHOWN = 30;
 
 function authorOf(agent: LiveAgent, policy: Policy, { filesChanged, filesEdited = [] }: Written): Author {
   const { root = policy.cwd } = policy.copy ?? {};
@@ -58,6 +59,8 @@ export class Merging {
       run,
       (node) => tree().isAtWork(node),
       () => copies.open(),
+      // The siblings that it waits for may all be waiting for an answer.
+      () => approvals.checkProgress(),
     );
   }
 
@@ -135,7 +138,7 @@ export class Merging {
       return { ...outcome, ...cutOff(agent, error) };
     }
     const facts = this.#copies.factsOf(node, policy.copy?.mainRoot ?? "");
-    this.#run.emit({ type: "merge", agentId: node.id, outcome: "merged", files: facts.filesChanged.length });
+    this.#announce(node, "merged", facts.filesChanged.length);
     return completeLate(this.#run, node, { ...outcome, ...facts });
   }
 
@@ -155,14 +158,14 @@ export class Merging {
       const copy = await this.#copies.copyOf(node);
       const obstacle = obstacleOf(refusal, copy, false);
       if (refusal.kind === "unapproved") return obstacle;
-      const failure = failureToRepair(refusal, copy);
       if (repairsOf(node).length >= mergeAttempts) {
-        this.#run.warn(`The work is given up after ${plural(mergeAttempts, "round")} of repair. ${failure}`);
+        const failure = failureToRepair(refusal, copy, LINES_SHOWN);
+        this.#run.warn(`The work is not merged after ${plural(mergeAttempts, "round")} of repair. ${failure}`);
         return { ...obstacle, isFinal: true };
       }
       const { work } = await (await this.#copies.open()).workOf(node.name);
       agent.throwIfHalted();
-      startRepair(this.#run, this.#tree(), failure, [...(work?.files ?? [])]);
+      startRepair(this.#run, this.#tree(), failureToRepair(refusal, copy), [...(work?.files ?? [])]);
     }
   }
 
@@ -172,16 +175,20 @@ export class Merging {
     const { node } = agent;
     const { work, leftOut, refused } = await this.#inspect(author);
     if (refused) {
-      this.#run.emit({ type: "merge", agentId: node.id, outcome: "unapproved", files: 0 });
+      this.#announce(node, "unapproved", 0);
       return { kind: "unapproved", what: refused };
     }
     if (!node.parent && !work?.files.size) return undefined;
     if (notice) this.#run.emit({ type: "notice", message: notice });
     const handedIn = (await this.#copies.open()).land(node.name, { ...this.#optionsFor(author, work), work });
     const result: LandResult = await this.#copies.waitForLanding(agent, handedIn);
-    const files = "files" in result ? result.files.length : 0;
-    this.#run.emit({ type: "merge", agentId: node.id, outcome: result.kind, files });
+    this.#announce(node, result.kind, "files" in result ? result.files.length : 0);
     return result.kind === "merged" ? undefined : { ...result, leftOut };
+  }
+
+  #announce(node: AgentNode, outcome: Refusal["kind"] | "merged", files: number): void {
+    const gathered = outcome === "merged" && node.parent !== undefined && verifiesAtEnd(this.#run.plan);
+    this.#run.emit({ type: "merge", agentId: node.id, outcome, files, ...(gathered && { gathered }) });
   }
 
   async #inspect(author: Author): Promise<AgentsWork & { refused?: string; consulted: Set<string> }> {

@@ -43,15 +43,21 @@ export function obstacleOf(refusal: Refusal, copy: EnteredCopy, hasSiblings: boo
         ...(hasSiblings ? [MAY_NEED_OTHERS] : []),
         outputNote(output),
       ];
-      return { problem: `${verdictOn(refusal)} with it`, advice: sentences.join(" ") };
+      const hint = refusal.mayNeedSetup ? ", perhaps since new dependencies are installed only with --setup" : "";
+      return { problem: `${verdictOn(refusal)} with it${hint}`, advice: sentences.join(" ") };
     }
   }
 }
 
 /** What a repair child is told. Its copy is not known yet, so paths are relative. */
-export function failureToRepair(refusal: Exclude<LandResult, { kind: "merged" }>, copy: EnteredCopy): string {
+export function failureToRepair(
+  refusal: Exclude<LandResult, { kind: "merged" }>,
+  copy: EnteredCopy,
+  maxLines = Infinity,
+): string {
   if (refusal.kind === "conflict")
     return `The user has changed the same lines meanwhile. Keep what both sides meant, and remove the conflict markers from: ${conflictsIn(refusal.files, copy)}`;
   const top = relative(copy.cwd, copy.root) || ".";
-  return `${verdictOn(refusal)}. ${outputNote(refusal.output.replaceAll(`${copy.mainRoot}/`, () => `${top}/`))}`;
+  const lines = refusal.output.replaceAll(`${copy.mainRoot}/`, () => `${top}/`).split("\n");
+  return `${verdictOn(refusal)}. ${outputNote(lines.slice(-maxLines).join("\n"))}`;
 }

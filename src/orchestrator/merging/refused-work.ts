@@ -18,13 +18,20 @@ export class RefusedWork {
   readonly #run: RunContext;
   readonly #isAtWork: (node: AgentNode) => boolean;
   readonly #open: () => Promise<Isolation>;
+  readonly #onWait: () => void;
   /** By parent. */
   readonly #held = new Map<AgentNode | undefined, Map<AgentNode, Held>>();
 
-  constructor(run: RunContext, isAtWork: (node: AgentNode) => boolean, open: () => Promise<Isolation>) {
+  constructor(
+    run: RunContext,
+    isAtWork: (node: AgentNode) => boolean,
+    open: () => Promise<Isolation>,
+    onWait: () => void,
+  ) {
     this.#run = run;
     this.#isAtWork = isAtWork;
     this.#open = open;
+    this.#onWait = onWait;
   }
 
   /** Whether the work landed. Rejects if the agent is stopped, or the run pauses, while it waits. */
@@ -34,6 +41,7 @@ export class RefusedWork {
       const siblings = this.#held.get(node.parent) ?? new Map<AgentNode, Held>();
       this.#held.set(node.parent, siblings.set(node, { entry, wake }));
       this.reconsider(node.parent);
+      this.#onWait();
       return () => siblings.delete(node);
     });
     return (await landed).includes(node.name);
