@@ -47,6 +47,12 @@ describe("changes that the check refuses one by one", () => {
     expect([result.agents[2]?.structured_output, contents(cwd)]).toEqual([{ ok: true }, NEW]);
   });
 
+  test("are not sent back again once their child has left them as they were", async () => {
+    const { mapParts, requestsOf } = await repositoryScene({ a: renames.a, idle: [] }, files);
+    const { agents } = await mapParts({ verify: AGREE, mergeAttempts: 5 }).result;
+    expect([agents[1]?.cause, requestsOf("a").length]).toEqual(["not_merged", 3]);
+  });
+
   test("let the run pause when the siblings that they wait for are waiting for an answer", async () => {
     const asked = latch();
     const parts = { a: [after(() => asked.opened, shell("echo new > a"))], b: [shell("sed -i s/old/new/ b c")] };

@@ -71,10 +71,15 @@ export class Merging {
     if (!node.parent && verifiesAtEnd(this.#run.plan)) return moment === "end" ? this.#landWhole(author) : undefined;
     // With no children to wait for, the end of its reply is its end.
     if (moment === "reply" && !node.awaited?.size) return undefined;
+    const sentBack = (): string | undefined => this.#run.state.workspace.stays.get(node.name)?.sentBack;
+    const seen = sentBack();
     const refusal = await this.#handIn(author);
     if (!refusal) return undefined;
     const hasSiblings = (node.parent?.children.length ?? 0) > 1;
     const obstacle = obstacleOf(refusal, await this.#copies.copyOf(node), hasSiblings);
+    // It left its work as it was, as it is told to if that needs its siblings', and there is nothing new to tell it.
+    if (hasSiblings && refusal.kind === "failed" && seen !== undefined && sentBack() === seen)
+      return { ...obstacle, isFinal: true };
     if (moment !== "end") this.#run.warn(`The parent's own edits are held back: ${obstacle.problem}.`);
     return obstacle;
   }
