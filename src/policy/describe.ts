@@ -26,8 +26,8 @@ export function describeDenials(policy: Policy): string[] {
   const shell = "shell commands that are not plainly read-only";
   const editsByShell = acceptsEdits || isGranted("Edit", policy) || rulesFor(allow, "Edit").length > 0;
   const exceptions = [
-    ...(editsByShell ? ["plain edits such as sed -i, mv and rm"] : []),
     ...(policy.checks?.length ? ["the check"] : []),
+    ...(editsByShell ? ["plain edits such as sed -i, mv and rm"] : []),
   ];
   const openShell = isConfined
     ? unlessAllowed("Bash", "shell commands that are seen to destroy what undo could not restore")
