@@ -153,7 +153,7 @@ export function countByStatus(nodes: readonly { status: AgentStatus }[]): string
 
 /** An agent that is at work in its copy, or was killed there, lists files that only the copy has. What it has landed counts. */
 function outcomeSoFar({ workspace, header }: RunState, { outcome, name }: AgentNode): Outcome | undefined {
-  const stay = workspace.activeStay(name);
+  const stay = workspace.stays.get(name);
   if (!stay || !outcome || outcome.isolation) return outcome;
   const filesChanged = workspace.mergedFiles(name).map((file) => join(stay.mainRoot ?? header.cwd, file));
   return { ...outcome, filesChanged, isolation: { base: stay.head } };
