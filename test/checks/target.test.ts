@@ -142,6 +142,7 @@ const CASES: [target: string, right: string[], wrong: string[]][] = [
     "Paris",
     [
       "paris",
+      "(B) Paris",
       "The capital is Paris.",
       "Lyon is large. But the capital is Paris, on the Seine.",
       "It is Paris, not Lyon.",
@@ -163,6 +164,9 @@ const CASES: [target: string, right: string[], wrong: string[]][] = [
       "Lyon Nice Paris",
       "- Lyon\n- Nice\n- Paris",
       "Paris\nLyon",
+      "(A) Paris (B) Lyon",
+      "A) Lyon\nB) Paris",
+      "- Aix en Provence\n- Paris",
       "I don't think that it is Paris.",
     ],
   ],

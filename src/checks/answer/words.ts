@@ -14,6 +14,8 @@ const GRAMMAR = new RegExp(
   "u",
 );
 const ALTERNATIVE = /^(?:or|either|vs|versus|whether)$/;
+/** As in "(B)", "b)" or "2.". */
+const NUMBERING = /(?<!\S)(?:\(?[A-Za-z\d]\)|\d{1,2}\.)(?![^\s,])/;
 const ITEM = String.raw`[\p{L}\d"'-]+(?: [\p{L}\d"'-]+)?`;
 const LISTED_BEFORE = new RegExp(
   String.raw`(?:[\p{L}\d"'],? (?:and|&)|, ${ITEM},|\b(?:is|are|be|of|:) ${ITEM},|;|\p{L} ?/) ?["']?$`,
@@ -71,8 +73,9 @@ function states(text: string, target: string): boolean {
     ? /(?:\S-|\d[.:]|[+*^×] ?|^-| -)$/.test(before) || /^(?:-\S|[.:]\d| ?[+*^×#]| - \d)/.test(after)
     : !/\p{L}:? ["']?$/u.test(before) || /^ ?[^\p{L}\s,."']/u.test(after);
   const isProse = others.some((word) => GRAMMAR.test(word)) || /^\p{Lu}.* \p{Ll}.*[.!]$/u.test(text);
+  const isMenu = `${before} ${after}`.split(NUMBERING).length > 2;
   const isListed =
-    others.some((word) => ALTERNATIVE.test(word)) || LISTED_BEFORE.test(before) || LISTED_AFTER.test(after);
+    isMenu || others.some((word) => ALTERNATIVE.test(word)) || LISTED_BEFORE.test(before) || LISTED_AFTER.test(after);
   const isAbsent = /\bno $/i.test(before) || /^["']? (?:is not|isn't|was not|wasn't)\b/i.test(after);
   const isOverruled = /\b(?:but|however|though)\b.*\b(?:it is|it's|actually|really|in fact)\b/i.test(after);
   return isProse && !isPart && !isListed && !isAbsent && !isOverruled && !isDenied(text, start, end);
@@ -80,9 +83,15 @@ function states(text: string, target: string): boolean {
 
 /** A few words that stand alone, as the items of a list do. */
 function isItem(sentence: Sentence | undefined): boolean {
-  const tokens = tokensOf(sentence?.text.replace(/^\d+[.)] /, "") ?? "");
+  const tokens = tokensOf(sentence?.text.replace(NUMBERING, "") ?? "");
   const isRemark = /[:!?]$|^(?:sure|ok|okay|done|yes|well|hmm|let)\b/i.test(sentence?.text ?? "");
-  return tokens.length > 0 && tokens.length <= 2 && !isRemark && !tokens.some(({ text }) => GRAMMAR.test(text));
+  const isBulleted = /^\s*(?:[-*+•]|\(?\w{1,2}[.)]) /.test(sentence?.raw ?? "");
+  return (
+    sentence !== undefined &&
+    tokens.length <= (isBulleted ? 6 : 2) &&
+    !isRemark &&
+    !tokens.some(({ text }) => GRAMMAR.test(text))
+  );
 }
 
 function hedges(sentence: Sentence | undefined): boolean {
