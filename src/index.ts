@@ -3,10 +3,10 @@ export type { CheckFunction, CheckInput, CheckResult, CheckVerdict } from "./che
 export type { AgentDefinition } from "./config/agent-types.js";
 export { type SettingSource, UntrustedError } from "./config/user-files.js";
 export type { CanUseTool } from "./orchestrator/approvals.js";
-export { type Answered, answer, type RunLimits, type Steered, send, setLimits, stop } from "./orchestrator/control.js";
-export { type Check, type Diagnosis, doctor } from "./orchestrator/doctor.js";
-export type { RunEvent } from "./orchestrator/events.js";
-export { type FollowOptions, followRun, followTranscript, type RunUpdate } from "./orchestrator/follow.js";
+export { type Answered, answer, type RunLimits, type Steered, send, setLimits, stop } from "./runs/control.js";
+export { type Check, type Diagnosis, doctor } from "./orchestrator/setup/doctor.js";
+export type { RunEvent } from "./orchestrator/events/events.js";
+export { type FollowOptions, followRun, followTranscript, type RunUpdate } from "./runs/follow.js";
 export { type ForkOptions, fork } from "./orchestrator/fork.js";
 export {
   type DiffOptions,
@@ -16,7 +16,7 @@ export {
   type HistoryOptions,
   type Undone,
   undo,
-} from "./orchestrator/history.js";
+} from "./runs/history.js";
 export {
   type EffectiveSettings,
   effectiveSettings,
@@ -24,19 +24,19 @@ export {
   inspect,
   type Sourced,
   trust,
-} from "./orchestrator/inspect.js";
-export { type ItemSource, listItems } from "./orchestrator/items.js";
+} from "./orchestrator/setup/inspect.js";
+export { type ItemSource, listItems } from "./orchestrator/kinds/items.js";
 export type { Job } from "./orchestrator/job.js";
-export type { Limits } from "./orchestrator/limits.js";
+export type { Limits } from "./runs/limits.js";
 export { type MapOptions, map, type RunOptions, run } from "./orchestrator/new-run.js";
-export type { Question } from "./orchestrator/questions.js";
-export { type Removed, type RemoveOptions, remove, runsOlderThan } from "./orchestrator/remove.js";
-export type { AgentResult, CacheFigures, ModelUsage, PermissionDenial, RunResult } from "./orchestrator/result.js";
+export type { Question } from "./runs/questions.js";
+export { type Removed, type RemoveOptions, remove, runsOlderThan } from "./runs/remove.js";
+export type { AgentResult, CacheFigures, ModelUsage, PermissionDenial, RunResult } from "./runs/result.js";
 export { type RedoOptions, type ResumeOptions, redo, resume } from "./orchestrator/resume.js";
-export { listRuns, type RunListing } from "./orchestrator/run-list.js";
-export type { CommonOptions } from "./orchestrator/run-options.js";
-export { type Search, type SearchHit, type SearchOptions, search } from "./orchestrator/search.js";
-export { type OpenedRun, openRun, type StoreOptions, type Told } from "./orchestrator/stored-runs.js";
+export { listRuns, type RunListing } from "./runs/run-list.js";
+export type { CommonOptions } from "./orchestrator/setup/run-options.js";
+export { type Search, type SearchHit, type SearchOptions, search } from "./runs/search.js";
+export { type OpenedRun, openRun, type StoreOptions, type Told } from "./runs/stored-runs.js";
 export type { PermissionMode } from "./policy/access.js";
 export type { HookEvent, HookFunction, HookInput, HookOutput, HooksOption } from "./policy/hooks/config.js";
 export { listWorkers, startWorker } from "./serve/lazy.js";

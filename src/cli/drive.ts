@@ -1,5 +1,5 @@
 import type { AgentResult, CommonOptions, Job, RunEvent, RunResult } from "../index.js";
-import type { EffectiveSettings } from "../orchestrator/inspect.js";
+import type { EffectiveSettings } from "../orchestrator/setup/inspect.js";
 import { answerLines } from "./answer.js";
 import type { OutputFormat } from "./command.js";
 import { summaryLines } from "./ending/summary.js";

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { UsageError } from "../base/errors.js";
 import { type CommonOptions, type Job, openRun, UntrustedError } from "../index.js";
-import { type EffectiveSettings, effectiveSettings } from "../orchestrator/inspect.js";
+import { type EffectiveSettings, effectiveSettings } from "../orchestrator/setup/inspect.js";
 import { outputFormatOf } from "./command.js";
 import { drive } from "./drive.js";
 import { nextSteps } from "./ending/next-steps.js";

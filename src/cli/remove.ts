@@ -1,8 +1,8 @@
 import { basename } from "node:path";
 import type { Command } from "commander";
 import { UsageError } from "../base/errors.js";
-import { type Removed, remove, runsOlderThan } from "../orchestrator/remove.js";
-import { findRun } from "../orchestrator/stored-runs.js";
+import { type Removed, remove, runsOlderThan } from "../runs/remove.js";
+import { findRun } from "../runs/stored-runs.js";
 import { outputFormatOf } from "./command.js";
 import { EXIT } from "./exit-codes.js";
 import { printData, printWarning, stderr, stdout } from "./terminal/output.js";

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import { flagOf } from "../config/options.js";
-import { type Steered, send, setLimits, stop } from "../orchestrator/control.js";
-import { LIMIT_NAMES, type Limits } from "../orchestrator/limits.js";
-import { findRun, headersOf } from "../orchestrator/stored-runs.js";
+import { type Steered, send, setLimits, stop } from "../runs/control.js";
+import { LIMIT_NAMES, type Limits } from "../runs/limits.js";
+import { findRun, headersOf } from "../runs/stored-runs.js";
 import { ROOT_ID } from "../transcript/run-records.js";
 import { outputFormatOf } from "./command.js";
 import { suggestion } from "./ending/suggestion.js";

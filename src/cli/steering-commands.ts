@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { LIMIT_NAMES } from "../orchestrator/limits.js";
+import { LIMIT_NAMES } from "../runs/limits.js";
 import { addCommand, lazily } from "./command.js";
 import { addSettings } from "./settings.js";
 

@@ -23,17 +23,17 @@ import type { CallPlace, TaskInput } from "../tools/task.js";
 import type { Resource, ToolOutput, Watched, WatchRequest } from "../tools/tool.js";
 import { StorageError } from "../transcript/jsonl.js";
 import type { Approvals } from "./approvals.js";
-import type { Copies } from "./copies.js";
+import type { Copies } from "./merging/copies.js";
 import type { Delegation } from "./delegation.js";
-import type { Edits } from "./edits.js";
-import type { Gate } from "./gate.js";
+import type { Edits } from "./merging/edits.js";
+import type { Gate } from "./admission/gate.js";
 import { callHostedTool } from "./hosted-call.js";
 import type { LiveAgent } from "./live-agent.js";
 import type { Locks } from "./locks.js";
 import type { Merging } from "./merging/merging.js";
-import type { Recovery } from "./recovery.js";
+import type { Recovery } from "./admission/recovery.js";
 import type { RunContext } from "./run-context.js";
-import type { WarmUp } from "./warm-up.js";
+import type { WarmUp } from "./admission/warm-up.js";
 
 /** What all agents of a run take turns at. */
 export interface Services {

@@ -5,7 +5,7 @@ import { plural } from "../base/text.js";
 import type { Host, Question as Asked } from "../loop/host.js";
 import { type Decision, decisionSchema, type RunRecordOf } from "../transcript/run-records.js";
 import type { LiveAgent } from "./live-agent.js";
-import { findQuestions, type Question, questionOf } from "./questions.js";
+import { findQuestions, type Question, questionOf } from "../runs/questions.js";
 import type { RunContext } from "./run-context.js";
 
 /** Beyond this an agent that asks keeps its slot, or a large map would start every item only to have it wait. */

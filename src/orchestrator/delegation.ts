@@ -9,8 +9,8 @@ import { isFinal } from "../transcript/outcome.js";
 import type { LiveAgent } from "./live-agent.js";
 import { reportsOf, rosterOf } from "./reports.js";
 import type { RunContext } from "./run-context.js";
-import type { Session } from "./session.js";
-import { citationChecker } from "./sources.js";
+import type { Session } from "./setup/session.js";
+import { citationChecker } from "../runs/sources.js";
 import type { Tree } from "./tree.js";
 
 const LEAST_MAIL_BYTES = 400;

@@ -11,8 +11,8 @@ import type { RunState } from "../transcript/run-state.js";
 import { type Job, startJob } from "./job.js";
 import { checkPrompt, createRun, type RunOptions } from "./new-run.js";
 import { followUp, refuseSuite } from "./resume.js";
-import { openSession } from "./session.js";
-import { findRun } from "./stored-runs.js";
+import { openSession } from "./setup/session.js";
+import { findRun } from "../runs/stored-runs.js";
 
 const ANSWER =
   "The run was forked before this call returned, so it has no result here. The original run may have carried it out. TaskList gives your children.";

@@ -13,35 +13,35 @@ import type { RunRecord } from "../transcript/run-records.js";
 import type { RunState } from "../transcript/run-state.js";
 import { AgentHost, type Services } from "./agent-host.js";
 import { Approvals } from "./approvals.js";
-import { Copies } from "./copies.js";
+import { Copies } from "./merging/copies.js";
 import { Delegation } from "./delegation.js";
-import { Edits } from "./edits.js";
-import type { RunEvent } from "./events.js";
+import { Edits } from "./merging/edits.js";
+import type { RunEvent } from "./events/events.js";
 import type { Fleet } from "./fleet/fleet.js";
-import { Gate } from "./gate.js";
+import { Gate } from "./admission/gate.js";
 import { launch } from "./launch.js";
-import { type Limits, limitsOf } from "./limits.js";
+import { type Limits, limitsOf } from "../runs/limits.js";
 import type { LiveAgent } from "./live-agent.js";
 import { Locks } from "./locks.js";
-import { openLog, type RunLog } from "./log.js";
+import { openLog, type RunLog } from "./events/log.js";
 import { Merging } from "./merging/merging.js";
 import { hasOwnCopy, holdersOf, rootHasWork } from "./merging/ownership.js";
-import type { Models } from "./models.js";
-import type { Plan } from "./plan.js";
-import { Projection } from "./projection.js";
-import { Recovery } from "./recovery.js";
-import { buildResult, type RunResult } from "./result.js";
+import type { Models } from "./setup/models.js";
+import type { Plan } from "./setup/plan.js";
+import { Projection } from "./kinds/projection.js";
+import { Recovery } from "./admission/recovery.js";
+import { buildResult, type RunResult } from "../runs/result.js";
 import type { Halt, RunContext } from "./run-context.js";
-import type { RunLock } from "./run-lock.js";
+import type { RunLock } from "../runs/run-lock.js";
 import type { Scope, Scopes } from "./scopes.js";
-import type { Session } from "./session.js";
-import { heldToType, Setups } from "./setups.js";
-import type { Tracing } from "./tracing.js";
-import { wantsTraces } from "./tracing-switch.js";
+import type { Session } from "./setup/session.js";
+import { heldToType, Setups } from "./setup/setups.js";
+import type { Tracing } from "./events/tracing.js";
+import { wantsTraces } from "./events/tracing-switch.js";
 import { Tree } from "./tree.js";
-import { hasPricedModel, unpricedIn } from "./unpriced.js";
+import { hasPricedModel, unpricedIn } from "./setup/budgets.js";
 import { verdictOf, verdictOfSuite } from "./verdict.js";
-import { WarmUp } from "./warm-up.js";
+import { WarmUp } from "./admission/warm-up.js";
 
 /** A run whose folder this process holds, ready to be set to work. */
 export interface PreparedRun {
@@ -198,7 +198,7 @@ export class HostedRun implements RunContext {
       });
     }
     if (wantsTraces(process.env))
-      this.tracing = await (await import("./tracing.js")).Tracing.open(state, (message) => this.warn(message));
+      this.tracing = await (await import("./events/tracing.js")).Tracing.open(state, (message) => this.warn(message));
     const { queue } = this.session;
     if (queue) this.fleet = new (await import("./fleet/fleet.js")).Fleet(this, queue, this.#services.copies);
     if (state.header.kind === "map") await this.fleet?.checkItems();

@@ -2,12 +2,12 @@ import { RunOverError, UsageError } from "../base/errors.js";
 import { parseOptions } from "../config/options.js";
 import type { Warn } from "../transcript/jsonl.js";
 import { type Decision, ROOT_ID } from "../transcript/run-records.js";
-import { type Answered, type ControlRequest, controlRequestSchema, type RunLimits, type Steered } from "./control.js";
-import { EventStream } from "./event-stream.js";
-import type { RunEvent } from "./events.js";
+import { type Answered, type ControlRequest, controlRequestSchema, type RunLimits, type Steered } from "../runs/control.js";
+import { EventStream } from "./events/event-stream.js";
+import type { RunEvent } from "./events/events.js";
 import { HostedRun, type PreparedRun } from "./hosted-run.js";
-import type { Limits } from "./limits.js";
-import type { RunResult } from "./result.js";
+import type { Limits } from "../runs/limits.js";
+import type { RunResult } from "../runs/result.js";
 import { steer } from "./steering.js";
 
 /**

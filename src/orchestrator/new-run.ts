@@ -9,12 +9,12 @@ import { runPaths } from "../transcript/run-paths.js";
 import { ROOT_ID, type RunRecordOf } from "../transcript/run-records.js";
 import { RunState } from "../transcript/run-state.js";
 import type { PreparedRun } from "./hosted-run.js";
-import { type ItemSource, listItems } from "./items.js";
+import { type ItemSource, listItems } from "./kinds/items.js";
 import { type Job, type Lifetime, startJob } from "./job.js";
-import { checkFits } from "./prompt-size.js";
-import { lockRun } from "./run-lock.js";
-import type { CommonOptions } from "./run-options.js";
-import { openSession, type Session, sessionRecord } from "./session.js";
+import { checkFits } from "./setup/prompt-size.js";
+import { lockRun } from "../runs/run-lock.js";
+import type { CommonOptions } from "./setup/run-options.js";
+import { openSession, type Session, sessionRecord } from "./setup/session.js";
 
 // An id is typed on command lines, so it has no dash, no upper case, and no letter that looks like a digit.
 // It starts with a letter, so that `brood undo 3`, meant for a child, cannot name some other run.

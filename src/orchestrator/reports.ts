@@ -5,7 +5,7 @@ import type { AgentNode } from "../transcript/agent-node.js";
 import { blankOutcome, type Outcome } from "../transcript/outcome.js";
 import { runPaths } from "../transcript/run-paths.js";
 import { totalUsd } from "../transcript/usage.js";
-import { countByStatus } from "./result.js";
+import { countByStatus } from "../runs/result.js";
 
 const NAMES_SHOWN = 20;
 /** With less than this for each, reports say too little to be worth their framing. */

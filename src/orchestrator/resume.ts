@@ -9,16 +9,16 @@ import { runPaths } from "../transcript/run-paths.js";
 import type { RunRecord } from "../transcript/run-records.js";
 import { USER_KEY } from "../transcript/run-records.js";
 import type { RunState } from "../transcript/run-state.js";
-import { checkTakeBack, recoverHistory } from "./history.js";
+import { checkTakeBack, recoverHistory } from "../runs/history.js";
 import type { PreparedRun } from "./hosted-run.js";
 import { type Job, type Lifetime, startJob } from "./job.js";
 import { checkPrompt, deferBeyond } from "./new-run.js";
-import type { Plan } from "./plan.js";
-import { checkFits } from "./prompt-size.js";
-import { lockRun } from "./run-lock.js";
-import type { CommonOptions } from "./run-options.js";
-import { openSession, sessionRecord } from "./session.js";
-import { findAgent, findRun } from "./stored-runs.js";
+import type { Plan } from "./setup/plan.js";
+import { checkFits } from "./setup/prompt-size.js";
+import { lockRun } from "../runs/run-lock.js";
+import type { CommonOptions } from "./setup/run-options.js";
+import { openSession, sessionRecord } from "./setup/session.js";
+import { findAgent, findRun } from "../runs/stored-runs.js";
 
 const GO_ON = "You ended before your task was done. Go on from where you stood, and finish it.";
 /** Its system prompt still names the rights that it started with. */

@@ -3,12 +3,12 @@ import type { Cause } from "../transcript/cause.js";
 import type { Draft } from "../transcript/jsonl.js";
 import type { RunRecord } from "../transcript/run-records.js";
 import type { RunState } from "../transcript/run-state.js";
-import type { RunEvent } from "./events.js";
-import type { Models } from "./models.js";
-import type { Plan } from "./plan.js";
+import type { RunEvent } from "./events/events.js";
+import type { Models } from "./setup/models.js";
+import type { Plan } from "./setup/plan.js";
 import type { Scope } from "./scopes.js";
-import type { Session } from "./session.js";
-import type { Tracing } from "./tracing.js";
+import type { Session } from "./setup/session.js";
+import type { Tracing } from "./events/tracing.js";
 
 /** Why a run stops short of its end: a fault of the whole run, or the user. */
 export interface Halt {

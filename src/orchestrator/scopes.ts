@@ -4,8 +4,8 @@ import type { Outcome } from "../transcript/outcome.js";
 import type { Placement } from "./fleet/placement.js";
 import type { HostedRun } from "./hosted-run.js";
 import type { LiveAgent } from "./live-agent.js";
-import type { Session } from "./session.js";
-import type { Setups } from "./setups.js";
+import type { Session } from "./setup/session.js";
+import type { Setups } from "./setup/setups.js";
 
 /** What an agent that leads a job of its own, and all below it, have in place of the run's. */
 export interface Scope {

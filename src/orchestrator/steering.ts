@@ -3,11 +3,11 @@ import { oneLine } from "../base/text.js";
 import type { AgentNode } from "../transcript/agent-node.js";
 import { isFinal } from "../transcript/outcome.js";
 import { USER_KEY } from "../transcript/run-records.js";
-import type { Answered, ControlRequest, RunLimits, Steered } from "./control.js";
+import type { Answered, ControlRequest, RunLimits, Steered } from "../runs/control.js";
 import type { HostedRun } from "./hosted-run.js";
-import { checkLimits, limitsOf } from "./limits.js";
-import { checkFits } from "./prompt-size.js";
-import { findAgent } from "./stored-runs.js";
+import { checkLimits, limitsOf } from "../runs/limits.js";
+import { checkFits } from "./setup/prompt-size.js";
+import { findAgent } from "../runs/stored-runs.js";
 
 /** Hooks may refuse what the user says to the parent, or add to it. */
 async function asPrompt(run: HostedRun, text: string): Promise<string> {

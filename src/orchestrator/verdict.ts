@@ -3,7 +3,7 @@ import type { AgentNode } from "../transcript/agent-node.js";
 import type { Cause } from "../transcript/cause.js";
 import { type EndStatus, isFinal } from "../transcript/outcome.js";
 import type { RunState } from "../transcript/run-state.js";
-import { countByStatus } from "./result.js";
+import { countByStatus } from "../runs/result.js";
 import type { Halt } from "./run-context.js";
 
 /** How a run ends. */

@@ -4,9 +4,9 @@ import { awaitWithin } from "../base/time-limit.js";
 import type { Settings } from "../config/options.js";
 import type { PermitRequest, Settlement } from "../loop/host.js";
 import { costOf, type ModelInfo } from "../model/catalog.js";
-import { mostOf } from "../orchestrator/ledger.js";
-import { type Fit, MinuteCaps } from "../orchestrator/minute-caps.js";
-import { priceInSettings } from "../orchestrator/models.js";
+import { mostOf } from "../orchestrator/admission/ledger.js";
+import { type Fit, MinuteCaps } from "../orchestrator/admission/minute-caps.js";
+import { priceInSettings } from "../orchestrator/setup/models.js";
 import { totalTokens } from "../transcript/usage.js";
 import { permitRequestSchema } from "../worker/queue/host-schemas.js";
 

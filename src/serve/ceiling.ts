@@ -1,8 +1,8 @@
 import type { SettingsInput } from "../config/options.js";
 import type { AgentSetup } from "../loop/agent.js";
 import type { ModelInfo } from "../model/catalog.js";
-import type { Plan } from "../orchestrator/plan.js";
-import { policyOf } from "../orchestrator/session.js";
+import type { Plan } from "../orchestrator/setup/plan.js";
+import { policyOf } from "../orchestrator/setup/session.js";
 import type { Ceiling, Policy, Rule } from "../policy/access.js";
 import { judgeByCeiling } from "../policy/judge.js";
 import { isGranted, rulesFor } from "../policy/rules.js";

@@ -1,4 +1,4 @@
-import type { CommonOptions } from "../orchestrator/run-options.js";
+import type { CommonOptions } from "../orchestrator/setup/run-options.js";
 import type { RunState } from "../transcript/run-state.js";
 import type { Case, Suite } from "./suite.js";
 

@@ -1,6 +1,6 @@
-import { type CacheFigures, cacheFiguresOf, runStanding } from "../orchestrator/result.js";
-import { findRun, type StoreOptions } from "../orchestrator/stored-runs.js";
-import { isRunLive } from "../orchestrator/run-lock.js";
+import { type CacheFigures, cacheFiguresOf, runStanding } from "../runs/result.js";
+import { findRun, type StoreOptions } from "../runs/stored-runs.js";
+import { isRunLive } from "../runs/run-lock.js";
 import { UsageError } from "../base/errors.js";
 import type { AgentNode } from "../transcript/agent-node.js";
 import type { Cause } from "../transcript/cause.js";

@@ -1,5 +1,5 @@
 import type { Check, CheckOutcome, CheckResult } from "../checks/check.js";
-import type { CommonOptions } from "../orchestrator/run-options.js";
+import type { CommonOptions } from "../orchestrator/setup/run-options.js";
 import type { AgentStatus } from "../transcript/outcome.js";
 import type { Usage } from "../transcript/usage.js";
 

@@ -5,7 +5,7 @@ import { pipeline } from "node:stream/promises";
 import { gzipSync } from "node:zlib";
 import { codeOf, messageOf, UsageError } from "../base/errors.js";
 import { noteWritten, refuseReplacing } from "../base/own-files.js";
-import { findRun, resolveHome, type StoreOptions } from "../orchestrator/stored-runs.js";
+import { findRun, resolveHome, type StoreOptions } from "../runs/stored-runs.js";
 import { pageDocument } from "./document.js";
 import { type ExportedTranscript, exportIds } from "./protocol.js";
 import { RunReader } from "./run-reader.js";

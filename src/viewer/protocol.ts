@@ -1,9 +1,9 @@
 // What the server and the export hand to the page. The page is bundled for a browser, so this imports only types.
-import type { ControlRequest } from "../orchestrator/control.js";
-import type { Limits } from "../orchestrator/limits.js";
-import type { Question } from "../orchestrator/questions.js";
-import type { CallRow, ShownCall } from "../orchestrator/shown-call.js";
-import type { RunListing } from "../orchestrator/run-list.js";
+import type { ControlRequest } from "../runs/control.js";
+import type { Limits } from "../runs/limits.js";
+import type { Question } from "../runs/questions.js";
+import type { CallRow, ShownCall } from "../runs/shown-call.js";
+import type { RunListing } from "../runs/run-list.js";
 import type { VariantSummary } from "../suite/statistics/summary.js";
 import type { AttemptResult } from "../suite/suite.js";
 import type { AgentRecord } from "../transcript/agent-records.js";

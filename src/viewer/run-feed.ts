@@ -1,11 +1,11 @@
 import { UsageError } from "../base/errors.js";
 import { oneLine } from "../base/text.js";
-import { limitsOf } from "../orchestrator/limits.js";
-import { type Question, questionOf } from "../orchestrator/questions.js";
-import { shownCall, spelledOut } from "../orchestrator/shown-call.js";
-import { runStanding } from "../orchestrator/result.js";
-import { isRunLive } from "../orchestrator/run-lock.js";
-import { adopt, replayIntact } from "../orchestrator/stored-runs.js";
+import { limitsOf } from "../runs/limits.js";
+import { type Question, questionOf } from "../runs/questions.js";
+import { shownCall, spelledOut } from "../runs/shown-call.js";
+import { runStanding } from "../runs/result.js";
+import { isRunLive } from "../runs/run-lock.js";
+import { adopt, replayIntact } from "../runs/stored-runs.js";
 import type { AgentNode } from "../transcript/agent-node.js";
 import { isFinal } from "../transcript/outcome.js";
 import { runPaths } from "../transcript/run-paths.js";

@@ -1,4 +1,4 @@
-import { findAgent } from "../orchestrator/stored-runs.js";
+import { findAgent } from "../runs/stored-runs.js";
 import { parseCallKey } from "../tools/task.js";
 import type { AgentNode } from "../transcript/agent-node.js";
 import type { AgentDetail } from "./protocol.js";

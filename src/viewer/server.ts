@@ -6,7 +6,7 @@ import { getRequestListener } from "@hono/node-server";
 import { Hono } from "hono";
 import { HTTPException } from "hono/http-exception";
 import { codeOf, messageOf, UsageError } from "../base/errors.js";
-import { findRun, resolveHome, type StoreOptions } from "../orchestrator/stored-runs.js";
+import { findRun, resolveHome, type StoreOptions } from "../runs/stored-runs.js";
 import { requireOwnOrigin, requireToken, tokenOf } from "./access.js";
 import { api } from "./api.js";
 import { pageDocument } from "./document.js";

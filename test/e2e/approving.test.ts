@@ -4,7 +4,7 @@ import { answer, type Question, resume } from "brood";
 import { call } from "brood/testing";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { shownCall } from "../../src/orchestrator/shown-call.js";
+import { shownCall } from "../../src/runs/shown-call.js";
 import { delegating, scene } from "../support/scene.js";
 
 const numbered = (count: number) => Array.from({ length: count }, (_, index) => `line ${index + 1}\n`).join("");

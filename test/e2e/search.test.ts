@@ -1,6 +1,6 @@
 import { appendFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { type SearchOptions, search } from "../../src/orchestrator/search.js";
+import { type SearchOptions, search } from "../../src/runs/search.js";
 import { CONTROLS, jsonLines } from "../cli/reading.js";
 import { delegating, scene, task } from "../support/scene.js";
 

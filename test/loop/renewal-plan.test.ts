@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { planRenewal, type Standing } from "../../src/loop/renewal-plan.js";
 import { assumedInfo } from "../../src/model/catalog.js";
-import { fundRenewal } from "../../src/orchestrator/ledger.js";
+import { fundRenewal } from "../../src/orchestrator/admission/ledger.js";
 import { RunState } from "../../src/transcript/run-state.js";
 
 const fresh = (cacheRead: number, tokens: number, replyTokens: number): Standing => ({

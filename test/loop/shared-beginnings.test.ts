@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { sharedBeginnings } from "../../src/loop/shared-beginnings.js";
-import { openingMessage } from "../../src/orchestrator/prompts.js";
+import { openingMessage } from "../../src/orchestrator/setup/prompts.js";
 
 const use = (prompt: string, more = {}) =>
   ({ type: "tool_use", id: "id", name: "Task", input: { description: "work", prompt, ...more } }) as const;

@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { EventStream } from "../../src/orchestrator/event-stream.js";
-import { MinuteCaps } from "../../src/orchestrator/minute-caps.js";
-import { RateLimiter } from "../../src/orchestrator/rate-limiter.js";
+import { EventStream } from "../../src/orchestrator/events/event-stream.js";
+import { MinuteCaps } from "../../src/orchestrator/admission/minute-caps.js";
+import { RateLimiter } from "../../src/orchestrator/admission/rate-limiter.js";
 import { type Claim, rankOf, Scheduler } from "../../src/orchestrator/scheduler.js";
 import { emptyUsage, totalTokens } from "../../src/transcript/usage.js";
 

@@ -1,5 +1,5 @@
 import { UsageError } from "../../base/errors.js";
-import { resolveHome } from "../../orchestrator/stored-runs.js";
+import { resolveHome } from "../../runs/stored-runs.js";
 import { FRAME_MS, type Size } from "../progress/frame.js";
 import type { Picture } from "../terminal/redraw.js";
 import { completionsOf, isCommand, runCommand } from "./commands.js";

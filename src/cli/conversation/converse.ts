@@ -1,9 +1,9 @@
 import { UsageError } from "../../base/errors.js";
 import { oneLine } from "../../base/text.js";
 import { type CommonOptions, type OpenedRun, openRun } from "../../index.js";
-import { effectiveSettings } from "../../orchestrator/inspect.js";
-import { Models } from "../../orchestrator/models.js";
-import { planRun } from "../../orchestrator/plan.js";
+import { effectiveSettings } from "../../orchestrator/setup/inspect.js";
+import { Models } from "../../orchestrator/setup/models.js";
+import { planRun } from "../../orchestrator/setup/plan.js";
 import { replayRun } from "../../transcript/run-journal.js";
 import { nextSteps } from "../ending/next-steps.js";
 import { suggestion } from "../ending/suggestion.js";

@@ -1,7 +1,7 @@
 import { plural } from "../../base/text.js";
 import type { CommonOptions, RunEvent, RunResult } from "../../index.js";
-import type { EffectiveSettings } from "../../orchestrator/inspect.js";
-import { countByStatus } from "../../orchestrator/result.js";
+import type { EffectiveSettings } from "../../orchestrator/setup/inspect.js";
+import { countByStatus } from "../../runs/result.js";
 import { ROOT_ID } from "../../transcript/run-records.js";
 import { raisedBudget } from "../ending/next-steps.js";
 import { treeLines } from "../progress/frame.js";

@@ -1,7 +1,7 @@
 import { UsageError } from "../../base/errors.js";
 import { parseOptions } from "../../config/options.js";
 import type { Limits } from "../../index.js";
-import { LIMIT_NAMES, limitsOf, limitsSchema } from "../../orchestrator/limits.js";
+import { LIMIT_NAMES, limitsOf, limitsSchema } from "../../runs/limits.js";
 import { parseNumber } from "../numbers.js";
 import { limitValue, limitWord } from "../progress/limits.js";
 import type { Line } from "../terminal/text.js";

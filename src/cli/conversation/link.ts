@@ -1,6 +1,6 @@
 import { RunOverError } from "../../base/errors.js";
 import { type CommonOptions, type Job, type RunEvent, type RunResult, resume, run } from "../../index.js";
-import { LIMIT_NAMES } from "../../orchestrator/limits.js";
+import { LIMIT_NAMES } from "../../runs/limits.js";
 import { ROOT_ID } from "../../transcript/run-records.js";
 
 export interface Listener {

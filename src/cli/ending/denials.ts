@@ -1,6 +1,6 @@
 import { oneLine, plural } from "../../base/text.js";
 import type { PermissionDenial, RunResult } from "../../index.js";
-import type { EffectiveSettings } from "../../orchestrator/inspect.js";
+import type { EffectiveSettings } from "../../orchestrator/setup/inspect.js";
 import { shellWord } from "../../policy/verdict.js";
 import type { Line } from "../terminal/text.js";
 import { GROUPS_SHOWN, groupsOf, lineagesOf } from "./lists.js";

@@ -1,7 +1,7 @@
 import { plural } from "../../base/text.js";
 import { flagOf, UNPRICED_BUDGET_TOKENS } from "../../config/options.js";
 import type { RunResult } from "../../index.js";
-import type { EffectiveSettings } from "../../orchestrator/inspect.js";
+import type { EffectiveSettings } from "../../orchestrator/setup/inspect.js";
 import { isFinal } from "../../transcript/outcome.js";
 import { totalTokens } from "../../transcript/usage.js";
 import { itemsOf } from "../answer.js";

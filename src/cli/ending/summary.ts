@@ -1,7 +1,7 @@
 import { formatDuration, formatUsd, oneLine, plural } from "../../base/text.js";
 import type { CacheFigures, AgentResult, RunResult } from "../../index.js";
-import type { EffectiveSettings } from "../../orchestrator/inspect.js";
-import { countByStatus } from "../../orchestrator/result.js";
+import type { EffectiveSettings } from "../../orchestrator/setup/inspect.js";
+import { countByStatus } from "../../runs/result.js";
 import { isFinal } from "../../transcript/outcome.js";
 import { totalTokens } from "../../transcript/usage.js";
 import { itemsOf } from "../answer.js";

@@ -1,6 +1,6 @@
 import { formatDuration, formatUsd } from "../../base/text.js";
 import type { AgentStatus } from "../../index.js";
-import { countByStatus } from "../../orchestrator/result.js";
+import { countByStatus } from "../../runs/result.js";
 import { branches } from "../terminal/branches.js";
 import { fellShort, formatTokens, toneOf } from "../terminal/format.js";
 import type { Line, Span } from "../terminal/text.js";

@@ -1,6 +1,6 @@
 import { formatDuration, formatUsd, oneLine } from "../../base/text.js";
 import type { Question, RunEvent } from "../../index.js";
-import type { EffectiveSettings } from "../../orchestrator/inspect.js";
+import type { EffectiveSettings } from "../../orchestrator/setup/inspect.js";
 import { briefly, decisionLine } from "../questions/listing.js";
 import { formatTokens } from "../terminal/format.js";
 import { warningLine } from "../terminal/output.js";

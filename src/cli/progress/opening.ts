@@ -1,5 +1,5 @@
 import { plural } from "../../base/text.js";
-import type { EffectiveSettings } from "../../orchestrator/inspect.js";
+import type { EffectiveSettings } from "../../orchestrator/setup/inspect.js";
 import { someOf } from "../ending/lists.js";
 import { warningLine } from "../terminal/output.js";
 import type { Line } from "../terminal/text.js";

@@ -1,5 +1,5 @@
 import type { Question } from "../../index.js";
-import { type CallRow, shownCall, spelledOut } from "../../orchestrator/shown-call.js";
+import { type CallRow, shownCall, spelledOut } from "../../runs/shown-call.js";
 import type { Line, Tone } from "../terminal/text.js";
 
 const FOLD_LINES = 12;

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { oneLine } from "../../base/text.js";
-import { type Inspection, inspect } from "../../orchestrator/inspect.js";
+import { type Inspection, inspect } from "../../orchestrator/setup/inspect.js";
 import { outputFormatOf } from "../command.js";
 import { optionsOf } from "../run-options.js";
 import { printData, stderr, warningLine } from "../terminal/output.js";

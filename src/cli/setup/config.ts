@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { listOptions } from "../../config/options.js";
-import { type Inspection, inspect, type Sourced } from "../../orchestrator/inspect.js";
+import { type Inspection, inspect, type Sourced } from "../../orchestrator/setup/inspect.js";
 import { outputFormatOf } from "../command.js";
 import { suggestion } from "../ending/suggestion.js";
 import { optionsOf } from "../run-options.js";

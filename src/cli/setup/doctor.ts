@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { type Check, doctor } from "../../orchestrator/doctor.js";
+import { type Check, doctor } from "../../orchestrator/setup/doctor.js";
 import { outputFormatOf } from "../command.js";
 import { EXIT } from "../exit-codes.js";
 import { optionsOf } from "../run-options.js";

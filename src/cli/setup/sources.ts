@@ -1,5 +1,5 @@
 import { homedir } from "node:os";
-import type { Sourced } from "../../orchestrator/inspect.js";
+import type { Sourced } from "../../orchestrator/setup/inspect.js";
 import type { Span } from "../terminal/text.js";
 import { cellText } from "../terminal/width.js";
 

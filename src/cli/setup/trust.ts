@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { plural } from "../../base/text.js";
 import type { UntrustedError } from "../../index.js";
-import { trust } from "../../orchestrator/inspect.js";
+import { trust } from "../../orchestrator/setup/inspect.js";
 import { outputFormatOf } from "../command.js";
 import { unbroken } from "../questions/call.js";
 import { givenSettings } from "../settings.js";

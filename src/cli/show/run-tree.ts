@@ -1,6 +1,6 @@
 import { formatDuration, formatUsd, oneLine } from "../../base/text.js";
 import type { AgentResult, OpenedRun, RunResult } from "../../index.js";
-import type { EffectiveSettings } from "../../orchestrator/inspect.js";
+import type { EffectiveSettings } from "../../orchestrator/setup/inspect.js";
 import { isFinal } from "../../transcript/outcome.js";
 import { reportLines } from "../answer.js";
 import { resumeLines } from "../ending/next-steps.js";

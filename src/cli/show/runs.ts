@@ -1,5 +1,5 @@
 import { formatUsd, oneLine } from "../../base/text.js";
-import { listRuns, type RunListing } from "../../orchestrator/run-list.js";
+import { listRuns, type RunListing } from "../../runs/run-list.js";
 import type { OutputFormat } from "../command.js";
 import { toneOf } from "../terminal/format.js";
 import { printWarning, stderr, stdout } from "../terminal/output.js";

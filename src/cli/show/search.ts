@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { plural } from "../../base/text.js";
-import { type SearchHit, search } from "../../orchestrator/search.js";
+import { type SearchHit, search } from "../../runs/search.js";
 import { outputFormatOf } from "../command.js";
 import { suggestion } from "../ending/suggestion.js";
 import { EXIT } from "../exit-codes.js";

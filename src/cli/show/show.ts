@@ -1,9 +1,9 @@
 import type { Command } from "commander";
 import { UsageError } from "../../base/errors.js";
-import { type FollowOptions, followRun, followTranscript } from "../../orchestrator/follow.js";
-import type { EffectiveSettings } from "../../orchestrator/inspect.js";
-import type { RunResult } from "../../orchestrator/result.js";
-import { type OpenedRun, openRun } from "../../orchestrator/stored-runs.js";
+import { type FollowOptions, followRun, followTranscript } from "../../runs/follow.js";
+import type { EffectiveSettings } from "../../orchestrator/setup/inspect.js";
+import type { RunResult } from "../../runs/result.js";
+import { type OpenedRun, openRun } from "../../runs/stored-runs.js";
 import type { AgentStatus } from "../../transcript/outcome.js";
 import { type OutputFormat, outputFormatOf } from "../command.js";
 import { isHalted } from "../ending/summary.js";
@@ -20,7 +20,7 @@ interface Showing {
 /** The settings, where the ending needs them. A run can be shown even if its folder is gone, or they are broken by now. */
 async function settingsFor(result: RunResult): Promise<EffectiveSettings | undefined> {
   if (!isHalted(result) && result.permission_denials.length === 0) return undefined;
-  const { effectiveSettings } = await import("../../orchestrator/inspect.js");
+  const { effectiveSettings } = await import("../../orchestrator/setup/inspect.js");
   return effectiveSettings({}, result.session_id).catch(() => undefined);
 }
 

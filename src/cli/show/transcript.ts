@@ -1,6 +1,6 @@
 import { formatDuration, formatUsd } from "../../base/text.js";
 import type { AgentRecord, AgentResult } from "../../index.js";
-import type { Told } from "../../orchestrator/stored-runs.js";
+import type { Told } from "../../runs/stored-runs.js";
 import type { AgentRecordOf } from "../../transcript/agent-records.js";
 import { type ReplyBlock, resultText, textOf } from "../../transcript/content.js";
 import { totalTokens } from "../../transcript/usage.js";

@@ -4,7 +4,7 @@ import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Command } from "commander";
 import { messageOf } from "../../base/errors.js";
-import { resolveHome } from "../../orchestrator/stored-runs.js";
+import { resolveHome } from "../../runs/stored-runs.js";
 import { exportRun } from "../../viewer/export.js";
 import { startViewer } from "../../viewer/server.js";
 import { makeWorkFolder } from "../../workspace/work-area.js";

@@ -1,7 +1,7 @@
 import { plural } from "../../base/text.js";
-import { effectiveSettings } from "../../orchestrator/inspect.js";
-import type { RunResult } from "../../orchestrator/result.js";
-import { openRun } from "../../orchestrator/stored-runs.js";
+import { effectiveSettings } from "../../orchestrator/setup/inspect.js";
+import type { RunResult } from "../../runs/result.js";
+import { openRun } from "../../runs/stored-runs.js";
 import type { SuiteResult } from "../../suite/result.js";
 import { isScored, meanOf } from "../../suite/statistics/tally.js";
 import { denialLines } from "../ending/denials.js";

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import { realFolder } from "../../config/folders.js";
 import { loadUserFiles } from "../../config/user-files.js";
-import { LIMIT_NAMES } from "../../orchestrator/limits.js";
-import { resolveHome } from "../../orchestrator/stored-runs.js";
+import { LIMIT_NAMES } from "../../runs/limits.js";
+import { resolveHome } from "../../runs/stored-runs.js";
 import type { Caps } from "../../suite/run/caps.js";
 import { givenSettings, misspeltVariables } from "../settings.js";
 import { printWarning } from "../terminal/output.js";

@@ -3,7 +3,7 @@ import { writeFile } from "node:fs/promises";
 import { dirname, extname, resolve } from "node:path";
 import { codeOf, messageOf, UsageError } from "../../base/errors.js";
 import { noteWritten, refuseReplacing } from "../../base/own-files.js";
-import { resolveHome } from "../../orchestrator/stored-runs.js";
+import { resolveHome } from "../../runs/stored-runs.js";
 import { isInside, realPath } from "../../policy/paths.js";
 import { formatSuite, type ReportFormat } from "../../suite/formats/format.js";
 import type { SuiteResult } from "../../suite/result.js";

@@ -1,8 +1,8 @@
-import { overSaved } from "../../orchestrator/run-options.js";
+import { overSaved } from "../../orchestrator/setup/run-options.js";
 import { UsageError } from "../../base/errors.js";
 import { plural } from "../../base/text.js";
-import type { CommonOptions } from "../../orchestrator/run-options.js";
-import { findRun } from "../../orchestrator/stored-runs.js";
+import type { CommonOptions } from "../../orchestrator/setup/run-options.js";
+import { findRun } from "../../runs/stored-runs.js";
 import { isPlain } from "../../suite/plain.js";
 import { loadSuite } from "../../suite/read/load.js";
 import { replaySuite } from "../../suite/result.js";

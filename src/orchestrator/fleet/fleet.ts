@@ -19,7 +19,7 @@ import { checkRepository } from "../../workspace/repository.js";
 import { readNested } from "../../workspace/side-work.js";
 import { Store } from "../../workspace/store.js";
 import { type Withholds, withholding } from "../../workspace/withholding.js";
-import type { Copies } from "../copies.js";
+import type { Copies } from "../merging/copies.js";
 import { holdersOf } from "../merging/ownership.js";
 import type { RunContext } from "../run-context.js";
 import { Placement, type Site } from "./placement.js";

@@ -9,7 +9,7 @@ import type { AgentNode } from "../../transcript/agent-node.js";
 import { blankOutcome, type Outcome, type Written } from "../../transcript/outcome.js";
 import type { AgentsWork, LandOptions, LandResult, Work } from "../../workspace/isolation.js";
 import type { Approvals } from "../approvals.js";
-import type { Copies } from "../copies.js";
+import type { Copies } from "./copies.js";
 import type { LiveAgent } from "../live-agent.js";
 import type { RunContext } from "../run-context.js";
 import type { Tree } from "../tree.js";

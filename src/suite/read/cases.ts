@@ -1,6 +1,6 @@
 import { oneLine } from "../../base/text.js";
 import type { Check } from "../../checks/check.js";
-import type { CommonOptions } from "../../orchestrator/run-options.js";
+import type { CommonOptions } from "../../orchestrator/setup/run-options.js";
 import type { Case, Files, WorkspaceSource } from "../suite.js";
 import { readCheck } from "./checks.js";
 import { Columns, inAnyCase, namesIn } from "./columns.js";

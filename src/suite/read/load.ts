@@ -1,6 +1,6 @@
 import { parse, resolve } from "node:path";
 import { UsageError } from "../../base/errors.js";
-import type { CommonOptions } from "../../orchestrator/run-options.js";
+import type { CommonOptions } from "../../orchestrator/setup/run-options.js";
 import { hasFiles, speaksOfAgents } from "../plain.js";
 import type { Suite, Variant } from "../suite.js";
 import { buildCases, type Draft, nativeDraft, SHARED_KEYS } from "./cases.js";

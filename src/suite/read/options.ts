@@ -1,7 +1,7 @@
 import type * as z from "zod";
 import { switchOf } from "../../config/files/front-matter.js";
-import { type CommonOptions, optionsSchema } from "../../orchestrator/run-options.js";
-import { toolNamesWith } from "../../orchestrator/session.js";
+import { type CommonOptions, optionsSchema } from "../../orchestrator/setup/run-options.js";
+import { toolNamesWith } from "../../orchestrator/setup/session.js";
 import type { RuleKind } from "../../policy/access.js";
 import { parseHooks } from "../../policy/hooks/config.js";
 import { parseRules } from "../../policy/rules.js";

@@ -1,10 +1,10 @@
 import { messageOf, UsageError } from "../../base/errors.js";
 import { needsWorkspace } from "../../checks/run-checks.js";
 import type { Lifetime } from "../../orchestrator/job.js";
-import { type Plan, planRun } from "../../orchestrator/plan.js";
-import { checkFits } from "../../orchestrator/prompt-size.js";
-import type { CommonOptions } from "../../orchestrator/run-options.js";
-import { openSession, policyOf, type Session } from "../../orchestrator/session.js";
+import { type Plan, planRun } from "../../orchestrator/setup/plan.js";
+import { checkFits } from "../../orchestrator/setup/prompt-size.js";
+import type { CommonOptions } from "../../orchestrator/setup/run-options.js";
+import { openSession, policyOf, type Session } from "../../orchestrator/setup/session.js";
 import { hasFiles } from "../plain.js";
 import type { AttemptEntry } from "../../transcript/suite-records.js";
 import type { Case, Suite, Variant } from "../suite.js";

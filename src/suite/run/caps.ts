@@ -1,6 +1,6 @@
 import { parseOptions } from "../../config/options.js";
-import { LIMIT_NAMES, type Limits, limitsSchema } from "../../orchestrator/limits.js";
-import type { CommonOptions } from "../../orchestrator/run-options.js";
+import { LIMIT_NAMES, type Limits, limitsSchema } from "../../runs/limits.js";
+import type { CommonOptions } from "../../orchestrator/setup/run-options.js";
 
 export type Caps = Partial<Limits>;
 

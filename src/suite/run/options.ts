@@ -1,7 +1,7 @@
 import { UsageError } from "../../base/errors.js";
 import { defined } from "../../base/records.js";
-import { LIMIT_NAMES } from "../../orchestrator/limits.js";
-import { type CommonOptions, savedSchema, withoutQueuePassword } from "../../orchestrator/run-options.js";
+import { LIMIT_NAMES } from "../../runs/limits.js";
+import { type CommonOptions, savedSchema, withoutQueuePassword } from "../../orchestrator/setup/run-options.js";
 import type { Case, Suite, Variant } from "../suite.js";
 import type { SuiteOptions } from "./run-suite.js";
 

@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { UsageError } from "../../base/errors.js";
 import { entryAt } from "../../policy/paths.js";
-import { findRun, type StoreOptions } from "../../orchestrator/stored-runs.js";
+import { findRun, type StoreOptions } from "../../runs/stored-runs.js";
 import { agentOf, replaySuite, wasSteered } from "../result.js";
 import { patchPath } from "./scoring.js";
 

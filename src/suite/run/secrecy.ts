@@ -1,5 +1,5 @@
 import { basename, dirname, join, relative, sep } from "node:path";
-import type { Session } from "../../orchestrator/session.js";
+import type { Session } from "../../orchestrator/setup/session.js";
 import type { Policy, Rule } from "../../policy/access.js";
 import { entryAt, isInside, realPath } from "../../policy/paths.js";
 import { canMaskPaths } from "../../policy/sandbox.js";

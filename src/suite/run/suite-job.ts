@@ -1,7 +1,7 @@
-import type { RunEvent } from "../../orchestrator/events.js";
+import type { RunEvent } from "../../orchestrator/events/events.js";
 import type { PreparedRun } from "../../orchestrator/hosted-run.js";
 import { type Job, type Lifetime, startJob } from "../../orchestrator/job.js";
-import type { RunResult } from "../../orchestrator/result.js";
+import type { RunResult } from "../../runs/result.js";
 import { rowOf, type SuiteResult, suiteResultOf } from "../result.js";
 import type { AttemptResult } from "../suite.js";
 import type { Assigned } from "./agenda.js";

@@ -3,8 +3,8 @@ import { defined } from "../../base/records.js";
 import { realFolder } from "../../config/folders.js";
 import { withoutPassword } from "../../config/queue-url.js";
 import { loadUserFiles } from "../../config/user-files.js";
-import type { CommonOptions } from "../../orchestrator/run-options.js";
-import { resolveHome } from "../../orchestrator/stored-runs.js";
+import type { CommonOptions } from "../../orchestrator/setup/run-options.js";
+import { resolveHome } from "../../runs/stored-runs.js";
 
 /** `options`, over the queue in the user's settings. That says where an attempt runs, and not what it does. */
 export async function withUsersQueue(options: CommonOptions, given: CommonOptions): Promise<CommonOptions> {

@@ -1,0 +1,55 @@
+import type { AgentNode } from "../../transcript/agent-node.js";
+import type { Gate } from "../admission/gate.js";
+import { limitsOf } from "../../runs/limits.js";
+import type { RunContext } from "../run-context.js";
+
+const FIRST_AFTER = 3;
+
+/** Unconfirmed sums are left out: they are worst cases, and say nothing of the items to come. */
+function confirmedUsd(items: readonly AgentNode[]): number {
+  return items.flatMap((item) => item.subtree()).reduce((sum, { costUsd }) => sum + (costUsd ?? 0), 0);
+}
+
+/** Tells what a map will cost: after a few items, and again each time that the number has doubled. */
+export class Projection {
+  readonly #run: RunContext;
+  readonly #gate: Gate;
+  #ended = 0;
+  #usd = 0;
+  #nextAt = FIRST_AFTER;
+
+  constructor(run: RunContext, gate: Gate) {
+    this.#run = run;
+    this.#gate = gate;
+  }
+
+  add(node: AgentNode): void {
+    const { state, plan, models } = this.#run;
+    if (
+      state.header.kind !== "map" ||
+      node.parent !== state.root ||
+      node.spawn?.repair ||
+      node.status !== "completed" ||
+      models.unpriced.length > 0
+    )
+      return;
+    this.#usd += confirmedUsd([node]);
+    const total = state.items.length;
+    if (++this.#ended < this.#nextAt) return;
+    this.#nextAt *= 2;
+    const ended = state.items.filter(({ status }) => status === "completed");
+    if (ended.length === total) return;
+    const projectedUsd = confirmedUsd(ended) + (this.#usd / this.#ended) * (total - ended.length);
+    const { unconfirmedUsd } = this.#gate;
+    const { maxBudgetUsd } = limitsOf(plan.settings);
+    this.#run.emit({
+      type: "projection",
+      ended: ended.length,
+      total,
+      projectedUsd,
+      unconfirmedUsd,
+      maxBudgetUsd,
+      overBudget: projectedUsd + unconfirmedUsd > maxBudgetUsd,
+    });
+  }
+}

@@ -1,0 +1,55 @@
+import { UsageError } from "../../base/errors.js";
+import { defined } from "../../base/records.js";
+import type { Settings, SettingsInput } from "../../config/options.js";
+import { type AllowLists, allowsModel } from "../../config/settings/allow-lists.js";
+import { optionsInEnvironment } from "../../config/settings/merge-options.js";
+import type { UserFiles } from "../../config/user-files.js";
+import { isClaude, providerOf, resolveModelName } from "../../model/catalog.js";
+import type { Plan } from "./plan.js";
+
+/** The model of each role. A default gives way to `availableModels`, and a model that was asked for is refused by it. */
+export function modelsOf(settings: Settings, kind: Plan["kind"], lists: AllowLists): Plan["models"] {
+  const { model, childModel, smallModel, modelAliases: aliases } = settings;
+  const idOf = (name: string): string => resolveModelName(name, aliases);
+  const isAvailable = (name: string): boolean => allowsModel(lists, idOf(name), aliases);
+  const parent = idOf(model ?? ["opus", "sonnet", "haiku", ...(lists.models ?? [])].find(isAvailable) ?? "opus");
+  const beside = (alias: "sonnet" | "haiku"): string => {
+    const isServed = aliases[alias] ? providerOf(aliases[alias]) === providerOf(parent) : isClaude(parent);
+    return isServed && isAvailable(alias) ? alias : parent;
+  };
+  const models = {
+    parent,
+    child: idOf(childModel ?? (kind === "map" && model ? model : beside("sonnet"))),
+    small: idOf(smallModel ?? beside("haiku")),
+  };
+  const refused = Object.values(models).find((id) => !isAvailable(id));
+  if (refused === undefined) return models;
+  const listed = lists.models?.join(", ") || "none";
+  throw new UsageError(`Settings do not allow the model ${refused}. availableModels lists ${listed}.`);
+}
+
+/**
+ * The options that rank below those asked for, with `files.origins` brought up to date. Claude Code's variables for the
+ * lesser models must not send part of another provider's run to Anthropic, nor outrank the model that a map is given.
+ */
+export function lowerOptions(
+  kind: Plan["kind"],
+  asked: SettingsInput,
+  files: UserFiles,
+): Record<"inFiles" | "inEnvironment", SettingsInput> {
+  const { options: inEnvironment, variables } = optionsInEnvironment();
+  const inFiles = defined(files.options);
+  const model = files.managed.model ?? asked.model ?? inEnvironment.model ?? inFiles.model;
+  const isElsewhere = model !== undefined && providerOf(model) !== "anthropic";
+  const stray = { childModel: isElsewhere || (kind === "map" && asked.model !== undefined), smallModel: isElsewhere };
+  for (const name of ["childModel", "smallModel"] as const) {
+    if (!stray[name]) continue;
+    delete inEnvironment[name];
+    if (!files.byVariable.includes(name)) continue;
+    delete inFiles[name];
+    if (!(name in files.managed)) delete files.origins[name];
+  }
+  for (const [name, variable] of Object.entries(variables))
+    if (name in inEnvironment && !(name in files.managed)) files.origins[name] = variable;
+  return { inFiles, inEnvironment };
+}

@@ -1,0 +1,143 @@
+import { UsageError } from "../../base/errors.js";
+import { impliedLimits, type Settings } from "../../config/options.js";
+import { allowsModel } from "../../config/settings/allow-lists.js";
+import {
+  assumedInfo,
+  hasPrice,
+  MODEL_ALIASES,
+  type ModelInfo,
+  providerOf,
+  resolveModelName,
+} from "../../model/catalog.js";
+import { PROVIDERS, resolveConnection } from "../../model/connection.js";
+import type { Fault } from "../../model/faults.js";
+import type { Connection } from "../../model/provider.js";
+import { providerFor } from "../../model/providers.js";
+import type { Warn } from "../../transcript/jsonl.js";
+import type { Plan } from "./plan.js";
+
+const DEFAULT_WINDOW = impliedLimits().contextWindow;
+const ROOMY_WINDOW = 32_768;
+
+function factsOf({ models }: Settings, model: string): Settings["models"][string] {
+  return (Object.hasOwn(models, model) && models[model]) || {};
+}
+
+export function priceInSettings(settings: Settings, model: string): ModelInfo["price"] {
+  const { input, output, cacheRead } = factsOf(settings, model);
+  return input === undefined || output === undefined ? undefined : { input, output, cacheRead: cacheRead ?? input };
+}
+
+/** The models of one run, each looked up once, and the way to each. */
+export class Models {
+  readonly #plan: Plan;
+  readonly #signal: AbortSignal;
+  readonly #lookUps = new Map<string, Promise<Fault | undefined>>();
+  readonly #known = new Map<string, ModelInfo>();
+  /** The models that the options name, or that follow from them. */
+  readonly configured: readonly string[];
+  /** Only a provider that one of those needs is ever spoken to. */
+  readonly connections: Partial<Record<Connection["provider"], Connection>> = {};
+
+  constructor(plan: Plan, signal: AbortSignal) {
+    this.#plan = plan;
+    this.#signal = signal;
+    const { parent, child, small } = plan.models;
+    const ofTypes = Object.values(plan.settings.agents).flatMap(({ model }) =>
+      model && model !== "inherit" ? [resolveModelName(model, plan.settings.modelAliases)] : [],
+    );
+    const named = [...(plan.kind === "run" ? [parent] : []), child, small, ...ofTypes];
+    // The models of a suite are those of its scopes.
+    this.configured = plan.kind === "suite" ? [] : [...new Set(named)];
+
+    const { apiKey, baseURL, openai } = plan.inCode;
+    const providers = new Set(this.configured.map(providerOf));
+    // A key that may be meant for one provider is never sent to the other.
+    const given = {
+      anthropic: { apiKey, baseURL },
+      openai: openai ?? (providers.has("anthropic") ? {} : { apiKey, baseURL }),
+    };
+    for (const provider of providers) this.connections[provider] = resolveConnection(provider, given[provider]);
+  }
+
+  get unpriced(): string[] {
+    return this.configured.filter((model) => !hasPrice(this.info(model)));
+  }
+
+  connectionOf(model: string): Connection | undefined {
+    return this.connections[providerOf(model)];
+  }
+
+  /** What the user or else the server said of the model, or what is assumed if neither has. */
+  info(model: string): ModelInfo {
+    const { settings } = this.#plan;
+    const info = this.#known.get(model) ?? assumedInfo(model);
+    const { window, maxOutputTokens = info.maxOutputTokens } = factsOf(settings, model);
+    const { contextWindow } = settings;
+    return {
+      ...info,
+      price: priceInSettings(settings, model),
+      maxOutputTokens,
+      window: Math.min(
+        window ?? info.window,
+        contextWindow ?? window ?? DEFAULT_WINDOW,
+        info.cutsPrompts ? info.window : Infinity,
+      ),
+    };
+  }
+
+  /** Resolves to what is wrong with the model or the key, if anything is. */
+  lookUp(model: string): Promise<Fault | undefined> {
+    const lookUp = this.#lookUps.get(model) ?? this.#ask(model);
+    this.#lookUps.set(model, lookUp);
+    return lookUp;
+  }
+
+  /** Whether a Task call or an agent file may choose it. A model with no price would be a way round the budget. */
+  async isUsable(model: string): Promise<boolean> {
+    if (!allowsModel(this.#plan.files.allowLists, model, this.#plan.settings.modelAliases)) return false;
+    if (this.configured.includes(model)) return true;
+    return hasPrice(this.info(model)) && (await this.lookUp(model))?.fault !== "unknown_model";
+  }
+
+  /** Refuses, before anything is spent, a run that could not work. */
+  async check(warn: Warn): Promise<void> {
+    const { models } = this.#plan;
+    const flags = new Map([
+      [models.small, "--small-model"],
+      [models.child, "--child-model"],
+      [models.parent, "--model"],
+    ]);
+    const faults = await Promise.all(this.configured.map((model) => this.lookUp(model)));
+    for (const [index, model] of this.configured.entries()) {
+      const { fault, message } = faults[index] ?? {};
+      const { keyVariable, addressVariable } = PROVIDERS[providerOf(model)];
+      if (fault === "bad_key") throw new UsageError(`The API refused the key (${message}). Check ${keyVariable}.`);
+      if (fault === "connection")
+        warn(`${message}. If this is no outage, stop the run and check ${addressVariable} and your proxy.`);
+      const { cutsPrompts, window = Infinity } = this.#known.get(model) ?? {};
+      if (cutsPrompts && window < ROOMY_WINDOW)
+        warn(
+          `Ollama gives ${model} a window of only ${window} tokens, which leaves an agent little room. Start it with OLLAMA_CONTEXT_LENGTH=${ROOMY_WINDOW} or more.`,
+        );
+      if (fault !== "unknown_model") continue;
+      const choices =
+        providerOf(model) === "openai"
+          ? "openai/ and the id of one that the server has"
+          : `${MODEL_ALIASES.join(", ")} or a model's id, which for an OpenAI-compatible server is openai/ID`;
+      throw new UsageError(
+        `The API has no model "${model}" for this key. Set ${flags.get(model) ?? "the agent's model"} to ${choices}.`,
+      );
+    }
+  }
+
+  async #ask(model: string): Promise<Fault | undefined> {
+    const connection = this.connectionOf(model);
+    if (!connection)
+      return { fault: "unknown_model", message: `This run has no key or address for ${model}.`, maybeBilled: false };
+    const answer = await (await providerFor(connection)).lookUp(model, this.#signal);
+    if ("fault" in answer) return answer;
+    this.#known.set(model, answer);
+    return undefined;
+  }
+}

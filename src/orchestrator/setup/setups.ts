@@ -1,0 +1,223 @@
+import { BYTES_PER_TOKEN } from "../../base/text.js";
+import { type AgentDefinition, BUILTIN_TYPES, DEFAULT_TYPE, FORK_TYPE } from "../../config/agent-types.js";
+import type { AgentSetup, Assignment, Surroundings } from "../../loop/agent.js";
+import { EDITING_TOOLS } from "../../loop/shortfall.js";
+import { providerOf } from "../../model/catalog.js";
+import type { Policy } from "../../policy/access.js";
+import { describeDenials } from "../../policy/describe.js";
+import { isDenied } from "../../policy/judge.js";
+import { BUILTIN_TOOLS, type BuiltinTool, DELEGATION_TOOLS } from "../../tools/builtin.js";
+import { definitionOf } from "../../tools/schema.js";
+import { parseCallKey } from "../../tools/task.js";
+import type { AgentNode } from "../../transcript/agent-node.js";
+import type { ToolDefinition } from "../../transcript/content.js";
+import { runPaths } from "../../transcript/run-paths.js";
+import { forgetSetup } from "../../worker/pool.js";
+import { verifiesAtEnd } from "../merging/ownership.js";
+import { openingMessage, plainMessage, systemPrompt } from "./prompts.js";
+import type { Session } from "./session.js";
+
+const DELEGATING = DELEGATION_TOOLS.map(({ name }) => name);
+/** A type that a resume no longer defines must not gain by that. */
+const LOST_TYPE: AgentDefinition = { description: "", prompt: "", readOnly: true };
+const builtinDefinitions = new Map<string, ToolDefinition>();
+
+function builtinDefinition(name: string): ToolDefinition {
+  const definition = builtinDefinitions.get(name) ?? definitionOf(BUILTIN_TOOLS.get(name) as BuiltinTool);
+  builtinDefinitions.set(name, definition);
+  return definition;
+}
+
+/** A fork is of its parent's type. */
+function typeOf(node: AgentNode): string {
+  const type = node.spawn?.agentType ?? DEFAULT_TYPE;
+  return type === FORK_TYPE && node.parent ? typeOf(node.parent) : type;
+}
+
+/** An attempt's surroundings serve all its agents, each of which keeps the limits of its own type. */
+export function heldToType({ policy, env }: Surroundings, { policy: own }: AgentSetup): Surroundings {
+  const deny = [...new Set([...policy.deny, ...own.deny])];
+  return { policy: { ...policy, deny, scopes: own.scopes, readOnly: policy.readOnly || own.readOnly }, env };
+}
+
+/** Makes what agents are given: once for each type, model and depth all that they have in common, and for each the rest. */
+export class Setups {
+  readonly #session: Session;
+  readonly #runDir: string;
+  readonly #made = new Map<string, AgentSetup>();
+  readonly #isScope: boolean;
+  readonly policy: Policy;
+
+  /** `savedDirs` are the outputs of this run and of those that it was forked from. */
+  constructor(session: Session, runDir: string, savedDirs: readonly string[], isScope = false) {
+    this.#isScope = isScope;
+    this.#session = session;
+    this.#runDir = runDir;
+    this.policy = { ...session.policy, savedDirs: [...session.policy.savedDirs, ...savedDirs] };
+  }
+
+  of(node: AgentNode, model: string): AgentSetup {
+    const { agentTypes } = this.#session;
+    const binds = (type: string): boolean =>
+      Boolean(agentTypes.get(type)?.scope?.length || agentTypes.get(type)?.deny?.length);
+    const bound = node
+      .lineage()
+      .filter(({ level }) => level > 0)
+      .map(typeOf)
+      .filter(binds);
+    return this.get(typeOf(node), model, node.level, [...new Set(bound)]);
+  }
+
+  /** `bound` are the types, its own and its ancestors', whose lists of tools have rules in brackets. */
+  get(type: string, model: string, depth: number, bound: readonly string[] = []): AgentSetup {
+    const key = `${type} ${model} ${depth} ${bound.join()}`;
+    const setup = this.#made.get(key) ?? this.#make(type, model, depth, bound);
+    this.#made.set(key, setup);
+    return setup;
+  }
+
+  /** `context` is what hooks added to the start of a map. */
+  assignmentOf(
+    node: AgentNode,
+    rootPrompt: string,
+    context: string,
+    { surroundings, isolated, standsFor }: Pick<Assignment, "surroundings" | "isolated" | "standsFor">,
+  ): Assignment {
+    const { id, name, parent, spawn, item, promptOverride, continuedAt } = node;
+    const { settings, files } = this.#session.plan;
+    const fork = spawn?.agentType === FORK_TYPE ? parseCallKey(spawn.key) : undefined;
+    const outputSchema = spawn ? spawn.outputSchema : settings.jsonSchema;
+    // Other servers find a common prefix by themselves, and would be sent a blank line at the cut.
+    const isCut = promptOverride === undefined && providerOf(node.model ?? "") === "anthropic";
+    const prompt = (this.#session.isPlain ? plainMessage : openingMessage)({
+      brief: promptOverride ?? spawn?.prompt ?? rootPrompt,
+      sharedChars: (isCut && spawn?.sharedChars) || 0,
+      instructions: fork ? "" : [files.instructions, context].filter(Boolean).join("\n\n"),
+      outputSchema,
+      item,
+      cwd: (surroundings?.policy ?? this.policy).cwd,
+      checks: isolated ? [settings.verify ?? [], spawn?.verify ?? []].flat() : undefined,
+      scratchDir: this.#canWrite(node) ? runPaths.scratch(this.#runDir, name, node.head?.id) : undefined,
+      checksLast:
+        verifiesAtEnd(this.#session.plan) && spawn !== undefined && !spawn.repair ? settings.verify : undefined,
+      sharesCache: spawn !== undefined && !fork,
+    });
+    return {
+      id,
+      name,
+      parentId: spawn?.scope ? null : (parent?.id ?? null),
+      headId: node.head?.id,
+      type: spawn?.agentType ?? "root",
+      surroundings,
+      isolated,
+      standsFor,
+      outputSchema,
+      continuedAt,
+      prompt,
+      fork,
+    };
+  }
+
+  forget(): void {
+    for (const setup of this.#made.values()) forgetSetup(setup);
+  }
+
+  #canWrite(node: AgentNode): boolean {
+    const { tools } = this.of(node, node.model ?? this.#session.plan.models.parent);
+    return tools.some(({ name }) => name === "Write" || name === "Bash");
+  }
+
+  /** Why an agent lacks tools that it may well try. */
+  #withheld(definition: AgentDefinition, policy: Policy, depth: number): Map<string, string> {
+    const { settings, models } = this.#session.plan;
+    const withheld = new Map<string, string>();
+    const withhold = (names: readonly string[], why: string): void => {
+      for (const name of names) withheld.set(name, why);
+    };
+    if (depth >= settings.maxDepth)
+      withhold(
+        DELEGATING,
+        `You cannot delegate: you are at the depth limit of ${settings.maxDepth} (--max-depth). Do the work yourself.`,
+      );
+    if (definition.readOnly) withhold(DELEGATING, "You are a read-only agent, and cannot delegate.");
+    if (policy.readOnly)
+      withhold(
+        EDITING_TOOLS,
+        definition.readOnly
+          ? "You are a read-only agent."
+          : "Changes land on a branch, so only children may make them.",
+      );
+    if (providerOf(models.small) !== "anthropic")
+      withhold(["WebSearch"], "WebSearch needs a Claude model as --small-model.");
+    return withheld;
+  }
+
+  #make(type: string, model: string, depth: number, bound: readonly string[]): AgentSetup {
+    const { plan, models, env, agentTypes, hostedTools, builtinTools, hooks, isPlain } = this.#session;
+    const { settings } = plan;
+    const isRoot = depth === 0;
+    const definition = (isRoot ? BUILTIN_TYPES[DEFAULT_TYPE] : agentTypes.get(type)) ?? LOST_TYPE;
+    const binding = bound.flatMap((name) => agentTypes.get(name) ?? []);
+    const policy = {
+      ...this.policy,
+      deny: [...this.policy.deny, ...binding.flatMap(({ deny = [] }) => deny)],
+      scopes: binding.flatMap(({ scope }) => (scope?.length ? [scope] : [])),
+      readOnly: definition.readOnly || (isRoot && settings.branch !== undefined),
+    };
+
+    const withheld = this.#withheld(definition, policy, depth);
+    const offers = (name: string): boolean => {
+      const lead = DELEGATING.includes(name) ? "Task" : name;
+      const listed =
+        (hostedTools.has(name) || builtinTools.includes(lead)) && (definition.tools?.includes(lead) ?? true);
+      return listed && !isPlain && !withheld.has(name) && !isDenied(name, policy) && !isDenied(lead, policy);
+    };
+    const hosted = [...hostedTools].filter(
+      ([name, { readOnly }]) => offers(name) && (readOnly || !definition.readOnly),
+    );
+    const tools = [
+      ...[...BUILTIN_TOOLS.keys()].filter(offers).map(builtinDefinition),
+      ...hosted.map(([, tool]) => tool.definition),
+    ];
+
+    const reportBytes = isRoot ? Number.POSITIVE_INFINITY : settings.summaryTokens * BYTES_PER_TOKEN;
+    const system = systemPrompt({
+      isRoot,
+      interactive: plan.inCode.interactive ?? false,
+      tools: new Set(tools.map(({ name }) => name)),
+      agentTypes,
+      denies: describeDenials(policy),
+      asks: settings.onAsk ? settings.onAsk !== "deny" : plan.inCode.canUseTool !== undefined,
+      merging: plan.isolates
+        ? { verify: settings.verify, atEnd: verifiesAtEnd(plan), branch: settings.branch }
+        : undefined,
+      reportBytes,
+      role: definition.prompt,
+    });
+    return {
+      runDir: this.#runDir,
+      model: models.info(model),
+      smallModel: models.info(plan.models.small),
+      connections: models.connections,
+      effort: definition.effort ?? settings.effort,
+      system: isPlain ? "" : system,
+      tools,
+      hostedTools: new Map(hosted.map(([name, { readOnly, asks }]) => [name, { readOnly, asks }])),
+      hookEvents: hooks.events,
+      guardedTools: tools.map(({ name }) => name).filter((name) => hooks.guards(name)),
+      instructionChoices: settings.settingSources.includes("project") ? plan.files.instructionChoices : undefined,
+      modelIsOptional: !models.configured.includes(model),
+      withheld,
+      policy,
+      env,
+      maxTurns: Math.min(settings.maxTurns, definition.maxTurns ?? settings.maxTurns),
+      maxOutputTokens: settings.maxOutputTokens,
+      maxRetries: settings.maxRetries,
+      mergeAttempts: settings.mergeAttempts,
+      stallMs: settings.stallTimeout * 1000,
+      reportBytes,
+      inConversation: isRoot && plan.inCode.interactive === true,
+      deltas: (isRoot && !this.#isScope) || settings.childDeltas,
+    };
+  }
+}
