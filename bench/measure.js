@@ -5,8 +5,8 @@ import { ProcessTree } from "./process-tree.js";
 
 const SAMPLE_MS = 25;
 /** A sample of a large process takes milliseconds of a core that the command may want, so those come less often. */
-const MOST_SAMPLING_SHARE = 0.05;
-const MOST_SAMPLE_MS = 200;
+const MAX_SAMPLING_SHARE = 0.05;
+const MAX_SAMPLE_MS = 200;
 
 // `times` gives the kernel's own account of the command and of every process that the command waited for.
 const TIMED = '"$@" 3>&-; status=$?; times >&3; exit $status';
@@ -34,8 +34,8 @@ export async function measure(command, place, timeLimitSeconds = 600) {
     const before = process.cpuUsage();
     peakMiB = Math.max(peakMiB, tree.pssMiB());
     const { user, system } = process.cpuUsage(before);
-    const pauseMs = (user + system) / 1000 / MOST_SAMPLING_SHARE;
-    sampler = setTimeout(sample, Math.min(MOST_SAMPLE_MS, Math.max(SAMPLE_MS, pauseMs)));
+    const pauseMs = (user + system) / 1000 / MAX_SAMPLING_SHARE;
+    sampler = setTimeout(sample, Math.min(MAX_SAMPLE_MS, Math.max(SAMPLE_MS, pauseMs)));
   }, SAMPLE_MS);
   let cpuAtLimit;
   const deadline = setTimeout(() => {

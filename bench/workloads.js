@@ -18,7 +18,7 @@ import { range } from "./content.js";
  */
 
 const KB = 1024;
-const LEAST_FILE_BYTES = 100;
+const MIN_FILE_BYTES = 100;
 const PACED = { firstByteMs: 500, streamMs: 500 };
 
 const SHAPES = {
@@ -50,7 +50,7 @@ function parseShape(name) {
   const match = /^(\d+)x(\d+)x(\d+)$/.exec(name);
   if (!match) throw new Error(`There is no workload "${name}".`);
   const [children, reads, fileBytes] = match.slice(1).map(Number);
-  if (fileBytes < LEAST_FILE_BYTES) throw new Error(`${name}: a file needs at least ${LEAST_FILE_BYTES} bytes.`);
+  if (fileBytes < MIN_FILE_BYTES) throw new Error(`${name}: a file needs at least ${MIN_FILE_BYTES} bytes.`);
   return { children, reads, fileBytes };
 }
 

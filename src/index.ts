@@ -2,7 +2,7 @@ export { RunOverError, UsageError } from "./base/errors.js";
 export type { CheckFunction, CheckInput, CheckResult, CheckVerdict } from "./checks/check.js";
 export type { AgentDefinition } from "./config/agent-types.js";
 export { type SettingSource, UntrustedError } from "./config/user-files.js";
-export type { CanUseTool } from "./orchestrator/approvals.js";
+export type { CanUseTool } from "./orchestrator/setup/run-options.js";
 export { type Answered, answer, type RunLimits, type Steered, send, setLimits, stop } from "./runs/control.js";
 export { type Check, type Diagnosis, doctor } from "./orchestrator/setup/doctor.js";
 export type { RunEvent } from "./orchestrator/events/events.js";

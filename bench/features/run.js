@@ -10,7 +10,7 @@ const USAGE = `Usage: npm run bench:features -- [NAME...] [--scale N] [--profile
 N multiplies the sizes. DIR gets a CPU profile of each thread. Names: ${Object.keys(SCENARIOS).join(", ")}.`;
 /** Coarse enough that the probe costs next to nothing, so it needs no run of its own. */
 const PROBE_MS = 10;
-const MOST_STALL_MS = 100;
+const MAX_STALL_MS = 100;
 
 function readOptions() {
   try {
@@ -50,7 +50,7 @@ async function timeBrood(stage, way, { job, check }, profile) {
   if (problem !== undefined) throw new Error(problem);
   check(JSON.parse(stdout));
   const stallMs = Math.max(0, Number(readFileSync(stallFile, "utf8")) - PROBE_MS);
-  printFigures(way, figures, stallMs.toFixed(0), stallMs > MOST_STALL_MS ? `  over ${MOST_STALL_MS} ms` : "");
+  printFigures(way, figures, stallMs.toFixed(0), stallMs > MAX_STALL_MS ? `  over ${MAX_STALL_MS} ms` : "");
 }
 
 async function timeFloor(stage, line) {

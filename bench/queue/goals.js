@@ -3,8 +3,8 @@ import { range } from "../content.js";
 import { spreadOf } from "../results.js";
 import { withRig } from "./rig.js";
 
-const LEAST_SPEED_UP = 3.5;
-const MOST_ADDED_MS = 10;
+const MIN_SPEED_UP = 3.5;
+const MAX_ADDED_MS = 10;
 const ROUNDS = 3;
 
 /** The model is slow, so that slots are the limit even where all the workers share two cores. */
@@ -14,7 +14,7 @@ export async function scaling(queue) {
     (await withRig({ queue, workers, slots: 2, files: 100 }, (run) => run(job))).wallSeconds;
   const [one, four] = [await secondsWith(1), await secondsWith(4)];
   const figure = `${(one / four).toFixed(2)} times as fast: ${one.toFixed(1)} s and ${four.toFixed(1)} s`;
-  return [["Four workers against one", figure, one / four >= LEAST_SPEED_UP]];
+  return [["Four workers against one", figure, one / four >= MIN_SPEED_UP]];
 }
 
 /** The time from a reply to the next request, for one child on a worker and for one on a thread. */
@@ -31,7 +31,7 @@ export function turn(queue) {
       }
       const [there, here] = gaps.map((all) => spreadOf(all).median);
       const figure = `${(there - here).toFixed(1)} ms: ${there.toFixed(1)} against ${here.toFixed(1)}`;
-      rows.push([`Added to a turn with ${name}`, figure, there - here < MOST_ADDED_MS]);
+      rows.push([`Added to a turn with ${name}`, figure, there - here < MAX_ADDED_MS]);
     }
     return rows;
   });

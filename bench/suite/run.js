@@ -8,8 +8,8 @@ import { fileURLToPath } from "node:url";
 import { measureNode } from "../trial.js";
 
 const CONCURRENCY = 256;
-const MOST_MIB = 400;
-const MOST_CPU_RATIO = 12;
+const MAX_MIB = 400;
+const MAX_CPU_RATIO = 12;
 
 async function trial(attempts) {
   const home = mkdtempSync(join(tmpdir(), "brood-bench-"));
@@ -39,7 +39,7 @@ const small = await trial(1000);
 const large = await trial(10_000);
 const ratio = large.cpuSeconds / small.cpuSeconds;
 console.log(`Ten times the attempts took ${ratio.toFixed(1)} times the CPU.`);
-if (large.peakMiB > MOST_MIB || ratio > MOST_CPU_RATIO) {
-  console.error(`The limits are ${MOST_MIB} MiB and ${MOST_CPU_RATIO} times the CPU.`);
+if (large.peakMiB > MAX_MIB || ratio > MAX_CPU_RATIO) {
+  console.error(`The limits are ${MAX_MIB} MiB and ${MAX_CPU_RATIO} times the CPU.`);
   process.exitCode = 1;
 }

@@ -8,8 +8,8 @@ import type { TextTest } from "./check.js";
 import type { Judgement } from "./judgement.js";
 import { judgeText } from "./text-check.js";
 
-const MOST_FILE_MIB = 8;
-const MOST_FILE_BYTES = MOST_FILE_MIB * 2 ** 20;
+const MAX_FILE_MIB = 8;
+const MAX_FILE_BYTES = MAX_FILE_MIB * 2 ** 20;
 
 /** The agent left something that cannot be tested, which is its own fault. */
 function unusable(output: string): Judgement {
@@ -19,10 +19,10 @@ function unusable(output: string): Judgement {
 async function judgeContent(path: string, test: TextTest): Promise<Judgement> {
   const info = await stat(path);
   if (!info.isFile()) return unusable("It is not a regular file.");
-  if (info.size > MOST_FILE_BYTES) return unusable(`It is larger than ${MOST_FILE_MIB} MiB.`);
+  if (info.size > MAX_FILE_BYTES) return unusable(`It is larger than ${MAX_FILE_MIB} MiB.`);
   // The flags and the end hold even if the file has been swapped since.
   const file = await open(path, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOFOLLOW);
-  return judgeText(test, await text(file.createReadStream({ end: MOST_FILE_BYTES })));
+  return judgeText(test, await text(file.createReadStream({ end: MAX_FILE_BYTES })));
 }
 
 export async function judgeFile(workspace: string, path: string, test: TextTest | undefined): Promise<Judgement> {

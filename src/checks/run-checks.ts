@@ -15,7 +15,7 @@ export type { CheckContext } from "./judgement.js";
 export { GRADE_SCHEMA } from "./rubric-check.js";
 
 /** Room for all that is kept of a command's output. */
-const MOST_OUTPUT_BYTES = 9 * 1024;
+const MAX_OUTPUT_BYTES = 9 * 1024;
 
 /** Whether the answer alone is not enough to run the check. */
 export function needsWorkspace({ kind }: Check): boolean {
@@ -44,7 +44,7 @@ async function resultOf(check: Check, context: CheckContext): Promise<CheckResul
   const result = (outcome: CheckOutcome, output: string): CheckResult => ({
     check: describeCheck(check),
     outcome,
-    output: headBytes(output, MOST_OUTPUT_BYTES),
+    output: headBytes(output, MAX_OUTPUT_BYTES),
   });
   try {
     const { pass, output, isFinal, finalAnswer } = await judge(check, context);

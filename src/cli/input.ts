@@ -5,7 +5,7 @@ import { stderr } from "./terminal/output.js";
 
 export const STDIN = "-";
 const STDIN_PATHS = [STDIN, "/dev/stdin", "/dev/fd/0"];
-const MOST_MEGABYTES = 16;
+const MAX_MEGABYTES = 16;
 /** A program that starts brood often leaves it a pipe which nobody writes to or closes. */
 const SILENT_PIPE_MS = 2500;
 const SAVE_AS_TEXT = "Save it as plain text in UTF-8.";
@@ -18,16 +18,16 @@ async function readCapped(source: AsyncIterable<Buffer>, name: string): Promise<
   try {
     for await (const chunk of source) {
       size += chunk.length;
-      if (size > MOST_MEGABYTES * 2 ** 20) break;
+      if (size > MAX_MEGABYTES * 2 ** 20) break;
       chunks.push(chunk);
     }
   } catch (error) {
     const reason = { ENOENT: "there is no such file", EISDIR: "it is a folder" }[codeOf(error) ?? ""];
     throw new UsageError(`Could not read ${name}: ${reason ?? messageOf(error)}.`);
   }
-  if (size <= MOST_MEGABYTES * 2 ** 20) return Buffer.concat(chunks);
+  if (size <= MAX_MEGABYTES * 2 ** 20) return Buffer.concat(chunks);
   throw new UsageError(
-    `There is more than ${MOST_MEGABYTES} MB in ${name}. Keep long material in files that agents can read, and name those.`,
+    `There is more than ${MAX_MEGABYTES} MB in ${name}. Keep long material in files that agents can read, and name those.`,
   );
 }
 

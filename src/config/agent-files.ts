@@ -14,7 +14,7 @@ import { orWarn, type Reading, readMarkdown } from "./reading.js";
 import { loosens } from "./settings/loosening.js";
 import { instructionsOf, type Skill } from "./skills.js";
 
-export interface AgentSurroundings {
+export interface AgentFileContext {
   skills: Skill[];
   usersOwn: SettingsInput;
   runsHooks(dir: ConfigDir): boolean;
@@ -32,7 +32,7 @@ const OTHER_RESTRICTION = /^(allow|den[yi]|disallow|block|forbid|exclu|disable|e
 /** The agent types of all folders. Of two with one name, the one from the higher folder is used. */
 export async function readAgents(
   reading: Reading,
-  surroundings: AgentSurroundings,
+  context: AgentFileContext,
 ): Promise<{ agents: Record<string, AgentDefinition>; hooks: HookEntry[] }> {
   const agents = new Map<string, AgentDefinition>();
   const hooks: HookEntry[] = [];
@@ -54,9 +54,9 @@ export async function readAgents(
         if (agents.has(name)) return;
 
         const isProjects = dir.source === "project";
-        const agent = definitionOf(file, reading, surroundings.skills);
-        if (surroundings.runsHooks(dir)) hooks.push(...readHooks(file, "hooks", isProjects, reading, name));
-        agents.set(name, isProjects ? reviewed(agent, file, reading, surroundings.usersOwn) : agent);
+        const agent = definitionOf(file, reading, context.skills);
+        if (context.runsHooks(dir)) hooks.push(...readHooks(file, "hooks", isProjects, reading, name));
+        agents.set(name, isProjects ? reviewed(agent, file, reading, context.usersOwn) : agent);
         reading.origins[`agents.${name}`] = origin;
       });
     }

@@ -56,11 +56,11 @@ function oneOf<const Values extends readonly [string, ...string[]]>(
 const name = (): z.ZodString => z.string({ error: "must be text" }).trim().min(1, { error: "must not be empty" });
 const names = (): z.ZodArray<z.ZodString> => z.array(name(), { error: "must be a list of strings" });
 const caps = (): z.ZodRecord<z.ZodString, z.ZodNumber> =>
-  z.record(z.string(), whole(1, MOST_AGENTS), { error: "must give a count for each name" });
+  z.record(z.string(), whole(1, MAX_AGENTS), { error: "must give a count for each name" });
 
-export const MOST_AGENTS = 100_000;
+export const MAX_AGENTS = 100_000;
 /** Two weeks, which also keeps every wait within what a timer can hold. */
-const MOST_SECONDS = 1_209_600;
+const MAX_SECONDS = 1_209_600;
 
 /** Each option is defined here once. It is a library option by this name, and a flag and a variable by its spelling. */
 const shape = {
@@ -74,7 +74,7 @@ const shape = {
   threads: option(whole(1, 64).optional(), "number", "n", "most worker threads", "cores - 1, from 1 to 8"),
   maxShells: option(whole(1, 10_000).optional(), "number", "n", "shell commands running at once", "4 x cores"),
   maxDepth: option(whole(0, 16).default(2), "number", "n", "levels of children; 0 turns delegation off"),
-  maxAgents: option(whole(0, MOST_AGENTS).default(1000), "number", "n", "children that models may start in one run"),
+  maxAgents: option(whole(0, MAX_AGENTS).default(1000), "number", "n", "children that models may start in one run"),
   maxTurns: option(whole(1, 1_000_000).default(200), "number", "n", "model replies for each agent"),
   maxBudgetUsd: option(
     amount(1e9).optional(),
@@ -91,7 +91,7 @@ const shape = {
     "5000000, of models with no known price",
   ),
   childBudgetUsd: option(amount(1e9).optional(), "number", "usd", "dollars for each child, with its own children"),
-  childTimeout: option(amount(MOST_SECONDS).optional(), "number", "seconds", "running time for each child"),
+  childTimeout: option(amount(MAX_SECONDS).optional(), "number", "seconds", "running time for each child"),
   contextWindow: option(
     whole(1000, 1e8).optional(),
     "number",
@@ -128,7 +128,7 @@ const shape = {
   ),
   stallTimeout: option(amount(86_400).default(120), "number", "seconds", "silence after which a request is retried"),
   waitOutage: option(
-    from0To(MOST_SECONDS).default(1800),
+    from0To(MAX_SECONDS).default(1800),
     "number",
     "seconds",
     "how long to wait out an outage before pausing",

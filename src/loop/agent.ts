@@ -47,7 +47,7 @@ export interface AgentSetup {
   inConversation: boolean;
 }
 
-export type Surroundings = Pick<AgentSetup, "policy" | "env">;
+export type WorkingEnvironment = Pick<AgentSetup, "policy" | "env">;
 
 /** What is particular to one agent. */
 export interface Assignment {
@@ -59,7 +59,7 @@ export interface Assignment {
   headId?: string;
   type: string;
   /** In place of its setup's, for an agent that works in a copy. */
-  surroundings?: Surroundings;
+  environment?: WorkingEnvironment;
   /** The folder that its own stands in for: the user's in the parent's copy, or the run's for a reader on a worker. A path there means the same file here. */
   standsFor?: string | undefined;
   /** It has a copy of the files to itself, which is merged when it ends. */
@@ -74,7 +74,7 @@ export interface Assignment {
 }
 
 /** Everything that the loop works with. */
-export interface Agent extends Readonly<Surroundings> {
+export interface Agent extends Readonly<WorkingEnvironment> {
   readonly assignment: Assignment;
   readonly setup: AgentSetup;
   readonly transcript: AgentTranscript;

@@ -15,7 +15,7 @@ import { prepare, resultBytes } from "./tool-calls.js";
 const SKILL_TOOL = "Skill";
 /** A tool that cuts its output stops within a line of its cap, or of a third of it if the text is not UTF-8. */
 const CUT_MARGIN_BYTES = 2500;
-const LEAST_CUT_SHARE = 1 / 3;
+const MIN_CUT_SHARE = 1 / 3;
 
 interface Started {
   call: Call;
@@ -37,7 +37,7 @@ interface Round {
 
 /** Whether the tool would have given this very result under the cap that the whole reply turned out to leave it. */
 function holdsUnder({ text }: Result, given: number, actual: number): boolean {
-  return given === actual || Buffer.byteLength(text) + CUT_MARGIN_BYTES <= Math.min(actual, given * LEAST_CUT_SHARE);
+  return given === actual || Buffer.byteLength(text) + CUT_MARGIN_BYTES <= Math.min(actual, given * MIN_CUT_SHARE);
 }
 
 /** The run's waits end only when the whole agent stops, and those of an early call must end with its reply. */
@@ -92,7 +92,7 @@ export class EarlyCalls implements HeadStart {
     setMaxListeners(0, controller.signal);
     this.#agent.signal.addEventListener("abort", onStop);
     // The last reply of an agent that is wrapping up has its calls declined.
-    const mayRun = !this.#agent.transcript.state.stint.wrapUp && !this.#agent.signal.aborted;
+    const mayRun = !this.#agent.transcript.state.counters.wrapUp && !this.#agent.signal.aborted;
     const reply = this.#agent.transcript.state.lastRecord + 1;
     return { reply, count: 0, started: new Map(), vetting: Promise.resolve(mayRun), controller, onStop };
   }

@@ -54,7 +54,7 @@ export type Permit =
 
 export type Question = Omit<RunRecordOf<"question">, "n" | "at" | "type" | "agentId">;
 
-export interface Obstacle {
+export interface MergeFailure {
   /** In a few words, for the report. */
   problem: string;
   /** What the agent should know and do. */
@@ -101,7 +101,7 @@ export interface Host extends LockHost, TaskHost, HostedToolHost {
   /** Whether a call that needs approval has it. `unanswered` when nobody could be asked. */
   ask(question: Question): Promise<"allowed" | "denied" | "unanswered">;
   /** Merges the work of an agent that has a copy of its own. Resolves to what stands in the way, if anything does. */
-  land(handIn: HandIn): Promise<Obstacle | undefined>;
+  land(handIn: HandIn): Promise<MergeFailure | undefined>;
   /** Why the check may not run, such as that the agent has rewritten it. A person is asked first. */
   objectionToCheck(use: CheckUse): Promise<string | undefined>;
 }

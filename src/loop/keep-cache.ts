@@ -12,7 +12,7 @@ const LEAD_MS = 40_000;
 const RETRY_MS = 10_000;
 const FILLER = "Not ready yet.";
 /** A renewal that read less than this share of what was cached shows that the server keeps no cache as expected. */
-const LEAST_HIT_SHARE = 0.9;
+const MIN_HIT_SHARE = 0.9;
 
 /** What must follow a reply for a request to be valid. It is sent, and never recorded. */
 function fillerFor(reply: Entry): Entry {
@@ -71,7 +71,7 @@ async function renew(agent: Agent, cache: CachedPrefix): Promise<"renewed" | "la
     permit,
   );
   if ("fault" in result) return result.maybeBilled ? "never" : "later";
-  return result.usage.cache_read_input_tokens >= cache.tokens * LEAST_HIT_SHARE ? "renewed" : "never";
+  return result.usage.cache_read_input_tokens >= cache.tokens * MIN_HIT_SHARE ? "renewed" : "never";
 }
 
 /** Awaits a wait for children, and meanwhile keeps the agent's history in the cache for as long as that pays. */

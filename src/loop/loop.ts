@@ -26,7 +26,7 @@ async function finish(agent: Agent): Promise<Ending | undefined> {
   if (urgeOn(agent)) return undefined;
   const report = reportOf(state, state.reply?.text ?? "");
   if (report) return review(agent, report);
-  if (state.stint.notices.has("ask_for_report"))
+  if (state.counters.notices.has("ask_for_report"))
     return endingOf(agent, {
       status: "failed",
       cause: "no_report",

@@ -8,8 +8,8 @@ import { describeContext, hasRounds, isNearlyFull } from "./compaction/plan.js";
 import { LIMIT_REACHED } from "./notices.js";
 
 /** Replies in a row that may stop short for one reason before the agent ends. */
-const MOST_SHORT_REPLIES = 5;
-const MOST_FRUITLESS_COMPACTIONS = 3;
+const MAX_SHORT_REPLIES = 5;
+const MAX_FRUITLESS_COMPACTIONS = 3;
 
 const REPEATS = {
   failures: { notice: "repeated_call", error: `It repeated the same failing call ${MAX_FAILURES} times.` },
@@ -51,8 +51,8 @@ function endAtLimit(agent: Agent, limit: Limit): Step {
 
 /** What a reply's stop reason calls for, or nothing if that is simply the next request. */
 function afterReply(agent: Agent, reply: LastReply): Step | undefined {
-  const { stint, conversation, grownSinceCompaction } = agent.transcript.state;
-  const { streak, notices } = stint;
+  const { counters, conversation, grownSinceCompaction } = agent.transcript.state;
+  const { streak, notices } = counters;
   const again = streak.stopReason === reply.stopReason ? streak.length : 0;
   if (reply.hadCalls && !reply.discarded) return undefined;
   switch (reply.stopReason) {
@@ -72,7 +72,7 @@ function afterReply(agent: Agent, reply: LastReply): Step | undefined {
         return { kind: "compact", overflowed: true };
       return end(agent, "context_exhausted", "context_full", "Its reply overran the context window.");
     case "max_tokens": {
-      if (again >= MOST_SHORT_REPLIES) {
+      if (again >= MAX_SHORT_REPLIES) {
         return end(
           agent,
           "failed",
@@ -81,12 +81,12 @@ function afterReply(agent: Agent, reply: LastReply): Step | undefined {
         );
       }
       if (!reply.discarded) return { kind: "notify", notice: "continue_text" };
-      const atCeiling = reply.maxTokens >= agent.setup.model.maxOutputTokens || again === MOST_SHORT_REPLIES - 1;
+      const atCeiling = reply.maxTokens >= agent.setup.model.maxOutputTokens || again === MAX_SHORT_REPLIES - 1;
       return atCeiling && !notices.has("call_too_long") ? { kind: "notify", notice: "call_too_long" } : undefined;
     }
     default:
       // `pause_turn` is sent back as it is. Any other reply was discarded, and is asked for again.
-      return again >= MOST_SHORT_REPLIES
+      return again >= MAX_SHORT_REPLIES
         ? end(agent, "failed", "short_replies", `Its reply stopped with ${reply.stopReason} ${again} times in a row.`)
         : undefined;
   }
@@ -94,10 +94,10 @@ function afterReply(agent: Agent, reply: LastReply): Step | undefined {
 
 function beforeRequest(agent: Agent): Step {
   const { state } = agent.transcript;
-  const { stint, conversation } = state;
+  const { counters, conversation } = state;
   const { maxTurns } = agent.setup;
-  if (stint.turns >= maxTurns) return endAtLimit(agent, "max_turns");
-  const { verdict } = stint.repeats;
+  if (counters.turns >= maxTurns) return endAtLimit(agent, "max_turns");
+  const { verdict } = counters.repeats;
   if (verdict?.action === "end") return end(agent, "failed", "repeated_calls", REPEATS[verdict.of].error);
   if (verdict && state.reply?.hadCalls) return { kind: "notify", notice: REPEATS[verdict.of].notice };
 
@@ -108,10 +108,9 @@ function beforeRequest(agent: Agent): Step {
   if (state.hasGap) return { kind: "drop_thinking" };
   if (state.folder !== agent.policy.cwd) return { kind: "tell_folder" };
 
-  if (!stint.wrapUp && stint.turns > 0) {
-    if (stint.turns === maxTurns - 1) return { kind: "notify", notice: "max_turns" };
-    if (state.fruitlessCompactions >= MOST_FRUITLESS_COMPACTIONS)
-      return { kind: "notify", notice: "context_exhausted" };
+  if (!counters.wrapUp && counters.turns > 0) {
+    if (counters.turns === maxTurns - 1) return { kind: "notify", notice: "max_turns" };
+    if (state.fruitlessCompactions >= MAX_FRUITLESS_COMPACTIONS) return { kind: "notify", notice: "context_exhausted" };
   }
   // Only a paused turn may be sent back with the model's own words last.
   if (conversation.entries.at(-1)?.kind !== "reply" || state.reply?.stopReason === "pause_turn")
@@ -121,10 +120,10 @@ function beforeRequest(agent: Agent): Step {
 
 /** What the agent does next. It follows from the transcript alone, so a resumed agent goes on exactly where it stood. */
 export function nextStep(agent: Agent): Step {
-  const { end: ended, reply, stint, conversation, compactionRequested } = agent.transcript.state;
+  const { end: ended, reply, counters, conversation, compactionRequested } = agent.transcript.state;
   if (compactionRequested) return { kind: "compact" };
   if (ended) return { kind: "finish" };
-  if (stint.wrapUp?.answered) return endAtLimit(agent, stint.wrapUp.limit);
+  if (counters.wrapUp?.answered) return endAtLimit(agent, counters.wrapUp.limit);
   if (conversation.calls.length > 0) return { kind: "run_calls" };
   return (reply && afterReply(agent, reply)) ?? beforeRequest(agent);
 }

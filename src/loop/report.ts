@@ -19,13 +19,13 @@ function isSignOff(remark: string): boolean {
  * The report of an agent whose last reply said `last`, or nothing if it gave none. Models sometimes send the report
  * along with a final call, and then end on a blank or a sign-off.
  */
-export function reportOf({ stint }: AgentState, last: string): string | undefined {
-  const { report: sentBack } = stint.sentBack;
+export function reportOf({ counters }: AgentState, last: string): string | undefined {
+  const { report: sentBack } = counters.sentBack;
   // A few words on what a reviewer asked for do not replace the report that it sent back.
   if (last.length < Math.min(SHORT_REMARK, sentBack.length) && !isNarration(sentBack))
     return `${sentBack}\n\n${last}`.trimEnd();
   if (last !== "" && !isSignOff(last)) return last;
-  const earlier = stint.remarks.at(last === "" ? -1 : -2);
+  const earlier = counters.remarks.at(last === "" ? -1 : -2);
   const report = [earlier && !isNarration(earlier) ? earlier : "", last].filter(Boolean).join("\n\n");
   return report || undefined;
 }

@@ -21,7 +21,7 @@ const WORTH_WAITING: ReadonlySet<FaultKind> = new Set([
   "unknown_model",
 ]);
 /** Several times what the fastest model writes. */
-const MOST_TOKENS_A_SECOND = 1000;
+const MAX_TOKENS_A_SECOND = 1000;
 
 type Paid = Pick<
   AgentRecordOf<"reply">,
@@ -82,7 +82,7 @@ export async function attempt(
   if ("fault" in result) {
     const { usageSoFar } = result;
     // Thinking is billed in full but streams as a summary, so the time that has passed must bound it.
-    const unseen = Math.ceil(((Date.now() - startedAt) / 1000) * MOST_TOKENS_A_SECOND);
+    const unseen = Math.ceil(((Date.now() - startedAt) / 1000) * MAX_TOKENS_A_SECOND);
     const most = usageSoFar && { ...usageSoFar, output_tokens: Math.min(maxTokens, usageSoFar.output_tokens + unseen) };
     host.settle(permit, { ...result, usageSoFar: most });
     await ask.early?.drop();

@@ -6,13 +6,13 @@ import { runHooks } from "./hooks.js";
 import { tell } from "./notices.js";
 import { shortfallOf } from "./shortfall.js";
 
-const MOST_HOOK_RETURNS = 8;
-const MOST_SCHEMA_RETURNS = 3;
+const MAX_HOOK_RETURNS = 8;
+const MAX_SCHEMA_RETURNS = 3;
 const WHOLE_REPORT = "Then end with your whole report again.";
 
 async function stopHookObjection(agent: Agent, report: string): Promise<string | undefined> {
   const { id, name, parentId, type } = agent.assignment;
-  const returns = agent.transcript.state.stint.sentBack.hook;
+  const returns = agent.transcript.state.counters.sentBack.hook;
   const stop = { stop_hook_active: returns > 0, last_assistant_message: report };
   const child = {
     agent_id: id,
@@ -28,15 +28,15 @@ async function stopHookObjection(agent: Agent, report: string): Promise<string |
 
 /** A report must pass the stop hooks, its schema and the merge. Each may send it back a bounded number of times. */
 export async function review(agent: Agent, report: string): Promise<Ending | undefined> {
-  const { reply, stint } = agent.transcript.state;
+  const { reply, counters } = agent.transcript.state;
   const { outputSchema } = agent.assignment;
   const objection = await stopHookObjection(agent, report);
   if (objection !== undefined) {
-    if (stint.sentBack.hook >= MOST_HOOK_RETURNS) {
+    if (counters.sentBack.hook >= MAX_HOOK_RETURNS) {
       return {
         status: "failed",
         cause: "hook_objection",
-        error: `A stop hook still objects after ${MOST_HOOK_RETURNS} returns: ${objection}`,
+        error: `A stop hook still objects after ${MAX_HOOK_RETURNS} returns: ${objection}`,
         report,
       };
     }
@@ -49,7 +49,7 @@ export async function review(agent: Agent, report: string): Promise<Ending | und
 
   const structured = outputSchema && (await structure(outputSchema, reply?.text || report));
   if (structured && "problem" in structured) {
-    if (stint.sentBack.schema >= MOST_SCHEMA_RETURNS)
+    if (counters.sentBack.schema >= MAX_SCHEMA_RETURNS)
       return {
         status: "failed",
         cause: "schema_mismatch",
@@ -64,7 +64,7 @@ export async function review(agent: Agent, report: string): Promise<Ending | und
 
   const obstacle = await handIn(agent, "end");
   if (obstacle) {
-    if (obstacle.isFinal || stint.sentBack.merge + 1 >= agent.setup.mergeAttempts)
+    if (obstacle.isFinal || counters.sentBack.merge + 1 >= agent.setup.mergeAttempts)
       return { status: "failed", cause: "not_merged", error: `Its work was not merged: ${obstacle.problem}.`, report };
     tell(agent, `Your work was not merged: ${obstacle.problem}.\n${obstacle.advice}\n${WHOLE_REPORT}`, {
       sentBackBy: "merge",

@@ -50,7 +50,7 @@ function conclude(agent: Agent, ending: Ending, emit: Emit): Outcome {
     declineCalls(agent, error ?? "", emit);
     transcript.append({ type: "end", status, cause, error, report, structuredOutput });
   }
-  const { openTodos } = transcript.state.deeds;
+  const { openTodos } = transcript.state.activity;
   // The answer of a run or of an attempt stays the model's own, since it is printed or scored as it is.
   const listsTodos = openTodos.length > 0 && assignment.parentId !== null;
   const whole = listsTodos ? `${report}\n\nOpen todos:\n${todoLines(openTodos)}`.trimStart() : report;
@@ -82,7 +82,7 @@ export async function runAgent(
   setMaxListeners(0, signal);
   const transcript = new AgentTranscript(path);
   if (existsSync(path)) transcript.replay(warn);
-  const { policy: rights, env } = assignment.surroundings ?? setup;
+  const { policy: rights, env } = assignment.environment ?? setup;
   const scratch = runPaths.scratch(setup.runDir, assignment.name, assignment.headId);
   // To make and remove the folder would be a third of all that a plain question costs.
   const hasTools = setup.tools.length > 0;

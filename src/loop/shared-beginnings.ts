@@ -3,9 +3,9 @@ import { taskTool } from "../tools/task.js";
 import type { ToolUseBlock } from "../transcript/content.js";
 
 /** Less than this is not worth a cut in a prompt. */
-const LEAST_SHARED_CHARS = 500;
+const MIN_SHARED_CHARS = 500;
 /** How much of a common beginning may be given up to end it with a line, or else with a word. */
-const MOST_GIVEN_UP_CHARS = 200;
+const MAX_GIVEN_UP_CHARS = 200;
 
 interface Brief {
   /** Its call's place in the reply. */
@@ -50,7 +50,7 @@ function bestSharing(sorted: Brief[]): Sharing {
   const options = branches.map((briefs) => ({ briefs, alone: bestSharing(briefs) }));
   const apart = joined(options.map(({ alone }) => alone));
   const staying = options.filter(({ briefs, alone }) => alone.gain <= briefs.length * chars);
-  if (chars < LEAST_SHARED_CHARS || staying.length === 0) return apart;
+  if (chars < MIN_SHARED_CHARS || staying.length === 0) return apart;
   const leaving = options.filter((option) => !staying.includes(option));
   const mixed = joined([together(staying.flatMap(({ briefs }) => briefs)), ...leaving.map(({ alone }) => alone)]);
   return mixed.gain > apart.gain ? mixed : apart;
@@ -65,7 +65,7 @@ function cutOf(briefs: readonly Brief[], chars: number): number {
   const { prompt } = briefs[0] as Brief;
   if (briefs.every((brief) => brief.prompt.length === chars)) return chars;
   const ends = ["\n", " "].map((gap) => prompt.lastIndexOf(gap, chars - 1) + 1);
-  const clean = ends.find((end) => end >= chars - MOST_GIVEN_UP_CHARS);
+  const clean = ends.find((end) => end >= chars - MAX_GIVEN_UP_CHARS);
   return clean ?? (prompt.slice(0, chars).isWellFormed() ? chars : chars - 1);
 }
 
@@ -75,7 +75,7 @@ export function sharedBeginnings(uses: readonly ToolUseBlock[]): Map<number, num
   const kinds = new Map<string, Brief[]>();
   for (const [index, { name, input }] of uses.entries()) {
     const task = name === taskTool.name ? taskTool.input.safeParse(input).data : undefined;
-    if (!task || task.items || task.prompt.length < LEAST_SHARED_CHARS) continue;
+    if (!task || task.items || task.prompt.length < MIN_SHARED_CHARS) continue;
     const kind = `${task.subagent_type || DEFAULT_TYPE} ${task.model ?? ""}`.toLowerCase();
     const briefs = kinds.get(kind) ?? [];
     kinds.set(kind, briefs);

@@ -40,33 +40,33 @@ function statedObstacle({ transcript }: Agent): string | undefined {
 }
 
 function deniedEdits({ transcript }: Agent): string | undefined {
-  const { stint, deeds } = transcript.state;
+  const { counters, activity } = transcript.state;
   // A command that it was allowed to run may have made the change after all.
-  const isUnchanged = [...stint.edits.denied].some((path) => !deeds.filesChanged.has(path));
-  return isUnchanged && !stint.edits.anyAllowed
+  const isUnchanged = [...counters.edits.denied].some((path) => !activity.filesChanged.has(path));
+  return isUnchanged && !counters.edits.anyAllowed
     ? "Every Write and Edit that it tried in the project was denied."
     : undefined;
 }
 
-function obstacleOf(agent: Agent): string | undefined {
+function mergeFailureOf(agent: Agent): string | undefined {
   return statedObstacle(agent) ?? deniedEdits(agent);
 }
 
 /** Tells an agent that has stopped half way to go on, if it still can. Whether it was told. */
 export function urgeOn(agent: Agent): boolean {
-  const { stint, deeds, reply } = agent.transcript.state;
-  if (agent.setup.inConversation || obstacleOf(agent)) return false;
-  if (deeds.openTodos.length > 0) {
-    if (stint.sentBack.todos >= MAX_TODO_RETURNS) return false;
+  const { counters, activity, reply } = agent.transcript.state;
+  if (agent.setup.inConversation || mergeFailureOf(agent)) return false;
+  if (activity.openTodos.length > 0) {
+    if (counters.sentBack.todos >= MAX_TODO_RETURNS) return false;
     const advice =
       "Do them now, and keep the list true with TodoWrite: mark what is done, and drop what is no longer needed. If you cannot go on, say why inside <blocked></blocked>. Then end with your whole report.";
-    tell(agent, `You ended your reply with these todos open:\n${todoLines(deeds.openTodos)}\n${advice}`, {
+    tell(agent, `You ended your reply with these todos open:\n${todoLines(activity.openTodos)}\n${advice}`, {
       sentBackBy: "todos",
     });
     return true;
   }
   // With no call behind it, such a sentence is more likely the answer than a plan.
-  if (stint.turns < 2 || stint.notices.has("announced_work") || !ANNOUNCES_WORK.test(reply?.text.trim() ?? ""))
+  if (counters.turns < 2 || counters.notices.has("announced_work") || !ANNOUNCES_WORK.test(reply?.text.trim() ?? ""))
     return false;
   notify(agent, "announced_work");
   return true;
@@ -75,9 +75,9 @@ export function urgeOn(agent: Agent): boolean {
 /** How an agent ends that is blocked, or has stopped half way. In a conversation the person decides what comes next. */
 export function shortfallOf(agent: Agent, report: string): Ending | undefined {
   if (agent.setup.inConversation) return undefined;
-  const obstacle = obstacleOf(agent);
+  const obstacle = mergeFailureOf(agent);
   if (obstacle) return { status: "failed", cause: "blocked", error: obstacle, report };
-  const { openTodos } = agent.transcript.state.deeds;
+  const { openTodos } = agent.transcript.state.activity;
   if (openTodos.length === 0) return undefined;
   const names = firstNames(
     openTodos.map((todo) => oneLine(todo, 80)),

@@ -29,8 +29,8 @@ import {
   recordResult,
 } from "./tool-call.js";
 
-const MOST_RESULT_BYTES = 75_000;
-const LEAST_RESULT_BYTES = 400;
+const MAX_RESULT_BYTES = 75_000;
+const MIN_RESULT_BYTES = 400;
 const BRIEFING_TOOLS = new Set(["Task", "TaskMessage"]);
 const CALLS_AT_A_STRETCH = 32;
 
@@ -78,8 +78,8 @@ async function execute(
 
 /** The cap on a result of that tool, in a reply of so many calls. */
 export function resultBytes(agent: Agent, toolName: string, callCount: number): number {
-  const share = Math.max(LEAST_RESULT_BYTES, Math.floor(intakeBytes(agent) / callCount));
-  return REPORTING_TOOLS.has(toolName) ? share : Math.min(share, MOST_RESULT_BYTES);
+  const share = Math.max(MIN_RESULT_BYTES, Math.floor(intakeBytes(agent) / callCount));
+  return REPORTING_TOOLS.has(toolName) ? share : Math.min(share, MAX_RESULT_BYTES);
 }
 
 function openCalls(agent: Agent): (Call & Pick<OpenCall, "started">)[] {

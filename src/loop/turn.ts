@@ -27,8 +27,8 @@ function isHopeless(agent: Agent, faults: readonly Fault[]): boolean {
 function requestReply(agent: Agent, early: EarlyCalls, emit: Emit): Promise<Answer> {
   const { setup, transcript } = agent;
   const { model } = setup;
-  const { conversation, deeds, stint, cutAtTokens, lastStopReason } = transcript.state;
-  const turn = deeds.turns + 1;
+  const { conversation, activity, counters, cutAtTokens, lastStopReason } = transcript.state;
+  const turn = activity.turns + 1;
   const wanted = Math.min(Math.max(setup.maxOutputTokens, cutAtTokens * 2), model.maxOutputTokens);
   return askModel(
     agent,
@@ -39,7 +39,10 @@ function requestReply(agent: Agent, early: EarlyCalls, emit: Emit): Promise<Answ
         mostInputTokens: conversation.mostTokens(model.id),
         newInputTokens: conversation.uncachedTokens(model.id, Date.now()),
         wasCut: lastStopReason === "max_tokens",
-        turn: { mailbox: mailboxOf(agent), stage: stint.wrapUp ? "last" : stint.turns === 0 ? "first" : "middle" },
+        turn: {
+          mailbox: mailboxOf(agent),
+          stage: counters.wrapUp ? "last" : counters.turns === 0 ? "first" : "middle",
+        },
       }),
       giveUp: (faults) => isHopeless(agent, faults),
       onSend: () => emit({ type: "request_start", turn, model: model.id, inputTokens: conversation.tokens }),

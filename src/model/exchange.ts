@@ -7,8 +7,8 @@ import type { Begin, Route } from "./route.js";
 import { StallWatch } from "./stall-watch.js";
 import { upload } from "./upload.js";
 
-const MOST_RESPONSE_CHARS = 128 * 1024 * 1024;
-const MOST_PLAIN_CHARS = 8 * 1024 * 1024;
+const MAX_RESPONSE_CHARS = 128 * 1024 * 1024;
+const MAX_PLAIN_CHARS = 8 * 1024 * 1024;
 /** How long a response that has had its say may take to end. */
 const LINGER_MS = 1000;
 
@@ -74,7 +74,7 @@ export class Exchange {
   readonly header = (name: string): string | null => this.#response?.headers[name]?.toString() ?? null;
 
   /** Hands the body to `onText` as it arrives, until that throws. `onText` says whether it held more than a ping. */
-  read(onText: (text: string) => boolean, standing: () => Standing, mostChars = MOST_RESPONSE_CHARS): Promise<void> {
+  read(onText: (text: string) => boolean, standing: () => Standing, mostChars = MAX_RESPONSE_CHARS): Promise<void> {
     return new Promise((resolve, reject) => {
       const response = this.#response;
       if (this.fault || !response) throw new Error(this.fault?.message);
@@ -128,7 +128,7 @@ export class Exchange {
       whole += text;
       return true;
     };
-    await this.read(gather, () => (this.status >= 300 ? "ending" : "open"), MOST_PLAIN_CHARS);
+    await this.read(gather, () => (this.status >= 300 ? "ending" : "open"), MAX_PLAIN_CHARS);
     return whole;
   }
 

@@ -120,7 +120,7 @@ function retryAfterMs(report: ErrorReport): number | undefined {
 }
 
 // The wordings of Anthropic, OpenAI and vLLM. A count of the input alone comes before one that includes the output.
-const MOST_TOKENS = [/tokens > (\d+)/, /(?:maximum (?:context|model) length (?:is|of)|limit of) (\d+)/];
+const MAX_TOKENS = [/tokens > (\d+)/, /(?:maximum (?:context|model) length (?:is|of)|limit of) (\d+)/];
 const COUNTED_TOKENS = [
   /(\d+) tokens > \d/,
   /(\d+) (?:input tokens|in the messages|in your prompt)/,
@@ -128,7 +128,7 @@ const COUNTED_TOKENS = [
 ];
 
 function sizesIn(message: string): Fault["tokens"] {
-  const [counted, most] = [COUNTED_TOKENS, MOST_TOKENS].map((wordings) =>
+  const [counted, most] = [COUNTED_TOKENS, MAX_TOKENS].map((wordings) =>
     Number(wordings.map((wording) => wording.exec(message)?.[1]).find(Boolean)),
   );
   return counted && most ? { counted, most } : undefined;

@@ -7,7 +7,7 @@ import type {
   Host,
   Letter,
   Mailbox,
-  Obstacle,
+  MergeFailure,
   Permit,
   PermitRequest,
   Question,
@@ -128,7 +128,7 @@ export class AgentHost implements Host {
     return this.#services.approvals.ask(this.#agent, question);
   }
 
-  land(handIn: HandIn): Promise<Obstacle | undefined> {
+  land(handIn: HandIn): Promise<MergeFailure | undefined> {
     return this.#usingGit(() => this.#services.merging.land(this.#agent, this.#policy, handIn));
   }
 

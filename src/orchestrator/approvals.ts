@@ -4,21 +4,13 @@ import { messageOf } from "../base/errors.js";
 import { plural } from "../base/text.js";
 import type { Host, Question as Asked } from "../loop/host.js";
 import { type Decision, decisionSchema, type RunRecordOf } from "../transcript/run-records.js";
+import type { CanUseTool } from "./setup/run-options.js";
 import type { LiveAgent } from "./live-agent.js";
 import { findQuestions, type Question, questionOf } from "../runs/questions.js";
 import type { RunContext } from "./run-context.js";
 
 /** Beyond this an agent that asks keeps its slot, or a large map would start every item only to have it wait. */
-const MOST_ASKING_WITHOUT_SLOT = 256;
-
-type Behavior = { behavior: "allow"; updatedInput?: unknown } | { behavior: "deny"; message?: string };
-
-/** `signal` is aborted when the question no longer needs this answer. Anything thrown denies the call. */
-export type CanUseTool = (
-  toolName: string,
-  input: unknown,
-  context: { question: Question; signal: AbortSignal },
-) => Decision | Behavior | Promise<Decision | Behavior>;
+const MAX_ASKING_WITHOUT_SLOT = 256;
 
 const replySchema = z.union([
   decisionSchema,
@@ -49,7 +41,7 @@ export class Approvals {
       if (!questions.open.has(asked.key)) this.#run.record({ type: "question", agentId: agent.node.id, ...asked });
       const question = questionOf(state, questions.open.get(asked.key) as RunRecordOf<"question">);
       // A copy of the files costs far more than a context does.
-      const most = agent.node.spawn?.isolated ? this.#run.plan.settings.concurrency : MOST_ASKING_WITHOUT_SLOT;
+      const most = agent.node.spawn?.isolated ? this.#run.plan.settings.concurrency : MAX_ASKING_WITHOUT_SLOT;
       await agent.withoutSlot<void>(
         (wake) => this.#pose(question, asked, wake),
         this.#waiting.size >= most ? "keeping the slot" : undefined,

@@ -13,7 +13,7 @@ import type { Session } from "./setup/session.js";
 import { citationChecker } from "../runs/sources.js";
 import type { Tree } from "./tree.js";
 
-const LEAST_MAIL_BYTES = 400;
+const MIN_MAIL_BYTES = 400;
 
 /** What one agent may do with children of its own. Each call has a key, and one that is repeated takes effect once. */
 export class Delegation {
@@ -77,7 +77,7 @@ export class Delegation {
     const { node } = this.#agent;
     if (node.mail.length === 0) return [];
     node.mail = node.mail.filter(({ id }) => id > read);
-    const share = Math.max(LEAST_MAIL_BYTES, Math.floor(maxBytes / node.mail.length));
+    const share = Math.max(MIN_MAIL_BYTES, Math.floor(maxBytes / node.mail.length));
     return node.mail.map((mail) => {
       if ("compact" in mail) return { id: mail.id, kind: "compact", text: "" };
       if ("text" in mail) return { id: mail.id, kind: "message", text: mail.text };
@@ -196,7 +196,7 @@ export class Delegation {
     return reportsOf(nodes, maxBytes, key, {
       runDir: this.#run.dir,
       headId: this.#agent.node.head?.id,
-      cwd: this.#run.scopeOf(this.#agent.node)?.surroundings.policy.cwd ?? this.#run.plan.settings.cwd,
+      cwd: this.#run.scopeOf(this.#agent.node)?.environment.policy.cwd ?? this.#run.plan.settings.cwd,
       unverified: citationChecker(this.#run.state, this.#agent.node.head),
     });
   }

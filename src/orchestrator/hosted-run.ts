@@ -289,12 +289,12 @@ export class HostedRun implements RunContext {
     await this.sessionOf(node).models.lookUp(agent.model);
     const setup = setups.of(node, agent.model);
     await edits.enter(node);
-    const surroundings = scope ? heldToType(scope.surroundings, setup) : await copies.surroundingsOf(node, setup);
-    const { policy } = surroundings ?? setup;
+    const environment = scope ? heldToType(scope.environment, setup) : await copies.environmentOf(node, setup);
+    const { policy } = environment ?? setup;
     const isolated = hasOwnCopy(node, this);
     const standsFor = holdersOf(node, this)[0] === this.state.root ? policy.copy?.mainRoot : undefined;
     const assignment = setups.assignmentOf(node, this.state.header.prompt, context, {
-      surroundings,
+      environment,
       isolated,
       standsFor,
     });

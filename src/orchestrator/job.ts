@@ -2,12 +2,19 @@ import { RunOverError, UsageError } from "../base/errors.js";
 import { parseOptions } from "../config/options.js";
 import type { Warn } from "../transcript/jsonl.js";
 import { type Decision, ROOT_ID } from "../transcript/run-records.js";
-import { type Answered, type ControlRequest, controlRequestSchema, type RunLimits, type Steered } from "../runs/control.js";
+import {
+  type Answered,
+  type ControlRequest,
+  controlRequestSchema,
+  type RunLimits,
+  type Steered,
+} from "../runs/control.js";
 import { EventStream } from "./events/event-stream.js";
 import type { RunEvent } from "./events/events.js";
 import { HostedRun, type PreparedRun } from "./hosted-run.js";
 import type { Limits } from "../runs/limits.js";
 import type { RunResult } from "../runs/result.js";
+import type { Lifetime } from "./setup/lifetime.js";
 import { steer } from "./steering.js";
 
 /**
@@ -28,16 +35,6 @@ export interface Job extends AsyncIterable<RunEvent> {
   interruptTurn(): Promise<void>;
   /** Has the parent's history summarised, however short it is. */
   compact(): Promise<void>;
-}
-
-/** What those who set a job up may count on. */
-export interface Lifetime {
-  /** Aborted when the job is stopped. */
-  readonly signal: AbortSignal;
-  /** Becomes an event; one that comes before the run has started, after `run_start`. */
-  readonly warn: Warn;
-  /** Has something undone when the job ends, last in first out. `refused` if it ends with a `UsageError`. */
-  onEnd(cleanUp: (refused: boolean) => unknown): void;
 }
 
 /** `prepare` does all that may refuse the run. */

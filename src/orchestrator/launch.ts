@@ -8,16 +8,16 @@ import type { Cause } from "../transcript/cause.js";
 import type { Outcome } from "../transcript/outcome.js";
 import { catchUp } from "../transcript/run-journal.js";
 import { type AgentJob, ThreadLost } from "../worker/agent-thread.js";
-import { expectAgents, runOnThread, type Suspicion } from "../worker/pool.js";
+import { expectAgents, runOnThread, type CrashHistory } from "../worker/pool.js";
 import type { AgentHost } from "./agent-host.js";
 import type { Placement } from "./fleet/placement.js";
 import { WorkerLost, WorkTooLarge } from "./fleet/worker-lost.js";
 import type { LiveAgent } from "./live-agent.js";
 import type { RunContext } from "./run-context.js";
 
-const MOST_THREADS_LOST_ALONE = 2;
+const MAX_THREADS_LOST_ALONE = 2;
 /** An agent that brings down whole workers must not do so to the entire fleet, for ever. */
-const MOST_WORKERS_LOST_IN_A_TURN = 8;
+const MAX_WORKERS_LOST_IN_A_TURN = 8;
 
 interface Equipment {
   setup: AgentSetup;
@@ -38,15 +38,15 @@ export async function launch(run: RunContext, agent: LiveAgent, equipment: Equip
   const { node, signal } = agent;
   const { plan } = run;
   const emit: Emit = (event) => run.emit({ ...event, agentId: node.id });
-  const suspicion: Suspicion = { group: undefined, lostAlone: 0 };
+  const crashes: CrashHistory = { group: undefined, lostAlone: 0 };
   const standstill = { turns: -1, workersLost: 0 };
   const { setup, assignment, makeHost, placement } = equipment;
   const start = (job: AgentJob): Promise<Outcome> => {
-    if (placement) return placement.run(agent, job, suspicion);
+    if (placement) return placement.run(agent, job, crashes);
     // A plain question runs no tool, and would cost more to hand to a thread than to ask.
     if (!node.parent || run.sessionOf(node).isPlain)
       return runAgent(setup, assignment, job.host, signal, emit, plan.queueUrl ? undefined : expectAgents);
-    return runOnThread(job, { most: plan.threads, isAskedFor: plan.settings.threads !== undefined }, suspicion);
+    return runOnThread(job, { most: plan.threads, isAskedFor: plan.settings.threads !== undefined }, crashes);
   };
   for (;;) {
     const host = makeHost();
@@ -64,7 +64,7 @@ export async function launch(run: RunContext, agent: LiveAgent, equipment: Equip
       if (error instanceof UsageError || error instanceof Paused) return { ...progress, cause: null, error: why };
       if (error instanceof WorkTooLarge) return failure("work_too_large", `Its last call could not be saved: ${why}`);
       if (error instanceof ThreadLost) {
-        if (suspicion.lostAlone >= MOST_THREADS_LOST_ALONE)
+        if (crashes.lostAlone >= MAX_THREADS_LOST_ALONE)
           return failure("thread_lost", `It brought down its worker thread again and again: ${why}`);
         emit({
           type: "warning",
@@ -74,7 +74,7 @@ export async function launch(run: RunContext, agent: LiveAgent, equipment: Equip
         if (error.wasOrderly) continue;
         standstill.workersLost = progress.turns === standstill.turns ? standstill.workersLost + 1 : 1;
         standstill.turns = progress.turns;
-        if (standstill.workersLost >= MOST_WORKERS_LOST_IN_A_TURN)
+        if (standstill.workersLost >= MAX_WORKERS_LOST_IN_A_TURN)
           return {
             ...progress,
             ...internalError(`it lost ${standstill.workersLost} workers in one turn. Worker ${why}`),

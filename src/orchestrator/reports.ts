@@ -9,7 +9,7 @@ import { countByStatus } from "../runs/result.js";
 
 const NAMES_SHOWN = 20;
 /** With less than this for each, reports say too little to be worth their framing. */
-const LEAST_REPORT_BYTES = 320;
+const MIN_REPORT_BYTES = 320;
 
 export interface ReportPlace {
   runDir: string;
@@ -102,7 +102,7 @@ export function reportsOf(nodes: readonly AgentNode[], maxBytes: number, key: st
     maxBytes - heading.length,
   );
   if (share === Number.POSITIVE_INFINITY) return heading + whole.join("\n");
-  if (share >= LEAST_REPORT_BYTES) {
+  if (share >= MIN_REPORT_BYTES) {
     const fitted = heading + nodes.map((node) => report(node, share - 1, place)).join("\n");
     if (Buffer.byteLength(fitted) <= maxBytes) return fitted;
   }

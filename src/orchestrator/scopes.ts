@@ -1,4 +1,4 @@
-import type { Surroundings } from "../loop/agent.js";
+import type { WorkingEnvironment } from "../loop/agent.js";
 import type { AgentNode } from "../transcript/agent-node.js";
 import type { Outcome } from "../transcript/outcome.js";
 import type { Placement } from "./fleet/placement.js";
@@ -11,7 +11,7 @@ import type { Setups } from "./setup/setups.js";
 export interface Scope {
   session: Session;
   setups: Setups;
-  surroundings: Surroundings;
+  environment: WorkingEnvironment;
   /** Where they all work, if that is on a worker. */
   placement?: Placement;
 }

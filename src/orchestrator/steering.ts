@@ -5,7 +5,8 @@ import { isFinal } from "../transcript/outcome.js";
 import { USER_KEY } from "../transcript/run-records.js";
 import type { Answered, ControlRequest, RunLimits, Steered } from "../runs/control.js";
 import type { HostedRun } from "./hosted-run.js";
-import { checkLimits, limitsOf } from "../runs/limits.js";
+import { limitsOf } from "../runs/limits.js";
+import { checkLimits } from "./setup/budgets.js";
 import { checkFits } from "./setup/prompt-size.js";
 import { findAgent } from "../runs/stored-runs.js";
 

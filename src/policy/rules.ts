@@ -25,7 +25,7 @@ const CLAUDE_CODE_TOOLS = new Set(
 /** The rule makes sense, but changes nothing here. */
 class IdleRule extends BadRule {}
 
-interface Source {
+interface RuleText {
   /** One rule or several. */
   text: string;
   /** The folder that `/path` starts from. */
@@ -36,7 +36,7 @@ interface Source {
 
 /** Throws `UsageError` for a deny or ask rule that cannot be understood, since skipping it would drop a guard. */
 export function parseRules(
-  sources: readonly Source[],
+  sources: readonly RuleText[],
   kind: RuleKind,
   knownTools: readonly string[],
 ): { rules: Rule[]; unsupported: string[] } {

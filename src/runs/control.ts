@@ -8,7 +8,7 @@ import { findQuestions, type Question, questionOf } from "./questions.js";
 import { askHolder, withRun } from "./run-lock.js";
 import { findRun, type StoreOptions } from "./stored-runs.js";
 
-const MOST_MESSAGE_CHARS = 16_000_000;
+const MAX_MESSAGE_CHARS = 16_000_000;
 const agentSchema = z.union([z.string(), z.number()]);
 
 /** What may be asked of a live run, by its job or by another process. */
@@ -20,7 +20,7 @@ export const controlRequestSchema = z.discriminatedUnion("type", [
     text: z
       .string()
       .regex(/\S/, "the message is empty")
-      .max(MOST_MESSAGE_CHARS, `the message is over ${MOST_MESSAGE_CHARS / 1e6} million characters`),
+      .max(MAX_MESSAGE_CHARS, `the message is over ${MAX_MESSAGE_CHARS / 1e6} million characters`),
   }),
   z.object({ type: z.literal("stop"), agent: agentSchema.optional() }),
   z.object({ type: z.literal("limits"), limits: z.unknown() }),

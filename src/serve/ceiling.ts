@@ -10,7 +10,7 @@ import { checkSandbox, sandboxCommand, withSecrets } from "../policy/sandbox.js"
 import type { RunsPolicy } from "../worker/queue/messages.js";
 
 /** Where a seat's agents and commands work on this machine. */
-export interface Grounds {
+export interface WorkFolders {
   root: string;
   cwd: string;
   /** What stands for `root` in a run's rules. */
@@ -40,13 +40,13 @@ export function ceilingOf(plan: Plan, given: SettingsInput): Ceiling {
 }
 
 /** The worker's own rules, in a seat's folder. */
-function ceilingIn({ policy, ...rest }: Ceiling, { root, cwd, savedDirs, secrecy }: Grounds): Ceiling {
+function ceilingIn({ policy, ...rest }: Ceiling, { root, cwd, savedDirs, secrecy }: WorkFolders): Ceiling {
   const deny = [...policy.deny, ...(secrecy?.deny ?? [])];
   return { ...rest, policy: { ...policy, cwd, addedDirs: [root, ...policy.addedDirs], savedDirs, deny } };
 }
 
 /** The run's rules under the worker's. Every folder that it opens is the worker's choice. */
-export function policyIn(grounds: Grounds, runs: RunsPolicy, ofWorker: Ceiling): Policy {
+export function policyIn(grounds: WorkFolders, runs: RunsPolicy, ofWorker: Ceiling): Policy {
   const { root, cwd, mainRoot, savedDirs, secrecy } = grounds;
   const { mode, allow, ask, deny, checks, scopes, readOnly, sandbox, sandboxAsks } = runs;
   const ceiling = ceilingIn(ofWorker, grounds);
@@ -74,7 +74,7 @@ export function policyIn(grounds: Grounds, runs: RunsPolicy, ofWorker: Ceiling):
 /** Throws unless the worker may run a job's set-up or check. Gives what puts it in the sandbox, if it goes there. */
 export async function admitCommand(
   command: string,
-  grounds: Grounds,
+  grounds: WorkFolders,
   ofWorker: Ceiling,
   wantsSandbox = false,
 ): Promise<((command: string) => string) | undefined> {

@@ -5,13 +5,13 @@ import type { Job, Worker } from "bullmq";
 import { messageOf } from "../base/errors.js";
 import { startLimit } from "../base/time-limit.js";
 import type { Channel } from "../worker/queue/channel.js";
-import { describeMalformed, Exchange } from "../worker/queue/exchange.js";
+import { describeMalformed, ChannelHub } from "../worker/queue/channel-hub.js";
 import { jobSchema, PROTOCOL, type SeatRequest, TAKEOVERS } from "../worker/queue/messages.js";
 import { othersThatAreWell } from "../worker/queue/roster.js";
 import type { QueueServer } from "../worker/queue/server.js";
 import type { Machine } from "./machine.js";
 import { Seat } from "./seat.js";
-import type { Hosting } from "./visitor.js";
+import type { Hosting } from "./remote-host.js";
 
 /** A job may be left over from a run that died, and must not hold a slot for a whole lease. */
 const GREETING_MS = 5000;
@@ -27,7 +27,7 @@ export interface Held {
 export class Dispatcher implements Hosting {
   readonly held = new Set<Held>();
   readonly #server: QueueServer;
-  readonly #exchange: Exchange;
+  readonly #hub: ChannelHub;
   readonly #worker: Worker;
   readonly #draining = new AbortController();
   readonly #leaving = new AbortController();
@@ -41,7 +41,7 @@ export class Dispatcher implements Hosting {
     readonly leave: (why: string) => void,
   ) {
     this.#server = server;
-    this.#exchange = new Exchange(server, (message) => machine.log("warning", message));
+    this.#hub = new ChannelHub(server, (message) => machine.log("warning", message));
     this.#worker = server.worker();
     setMaxListeners(0, this.#leaving.signal);
   }
@@ -82,7 +82,7 @@ export class Dispatcher implements Hosting {
   /** Closes every seat at once. Resolves when the queue has been told, which it may never be. */
   async close(): Promise<void> {
     this.#draining.abort();
-    await this.#exchange.close("the worker was stopped");
+    await this.#hub.close("the worker was stopped");
     await Promise.all(this.#serving);
   }
 
@@ -140,7 +140,7 @@ export class Dispatcher implements Hosting {
 
   async #sit(request: SeatRequest, jobId: string, giveBackSlot: () => void): Promise<void> {
     const { relay, leaseMs } = this.#server;
-    const channel = this.#exchange.open(request.node, randomBytes(8).toString("hex"));
+    const channel = this.#hub.open(request.node, randomBytes(8).toString("hex"));
     const onDecline = (why: string): void => this.#sayOnce(`Declined a job of run ${request.runId}: ${why}`);
     const held = { request, channel, seat: new Seat(this, channel, giveBackSlot, onDecline) };
     const { seat } = held;

@@ -2,10 +2,10 @@ import { createHash } from "node:crypto";
 import { mkdir, readdir, readFile, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { outermost, splitAtNul } from "../workspace/byte-paths.js";
-import type { Source } from "../workspace/source.js";
+import type { SourceFolder } from "../workspace/source.js";
 import type { FileTools } from "../workspace/file-tools.js";
 import { Folder } from "../workspace/folder.js";
-import { Lock } from "../workspace/lock.js";
+import { Lock } from "../base/lock.js";
 import { inputsOfSetup } from "../workspace/manifests.js";
 import type { Store, TreeFile } from "../workspace/store.js";
 
@@ -25,7 +25,7 @@ export class Installations {
   readonly #tools: FileTools;
   readonly #dir: string;
   /** In the order of last use. */
-  readonly #byKey = new Map<string, { source: Promise<Source>; users: number }>();
+  readonly #byKey = new Map<string, { source: Promise<SourceFolder>; users: number }>();
   readonly #removing = new Lock();
   #last: { tree: string; files: Promise<TreeFile[]> } | undefined;
 
@@ -55,7 +55,7 @@ export class Installations {
     tree: string,
     prefix: string,
     installer: Installer,
-    copy: (source: Source) => Promise<Result>,
+    copy: (source: SourceFolder) => Promise<Result>,
   ): Promise<Result> {
     const key = await this.#keyOf(tree, prefix, installer.command);
     const entry = this.#byKey.get(key) ?? { source: this.#begin(key, tree, installer), users: 0 };
@@ -77,7 +77,7 @@ export class Installations {
     return createHash("sha256").update(JSON.stringify(inputs)).digest("hex").slice(0, 16);
   }
 
-  #begin(key: string, tree: string, installer: Installer): Promise<Source> {
+  #begin(key: string, tree: string, installer: Installer): Promise<SourceFolder> {
     // Its folder may be on its way out.
     const source = this.#removing.run(async () => undefined).then(() => this.#install(key, tree, installer));
     const forget = (): unknown => this.#byKey.get(key)?.source === source && this.#byKey.delete(key);
@@ -94,7 +94,7 @@ export class Installations {
     await this.#removing.run(() => this.#tools.remove(this.#dir, paths));
   }
 
-  async #install(key: string, tree: string, installer: Installer): Promise<Source> {
+  async #install(key: string, tree: string, installer: Installer): Promise<SourceFolder> {
     const root = join(this.#dir, key, "files");
     const listPath = join(this.#dir, key, "ignored");
     // A `.env` that the command made is the worker's own.

@@ -8,16 +8,16 @@ import { runPaths } from "../transcript/run-paths.js";
 import type { FolderOffer, WorkerApi } from "../worker/queue/messages.js";
 import type { Takes } from "../worker/queue/peer.js";
 import { policyIn, withinLimits } from "./ceiling.js";
-import type { Furnished } from "./furnish.js";
+import type { PreparedFolder } from "./prepare-folder.js";
 import type { Machine } from "./machine.js";
 import { rewriting } from "../base/rewrite-paths.js";
-import type { Route } from "./shipping.js";
+import type { ShippingTarget } from "./shipping.js";
 
 const TOLD_FOLDER = /^\{[^[]*"type":"user"[^[]*"folder":("(?:[^"\\]|\\.)*")/gm;
 
 export interface Opened {
   machine: Machine;
-  furnished: Furnished;
+  prepared: PreparedFolder;
   offer: FolderOffer;
   /** The seat's folder, which stands for the run's. */
   dir: string;
@@ -26,14 +26,14 @@ export interface Opened {
 }
 
 type Task = Takes<WorkerApi, "run">;
-type Rewrites = Pick<Route, "toRun" | "toWorker" | "hooksToWorker">;
+type Rewrites = Pick<ShippingTarget, "toRun" | "toWorker" | "hooksToWorker">;
 
-function rewritesOf({ furnished, offer, dir, runDir }: Opened, { transcript }: Task): Rewrites {
+function rewritesOf({ prepared, offer, dir, runDir }: Opened, { transcript }: Task): Rewrites {
   const ofRun = [runPaths.outputs, runPaths.agents].map((folderIn) => [folderIn(runDir), folderIn(dir)] as const);
-  const all = [...ofRun, [offer.root, furnished.root] as const];
+  const all = [...ofRun, [offer.root, prepared.root] as const];
   // Its history has paths of each folder that it has worked in.
   const earlier = Array.from(transcript.matchAll(TOLD_FOLDER), ([, folder = ""]) => JSON.parse(folder) as string);
-  const cwd = offer.root + furnished.cwd.slice(furnished.root.length);
+  const cwd = offer.root + prepared.cwd.slice(prepared.root.length);
   const back = [
     ...earlier.map((folder) => [folder, cwd] as const),
     ...all.map(([there, here]) => [here, there] as const),
@@ -62,15 +62,15 @@ function promptOf({ offer }: Opened, { assignment: { prompt } }: Task, rewrites:
 export function localize(
   opened: Opened,
   task: Task,
-): { setup: AgentSetup; assignment: Assignment; route: Omit<Route, "peer" | "ticket"> } {
-  const { machine, furnished, offer, dir, workerName } = opened;
+): { setup: AgentSetup; assignment: Assignment; route: Omit<ShippingTarget, "peer" | "ticket"> } {
+  const { machine, prepared, offer, dir, workerName } = opened;
   const { setup: given, assignment, policy } = task;
   // Instructions may import any file of their project, which must not be one that the worker's home lies in.
-  const isOwnProject = isInside(furnished.root, projectAt(furnished.cwd).root);
+  const isOwnProject = isInside(prepared.root, projectAt(prepared.cwd).root);
   const instructionChoices = isOwnProject ? given.instructionChoices : undefined;
   const mainRoot = offer.kind === "workspace" ? undefined : (policy.copy?.mainRoot ?? offer.root);
   const rewrites = rewritesOf(opened, task);
-  const withheld = offer.withheld?.map((path) => join(furnished.root, path));
+  const withheld = offer.withheld?.map((path) => join(prepared.root, path));
   return {
     setup: {
       ...given,
@@ -82,19 +82,19 @@ export function localize(
       instructionChoices: instructionChoices && { ...instructionChoices, ownRuleDirs: [] },
       runDir: dir,
       connections: machine.connections,
-      env: furnished.env,
-      policy: policyIn({ ...furnished, mainRoot }, policy, { ...machine.ceiling, workerName, withheld }),
+      env: prepared.env,
+      policy: policyIn({ ...prepared, mainRoot }, policy, { ...machine.ceiling, workerName, withheld }),
     },
     assignment: {
       ...assignment,
-      surroundings: undefined,
+      environment: undefined,
       standsFor: offer.kind === "view" ? offer.root : undefined,
       prompt: promptOf(opened, task, rewrites),
     },
     route: {
       ...rewrites,
       agentName: assignment.name,
-      replica: furnished.replica,
+      replica: prepared.replica,
       transcriptPath: runPaths.transcript(dir, assignment.name),
       outputsDir: runPaths.outputs(dir, assignment.headId),
     },

@@ -4,10 +4,10 @@ import type { Snapshot } from "../transcript/workspace-records.js";
 import type { FolderOffer, RunApi, WorkerApi } from "../worker/queue/messages.js";
 import type { Peer } from "../worker/queue/peer.js";
 import type { Copy } from "../workspace/copy.js";
-import type { Source } from "../workspace/source.js";
+import type { SourceFolder } from "../workspace/source.js";
 import { prepareEnvironment } from "../workspace/environment.js";
 import { FileTools } from "../workspace/file-tools.js";
-import { Lock } from "../workspace/lock.js";
+import { Lock } from "../base/lock.js";
 import { lookOutside, type Outside } from "../workspace/outside.js";
 import { copyPaths, type Places } from "../workspace/places.js";
 import { Pool } from "../workspace/pool.js";
@@ -18,10 +18,10 @@ import { Installations } from "./installations.js";
 
 export type RunPeer = Peer<RunApi, WorkerApi>;
 
-const MOST_TREES_REMEMBERED = 10_000;
+const MAX_TREES_REMEMBERED = 10_000;
 
 /** A folder that a seat works in, and what gives it back. */
-export interface Loan {
+export interface FolderLease {
   copy: Copy;
   giveBack: () => void;
 }
@@ -46,7 +46,7 @@ export class Project {
   readonly #fetching = new Lock();
   /** Trees that the store holds whole. */
   readonly #held = new Set<string>();
-  readonly #outsides = new WeakMap<Source, Promise<Outside>>();
+  readonly #outsides = new WeakMap<SourceFolder, Promise<Outside>>();
   #newest: string | undefined;
   readonly #views = new Map<string, { copy: Promise<Copy>; users: number }>();
 
@@ -75,20 +75,20 @@ export class Project {
         await unpack(this.store, Buffer.from(pack, "base64"));
         wanted = wanted.slice(count);
       }
-      if (this.#held.size >= MOST_TREES_REMEMBERED) this.#held.clear();
+      if (this.#held.size >= MAX_TREES_REMEMBERED) this.#held.clear();
       this.#held.add(tree);
       this.#newest = tree;
     });
   }
 
   /** A copy that holds `tree`, as uncommitted work on top of `start`. */
-  async lendCopy(source: Source, start: string, tree: string): Promise<Loan> {
+  async lendCopy(source: SourceFolder, start: string, tree: string): Promise<FolderLease> {
     const copy = await this.#pool.take(source, this.#commit(start), tree);
     return { copy, giveBack: () => this.#pool.release(copy) };
   }
 
   /** One copy serves all who only read the same files. It stays until other files are wanted. */
-  async lendView(source: Source, start: string, tree: string): Promise<Loan> {
+  async lendView(source: SourceFolder, start: string, tree: string): Promise<FolderLease> {
     const key = `${start} ${tree} ${source.root}`;
     for (const [other, { copy, users }] of this.#views) {
       if (other === key || users > 0) continue;
@@ -109,7 +109,7 @@ export class Project {
   /** The variables for commands in a copy. What `--setup` installed outside its folder leads to that folder, not the copy. */
   environmentOf(
     copy: Copy,
-    source: Source,
+    source: SourceFolder,
     { tree, prefix }: FolderOffer,
     env: Record<string, string>,
   ): Promise<Record<string, string>> {

@@ -10,7 +10,7 @@ import { FileTools } from "../workspace/file-tools.js";
 import { FileUpdate } from "../workspace/file-update.js";
 import type { Folder } from "../workspace/folder.js";
 import { GitFolder } from "../workspace/git-folder.js";
-import { Lock } from "../workspace/lock.js";
+import { Lock } from "../base/lock.js";
 import { type Nested, readNested, readSideCommits, type SideCommit, treesOf } from "../workspace/side-work.js";
 import { packChanges } from "../workspace/transfer.js";
 import { trackIgnored } from "../workspace/work.js";

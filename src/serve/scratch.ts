@@ -10,7 +10,7 @@ import {
 } from "../worker/queue/scratch-files.js";
 import type { RunPeer } from "./project.js";
 
-interface Route {
+interface ScratchTarget {
   peer: RunPeer;
   ticket: number;
   agentName: string;
@@ -24,12 +24,12 @@ const inUse = new Set<string>();
 
 /** Keeps the run's copy of an agent's scratch folder up to date, so that the parent can read it and the agent can move. */
 export class ScratchShipping {
-  readonly #route: Route;
+  readonly #route: ScratchTarget;
   readonly #folder: string;
   #sent = new Map<string, string>();
   #hasWarned = false;
 
-  constructor(route: Route) {
+  constructor(route: ScratchTarget) {
     this.#route = route;
     this.#folder = join(route.outputsDir, runPaths.scratchName(route.agentName));
   }

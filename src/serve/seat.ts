@@ -17,10 +17,10 @@ import { type Gives, type Handlers, Peer, type Takes } from "../worker/queue/pee
 import { digestOf } from "../worker/queue/variables.js";
 import { TooMuchToSave } from "../workspace/transfer.js";
 import { admitCommand, requireSandbox } from "./ceiling.js";
-import { furnish } from "./furnish.js";
+import { prepareFolder } from "./prepare-folder.js";
 import { localize, type Opened } from "./localize.js";
 import type { RunPeer } from "./project.js";
-import { type Hosting, type SeatHosting, Visitor } from "./visitor.js";
+import { type Hosting, type SeatHosting, RemoteHost } from "./remote-host.js";
 
 /** A worker's end of one seat. It does what its run asks, and when the channel closes, it ends all that it started. */
 export class Seat {
@@ -31,7 +31,7 @@ export class Seat {
   readonly #onDecline: (why: string) => void;
   readonly #dir: string;
   readonly #closing = new AbortController();
-  readonly #visitors = new Map<number, Visitor>();
+  readonly #remoteHosts = new Map<number, RemoteHost>();
   readonly #work = new Set<Promise<unknown>>();
   /** What gives back each slot that it holds. */
   readonly #slots: (() => void)[];
@@ -60,11 +60,11 @@ export class Seat {
   }
 
   get isOccupied(): boolean {
-    return this.#visitors.size > 0;
+    return this.#remoteHosts.size > 0;
   }
 
   get waiting(): number {
-    return Math.max(0, this.#visitors.size - this.#slots.length);
+    return Math.max(0, this.#remoteHosts.size - this.#slots.length);
   }
 
   #handlers(): Handlers<WorkerApi> {
@@ -76,7 +76,7 @@ export class Seat {
           throw error;
         }),
       run: (task) => this.#doing(this.#run(task)),
-      stop: ({ ticket, stop }) => this.#visitors.get(ticket)?.controller.abort(stop),
+      stop: ({ ticket, stop }) => this.#remoteHosts.get(ticket)?.controller.abort(stop),
       takeSlot: () =>
         this.#doing(this.#hosting.machine.slots.hold(signal).then((giveBack) => void this.#slots.push(giveBack))),
       giveUpSlot: () => this.#slots.pop()?.(),
@@ -112,9 +112,9 @@ export class Seat {
     for (const command of needs.commands) await admitCommand(command, nowhere, machine.ceiling);
 
     const order = { machine, peer: this.peer, offer, dir: this.#dir, signal: this.#closing.signal };
-    const furnished = await furnish(order);
-    this.#opened = { machine, furnished, offer, dir: this.#dir, runDir, workerName: this.#hosting.name };
-    return { setupProblem: furnished.setupProblem };
+    const prepared = await prepareFolder(order);
+    this.#opened = { machine, prepared, offer, dir: this.#dir, runDir, workerName: this.#hosting.name };
+    return { setupProblem: prepared.setupProblem };
   }
 
   get #ready(): Opened {
@@ -126,42 +126,42 @@ export class Seat {
   async #run(task: Takes<WorkerApi, "run">): Promise<Gives<WorkerApi, "run">> {
     const { ticket, transcript } = task;
     // Each group gets a thread of its own, so only a thread that was lost here can open one.
-    const suspicion = {
-      ...task.suspicion,
-      group: this.#groups.has(task.suspicion.group) ? task.suspicion.group : undefined,
+    const crashes = {
+      ...task.crashes,
+      group: this.#groups.has(task.crashes.group) ? task.crashes.group : undefined,
     };
     const { machine, leaving } = this.#hosting;
-    if (this.#visitors.has(ticket)) throw new Error("That agent is here already.");
+    if (this.#remoteHosts.has(ticket)) throw new Error("That agent is here already.");
     const { setup, assignment, route } = localize(this.#ready, task);
     const threads = { most: machine.plan.threads, isAskedFor: machine.plan.settings.threads !== undefined };
     try {
-      const visitor = new Visitor(this.#hosting, { ...route, peer: this.peer, ticket }, transcript);
-      const { host, emit, controller } = visitor;
-      this.#visitors.set(ticket, visitor);
-      await visitor.arrive(transcript, JSON.stringify(task.assignment.prompt));
+      const remoteHost = new RemoteHost(this.#hosting, { ...route, peer: this.peer, ticket }, transcript);
+      const { host, emit, controller } = remoteHost;
+      this.#remoteHosts.set(ticket, remoteHost);
+      await remoteHost.arrive(transcript, JSON.stringify(task.assignment.prompt));
       const job = { setup, assignment, host, emit, signal: controller.signal };
-      const outcome = await runOnThread(job, threads, suspicion).finally(() => visitor.depart());
-      if (outcome.status === "paused" && visitor.isHandedBack)
+      const outcome = await runOnThread(job, threads, crashes).finally(() => remoteHost.depart());
+      if (outcome.status === "paused" && remoteHost.isHandedBack)
         return { kind: "handed_back", why: String(leaving.reason) };
       return { kind: "ended", outcome: route.toRun(outcome) };
     } catch (error) {
       if (error instanceof ThreadLost) {
-        this.#groups.add(suspicion.group);
-        return { kind: "thread_lost", why: error.message, suspicion };
+        this.#groups.add(crashes.group);
+        return { kind: "thread_lost", why: error.message, crashes };
       }
       return { kind: error instanceof TooMuchToSave ? "too_large" : "broken", why: messageOf(error) };
     } finally {
-      this.#visitors.delete(ticket);
+      this.#remoteHosts.delete(ticket);
       forgetSetup(setup);
     }
   }
 
   async #judge({ check, answer, hiddenPaths, sandbox }: Takes<WorkerApi, "judge">): Promise<Judgement> {
-    const { machine, furnished } = this.#ready;
-    const { cwd: workspace, env, replica } = furnished;
+    const { machine, prepared } = this.#ready;
+    const { cwd: workspace, env, replica } = prepared;
     await replica?.sync({ pull: "over" });
     if (check.kind === "file") return judgeFile(workspace, check.path, check.test);
-    const wrap = await admitCommand(check.command, { ...furnished, mainRoot: undefined }, machine.ceiling, sandbox);
+    const wrap = await admitCommand(check.command, { ...prepared, mainRoot: undefined }, machine.ceiling, sandbox);
     const context = { answer, workspace, hiddenPaths, env, wrap, signal: this.#closing.signal };
     const judgement = await judgeCommand(check, context);
     // A later check may be a function, which runs on the run's machine.
@@ -171,9 +171,9 @@ export class Seat {
 
   async #clear(why: string): Promise<void> {
     this.#closing.abort(new Error(why));
-    for (const { controller } of this.#visitors.values()) controller.abort({ status: "paused", error: why });
+    for (const { controller } of this.#remoteHosts.values()) controller.abort({ status: "paused", error: why });
     await Promise.allSettled(this.#work);
-    await this.#opened?.furnished.giveBack();
+    await this.#opened?.prepared.giveBack();
     for (const giveBack of this.#slots.splice(0)) giveBack();
     await remove(this.#dir);
   }

@@ -14,7 +14,7 @@ const PERMIT_FIRST_MS = 10;
 /** On any machine that the agent has been on. */
 const OUTPUT_PATH = /\/outputs\/(?:\w+\/)?(\w+-[\w+-]{1,100}\.(?:txt|md))/g;
 
-export interface Route {
+export interface ShippingTarget {
   peer: RunPeer;
   ticket: number;
   agentName: string;
@@ -33,7 +33,7 @@ export interface Route {
  */
 export class Shipping {
   readonly scratch: ScratchShipping;
-  readonly #route: Route;
+  readonly #route: ShippingTarget;
   readonly #cursor: Cursor;
   /** The size of each output as the run has it. */
   readonly #sizes = new Map<string, number>();
@@ -41,7 +41,7 @@ export class Shipping {
   /** A call that may change files has begun, and has no result yet. */
   #changing: "files" | "anything" | undefined;
 
-  constructor(route: Route, transcript: string) {
+  constructor(route: ShippingTarget, transcript: string) {
     this.#route = route;
     this.scratch = new ScratchShipping(route);
     this.#cursor = { offset: Buffer.byteLength(transcript), lines: 0 };

@@ -7,7 +7,7 @@ import {
   openingEvent,
   PING_EVENT,
 } from "./events.js";
-import type { Exchange } from "./exchange.js";
+import type { ScriptedResponse } from "./scripted-response.js";
 import { timestamp } from "./record.js";
 import type { Reply } from "./reply.js";
 import type { Fault } from "./types.js";
@@ -29,7 +29,7 @@ export interface Delivery {
 }
 
 /** Writes a reply at its pace, or stages its fault. */
-export async function deliver(exchange: Exchange, delivery: Delivery): Promise<void> {
+export async function deliver(exchange: ScriptedResponse, delivery: Delivery): Promise<void> {
   // Counted from arrival, so that the server's own work does not add to the delay.
   if (!(await exchange.waitUntil(exchange.record.startedAt + delivery.firstByteMs))) return;
   if (delivery.fault === "hang") return;
@@ -37,7 +37,7 @@ export async function deliver(exchange: Exchange, delivery: Delivery): Promise<v
   return exchange.record.body.stream ? sendStream(exchange, delivery) : sendWhole(exchange, delivery);
 }
 
-async function sendStream(exchange: Exchange, delivery: Delivery): Promise<void> {
+async function sendStream(exchange: ScriptedResponse, delivery: Delivery): Promise<void> {
   const { envelope, reply, fault, streamMs } = delivery;
   exchange.begin(200, "text/event-stream; charset=utf-8", { "cache-control": "no-cache", ...delivery.onBegin() });
   delivery.onOutput(Math.min(1, reply.outputTokens));
@@ -74,7 +74,7 @@ async function sendStream(exchange: Exchange, delivery: Delivery): Promise<void>
 }
 
 /** Without a stream, each fault takes the nearest form that it can. */
-async function sendWhole(exchange: Exchange, delivery: Delivery): Promise<void> {
+async function sendWhole(exchange: ScriptedResponse, delivery: Delivery): Promise<void> {
   const { envelope, reply, fault } = delivery;
   if (fault === "stall" || fault === "pings") return;
   if (fault === "overloaded") return exchange.fail({ status: 529 });

@@ -3,7 +3,7 @@ import { checkMessageEffort, dropsStaleThinking } from "./betas.js";
 import { parseBody } from "./body.js";
 import { type CacheLookup, findBreakpoints, PromptCache } from "./cache.js";
 import { deliver } from "./deliver.js";
-import { Exchange } from "./exchange.js";
+import { ScriptedResponse } from "./scripted-response.js";
 import { checkImages } from "./images.js";
 import { Ledger } from "./ledger.js";
 import { findModel, type Model, type Models, priceFor } from "./models.js";
@@ -36,7 +36,7 @@ export class MessagesRoute {
   readonly invalid: string[] = [];
   readonly tooLong: string[] = [];
   readonly ledger = new Ledger();
-  readonly inFlight = new Set<Exchange>();
+  readonly inFlight = new Set<ScriptedResponse>();
   peakInFlight = 0;
 
   readonly #options: ScriptedServerOptions;
@@ -58,7 +58,7 @@ export class MessagesRoute {
   create(bytes: Buffer | undefined, headers: IncomingHttpHeaders, response: ServerResponse, denied?: Refusal): void {
     const record = new RequestRecord(this.#arrivals++, headers);
     if (this.#options.keepRequests !== false) this.requests.push(record);
-    const exchange = new Exchange(record, response);
+    const exchange = new ScriptedResponse(record, response);
     const refuse = (error: unknown): void => {
       const answer = this.answerFor(denied ?? error);
       if (response.headersSent) exchange.destroy();
@@ -116,7 +116,7 @@ export class MessagesRoute {
     return { model, cache, continued, signatureSeed: replySeed(prompt, turns, digests) };
   }
 
-  #admit(exchange: Exchange, { model, cache }: Accepted): void {
+  #admit(exchange: ScriptedResponse, { model, cache }: Accepted): void {
     if (this.inFlight.size >= (this.#options.maxInFlight ?? Infinity)) {
       throw new Refusal({ status: 429, message: "Too many concurrent requests", headers: { "retry-after": "1" } });
     }
@@ -126,7 +126,7 @@ export class MessagesRoute {
     this.peakInFlight = Math.max(this.peakInFlight, this.inFlight.size);
   }
 
-  async #respond(exchange: Exchange, { model, cache, signatureSeed, continued }: Accepted): Promise<void> {
+  async #respond(exchange: ScriptedResponse, { model, cache, signatureSeed, continued }: Accepted): Promise<void> {
     const { record } = exchange;
     const message = await runScript(this.script, record);
     if ("error" in message) return exchange.fail(message.error);

@@ -2,10 +2,10 @@ import { messageOf } from "../base/errors.js";
 import { nestsTooDeeply, TOO_DEEP } from "../base/nesting.js";
 import { callWithin } from "../base/time-limit.js";
 
-const MOST_SCHEMA_CHARS = 100_000;
+const MAX_SCHEMA_CHARS = 100_000;
 /** For a pattern that backtracks without end, or references that multiply. */
 const VALIDATION_MS = 3000;
-const MOST_PROBLEMS = 10;
+const MAX_PROBLEMS = 10;
 const SCHEMAS_KEPT = 32;
 
 /** What is wrong with a value; empty if it fits. */
@@ -24,7 +24,7 @@ async function compile({ $schema, ...schema }: Record<string, unknown>): Promise
   const validate = ajv.compile(schema);
   return (value) => {
     if (validate(value)) return [];
-    return (validate.errors ?? []).slice(0, MOST_PROBLEMS).map(({ instancePath, message, params }) => {
+    return (validate.errors ?? []).slice(0, MAX_PROBLEMS).map(({ instancePath, message, params }) => {
       const detail: unknown = params.additionalProperty ?? params.allowedValues;
       return `${instancePath || "the value"} ${message}${detail === undefined ? "" : `: ${JSON.stringify(detail)}`}`;
     });
@@ -35,8 +35,7 @@ async function compile({ $schema, ...schema }: Record<string, unknown>): Promise
 export async function compileSchema(schema: Record<string, unknown>): Promise<Validator> {
   if (nestsTooDeeply(schema)) throw new Error(`The JSON Schema is ${TOO_DEEP}.`);
   const key = JSON.stringify(schema);
-  if (key.length > MOST_SCHEMA_CHARS)
-    throw new Error(`The JSON Schema is longer than ${MOST_SCHEMA_CHARS} characters.`);
+  if (key.length > MAX_SCHEMA_CHARS) throw new Error(`The JSON Schema is longer than ${MAX_SCHEMA_CHARS} characters.`);
   const validator = compiled.get(key) ?? compile(schema);
   if (compiled.size >= SCHEMAS_KEPT) compiled.clear();
   compiled.set(key, validator);

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { fillItem } from "../base/fill-item.js";
 import { DEFAULT_TYPE } from "../config/agent-types.js";
-import { MOST_AGENTS } from "../config/options.js";
+import { MAX_AGENTS } from "../config/options.js";
 import { compileSchema } from "./json-schema.js";
 import type { Tool, ToolContext, ToolOutput } from "./tool.js";
 
@@ -36,8 +36,8 @@ const taskInput = z.object({
   items: z
     .array(filled())
     .refine(
-      (items) => items.length > 0 && items.length <= MOST_AGENTS,
-      `must hold 1 to ${MOST_AGENTS} items, or be left out`,
+      (items) => items.length > 0 && items.length <= MAX_AGENTS,
+      `must hold 1 to ${MAX_AGENTS} items, or be left out`,
     )
     .optional(),
 });

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { oneLine } from "../base/text.js";
 import type { Tool } from "./tool.js";
 
-const MOST_SEARCHES = 3;
+const MAX_SEARCHES = 3;
 const ANSWER_TOKENS = 4000;
 const SYSTEM =
   "Search the web for the query, and report what you find: briefly, with exact names, figures and dates, and with " +
@@ -30,7 +30,7 @@ export const webSearchTool: Tool<z.infer<typeof schema>> = {
       system: SYSTEM,
       prompt: query,
       maxTokens: ANSWER_TOKENS,
-      webSearch: { maxUses: MOST_SEARCHES, allowedDomains: allowed_domains, blockedDomains: blocked_domains },
+      webSearch: { maxUses: MAX_SEARCHES, allowedDomains: allowed_domains, blockedDomains: blocked_domains },
     });
     // Whatever the model says without a result comes from its memory, and must not pass for a finding.
     if (sources.length === 0) return { text: "The search gave no results.", sources };

@@ -25,7 +25,7 @@ export interface LastReply {
 }
 
 /** What is counted from the time an agent starts, or is continued after it ended. */
-class Stint {
+class LoopCounters {
   turns = 0;
   /** The newest things that the agent said, from which a report can be recovered. */
   remarks: string[] = [];
@@ -44,7 +44,7 @@ class Stint {
 }
 
 /** What an agent has done, as its report gives it. */
-class Deeds {
+class Activity {
   turns = 0;
   readonly filesChanged = new Set<string>();
   readonly filesEdited = new Set<string>();
@@ -89,8 +89,8 @@ export class AgentState {
   header: AgentRecordOf<"agent"> | undefined;
   readonly conversation = new Conversation();
   reply: LastReply | undefined;
-  stint = new Stint();
-  deeds = new Deeds();
+  counters = new LoopCounters();
+  activity = new Activity();
   readonly seen = new Map<string, SeenFile>();
   end: AgentRecordOf<"end"> | undefined;
   lastRecord = 0;
@@ -138,10 +138,10 @@ export class AgentState {
         this.conversation.closeCalls(record.n, record.answer);
         this.reply = undefined;
         this.end = undefined;
-        this.stint = new Stint();
+        this.counters = new LoopCounters();
         if (!record.newAgent) return;
         // The history is another agent's, and this one has yet to get its own task.
-        this.deeds = new Deeds();
+        this.activity = new Activity();
         this.#lastReport = "";
         this.hasPrompt = false;
         this.mailRead = 0;
@@ -150,7 +150,7 @@ export class AgentState {
         this.end = record;
         this.#lastReport = record.report;
         this.reply = undefined;
-        this.stint = new Stint();
+        this.counters = new LoopCounters();
         return;
       case "compaction_requested":
         this.mailRead = record.mail;
@@ -170,16 +170,16 @@ export class AgentState {
 
   /** What the agent has said lately: all that there is of a report when it did not get to write one. */
   get findings(): string {
-    return this.stint.notes.join("\n\n") || this.#lastReport;
+    return this.counters.notes.join("\n\n") || this.#lastReport;
   }
 
   get written(): Written {
-    return { filesChanged: [...this.deeds.filesChanged], filesEdited: [...this.deeds.filesEdited] };
+    return { filesChanged: [...this.activity.filesChanged], filesEdited: [...this.activity.filesEdited] };
   }
 
   outcome(ending: Pick<Outcome, "status" | "cause" | "error">, summary: string): Outcome {
     const { status, cause, error } = ending;
-    const { turns, untrackedCalls, denials, openTodos } = this.deeds;
+    const { turns, untrackedCalls, denials, openTodos } = this.activity;
     const { lastStopReason: stopReason, mailRead } = this;
     return {
       status,
@@ -191,9 +191,9 @@ export class AgentState {
       turns,
       ...this.written,
       untrackedCalls,
-      ...(untrackedCalls > 0 && { untrackedTools: [...this.deeds.untrackedTools] }),
+      ...(untrackedCalls > 0 && { untrackedTools: [...this.activity.untrackedTools] }),
       denials,
-      sources: [...this.deeds.sources.values()],
+      sources: [...this.activity.sources.values()],
       ...(openTodos.length > 0 && { openTodos }),
       mailRead,
     };
@@ -204,7 +204,7 @@ export class AgentState {
     this.conversation.add(makeEntry(record.n, record.kind, record.content, bytes));
     this.folder = record.folder ?? this.folder;
     if (record.sentBackBy) {
-      const { sentBack } = this.stint;
+      const { sentBack } = this.counters;
       const report = this.reply?.text ?? "";
       sentBack[record.sentBackBy]++;
       if (report.length > sentBack.report.length) sentBack.report = report;
@@ -213,54 +213,57 @@ export class AgentState {
     this.end = undefined;
     this.mailRead = record.mail ?? this.mailRead;
     // News may be good reason to look at the same things again.
-    if (record.kind !== "notice") this.stint.repeats = new Repeats();
+    if (record.kind !== "notice") this.counters.repeats = new Repeats();
     if (record.kind === "prompt") this.hasPrompt = true;
-    if (record.notice !== "continue_text") this.stint.textIsCut = false;
+    if (record.notice !== "continue_text") this.counters.textIsCut = false;
     this.grownSinceCompaction ||= !record.notice;
     if (!record.notice) return;
-    this.stint.notices.add(record.notice);
-    if (isLimit(record.notice)) this.stint.wrapUp = { limit: record.notice, answered: false };
+    this.counters.notices.add(record.notice);
+    if (isLimit(record.notice)) this.counters.wrapUp = { limit: record.notice, answered: false };
   }
 
   #applyReply(record: AgentRecordOf<"reply">, bytes: Bytes | undefined): void {
-    const { conversation, stint } = this;
+    const { conversation, counters } = this;
     const { n, stopReason, stopDetail, maxTokens, rationed = false, discarded = false } = record;
     const uses = record.content.filter((block) => block.type === "tool_use");
     conversation.closeCalls(n, LOST_RESULT);
     let said = "";
     if (!discarded) {
       conversation.addReply(makeEntry(n, "reply", record.content, bytes), uses, record);
-      const earlier = stint.textIsCut ? stint.notes.slice(0, -1) : stint.notes;
-      said = (stint.textIsCut ? (stint.remarks.pop() ?? "") : "") + textOf(record.content);
-      if (said) stint.remarks = [...stint.remarks.slice(1 - REMARKS_KEPT), said];
-      stint.notes = newestNotes([...earlier, ...record.content.map(noteOf), said].filter(Boolean));
-      stint.textIsCut = said !== "" && stopReason === "max_tokens";
+      const earlier = counters.textIsCut ? counters.notes.slice(0, -1) : counters.notes;
+      said = (counters.textIsCut ? (counters.remarks.pop() ?? "") : "") + textOf(record.content);
+      if (said) counters.remarks = [...counters.remarks.slice(1 - REMARKS_KEPT), said];
+      counters.notes = newestNotes([...earlier, ...record.content.map(noteOf), said].filter(Boolean));
+      counters.textIsCut = said !== "" && stopReason === "max_tokens";
     }
     this.reply = { n, stopReason, stopDetail, text: said, discarded, hadCalls: uses.length > 0, maxTokens, rationed };
     this.lastStopReason = stopReason;
     this.grownSinceCompaction = true;
-    this.deeds.turns++;
-    stint.turns++;
-    if (stint.wrapUp) stint.wrapUp.answered = true;
+    this.activity.turns++;
+    counters.turns++;
+    if (counters.wrapUp) counters.wrapUp.answered = true;
     if (stopReason === "max_tokens" && rationed) return;
-    stint.streak = { stopReason, length: stint.streak.stopReason === stopReason ? stint.streak.length + 1 : 1 };
+    counters.streak = {
+      stopReason,
+      length: counters.streak.stopReason === stopReason ? counters.streak.length + 1 : 1,
+    };
     if (stopReason === "max_tokens") this.cutAtTokens = maxTokens;
   }
 
   #applyResult(record: AgentRecordOf<"tool_result">, bytes: Bytes | undefined): void {
-    const { conversation, deeds, stint } = this;
+    const { conversation, activity, counters } = this;
     const [block] = record.content;
     if (record.seen) addSeen(this.seen, record.seen, record.name, record.n);
     for (const path of record.changed ?? []) {
-      deeds.filesChanged.add(path);
-      if (record.name !== "Bash") deeds.filesEdited.add(path);
+      activity.filesChanged.add(path);
+      if (record.name !== "Bash") activity.filesEdited.add(path);
     }
     for (const path of record.instructions ?? []) this.instructions.add(path);
     for (const source of record.sources ?? [])
-      deeds.sources.set(source.url, { ...deeds.sources.get(source.url), ...source });
+      activity.sources.set(source.url, { ...activity.sources.get(source.url), ...source });
     if (record.untracked) {
-      deeds.untrackedCalls++;
-      deeds.untrackedTools.add(record.name);
+      activity.untrackedCalls++;
+      activity.untrackedTools.add(record.name);
     }
 
     const calls = conversation.calls;
@@ -274,16 +277,16 @@ export class AgentState {
       return;
     }
     if (record.denied) {
-      deeds.denials.push({ tool: record.name, toolUseId: call.use.id, input: call.use.input, ...record.denied });
+      activity.denials.push({ tool: record.name, toolUseId: call.use.id, input: call.use.input, ...record.denied });
     }
-    for (const denial of call.started && !record.denied ? deeds.denials : [])
+    for (const denial of call.started && !record.denied ? activity.denials : [])
       if (isSameCall(denial, call.use)) denial.allowedLater = true;
-    if (record.edited && record.denied) stint.edits.denied.add(record.edited);
-    else if (record.edited && call.started) stint.edits.anyAllowed = true;
-    if (record.name === "TodoWrite" && !block.is_error) deeds.openTodos = openTodosOf(call.use.input);
-    stint.repeats.addResult(record.index, call.use, block);
+    if (record.edited && record.denied) counters.edits.denied.add(record.edited);
+    else if (record.edited && call.started) counters.edits.anyAllowed = true;
+    if (record.name === "TodoWrite" && !block.is_error) activity.openTodos = openTodosOf(call.use.input);
+    counters.repeats.addResult(record.index, call.use, block);
     if (conversation.answer(call, makeEntry(record.n, "result", record.content, bytes, record.name)))
-      stint.repeats.endRound();
+      counters.repeats.endRound();
   }
 
   #applyCompaction(record: AgentRecordOf<"compaction">): void {

@@ -15,8 +15,8 @@ export type Draft<Stamped> = Stamped extends unknown ? Omit<Stamped, "n" | "at">
 
 const NEWLINE = 0x0a;
 const CHUNK_BYTES = 64 * 1024;
-const MOST_LINE_BYTES = 256 * 2 ** 20;
-const MOST_DAMAGE_NAMED = 20;
+const MAX_LINE_BYTES = 256 * 2 ** 20;
+const MAX_DAMAGE_NAMED = 20;
 
 /** A record could not be stored, most often because the disk is full. */
 export class StorageError extends Error {
@@ -126,7 +126,7 @@ export function* readLines(path: string, cursor: Cursor, isGrowing = false): Gen
         from = end + 1;
       }
       // No record is that long. A NUL in place of its start marks the line as damaged.
-      if (pieces.length * CHUNK_BYTES > MOST_LINE_BYTES) pieces = [Buffer.of(0)];
+      if (pieces.length * CHUNK_BYTES > MAX_LINE_BYTES) pieces = [Buffer.of(0)];
       if (from < chunk.length) pieces.push(Buffer.from(chunk.subarray(from)));
       position += chunk.length;
     }
@@ -181,10 +181,10 @@ export function* readRecords<Stored>(
     }
     migrate(value);
     const valid = schema.safeParse(value).success;
-    if ((!valid || intact !== line) && ++damaged <= MOST_DAMAGE_NAMED)
+    if ((!valid || intact !== line) && ++damaged <= MAX_DAMAGE_NAMED)
       warn(`${path}: line ${cursor.lines} is damaged. Every intact record is kept.`);
     // zod's copy orders keys its own way, and what was sent has to be sent again byte for byte.
     if (valid) yield value as Stored;
   }
-  if (damaged > MOST_DAMAGE_NAMED) warn(`${path}: ${damaged} lines are damaged in all.`);
+  if (damaged > MAX_DAMAGE_NAMED) warn(`${path}: ${damaged} lines are damaged in all.`);
 }

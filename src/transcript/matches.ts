@@ -4,7 +4,7 @@ import { resultText, textOf } from "./block-text.js";
 import type { ReplyBlock } from "./content.js";
 
 const CONTEXT_CHARS = 60;
-const MOST_MATCH_CHARS = 200;
+const MAX_MATCH_CHARS = 200;
 const USER_PLACES = { prompt: "brief", message: "message", reports: "reports", notice: "notice" } as const;
 
 export type Place =
@@ -70,7 +70,7 @@ function passagesOf(record: AgentRecord): Passage[] {
 function excerptOf({ input, index, 0: found }: RegExpExecArray): Match["excerpt"] {
   const flat = (from: number, to: number): string => input.slice(from, to).replace(/\s+/g, " ").toWellFormed();
   const start = Math.max(0, index - CONTEXT_CHARS);
-  const end = index + Math.min(found.length, MOST_MATCH_CHARS);
+  const end = index + Math.min(found.length, MAX_MATCH_CHARS);
   const before = (start > 0 ? "…" : "") + flat(start, index).trimStart();
   const after = flat(end, end + CONTEXT_CHARS).trimEnd() + (end + CONTEXT_CHARS < input.length ? "…" : "");
   return [before, flat(index, end), after];

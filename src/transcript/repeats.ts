@@ -4,7 +4,7 @@ import type { ToolResultBlock, ToolUseBlock } from "./content.js";
 const WARN_OF_FAILURES_AT = 3;
 export const MAX_FAILURES = 5;
 /** In rounds, a round being the calls of one reply. */
-const LONGEST_CYCLE = 6;
+const MAX_CYCLE_LENGTH = 6;
 const WARN_AT = { cycles: 3, rounds: 5 };
 const END_AT = { cycles: 5, rounds: 10 };
 /** Each call that saves its output names a file of its own. */
@@ -39,7 +39,7 @@ export class Repeats {
     this.#failing = { requests, rounds: requests === "" ? 0 : before + 1 };
     const digest = round.map((call) => call.digest).join();
     this.#echoes = this.#digests.map((earlier, at) => (earlier === digest ? (this.#echoes[at] ?? 0) + 1 : 0));
-    this.#digests = [digest, ...this.#digests.slice(0, LONGEST_CYCLE - 1)];
+    this.#digests = [digest, ...this.#digests.slice(0, MAX_CYCLE_LENGTH - 1)];
   }
 
   /** `warn` holds for one round only. */

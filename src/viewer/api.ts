@@ -12,17 +12,17 @@ import { listRuns } from "../runs/run-list.js";
 import { findRun, replayIntact, runDirs, type StoreOptions } from "../runs/stored-runs.js";
 import { typeOfLine } from "../transcript/jsonl.js";
 import { clipEntry } from "./clip.js";
-import { type Hit, MOST_HITS, type RunList } from "./protocol.js";
+import { type Hit, MAX_HITS, type RunList } from "./protocol.js";
 import { Recent } from "./recent.js";
 import { RunReader } from "./run-reader.js";
 import type { TranscriptIndex } from "./transcript-index.js";
 
 const RUNS_KEPT = 8;
-const MOST_BODY_BYTES = 4 * 1024 * 1024;
+const MAX_BODY_BYTES = 4 * 1024 * 1024;
 
 const limitBody = bodyLimit({
-  maxSize: MOST_BODY_BYTES,
-  onError: () => Response.json({ error: `The request is over ${MOST_BODY_BYTES / 2 ** 20} MiB.` }, { status: 413 }),
+  maxSize: MAX_BODY_BYTES,
+  onError: () => Response.json({ error: `The request is over ${MAX_BODY_BYTES / 2 ** 20} MiB.` }, { status: 413 }),
 });
 
 const count = z.coerce.number().int().min(0);
@@ -97,7 +97,7 @@ export function api(store: StoreOptions): Hono {
     })
     .get("/runs/:run/search", async (context) => {
       const hits: Hit[] = [];
-      const options = { ...store, run: context.req.param("run"), limit: MOST_HITS };
+      const options = { ...store, run: context.req.param("run"), limit: MAX_HITS };
       for await (const hit of search(context.req.query("text") ?? "", options)) {
         const { agent_id: agentId, turn, record, where, excerpt, match } = hit;
         const parts: Hit["excerpt"] = [excerpt.slice(0, match[0]), excerpt.slice(...match), excerpt.slice(match[1])];

@@ -13,7 +13,7 @@ export type { AgentRecord, AgentStatus, CallRow, ControlRequest, Limits, Variant
 
 export type ShownQuestion = Omit<Question, "input" | "change"> & { call: ShownCall };
 
-export const MOST_HITS = 200;
+export const MAX_HITS = 200;
 
 /** A place in a transcript, as a link names it. One that is past the end means the end. */
 export interface Spot {
@@ -49,7 +49,7 @@ export type AttemptOutcome = AttemptResult["outcome"];
 /** Where an attempt belongs in a suite's grid. */
 export type Place = Pick<AttemptResult, "id" | "variant" | "repeat">;
 
-export interface Verdict {
+export interface AttemptScore {
   /** Its position among the suite's `places`. */
   place: number;
   outcome: AttemptOutcome;
@@ -81,7 +81,7 @@ export interface AgentRow {
   marks: Mark[];
   requests: PaidRequest[];
   /** For an attempt of a suite, unless a resume has replaced or dropped it. */
-  verdict?: Verdict;
+  verdict?: AttemptScore;
 }
 
 export interface RunSummary {

@@ -6,7 +6,7 @@ import type { AgentNode } from "../transcript/agent-node.js";
 import type { RunRecord } from "../transcript/run-records.js";
 import type { RunState } from "../transcript/run-state.js";
 import type { AttemptEntry } from "../transcript/suite-records.js";
-import type { AgentDetail, SuiteUpdate, Verdict } from "./protocol.js";
+import type { AgentDetail, SuiteUpdate, AttemptScore } from "./protocol.js";
 
 const REASON_CHARS = 160;
 
@@ -51,7 +51,7 @@ export class SuiteFeed {
     return { variants: this.#variants, answersHidden: wereAnswersHidden(this.#state), places };
   }
 
-  verdictOf(node: AgentNode): Verdict | undefined {
+  verdictOf(node: AgentNode): AttemptScore | undefined {
     const place = this.#placeOf(node);
     if (place === undefined) return undefined;
     const { outcome, reason } = this.#resultAt(place);

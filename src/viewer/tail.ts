@@ -3,7 +3,7 @@ import { basename } from "node:path";
 import type * as z from "zod";
 import { type Cursor, readRecords } from "../transcript/jsonl.js";
 
-const MOST_WARNINGS = 5;
+const MAX_WARNINGS = 5;
 
 /** Follows a file of records as it grows, reading each line once. */
 export class Tail<Stored> {
@@ -22,7 +22,7 @@ export class Tail<Stored> {
     const isTorn = !live && (statSync(this.#path, { throwIfNoEntry: false })?.size ?? 0) > this.#cursor.offset;
     const lines = isTorn ? [...this.#damaged, this.#cursor.lines + 1] : this.#damaged;
     if (lines.length === 0) return [];
-    const named = lines.slice(0, MOST_WARNINGS).join(", ") + (lines.length > MOST_WARNINGS ? " and more" : "");
+    const named = lines.slice(0, MAX_WARNINGS).join(", ") + (lines.length > MAX_WARNINGS ? " and more" : "");
     const subject = lines.length === 1 ? `line ${named} is` : `lines ${named} are`;
     return [`${basename(this.#path)}: ${subject} damaged. Every intact record is shown.`];
   }

@@ -3,7 +3,7 @@ import { promptTokens, totalTokens } from "../transcript/usage.js";
 import type { Mark, PaidRequest, Phase } from "./protocol.js";
 
 /** Less than this between two clocks is rounding and scheduling, not a wait. */
-const LEAST_HOLD_MS = 25;
+const MIN_HOLD_MS = 25;
 
 /** How one agent spent its time, from the records of `run.jsonl` about it. */
 export class Track {
@@ -67,7 +67,7 @@ export class Track {
   #permit({ runningMs }: RunRecordOf<"permit">, time: number): void {
     const heldMs = this.#clockMs + time - (this.#slotSince ?? time) - runningMs;
     const last = this.marks.at(-1);
-    if (heldMs >= LEAST_HOLD_MS && last?.[1] === "tool") this.enter(Math.max(last[0], time - heldMs), "waiting");
+    if (heldMs >= MIN_HOLD_MS && last?.[1] === "tool") this.enter(Math.max(last[0], time - heldMs), "waiting");
     this.#clockMs = runningMs;
     this.#slotSince = time;
     this.enter(time, "model");

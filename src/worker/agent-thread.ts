@@ -12,7 +12,7 @@ import { type FromThread, Link, type ThreadTask, type ToThread } from "./protoco
 
 const PING_EVERY_MS = 1000;
 /** Counted in pings, not by the clock, so that a machine that slept does not take its threads for hung. */
-const MOST_UNANSWERED_PINGS = 20;
+const MAX_UNANSWERED_PINGS = 20;
 const IDLE_MS = 5000;
 
 /** An agent to run, and its ties to the run. */
@@ -153,8 +153,8 @@ export class AgentThread {
   #beat(): void {
     if (this.load === 0) {
       if (performance.now() - this.#idleSince > IDLE_MS) this.#close("it was idle");
-    } else if (++this.#unansweredPings > MOST_UNANSWERED_PINGS) {
-      this.#close(`it stopped answering for ${(MOST_UNANSWERED_PINGS * PING_EVERY_MS) / 1000} s`);
+    } else if (++this.#unansweredPings > MAX_UNANSWERED_PINGS) {
+      this.#close(`it stopped answering for ${(MAX_UNANSWERED_PINGS * PING_EVERY_MS) / 1000} s`);
     } else this.#link.send({ type: "ping" });
   }
 

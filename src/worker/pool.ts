@@ -12,7 +12,7 @@ const shared = new Set<AgentThread>();
 const quarantine = new Map<string, AgentThread>();
 
 /** An agent's record of lost threads, which decides where it runs next. */
-export interface Suspicion {
+export interface CrashHistory {
   group: string | undefined;
   /** Threads lost with no other agent on them. */
   lostAlone: number;
@@ -38,15 +38,15 @@ export function expectAgents(): void {
     .catch(() => undefined);
 }
 
-export async function runOnThread(job: AgentJob, threads: Threads, suspicion: Suspicion): Promise<Outcome> {
-  const { group } = suspicion;
+export async function runOnThread(job: AgentJob, threads: Threads, crashes: CrashHistory): Promise<Outcome> {
+  const { group } = crashes;
   const thread = (group ? quarantine.get(group) : leastBusy(threads)) ?? startThread(group);
   try {
     return await thread.run(job);
   } catch (error) {
     if (error instanceof ThreadLost) {
-      suspicion.group = `${thread.id}/${error.place % SPLIT}`;
-      if (error.casualties === 1) suspicion.lostAlone++;
+      crashes.group = `${thread.id}/${error.place % SPLIT}`;
+      if (error.casualties === 1) crashes.lostAlone++;
     }
     throw error;
   }

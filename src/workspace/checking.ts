@@ -5,7 +5,7 @@ import { Mask } from "../policy/mask.js";
 import type { Snapshot } from "../transcript/workspace-records.js";
 import { toText } from "./byte-paths.js";
 import type { Copy } from "./copy.js";
-import type { Source } from "./source.js";
+import type { SourceFolder } from "./source.js";
 import { SetupFailed } from "./installed.js";
 import { inputsOfSetup, isManifest } from "./manifests.js";
 import type { Workspace } from "./workspace.js";
@@ -46,7 +46,7 @@ async function runIn(
 /** A copy of `snapshot`, with what `--setup` installs for it. Rejects with `SetupFailed` if that fails. */
 export async function takeInstalled(
   workspace: Workspace,
-  source: Source,
+  source: SourceFolder,
   snapshot: Snapshot,
   signal: AbortSignal,
   tree?: string,
@@ -76,7 +76,7 @@ async function dependencyNote({ options, store, firstTree }: Workspace, { tree }
 /** Runs commands in turn on a fresh copy of `snapshot`. The result is the first failure's, or the last one's. */
 export async function checkSnapshot(
   workspace: Workspace,
-  source: Source,
+  source: SourceFolder,
   snapshot: Snapshot,
   commands: readonly string[],
   signal: AbortSignal,

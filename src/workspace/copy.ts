@@ -8,7 +8,7 @@ import { Folder } from "./folder.js";
 import type { Places } from "./places.js";
 import { relocate, relocateLink } from "./relocate.js";
 import { gitIn, hasOwnObjects } from "./side-work.js";
-import type { Source } from "./source.js";
+import type { SourceFolder } from "./source.js";
 import type { Store } from "./store.js";
 import { showAsHead, type UserHistory, writeHistory } from "./user-history.js";
 
@@ -57,7 +57,7 @@ export class Copy {
   }
 
   /** Discards all that is in the copy. It then holds `tree`, as uncommitted work on top of `head`. */
-  async reset(source: Source, head: Snapshot, tree = head.tree): Promise<void> {
+  async reset(source: SourceFolder, head: Snapshot, tree = head.tree): Promise<void> {
     const { history } = source;
     this.environment = undefined;
     await this.places.prepare(this.name);
@@ -101,7 +101,7 @@ export class Copy {
    * For a copy whose files will not be read back. What is uncommitted shows as such, for checks that test only what has
    * changed; and those of `trackedLinks` that lead into the checkout lead into the copy.
    */
-  async readyForCheck({ history }: Source, trackedLinks: readonly BytePath[]): Promise<void> {
+  async readyForCheck({ history }: SourceFolder, trackedLinks: readonly BytePath[]): Promise<void> {
     if (history) await showAsHead(this.#gitDir, history, history.committedTree);
     const { root } = this.#store.repository;
     for (const path of trackedLinks) {
@@ -156,7 +156,7 @@ export class Copy {
   }
 
   /** What was installed in the copy that this one is made from. */
-  async #inheritVirtualenv(source: Source): Promise<void> {
+  async #inheritVirtualenv(source: SourceFolder): Promise<void> {
     if (!source.root || !(await statIn(source.root, `${VIRTUALENV}/pyvenv.cfg`))) return;
     await this.#tools.copy(source.root, this.root, [VIRTUALENV]);
     await relocate(this.#tools, source, this.root, [VIRTUALENV]);

@@ -5,7 +5,7 @@ import { type BytePath, foldersAbove, isWithin, outermost, pathsIn, statIn } fro
 import type { FileTools } from "./file-tools.js";
 import { relocate, staysOutOfCopies } from "./relocate.js";
 import { readIfThere } from "./repository.js";
-import type { Source } from "./source.js";
+import type { SourceFolder } from "./source.js";
 
 /** Past this many changes in one folder, and this share of all in it, copying it whole is faster than mending it. */
 const MANY_CHANGES = 200;
@@ -43,7 +43,7 @@ export class Dependencies {
   }
 
   /** `others` is all that the copy holds besides its tree. `afterChange` runs if anything had to be replaced. */
-  async refresh(source: Source, others: readonly BytePath[], afterChange: () => Promise<void>): Promise<void> {
+  async refresh(source: SourceFolder, others: readonly BytePath[], afterChange: () => Promise<void>): Promise<void> {
     await this.#removeLeftovers(others, new Set(source.ignored), new Set(source.ignored.flatMap(foldersAbove)));
     const wanted = await this.#withRoom(source.ignored);
     if (wanted.length === 0) return rm(this.#copyStamp, { force: true });
@@ -91,7 +91,7 @@ export class Dependencies {
     return paths.filter((path) => !isWithin(path, taken));
   }
 
-  async #stalePaths(source: Source, wanted: readonly BytePath[]): Promise<BytePath[]> {
+  async #stalePaths(source: SourceFolder, wanted: readonly BytePath[]): Promise<BytePath[]> {
     const [inCopy, inSource] = await Promise.all([
       this.changedInCopy(wanted),
       this.#tools.find(source.root, wanted, ["-cnewer", this.#sourceStamp]),
@@ -112,7 +112,7 @@ export class Dependencies {
   }
 
   /** A folder counts as changed when a name in it came or went. Its other contents are as they were. */
-  async #differences({ root: sourceRoot, includes }: Source, path: BytePath): Promise<BytePath[]> {
+  async #differences({ root: sourceRoot, includes }: SourceFolder, path: BytePath): Promise<BytePath[]> {
     const roots = [sourceRoot, this.#root];
     const stats = await Promise.all(roots.map((root) => statIn(root, path)));
     if (!stats.every((one) => one?.isDirectory())) return [path];

@@ -4,7 +4,7 @@ import { takeInstalled } from "./checking.js";
 import type { Copy } from "./copy.js";
 import { SetupFailed } from "./installed.js";
 import { withoutEarlierWork } from "./replacing.js";
-import { NO_SOURCE, type Source } from "./source.js";
+import { NO_SOURCE, type SourceFolder } from "./source.js";
 import type { Workspace } from "./workspace.js";
 
 /** Sees to it that the agent holds a copy, with any work of its own that has not landed. */
@@ -51,7 +51,7 @@ export async function provideCopy(
 /** An agent's own children get what it has installed. One that has to mend the set-up needs a copy all the same. */
 async function takeFor(
   workspace: Workspace,
-  source: Source,
+  source: SourceFolder,
   base: Snapshot,
   tree: string,
   signal: AbortSignal,

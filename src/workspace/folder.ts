@@ -1,6 +1,6 @@
 import { copyFile, rm } from "node:fs/promises";
 import { type BytePath, foldCase, joinWithNul, splitAtNul, statIn, withoutEndSlash } from "./byte-paths.js";
-import { Lock } from "./lock.js";
+import { Lock } from "../base/lock.js";
 import type { Output } from "./programs.js";
 import type { Store, StoreOptions } from "./store.js";
 

@@ -2,8 +2,8 @@ import type { CheckResult } from "../checks/verify.js";
 import type { Snapshot } from "../transcript/workspace-records.js";
 import { outermost } from "./byte-paths.js";
 import type { Copy } from "./copy.js";
-import type { Source } from "./source.js";
-import { Lock } from "./lock.js";
+import type { SourceFolder } from "./source.js";
+import { Lock } from "../base/lock.js";
 import type { Pool } from "./pool.js";
 
 const MAX_KEPT = 3;
@@ -18,7 +18,7 @@ export class SetupFailed extends Error {
 export class Installed {
   readonly #pool: Pool;
   /** In the order of last use. */
-  readonly #byKey = new Map<string, { copy: Copy; source: Source; users: number }>();
+  readonly #byKey = new Map<string, { copy: Copy; source: SourceFolder; users: number }>();
   /** Package managers share caches, and whoever waits may find that the last one has done its work. */
   readonly #installing = new Lock();
 
@@ -42,7 +42,7 @@ export class Installed {
     }
   }
 
-  #use(key: string): { source: Source; users: number } | undefined {
+  #use(key: string): { source: SourceFolder; users: number } | undefined {
     const entry = this.#byKey.get(key);
     if (!entry) return undefined;
     this.#byKey.delete(key);
@@ -54,9 +54,9 @@ export class Installed {
   async #install(
     key: string,
     install: (copy: Copy) => Promise<void>,
-    from: Source,
+    from: SourceFolder,
     snapshot: Snapshot,
-  ): Promise<{ source: Source; users: number }> {
+  ): Promise<{ source: SourceFolder; users: number }> {
     for (const [old, { copy, users }] of [...this.#byKey].slice(0, 1 - MAX_KEPT)) {
       if (users > 0) continue;
       this.#byKey.delete(old);

@@ -12,7 +12,7 @@ import { FileTools } from "./file-tools.js";
 import { type AgentsWork, dropKeptBranches, type LeftWork, landTogether, submissionOf, workOf } from "./hand-in.js";
 import { saveLeftOut } from "./left-out.js";
 import { saveUnmerged } from "./leaving.js";
-import { Lock } from "./lock.js";
+import { Lock } from "../base/lock.js";
 import { MergeQueue } from "./merge-queue.js";
 import type { Baseline, EnteredCopy, IsolationOptions, LandOptions, LandResult, LeaveResult } from "./options.js";
 import { Original } from "./original.js";

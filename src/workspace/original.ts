@@ -4,7 +4,7 @@ import type { Warn } from "../transcript/jsonl.js";
 import { type BytePath, toText } from "./byte-paths.js";
 import { FileUpdate } from "./file-update.js";
 import type { Folder } from "./folder.js";
-import { Lock } from "./lock.js";
+import { Lock } from "../base/lock.js";
 import type { Store } from "./store.js";
 import type { Withholds } from "./withholding.js";
 

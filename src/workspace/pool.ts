@@ -1,7 +1,7 @@
 import { readdir } from "node:fs/promises";
 import type { Snapshot, Stay, WorkspaceState } from "../transcript/workspace-records.js";
 import { Copy } from "./copy.js";
-import { NO_SOURCE, type Source } from "./source.js";
+import { NO_SOURCE, type SourceFolder } from "./source.js";
 import type { FileTools } from "./file-tools.js";
 import { copyPaths, type Places } from "./places.js";
 import type { Store } from "./store.js";
@@ -37,7 +37,7 @@ export class Pool {
   }
 
   /** A copy of `source` that holds `tree` on top of `head`. */
-  async take(source: Source, head: Snapshot, tree?: string): Promise<Copy> {
+  async take(source: SourceFolder, head: Snapshot, tree?: string): Promise<Copy> {
     const best = this.#free.findLastIndex((copy) => (copy.sourceRoot ?? source.root) === source.root);
     // One that holds another's dependencies would lose them for nothing.
     const reused = best === -1 && source === NO_SOURCE ? undefined : this.#free.splice(best, 1)[0];

@@ -9,7 +9,7 @@ import { type Change, type Entry, isMerged, type WorkspaceStep } from "../transc
 import { absolute, type BytePath, foldersAbove, toBytePath, toText } from "./byte-paths.js";
 import { idsOf, isFolderPath, isSaved, sameEntry, statter, TICK_MS } from "./entries.js";
 import { keepAlive, lastAlive } from "./last-alive.js";
-import { Lock } from "./lock.js";
+import { Lock } from "../base/lock.js";
 import type { HistoryOptions } from "./options.js";
 import { Programs } from "./programs.js";
 import { Repository } from "./repository.js";

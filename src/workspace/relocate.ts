@@ -6,7 +6,7 @@ import { isSecretPath } from "../policy/secrets.js";
 import { type BytePath, onDisk, outermost, statIn, toBytePath, toText } from "./byte-paths.js";
 import type { FileTools } from "./file-tools.js";
 import { leadsInto } from "./outside.js";
-import type { Source } from "./source.js";
+import type { SourceFolder } from "./source.js";
 
 /** A `.pem` in a published package, such as a list of authorities, is a part of that package and no secret. */
 const IN_PACKAGE = /(^|\/)(node_modules|site-packages)\/[^/]+\//;
@@ -27,7 +27,7 @@ export function isGitFolder(path: BytePath): boolean {
 }
 
 /** `includes` tells which files of secrets the user wants in copies. */
-export function staysOutOfCopies(path: BytePath, includes?: Source["includes"]): boolean {
+export function staysOutOfCopies(path: BytePath, includes?: SourceFolder["includes"]): boolean {
   return isGitFolder(path) || (!IN_PACKAGE.test(path) && isSecretPath(path) && !includes?.(toText(path)));
 }
 
@@ -58,7 +58,7 @@ async function relocateText(from: string, to: string, path: BytePath): Promise<v
 /** Makes `paths`, just copied from the folder `from`, at home in `to`: no secrets, and nothing that leads back. */
 export async function relocate(
   tools: FileTools,
-  source: Source,
+  source: SourceFolder,
   to: string,
   paths: readonly BytePath[],
 ): Promise<void> {

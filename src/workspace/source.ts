@@ -2,7 +2,7 @@ import type { BytePath } from "./byte-paths.js";
 import type { UserHistory } from "./user-history.js";
 
 /** A folder, and what a copy of it needs besides a tree. */
-export interface Source {
+export interface SourceFolder {
   root: string;
   /** Its ignored files and folders. */
   ignored: readonly BytePath[];
@@ -14,4 +14,4 @@ export interface Source {
   history?: UserHistory | undefined;
 }
 
-export const NO_SOURCE: Source = { root: "", ignored: [] };
+export const NO_SOURCE: SourceFolder = { root: "", ignored: [] };

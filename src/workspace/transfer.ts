@@ -3,10 +3,10 @@ import type { Store } from "./store.js";
 
 const MIB = 2 ** 20;
 /** For one file, and for all that one call changes. A pack is held in memory at both ends. */
-const MOST_MIB = 100;
+const MAX_MIB = 100;
 const PACK_BYTES = 16 * MIB;
 /** Git's own threshold: with fewer objects, a pack of their own would only slow every later command. */
-const MOST_UNPACKED = 100;
+const MAX_UNPACKED = 100;
 const HISTORY =
   /^((ORIG_|MERGE_|REVERT_|CHERRY_PICK_)?HEAD|MERGE_(MSG|MODE)|index|shallow|packed-refs|info\/exclude|(refs|logs)\/.*|objects\/(pack|[0-9a-f]{2})\/.*)$/;
 const PACK = ["pack-objects", "--stdout", "--quiet", "--window=0", "--compression=1"];
@@ -34,9 +34,9 @@ export async function listObjects(store: Store, tree: string, known?: string): P
   const sized = await linesOf(store.git(["cat-file", "--batch-check=%(objectname) %(objectsize) %(rest)"], { input }));
   return sized.map((line) => {
     const [id = "", size, ...path] = line.split(" ");
-    if (Number(size) > MOST_MIB * MIB)
+    if (Number(size) > MAX_MIB * MIB)
       throw new Error(
-        `${path.join(" ")} is over the ${MOST_MIB} MiB that a file may have to travel. Have git ignore it.`,
+        `${path.join(" ")} is over the ${MAX_MIB} MiB that a file may have to travel. Have git ignore it.`,
       );
     return { id, bytes: Number(size) };
   });
@@ -69,15 +69,15 @@ export async function packChanges(
   const input = inputOf([...wanted, ...known.map((id) => `^${id}`)]);
   const env = moreObjects === undefined ? undefined : { GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(moreObjects) };
   const { bytes } = await store.git([...PACK, "--revs"], { input, env });
-  if (bytes.length <= MOST_MIB * MIB) return bytes;
+  if (bytes.length <= MAX_MIB * MIB) return bytes;
   throw new TooMuchToSave(
-    `its changes are over the ${MOST_MIB} MiB that can travel at once. Have git ignore what is built.`,
+    `its changes are over the ${MAX_MIB} MiB that can travel at once. Have git ignore what is built.`,
   );
 }
 
 /** With `whole`, git checks that every object is sound and that all it refers to is there. */
 export async function unpack(store: Store, pack: Buffer, whole = false): Promise<void> {
-  const isSmall = pack.length < 12 || pack.readUInt32BE(8) < MOST_UNPACKED;
+  const isSmall = pack.length < 12 || pack.readUInt32BE(8) < MAX_UNPACKED;
   const command = isSmall ? ["unpack-objects", "-q"] : ["index-pack", "--stdin"];
   await store.git(whole ? [...command, "--strict"] : command, { input: pack });
 }

@@ -5,13 +5,13 @@ import { ROOT_ID } from "../transcript/run-records.js";
 import { includedIn } from "../policy/worktree-include.js";
 import { isMerged, type Snapshot, type WorkspaceState, type WorkspaceStep } from "../transcript/workspace-records.js";
 import { type BytePath, foldersAbove, outermost, pathsIn, toBytePath } from "./byte-paths.js";
-import type { Source } from "./source.js";
+import type { SourceFolder } from "./source.js";
 import type { Copy } from "./copy.js";
 import { prepareEnvironment } from "./environment.js";
 import { FileTools } from "./file-tools.js";
 import { Folder } from "./folder.js";
 import { Installed } from "./installed.js";
-import { Lock } from "./lock.js";
+import { Lock } from "../base/lock.js";
 import type { IsolationOptions } from "./options.js";
 import { lookOutside, type Outside } from "./outside.js";
 import { copyPaths, RunPlaces } from "./places.js";
@@ -30,7 +30,7 @@ export interface View {
   snapshot: Snapshot;
   /** The user's HEAD under it. */
   head: string | undefined;
-  source: Source;
+  source: SourceFolder;
 }
 
 /** What the parts of isolation share in one process: the repository, the folders and the journal. */
@@ -49,7 +49,7 @@ export class Workspace {
   firstTree = "";
   #userTree = "";
   #outside: Promise<Outside> | undefined;
-  readonly #includes: Source["includes"];
+  readonly #includes: SourceFolder["includes"];
   readonly #histories = new Map<string, UserHistory>();
   readonly #commits = new Map<string, Snapshot>();
   readonly #kept = new Set<string>();

@@ -9,17 +9,17 @@ import { PAGES, ROOT } from "./manual.js";
  * in their order. `_` stands for a figure that is no constant.
  */
 const STATED = `
-JSON and YAML: base/nesting MOST_NESTING
-Standard input: cli/input MOST_MEGABYTES
-Items of a map: config/options MOST_AGENTS
+JSON and YAML: base/nesting MAX_NESTING
+Standard input: cli/input MAX_MEGABYTES
+Items of a map: config/options MAX_AGENTS
 A scratch folder: worker/queue/scratch-files MAX_SCRATCH_MIB MAX_SCRATCH_ENTRIES
-A JSON Schema: tools/json-schema MOST_SCHEMA_CHARS
+A JSON Schema: tools/json-schema MAX_SCHEMA_CHARS
 Checking an answer: tools/json-schema VALIDATION_MS
-A model's response: model/exchange MOST_RESPONSE_CHARS MOST_PLAIN_CHARS
-A message to a live run: orchestrator/control MOST_MESSAGE_CHARS
-Events that: orchestrator/event-stream MOST_UNREAD
-A line of a stored: transcript/jsonl MOST_LINE_BYTES
-Damaged lines: transcript/jsonl MOST_DAMAGE_NAMED
+A model's response: model/exchange MAX_RESPONSE_CHARS MAX_PLAIN_CHARS
+A message to a live run: runs/control MAX_MESSAGE_CHARS
+Events that: orchestrator/events/event-stream MAX_UNREAD
+A line of a stored: transcript/jsonl MAX_LINE_BYTES
+Damaged lines: transcript/jsonl MAX_DAMAGE_NAMED
 A settings file: config/files/text-file MAX_FILE_BYTES
 ~/.claude.json: config/mcp-servers MAX_STATE_BYTES
 Front matter: config/files/front-matter MAX_HEAD_LENGTH
@@ -29,7 +29,7 @@ A folder of agents: config/files/text-file MAX_ENTRIES MAX_DEPTH
 Instructions: config/instructions/collector MAX_FILE_BYTES MAX_TOTAL_BYTES
 @path: config/instructions/collector MAX_HOPS
 The list of skills: tools/skill MAX_LISTING_LENGTH _
-Any result: loop/tool-calls MOST_RESULT_BYTES
+Any result: loop/tool-calls MAX_RESULT_BYTES
 A path: policy/paths MAX_PATH_LENGTH
 Read, text: tools/read DEFAULT_LINES
 Read, text: tools/files/text-page MAX_LINE_BYTES
@@ -48,13 +48,13 @@ Bash, time: tools/bash DEFAULT_TIMEOUT_MS MAX_TIMEOUT_MS
 Bash, output: tools/shell/foreground MAX_RESULT_BYTES
 Bash, output: tools/shell/output-file MAX_SAVED_BYTES
 A command in a skill: tools/skill COMMAND_TIMEOUT_MS MAX_OUTPUT_BYTES
-WebFetch, the download: tools/web/download MOST_REDIRECTS LOOKUP_MS RESPONSE_MS
-WebFetch, the download: tools/web/body MOST_SENT_BYTES MOST_UNPACKED_BYTES
+WebFetch, the download: tools/web/download MAX_REDIRECTS LOOKUP_MS RESPONSE_MS
+WebFetch, the download: tools/web/body MAX_SENT_BYTES MAX_UNPACKED_BYTES
 WebFetch, HTML: tools/web/html MAX_ELEMENTS MAX_DEPTH
 WebFetch, HTML: tools/web/markdown-writer MAX_NESTING
 WebFetch, HTML: tools/web/markdown CONVERSION_MS
-WebFetch, a PDF: tools/web/pdf MOST_PAGES MOST_CHARS
-WebFetch, reading: tools/web/pdf READING_MS MOST_HEAP_MB
+WebFetch, a PDF: tools/web/pdf MAX_PAGES MAX_CHARS
+WebFetch, reading: tools/web/pdf READING_MS MAX_HEAP_MB
 Commands in a line: policy/shell/scan MAX_COMMANDS MAX_DEPTH
 Folders that a line: policy/shell/line-walker MAX_STATES
 Files in a list: policy/shell/lists MAX_NAMES
@@ -71,18 +71,18 @@ A tool's description: tools/mcp/connect MAX_DESCRIPTION_LENGTH
 A server's message: tools/mcp/limits MAX_MESSAGE_BYTES
 Lines in a row: tools/mcp/stdio-transport MAX_STRAY_LINES_IN_A_ROW
 A suite or dataset: suite/read/reading MAX_FILE_BYTES
-A YAML file: suite/read/parse-yaml MOST_MIB MOST_TOKENS _
-Values in one file: suite/read/value-count MOST_VALUES
-Cases: suite/read/reading MOST_CASES
-Attempts: suite/read/reading MOST_ATTEMPTS
-A file that a check: checks/file-check MOST_FILE_MIB
+A YAML file: suite/read/parse-yaml MAX_MIB MAX_TOKENS _
+Values in one file: suite/read/value-count MAX_VALUES
+Cases: suite/read/reading MAX_CASES
+Attempts: suite/read/reading MAX_ATTEMPTS
+A file that a check: checks/file-check MAX_FILE_MIB
 A regex: checks/text-check MATCH_TIMEOUT_MS
 The output of a check: checks/verify MAX_OUTPUT_BYTES
 One git command: workspace/programs TIMEOUT_MS MAX_OUTPUT_BYTES
 A text in a transcript: viewer/clip RESULT_CHARS OTHER_CHARS
-A saved output: viewer/saved-output MOST_BYTES
-Matches of: viewer/protocol MOST_HITS
-A request from the page: viewer/api MOST_BODY_BYTES _`;
+A saved output: viewer/saved-output MAX_BYTES
+Matches of: viewer/protocol MAX_HITS
+A request from the page: viewer/api MAX_BODY_BYTES _`;
 
 const UNITS: Record<string, number> = {
   s: 1000,

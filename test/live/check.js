@@ -8,7 +8,7 @@ import { join } from "node:path";
 import { map, resume, run, UsageError } from "brood";
 import { commitAll, read, write } from "../support/repository.js";
 
-const MOST_USD = 1;
+const MAX_USD = 1;
 const PAGES = 6;
 
 const scratch = realpathSync(mkdtempSync(join(tmpdir(), "brood-live-")));
@@ -30,7 +30,7 @@ const spent = () => [...costs.values()].reduce((sum, usd) => sum + usd, 0);
 
 /** Runs a job on what is left of the cap. It must complete with no request refused. */
 async function complete(start, resumed) {
-  const maxBudgetUsd = MOST_USD - spent() + (costs.get(resumed) ?? 0);
+  const maxBudgetUsd = MAX_USD - spent() + (costs.get(resumed) ?? 0);
   const models = { model: "sonnet", childModel: "haiku", effort: "low", maxOutputTokens: 4000 };
   const job = start({ cwd, home, ...models, maxBudgetUsd, maxTurns: 20, waitOutage: 60 });
   const events = [];
@@ -90,7 +90,7 @@ const CHECKS = {
   },
 };
 
-console.log(`This spends at most $${MOST_USD} with the key in ANTHROPIC_API_KEY.`);
+console.log(`This spends at most $${MAX_USD} with the key in ANTHROPIC_API_KEY.`);
 for (const [name, check] of Object.entries(CHECKS)) {
   try {
     await check();

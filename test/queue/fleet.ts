@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { type AddressInfo, connect, createServer } from "node:net";
 import { startWorker, type WorkerOptions } from "brood";
 import { afterAll, beforeAll, describe, onTestFinished } from "vitest";
-import { Exchange } from "../../src/worker/queue/exchange.js";
+import { ChannelHub } from "../../src/worker/queue/channel-hub.js";
 import { QueueServer as Connection } from "../../src/worker/queue/server.js";
 import { tempFolder } from "../support/folders.js";
 import { isInstalled, startQueueServer } from "../support/queue-servers.js";
@@ -63,9 +63,9 @@ export function passTime(seconds: number): void {
 /** The test's own connection to the queue, with which it plays a run or a worker that is not quite right. */
 export async function joinQueue(url: string) {
   const server = await Connection.connect(url, 30, () => undefined);
-  const exchange = new Exchange(server, () => undefined);
-  onTestFinished(() => server.close(exchange.close("")));
-  return { server, exchange, queue: server.queue(), node: server.relay.nodeId };
+  const hub = new ChannelHub(server, () => undefined);
+  onTestFinished(() => server.close(hub.close("")));
+  return { server, hub, queue: server.queue(), node: server.relay.nodeId };
 }
 
 /** Stands before the queue server, and keeps all that is sent to it. */

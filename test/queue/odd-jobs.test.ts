@@ -27,7 +27,7 @@ async function oddRun(url: string, cwd: string) {
   commitAll(cwd);
   const git = (args: string, input = "") => execFileSync("git", args.split(" "), { cwd, input });
   const tree = git("rev-parse HEAD^{tree}").toString().trim();
-  const { exchange, queue, node } = await joinQueue(url);
+  const { hub, queue, node } = await joinQueue(url);
   const granted = { count: 0 };
   const records: { type: string; thread?: number }[] = [];
   const handlers = {
@@ -42,7 +42,7 @@ async function oddRun(url: string, cwd: string) {
   };
   const apis = { theirs: WORKER_API, ours: { ...RUN_API, host: { takes: z.any(), gives: z.unknown() } } };
   const seated = new Promise<Peer<typeof WORKER_API, typeof apis.ours>>((resolve) => {
-    exchange.onChannel = (channel: Channel) => resolve(new Peer(channel, apis, handlers as never, () => undefined));
+    hub.onChannel = (channel: Channel) => resolve(new Peer(channel, apis, handlers as never, () => undefined));
   });
   await queue.add("seat", { protocol: PROTOCOL, runId: "odd", node }, { removeOnComplete: true });
   const peer = await seated;
@@ -75,7 +75,7 @@ async function oddRun(url: string, cwd: string) {
         continuedAt: 0,
         prompt,
       };
-      const rest = { policy: POLICY, transcript, suspicion: { lostAlone: 0, group: `made-up/${ticket}` } };
+      const rest = { policy: POLICY, transcript, crashes: { lostAlone: 0, group: `made-up/${ticket}` } };
       return peer.ask("run", { ticket, setup, assignment, ...rest } as never);
     },
   };

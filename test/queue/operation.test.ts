@@ -89,9 +89,9 @@ for (const kind of ["redis", "postgres"] as const) {
     it("declines a job of another protocol version, and says why at both ends", async () => {
       const stage = await scene(() => "");
       const worker = await workerOf(stage, server().url);
-      const { exchange, queue, node } = await joinQueue(server().url);
+      const { hub, queue, node } = await joinQueue(server().url);
       const heard: string[] = [];
-      exchange.onChannel = (channel) => (channel.onMessage = (message) => (heard.push(message), channel.close("")));
+      hub.onChannel = (channel) => (channel.onMessage = (message) => (heard.push(message), channel.close("")));
       await queue.add("seat", { protocol: 99, runId: "future", node }, { removeOnComplete: true });
       await until(() => heard.length > 0);
       const why = expect.stringContaining(`it speaks protocol ${PROTOCOL}, and the run speaks 99`);
@@ -101,7 +101,7 @@ for (const kind of ["redis", "postgres"] as const) {
 
     it("drops and logs malformed jobs and messages, at both ends, and goes on", async () => {
       const stage = await scene(() => "done");
-      const { server: own, exchange, queue } = await joinQueue(server().url);
+      const { server: own, hub, queue } = await joinQueue(server().url);
       const job = collect(stage.map({ items: ["a"], queue: server().url }));
       await expect.poll(() => queue.getJobs(["prioritized"]), { timeout: 30_000 }).toHaveLength(1);
       const [{ data, id: jobId }] = (await queue.getJobs(["prioritized"])) as [{ data: { node: string }; id: string }];
@@ -110,7 +110,7 @@ for (const kind of ["redis", "postgres"] as const) {
       const hello = JSON.stringify({ method: "hello", input: { id: "x", name: "odd", jobId, leaseMs: 30_000 } });
       const bad = ["{", '{"method":"constructor"}', '{"method":"append","input":{"ticket":1,"lines":["no record"]}}'];
       for (const [index, message] of bad.entries()) {
-        const channel = exchange.open(data.node, `odd${index}`);
+        const channel = hub.open(data.node, `odd${index}`);
         for (const each of [hello, message]) channel.send(each);
         expect(await channel.closed).toMatch(/dropped|not needed/);
       }

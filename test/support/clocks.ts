@@ -5,7 +5,7 @@ import { onTestFinished, vi } from "vitest";
 import { tempFolder } from "./folders.js";
 
 const PRELOAD = fileURLToPath(new URL("./clock.cjs", import.meta.url));
-const LEAST_MOVED_MS = 60_000;
+const MIN_MOVED_MS = 60_000;
 
 /** The wall clock of a command that is started with `env`. Its threads see a move a few milliseconds later. */
 export function commandClock() {
@@ -35,7 +35,7 @@ export function runClock() {
         callback(...rest);
       };
       const timer = setTimeout(fire, ms);
-      if (ms >= LEAST_MOVED_MS) timers.set(timer, { dueAt: performance.now() + ms, fire });
+      if (ms >= MIN_MOVED_MS) timers.set(timer, { dueAt: performance.now() + ms, fire });
       return timer;
     }),
     vi.spyOn(globalThis, "clearTimeout").mockImplementation((timer) => {

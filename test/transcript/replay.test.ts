@@ -133,8 +133,8 @@ test("a replay gives the live state, and the very bytes of its next request", ()
       const facts = (state: AgentState) => [
         state.conversation.tokens,
         state.conversation.mostTokens("m"),
-        state.stint.streak,
-        state.deeds,
+        state.counters.streak,
+        state.activity,
         state.hasGap,
         state.findings.toWellFormed(),
       ];

@@ -4,17 +4,17 @@ import type { Job } from "../../index.js";
 import { type Size, treeLines } from "../progress/frame.js";
 import { formatTokens } from "../terminal/format.js";
 import type { Line } from "../terminal/text.js";
-import type { Exchange } from "./exchange.js";
+import type { Dialogue } from "./dialogue.js";
 import { limitsCommand } from "./limits-command.js";
 import { toned } from "./rows.js";
 
-const MOST_AGENT_ROWS = 60;
+const MAX_AGENT_ROWS = 60;
 const NAME_WIDTH = 22;
 /** One word after a slash. A path has more in it, and is a message. */
 const COMMAND = /^\/([\p{L}\d?-]*)(?:\s+([^]*))?$/u;
 
 export interface Context {
-  exchange: Exchange;
+  dialogue: Dialogue;
   size: Size;
   leave(): void;
 }
@@ -35,20 +35,20 @@ const KEYS = {
   "Ctrl-D": "leave, on an empty line",
 };
 
-function liveJob({ link }: Exchange): Job {
+function liveJob({ link }: Dialogue): Job {
   if (link.job) return link.job;
   throw new UsageError("The run is not at work. It starts with your next message.");
 }
 
-function agentLines({ exchange, size }: Context): Line[] {
-  const { board } = exchange.progress;
+function agentLines({ dialogue, size }: Context): Line[] {
+  const { board } = dialogue.progress;
   if (board.children.length === 0) return ["No child has been started."];
-  const lines = treeLines(board, { ...size, rows: MOST_AGENT_ROWS }, performance.now());
-  const command = `brood show ${exchange.link.runId}`;
-  return board.children.length < MOST_AGENT_ROWS ? lines : [...lines, toned(`\`${command}\` lists them all.`, "dim")];
+  const lines = treeLines(board, { ...size, rows: MAX_AGENT_ROWS }, performance.now());
+  const command = `brood show ${dialogue.link.runId}`;
+  return board.children.length < MAX_AGENT_ROWS ? lines : [...lines, toned(`\`${command}\` lists them all.`, "dim")];
 }
 
-function costLines({ exchange: { progress, settings } }: Context): Line[] {
+function costLines({ dialogue: { progress, settings } }: Context): Line[] {
   const { root, children, tokens, costUsd } = progress.board;
   const row = (name: string, count: number, usd: number | null): string =>
     `  ${name.padEnd(14)}${formatTokens(count).padStart(7)} tokens  ${formatUsd(usd)}`;
@@ -62,24 +62,24 @@ function costLines({ exchange: { progress, settings } }: Context): Line[] {
   ];
 }
 
-async function compact({ exchange }: Context): Promise<Line[]> {
-  const when = exchange.isInTurn ? "before its next request" : "now";
-  await liveJob(exchange).compact();
+async function compact({ dialogue }: Context): Promise<Line[]> {
+  const when = dialogue.isInTurn ? "before its next request" : "now";
+  await liveJob(dialogue).compact();
   return [`The parent's history is summarised ${when}.`];
 }
 
-async function stopChild({ exchange }: Context, agent: string): Promise<Line[]> {
+async function stopChild({ dialogue }: Context, agent: string): Promise<Line[]> {
   if (["", "0", "#0", "root"].includes(agent))
     throw new UsageError("Name a child, as in: /stop 3. Escape interrupts the parent.");
-  await liveJob(exchange).stop(agent);
+  await liveJob(dialogue).stop(agent);
   return [`Stopped ${agent}, if it was still at work.`];
 }
 
-async function sendToChild({ exchange }: Context, words: string): Promise<Line[]> {
+async function sendToChild({ dialogue }: Context, words: string): Promise<Line[]> {
   const [, agent, text] = /^(\S+)\s+([^]+)$/.exec(words) ?? [];
   if (!agent || !text) throw new UsageError("Name a child and give the message, as in: /send 3 Skip the tests");
-  const { agent_id, had_ended } = await liveJob(exchange).send(agent, text);
-  const { label } = exchange.progress.board.row(agent_id);
+  const { agent_id, had_ended } = await liveJob(dialogue).send(agent, text);
+  const { label } = dialogue.progress.board.row(agent_id);
   return [had_ended ? `${label} had ended, and goes on with this.` : `${label} reads this before its next turn.`];
 }
 
@@ -106,7 +106,7 @@ const COMMANDS = new Map<string, Command>([
     {
       takes: "[NAME VALUE]",
       help: "show the limits, or change one",
-      run: ({ exchange }, text) => limitsCommand(exchange, text),
+      run: ({ dialogue }, text) => limitsCommand(dialogue, text),
     },
   ],
   ["stop", { takes: "N", help: "cancel child N", run: stopChild }],

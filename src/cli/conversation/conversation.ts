@@ -3,7 +3,7 @@ import { resolveHome } from "../../runs/stored-runs.js";
 import { FRAME_MS, type Size } from "../progress/frame.js";
 import type { Picture } from "../terminal/redraw.js";
 import { completionsOf, isCommand, runCommand } from "./commands.js";
-import { type Beginning, Exchange } from "./exchange.js";
+import { type Beginning, Dialogue } from "./dialogue.js";
 import { History } from "./history.js";
 import { InputLine } from "./input-line.js";
 import { type Input, readKeys } from "./keys.js";
@@ -11,9 +11,9 @@ import { pictureOf } from "./picture.js";
 import { Questions } from "./questions.js";
 import { Stage } from "./stage.js";
 
-/** Joins the keyboard and the screen to an exchange, until the user leaves. */
+/** Joins the keyboard and the screen to a dialogue, until the user leaves. */
 export class Conversation {
-  readonly exchange: Exchange;
+  readonly dialogue: Dialogue;
   readonly #stage = new Stage((size) => this.#paint(size));
   readonly #input: InputLine;
   readonly #questions: Questions;
@@ -26,11 +26,11 @@ export class Conversation {
   constructor(beginning: Beginning) {
     this.#input = new InputLine(new History(resolveHome(beginning.options.home)));
     this.#questions = new Questions({
-      print: (lines) => this.exchange.narrator.aside(lines),
+      print: (lines) => this.dialogue.narrator.aside(lines),
       giveBack: (text) => this.#input.editor.insert(text),
     });
     const options = { ...beginning.options, canUseTool: this.#questions.ask };
-    this.exchange = new Exchange(this.#stage, { ...beginning, options }, (error) => this.#fail(error));
+    this.dialogue = new Dialogue(this.#stage, { ...beginning, options }, (error) => this.#fail(error));
   }
 
   /** Resolves once the user has left, or `signal` has ended it, and the run has stopped. */
@@ -51,12 +51,12 @@ export class Conversation {
       clearInterval(clock);
       stopReading();
       this.#stage.close();
-      await this.exchange.close();
+      await this.dialogue.close();
     }
   }
 
   get #isAtWork(): boolean {
-    return this.exchange.isInTurn || this.exchange.hasChildrenAtWork;
+    return this.dialogue.isInTurn || this.dialogue.hasChildrenAtWork;
   }
 
   #take(input: Input): void {
@@ -72,7 +72,7 @@ export class Conversation {
 
   /** Whether `key` is one that does more than edit. */
   #obey(key: string, wasWarned: boolean): boolean {
-    if (key === "escape") void this.#attempt(this.exchange.interrupt(true));
+    if (key === "escape") void this.#attempt(this.dialogue.interrupt(true));
     else if (key === "ctrl-c") this.#backOut(wasWarned);
     else if (key === "ctrl-d" && this.#input.editor.isEmpty) this.#leave();
     else if (key === "tab") this.#completeOrAnswer();
@@ -86,7 +86,7 @@ export class Conversation {
     if (!this.#input.editor.isEmpty) return this.#input.clear();
     if (wasWarned || !this.#isAtWork) return this.#leave();
     this.#isWarned = true;
-    void this.#attempt(this.exchange.interrupt(false));
+    void this.#attempt(this.dialogue.interrupt(false));
   }
 
   #completeOrAnswer(): void {
@@ -105,16 +105,16 @@ export class Conversation {
 
   #send(text: string): void {
     const { editor } = this.#input;
-    void this.#attempt(this.exchange.say(text), () => editor.isEmpty && editor.replace(text));
+    void this.#attempt(this.dialogue.say(text), () => editor.isEmpty && editor.replace(text));
   }
 
   #command(line: string): void {
-    const { exchange } = this;
+    const { dialogue } = this;
     // In turn, so that each answer stands below its command.
     this.#lastCommand = this.#lastCommand.then(() => {
-      exchange.narrator.user(line);
-      const context = { exchange, size: this.#stage.size, leave: this.#leave };
-      return this.#attempt(runCommand(line, context).then((lines) => exchange.narrator.tell(...lines)));
+      dialogue.narrator.user(line);
+      const context = { dialogue, size: this.#stage.size, leave: this.#leave };
+      return this.#attempt(runCommand(line, context).then((lines) => dialogue.narrator.tell(...lines)));
     });
   }
 
@@ -122,23 +122,23 @@ export class Conversation {
   #attempt(work: Promise<void>, onRefusal?: () => unknown): Promise<void> {
     return work.catch((error: unknown) => {
       if (!(error instanceof UsageError)) return this.#fail(error);
-      this.exchange.narrator.tell([{ text: "error: ", tone: "bad" }, error.message]);
+      this.dialogue.narrator.tell([{ text: "error: ", tone: "bad" }, error.message]);
       onRefusal?.();
     });
   }
 
   #hint(): string {
-    const { exchange } = this;
+    const { dialogue } = this;
     const completions = completionsOf(this.#input.editor.text);
     if (this.#questions.hasKeyboard) return "Enter answers · Escape goes back to your message";
-    if (this.#isWarned) return `Ctrl-C again leaves${exchange.hasChildrenAtWork ? ", and stops the children" : ""}`;
+    if (this.#isWarned) return `Ctrl-C again leaves${dialogue.hasChildrenAtWork ? ", and stops the children" : ""}`;
     if (completions.length > 0) return completions.join("  ");
-    return exchange.isInTurn ? "Escape interrupts · /help" : "Enter sends · Ctrl-J starts a new line · /help";
+    return dialogue.isInTurn ? "Escape interrupts · /help" : "Enter sends · Ctrl-J starts a new line · /help";
   }
 
   #paint(size: Size): Picture {
-    const { narrator, progress, waiting, link } = this.exchange;
-    const sights = {
+    const { narrator, progress, waiting, link } = this.dialogue;
+    const view = {
       reply: narrator.preview(),
       endsInGap: this.#stage.endsInGap,
       progress: link.job && progress,
@@ -148,6 +148,6 @@ export class Conversation {
       hint: this.#hint(),
       costUsd: progress.board.costUsd,
     };
-    return pictureOf(sights, size, performance.now());
+    return pictureOf(view, size, performance.now());
   }
 }

@@ -13,7 +13,7 @@ import { Interruption } from "../interruption.js";
 import { stderr, warningLine } from "../terminal/output.js";
 import type { Line } from "../terminal/text.js";
 import { Conversation } from "./conversation.js";
-import type { Exchange } from "./exchange.js";
+import type { Dialogue } from "./dialogue.js";
 import { returnTo } from "./return.js";
 
 /** The run would refuse a missing key or an unknown model too, but only once the first message has been typed. */
@@ -22,7 +22,7 @@ async function checkModels(options: CommonOptions, run: OpenedRun | undefined): 
   await new Models(await planRun("run", options, stored), new AbortController().signal).check(() => undefined);
 }
 
-function* endingLines({ result, settings, waiting }: Exchange): Iterable<Line> {
+function* endingLines({ result, settings, waiting }: Dialogue): Iterable<Line> {
   if (!result) return;
   yield "";
   for (const text of waiting) yield warningLine(`The parent has yet to read: ${oneLine(text, 60)}`);
@@ -45,14 +45,14 @@ export async function converse(settings: CommonOptions, start: { resume?: string
     settings: { ...effective, onAsk: effective.onAsk ?? "prompt" },
     earlier: run?.result,
   });
-  const { exchange } = conversation;
+  const { dialogue } = conversation;
   const { model, cwd } = effective;
   stderr.line([
     { text: "brood", tone: "bold" },
     { text: `  ${model}, in ${cwd}`, tone: "dim" },
   ]);
-  if (run) await returnTo(run, exchange, start.prompt);
+  if (run) await returnTo(run, dialogue, start.prompt);
   await conversation.hold(interruption.signal, run ? undefined : start.prompt);
   process.exitCode = interruption.exitCode ?? EXIT.completed;
-  await stderr.lines(endingLines(exchange));
+  await stderr.lines(endingLines(dialogue));
 }

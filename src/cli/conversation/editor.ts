@@ -5,7 +5,7 @@ import { graphemesOf, widthOf } from "../terminal/width.js";
 import { measurable } from "./rows.js";
 
 /** A paste with more than this is shown by its size. */
-const MOST_SHOWN = { lines: 10, characters: 1000 };
+const MAX_SHOWN = { lines: 10, characters: 1000 };
 
 /** What the cursor passes in one step: a character, or a long paste. */
 interface Cell {
@@ -23,7 +23,7 @@ function cellOf(text: string, shown = measurable(text)): Cell {
 
 function folded(text: string): Cell | undefined {
   const lines = text.trimEnd().split("\n").length;
-  if (lines <= MOST_SHOWN.lines && text.length <= MOST_SHOWN.characters) return undefined;
+  if (lines <= MAX_SHOWN.lines && text.length <= MAX_SHOWN.characters) return undefined;
   const size = lines > 1 ? plural(lines, "line") : plural(text.length, "character");
   return { ...cellOf(text, `[${size} pasted]`), isFolded: true };
 }

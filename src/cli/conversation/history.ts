@@ -1,9 +1,9 @@
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 
-const MOST_ENTRIES = 500;
+const MAX_ENTRIES = 500;
 /** A longer message is a paste. It can be recalled until the user leaves, and is not written down. */
-const LONGEST_KEPT = 10_000;
+const MAX_KEPT_LENGTH = 10_000;
 
 function entryIn(line: string): string[] {
   try {
@@ -16,7 +16,7 @@ function entryIn(line: string): string[] {
 
 function read(path: string): string[] {
   try {
-    return readFileSync(path, "utf8").split("\n").flatMap(entryIn).slice(-MOST_ENTRIES);
+    return readFileSync(path, "utf8").split("\n").flatMap(entryIn).slice(-MAX_ENTRIES);
   } catch {
     return [];
   }
@@ -53,14 +53,14 @@ export class History {
   add(text: string): void {
     if (text !== this.#entries.at(-1)) {
       this.#entries.push(text);
-      if (text.length <= LONGEST_KEPT) this.#save(text);
+      if (text.length <= MAX_KEPT_LENGTH) this.#save(text);
     }
     this.rewind();
   }
 
   #save(text: string): void {
     // Read afresh, since another conversation may have added to it.
-    const lines = [...read(this.#path), text].slice(-MOST_ENTRIES).map((entry) => `${JSON.stringify(entry)}\n`);
+    const lines = [...read(this.#path), text].slice(-MAX_ENTRIES).map((entry) => `${JSON.stringify(entry)}\n`);
     const draft = `${this.#path}.${process.pid}`;
     try {
       mkdirSync(dirname(draft), { recursive: true, mode: 0o700 });

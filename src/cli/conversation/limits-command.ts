@@ -5,7 +5,7 @@ import { LIMIT_NAMES, limitsOf, limitsSchema } from "../../runs/limits.js";
 import { parseNumber } from "../numbers.js";
 import { limitValue, limitWord } from "../progress/limits.js";
 import type { Line } from "../terminal/text.js";
-import type { Exchange } from "./exchange.js";
+import type { Dialogue } from "./dialogue.js";
 import { toned } from "./rows.js";
 
 const EXAMPLE = "/limits concurrency 4";
@@ -32,7 +32,7 @@ function limitLines(limits: Limits): Line[] {
 }
 
 /** Shows the limits, or changes them. A run that was paused then goes on. */
-export async function limitsCommand({ link, settings, result }: Exchange, text: string): Promise<Line[]> {
+export async function limitsCommand({ link, settings, result }: Dialogue, text: string): Promise<Line[]> {
   const { job } = link;
   if (!text) return limitLines(limitsOf(settings));
   const changes = changesIn(text);

@@ -21,7 +21,7 @@ function failureOf(summary: string): string {
     : summary;
 }
 
-/** Writes the exchange between the user and the parent into the scrollback. */
+/** Writes the dialogue between the user and the parent into the scrollback. */
 export class Narrator {
   readonly #page: Page;
   /** The text of the reply that is coming, once there is some. */

@@ -10,9 +10,9 @@ import { toned } from "./rows.js";
 
 /** What a terminal that is made smaller pushes off its top can never be erased, so the tree stays modest. */
 const LARGEST_TREE = { columns: 110, rows: 18 };
-const MOST_WAITING_SHOWN = 3;
+const MAX_WAITING_SHOWN = 3;
 
-export interface Sights {
+export interface ViewState {
   /** The end of the reply that is coming. */
   reply: Line[];
   endsInGap: boolean;
@@ -35,16 +35,16 @@ function workLines(progress: Progress | undefined, size: Size, now: number): Lin
 }
 
 function waitingLines(waiting: readonly string[]): Line[] {
-  const more = waiting.length - MOST_WAITING_SHOWN;
+  const more = waiting.length - MAX_WAITING_SHOWN;
   return [
     ...waiting
-      .slice(0, MOST_WAITING_SHOWN)
+      .slice(0, MAX_WAITING_SHOWN)
       .map((text): Line => [{ text: "waiting: ", tone: "warn" }, oneLine(text, 300)]),
     ...(more > 0 ? [toned(`and ${more} more messages`, "warn")] : []),
   ];
 }
 
-function footerLine({ hint, costUsd }: Sights, columns: number): Line {
+function footerLine({ hint, costUsd }: ViewState, columns: number): Line {
   const cost = costUsd ? formatUsd(costUsd) : "";
   const left = `  ${hint}`;
   const gap = columns - widthOf(left) - cost.length;
@@ -52,9 +52,9 @@ function footerLine({ hint, costUsd }: Sights, columns: number): Line {
 }
 
 /** All that is below the scrollback. The input line gets its rows first, then a question, and the tree what is left. */
-export function pictureOf(sights: Sights, { columns, rows }: Size, now: number): Picture {
-  const { reply, endsInGap, progress, waiting, questions } = sights;
-  const input = sights.input.picture({ columns, rows: Math.max(1, Math.floor(rows / 3)) });
+export function pictureOf(view: ViewState, { columns, rows }: Size, now: number): Picture {
+  const { reply, endsInGap, progress, waiting, questions } = view;
+  const input = view.input.picture({ columns, rows: Math.max(1, Math.floor(rows / 3)) });
   const top = reply.length === 0 && endsInGap ? [] : [...reply, ""];
   const pending = waitingLines(waiting);
   const free = rows - input.lines.length - top.length - pending.length - 2;
@@ -64,7 +64,7 @@ export function pictureOf(sights: Sights, { columns, rows }: Size, now: number):
   const room = Math.min(share, free - (question.length && question.length + 1));
   const work = workLines(progress, { columns: Math.min(columns, LARGEST_TREE.columns), rows: room }, now);
   const above = [...top, ...work, ...pending, ...(question.length > 0 && work.length > 0 ? [""] : []), ...question];
-  const lines = [...above, toned("─".repeat(columns), "dim"), ...input.lines, footerLine(sights, columns)];
+  const lines = [...above, toned("─".repeat(columns), "dim"), ...input.lines, footerLine(view, columns)];
   const cursor = questions.hasKeyboard
     ? { row: above.length - 1, column: widthOf(render(above.at(-1) ?? "", false)) }
     : { row: above.length + 1 + input.cursor.row, column: input.cursor.column };

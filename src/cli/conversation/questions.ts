@@ -20,7 +20,7 @@ interface Asked {
   isCut?: boolean;
 }
 
-interface Surroundings {
+interface QuestionsContext {
   print(lines: Line[]): void;
   /** Takes back what turned out to be no answer. */
   giveBack(text: string): void;
@@ -36,15 +36,15 @@ function choicesOf({ question, call }: Asked): Choice[] {
 
 /** The questions of a whole tree, one at a time. One gets the keyboard only when the user gives it. */
 export class Questions {
-  readonly #surroundings: Surroundings;
+  readonly #context: QuestionsContext;
   readonly #queue: Asked[] = [];
   /** What has been typed of an answer. Nothing while the input line has the keyboard. */
   #typed: string | undefined;
   /** The keyboard was given before the question could have been read, as by keys that were repeated. */
   #isEarly = false;
 
-  constructor(surroundings: Surroundings) {
-    this.#surroundings = surroundings;
+  constructor(context: QuestionsContext) {
+    this.#context = context;
   }
 
   readonly ask: CanUseTool = (_toolName, _input, { question, signal }) =>
@@ -73,7 +73,7 @@ export class Questions {
     this.#typed = "";
     this.#isEarly = !isSettled(asked);
     // Nobody should allow what they could not read.
-    if (asked.isCut) this.#surroundings.print(this.#linesOf(asked));
+    if (asked.isCut) this.#context.print(this.#linesOf(asked));
   }
 
   /** Whether `input` was for the question. What cannot be part of an answer gives the keyboard back. */
@@ -86,7 +86,7 @@ export class Questions {
     if (input.kind !== "key") {
       const isAnswer = input.kind === "typed" && choiceFor(typed + input.text) !== undefined;
       this.#typed = isAnswer ? typed + input.text : undefined;
-      if (!isAnswer) this.#surroundings.giveBack(typed);
+      if (!isAnswer) this.#context.giveBack(typed);
       return isAnswer;
     }
     if (input.name === "backspace") this.#typed = typed.slice(0, -1);
@@ -127,7 +127,7 @@ export class Questions {
       return;
     }
     if (choice !== "view") return asked.decide(DECISIONS[choice]);
-    this.#surroundings.print(callLines(asked.question, true).lines);
+    this.#context.print(callLines(asked.question, true).lines);
     this.#typed = "";
   }
 

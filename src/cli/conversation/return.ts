@@ -4,7 +4,7 @@ import { textOf } from "../../transcript/content.js";
 import { isFinal } from "../../transcript/outcome.js";
 import { replayRun } from "../../transcript/run-journal.js";
 import { ROOT_ID } from "../../transcript/run-records.js";
-import type { Exchange } from "./exchange.js";
+import type { Dialogue } from "./dialogue.js";
 import { toned } from "./rows.js";
 
 function lastExchangeOf(run: OpenedRun): { asked: string; answered: string } {
@@ -21,7 +21,7 @@ function lastExchangeOf(run: OpenedRun): { asked: string; answered: string } {
 /** Shows where a conversation stood, and takes its run up again, unless the user had interrupted the parent. */
 export async function returnTo(
   run: OpenedRun,
-  { narrator, link }: Exchange,
+  { narrator, link }: Dialogue,
   prompt: string | undefined,
 ): Promise<void> {
   const { asked, answered } = lastExchangeOf(run);

@@ -6,9 +6,9 @@ const TAB = "    ";
 const WORD = / *(?:\*\*[^*]{1,40}\*\*|`[^`]{1,40}`|[^ ])+| +/g;
 /** An indent, with the name before the text if the line is a row of a table. */
 const HANG = /^ +(?:\S+(?: \S+)* {2,}|│ )?/;
-const LONGEST_ADDRESS = 2000;
+const MAX_ADDRESS_LENGTH = 2000;
 /** Measuring a huge line is slow, and the start of it will do. */
-const MOST_UNITS_A_COLUMN = 8;
+const MAX_UNITS_A_COLUMN = 8;
 
 export function toned(text: string, tone: Tone): Line {
   return [{ text, tone }];
@@ -21,7 +21,7 @@ export function measurable(text: string): string {
 
 /** An address stays whole for the terminal to wrap, so that it can still be followed. */
 function piecesOf(word: string, columns: number): string[] {
-  const isAddress = word.includes("://") && word.length < LONGEST_ADDRESS;
+  const isAddress = word.includes("://") && word.length < MAX_ADDRESS_LENGTH;
   return isAddress || widthOf(word) <= columns ? [word] : graphemesOf(word);
 }
 
@@ -52,7 +52,7 @@ function spansOf(line: Line): { text: string; tone: Tone | undefined }[] {
 export function clipLine(line: Line, columns: number): Line {
   let left = columns;
   return spansOf(line).map(({ text, tone }) => {
-    const most = columns * MOST_UNITS_A_COLUMN;
+    const most = columns * MAX_UNITS_A_COLUMN;
     const kept = clip(text.length > most ? `${text.slice(0, most)}…` : text, left);
     left -= widthOf(kept);
     return { text: kept, tone };

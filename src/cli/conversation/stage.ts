@@ -7,7 +7,7 @@ import { clipLine } from "./rows.js";
 const MARK_PASTES = { on: "\x1b[?2004h", off: "\x1b[?2004l" };
 const CLEAR_SCREEN = "\x1b[H\x1b[2J";
 /** However fast events and keys come, a frame stays for so long. */
-const LEAST_FRAME_MS = 16;
+const MIN_FRAME_MS = 16;
 
 /** The terminal during a conversation: lines that stay in its scrollback, and below them a picture that is redrawn. */
 export class Stage {
@@ -67,7 +67,7 @@ export class Stage {
   }
 
   refresh(): void {
-    if (this.#isOpen) this.#timer ??= setTimeout(this.#draw, LEAST_FRAME_MS);
+    if (this.#isOpen) this.#timer ??= setTimeout(this.#draw, MIN_FRAME_MS);
   }
 
   clear(): void {

@@ -19,10 +19,10 @@ export const FRAME_MS = 100;
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 const MARKS: Partial<Record<AgentStatus, string>> = { completed: "✓", queued: "·", waiting: "…", paused: "‖" };
 /** Further apart than this, the eye loses the line between a name and its figures. */
-const MOST_COLUMNS = 140;
+const MAX_COLUMNS = 140;
 const FIGURES_WIDTH = 23;
 /** Narrower terminals get no figures. */
-const LEAST_COLUMNS_FOR_FIGURES = 56;
+const MIN_COLUMNS_FOR_FIGURES = 56;
 
 export function markOf(status: AgentStatus, now: number): Span {
   const spinner = SPINNER.charAt(Math.floor(now / FRAME_MS) % SPINNER.length);
@@ -85,7 +85,7 @@ function totalsLine(board: Standing, columns: number, now: number): Line {
 /** The agents that fit in `size`, a line each, and a count of the rest. */
 export function treeLines(board: Standing, size: Size, now: number): Line[] {
   const { root, children } = board;
-  const columns = Math.min(size.columns, MOST_COLUMNS);
+  const columns = Math.min(size.columns, MAX_COLUMNS);
   const top = board.start && board.start.kind !== "run" ? [] : [{ node: root, guide: "" }];
   const room = size.rows - top.length;
   const shown = children.length <= room ? children : chooseRows(children, room - 1);
@@ -95,7 +95,7 @@ export function treeLines(board: Standing, size: Size, now: number): Line[] {
     return { node, label, guide: top.length > 0 ? guide : guide.replace(/^.{3}/, "").padStart(guide.length - 3) };
   });
 
-  const hasFigures = columns >= LEAST_COLUMNS_FOR_FIGURES;
+  const hasFigures = columns >= MIN_COLUMNS_FOR_FIGURES;
   const textWidth = columns - (hasFigures ? FIGURES_WIDTH : 0);
   const widest = Math.max(...rows.map(({ guide, label }) => guide.length + 2 + widthOf(label)));
   const nameWidth = Math.min(widest, Math.floor(textWidth * 0.6));

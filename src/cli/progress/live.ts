@@ -6,7 +6,7 @@ import type { Display } from "./display.js";
 import { FRAME_MS, frameLines, type Size, treeLines } from "./frame.js";
 
 /** A taller tree tells no more, and costs more to draw. */
-const MOST_ROWS = 40;
+const MAX_ROWS = 40;
 /** Left for the lines that opened the run, where the terminal is tall enough to spare them. */
 const ROWS_ABOVE = 8;
 
@@ -15,7 +15,7 @@ type Painter = (room: Size, now: number) => Line[];
 function roomIn({ columns, rows }: Size): Size {
   // The last column and row stay empty: writing there makes some terminals wrap or scroll.
   const free = Math.max(1, rows - 1);
-  return { columns: columns - 1, rows: Math.min(MOST_ROWS, Math.max(free - ROWS_ABOVE, Math.min(free, 12))) };
+  return { columns: columns - 1, rows: Math.min(MAX_ROWS, Math.max(free - ROWS_ABOVE, Math.min(free, 12))) };
 }
 
 /** Redraws `frame` at a fixed rate, however fast events come, below the lines that stay. `lasting` takes its place. */

@@ -11,7 +11,7 @@ import { cellText, padEnd, widthOf } from "../terminal/width.js";
 import { shortened, sourceSpan } from "./sources.js";
 
 /** A longer cell pushes only its own row out of line. */
-const MOST_ALIGNED = 32;
+const MAX_ALIGNED = 32;
 
 function valueText({ name, value }: Inspection["settings"][number]): string {
   if (value === null) return listOptions().find((option) => option.name === name)?.otherwise ?? "-";
@@ -32,7 +32,7 @@ function section<Entry extends Sourced<unknown>>(
 ): Line[] {
   const rows = entries.map((entry) => ({ entry, texts: cells(entry).map(cellText) }));
   const widths = (rows[0]?.texts ?? []).map((_, column) =>
-    Math.max(0, ...rows.map(({ texts }) => widthOf(texts[column] ?? "")).filter((width) => width <= MOST_ALIGNED)),
+    Math.max(0, ...rows.map(({ texts }) => widthOf(texts[column] ?? "")).filter((width) => width <= MAX_ALIGNED)),
   );
   const padded = (texts: string[]): string => texts.map((text, column) => padEnd(text, widths[column] ?? 0)).join("  ");
   return listed(

@@ -9,7 +9,7 @@ import { type OutputFormat, outputFormatOf } from "../command.js";
 import { isHalted } from "../ending/summary.js";
 import { printWarning, stdout } from "../terminal/output.js";
 import { changeLine, endingLines, type Filter, treeLines } from "./run-tree.js";
-import { Narrator, titleLines, toldLines } from "./transcript.js";
+import { TranscriptPrinter, titleLines, toldLines } from "./transcript.js";
 
 interface Showing {
   format: OutputFormat;
@@ -41,7 +41,7 @@ async function showRun(run: OpenedRun, filter: Filter | undefined, { format, fol
 
 async function showAgent(run: OpenedRun, reference: string, { format, following }: Showing): Promise<void> {
   const { id } = run.agent(reference);
-  const narrator = new Narrator();
+  const narrator = new TranscriptPrinter();
   const records = [];
   if (format === "text") await stdout.lines(titleLines(run.agent(id)));
   for await (const record of following ? followTranscript(run.id, id, following) : run.transcript(id)) {

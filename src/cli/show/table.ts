@@ -2,7 +2,7 @@ import type { Line, Span } from "../terminal/text.js";
 import { clip, padEnd, widthOf } from "../terminal/width.js";
 
 const GAP = "  ";
-const LEAST_LAST_WIDTH = 20;
+const MIN_LAST_WIDTH = 20;
 
 export interface Column<Row> {
   heading: string;
@@ -23,7 +23,7 @@ export function tableLines<Row>(columns: readonly Column<Row>[], rows: readonly 
     .slice(0, -1)
     .map((_, index) => table.reduce((most, cells) => Math.max(most, widthOf(textOf(cells[index] ?? ""))), 0));
   const used = widths.reduce((sum, width) => sum + width + GAP.length, 0);
-  const lastWidth = Math.max(LEAST_LAST_WIDTH, (process.stdout.columns || Number.POSITIVE_INFINITY) - used);
+  const lastWidth = Math.max(MIN_LAST_WIDTH, (process.stdout.columns || Number.POSITIVE_INFINITY) - used);
 
   function place(text: string, index: number): string {
     const width = widths[index];

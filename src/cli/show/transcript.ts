@@ -46,7 +46,7 @@ function replyLines(record: AgentRecordOf<"reply">, files: FileChanges, turn: nu
 }
 
 /** Turns records into lines, under the numbers that `fork --at` takes. It remembers what they need from those before. */
-export class Narrator {
+export class TranscriptPrinter {
   /** The calls that have started and have no result yet, by position in their reply. */
   readonly #open = new Map<number, AgentRecordOf<"tool_start">>();
   readonly #files = new FileChanges();

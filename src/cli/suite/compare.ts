@@ -21,7 +21,7 @@ import { readSides, type Sides } from "./sides.js";
 
 type Pair = [baseline: ComparedSide, candidate: ComparedSide];
 
-const MOST_CHANGES = 20;
+const MAX_CHANGES = 20;
 const TONES: Record<Comparison["verdict"], Tone> = { better: "good", worse: "bad", cannot_tell: "warn" };
 const WHY_LEFT_OUT: Record<LeftOutCase["reason"], string> = {
   only_baseline: "scored only in the baseline",
@@ -66,9 +66,9 @@ function sideTable({ baseline, candidate, paired_cases }: Comparison): Line[] {
 function* changeLines(changes: readonly CaseChange[], way: "better" | "worse"): Iterable<Line> {
   if (changes.length === 0) return;
   yield* ["", [{ text: `${plural(changes.length, "case")} did ${way}:`, tone: TONES[way] }]];
-  for (const { id, baseline: before, candidate: after } of changes.slice(0, MOST_CHANGES))
+  for (const { id, baseline: before, candidate: after } of changes.slice(0, MAX_CHANGES))
     yield `  ${cellText(id)}: ${before.passed} of ${before.scored} → ${after.passed} of ${after.scored}`;
-  if (changes.length > MOST_CHANGES) yield `  and ${changes.length - MOST_CHANGES} more, which --json lists`;
+  if (changes.length > MAX_CHANGES) yield `  and ${changes.length - MAX_CHANGES} more, which --json lists`;
 }
 
 function* comparisonLines(comparison: Comparison): Iterable<Line> {

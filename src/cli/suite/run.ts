@@ -31,7 +31,7 @@ interface SuiteFlags extends ResultFlags, Options {
   dryRun?: boolean;
 }
 
-interface Source {
+interface SuiteSource {
   preview(options: Options): Promise<Preview>;
   start(options: Options): SuiteJob;
   /** The stored run that is taken up. */
@@ -73,7 +73,7 @@ async function checkAgainstSuite(files: readonly ResultFile[], read: () => Promi
   checkPredictedVariant(preview.variants.map(({ name }) => name));
 }
 
-async function launchSuite(source: Source, flags: SuiteFlags, command: Command): Promise<void> {
+async function launchSuite(source: SuiteSource, flags: SuiteFlags, command: Command): Promise<void> {
   const format = outputFormatOf<SuiteFormat>(command);
   const options = await suiteOptionsOf(flags, command);
   const files = resultFiles(flags);
@@ -118,7 +118,7 @@ async function launchSuite(source: Source, flags: SuiteFlags, command: Command):
 }
 
 export function runAction(suite: string, flags: SuiteFlags, command: Command): Promise<void> {
-  const source: Source = {
+  const source: SuiteSource = {
     preview: (options) => previewOf({ ...options, suite }),
     start: (options) => runSuite({ ...options, suite }),
   };
@@ -127,7 +127,7 @@ export function runAction(suite: string, flags: SuiteFlags, command: Command): P
 
 export function resumeAction(given: string | undefined, flags: SuiteFlags, command: Command): Promise<void> {
   const run = given ?? "last";
-  const source: Source = {
+  const source: SuiteSource = {
     run,
     preview: (options) => previewOfStored(run, options),
     start: (options) => resumeSuite(run, options),

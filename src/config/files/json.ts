@@ -1,7 +1,7 @@
 import { isRecord } from "../../base/records.js";
 import type { Node, ParseError } from "jsonc-parser";
 import { UsageError } from "../../base/errors.js";
-import { MOST_NESTING, TOO_DEEP } from "../../base/nesting.js";
+import { MAX_NESTING, TOO_DEEP } from "../../base/nesting.js";
 import { type Document, type KeyPath } from "./document.js";
 import { lineFinder, notUtf8 } from "./text-file.js";
 
@@ -16,7 +16,7 @@ export async function parseJson(path: string, text: string): Promise<Document> {
 
   /** `topKey` is the key of the file's own object that the node is under. */
   const valueOf = (node: Node, depth: number, topKey?: unknown): unknown => {
-    if (node.children && depth === MOST_NESTING) throw new UsageError(`${originAt(node.offset)}: is ${TOO_DEEP}.`);
+    if (node.children && depth === MAX_NESTING) throw new UsageError(`${originAt(node.offset)}: is ${TOO_DEEP}.`);
     if (node.type === "array") return node.children?.map((child) => valueOf(child, depth + 1, topKey));
     if (node.type !== "object") {
       if (String(node.value).includes("\uFFFD")) throw new UsageError(notUtf8(originAt(node.offset)));

@@ -9,7 +9,7 @@ import { factsOf } from "./digest.js";
 import { gaugeOf, hasRounds, isSmallEnough, planSummary, resultsToClear } from "./plan.js";
 import { summarize } from "./summarize.js";
 
-const LEAST_FACT_BYTES = 600;
+const MIN_FACT_BYTES = 600;
 
 type Change = Pick<AgentRecordOf<"compaction">, "stage" | "removed" | "cleared" | "content">;
 type Scale = Pick<AgentRecordOf<"compaction">, "tokensBefore" | "window" | "windowLearned">;
@@ -51,7 +51,7 @@ export function dropThinking(agent: Agent, emit: Emit, results: readonly Entry[]
 
 /** Makes room by the cheapest means that makes enough. Whether there was anything to remove. */
 export async function compact(agent: Agent, emit: Emit, refusal?: Refusal): Promise<boolean> {
-  const { conversation, deeds, compactionRequested } = agent.transcript.state;
+  const { conversation, activity, compactionRequested } = agent.transcript.state;
   const { entries } = conversation;
   const trigger = compactionRequested ? "manual" : "auto";
   if (!hasRounds(entries) && !compactionRequested) return false;
@@ -83,7 +83,7 @@ export async function compact(agent: Agent, emit: Emit, refusal?: Refusal): Prom
   // Asked first, so that nothing comes between the summary that is paid for and the record that uses it.
   const roster = await agent.host.listChildren();
   const { stage, summary } = await summarize(agent, plan, window, emit);
-  const facts = factsOf(deeds, roster, Math.max(LEAST_FACT_BYTES, plan.summaryBytes / 2));
+  const facts = factsOf(activity, roster, Math.max(MIN_FACT_BYTES, plan.summaryBytes / 2));
   const opening =
     "Your earlier work was replaced by this summary, to save context. Your task, above, stands as it was given.";
   const content = [text(`<summary>\n${[opening, summary, facts].filter(Boolean).join("\n\n")}\n</summary>`)];

@@ -3,7 +3,7 @@ import type { AgentState } from "../../transcript/agent-state.js";
 import { type Block, resultText } from "../../transcript/content.js";
 import { blocksOf, type Entry } from "../../transcript/entry.js";
 
-const LONGEST_PASSAGE = 32_000;
+const MAX_PASSAGE_LENGTH = 32_000;
 const SHORTEST_PASSAGE = 250;
 
 function passageOf(block: Block, fromAgent: boolean): string {
@@ -41,7 +41,7 @@ export function flatten(entries: readonly Entry[], maxBytes: number): string {
   const passages = passagesOf(entries.filter(({ kind }) => kind !== "summary"));
   const room = maxBytes - Buffer.byteLength(earlier);
   const sizes = passages.map((passage) => Buffer.byteLength(passage));
-  let longest = LONGEST_PASSAGE;
+  let longest = MAX_PASSAGE_LENGTH;
   while (longest > SHORTEST_PASSAGE && sizes.reduce((sum, size) => sum + Math.min(size, longest) + 8, 0) > room)
     longest /= 2;
   const clipped = passages.map((passage) => clip(passage, longest));
@@ -56,7 +56,7 @@ export function taskOf(entries: readonly Entry[], maxBytes: number): string {
 }
 
 /** What the runtime knows for certain, which follows every summary whatever that says. */
-export function factsOf({ filesChanged, openTodos }: AgentState["deeds"], roster: string, maxBytes: number): string {
+export function factsOf({ filesChanged, openTodos }: AgentState["activity"], roster: string, maxBytes: number): string {
   const files = oneLine([...filesChanged].join(", "), Math.floor(maxBytes / 3));
   const todos = oneLine(openTodos.join("; "), Math.floor(maxBytes / 4));
   const children = clip(roster, maxBytes - Buffer.byteLength(files + todos));

@@ -7,9 +7,9 @@ import { flatten, taskOf } from "./digest.js";
 import type { SummaryPlan } from "./plan.js";
 
 /** Below the length at which the small model's price goes up. */
-const MOST_INPUT_TOKENS = 90_000;
-const MOST_SUMMARY_BYTES = 16_000;
-const LEAST_SUMMARY_BYTES = 300;
+const MAX_INPUT_TOKENS = 90_000;
+const MAX_SUMMARY_BYTES = 16_000;
+const MIN_SUMMARY_BYTES = 300;
 
 const SYSTEM =
   "You summarise the working history of an agent whose context is full. It will go on from your summary alone. " +
@@ -29,9 +29,9 @@ export async function summarize(
   window: number,
   emit: Emit,
 ): Promise<{ stage: CompactionStage; summary: string }> {
-  const summaryBytes = Math.max(LEAST_SUMMARY_BYTES, Math.min(plan.summaryBytes, MOST_SUMMARY_BYTES));
+  const summaryBytes = Math.max(MIN_SUMMARY_BYTES, Math.min(plan.summaryBytes, MAX_SUMMARY_BYTES));
   const { entries } = agent.transcript.state.conversation;
-  let inputBytes = Math.min(Math.min(window, agent.setup.smallModel.window) * 0.7, MOST_INPUT_TOKENS) * BYTES_PER_TOKEN;
+  let inputBytes = Math.min(Math.min(window, agent.setup.smallModel.window) * 0.7, MAX_INPUT_TOKENS) * BYTES_PER_TOKEN;
   const stages = (["summary", "key_facts", "full_summary"] as const).slice(plan.keepsRounds ? 0 : 1);
   for (const stage of stages) {
     const prompt = [

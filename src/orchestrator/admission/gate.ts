@@ -26,7 +26,7 @@ interface Passage {
 }
 
 /** Why a request cannot go yet, which says who must queue behind it: everyone, its model's requests, or nobody. */
-type Holdup = { holds: "all" | "model" | "none"; ms: number };
+type Delay = { holds: "all" | "model" | "none"; ms: number };
 
 /** Every model request of a run passes here, in order, when both the money and the rate allow it. */
 export class Gate {
@@ -143,7 +143,7 @@ export class Gate {
     return { ...budgetsOf(this.#run.plan.settings), childBudgetUsd };
   }
 
-  #decide(agent: LiveAgent, request: PermitRequest): Permit | Holdup {
+  #decide(agent: LiveAgent, request: PermitRequest): Permit | Delay {
     const { state, plan } = this.#run;
     const { node } = agent;
     const { model, newInputTokens } = request;

@@ -10,7 +10,7 @@ const LAST_WORDS_TOKENS = 256;
 /** The API states no bound on what one search adds to the input. This is well above what is usual. */
 const SEARCH_RESULT_TOKENS = 50_000;
 
-interface Applicant {
+interface Requester {
   node: AgentNode;
   model: ModelInfo;
   request: PermitRequest;
@@ -91,7 +91,7 @@ export type Funding =
 export function fundRenewal(
   state: RunState,
   budgets: Budgets,
-  { node, model, request }: Applicant,
+  { node, model, request }: Requester,
 ): Funded | undefined {
   const { usd, tokens } = mostOf(model, request);
   if (usd === null || budgets.maxBudgetTokens !== undefined) return undefined;
@@ -103,7 +103,7 @@ export function fundRenewal(
 export function fund(
   state: RunState,
   budgets: Budgets,
-  { node, model, request }: Applicant,
+  { node, model, request }: Requester,
   inFlight: ReadonlyMap<number, { node: AgentNode }>,
 ): Funding {
   const { turn } = request;

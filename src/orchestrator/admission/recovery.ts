@@ -5,8 +5,8 @@ import type { LiveAgent } from "../live-agent.js";
 import type { RunContext } from "../run-context.js";
 
 const DOUBLINGS = 5;
-const MOST_STEPPING_ASIDE = 64;
-const LONGEST_PROBE_MS = 30_000;
+const MAX_STEPPING_ASIDE = 64;
+const MAX_PROBE_MS = 30_000;
 
 /** Faults that no retry mends and that are no child's doing, with what the user can do. */
 const FAULTS_OF_THE_RUN: Record<FaultKind & Cause, string> = {
@@ -53,7 +53,7 @@ export class Recovery {
       if (!this.#parked.has(agent)) this.#parkedSinceSuccess++;
       this.#parked.set(agent, undefined);
       // Its trouble may be its own, and must not hold up the queue. Once so many fail in a row, it is everyone's.
-      if (this.#parkedSinceSuccess <= MOST_STEPPING_ASIDE) agent.giveUpSlot();
+      if (this.#parkedSinceSuccess <= MAX_STEPPING_ASIDE) agent.giveUpSlot();
     }
     if (limited || (parks && this.#onlyParkedRemain())) this.#outageSince ??= awakeNow();
     const outageMs = this.#outageSince === undefined ? undefined : awakeNow() - this.#outageSince;
@@ -78,7 +78,7 @@ export class Recovery {
     if (!parks) return this.#sleep(agent, backoffMs);
     // However many other requests succeed, one that keeps failing is not sent more often than the backoff allows.
     const probeMs = Math.min(
-      LONGEST_PROBE_MS,
+      MAX_PROBE_MS,
       Math.max(backoffMs, patienceMs / 10),
       Math.max(1, patienceMs - (outageMs ?? 0)) + (outageMs === undefined ? backoffMs : 0),
     );

@@ -2,7 +2,7 @@ import { ROOT_ID } from "../../transcript/run-records.js";
 import type { RunEvent } from "./events.js";
 
 /** Enough for the opening events of the largest map. */
-const MOST_UNREAD = 250_000;
+const MAX_UNREAD = 250_000;
 
 /** Events for one reader. One that falls too far behind loses the oldest, and is told. */
 export class EventStream implements AsyncIterableIterator<RunEvent> {
@@ -18,9 +18,9 @@ export class EventStream implements AsyncIterableIterator<RunEvent> {
   }
 
   push(event: RunEvent): void {
-    if (this.#events.push(event) - this.#read > MOST_UNREAD) {
-      const message = `${MOST_UNREAD / 2} events were dropped, because they were not read in time. The run's folder holds everything.`;
-      this.#events = [{ type: "warning", agentId: ROOT_ID, message }, ...this.#events.slice(-MOST_UNREAD / 2)];
+    if (this.#events.push(event) - this.#read > MAX_UNREAD) {
+      const message = `${MAX_UNREAD / 2} events were dropped, because they were not read in time. The run's folder holds everything.`;
+      this.#events = [{ type: "warning", agentId: ROOT_ID, message }, ...this.#events.slice(-MAX_UNREAD / 2)];
       this.#read = 0;
     }
     this.#wake();

@@ -3,7 +3,7 @@ import type { Judgement } from "../../checks/judgement.js";
 import { Paused } from "../../loop/host.js";
 import type { Outcome } from "../../transcript/outcome.js";
 import type { AgentJob } from "../../worker/agent-thread.js";
-import type { Suspicion } from "../../worker/pool.js";
+import type { CrashHistory } from "../../worker/pool.js";
 import type { FolderOffer, Needs, WorkerApi } from "../../worker/queue/messages.js";
 import { PeerLost, type Takes } from "../../worker/queue/peer.js";
 import type { Original } from "../../workspace/original.js";
@@ -14,7 +14,7 @@ import type { Seat } from "./seat.js";
 import type { Seating } from "./seating.js";
 
 /** A check that brings down its worker is not tried on the whole fleet. */
-const MOST_WORKERS_FOR_A_CHECK = 5;
+const MAX_WORKERS_FOR_A_CHECK = 5;
 
 /** A folder here, and what a worker needs to know to mirror it. */
 export interface Site {
@@ -56,9 +56,9 @@ export class Placement {
     });
   }
 
-  async run(agent: LiveAgent, job: AgentJob, suspicion: Suspicion): Promise<Outcome> {
+  async run(agent: LiveAgent, job: AgentJob, crashes: CrashHistory): Promise<Outcome> {
     const seat = await agent.whileClockStands(this.ready(agent.signal));
-    return new RemoteAgent(this.#run, seat, agent, job).run(suspicion);
+    return new RemoteAgent(this.#run, seat, agent, job).run(crashes);
   }
 
   /** Runs one of a suite's checks on the files as they are here now. */
@@ -73,7 +73,7 @@ export class Placement {
           seat.hasSpareSlot = true;
           return await seat.peer.ask("judge", request);
         } catch (error) {
-          if (!(error instanceof PeerLost) || workers === MOST_WORKERS_FOR_A_CHECK) throw error;
+          if (!(error instanceof PeerLost) || workers === MAX_WORKERS_FOR_A_CHECK) throw error;
         }
       }
     } finally {

@@ -9,7 +9,7 @@ import { LineWriter, StorageError } from "../../transcript/jsonl.js";
 import type { Outcome } from "../../transcript/outcome.js";
 import { runPaths } from "../../transcript/run-paths.js";
 import { type AgentJob, ThreadLost } from "../../worker/agent-thread.js";
-import type { Suspicion } from "../../worker/pool.js";
+import type { CrashHistory } from "../../worker/pool.js";
 import type { WorkerApi } from "../../worker/queue/messages.js";
 import { PeerLost, type Takes } from "../../worker/queue/peer.js";
 import { readScratch, type ScratchFile, writeScratch } from "../../worker/queue/scratch-files.js";
@@ -53,14 +53,14 @@ export class RemoteAgent {
   }
 
   /** Throws `WorkerLost` or `ThreadLost` if the agent must go on elsewhere. */
-  async run(suspicion: Suspicion): Promise<Outcome> {
+  async run(crashes: CrashHistory): Promise<Outcome> {
     const seat = this.#seat;
     const { signal } = this.#job;
     const stop = (): void => this.#stop(signal.reason as Stop);
     seat.agents.set(this.#ticket, this);
     this.#agent.onSlotGivenUp = () => this.#giveUpSlot();
     try {
-      const ending = seat.peer.ask("run", { ...this.#task(), ticket: this.#ticket, suspicion });
+      const ending = seat.peer.ask("run", { ...this.#task(), ticket: this.#ticket, crashes });
       if (this.#agent.isWaiting) this.#giveUpSlot();
       if (signal.aborted) stop();
       signal.addEventListener("abort", stop);
@@ -76,7 +76,7 @@ export class RemoteAgent {
       // A suite must not count this against the model.
       if (end.kind === "too_large") throw this.#job.assignment.headId ? new Error(end.why) : new WorkTooLarge(end.why);
       if (end.kind === "thread_lost") {
-        Object.assign(suspicion, end.suspicion);
+        Object.assign(crashes, end.crashes);
         throw new ThreadLost(`on ${seat.workerName}, ${end.why}`, 1, 0);
       }
       seat.isLeaving = true;
@@ -145,13 +145,13 @@ export class RemoteAgent {
     return this.#outputPath(runPaths.scratchName(this.#job.assignment.name));
   }
 
-  #task(): Omit<Takes<WorkerApi, "run">, "ticket" | "suspicion"> {
+  #task(): Omit<Takes<WorkerApi, "run">, "ticket" | "crashes"> {
     const { setup: whole, emit } = this.#job;
     copyForkedHistory(whole.runDir, this.#job.assignment, emit);
     const { runDir: _dir, connections: _keys, env: _env, policy: ofSetup, ...setup } = whole;
-    const { surroundings, fork: _fork, ...assignment } = this.#job.assignment;
+    const { environment, fork: _fork, ...assignment } = this.#job.assignment;
     const { mode, allow, ask, deny, checks, scopes, readOnly, sandbox, sandboxAsks, copy } =
-      surroundings?.policy ?? ofSetup;
+      environment?.policy ?? ofSetup;
     return {
       setup: {
         ...setup,

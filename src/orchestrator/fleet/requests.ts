@@ -3,7 +3,7 @@ import { PROTOCOL, type SeatRequest } from "../../worker/queue/messages.js";
 import type { QueueServer } from "../../worker/queue/server.js";
 
 /** Enough to keep workers from waiting for the next, and few enough that their priorities stay true. */
-const MOST_OPEN = 8;
+const MAX_OPEN = 8;
 
 interface OpenRequest {
   priority: number;
@@ -37,7 +37,7 @@ export class SeatRequests {
 
   /** Has the queue ask for `wanted` seats beyond those that are `held`. */
   adjust(held: number, wanted: number): void {
-    const lacking = new Set(Array.from({ length: Math.min(wanted, MOST_OPEN) }, (_, index) => held + index + 1));
+    const lacking = new Set(Array.from({ length: Math.min(wanted, MAX_OPEN) }, (_, index) => held + index + 1));
     const spare = [...this.#open].filter(([, { priority }]) => !lacking.delete(priority));
     for (const priority of lacking) {
       const [, request] = spare.pop() ?? [];

@@ -21,17 +21,17 @@ import { Saving } from "./saving.js";
 const DECLINE_MS = 500;
 
 /** The worker that holds a seat, and the job by which it got it. */
-export interface Sitter {
+export interface SeatHolder {
   id: string;
   name: string;
   jobId: string;
 }
 
 export interface SeatOwner {
-  onHello(seat: Seat, sitter: Sitter): void;
-  onOpened(sitter: Sitter): void;
-  mayMoveFrom(sitter: Sitter, why: string): Promise<boolean>;
-  onDecline(sitter: Sitter, why: string): void;
+  onHello(seat: Seat, sitter: SeatHolder): void;
+  onOpened(sitter: SeatHolder): void;
+  mayMoveFrom(sitter: SeatHolder, why: string): Promise<boolean>;
+  onDecline(sitter: SeatHolder, why: string): void;
 }
 
 /** The run's end of one seat: a folder on a worker that mirrors one here, and the agents at work in it. */
@@ -50,7 +50,7 @@ export class Seat {
   readonly #owner: SeatOwner;
   /** A worker may fetch these trees and no others. */
   readonly #offered = new Set<string>();
-  #sitter: Sitter | undefined;
+  #sitter: SeatHolder | undefined;
   #mirrored: { original: Original; saving: Saving | undefined } | undefined;
   #openingSince: number | undefined;
   #listed: ListedObject[] = [];
@@ -86,10 +86,10 @@ export class Seat {
     try {
       const opened = await this.peer.ask("open", { folder, needs, runDir: this.#run.dir });
       this.#openingSince = -Infinity;
-      this.#owner.onOpened(this.#sitter as Sitter);
+      this.#owner.onOpened(this.#sitter as SeatHolder);
       return opened;
     } catch (error) {
-      if (!(error instanceof PeerLost)) this.#owner.onDecline(this.#sitter as Sitter, messageOf(error));
+      if (!(error instanceof PeerLost)) this.#owner.onDecline(this.#sitter as SeatHolder, messageOf(error));
       this.close("it was declined");
       return undefined;
     }

@@ -1,18 +1,18 @@
 import { awakeNow } from "../../base/time-limit.js";
 import { Paused } from "../../loop/host.js";
-import { Exchange } from "../../worker/queue/exchange.js";
+import { ChannelHub } from "../../worker/queue/channel-hub.js";
 import { TAKEOVERS } from "../../worker/queue/messages.js";
 import { othersThatAreWell, readStatuses } from "../../worker/queue/roster.js";
 import type { QueueServer } from "../../worker/queue/server.js";
 import type { RunContext } from "../run-context.js";
 import { SeatRequests } from "./requests.js";
-import { Seat, type SeatOwner, type Sitter } from "./seat.js";
+import { Seat, type SeatOwner, type SeatHolder } from "./seat.js";
 
 const WATCH_MS = 1000;
 /** After a worker has declined, so that it is not asked again at once. */
 const REST_MS = 250;
 /** A worker that would do may be just starting. */
-const LONGEST_PATIENCE_MS = 10_000;
+const MAX_PATIENCE_MS = 10_000;
 
 interface Waiter {
   resolve(seat: Seat): void;
@@ -23,7 +23,7 @@ interface Waiter {
 export class Seating implements SeatOwner {
   readonly #run: RunContext;
   readonly #server: QueueServer;
-  readonly #exchange: Exchange;
+  readonly #hub: ChannelHub;
   readonly #requests: SeatRequests;
   readonly #waiters = new Set<Waiter>();
   readonly #held = new Set<Seat>();
@@ -41,9 +41,9 @@ export class Seating implements SeatOwner {
   constructor(run: RunContext, server: QueueServer) {
     this.#run = run;
     this.#server = server;
-    this.#exchange = new Exchange(server, (message) => run.warn(message));
+    this.#hub = new ChannelHub(server, (message) => run.warn(message));
     this.#requests = new SeatRequests(server, run.state.header.id);
-    this.#exchange.onChannel = (channel) => new Seat(run, channel, this);
+    this.#hub.onChannel = (channel) => new Seat(run, channel, this);
     run.halting.signal.addEventListener("abort", () => {
       for (const waiter of this.#waiters) waiter.reject(new Paused(run.halt?.reason));
     });
@@ -71,7 +71,7 @@ export class Seating implements SeatOwner {
     });
   }
 
-  onHello(seat: Seat, { jobId }: Sitter): void {
+  onHello(seat: Seat, { jobId }: SeatHolder): void {
     this.#requests.taken(jobId);
     const [waiter] = this.#waiters;
     if (!waiter) return seat.close("it is not needed");
@@ -85,7 +85,7 @@ export class Seating implements SeatOwner {
     waiter.resolve(seat);
   }
 
-  async mayMoveFrom({ id, name }: Sitter, why: string): Promise<boolean> {
+  async mayMoveFrom({ id, name }: SeatHolder, why: string): Promise<boolean> {
     const others = await othersThatAreWell(this.#server, id).catch(() => []);
     if (others.every((other) => this.#decliners.has(other.id))) return false;
     if (!this.#told.has(id)) this.#run.warn(`The API of worker ${name} fails, so its agents go on elsewhere: ${why}`);
@@ -93,13 +93,13 @@ export class Seating implements SeatOwner {
     return true;
   }
 
-  onOpened({ id }: Sitter): void {
+  onOpened({ id }: SeatHolder): void {
     this.#decliners.delete(id);
     this.#refusals.clear();
     this.#idleSince = undefined;
   }
 
-  onDecline({ id, name, jobId }: Sitter, why: string): void {
+  onDecline({ id, name, jobId }: SeatHolder, why: string): void {
     const message = `Worker ${name} declines: ${why}`;
     this.#refusals.set(id, message);
     this.#decliners.add(id);
@@ -115,7 +115,7 @@ export class Seating implements SeatOwner {
   async close(): Promise<void> {
     clearInterval(this.#watcher);
     clearTimeout(this.#resting);
-    const told = this.#exchange.close("the run has ended");
+    const told = this.#hub.close("the run has ended");
     await Promise.all([...this.#held].map(({ finished }) => finished));
     await this.#server.close(told.then(() => this.#requests.close()));
   }
@@ -156,7 +156,7 @@ export class Seating implements SeatOwner {
     const { address, leaseMs } = this.#server;
     const [refusal] = workers.map(({ id }) => this.#refusals.get(id));
     if (refusal && workers.every(({ id }) => this.#refusals.has(id))) {
-      if (idleMs >= Math.min(leaseMs, LONGEST_PATIENCE_MS))
+      if (idleMs >= Math.min(leaseMs, MAX_PATIENCE_MS))
         this.#run.pause("no_worker", `No worker takes the job. ${refusal}`);
       return;
     }

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { messageOf, UsageError } from "../../base/errors.js";
 import { realFolder } from "../../config/folders.js";
-import { MOST_AGENTS, parseOptions } from "../../config/options.js";
+import { MAX_AGENTS, parseOptions } from "../../config/options.js";
 import { findFiles } from "../../tools/files/find-files.js";
 
 /** Where a map's items come from: `items` or `glob`. */
@@ -23,11 +23,9 @@ const sourceSchema = z.object({
 
 async function matchFiles(glob: string[], exclude: string[], folder: string): Promise<string[]> {
   const cwd = realFolder(folder, "cwd");
-  const { paths } = await findFiles({ cwd, patterns: glob, exclude, limit: MOST_AGENTS + 1 }).catch(
-    (error: unknown) => {
-      throw new UsageError(`--glob ${glob.join(" ")}: ${messageOf(error)}`);
-    },
-  );
+  const { paths } = await findFiles({ cwd, patterns: glob, exclude, limit: MAX_AGENTS + 1 }).catch((error: unknown) => {
+    throw new UsageError(`--glob ${glob.join(" ")}: ${messageOf(error)}`);
+  });
   if (paths.length > 0) return paths;
   const except = exclude.length > 0 ? ` that --exclude ${exclude.join(" ")} leaves in` : "";
   throw new UsageError(
@@ -44,7 +42,7 @@ export async function listItems(source: ItemSource): Promise<string[]> {
     throw new UsageError("--exclude works with --glob. With --items, leave the items out of the list.");
   const found = items?.filter((item) => item.trim() !== "") ?? (await matchFiles(glob, exclude, cwd));
   if (found.length === 0) throw new UsageError("The list of items is empty. Give one item a line.");
-  if (found.length > MOST_AGENTS)
-    throw new UsageError(`A map takes at most ${MOST_AGENTS} items. Split the job into several.`);
+  if (found.length > MAX_AGENTS)
+    throw new UsageError(`A map takes at most ${MAX_AGENTS} items. Split the job into several.`);
   return found;
 }

@@ -3,7 +3,7 @@ import { messageOf } from "../../base/errors.js";
 import { rewriting } from "../../base/rewrite-paths.js";
 import { firstNames } from "../../base/text.js";
 import { fillItem } from "../../base/fill-item.js";
-import type { Surroundings } from "../../loop/agent.js";
+import type { WorkingEnvironment } from "../../loop/agent.js";
 import { sandboxCommand } from "../../policy/sandbox.js";
 import type { AgentNode } from "../../transcript/agent-node.js";
 import { isFinal, type Outcome, type Written } from "../../transcript/outcome.js";
@@ -34,8 +34,8 @@ export class Copies {
     return firstCheck(this.#run, () => this.open(), signal);
   }
 
-  /** The surroundings of an agent that works in a copy, its own or an ancestor's; nothing for one that does not. */
-  async surroundingsOf(node: AgentNode, { policy }: Surroundings): Promise<Surroundings | undefined> {
+  /** The environment of an agent that works in a copy, its own or an ancestor's; nothing for one that does not. */
+  async environmentOf(node: AgentNode, { policy }: WorkingEnvironment): Promise<WorkingEnvironment | undefined> {
     let holder: AgentNode | undefined;
     for (const next of holdersOf(node, this.#run).reverse()) {
       if (!this.#entered.has(next.name))

@@ -122,7 +122,11 @@ export class Edits {
     const putBack = coming.filter(({ setAsideFor }) => setAsideFor === node.name);
     if (takeBack.length + putBack.length === 0) return;
     try {
-      await (await import("../../workspace/undo.js")).swap(this.#options, { takeBack, putBack, setAsideFor: node.name });
+      await (await import("../../workspace/undo.js")).swap(this.#options, {
+        takeBack,
+        putBack,
+        setAsideFor: node.name,
+      });
     } catch (error) {
       const what =
         putBack.length > 0

@@ -2,7 +2,7 @@ import { join, relative } from "node:path";
 import { messageOf } from "../../base/errors.js";
 import { fillItem, namesItem } from "../../base/fill-item.js";
 import { firstNames, oneLine, plural } from "../../base/text.js";
-import type { CheckUse, HandIn, Obstacle, Stop } from "../../loop/host.js";
+import type { CheckUse, HandIn, MergeFailure, Stop } from "../../loop/host.js";
 import { isInside } from "../../policy/paths.js";
 import type { Policy } from "../../policy/access.js";
 import type { AgentNode } from "../../transcript/agent-node.js";
@@ -15,7 +15,7 @@ import type { RunContext } from "../run-context.js";
 import type { Tree } from "../tree.js";
 import { type Author, Guard } from "./guard.js";
 import { completeLate } from "./late-completion.js";
-import { failureToRepair, obstacleOf, type Refusal } from "./obstacles.js";
+import { failureToRepair, mergeFailureOf, type Refusal } from "./failures.js";
 import { checksDueFor, hasOwnCopy, verifiesAtEnd } from "./ownership.js";
 import { RefusedWork } from "./refused-work.js";
 import { awaitRepairs, repairsOf, startRepair } from "./repair.js";
@@ -65,7 +65,7 @@ export class Merging {
   }
 
   /** Gives what stands in the way, if anything does. */
-  async land(agent: LiveAgent, policy: Policy, { moment, written }: HandIn): Promise<Obstacle | undefined> {
+  async land(agent: LiveAgent, policy: Policy, { moment, written }: HandIn): Promise<MergeFailure | undefined> {
     const { node } = agent;
     const author = authorOf(agent, policy, written);
     if (!node.parent && verifiesAtEnd(this.#run.plan)) return moment === "end" ? this.#landWhole(author) : undefined;
@@ -76,20 +76,20 @@ export class Merging {
     const refusal = await this.#handIn(author);
     if (!refusal) return undefined;
     const hasSiblings = (node.parent?.children.length ?? 0) > 1;
-    const obstacle = obstacleOf(refusal, await this.#copies.copyOf(node), hasSiblings);
+    const mergeFailure = mergeFailureOf(refusal, await this.#copies.copyOf(node), hasSiblings);
     // It left its work as it was, as it is told to if that needs its siblings', and there is nothing new to tell it.
     if (hasSiblings && refusal.kind === "failed" && seen !== undefined && sentBack() === seen)
-      return { ...obstacle, isFinal: true };
-    if (moment !== "end") this.#run.warn(`The parent's own edits are held back: ${obstacle.problem}.`);
-    return obstacle;
+      return { ...mergeFailure, isFinal: true };
+    if (moment !== "end") this.#run.warn(`The parent's own edits are held back: ${mergeFailure.problem}.`);
+    return mergeFailure;
   }
 
   /** The end of a map whose check comes last. Its root has no loop, and does nothing but this. */
   async landMap(agent: LiveAgent, policy: Policy): Promise<Outcome> {
     try {
-      const obstacle = await this.#landWhole(authorOf(agent, policy, { filesChanged: [] }));
-      if (!obstacle) return blankOutcome("completed");
-      return blankOutcome("failed", "not_merged", `The work was not merged: ${obstacle.problem}.`);
+      const mergeFailure = await this.#landWhole(authorOf(agent, policy, { filesChanged: [] }));
+      if (!mergeFailure) return blankOutcome("completed");
+      return blankOutcome("failed", "not_merged", `The work was not merged: ${mergeFailure.problem}.`);
     } catch (error) {
       return { ...blankOutcome("paused"), ...cutOff(agent, error) };
     }
@@ -152,7 +152,7 @@ export class Merging {
   }
 
   /** Checks all that has gathered in the root's copy, and has children repair it for as long as attempts are left. */
-  async #landWhole(author: Author): Promise<Obstacle | undefined> {
+  async #landWhole(author: Author): Promise<MergeFailure | undefined> {
     const { agent } = author;
     const { node } = agent;
     const { verify, mergeAttempts } = this.#run.plan.settings;
@@ -161,12 +161,12 @@ export class Merging {
       const refusal = await this.#handIn(author, `Checking all the work with \`${verify}\`.`);
       if (!refusal) return undefined;
       const copy = await this.#copies.copyOf(node);
-      const obstacle = obstacleOf(refusal, copy, false);
-      if (refusal.kind === "unapproved") return obstacle;
+      const mergeFailure = mergeFailureOf(refusal, copy, false);
+      if (refusal.kind === "unapproved") return mergeFailure;
       if (repairsOf(node).length >= mergeAttempts) {
         const failure = failureToRepair(refusal, copy, LINES_SHOWN);
         this.#run.warn(`The work is not merged after ${plural(mergeAttempts, "round")} of repair. ${failure}`);
-        return { ...obstacle, isFinal: true };
+        return { ...mergeFailure, isFinal: true };
       }
       const { work } = await (await this.#copies.open()).workOf(node.name);
       agent.throwIfHalted();

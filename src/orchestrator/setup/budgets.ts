@@ -1,6 +1,8 @@
 // Which caps cover which models. The one in dollars covers those with a price, and one in tokens the rest.
 import { UsageError } from "../../base/errors.js";
-import { type Settings, UNPRICED_BUDGET_TOKENS } from "../../config/options.js";
+import { defined } from "../../base/records.js";
+import { type Limits, limitsSchema } from "../../runs/limits.js";
+import { flagOf, parseOptions, type Settings, UNPRICED_BUDGET_TOKENS } from "../../config/options.js";
 import type { Warn } from "../../transcript/jsonl.js";
 import type { Models } from "./models.js";
 import type { Plan } from "./plan.js";
@@ -47,4 +49,15 @@ export function openBudgets(sessions: Sessions, warn: Warn): void {
     ? "--max-budget-tokens does"
     : `A cap of ${UNPRICED_BUDGET_TOKENS / 1e6} million tokens does, with cache reads at a tenth; --max-budget-tokens replaces it`;
   warn(`brood knows no price for ${unpriced.join(", ")}, so the dollar cap cannot apply there. ${instead}.`);
+}
+
+/** The changes that `given` asks for. Refuses those that the start of a run would have refused or overruled. */
+export function checkLimits(sessions: Sessions, given: unknown): Partial<Limits> {
+  const changes = defined(parseOptions(limitsSchema, given));
+  for (const name of Object.keys(changes) as (keyof Limits)[]) {
+    if (sessions.some(({ plan }) => plan.files.managed[name] !== undefined))
+      throw new UsageError(`Managed settings fix ${flagOf(name)}.`);
+  }
+  checkBudgets(sessions, changes);
+  return changes;
 }

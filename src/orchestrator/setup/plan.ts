@@ -14,9 +14,15 @@ import type { Credentials } from "../../model/connection.js";
 import { type HookEntry, parseHooks } from "../../policy/hooks/config.js";
 import type { CustomTool } from "../../tools/custom.js";
 import type { RunRecordOf } from "../../transcript/run-records.js";
-import type { CanUseTool } from "../approvals.js";
 import { lowerOptions, modelsOf } from "./model-choice.js";
-import { type CommonOptions, optionsSchema, overSaved, savedSchema, withoutQueuePassword } from "./run-options.js";
+import {
+  type CanUseTool,
+  type CommonOptions,
+  optionsSchema,
+  overSaved,
+  savedSchema,
+  withoutQueuePassword,
+} from "./run-options.js";
 import { resolveHome } from "../../runs/stored-runs.js";
 
 /** The options of a run, from all their sources, checked and with every default worked out. */

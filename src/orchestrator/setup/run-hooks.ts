@@ -13,7 +13,7 @@ import { BUILTIN_TOOLS } from "../../tools/builtin.js";
 import type { AgentNode } from "../../transcript/agent-node.js";
 import { runPaths } from "../../transcript/run-paths.js";
 import type { RunState } from "../../transcript/run-state.js";
-import type { Lifetime } from "../job.js";
+import type { Lifetime } from "./lifetime.js";
 
 type Caller = Pick<Lifetime, "signal" | "warn">;
 

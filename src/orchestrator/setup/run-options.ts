@@ -7,7 +7,17 @@ import type { SettingSource } from "../../config/user-files.js";
 import type { Credentials } from "../../model/connection.js";
 import type { HooksOption } from "../../policy/hooks/config.js";
 import { type CustomTool, customToolSchema } from "../../tools/custom.js";
-import type { CanUseTool } from "../approvals.js";
+import type { Question } from "../../runs/questions.js";
+import type { Decision } from "../../transcript/run-records.js";
+
+type Behavior = { behavior: "allow"; updatedInput?: unknown } | { behavior: "deny"; message?: string };
+
+/** `signal` is aborted when the question no longer needs this answer. Anything thrown denies the call. */
+export type CanUseTool = (
+  toolName: string,
+  input: unknown,
+  context: { question: Question; signal: AbortSignal },
+) => Decision | Behavior | Promise<Decision | Behavior>;
 
 const strings = z.record(z.string(), z.string());
 const mcpServerSchema = z.union([

@@ -16,7 +16,7 @@ import type { RunRecordOf } from "../../transcript/run-records.js";
 import type { RunState } from "../../transcript/run-state.js";
 import type { QueueServer } from "../../worker/queue/server.js";
 import { type AgentType, agentTypesOf, checkedTools } from "./agent-types.js";
-import type { Lifetime } from "../job.js";
+import type { Lifetime } from "./lifetime.js";
 import { Models } from "./models.js";
 import { type Plan, planRun } from "./plan.js";
 import { RunHooks } from "./run-hooks.js";

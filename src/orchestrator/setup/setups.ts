@@ -1,6 +1,6 @@
 import { BYTES_PER_TOKEN } from "../../base/text.js";
 import { type AgentDefinition, BUILTIN_TYPES, DEFAULT_TYPE, FORK_TYPE } from "../../config/agent-types.js";
-import type { AgentSetup, Assignment, Surroundings } from "../../loop/agent.js";
+import type { AgentSetup, Assignment, WorkingEnvironment } from "../../loop/agent.js";
 import { EDITING_TOOLS } from "../../loop/shortfall.js";
 import { providerOf } from "../../model/catalog.js";
 import type { Policy } from "../../policy/access.js";
@@ -34,8 +34,8 @@ function typeOf(node: AgentNode): string {
   return type === FORK_TYPE && node.parent ? typeOf(node.parent) : type;
 }
 
-/** An attempt's surroundings serve all its agents, each of which keeps the limits of its own type. */
-export function heldToType({ policy, env }: Surroundings, { policy: own }: AgentSetup): Surroundings {
+/** An attempt's environment serves all its agents, each of which keeps the limits of its own type. */
+export function heldToType({ policy, env }: WorkingEnvironment, { policy: own }: AgentSetup): WorkingEnvironment {
   const deny = [...new Set([...policy.deny, ...own.deny])];
   return { policy: { ...policy, deny, scopes: own.scopes, readOnly: policy.readOnly || own.readOnly }, env };
 }
@@ -81,7 +81,7 @@ export class Setups {
     node: AgentNode,
     rootPrompt: string,
     context: string,
-    { surroundings, isolated, standsFor }: Pick<Assignment, "surroundings" | "isolated" | "standsFor">,
+    { environment, isolated, standsFor }: Pick<Assignment, "environment" | "isolated" | "standsFor">,
   ): Assignment {
     const { id, name, parent, spawn, item, promptOverride, continuedAt } = node;
     const { settings, files } = this.#session.plan;
@@ -95,7 +95,7 @@ export class Setups {
       instructions: fork ? "" : [files.instructions, context].filter(Boolean).join("\n\n"),
       outputSchema,
       item,
-      cwd: (surroundings?.policy ?? this.policy).cwd,
+      cwd: (environment?.policy ?? this.policy).cwd,
       checks: isolated ? [settings.verify ?? [], spawn?.verify ?? []].flat() : undefined,
       scratchDir: this.#canWrite(node) ? runPaths.scratch(this.#runDir, name, node.head?.id) : undefined,
       checksLast:
@@ -108,7 +108,7 @@ export class Setups {
       parentId: spawn?.scope ? null : (parent?.id ?? null),
       headId: node.head?.id,
       type: spawn?.agentType ?? "root",
-      surroundings,
+      environment,
       isolated,
       standsFor,
       outputSchema,

@@ -19,7 +19,7 @@ const EVALUATING_BUILTINS = new Set(
 );
 
 /** What one command or redirection of the line runs and opens, with all that it launches. */
-export interface Sighting {
+export interface ScannedCommand {
   commands: string[][];
   inputs: string[];
   outputs: string[];
@@ -30,14 +30,14 @@ export interface Sighting {
  * much, so it is for deny and ask rules. The words are those of `looseWords`.
  */
 export class Scan {
-  readonly sightings = new Map<SyntaxNode, Sighting>();
+  readonly sightings = new Map<SyntaxNode, ScannedCommand>();
   /** Why the line may run commands that are not listed, as a clause. */
   blindSpot: string | undefined;
   /** It has an expansion that can set variables, or run what a variable holds. */
   evaluates = false;
   #holdsCode = false;
   #commandCount = 0;
-  #current: Sighting = { commands: [], inputs: [], outputs: [] };
+  #current: ScannedCommand = { commands: [], inputs: [], outputs: [] };
   readonly #parser: typeof Unbash;
 
   constructor(line: string, script: () => SyntaxNode, parser: typeof Unbash) {

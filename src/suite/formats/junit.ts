@@ -8,7 +8,7 @@ import { NOT_HIDDEN } from "./figures.js";
 const FORBIDDEN = /[^\P{Cc}\t\n\r]|[\p{Cs}\ufffe\uffff]/gu;
 const ENTITIES: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;" };
 /** Common parsers refuse a text of 10 MB. */
-const MOST_ANSWER_BYTES = 64 * 1024;
+const MAX_ANSWER_BYTES = 64 * 1024;
 const WHY_SKIPPED = {
   unscored: "It has no check.",
   pending: "It has not been run to its end.",
@@ -69,7 +69,7 @@ function testCase(attempt: AttemptResult, classname: string): string[] {
   const { id, repeat, answer } = attempt;
   // The first keeps the bare id, so that a case's history in CI outlasts a change in the repeats.
   const name = repeat > 1 ? `${id} (repeat ${repeat})` : id;
-  const output = answer ? [leaf("system-out", {}, headBytes(answer, MOST_ANSWER_BYTES))] : [];
+  const output = answer ? [leaf("system-out", {}, headBytes(answer, MAX_ANSWER_BYTES))] : [];
   const taken = attempt.final_answer
     ? element("properties", {}, [leaf("property", { name: "final_answer", value: attempt.final_answer })])
     : [];

@@ -4,12 +4,12 @@ import type { VariantSummary } from "../statistics/summary.js";
 import { attemptNamer, costText, type Figure, figureTables, provisos, totalsText } from "./figures.js";
 
 /** Keeps a report within what a comment on a pull request may hold. */
-const MOST_LISTED = 50;
-const MOST_CHARACTERS = 300;
+const MAX_LISTED = 50;
+const MAX_CHARACTERS = 300;
 
 /** A code span, since escaping leaves addresses and @names to be linked. */
 function literal(text: string): string {
-  const line = oneLine(text, MOST_CHARACTERS).replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, "\ufffd");
+  const line = oneLine(text, MAX_CHARACTERS).replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, "\ufffd");
   const longestRun = Math.max(0, ...(line.match(/`+/g) ?? []).map((run) => run.length));
   const fence = "`".repeat(longestRun + 1);
   return longestRun > 0 || line === "" ? `${fence} ${line} ${fence}` : fence + line + fence;
@@ -26,8 +26,8 @@ function table(figures: readonly Figure[], variants: readonly VariantSummary[]):
 
 function section(title: string, items: readonly string[]): string[] {
   if (items.length === 0) return [];
-  const more = items.length > MOST_LISTED ? [`and ${items.length - MOST_LISTED} more`] : [];
-  const list = [...items.slice(0, MOST_LISTED), ...more].map((item) => `- ${item}`);
+  const more = items.length > MAX_LISTED ? [`and ${items.length - MAX_LISTED} more`] : [];
+  const list = [...items.slice(0, MAX_LISTED), ...more].map((item) => `- ${item}`);
   return [`## ${title} (${items.length})`, list.join("\n")];
 }
 

@@ -5,7 +5,7 @@ import type { Case, Files, WorkspaceSource } from "../suite.js";
 import { readCheck } from "./checks.js";
 import { Columns, inAnyCase, namesIn } from "./columns.js";
 import { readOptions } from "./options.js";
-import { MOST_ATTEMPTS, type Reading } from "./reading.js";
+import { MAX_ATTEMPTS, type Reading } from "./reading.js";
 import { settleTarget, targetCheck } from "./targets.js";
 import { type Fields, given, type Value } from "./value.js";
 import { readFiles, readHidden, readWorkspace } from "./workspace.js";
@@ -90,7 +90,7 @@ function buildCase(id: string, draft: Draft, defaults: Fields, allColumns: Set<s
     },
     hidden: reading.attempt(() => readHidden(either("hidden"), columns, reading.secretPaths)) ?? {},
     checks: checksOf(draft, defaults, columns, targets, reading),
-    repeats: either("repeats")?.whole("repeats", 1, MOST_ATTEMPTS) ?? 1,
+    repeats: either("repeats")?.whole("repeats", 1, MAX_ATTEMPTS) ?? 1,
     options: draft.options ?? {},
     isSweBench: draft.isSweBench ?? false,
     origin: draft.at.place.origin,

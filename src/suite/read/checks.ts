@@ -7,7 +7,7 @@ import type { Value } from "./value.js";
 import { innerPath, pathAt } from "./workspace.js";
 
 const DEFAULT_SECONDS = 300;
-const MOST_SECONDS = 86_400;
+const MAX_SECONDS = 86_400;
 
 /** Each kind of check, with the keys that may stand beside it. */
 const TEXT_KINDS = {
@@ -118,8 +118,8 @@ export function regexTest(at: Value, pattern: string, flags: string): TextTest {
 function timeoutOf(check: Value): number {
   const timeout = check.get("timeout");
   const seconds = timeout ? Number(timeout.cell()) : DEFAULT_SECONDS;
-  if (!(seconds > 0 && seconds <= MOST_SECONDS)) {
-    timeout?.fail(`timeout must be a number of seconds above 0 and at most ${MOST_SECONDS}.`);
+  if (!(seconds > 0 && seconds <= MAX_SECONDS)) {
+    timeout?.fail(`timeout must be a number of seconds above 0 and at most ${MAX_SECONDS}.`);
   }
   return Math.ceil(seconds * 1000);
 }

@@ -8,7 +8,7 @@ import { namesIn } from "./columns.js";
 import { datasetDrafts } from "./dataset.js";
 import type { SuiteDefinition } from "./definition.js";
 import { readOptions } from "./options.js";
-import { casesIn, existingPath, isTable, MOST_ATTEMPTS, Reading } from "./reading.js";
+import { casesIn, existingPath, isTable, MAX_ATTEMPTS, Reading } from "./reading.js";
 import { type Selection, selectCases } from "./select.js";
 import { checkPatterns, TARGET_KEYS } from "./targets.js";
 import { type Fields, given, Value } from "./value.js";
@@ -32,9 +32,9 @@ export async function loadSuite(
 
   const cases = selectCases(suite.cases, selection);
   const attempts = cases.reduce((sum, { repeats }) => sum + repeats, 0) * suite.variants.length;
-  if (attempts > MOST_ATTEMPTS) {
+  if (attempts > MAX_ATTEMPTS) {
     throw new UsageError(
-      `${suite.file ?? "The suite"} makes ${attempts} attempts, and a run takes at most ${MOST_ATTEMPTS}. Use --limit, --sample or fewer repeats.`,
+      `${suite.file ?? "The suite"} makes ${attempts} attempts, and a run takes at most ${MAX_ATTEMPTS}. Use --limit, --sample or fewer repeats.`,
     );
   }
   return { ...suite, cases };

@@ -1,7 +1,7 @@
 import { dirname } from "node:path";
 import { printParseErrorCode, visit } from "jsonc-parser";
 import { UsageError } from "../../base/errors.js";
-import { MOST_NESTING, TOO_DEEP } from "../../base/nesting.js";
+import { MAX_NESTING, TOO_DEEP } from "../../base/nesting.js";
 import { oneLine } from "../../base/text.js";
 import { ValueCount } from "./value-count.js";
 import { addField, type Fields, type Place, Value } from "./value.js";
@@ -32,7 +32,7 @@ export function parseJson(path: string, content: string, firstLine = 1, count = 
     else addField(holder, key, value);
   };
   const begin = (holder: Value[] | Fields, line: number): void => {
-    if (open.length > MOST_NESTING) throw new UsageError(`${placeAt(line).origin}: is ${TOO_DEEP}.`);
+    if (open.length > MAX_NESTING) throw new UsageError(`${placeAt(line).origin}: is ${TOO_DEEP}.`);
     add(new Value(holder, placeAt(line)));
     open.push(holder);
   };

@@ -14,13 +14,13 @@ import {
   type YAMLMap,
 } from "yaml";
 import { UsageError } from "../../base/errors.js";
-import { MOST_NESTING, TOO_DEEP } from "../../base/nesting.js";
+import { MAX_NESTING, TOO_DEEP } from "../../base/nesting.js";
 import { ValueCount } from "./value-count.js";
 import { addField, type Fields, type Place, Value } from "./value.js";
 
-const MOST_MIB = 16;
+const MAX_MIB = 16;
 /** The parser takes some hundred bytes for each word, sign and indent, before any value can be counted. */
-const MOST_TOKENS = 2_000_000;
+const MAX_TOKENS = 2_000_000;
 /** An alias of a long text is copied wherever it is used, so it counts as many values. */
 const CHARS_A_VALUE = 100;
 
@@ -28,15 +28,15 @@ const CHARS_A_VALUE = 100;
 function* syntaxOf(path: string, text: string, lineCounter: LineCounter): Generator<CST.Token> {
   const tooLarge = (most: string): Error =>
     new UsageError(`${path}:1: is over the ${most} that YAML may take. Put the cases in a JSONL file.`);
-  if (text.length > MOST_MIB * 2 ** 20) throw tooLarge(`${MOST_MIB} MiB`);
+  if (text.length > MAX_MIB * 2 ** 20) throw tooLarge(`${MAX_MIB} MiB`);
   const parser = new Parser(lineCounter.addNewLine);
   lineCounter.addNewLine(0);
   let tokens = 0;
   for (const token of new Lexer().lex(text)) {
-    if (++tokens > MOST_TOKENS) throw tooLarge(`${MOST_TOKENS} tokens`);
+    if (++tokens > MAX_TOKENS) throw tooLarge(`${MAX_TOKENS} tokens`);
     yield* parser.next(token);
     // The stack also holds the document and a scalar.
-    if (parser.stack.length > MOST_NESTING + 2)
+    if (parser.stack.length > MAX_NESTING + 2)
       throw new UsageError(`${path}:${lineCounter.lineStarts.length}: is ${TOO_DEEP}.`);
   }
   yield* parser.end();
@@ -73,7 +73,7 @@ export function parseYaml(path: string, text: string): Value {
       count.add(anchor.size);
       return anchor.value;
     }
-    if (depth === MOST_NESTING && (isMap(node) || isSeq(node))) value.fail(`is ${TOO_DEEP}.`);
+    if (depth === MAX_NESTING && (isMap(node) || isSeq(node))) value.fail(`is ${TOO_DEEP}.`);
     if (isMap(node)) value = value.with(fieldsOf(node, depth + 1));
     else if (isSeq(node))
       value = value.with(node.items.map((item) => valueOf(item, placeAt(item.range[0]), depth + 1)));

@@ -2,7 +2,7 @@ import type { Draft } from "./cases.js";
 import { inAnyCase, namesIn } from "./columns.js";
 import { assertionInCell, readAssertion, refuseOthers } from "./promptfoo-assertions.js";
 import { loaded, pathsAt, promptsOf, render, type Vars, withNestedFilled } from "./promptfoo-text.js";
-import { MOST_ATTEMPTS, type Reading } from "./reading.js";
+import { MAX_ATTEMPTS, type Reading } from "./reading.js";
 import { type Fields, given, type Value } from "./value.js";
 
 /** Besides those that are read, these change no score. */
@@ -52,7 +52,7 @@ export function promptfooDrafts(rows: Value[], reading: Reading, prompts?: Value
   const uses = new Map<string | undefined, number>();
   for (const { name } of tests) uses.set(name, (uses.get(name) ?? 0) + 1);
 
-  let room = MOST_ATTEMPTS;
+  let room = MAX_ATTEMPTS;
   return tests.flatMap((own, index) => {
     const test: Test = {
       ...own,
@@ -114,7 +114,7 @@ function expanded({ at, vars, options }: Test, most: number): Vars[] {
   for (const [name, value] of vars) {
     const items = value.items();
     if (!value.isList || typeof items[0]?.content !== "string") continue;
-    if (all.length * items.length > most) at.fail(`the lists in vars make over ${MOST_ATTEMPTS} cases.`);
+    if (all.length * items.length > most) at.fail(`the lists in vars make over ${MAX_ATTEMPTS} cases.`);
     all = all.flatMap((others) => items.map((item) => new Map(others).set(name, item)));
   }
   return all;

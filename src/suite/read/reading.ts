@@ -13,9 +13,9 @@ import type { Value } from "./value.js";
 const MAX_FILE_BYTES = 256 * 2 ** 20;
 const LFS_POINTER = "version https://git-lfs";
 const PROBLEMS_SHOWN = 10;
-export const MOST_ATTEMPTS = 100_000;
+export const MAX_ATTEMPTS = 100_000;
 /** All are built and checked, however few are then selected. */
-const MOST_CASES = 200_000;
+const MAX_CASES = 200_000;
 
 /** What one reading of a suite gathers on its way, so that it can report many problems at once. */
 export class Reading {
@@ -143,8 +143,8 @@ export function isTable(path: string): boolean {
 
 export function casesIn(list: Value): Value[] {
   const items = list.items();
-  if (items.length > MOST_CASES)
-    list.fail(`there are ${items.length} cases, and a suite takes at most ${MOST_CASES}. Split the file.`);
+  if (items.length > MAX_CASES)
+    list.fail(`there are ${items.length} cases, and a suite takes at most ${MAX_CASES}. Split the file.`);
   return items;
 }
 

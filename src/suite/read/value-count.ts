@@ -1,7 +1,7 @@
 import { UsageError } from "../../base/errors.js";
 
 /** A value takes some hundred bytes once it is read, however few it is written in. */
-const MOST_VALUES = 2_000_000;
+const MAX_VALUES = 2_000_000;
 
 /** Counts the values of one file as it is parsed, and refuses the file before they fill the memory. */
 export class ValueCount {
@@ -11,9 +11,9 @@ export class ValueCount {
 
   add(count = 1): void {
     this.total += count;
-    if (this.total <= MOST_VALUES) return;
+    if (this.total <= MAX_VALUES) return;
     throw new UsageError(
-      `${this.path}:1: holds over ${MOST_VALUES} values, counting each cell, and all that an alias stands for. Keep only the rows and columns that you need.`,
+      `${this.path}:1: holds over ${MAX_VALUES} values, counting each cell, and all that an alias stands for. Keep only the rows and columns that you need.`,
     );
   }
 }

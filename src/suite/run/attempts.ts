@@ -1,6 +1,6 @@
 import { messageOf, UsageError } from "../../base/errors.js";
 import { needsWorkspace } from "../../checks/run-checks.js";
-import type { Lifetime } from "../../orchestrator/job.js";
+import type { Lifetime } from "../../orchestrator/setup/lifetime.js";
 import { type Plan, planRun } from "../../orchestrator/setup/plan.js";
 import { checkFits } from "../../orchestrator/setup/prompt-size.js";
 import type { CommonOptions } from "../../orchestrator/setup/run-options.js";

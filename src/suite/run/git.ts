@@ -8,7 +8,7 @@ import { remove } from "./files.js";
 
 type Env = Record<string, string>;
 type Git = (...args: string[]) => Promise<Output>;
-type Source = NonNullable<WorkspaceSource["git"]>;
+type GitSource = NonNullable<WorkspaceSource["git"]>;
 
 /** The files as the agent found them. */
 const START = "refs/brood/start";
@@ -21,7 +21,7 @@ function inWorkspace<Result>(cwd: string, env: Env, job: (git: Git) => Promise<R
 }
 
 /** A repository of that one commit, with nothing that leads to the original or to what came later. */
-export function checkOut(workspace: string, source: Source, secrets: readonly string[], env: Env): Promise<void> {
+export function checkOut(workspace: string, source: GitSource, secrets: readonly string[], env: Env): Promise<void> {
   const repository = realPath(source.repository);
   return inWorkspace(workspace, env, async (git) => {
     const init = (): Promise<Output> => git("init", "--quiet", "--template=");

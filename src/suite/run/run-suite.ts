@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { UsageError } from "../../base/errors.js";
 import { NO_QUEUE } from "../../config/queue-url.js";
-import type { Lifetime } from "../../orchestrator/job.js";
+import type { Lifetime } from "../../orchestrator/setup/lifetime.js";
 import { createRun } from "../../orchestrator/new-run.js";
 import { checkFormats } from "../../orchestrator/resume.js";
 import { lockRun } from "../../runs/run-lock.js";

@@ -18,7 +18,7 @@ import type { Agenda, Assigned } from "./agenda.js";
 import { canRemakeWorkspace, type SuitePlan, usesWorkspace } from "./attempts.js";
 import { grade } from "./grader.js";
 import type { RemoteWorkspace } from "./remote-workspace.js";
-import { fingerprintsOf, lastingChecks, patchPath, type Scoring, type Verdict, verdictOn } from "./scoring.js";
+import { fingerprintsOf, lastingChecks, patchPath, type Scoring, type Score, verdictOn } from "./scoring.js";
 import type { Workspaces } from "./workspace.js";
 
 type OpenScope = Scope & { remote?: RemoteWorkspace };
@@ -35,7 +35,7 @@ export class SuiteRunner implements Scopes {
   /** `since` is when its loop would have begun, had it never been paused. */
   readonly #open = new Map<AgentNode, OpenScope & { since: number }>();
   /** Recorded after the agent's end, so that no score is ever that of an agent which goes on. */
-  readonly #verdicts = new Map<AgentNode, { verdict: Verdict; durationMs: number }>();
+  readonly #verdicts = new Map<AgentNode, { verdict: Score; durationMs: number }>();
   #run!: HostedRun;
   #Remote: typeof RemoteWorkspace | undefined;
 
@@ -84,9 +84,9 @@ export class SuiteRunner implements Scopes {
     const task = this.#assigned.get(node)?.task;
     const opened = { ...scope, since: 0 };
     this.#open.set(node, opened);
-    const { surroundings, remote } = scope;
+    const { environment, remote } = scope;
     const making = {
-      env: surroundings.env,
+      env: environment.env,
       setupTimeoutMs: session.plan.settings.verifyTimeout * 1000,
       signal,
       setUpElsewhere: remote && (() => remote.setUp(signal)),
@@ -150,24 +150,24 @@ export class SuiteRunner implements Scopes {
       runPaths.outputs(dir, head.id),
       setups.policy,
     );
-    const surroundings = { policy, env: this.#workspaces.environment(session.env) };
+    const environment = { policy, env: this.#workspaces.environment(session.env) };
     const task = this.#assigned.get(head)?.task;
     // A grader has no workspace, and hooks need a folder that exists.
-    if (!task) return { session, setups, surroundings: { ...surroundings, policy: setups.policy } };
+    if (!task) return { session, setups, environment: { ...environment, policy: setups.policy } };
     const where = { root: policy.cwd, name: head.id, suiteName: this.#plan.suite.name, runDir: dir };
     const remote = fleet && this.#Remote && new this.#Remote(fleet, task, where, (text) => this.#run.warn(text));
-    return { session, setups, surroundings, remote, placement: remote?.placement };
+    return { session, setups, environment, remote, placement: remote?.placement };
   }
 
   #scoring(
     { task, node }: Assigned,
-    { surroundings, remote }: OpenScope,
+    { environment, remote }: OpenScope,
     holder?: LiveAgent,
   ): Omit<Scoring, "outcome" | "signal"> {
     const model = this.#plan.grader?.plan.models.parent ?? "";
     return {
       task,
-      surroundings,
+      environment,
       patchPath: patchPath(this.#run.dir, node),
       elsewhere: remote?.judge,
       grade: (prompt) => {
@@ -184,7 +184,7 @@ export class SuiteRunner implements Scopes {
     const earlier = state.suite.scores.get(node.id);
     const lasting = this.#workspaces.has(node.id) ? undefined : lastingChecks(task, earlier);
     const scope = this.#scopeFor(node, task.session);
-    const making = { env: scope.surroundings.env, setupTimeoutMs: 0, signal };
+    const making = { env: scope.environment.env, setupTimeoutMs: 0, signal };
     const isRemade = !lasting && canRemakeWorkspace(task) && usesWorkspace(task);
     const verdict = await verdictOn({
       ...this.#scoring(attempt, scope),
@@ -197,7 +197,7 @@ export class SuiteRunner implements Scopes {
     if (!signal.aborted) this.#record(attempt, verdict, earlier?.durationMs ?? node.runningMs, lasting !== undefined);
   }
 
-  #record(attempt: Assigned, verdict: Verdict, durationMs: number, hasLasting: boolean): void {
+  #record(attempt: Assigned, verdict: Score, durationMs: number, hasLasting: boolean): void {
     const { task, node } = attempt;
     const targetRule = task.case.checks.some(({ kind }) => kind === "target") ? TARGET_RULE : null;
     const hashes = { checksHash: task.checksHash, fingerprints: fingerprintsOf(task, hasLasting), targetRule };
@@ -209,7 +209,7 @@ export class SuiteRunner implements Scopes {
   }
 
   /** What did not pass is kept to be looked at. With no verdict, the workspace is that of no attempt. */
-  #tidy(name: string, verdict: Verdict | undefined): void {
+  #tidy(name: string, verdict: Score | undefined): void {
     if (this.#keepsAll || verdict?.outcome === "failed" || verdict?.outcome === "errored") return;
     this.#workspaces.discard(name, (error) => this.#run.warn(`A workspace could not be removed: ${messageOf(error)}`));
   }

@@ -4,7 +4,7 @@ import { messageOf } from "../../base/errors.js";
 import { oneLine } from "../../base/text.js";
 import type { CheckResult } from "../../checks/check.js";
 import { type CheckContext, needsWorkspace, runChecks } from "../../checks/run-checks.js";
-import type { Surroundings } from "../../loop/agent.js";
+import type { WorkingEnvironment } from "../../loop/agent.js";
 import { entryAt } from "../../policy/paths.js";
 import { confinedCommand, withSecrets } from "../../policy/sandbox.js";
 import type { AgentNode } from "../../transcript/agent-node.js";
@@ -19,12 +19,12 @@ import { hiddenFromCheck } from "./secrecy.js";
 const REASON_CHARS = 500;
 const NO_RIGHTS = "It was denied the calls that it needed, and the suite allows none. Set permissionMode or allow.";
 
-export type Verdict = Pick<ScoreRecord, "outcome" | "reason" | "checks">;
+export type Score = Pick<ScoreRecord, "outcome" | "reason" | "checks">;
 
 export interface Scoring extends Pick<CheckContext, "signal" | "grade" | "elsewhere"> {
   task: Task;
   outcome: Outcome;
-  surroundings: Surroundings;
+  environment: WorkingEnvironment;
   patchPath: string;
   /** Results that stand in for the checks that need a workspace, which is gone. */
   lasting?: CheckResult[];
@@ -61,11 +61,11 @@ export function fingerprintsOf({ case: { checks }, fingerprints }: Task, hasLast
   return [0, 1, 2].flatMap((rank) => fingerprints.filter((_, index) => rankAt(index) === rank));
 }
 
-function without(outcome: Verdict["outcome"], reason: string | null): Verdict {
+function without(outcome: Score["outcome"], reason: string | null): Score {
   return { outcome, reason: reason && oneLine(reason, REASON_CHARS), checks: [] };
 }
 
-async function savePatch({ surroundings: { policy, env }, patchPath: path }: Scoring): Promise<void> {
+async function savePatch({ environment: { policy, env }, patchPath: path }: Scoring): Promise<void> {
   // Once hidden files are in place it is too late to take it again.
   if (entryAt(path)) return;
   await writeFile(`${path}.part`, await patchOf(policy.cwd, env), { mode: 0o600 });
@@ -79,10 +79,10 @@ function lackedRights({ outcome, task }: Scoring): boolean {
   return grantsNone && outcome.cause === "blocked" && outcome.denials.some(({ flag, byUser }) => flag && !byUser);
 }
 
-async function judge(scoring: Scoring): Promise<Verdict> {
-  const { task, outcome, surroundings, lasting, signal, grade, elsewhere } = scoring;
+async function judge(scoring: Scoring): Promise<Score> {
+  const { task, outcome, environment, lasting, signal, grade, elsewhere } = scoring;
   const { id: caseId, checks, hidden, vars, isSweBench } = task.case;
-  const { policy, env } = surroundings;
+  const { policy, env } = environment;
   const workspace = policy.cwd;
   if (isFaultOfRuntime(outcome)) return without("errored", outcome.error);
   if (isSweBench) await savePatch(scoring);
@@ -121,7 +121,7 @@ async function judge(scoring: Scoring): Promise<Verdict> {
 }
 
 /** Scores an agent that has ended. Never rejects. */
-export function verdictOn(scoring: Scoring): Promise<Verdict> {
+export function verdictOn(scoring: Scoring): Promise<Score> {
   return judge(scoring).catch((error: unknown) =>
     without(
       "errored",

@@ -1,6 +1,7 @@
 import type { RunEvent } from "../../orchestrator/events/events.js";
 import type { PreparedRun } from "../../orchestrator/hosted-run.js";
-import { type Job, type Lifetime, startJob } from "../../orchestrator/job.js";
+import { type Job, startJob } from "../../orchestrator/job.js";
+import type { Lifetime } from "../../orchestrator/setup/lifetime.js";
 import type { RunResult } from "../../runs/result.js";
 import { rowOf, type SuiteResult, suiteResultOf } from "../result.js";
 import type { AttemptResult } from "../suite.js";

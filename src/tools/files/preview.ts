@@ -9,7 +9,7 @@ import type { LockedFile } from "./save-file.js";
 /** So little that the first change is on the first lines. */
 const CONTEXT_LINES = 2;
 
-interface Rehearsal {
+interface DryRun {
   filePath: string;
   cwd: string;
   /** The file as it is, if it exists, and as it would be. Throws what the call would. */
@@ -19,7 +19,7 @@ interface Rehearsal {
 }
 
 /** What a call would do to a file if it ran now. */
-export async function previewOf({ filePath, cwd, texts, asked }: Rehearsal): Promise<FileChange> {
+export async function previewOf({ filePath, cwd, texts, asked }: DryRun): Promise<FileChange> {
   const { diffOf, linesIn } = await import("../../base/diff.js");
   try {
     const given = resolvePath(filePath, cwd);

@@ -2,7 +2,7 @@ import { millisecondsIn } from "../../base/time-limit.js";
 
 export const MAX_MESSAGE_BYTES = 16 * 1024 * 1024;
 /** The longest delay that a timer takes. */
-export const LONGEST_MS = 2 ** 31 - 1;
+export const MAX_MS = 2 ** 31 - 1;
 
 export interface Timeouts {
   connectMs: number;

@@ -13,7 +13,7 @@ import { messageOf } from "../../base/errors.js";
 import { oneLine } from "../../base/text.js";
 import type { McpServerConfig } from "../../config/user-files.js";
 import { httpTransport } from "./http-transport.js";
-import { LONGEST_MS } from "./limits.js";
+import { MAX_MS } from "./limits.js";
 import { redact } from "./redact.js";
 import { type CallResult, callResultSchema } from "./result.js";
 import { StdioTransport } from "./stdio-transport.js";
@@ -56,7 +56,7 @@ export class Session {
   /** The caller bounds this wait, and those below, by closing the session or with a signal. */
   async open(): Promise<void> {
     this.#transport = this.#createTransport();
-    await this.#client.connect(this.#transport, { timeout: LONGEST_MS });
+    await this.#client.connect(this.#transport, { timeout: MAX_MS });
   }
 
   async listTools(): Promise<unknown[]> {
@@ -65,7 +65,7 @@ export class Session {
     let cursor: string | undefined;
     for (let pages = 0; pages < MAX_PAGES && tools.length <= MAX_TOOLS; pages++) {
       const request = { method: "tools/list", params: cursor ? { cursor } : {} };
-      const page = await this.#client.request(request, pageSchema, { timeout: LONGEST_MS });
+      const page = await this.#client.request(request, pageSchema, { timeout: MAX_MS });
       tools = tools.concat(page.tools);
       cursor = page.nextCursor ?? undefined;
       if (!cursor && tools.length <= MAX_TOOLS) return tools;
@@ -80,7 +80,7 @@ export class Session {
     const request = { method: "tools/call", params: { name, arguments: input } };
     this.callsInFlight++;
     try {
-      return await this.#client.request(request, callResultSchema, { signal, timeout: LONGEST_MS });
+      return await this.#client.request(request, callResultSchema, { signal, timeout: MAX_MS });
     } finally {
       this.callsInFlight--;
     }

@@ -13,7 +13,7 @@ import { withDeadline } from "./deadline.js";
 
 let turns: Turns | undefined;
 
-const MOST_REDIRECTS = 10;
+const MAX_REDIRECTS = 10;
 const LOOKUP_MS = 15_000;
 const RESPONSE_MS = 60_000;
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
@@ -140,7 +140,7 @@ export async function download(first: URL, options: Options): Promise<Download> 
       withDeadline(deadline, (signal) => get(target, wants, signal)),
     );
     if (!(answer instanceof URL)) return answer;
-    if (redirects === MOST_REDIRECTS) throw new Error(`${first.href} redirects more than ${MOST_REDIRECTS} times.`);
+    if (redirects === MAX_REDIRECTS) throw new Error(`${first.href} redirects more than ${MAX_REDIRECTS} times.`);
     url = answer;
     await context.require({ kind: "fetch", url: url.href, isPrivate: false });
   }

@@ -7,7 +7,7 @@ import type { ToolContext } from "../tool.js";
 const SHORT_BYTES = 16_000;
 /** About 20,000 tokens, which a small model's window holds. */
 const PIECE_BYTES = 60_000;
-const MOST_PIECES = 3;
+const MAX_PIECES = 3;
 const ANSWER_TOKENS = 2000;
 /** Room for the lines around the text, beside the URL and the path. */
 const NOTES_BYTES = 450;
@@ -41,7 +41,7 @@ async function condense(
   const answers: string[] = [];
   let end = offset;
   try {
-    while (end < text.length && answers.length < MOST_PIECES) {
+    while (end < text.length && answers.length < MAX_PIECES) {
       const piece = pieceAt(text, end, PIECE_BYTES);
       const { text: answer } = await context.consult({
         system: SYSTEM,

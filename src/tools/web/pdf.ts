@@ -5,10 +5,10 @@ import { messageOf } from "../../base/errors.js";
 import { withDeadline } from "./deadline.js";
 
 const READING_MS = 30_000;
-const MOST_PAGES = 1000;
-const MOST_CHARS = 5_000_000;
-const MOST_HEAP_MB = 512;
-const MOST_GROWTH_BYTES = 1024 ** 3;
+const MAX_PAGES = 1000;
+const MAX_CHARS = 5_000_000;
+const MAX_HEAP_MB = 512;
+const MAX_GROWTH_BYTES = 1024 ** 3;
 const MEMORY_CHECK_MS = 50;
 
 // Source text, so that the thread needs no file of its own in the bundle.
@@ -18,7 +18,7 @@ const READER = `
   const { getDocumentProxy } = await import(workerData.library);
   const pdf = await getDocumentProxy(workerData.bytes, { verbosity: 0, isEvalSupported: false });
   const pages = [];
-  for (let room = ${MOST_CHARS}; room > 0 && pages.length < Math.min(pdf.numPages, ${MOST_PAGES}); ) {
+  for (let room = ${MAX_CHARS}; room > 0 && pages.length < Math.min(pdf.numPages, ${MAX_PAGES}); ) {
     const { items } = await (await pdf.getPage(pages.length + 1)).getTextContent();
     let base;
     const textOf = (item) => {
@@ -29,7 +29,7 @@ const READER = `
       if (!tag) base = item;
       return tag ? "<" + tag + ">" + item.str + "</" + tag + ">" : item.str;
     };
-    pages.push(items.map((item) => textOf(item) + (item.hasEOL ? "\\n" : "")).join("").replace(/<\\/(su[pb])><\\1>/g, "").slice(0, ${MOST_CHARS}));
+    pages.push(items.map((item) => textOf(item) + (item.hasEOL ? "\\n" : "")).join("").replace(/<\\/(su[pb])><\\1>/g, "").slice(0, ${MAX_CHARS}));
     room -= pages.at(-1).length;
   }
   parentPort.postMessage({ pages, total: pdf.numPages });
@@ -50,11 +50,11 @@ function readOnThread(bytes: Buffer, over: AbortSignal): Promise<Reading> {
     execArgv: [],
     stdout: true,
     stderr: true,
-    resourceLimits: { maxOldGenerationSizeMb: MOST_HEAP_MB },
+    resourceLimits: { maxOldGenerationSizeMb: MAX_HEAP_MB },
   });
   return new Promise((resolve, reject) => {
     // The heap limit does not count buffers.
-    const mostBytes = process.memoryUsage.rss() + MOST_GROWTH_BYTES;
+    const mostBytes = process.memoryUsage.rss() + MAX_GROWTH_BYTES;
     const watch = setInterval(() => {
       if (process.memoryUsage.rss() > mostBytes) reject(new Error("It takes too much memory."));
     }, MEMORY_CHECK_MS);

@@ -1,6 +1,6 @@
 import { literalPattern, matcherOf } from "../../transcript/matches.js";
-import { type ExportedTranscript, exportIds, type Hit, MOST_HITS, pageOf, type RunUpdate } from "../protocol.js";
-import { type Attempt, parseVisibly, type Source } from "./source.js";
+import { type ExportedTranscript, exportIds, type Hit, MAX_HITS, pageOf, type RunUpdate } from "../protocol.js";
+import { type Attempt, parseVisibly, type DataSource } from "./source.js";
 
 async function unpack<Value>(id: string): Promise<Value> {
   const packed = document.getElementById(id)?.textContent;
@@ -23,14 +23,14 @@ async function search({ rows }: RunUpdate, text: string): Promise<Hit[]> {
     const matchesIn = matcherOf(pattern);
     for (const { n, turn, record } of (await transcriptOf({ agent: agentId, attempt })).entries) {
       for (const match of matchesIn(record)) hits.push({ agentId, turn, record: n, ...match });
-      if (hits.length >= MOST_HITS) return hits.slice(0, MOST_HITS);
+      if (hits.length >= MAX_HITS) return hits.slice(0, MAX_HITS);
     }
   }
   return hits;
 }
 
 /** Nothing, unless this page is an export. */
-export async function exportSource(): Promise<Source | undefined> {
+export async function exportSource(): Promise<DataSource | undefined> {
   if (!document.getElementById(exportIds.run)) return undefined;
   const update = await unpack<RunUpdate>(exportIds.run);
   const refuse = (): Promise<never> => Promise.reject(new Error("An export is a copy of one run, and only shows it."));

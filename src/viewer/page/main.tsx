@@ -7,10 +7,10 @@ import { useRoute } from "./route.js";
 import { RunList } from "./run-list.js";
 import { RunPage } from "./run-page.js";
 import { serverSource } from "./server-source.js";
-import type { Source } from "./source.js";
+import type { DataSource } from "./source.js";
 import { applyTheme } from "./top-bar.js";
 
-function App({ source }: { source: Source }): VNode {
+function App({ source }: { source: DataSource }): VNode {
   const route = useRoute();
   const [error] = useErrorBoundary();
   const run = source.exportedRun ?? route.run;

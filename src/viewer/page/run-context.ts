@@ -3,10 +3,10 @@ import { useContext } from "preact/hooks";
 import type { ControlRequest } from "../protocol.js";
 import type { Route } from "./route.js";
 import type { RunModel } from "./run-model.js";
-import type { Source } from "./source.js";
+import type { DataSource } from "./source.js";
 
 export interface OpenRun extends RunModel {
-  source: Source;
+  source: DataSource;
   route: Route;
   /** The run is at work, and this page is not an export of it. */
   canSteer: boolean;

@@ -5,7 +5,7 @@ import { count, dateTime, usd } from "./format.js";
 import { useKeys, usePolling, useTitle } from "./hooks.js";
 import { Failure, Status, Warnings } from "./parts.js";
 import { hrefOf } from "./route.js";
-import type { Source } from "./source.js";
+import type { DataSource } from "./source.js";
 import { TopBar } from "./top-bar.js";
 
 const POLL_MS = 3000;
@@ -37,7 +37,7 @@ function moveFocus(step: number): void {
   links[Math.max(0, links.indexOf(document.activeElement as HTMLElement) + step)]?.focus();
 }
 
-export function RunList({ source }: { source: Source }): VNode {
+export function RunList({ source }: { source: DataSource }): VNode {
   const [listed, setListed] = useState<Listed>();
   const [filter, setFilter] = useState("");
   const [most, setMost] = useState(RUNS_AT_ONCE);

@@ -12,7 +12,7 @@ import { RunContext, useRun } from "./run-context.js";
 import { RunHeader } from "./run-header.js";
 import { agentNamed, type RunModel, updated } from "./run-model.js";
 import { SearchView } from "./search-view.js";
-import type { Source } from "./source.js";
+import type { DataSource } from "./source.js";
 import { CasesView } from "./suite/cases-view.js";
 import { RatesView } from "./suite/rates-view.js";
 import { TopBar } from "./top-bar.js";
@@ -62,7 +62,7 @@ function Workspace(): VNode {
   );
 }
 
-export function RunPage({ id, source, route }: { id: string; source: Source; route: Route }): VNode {
+export function RunPage({ id, source, route }: { id: string; source: DataSource; route: Route }): VNode {
   const [model, setModel] = useState<RunModel>();
   const [requestsMade, setRequestsMade] = useState(0);
   const cursor = useRef("");

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { plural } from "../../base/text.js";
-import { type Hit, MOST_HITS } from "../protocol.js";
+import { type Hit, MAX_HITS } from "../protocol.js";
 import { nameOf, toneOfRow, words } from "./format.js";
 import { usePolling } from "./hooks.js";
 import { Failure, Sign } from "./parts.js";
@@ -40,7 +40,7 @@ function Hits({ hits }: { hits: Hit[] }): VNode {
 function tally(hits: Hit[]): string {
   if (hits.length === 0) return "No transcript of this run holds that.";
   const agents = plural(new Set(hits.map(({ agentId }) => agentId)).size, "agent");
-  return `${hits.length >= MOST_HITS ? "The first " : ""}${plural(hits.length, "match", "matches")} in ${agents}`;
+  return `${hits.length >= MAX_HITS ? "The first " : ""}${plural(hits.length, "match", "matches")} in ${agents}`;
 }
 
 export function SearchView(): VNode {

@@ -1,4 +1,4 @@
-import { type Attempt, parseVisibly, type Source } from "./source.js";
+import { type Attempt, parseVisibly, type DataSource } from "./source.js";
 import { recall, remember } from "./stored.js";
 
 const TIMEOUT_MS = 60_000;
@@ -38,7 +38,7 @@ async function request<Value>(path: string, params: object = {}, body?: object):
   return value;
 }
 
-export function serverSource(): Source {
+export function serverSource(): DataSource {
   takeToken();
   addEventListener("hashchange", takeToken);
   const runPath = (run: string): string => `runs/${encodeURIComponent(run)}`;

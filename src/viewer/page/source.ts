@@ -7,7 +7,7 @@ export interface Attempt {
 }
 
 /** Where the page gets its data: from the viewer's server, or from inside an exported file. */
-export interface Source {
+export interface DataSource {
   /** The one run of an export, which never changes. */
   exportedRun?: string;
   runs(): Promise<RunList>;

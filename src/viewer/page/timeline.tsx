@@ -12,7 +12,7 @@ export type Range = [from: number, to: number];
 const UNITS = 1000;
 const TICK_PX = 56;
 const LABEL_PX = 40;
-const LEAST_DRAG = 0.01;
+const MIN_DRAG = 0.01;
 const MEANINGS: Record<Phase, string> = {
   queued: "Waiting for a free slot",
   model: "A request to the model is in flight",
@@ -82,7 +82,7 @@ export function Scale(props: { range: Range; isZoomed: boolean; onZoom: (range: 
         }}
         onPointerMove={(event) => drag && setDrag([drag[0], shareAt(event)])}
         onPointerUp={() => {
-          if (to - from > LEAST_DRAG) onZoom([start + from * (end - start), start + to * (end - start)]);
+          if (to - from > MIN_DRAG) onZoom([start + from * (end - start), start + to * (end - start)]);
           setDrag(undefined);
         }}
       >

@@ -19,9 +19,9 @@ export type Frame = z.infer<typeof frameSchema>;
 const PIECE_LENGTH = 256 * 1024;
 /** Sent and not yet acknowledged. It bounds what one channel makes the server hold. */
 const WINDOW_LENGTH = 8 * PIECE_LENGTH;
-const MOST_MESSAGE_LENGTH = 256 * 1024 * 1024;
+const MAX_MESSAGE_LENGTH = 256 * 1024 * 1024;
 const BEATS_A_LEASE = 6;
-const LONGEST_BEAT_MS = 1000;
+const MAX_BEAT_MS = 1000;
 
 /** A frame that `canWait` may be held back a moment, to travel with the next. */
 type Transmit = (frame: Frame, canWait: boolean) => void;
@@ -110,7 +110,7 @@ export class Channel {
   }
 
   get #beatMs(): number {
-    return Math.min(LONGEST_BEAT_MS, this.#leaseMs / BEATS_A_LEASE);
+    return Math.min(MAX_BEAT_MS, this.#leaseMs / BEATS_A_LEASE);
   }
 
   #accept(piece: string, more: boolean | undefined): void {
@@ -118,7 +118,7 @@ export class Channel {
     this.#hasGap = false;
     const message = this.#partial + piece;
     this.#partial = more ? message : "";
-    if (message.length > MOST_MESSAGE_LENGTH) return this.close("a message was too long");
+    if (message.length > MAX_MESSAGE_LENGTH) return this.close("a message was too long");
     if (more) this.#beat();
     else this.onMessage(message);
   }

@@ -11,8 +11,8 @@ import { causeSchema } from "../../transcript/cause.js";
 import { textBlockSchema, toolDefinitionSchema } from "../../transcript/content.js";
 import { parseJson } from "../../transcript/jsonl.js";
 import { outcomeSchema } from "../../transcript/outcome.js";
-import type { Suspicion } from "../pool.js";
-import { nodeIdSchema } from "./exchange.js";
+import type { CrashHistory } from "../pool.js";
+import { nodeIdSchema } from "./channel-hub.js";
 import { hostCallSchema, loopEventSchema } from "./host-schemas.js";
 import type { Api } from "./peer.js";
 
@@ -117,7 +117,7 @@ const setupSchema = objectOf<PortableSetup>({
   inConversation: z.boolean(),
 });
 
-const assignmentSchema = objectOf<Omit<Assignment, "surroundings" | "fork"> & { fork?: never }>({
+const assignmentSchema = objectOf<Omit<Assignment, "environment" | "fork"> & { fork?: never }>({
   id: text,
   name: fileName,
   parentId: text.nullable(),
@@ -131,7 +131,7 @@ const assignmentSchema = objectOf<Omit<Assignment, "surroundings" | "fork"> & { 
   fork: z.never().optional(),
 });
 
-const suspicion = objectOf<Suspicion>({ group: text.optional(), lostAlone: count });
+const crashes = objectOf<CrashHistory>({ group: text.optional(), lostAlone: count });
 
 const checkSchema = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("file"), path: text }),
@@ -200,7 +200,7 @@ export const WORKER_API = {
       assignment: assignmentSchema,
       policy: policySchema,
       transcript: text,
-      suspicion,
+      crashes,
     }),
     gives: z.discriminatedUnion("kind", [
       z.object({ kind: z.literal("ended"), outcome: outcomeSchema }),
@@ -210,7 +210,7 @@ export const WORKER_API = {
       z.object({ kind: z.literal("broken"), why: text }),
       /** No other worker could save it either. */
       z.object({ kind: z.literal("too_large"), why: text }),
-      z.object({ kind: z.literal("thread_lost"), why: text, suspicion }),
+      z.object({ kind: z.literal("thread_lost"), why: text, crashes }),
     ]),
   },
   stop: {

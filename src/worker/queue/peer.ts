@@ -4,7 +4,7 @@ import { oneLine } from "../../base/text.js";
 import { Paused } from "../../loop/host.js";
 import type { Warn } from "../../transcript/jsonl.js";
 import type { Channel } from "./channel.js";
-import { describeMalformed } from "./exchange.js";
+import { describeMalformed } from "./channel-hub.js";
 
 /** What one end answers: for each method, what it takes and what it gives. */
 export type Api = Record<string, { takes: z.ZodType; gives: z.ZodType }>;

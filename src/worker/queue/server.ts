@@ -26,7 +26,7 @@ const RECONNECT_MS = 250;
 const CLOSE_MS = 2000;
 /** In an outage, every connection complains several times a second. */
 const QUIET_MS = 30_000;
-const MOST_MESSAGE_BYTES = 8 * 1024 * 1024;
+const MAX_MESSAGE_BYTES = 8 * 1024 * 1024;
 
 /** How BullMQ reaches one kind of server. Its classes are the same for all, whatever its types say. */
 interface Driver {
@@ -195,9 +195,7 @@ export class QueueServer {
     const timing = { leaseDuration: this.leaseMs, heartbeatInterval: Math.min(1000, Math.ceil(this.leaseMs / 6)) };
     const backend = withLessUpkeep(relayBackend, timing.heartbeatInterval / 2);
     const names = { prefix: NAME, namespace: NAME };
-    this.relay = this.#keep(
-      new Relay({ connection, backend, ...names, ...timing, maxMessageSize: MOST_MESSAGE_BYTES }),
-    );
+    this.relay = this.#keep(new Relay({ connection, backend, ...names, ...timing, maxMessageSize: MAX_MESSAGE_BYTES }));
     await this.relay.subscribe(`to.${this.relay.nodeId}`, ({ data }) => this.onMessage(data));
     // If a crash took back new tables, or left this process known without its subscription, nothing would mend that.
     await this.#driver.flush?.();

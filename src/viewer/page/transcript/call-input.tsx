@@ -5,14 +5,14 @@ import { count } from "../format.js";
 import { Plain } from "./fold.js";
 
 const FOLD_LINES = 24;
-const MOST_EDITS = 2000;
+const MAX_EDITS = 2000;
 
 function linesOf(text: string): string[] {
   return text === "" ? [] : text.replace(/\n$/, "").split("\n");
 }
 
 function changedLines(before: string, after: string): VNode[] {
-  const changes = diffLines(before, after, { maxEditLength: MOST_EDITS, ignoreNewlineAtEof: true }) ?? [
+  const changes = diffLines(before, after, { maxEditLength: MAX_EDITS, ignoreNewlineAtEof: true }) ?? [
     { value: before, added: false, removed: true },
     { value: after, added: true, removed: false },
   ];

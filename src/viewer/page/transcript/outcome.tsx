@@ -24,7 +24,7 @@ function Listing({ title, lines }: { title: string; lines: string[] }): VNode | 
   );
 }
 
-function Deeds({ outcome, isAnswer }: { outcome: NonNullable<AgentDetail["outcome"]>; isAnswer: boolean }): VNode {
+function Activity({ outcome, isAnswer }: { outcome: NonNullable<AgentDetail["outcome"]>; isAnswer: boolean }): VNode {
   const { cwd } = useRun().run;
   const { summary, structuredOutput, filesChanged, denials, sources, isolation, untrackedCalls } = outcome;
   const inside = (path: string): string => (path.startsWith(`${cwd}/`) ? path.slice(cwd.length + 1) : path);
@@ -93,7 +93,7 @@ export function Outcome({ row, hasTranscript }: { row: AgentRow; hasTranscript: 
         </p>
       )}
       {detail?.outcome?.status === row.status && (
-        <Deeds outcome={detail.outcome} isAnswer={Boolean(suite) && row.type === "attempt"} />
+        <Activity outcome={detail.outcome} isAnswer={Boolean(suite) && row.type === "attempt"} />
       )}
       {detail?.told.map(({ turn, record, text }) => (
         <Fold key={record} title="What the parent was told">

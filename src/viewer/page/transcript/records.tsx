@@ -109,7 +109,7 @@ function Compaction({ entry, record }: { entry: Entry; record: AgentRecordOf<"co
   const { page, hrefTo } = useTranscript();
   const { stage, tokensBefore, tokensAfter, removed, cleared, content } = record;
   const [first, last] = page.compactions.find((each) => each.record === entry.n)?.reach ?? [];
-  const deeds = [
+  const activity = [
     removed.length > 0 && `removed ${plural(removed.length, "record")}`,
     cleared.length > 0 && `cleared ${plural(cleared.length, "result")}`,
   ];
@@ -118,8 +118,8 @@ function Compaction({ entry, record }: { entry: Entry; record: AgentRecordOf<"co
     <Card entry={entry} title="Compaction" facts={facts} tone="warn">
       {first && last && (
         <p>
-          It {deeds.filter(Boolean).join(" and ")}, from <a href={hrefTo({ record: first.n })}>turn {first.turn}</a> to{" "}
-          <a href={hrefTo({ record: last.n })}>turn {last.turn}</a>. {content.length > 0 && "In their place:"}
+          It {activity.filter(Boolean).join(" and ")}, from <a href={hrefTo({ record: first.n })}>turn {first.turn}</a>{" "}
+          to <a href={hrefTo({ record: last.n })}>turn {last.turn}</a>. {content.length > 0 && "In their place:"}
         </p>
       )}
       {content.length > 0 && <Plain text={joined(content)} />}

@@ -23,7 +23,7 @@ export function describeMalformed(what: string, error: z.ZodError): string {
 }
 
 /** All the channels of one process. What they send to another in one turn of the event loop goes in one message. */
-export class Exchange {
+export class ChannelHub {
   /** Set by a run, which takes the channels that workers open. */
   onChannel: ((channel: Channel) => void) | undefined;
   readonly #server: QueueServer;

@@ -16,7 +16,7 @@ import { toned } from "./rows.js";
 import type { Stage } from "./stage.js";
 
 /** A round of more children than this leaves only its counts in the scrollback. */
-const MOST_ROWS_KEPT = 12;
+const MAX_ROWS_KEPT = 12;
 const QUESTIONS_LISTED = 3;
 /** A parent whose turn was interrupted reads its mail only when more comes. */
 const READ_ON = "I interrupted you so that you read my last message now.";
@@ -29,7 +29,7 @@ export interface Beginning {
 }
 
 /** What passes between the user and the run, as the scrollback tells it. */
-export class Exchange {
+export class Dialogue {
   readonly link: Link;
   readonly narrator: Narrator;
   readonly settings: EffectiveSettings;
@@ -133,9 +133,9 @@ export class Exchange {
   #roundLines(now: number): Line[] {
     const { round } = this.progress;
     const { children } = round;
-    if (children.length > MOST_ROWS_KEPT)
+    if (children.length > MAX_ROWS_KEPT)
       return [`${plural(children.length, "child", "children")}: ${countByStatus(children)}. /agents lists them.`];
-    return treeLines(round, { ...this.#stage.size, rows: MOST_ROWS_KEPT + 1 }, now).slice(1);
+    return treeLines(round, { ...this.#stage.size, rows: MAX_ROWS_KEPT + 1 }, now).slice(1);
   }
 
   #rest(result: RunResult): void {

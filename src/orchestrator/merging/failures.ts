@@ -1,7 +1,7 @@
 import { relative } from "node:path";
 import { oneLine } from "../../base/text.js";
 import { outputNote } from "../../checks/verify.js";
-import type { Obstacle } from "../../loop/host.js";
+import type { MergeFailure } from "../../loop/host.js";
 import type { EnteredCopy, LandResult } from "../../workspace/isolation.js";
 
 export type Refusal =
@@ -22,7 +22,7 @@ function verdictOn({ command, timedOut }: Extract<LandResult, { kind: "failed" }
 }
 
 /** What an agent is told. `problem` may become its error, so it names no copy: that is soon another's. */
-export function obstacleOf(refusal: Refusal, copy: EnteredCopy, hasSiblings: boolean): Obstacle {
+export function mergeFailureOf(refusal: Refusal, copy: EnteredCopy, hasSiblings: boolean): MergeFailure {
   switch (refusal.kind) {
     case "unapproved":
       return {

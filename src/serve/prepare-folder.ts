@@ -7,16 +7,16 @@ import { entryAt, refuseLinks } from "../policy/paths.js";
 import { denyAllBut, denyAllIn } from "../suite/run/secrecy.js";
 import type { FolderOffer } from "../worker/queue/messages.js";
 import { offeredTrees } from "../worker/queue/offered-trees.js";
-import { NO_SOURCE, type Source } from "../workspace/source.js";
+import { NO_SOURCE, type SourceFolder } from "../workspace/source.js";
 import { Folder } from "../workspace/folder.js";
 import { gitIn, restoreRepository, writeNested } from "../workspace/side-work.js";
-import { admitCommand, type Grounds } from "./ceiling.js";
+import { admitCommand, type WorkFolders } from "./ceiling.js";
 import type { Installer } from "./installations.js";
 import type { Machine } from "./machine.js";
-import type { Loan, Project, RunPeer } from "./project.js";
+import type { FolderLease, Project, RunPeer } from "./project.js";
 import { Replica } from "./replica.js";
 
-export interface Furnished extends Omit<Grounds, "mainRoot"> {
+export interface PreparedFolder extends Omit<WorkFolders, "mainRoot"> {
   env: Record<string, string>;
   /** Nothing for a view, from which nothing is saved. */
   replica: Replica | undefined;
@@ -43,7 +43,7 @@ async function installerOf({ machine, offer }: Order, project: Project): Promise
   const { setup: own, verifyTimeout } = machine.plan.settings;
   const command = own ?? offer.setup?.command;
   if (command === undefined) return undefined;
-  const groundsAt = (root: string): Grounds => ({
+  const groundsAt = (root: string): WorkFolders => ({
     root,
     cwd: join(root, offer.prefix),
     mainRoot: undefined,
@@ -67,10 +67,10 @@ async function installerOf({ machine, offer }: Order, project: Project): Promise
   return { command, run };
 }
 
-async function furnishCopy(order: Order, project: Project): Promise<Furnished> {
+async function prepareCopy(order: Order, project: Project): Promise<PreparedFolder> {
   const { machine, peer, offer, dir } = order;
   const { kind, start, tree, prefix } = offer;
-  const lend = async (source: Source): Promise<Loan & { source: Source }> => ({
+  const lend = async (source: SourceFolder): Promise<FolderLease & { source: SourceFolder }> => ({
     ...(await (kind === "view" ? project.lendView(source, start, tree) : project.lendCopy(source, start, tree))),
     source,
   });
@@ -78,7 +78,7 @@ async function furnishCopy(order: Order, project: Project): Promise<Furnished> {
   const loan = await (installer ? project.installations.withSource(start, prefix, installer, lend) : lend(NO_SOURCE));
   const { root, folder } = loan.copy;
   const cwd = join(root, prefix);
-  let env: Furnished["env"];
+  let env: PreparedFolder["env"];
   try {
     env = await project.environmentOf(loan.copy, loan.source, offer, machine.env);
     await writeNested(project.store, root, offer.nested ?? []);
@@ -100,7 +100,10 @@ async function restoreBeyondTree(root: string, { beyondTree = [] }: FolderOffer)
   }
 }
 
-async function furnishWorkspace({ machine, peer, offer, dir, signal }: Order, project: Project): Promise<Furnished> {
+async function prepareWorkspace(
+  { machine, peer, offer, dir, signal }: Order,
+  project: Project,
+): Promise<PreparedFolder> {
   const { store } = project;
   const { start, tree, startGitFolder, gitFolder, author, setup, nested = [] } = offer;
   const root = join(dir, "workspace");
@@ -119,27 +122,27 @@ async function furnishWorkspace({ machine, peer, offer, dir, signal }: Order, pr
   await restoreBeyondTree(root, offer);
 
   const replica = new Replica(project, folder, peer, offer);
-  const furnished = { ...grounds, env, replica, giveBack: () => replica.forget() };
-  if (!setup) return writeNested(store, root, nested).then(() => furnished);
+  const prepared = { ...grounds, env, replica, giveBack: () => replica.forget() };
+  if (!setup) return writeNested(store, root, nested).then(() => prepared);
   try {
     await runSetup(setup.command, { wrap, cwd: root, env, timeoutMs: setup.timeoutMs, signal });
   } catch (error) {
-    return { ...furnished, setupProblem: messageOf(error) };
+    return { ...prepared, setupProblem: messageOf(error) };
   }
-  if (setup.isNew) return replica.sync().then(() => furnished);
+  if (setup.isNew) return replica.sync().then(() => prepared);
   await folder.read();
   await folder.checkOut(tree);
   await writeNested(store, root, nested);
   if (gitFolder) await replica.gitFolder.update(await replica.gitFolder.read(), gitFolder);
   await restoreBeyondTree(root, offer);
-  return furnished;
+  return prepared;
 }
 
-export async function furnish(order: Order): Promise<Furnished> {
+export async function prepareFolder(order: Order): Promise<PreparedFolder> {
   const { machine, peer, offer } = order;
   const project = await machine.projectOf(offer);
   for (const tree of offeredTrees(offer)) await project.fetch(peer, tree);
   const excludes = Buffer.from(offer.excludes, "latin1");
   if (!excludes.equals(project.store.settings.excludes)) await project.store.setExcludes(excludes);
-  return offer.kind === "workspace" ? furnishWorkspace(order, project) : furnishCopy(order, project);
+  return offer.kind === "workspace" ? prepareWorkspace(order, project) : prepareCopy(order, project);
 }

@@ -4,7 +4,7 @@ import { errorJson } from "./refusal.js";
 import type { ScriptedError } from "./types.js";
 
 /** The response to one `POST /v1/messages`. It ends once, however that comes about, and takes its timer with it. */
-export class Exchange {
+export class ScriptedResponse {
   readonly record: RequestRecord;
   /** Called as the last byte is handed over, so the books are closed before the client can react to it. */
   onEnd: (() => void) | undefined;

@@ -4,12 +4,12 @@ import type { LoopEvent } from "../loop/events.js";
 import { type Host, type Letter, Paused, type Permit, type PermitRequest, type Settlement } from "../loop/host.js";
 import type { Fault } from "../model/faults.js";
 import type { Resource } from "../tools/tool.js";
-import { Lock } from "../workspace/lock.js";
+import { Lock } from "../base/lock.js";
 import { type Reservation, type Settle, Spent } from "./allowance.js";
 import type { Machine } from "./machine.js";
-import { type Route, Shipping } from "./shipping.js";
+import { type ShippingTarget, Shipping } from "./shipping.js";
 
-/** What a visitor needs of the worker beyond its machine. */
+/** What a remote host needs of the worker beyond its machine. */
 export interface Hosting {
   machine: Machine;
   name: string;
@@ -27,13 +27,13 @@ export interface SeatHosting extends Hosting {
 const FLEETING: ReadonlySet<LoopEvent["type"]> = new Set(["delta", "request_start"]);
 
 /** One agent of a run elsewhere, while it is on this worker: its `Host`, which is the run's, over the queue. */
-export class Visitor {
+export class RemoteHost {
   /** It stands still because the worker is leaving, and the run should send it elsewhere. */
   isHandedBack = false;
   readonly controller = new AbortController();
   readonly host: Host;
   readonly #hosting: SeatHosting;
-  readonly #route: Route;
+  readonly #route: ShippingTarget;
   readonly #shipping: Shipping;
   /** All that the run hears of this agent keeps its order, though some of it waits for git. */
   readonly #lane = new Lock();
@@ -42,7 +42,7 @@ export class Visitor {
   /** Why what it did could not be saved. */
   #failure: unknown;
 
-  constructor(hosting: SeatHosting, route: Route, transcript: string) {
+  constructor(hosting: SeatHosting, route: ShippingTarget, transcript: string) {
     this.#hosting = hosting;
     this.#route = route;
     this.#shipping = new Shipping(route, transcript);
