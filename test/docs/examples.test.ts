@@ -25,7 +25,7 @@ const PROJECT = {
   "src/a.js": "",
   "src/b.ts": "",
   "suite.yaml": SUITE,
-  "cases.csv": blocksOf("docs/guide.md", "csv")[0] ?? "",
+  "cases.csv": blocksOf("docs/guide-benchmarks.md", "csv")[0] ?? "",
   "data/test.jsonl": JSON.stringify({ question: "What is 6 x 7?", answer: "6*7 = 42\n#### 42" }),
   "fixture/package.json": '{ "scripts": { "test": "true" } }',
   "tests/rename/hidden.js": "",
@@ -40,7 +40,8 @@ function script({ prompt, item, turn }: ScriptedRequest): ScriptedReply {
 }
 
 async function stageFor(page: string) {
-  const stage = await scene(script, { files: PROJECT });
+  const own = page === "docs/guide-benchmarks.md" ? { "suite.yaml": blocksOf(page, "yaml")[0] ?? "" } : {};
+  const stage = await scene(script, { files: { ...PROJECT, ...own } });
   const { cwd, home, server } = stage;
   commitAll(cwd);
   write(cwd, { "src/a.js": "// changed", ".git/info/exclude": "node_modules\n" });

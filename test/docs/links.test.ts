@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { PAGES, ROOT } from "./manual.js";
 
@@ -28,4 +28,10 @@ test("the README leads to every page", () => {
   expect(
     [...PAGES.keys()].filter((page) => page.startsWith("docs/") && !PAGES.get("README.md")?.includes(`(${page})`)),
   ).toEqual([]);
+});
+
+test("the manual's index leads to every page", () => {
+  const index = PAGES.get("docs/README.md") ?? "";
+  const pages = [...PAGES.keys()].filter((page) => page.startsWith("docs/") && page !== "docs/README.md");
+  expect(pages.filter((page) => !index.includes(`(${basename(page)})`))).toEqual([]);
 });
