@@ -1,6 +1,6 @@
 import { refusesModel } from "../model/faults.js";
 import type { Consultation, ToolContext } from "../tools/tool.js";
-import { text, textOf } from "../transcript/content.js";
+import { text, textOf, withoutThinking } from "../transcript/content.js";
 import { Conversation } from "../transcript/conversation.js";
 import { makeEntry } from "../transcript/entry.js";
 import type { Agent } from "./agent.js";
@@ -44,7 +44,7 @@ export function consult(
 export function usableText(answer: Answer): string {
   if (answer.kind !== "replied") return "";
   const { stopReason, content } = answer.reply;
-  return ["end_turn", "stop_sequence", "max_tokens"].includes(stopReason) ? textOf(content) : "";
+  return ["end_turn", "stop_sequence", "max_tokens"].includes(stopReason) ? withoutThinking(textOf(content)) : "";
 }
 
 export async function consultForTool(

@@ -6,6 +6,7 @@ import { judge } from "../policy/judge.js";
 import { READING_TOOLS } from "../tools/builtin.js";
 import { callKeyOf, taskTool } from "../tools/task.js";
 import type { ToolUseBlock } from "../transcript/content.js";
+import { plainCall } from "../transcript/plain-call.js";
 import type { Agent } from "./agent.js";
 import type { Host } from "./host.js";
 import { type Call, contextOf, type HeadStart, outputPathOf, type Result, type Runnable } from "./tool-call.js";
@@ -67,7 +68,8 @@ export class EarlyCalls implements HeadStart {
   }
 
   /** The next call of the reply that is streaming. */
-  readonly add = (use: ToolUseBlock): void => {
+  readonly add = (written: ToolUseBlock): void => {
+    const use = plainCall(written, this.#agent.setup.tools);
     if (use.name === taskTool.name) this.#agent.onTaskSeen?.();
     const round = (this.#round ??= this.#open());
     const index = round.count++;

@@ -10,6 +10,7 @@ import { relay } from "./relay.js";
 import { reportOf } from "./report.js";
 import { review } from "./review.js";
 import { urgeOn } from "./shortfall.js";
+import { refuseTextCall } from "./text-calls.js";
 import { runCalls } from "./tool-calls.js";
 import { takeTurn } from "./turn.js";
 
@@ -61,6 +62,9 @@ export async function* agentLoop(agent: Agent, early: EarlyCalls): AsyncGenerato
         break;
       case "drop_thinking":
         yield* relay(async (emit) => dropThinking(agent, emit));
+        break;
+      case "refuse_text_call":
+        ending = yield* relay(async (emit) => refuseTextCall(agent, emit));
         break;
       case "finish":
         ending = await finish(agent);

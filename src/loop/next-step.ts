@@ -6,6 +6,7 @@ import { MAX_FAILURES } from "../transcript/repeats.js";
 import { type Agent, type Ending, windowOf } from "./agent.js";
 import { describeContext, hasRounds, isNearlyFull } from "./compaction/plan.js";
 import { LIMIT_REACHED } from "./notices.js";
+import { owesCall } from "./text-calls.js";
 
 /** Replies in a row that may stop short for one reason before the agent ends. */
 const MAX_SHORT_REPLIES = 5;
@@ -27,6 +28,7 @@ export type Step =
   | { kind: "tell_folder" }
   | { kind: "compact"; overflowed?: true }
   | { kind: "drop_thinking" }
+  | { kind: "refuse_text_call" }
   /** The agent has had its say. It ends unless mail comes. */
   | { kind: "finish" }
   | { kind: "end"; ending: Ending };
@@ -59,7 +61,7 @@ function afterReply(agent: Agent, reply: LastReply): Step | undefined {
     case "end_turn":
     case "stop_sequence":
     case "tool_use":
-      return { kind: "finish" };
+      return { kind: owesCall(agent) ? "refuse_text_call" : "finish" };
     case "refusal":
       return end(
         agent,

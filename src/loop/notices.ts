@@ -20,6 +20,8 @@ const NOTICES: Record<Notice, string> = {
     "Your last reply was empty, and your final reply is all that will be read. Write your report now: what you found, what you changed, and what is left undone.",
   announced_work:
     "You said what you would do next, but made no call, and a reply without a call ends your work. Go on with it now. If you are done, write your whole report.",
+  call_as_text:
+    "Your reply holds a tool call as text, so nothing ran. Make it again as a real tool call. If it was a quotation, give your answer again with the quotation in a code block and a sentence after it.",
   going_in_circles:
     "You keep making the same calls, and their results do not change. Do something else, or write your report. To wait for something, run one command that returns when it is ready. If you keep repeating them, you will be stopped.",
   repeated_call:

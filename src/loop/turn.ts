@@ -1,6 +1,6 @@
 import { type Fault, type FaultKind, refusesModel } from "../model/faults.js";
 import type { Reply } from "../model/provider.js";
-import { isThinking, textOf } from "../transcript/content.js";
+import { isThinking, textOf, withoutThinking } from "../transcript/content.js";
 import { type Agent, type Ending, mailboxOf } from "./agent.js";
 import { compact, dropThinking } from "./compaction/compact.js";
 import type { EarlyCalls } from "./early-calls.js";
@@ -61,7 +61,7 @@ function requestReply(agent: Agent, early: EarlyCalls, emit: Emit): Promise<Answ
         emit({
           type: "message",
           turn,
-          text: usable ? textOf(content) : "",
+          text: usable ? withoutThinking(textOf(content)) : "",
           stopReason,
           contextTokens: conversation.tokens,
         });

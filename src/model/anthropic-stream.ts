@@ -35,7 +35,9 @@ interface OpenBlock {
 /** The input of a `tool_use` block, from the JSON that the model wrote. */
 export function parseInput(json: string): unknown {
   try {
-    const input: unknown = JSON.parse(json);
+    const parsed: unknown = JSON.parse(json);
+    // Some servers encode it twice.
+    const input: unknown = typeof parsed === "string" ? JSON.parse(parsed) : parsed;
     if (isRecord(input) && !nestsTooDeeply(input)) return input;
   } catch {
     // The model is told, through the call's result.

@@ -31,6 +31,7 @@ const noticeSchema = z.enum([
   "repeated_call",
   "going_in_circles",
   "announced_work",
+  "call_as_text",
 ]);
 export type Notice = z.infer<typeof noticeSchema>;
 

@@ -1,9 +1,10 @@
 import { type AgentRecord, type AgentRecordOf, isLimit, type Limit, type Notice } from "./agent-records.js";
 import type { Bytes } from "./bytes.js";
-import { noteOf, resultText, type ToolDefinition, type ToolUseBlock, text, textOf } from "./content.js";
+import { noteOf, resultText, type ToolDefinition, type ToolUseBlock, text, textOf, withoutThinking } from "./content.js";
 import { Conversation } from "./conversation.js";
 import { makeEntry } from "./entry.js";
 import type { Denial, Outcome, Source, Written } from "./outcome.js";
+import { plainCall } from "./plain-call.js";
 import { Repeats } from "./repeats.js";
 import { addSeen, forgetSeen, type SeenFile } from "./seen-files.js";
 
@@ -31,7 +32,10 @@ class LoopCounters {
   remarks: string[] = [];
   /** The same with what it wrote as thinking, which may be findings but is never an answer. */
   notes: string[] = [];
-  textIsCut = false;
+  /** The text of a reply that was cut off, as it was written. */
+  cutText = "";
+  /** How often it has been asked to make a call that it wrote as text, since it last made one. */
+  textCallsInARow = 0;
   notices = new Set<Notice>();
   /** How often each reviewer has sent its report back, and the fullest report that was. */
   sentBack = { todos: 0, hook: 0, schema: 0, merge: 0, report: "" };
@@ -214,8 +218,14 @@ export class AgentState {
     this.mailRead = record.mail ?? this.mailRead;
     // News may be good reason to look at the same things again.
     if (record.kind !== "notice") this.counters.repeats = new Repeats();
+    // Any other word leads on to something else, so the next reply is no answer to that request.
+    if (!record.notice) this.counters.textCallsInARow = 0;
     if (record.kind === "prompt") this.hasPrompt = true;
-    if (record.notice !== "continue_text") this.counters.textIsCut = false;
+    if (record.notice !== "continue_text") this.counters.cutText = "";
+    if (record.notice === "call_as_text") {
+      this.counters.textCallsInARow++;
+      this.counters.remarks.pop();
+    }
     this.grownSinceCompaction ||= !record.notice;
     if (!record.notice) return;
     this.counters.notices.add(record.notice);
@@ -225,16 +235,23 @@ export class AgentState {
   #applyReply(record: AgentRecordOf<"reply">, bytes: Bytes | undefined): void {
     const { conversation, counters } = this;
     const { n, stopReason, stopDetail, maxTokens, rationed = false, discarded = false } = record;
-    const uses = record.content.filter((block) => block.type === "tool_use");
+    const tools = this.header?.tools ?? [];
+    const uses = record.content.filter((block) => block.type === "tool_use").map((use) => plainCall(use, tools));
+    if (uses.length > 0) counters.textCallsInARow = 0;
     conversation.closeCalls(n, LOST_RESULT);
     let said = "";
     if (!discarded) {
       conversation.addReply(makeEntry(n, "reply", record.content, bytes), uses, record);
-      const earlier = counters.textIsCut ? counters.notes.slice(0, -1) : counters.notes;
-      said = (counters.textIsCut ? (counters.remarks.pop() ?? "") : "") + textOf(record.content);
+      const continuesRemark = withoutThinking(counters.cutText) !== "";
+      const earlier = continuesRemark ? counters.notes.slice(0, -1) : counters.notes;
+      if (continuesRemark) counters.remarks.pop();
+      // A model that was cut off may think afresh before it goes on.
+      const own = textOf(record.content);
+      const written = counters.cutText + (continuesRemark ? withoutThinking(own) : own);
+      said = withoutThinking(written);
       if (said) counters.remarks = [...counters.remarks.slice(1 - REMARKS_KEPT), said];
       counters.notes = newestNotes([...earlier, ...record.content.map(noteOf), said].filter(Boolean));
-      counters.textIsCut = said !== "" && stopReason === "max_tokens";
+      counters.cutText = stopReason === "max_tokens" ? written : "";
     }
     this.reply = { n, stopReason, stopDetail, text: said, discarded, hadCalls: uses.length > 0, maxTokens, rationed };
     this.lastStopReason = stopReason;

@@ -17,6 +17,7 @@ export const causeSchema = z.enum([
   "no_report",
   "short_replies",
   "repeated_calls",
+  "calls_as_text",
   "hook_objection",
   "schema_mismatch",
   "not_merged",

@@ -1,0 +1,63 @@
+// A server that has no parser for its model's calls hands them on as text. They are never run: text may be a quotation.
+import { jsonIn } from "../tools/json-schema.js";
+import type { Agent, Ending } from "./agent.js";
+import type { Emit } from "./events.js";
+import { notify } from "./notices.js";
+
+const MAX_RETURNS = 2;
+const CODE = /^```[^]*?^```|`[^`\n]*`/gm;
+/** How the families of open models begin a call. */
+const OPENING = new RegExp(
+  [
+    /<function=[\w.-]+>/,
+    /<(?:tool_call|function_call|TOOLCALL)>\s{0,9}(?:[{[<]|[\w.-]+\s{0,9}<arg_key>)/,
+    /<invoke name="/,
+    /\[TOOL_CALLS\]\s?[[\w]/,
+    /<\|(?:python_tag|tool_call\w*)\|>\s?\S/,
+    /<｜tool▁calls?▁begin｜>/,
+    /<\|channel\|>commentary to=/,
+  ]
+    .map(({ source }) => source)
+    .join("|"),
+);
+/** Llama and others write a call as bare JSON, or in a code block. */
+const JSON_CALL =
+  /^\[?\s{0,9}\{\s{0,9}(?:"type": ?"function",\s{0,9})?"name": ?"([\w.-]+)",\s{0,9}"(?:arguments|parameters)":/gm;
+const ENDS_IN_JSON = /\}[\s\]`]{0,9}$/;
+
+export const TEXT_CALL_REMEDY =
+  "Use a model that was trained to call tools, on a server that parses its calls: llama.cpp needs --jinja and a chat template with tools, vLLM needs --enable-auto-tool-choice and the model's --tool-call-parser, and Ollama needs a model marked with tools.";
+
+/** Whether a reply holds a call as text. JSON counts only at its end, and with the name of one of the tools. */
+export function holdsTextCall(said: string, tools: readonly { name: string }[], outputSchema?: object): boolean {
+  if (tools.length === 0) return false;
+  // An answer in JSON may hold anything in its strings, and may be meant to look like a call.
+  const isData = outputSchema !== undefined && "value" in jsonIn(said);
+  if (!isData && OPENING.test(said.replace(CODE, ""))) return true;
+  if (!ENDS_IN_JSON.test(said) || (isData && /"(arguments|parameters)"/.test(JSON.stringify(outputSchema))))
+    return false;
+  return [...said.matchAll(JSON_CALL)].some(([, called]) => tools.some(({ name }) => name === called));
+}
+
+function isTextCall({ setup, assignment, transcript }: Agent): boolean {
+  return holdsTextCall(transcript.state.reply?.text ?? "", setup.tools, assignment.outputSchema);
+}
+
+/** It has just written a call as text, or did so before and has neither made the call nor shown it to be a quotation. */
+export function owesCall(agent: Agent): boolean {
+  const { counters, reply } = agent.transcript.state;
+  return isTextCall(agent) || (counters.textCallsInARow > 0 && !reply?.text.includes("```"));
+}
+
+/** Asks for the call again, and tells the user what to set. An ending if asking is of no use. */
+export function refuseTextCall(agent: Agent, emit: Emit): Ending | undefined {
+  const { counters, findings } = agent.transcript.state;
+  if (counters.textCallsInARow >= MAX_RETURNS || !isTextCall(agent)) {
+    const error = `It wrote a tool call as text, which cannot run, and made no real call when asked. ${TEXT_CALL_REMEDY}`;
+    return { status: "failed", cause: "calls_as_text", error, report: findings };
+  }
+  const message = `${agent.setup.model.id} wrote a tool call as text, so it did not run, and the model is asked again. ${TEXT_CALL_REMEDY}`;
+  emit({ type: "warning", message });
+  notify(agent, "call_as_text");
+  return undefined;
+}
