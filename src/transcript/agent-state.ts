@@ -1,6 +1,14 @@
 import { type AgentRecord, type AgentRecordOf, isLimit, type Limit, type Notice } from "./agent-records.js";
 import type { Bytes } from "./bytes.js";
-import { noteOf, resultText, type ToolDefinition, type ToolUseBlock, text, textOf, withoutThinking } from "./content.js";
+import {
+  noteOf,
+  resultText,
+  type ToolDefinition,
+  type ToolUseBlock,
+  text,
+  textOf,
+  withoutThinking,
+} from "./content.js";
 import { Conversation } from "./conversation.js";
 import { makeEntry } from "./entry.js";
 import type { Denial, Outcome, Source, Written } from "./outcome.js";

@@ -77,7 +77,9 @@ function plainFields(given: Record<string, unknown>, schema: Schema): Record<str
   const fields = new Map(Object.entries(given));
   // Where any key is welcome, none is a slip.
   const strays =
-    additionalProperties || patternProperties ? [] : [...fields.keys()].filter((key) => !Object.hasOwn(properties, key));
+    additionalProperties || patternProperties
+      ? []
+      : [...fields.keys()].filter((key) => !Object.hasOwn(properties, key));
   for (const [name, property] of Object.entries(properties)) {
     if (strays.length > 0 && !fields.has(name) && folded(name).length >= MIN_FOLDED_LENGTH) {
       const spellings = [folded(name), ...((isRequired(name) && OTHER_NAMES.get(name)) || [])];

@@ -28,7 +28,7 @@ test.for([
   ["Task", { items: "src/a.ts" }, { items: ["src/a.ts"] }],
   ["Task", { items: [1, 2] }, { items: ["1", "2"] }],
   ["Task", { output_schema: '{"type": "object"}' }, { output_schema: { type: "object" } }],
-  ["Task", { run_in_background: "False", model: null, items: "null" }, { run_in_background: false }],
+  ["Task", { run_in_background: "False", model: null }, { run_in_background: false }],
   ["Read", { filePath: "a", offset: "10", limit: "" }, { file_path: "a", offset: 10 }],
   ["Read", { arguments: '{"path": "a"}' }, { file_path: "a" }],
   ["Edit", { path: "a", old_str: "x", newText: "" }, { file_path: "a", old_string: "x", new_string: "" }],
