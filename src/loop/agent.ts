@@ -1,7 +1,7 @@
 import { BYTES_PER_TOKEN } from "../base/text.js";
 import type { InstructionChoices } from "../config/user-files.js";
 import type { ModelInfo } from "../model/catalog.js";
-import type { Connection } from "../model/provider.js";
+import type { Connections } from "../model/provider.js";
 import type { Policy } from "../policy/access.js";
 import type { HookEvent } from "../policy/hooks/protocol.js";
 import type { ProcessScope } from "../process/scope.js";
@@ -17,7 +17,7 @@ export interface AgentSetup {
   runDir: string;
   model: ModelInfo;
   smallModel: ModelInfo;
-  connections: Partial<Record<Connection["provider"], Connection>>;
+  connections: Connections;
   effort: string | undefined;
   system: string;
   tools: ToolDefinition[];

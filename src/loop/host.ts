@@ -1,5 +1,4 @@
-import type { Fault } from "../model/faults.js";
-import type { RateLimit } from "../model/provider.js";
+import type { Fault, RateLimit } from "../model/faults.js";
 import type { HookEventInput } from "../policy/hooks/protocol.js";
 import type { HookOutcome } from "../policy/hooks/runner.js";
 import type { HostedToolHost } from "../tools/hosted.js";

@@ -1,5 +1,5 @@
 import { BYTES_PER_TOKEN } from "../base/text.js";
-import { providerOf } from "../model/catalog.js";
+import { providerOf } from "../model/providers.js";
 import { type Block, text, toolResult } from "../transcript/content.js";
 import type { CachedPrefix } from "../transcript/conversation.js";
 import { blocksOf, type Entry, makeEntry } from "../transcript/entry.js";
@@ -83,7 +83,7 @@ export async function keepingCache<Value>(agent: Agent, wait: Promise<Value>): P
   let renewing: Promise<void> | undefined;
   const schedule = (notBeforeMs: number): void => {
     const { cache } = conversation;
-    if (isOver || cache?.model !== id || providerOf(id) !== "anthropic") return;
+    if (isOver || cache?.model !== id || !providerOf(id).marksCache) return;
     const begin = (): void => {
       renewing = renew(agent, cache).then(
         (outcome) => (outcome === "never" ? undefined : schedule(outcome === "later" ? RETRY_MS : 0)),

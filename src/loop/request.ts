@@ -1,7 +1,8 @@
-import { costOf, providerOf, savingOf } from "../model/catalog.js";
+import { costOf, savingOf } from "../model/catalog.js";
 import type { Fault, FaultKind } from "../model/faults.js";
-import type { Connection, ModelRequest, Reply, RequestWatcher } from "../model/provider.js";
-import { providerFor } from "../model/providers.js";
+import type { ModelRequest, Reply, RequestWatcher } from "../model/client.js";
+import type { Connection } from "../model/provider.js";
+import { clientFor, providerOf } from "../model/providers.js";
 import type { AgentRecordOf } from "../transcript/agent-records.js";
 import type { CacheTtl } from "../transcript/usage.js";
 import type { Agent } from "./agent.js";
@@ -65,11 +66,11 @@ export async function attempt(
 ): Promise<Reply | Fault> {
   const { host, setup, signal } = agent;
   const { model } = ask.request;
-  const provider = await providerFor(setup.connections[providerOf(model.id)] as Connection);
+  const client = await clientFor(setup.connections[providerOf(model.id).name] as Connection);
   const streamed = emit && setup.deltas && ask.request.conversational;
   const startedAt = Date.now();
   ask.onSend?.();
-  const result = await provider.send(
+  const result = await client.send(
     { ...ask.request, maxTokens },
     {
       signal,

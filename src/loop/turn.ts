@@ -1,5 +1,5 @@
 import { type Fault, type FaultKind, refusesModel } from "../model/faults.js";
-import type { Reply } from "../model/provider.js";
+import type { Reply } from "../model/client.js";
 import { isThinking, textOf, withoutThinking } from "../transcript/content.js";
 import { type Agent, type Ending, mailboxOf } from "./agent.js";
 import { compact, dropThinking } from "./compaction/compact.js";

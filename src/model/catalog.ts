@@ -73,10 +73,6 @@ export function resolveModelName(name: string, own: Readonly<Record<string, stri
   return ALIASES.get(meant.toLowerCase()) ?? meant;
 }
 
-export function providerOf(model: string): "anthropic" | "openai" {
-  return model.startsWith("openai/") ? "openai" : "anthropic";
-}
-
 export function isClaude(model: string): boolean {
   return model.startsWith("claude-");
 }

@@ -1,54 +1,34 @@
 import { getProxyForUrl } from "proxy-from-env";
 import { UsageError } from "../base/errors.js";
-import type { Connection } from "./provider.js";
-
-export const PROVIDERS = {
-  anthropic: {
-    keyVariable: "ANTHROPIC_API_KEY",
-    addressVariable: "ANTHROPIC_BASE_URL",
-    address: "https://api.anthropic.com",
-  },
-  openai: { keyVariable: "OPENAI_API_KEY", addressVariable: "OPENAI_BASE_URL", address: "https://api.openai.com/v1" },
-} as const;
+import type { Connection, Connections, Credentials, Provider } from "./provider.js";
 
 /** Anything shorter is a placeholder, and may well be an ordinary word in a file. */
 const SHORTEST_REAL_KEY = 16;
-
-export interface Credentials {
-  apiKey?: string;
-  baseURL?: string;
-}
 
 function isWebAddress(address: string): boolean {
   return URL.canParse(address) && /^https?:$/.test(new URL(address).protocol);
 }
 
-function addressOf(provider: Connection["provider"], given: string | undefined): string {
-  const { addressVariable, address: usual } = PROVIDERS[provider];
+function addressOf(provider: Provider, given: string | undefined): string {
+  const { addressVariable, usualAddress: usual } = provider;
   const address = (given ?? (process.env[addressVariable] || usual)).trim().replace(/\/+$/, "");
   if (!isWebAddress(address)) {
     throw new UsageError(
       `The API's address (${addressVariable} or baseURL) must start with https:// or http://, as in ${usual}.`,
     );
   }
-  // People give either with or without /v1. One SDK adds it, and the other expects it.
-  if (provider === "anthropic") return address.replace(/\/v1$/, "");
-  return new URL(address).pathname === "/" ? `${address}/v1` : address;
+  return provider.baseOf(address);
 }
 
-function keyOf(provider: Connection["provider"], given: string | undefined, baseURL: string): string {
-  const { keyVariable, address: usual } = PROVIDERS[provider];
-  // Servers such as Ollama take any key, but the SDK must send one.
-  const otherwise =
-    provider === "anthropic" ? process.env.ANTHROPIC_AUTH_TOKEN : baseURL === usual ? undefined : "none";
-  // With both set, the token is the gateway's, and the key is for Anthropic's eyes only.
-  const ofGateway = provider === "anthropic" && baseURL !== usual ? otherwise : undefined;
-  const apiKey = (given ?? (ofGateway || process.env[keyVariable] || otherwise))?.trim();
+function keyOf(provider: Provider, given: string | undefined, baseURL: string): string {
+  const apiKey = (given ?? provider.keyFor(baseURL))?.trim();
   if (!apiKey)
-    throw new UsageError(`No API key. Set ${keyVariable}, or pass apiKey to the library. \`brood demo\` needs no key.`);
+    throw new UsageError(
+      `No API key. Set ${provider.keyVariable}, or pass apiKey to the library. \`brood demo\` needs no key.`,
+    );
   if (/[^!-~]/.test(apiKey))
     throw new UsageError(
-      `The API key holds a space or a character that no key has. Copy it into ${keyVariable} again.`,
+      `The API key holds a space or a character that no key has. Copy it into ${provider.keyVariable} again.`,
     );
   return apiKey;
 }
@@ -63,15 +43,20 @@ function proxyFor(baseURL: string): string | undefined {
   );
 }
 
-export function resolveConnection(provider: Connection["provider"], given: Credentials): Connection {
+export function resolveConnection(provider: Provider, given: Credentials): Connection {
   const baseURL = addressOf(provider, given.baseURL);
-  return { provider, apiKey: keyOf(provider, given.apiKey, baseURL), baseURL, proxyURL: proxyFor(baseURL) };
+  return {
+    provider: provider.name,
+    apiKey: keyOf(provider, given.apiKey, baseURL),
+    baseURL,
+    proxyURL: proxyFor(baseURL),
+  };
 }
 
 export function redactKey(text: string, apiKey: string): string {
   return apiKey.length < SHORTEST_REAL_KEY ? text : text.replaceAll(apiKey, "[API key removed]");
 }
 
-export function redactKeys(text: string, connections: Partial<Record<string, Connection>>): string {
-  return Object.values(connections).reduce((rest, connection) => redactKey(rest, connection?.apiKey ?? ""), text);
+export function redactKeys(text: string, connections: Connections): string {
+  return Object.values(connections).reduce((rest, connection) => redactKey(rest, connection.apiKey), text);
 }

@@ -1,5 +1,4 @@
 import type { Usage } from "../transcript/usage.js";
-import type { RateLimit } from "./provider.js";
 
 export type FaultKind =
   /** The server could not be reached, or the connection broke. */
@@ -75,6 +74,13 @@ function kindOf(status: number, { type, code, message, header }: ErrorReport): F
   if (/bound to a different conversation|signature.*thinking|thinking.*(signature|cannot be modified)/i.test(message))
     return "bad_thinking";
   return /\bimages?\b/i.test(message) ? "bad_image" : "invalid";
+}
+
+/** One of the account's limits for a minute, as a response's headers give it. */
+export interface RateLimit {
+  unit: "requests" | "input-tokens" | "output-tokens";
+  limit: number;
+  remaining: number;
 }
 
 /** How each provider names the headers of a limit. OpenAI has one limit for all tokens, most of which are input. */

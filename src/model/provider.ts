@@ -1,71 +1,44 @@
-import type { ReplyBlock, ToolDefinition, ToolUseBlock } from "../transcript/content.js";
-import type { Entry } from "../transcript/entry.js";
-import type { Source } from "../transcript/outcome.js";
-import type { Usage } from "../transcript/usage.js";
-import type { ModelInfo } from "./catalog.js";
-import type { Fault } from "./faults.js";
+import type { Bytes } from "../transcript/bytes.js";
+import type { ModelClient } from "./client.js";
+import type { SocketPool } from "./http/sockets.js";
 
-/** Where requests go, and with what key. It is never saved. */
-export interface Connection {
-  provider: "anthropic" | "openai";
-  apiKey: string;
-  baseURL: string;
+export type Credentials = { apiKey?: string; baseURL?: string };
+
+/** Where requests go, and with what key. Plain data, so that it crosses threads. It is never saved. */
+export interface Connection extends Required<Credentials> {
+  provider: string;
   proxyURL: string | undefined;
 }
+/** By the name of their provider. */
+export type Connections = Record<string, Connection>;
 
-export interface WebSearch {
-  maxUses: number;
-  allowedDomains?: string[];
-  blockedDomains?: string[];
+export type RequestHeaders = Record<string, string>;
+export type OutgoingRequest = { method: string; path: string; body: readonly Bytes[] };
+
+/** A thread's open way to one address. */
+export interface Transport {
+  connection: Connection;
+  sockets: SocketPool;
+  authorize(request: OutgoingRequest): Promise<RequestHeaders>;
 }
 
-export interface ModelRequest {
-  model: ModelInfo;
-  system: string;
-  tools: readonly ToolDefinition[];
-  entries: readonly Entry[];
-  maxTokens: number;
-  effort: string | undefined;
-  /** Part of a conversation, whose thinking is worth showing and whose prefix is worth caching. */
-  conversational: boolean;
-  /** The entries hold every cache breakpoint that is wanted, so none is added. */
-  ownBreakpoints?: boolean;
-  /** Offers the API's own web search. Only for a request that is not conversational. */
-  webSearch?: WebSearch;
-}
-
-/** One of the account's limits for a minute, as a response's headers give it. */
-export interface RateLimit {
-  unit: "requests" | "input-tokens" | "output-tokens";
-  limit: number;
-  remaining: number;
-}
-
-export interface RequestWatcher {
-  signal: AbortSignal;
-  stallMs: number;
-  /** The response has begun, so what the request wrote to the cache can be read. */
-  onStart(limits: RateLimit[]): void;
-  onDelta: ((kind: "text" | "thinking", text: string) => void) | undefined;
-  /**
-   * A call has streamed in whole, and the reply's end has not. Calls come in order, with none left out before the last
-   * that comes. The reply has the last word: it may yet fail, or hold another call in that place.
-   */
-  onCall?: ((call: ToolUseBlock) => void) | undefined;
-}
-
-export interface Reply {
-  content: ReplyBlock[];
-  stopReason: string;
-  stopDetail: string | undefined;
-  usage: Usage;
-  /** What the API's web search found, and how many searches it billed. */
-  search?: { count: number; sources: Source[]; errors: string[] };
-}
-
+/** All that the rest of brood knows of a provider. */
 export interface Provider {
-  /** One attempt, with no retry. It never rejects: a failure, an abort too, is a `Fault`. */
-  send(request: ModelRequest, watcher: RequestWatcher): Promise<Reply | Fault>;
-  /** A free request that checks the key and the model. A server that has no such route gives what is assumed. */
-  lookUp(model: string, signal: AbortSignal): Promise<ModelInfo | Fault>;
+  /** A model named `NAME/ID` goes to it. */
+  name: string;
+  keyVariable: string;
+  addressVariable: string;
+  usualAddress: string;
+  /** What a user can write as one of its models. */
+  modelChoices: string;
+  /** Its cache is written where a request marks it, and lapses unless renewed. */
+  marksCache?: boolean;
+  searchesWeb?: boolean;
+  /** An address as its paths need it, from one as people write it. */
+  baseOf(address: string): string;
+  /** The key that the environment holds for that address. */
+  keyFor(baseURL: string): string | undefined;
+  /** Asked for each request, so that it can be signed, or carry a token that expires. */
+  authorize(connection: Connection, request: OutgoingRequest): Promise<RequestHeaders>;
+  open(transport: Transport): Promise<ModelClient>;
 }

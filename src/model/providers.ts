@@ -1,23 +1,30 @@
-import { anthropicProvider } from "./anthropic.js";
-import { identityOf } from "./headers.js";
+import type { ModelClient } from "./client.js";
+import { identityOf } from "./http/headers.js";
+import { openSocketPool } from "./http/sockets.js";
 import type { Connection, Provider } from "./provider.js";
-import { openRoute } from "./route.js";
+import { anthropic } from "./providers/anthropic.js";
+import { openai } from "./providers/openai.js";
 
-const byAddress = new Map<string, Promise<Provider>>();
-const byConnection = new WeakMap<Connection, Promise<Provider>>();
+export const PROVIDERS: readonly Provider[] = [anthropic, openai];
+/** It serves every model whose name begins with no other's. */
+export const DEFAULT_PROVIDER = anthropic;
 
-async function open(connection: Connection): Promise<Provider> {
-  const make = connection.provider === "openai" ? (await import("./openai.js")).openaiProvider : anthropicProvider;
-  return make(connection, await openRoute(connection));
+export function providerOf(model: string): Provider {
+  return PROVIDERS.find(({ name }) => model.startsWith(`${name}/`)) ?? DEFAULT_PROVIDER;
 }
 
-/** One provider for each address and key in a thread, so that all its agents share their sockets. */
-export function providerFor(connection: Connection): Promise<Provider> {
-  let provider = byConnection.get(connection);
-  if (provider) return provider;
-  const key = identityOf(connection);
-  provider = byAddress.get(key) ?? open(connection);
-  byAddress.set(key, provider);
-  byConnection.set(connection, provider);
-  return provider;
+const clients = new Map<string, Promise<ModelClient>>();
+
+async function open(connection: Connection): Promise<ModelClient> {
+  const provider = providerOf(`${connection.provider}/`);
+  const sockets = await openSocketPool(connection);
+  return provider.open({ connection, sockets, authorize: (request) => provider.authorize(connection, request) });
+}
+
+/** One client for each address and key in a thread, so that all its agents share their sockets. */
+export function clientFor(connection: Connection): Promise<ModelClient> {
+  const identity = identityOf(connection);
+  const client = clients.get(identity) ?? open(connection);
+  clients.set(identity, client);
+  return client;
 }

@@ -13,8 +13,7 @@ import type {
   Question,
   Settlement,
 } from "../loop/host.js";
-import type { Fault } from "../model/faults.js";
-import type { RateLimit } from "../model/provider.js";
+import type { Fault, RateLimit } from "../model/faults.js";
 import type { Policy } from "../policy/access.js";
 import type { HookEventInput } from "../policy/hooks/protocol.js";
 import type { HookOutcome } from "../policy/hooks/runner.js";

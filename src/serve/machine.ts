@@ -5,11 +5,9 @@ import { messageOf, UsageError } from "../base/errors.js";
 import { withTimeLimit } from "../base/time-limit.js";
 import { Turns } from "../base/turns.js";
 import type { SettingsInput } from "../config/options.js";
-import type { AgentSetup } from "../loop/agent.js";
-import { providerOf } from "../model/catalog.js";
-import { PROVIDERS, resolveConnection } from "../model/connection.js";
-import type { Connection } from "../model/provider.js";
-import { providerFor } from "../model/providers.js";
+import { resolveConnection } from "../model/connection.js";
+import type { Connections } from "../model/provider.js";
+import { clientFor, DEFAULT_PROVIDER, PROVIDERS, providerOf } from "../model/providers.js";
 import { Locks } from "../orchestrator/locks.js";
 import type { Plan } from "../orchestrator/setup/plan.js";
 import { isRunLive, lockRun, type RunLock } from "../runs/run-lock.js";
@@ -30,25 +28,25 @@ const PROJECT_LIFE_MS = 30 * 86_400_000;
 
 export type Log = (level: "info" | "warning", message: string) => void;
 
-/** The worker's own keys. It needs one, and declines a job that needs the other. */
-async function connectionsOf({ inCode, models }: Plan, log: Log): Promise<AgentSetup["connections"]> {
-  const { apiKey, baseURL, openai = {} } = inCode;
-  const connections: AgentSetup["connections"] = {};
+/** The worker's own keys. It needs one, and declines a job that needs another. */
+async function connectionsOf({ inCode, models }: Plan, log: Log): Promise<Connections> {
+  const connections: Connections = {};
   const problems: unknown[] = [];
-  for (const provider of Object.keys(PROVIDERS) as Connection["provider"][]) {
+  for (const provider of PROVIDERS) {
     try {
-      connections[provider] = resolveConnection(provider, provider === "openai" ? openai : { apiKey, baseURL });
+      const given = inCode.providers[provider.name] ?? (provider === DEFAULT_PROVIDER ? inCode : {});
+      connections[provider.name] = resolveConnection(provider, given);
     } catch (error) {
       problems.push(error);
     }
   }
   if (Object.keys(connections).length === 0) throw problems[0];
-  const connection = connections[providerOf(models.child)];
+  const connection = connections[providerOf(models.child).name];
   const answer =
     connection &&
-    (await withTimeLimit(10_000, async (signal) => (await providerFor(connection)).lookUp(models.child, signal)));
+    (await withTimeLimit(10_000, async (signal) => (await clientFor(connection)).lookUp(models.child, signal)));
   if (!connection || !answer || !("fault" in answer)) return connections;
-  const { keyVariable, addressVariable } = PROVIDERS[connection.provider];
+  const { keyVariable, addressVariable } = providerOf(models.child);
   if (answer.fault === "bad_key")
     throw new UsageError(`The API refused the key (${answer.message}). Check ${keyVariable}.`);
   if (answer.fault === "connection") log("warning", `${answer.message}. Check ${addressVariable} and your proxy.`);
@@ -91,7 +89,7 @@ export class Machine {
 
   private constructor(
     readonly plan: Plan,
-    readonly connections: AgentSetup["connections"],
+    readonly connections: Connections,
     readonly log: Log,
     ceiling: Ceiling,
     { dir, number, lock }: Awaited<ReturnType<typeof claimFolder>>,

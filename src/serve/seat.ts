@@ -5,8 +5,7 @@ import { messageOf } from "../base/errors.js";
 import { judgeCommand } from "../checks/command-check.js";
 import { judgeFile } from "../checks/file-check.js";
 import type { Judgement } from "../checks/judgement.js";
-import { providerOf } from "../model/catalog.js";
-import { PROVIDERS } from "../model/connection.js";
+import { providerOf } from "../model/providers.js";
 import { remove } from "../suite/run/files.js";
 import { runPaths } from "../transcript/run-paths.js";
 import { ThreadLost } from "../worker/agent-thread.js";
@@ -94,9 +93,8 @@ export class Seat {
     if (this.#wasAskedToOpen) throw new Error("the seat is open already.");
     this.#wasAskedToOpen = true;
     for (const model of needs.models) {
-      const provider = providerOf(model);
-      if (!machine.connections[provider])
-        throw new Error(`it has no key for ${model} (${PROVIDERS[provider].keyVariable}).`);
+      const { name, keyVariable } = providerOf(model);
+      if (!machine.connections[name]) throw new Error(`it has no key for ${model} (${keyVariable}).`);
       machine.allowance.checkPrice(model);
     }
     for (const [name, digest] of Object.entries(needs.variables ?? {})) {

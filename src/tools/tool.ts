@@ -1,5 +1,5 @@
 import type * as z from "zod";
-import type { WebSearch } from "../model/provider.js";
+import type { WebSearch } from "../model/client.js";
 import type { Access, Policy } from "../policy/access.js";
 import type { ProcessScope } from "../process/scope.js";
 import type { ToolDefinition } from "../transcript/content.js";

@@ -6,7 +6,7 @@ import { messageOf } from "../base/errors.js";
 import type { AgentSetup, Assignment } from "../loop/agent.js";
 import type { Emit } from "../loop/events.js";
 import { type Host, Paused, type Stop } from "../loop/host.js";
-import { knownHeaders } from "../model/headers.js";
+import { knownHeaders } from "../model/http/headers.js";
 import type { Outcome } from "../transcript/outcome.js";
 import { type FromThread, Link, type ThreadTask, type ToThread } from "./protocol.js";
 
@@ -104,7 +104,7 @@ export class AgentThread {
       ticket,
       assignment: job.assignment,
       setupId: known ?? ticket,
-      ...(!known && { setup: job.setup, headers: knownHeaders(Object.values(job.setup.connections)) }),
+      ...(!known && { setup: job.setup, headers: knownHeaders(job.setup.connections) }),
     };
     this.#setupIds.set(job.setup, task.setupId);
     this.#jobs.set(ticket, job);

@@ -2,7 +2,7 @@ import { type MessagePort, receiveMessageOnPort } from "node:worker_threads";
 import type { AgentSetup, Assignment } from "../loop/agent.js";
 import type { LoopEvent } from "../loop/events.js";
 import type { Host, Stop } from "../loop/host.js";
-import type { KnownHeaders } from "../model/headers.js";
+import type { KnownHeaders } from "../model/http/headers.js";
 
 /** What a thread is given to run one agent. */
 export interface ThreadTask {

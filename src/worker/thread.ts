@@ -3,7 +3,7 @@ import type { MessagePort } from "node:worker_threads";
 import type { AgentSetup } from "../loop/agent.js";
 import { type Host, Paused } from "../loop/host.js";
 import { runAgent } from "../loop/run-agent.js";
-import { adoptHeaders } from "../model/headers.js";
+import { adoptHeaders } from "../model/http/headers.js";
 import type { Outcome } from "../transcript/outcome.js";
 import { type FromThread, Link, type ThreadTask, type ToThread } from "./protocol.js";
 

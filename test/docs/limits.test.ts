@@ -15,7 +15,7 @@ Items of a map: config/options MAX_AGENTS
 A scratch folder: worker/queue/scratch-files MAX_SCRATCH_MIB MAX_SCRATCH_ENTRIES
 A JSON Schema: tools/json-schema MAX_SCHEMA_CHARS
 Checking an answer: tools/json-schema VALIDATION_MS
-A model's response: model/exchange MAX_RESPONSE_CHARS MAX_PLAIN_CHARS
+A model's response: model/http/exchange MAX_RESPONSE_CHARS MAX_PLAIN_CHARS
 A message to a live run: runs/control MAX_MESSAGE_CHARS
 Events that: orchestrator/events/event-stream MAX_UNREAD
 A line of a stored: transcript/jsonl MAX_LINE_BYTES

@@ -7,10 +7,11 @@ import { createServer as createTlsServer } from "node:tls";
 import { call } from "brood/testing";
 import fc from "fast-check";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { ReplyAssembler } from "../../src/model/anthropic-stream.js";
+import { ReplyAssembler } from "../../src/model/messages/stream.js";
 import { costOf, worstCase } from "../../src/model/catalog.js";
 import { resolveConnection } from "../../src/model/connection.js";
 import { classify } from "../../src/model/faults.js";
+import { anthropic } from "../../src/model/providers/anthropic.js";
 import { tempFolder } from "../support/folders.js";
 import { scene } from "../support/scene.js";
 
@@ -170,7 +171,7 @@ describe("proxies", () => {
     onTestFinished(() => void vi.unstubAllEnvs());
     vi.stubEnv("ALL_PROXY", "http://127.0.0.1:1").stubEnv("NO_PROXY", ".direct.invalid");
     const proxies = [`https://${host}`, "https://a.direct.invalid", "http://localhost:8080"].map(
-      (baseURL) => resolveConnection("anthropic", { apiKey: "dummy", baseURL }).proxyURL,
+      (baseURL) => resolveConnection(anthropic, { apiKey: "dummy", baseURL }).proxyURL,
     );
     expect(proxies).toEqual(["http://127.0.0.1:1", undefined, undefined]);
   });

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { parseEvent } from "../../src/model/anthropic-event.js";
-import { ReplyAssembler } from "../../src/model/anthropic-stream.js";
+import { parseEvent } from "../../src/model/messages/event.js";
+import { ReplyAssembler } from "../../src/model/messages/stream.js";
 
 function outcomeOf(parse: (data: string) => unknown, data: string): unknown {
   try {

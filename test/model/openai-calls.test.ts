@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { CallCollector } from "../../src/model/openai-calls.js";
+import { CallCollector } from "../../src/model/chat/calls.js";
 
 test("a call is told of at the last character of its arguments, whatever they hold", () => {
   const text = fc.string({ unit: fc.constantFrom("{", "}", '"', "\\", "a") });

@@ -5,10 +5,9 @@ import { LLMock } from "@copilotkit/aimock";
 import fc from "fast-check";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { assumedInfo } from "../../src/model/catalog.js";
-import { chatRequestBody } from "../../src/model/openai-request.js";
-import { openaiProvider } from "../../src/model/openai.js";
-import type { ModelRequest, Reply, RequestWatcher } from "../../src/model/provider.js";
-import { openRoute } from "../../src/model/route.js";
+import { chatRequestBody } from "../../src/model/chat/request.js";
+import type { ModelRequest, Reply, RequestWatcher } from "../../src/model/client.js";
+import { clientFor } from "../../src/model/providers.js";
 import { type Block, text, toolResult } from "../../src/transcript/content.js";
 import { type Entry, makeEntry } from "../../src/transcript/entry.js";
 
@@ -33,9 +32,7 @@ const bodyOf = (fields: Partial<ModelRequest>, isOpenAI = false) =>
 
 async function connect(url: string, apiKey = KEY) {
   const connection = { provider: "openai", apiKey, baseURL: `${url}/v1`, proxyURL: undefined } as const;
-  const route = await openRoute(connection);
-  onTestFinished(() => route.agent.destroy());
-  const provider = openaiProvider(connection, route);
+  const provider = await clientFor(connection);
   const { signal } = new AbortController();
   return {
     lookUp: (model: string) => provider.lookUp(model, signal),
@@ -71,7 +68,7 @@ async function serve(answer: Answer | ((path: string) => Answer), apiKey?: strin
     });
   });
   await new Promise<void>((resolve) => server.listen(0, "127.0.0.1", resolve));
-  onTestFinished(() => void server.close());
+  onTestFinished(() => server.close().closeAllConnections());
   return { seen, ...(await connect(`http://127.0.0.1:${(server.address() as AddressInfo).port}`, apiKey)) };
 }
 

@@ -5,8 +5,8 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { Exchange } from "../../src/model/exchange.js";
-import { openRoute } from "../../src/model/route.js";
+import { HttpExchange } from "../../src/model/http/exchange.js";
+import { openSocketPool } from "../../src/model/http/sockets.js";
 import type { Bytes } from "../../src/transcript/bytes.js";
 import { LineWriter } from "../../src/transcript/jsonl.js";
 import { tempFolder } from "../support/folders.js";
@@ -22,13 +22,13 @@ async function connect(together: number) {
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   const { port } = server.address() as AddressInfo;
-  const route = await openRoute({ baseURL: `http://127.0.0.1:${port}`, proxyURL: undefined });
+  const route = await openSocketPool({ baseURL: `http://127.0.0.1:${port}`, proxyURL: undefined });
   onTestFinished(() => {
     route.agent.destroy();
     server.close();
   });
   return async (body: Bytes[]) => {
-    const exchange = new Exchange(route, new AbortController().signal, 50_000);
+    const exchange = new HttpExchange(route, new AbortController().signal, 50_000);
     return exchange
       .send(route.prepare("POST", "/", {}), body)
       .then(() => exchange.text())

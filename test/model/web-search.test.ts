@@ -1,9 +1,8 @@
 import { expect, onTestFinished, test, vi } from "vitest";
-import { ReplyAssembler } from "../../src/model/anthropic-stream.js";
-import { anthropicProvider } from "../../src/model/anthropic.js";
+import { ReplyAssembler } from "../../src/model/messages/stream.js";
 import { assumedInfo } from "../../src/model/catalog.js";
-import type { WebSearch } from "../../src/model/provider.js";
-import { openRoute } from "../../src/model/route.js";
+import type { WebSearch } from "../../src/model/client.js";
+import { clientFor } from "../../src/model/providers.js";
 import { type ScriptedMessage, startScriptedServer } from "../../src/testing/index.js";
 import { text } from "../../src/transcript/content.js";
 import { makeEntry } from "../../src/transcript/entry.js";
@@ -20,7 +19,7 @@ async function scene(reply: ScriptedMessage) {
     baseURL: server.url,
     proxyURL: undefined,
   } as const;
-  const provider = anthropicProvider(connection, await openRoute(connection));
+  const provider = await clientFor(connection);
   const request = {
     model: assumedInfo("claude-haiku-5-5"),
     system: "Search.",

@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { requestBody } from "../../src/model/anthropic-request.js";
+import { requestBody } from "../../src/model/messages/request.js";
 import { assumedInfo } from "../../src/model/catalog.js";
 import type { AgentState } from "../../src/transcript/agent-state.js";
 import { AgentTranscript } from "../../src/transcript/agent-transcript.js";

@@ -1,7 +1,8 @@
 import { plural } from "../../base/text.js";
 import type { Permit, PermitRequest, Settlement } from "../../loop/host.js";
 import { costOf } from "../../model/catalog.js";
-import type { Connection, RateLimit } from "../../model/provider.js";
+import type { RateLimit } from "../../model/faults.js";
+import type { Connection } from "../../model/provider.js";
 import type { AgentNode } from "../../transcript/agent-node.js";
 import { emptyUsage, totalTokens } from "../../transcript/usage.js";
 import { type Budgets, budgetsOf, type Funded, fund, fundRenewal, mostOf } from "./ledger.js";

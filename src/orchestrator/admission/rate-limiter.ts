@@ -1,4 +1,5 @@
-import type { Connection, RateLimit } from "../../model/provider.js";
+import type { RateLimit } from "../../model/faults.js";
+import type { Connection } from "../../model/provider.js";
 
 const MINUTE_MS = 60_000;
 /** A try at a higher limit costs everyone a cooldown if it fails, so tries are this many cooldowns apart at least. */

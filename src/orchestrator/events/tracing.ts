@@ -1,6 +1,6 @@
 import { type Attributes, type Span, SpanKind, SpanStatusCode, trace } from "@opentelemetry/api";
 import type { Settlement } from "../../loop/host.js";
-import { providerOf } from "../../model/catalog.js";
+import { providerOf } from "../../model/providers.js";
 import type { AgentNode } from "../../transcript/agent-node.js";
 import type { Warn } from "../../transcript/jsonl.js";
 import type { RunState } from "../../transcript/run-state.js";
@@ -80,7 +80,7 @@ export class Tracing {
 
   requestStarted(permit: number, node: AgentNode, model: string, maxTokens: number): void {
     const facts = {
-      "gen_ai.provider.name": providerOf(model),
+      "gen_ai.provider.name": providerOf(model).name,
       "gen_ai.request.model": model,
       "gen_ai.request.max_tokens": maxTokens,
     };

@@ -2,9 +2,9 @@ import { UsageError } from "../../base/errors.js";
 import { plural } from "../../base/text.js";
 import { parseOptions } from "../../config/options.js";
 import { costOf } from "../../model/catalog.js";
-import { PROVIDERS, redactKeys } from "../../model/connection.js";
+import { redactKeys } from "../../model/connection.js";
 import type { Connection } from "../../model/provider.js";
-import { providerFor } from "../../model/providers.js";
+import { clientFor, providerOf } from "../../model/providers.js";
 import { checkSandbox } from "../../policy/sandbox.js";
 import { text } from "../../transcript/content.js";
 import { makeEntry } from "../../transcript/entry.js";
@@ -60,7 +60,7 @@ async function checkKey(models: Models): Promise<Finding> {
   for (const model of models.configured) {
     const { fault, message } = (await models.lookUp(model)) ?? {};
     if (!fault || fault === "unknown_model") continue;
-    const { keyVariable, addressVariable } = PROVIDERS[(models.connectionOf(model) as Connection).provider];
+    const { keyVariable, addressVariable } = providerOf(model);
     if (fault === "bad_key") return { status: "failed", detail: `It was refused (${message}). Check ${keyVariable}.` };
     if (fault === "connection")
       return { status: "failed", detail: `${message}. Check ${addressVariable}, your network and your proxy.` };
@@ -81,8 +81,8 @@ async function checkModels(plan: Plan, models: Models): Promise<Finding> {
 async function checkQuota(models: Models, id: string, signal: AbortSignal): Promise<Finding & { usd?: number | null }> {
   const model = models.info(id);
   const entries = [makeEntry(0, "prompt", [text(PROBE.prompt)])];
-  const provider = await providerFor(models.connectionOf(id) as Connection);
-  const reply = await provider.send(
+  const client = await clientFor(models.connectionOf(id) as Connection);
+  const reply = await client.send(
     {
       model,
       system: "Be brief.",

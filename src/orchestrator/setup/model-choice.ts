@@ -4,7 +4,8 @@ import type { Settings, SettingsInput } from "../../config/options.js";
 import { type AllowLists, allowsModel } from "../../config/settings/allow-lists.js";
 import { optionsInEnvironment } from "../../config/settings/merge-options.js";
 import type { UserFiles } from "../../config/user-files.js";
-import { isClaude, providerOf, resolveModelName } from "../../model/catalog.js";
+import { isClaude, resolveModelName } from "../../model/catalog.js";
+import { DEFAULT_PROVIDER, providerOf } from "../../model/providers.js";
 import type { Plan } from "./plan.js";
 
 /** The model of each role. A default gives way to `availableModels`, and a model that was asked for is refused by it. */
@@ -40,7 +41,7 @@ export function lowerOptions(
   const { options: inEnvironment, variables } = optionsInEnvironment();
   const inFiles = defined(files.options);
   const model = files.managed.model ?? asked.model ?? inEnvironment.model ?? inFiles.model;
-  const isElsewhere = model !== undefined && providerOf(model) !== "anthropic";
+  const isElsewhere = model !== undefined && providerOf(model) !== DEFAULT_PROVIDER;
   const stray = { childModel: isElsewhere || (kind === "map" && asked.model !== undefined), smallModel: isElsewhere };
   for (const name of ["childModel", "smallModel"] as const) {
     if (!stray[name]) continue;

@@ -1,18 +1,11 @@
 import { UsageError } from "../../base/errors.js";
 import { impliedLimits, type Settings } from "../../config/options.js";
 import { allowsModel } from "../../config/settings/allow-lists.js";
-import {
-  assumedInfo,
-  hasPrice,
-  MODEL_ALIASES,
-  type ModelInfo,
-  providerOf,
-  resolveModelName,
-} from "../../model/catalog.js";
-import { PROVIDERS, resolveConnection } from "../../model/connection.js";
+import { assumedInfo, hasPrice, type ModelInfo, resolveModelName } from "../../model/catalog.js";
+import { resolveConnection } from "../../model/connection.js";
 import type { Fault } from "../../model/faults.js";
-import type { Connection } from "../../model/provider.js";
-import { providerFor } from "../../model/providers.js";
+import type { Connection, Connections } from "../../model/provider.js";
+import { clientFor, DEFAULT_PROVIDER, providerOf } from "../../model/providers.js";
 import type { Warn } from "../../transcript/jsonl.js";
 import type { Plan } from "./plan.js";
 
@@ -37,7 +30,7 @@ export class Models {
   /** The models that the options name, or that follow from them. */
   readonly configured: readonly string[];
   /** Only a provider that one of those needs is ever spoken to. */
-  readonly connections: Partial<Record<Connection["provider"], Connection>> = {};
+  readonly connections: Connections = {};
 
   constructor(plan: Plan, signal: AbortSignal) {
     this.#plan = plan;
@@ -50,14 +43,13 @@ export class Models {
     // The models of a suite are those of its scopes.
     this.configured = plan.kind === "suite" ? [] : [...new Set(named)];
 
-    const { apiKey, baseURL, openai } = plan.inCode;
     const providers = new Set(this.configured.map(providerOf));
-    // A key that may be meant for one provider is never sent to the other.
-    const given = {
-      anthropic: { apiKey, baseURL },
-      openai: openai ?? (providers.has("anthropic") ? {} : { apiKey, baseURL }),
-    };
-    for (const provider of providers) this.connections[provider] = resolveConnection(provider, given[provider]);
+    for (const provider of providers) {
+      // A key that may be meant for one provider is never sent to another.
+      const ownsKey = provider === DEFAULT_PROVIDER || providers.size === 1;
+      const given = plan.inCode.providers[provider.name] ?? (ownsKey ? plan.inCode : {});
+      this.connections[provider.name] = resolveConnection(provider, given);
+    }
   }
 
   get unpriced(): string[] {
@@ -65,7 +57,7 @@ export class Models {
   }
 
   connectionOf(model: string): Connection | undefined {
-    return this.connections[providerOf(model)];
+    return this.connections[providerOf(model).name];
   }
 
   /** What the user or else the server said of the model, or what is assumed if neither has. */
@@ -111,7 +103,7 @@ export class Models {
     const faults = await Promise.all(this.configured.map((model) => this.lookUp(model)));
     for (const [index, model] of this.configured.entries()) {
       const { fault, message } = faults[index] ?? {};
-      const { keyVariable, addressVariable } = PROVIDERS[providerOf(model)];
+      const { keyVariable, addressVariable, modelChoices } = providerOf(model);
       if (fault === "bad_key") throw new UsageError(`The API refused the key (${message}). Check ${keyVariable}.`);
       if (fault === "connection")
         warn(`${message}. If this is no outage, stop the run and check ${addressVariable} and your proxy.`);
@@ -121,12 +113,8 @@ export class Models {
           `Ollama gives ${model} a window of only ${window} tokens, which leaves an agent little room. Start it with OLLAMA_CONTEXT_LENGTH=${ROOMY_WINDOW} or more.`,
         );
       if (fault !== "unknown_model") continue;
-      const choices =
-        providerOf(model) === "openai"
-          ? "openai/ and the id of one that the server has"
-          : `${MODEL_ALIASES.join(", ")} or a model's id, which for an OpenAI-compatible server is openai/ID`;
       throw new UsageError(
-        `The API has no model "${model}" for this key. Set ${flags.get(model) ?? "the agent's model"} to ${choices}.`,
+        `The API has no model "${model}" for this key. Set ${flags.get(model) ?? "the agent's model"} to ${modelChoices}.`,
       );
     }
   }
@@ -135,7 +123,7 @@ export class Models {
     const connection = this.connectionOf(model);
     if (!connection)
       return { fault: "unknown_model", message: `This run has no key or address for ${model}.`, maybeBilled: false };
-    const answer = await (await providerFor(connection)).lookUp(model, this.#signal);
+    const answer = await (await clientFor(connection)).lookUp(model, this.#signal);
     if ("fault" in answer) return answer;
     this.#known.set(model, answer);
     return undefined;

@@ -10,7 +10,7 @@ import { NO_QUEUE, queueKindOf, withoutPassword } from "../../config/queue-url.j
 import { refusalOfServer } from "../../config/settings/allow-lists.js";
 import { loadUserFiles, type McpServerConfig, type UserFiles } from "../../config/user-files.js";
 import { resolveModelName } from "../../model/catalog.js";
-import type { Credentials } from "../../model/connection.js";
+import type { Credentials } from "../../model/provider.js";
 import { type HookEntry, parseHooks } from "../../policy/hooks/config.js";
 import type { CustomTool } from "../../tools/custom.js";
 import type { RunRecordOf } from "../../transcript/run-records.js";
@@ -44,7 +44,8 @@ export interface Plan {
   mcpServers: Record<string, McpServerConfig>;
   /** What only code can give. */
   inCode: Credentials & {
-    openai?: Credentials;
+    /** By the name of the provider. */
+    providers: Partial<Record<string, Credentials>>;
     env?: Record<string, string>;
     tools: CustomTool[];
     hasHooks: boolean;
@@ -178,7 +179,7 @@ export async function planRun(
     inCode: {
       apiKey,
       baseURL,
-      openai,
+      providers: { openai },
       env,
       canUseTool,
       interactive: interactive && kind === "run",

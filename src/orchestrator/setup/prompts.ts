@@ -1,7 +1,7 @@
 import { BYTES_PER_TOKEN } from "../../base/text.js";
 import { fillItem } from "../../base/fill-item.js";
 import type { AgentDefinition } from "../../config/agent-types.js";
-import { CACHE_BREAKPOINT } from "../../model/anthropic-request.js";
+import { CACHE_BREAKPOINT } from "../../model/messages/request.js";
 import { type TextBlock, text } from "../../transcript/content.js";
 
 /** What a system prompt depends on. Nothing in it is particular to one child, so siblings share a cached prefix. */

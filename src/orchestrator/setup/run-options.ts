@@ -4,7 +4,7 @@ import { type AgentDefinition, agentDefinitionSchema } from "../../config/agent-
 import { type SettingsInput, settingsSchema } from "../../config/options.js";
 import { withoutPassword } from "../../config/queue-url.js";
 import type { SettingSource } from "../../config/user-files.js";
-import type { Credentials } from "../../model/connection.js";
+import type { Credentials } from "../../model/provider.js";
 import type { HooksOption } from "../../policy/hooks/config.js";
 import { type CustomTool, customToolSchema } from "../../tools/custom.js";
 import type { Question } from "../../runs/questions.js";

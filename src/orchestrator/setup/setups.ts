@@ -2,7 +2,7 @@ import { BYTES_PER_TOKEN } from "../../base/text.js";
 import { type AgentDefinition, BUILTIN_TYPES, DEFAULT_TYPE, FORK_TYPE } from "../../config/agent-types.js";
 import type { AgentSetup, Assignment, WorkingEnvironment } from "../../loop/agent.js";
 import { EDITING_TOOLS } from "../../loop/shortfall.js";
-import { providerOf } from "../../model/catalog.js";
+import { providerOf } from "../../model/providers.js";
 import type { Policy } from "../../policy/access.js";
 import { describeDenials } from "../../policy/describe.js";
 import { isDenied } from "../../policy/judge.js";
@@ -88,7 +88,7 @@ export class Setups {
     const fork = spawn?.agentType === FORK_TYPE ? parseCallKey(spawn.key) : undefined;
     const outputSchema = spawn ? spawn.outputSchema : settings.jsonSchema;
     // Other servers find a common prefix by themselves, and would be sent a blank line at the cut.
-    const isCut = promptOverride === undefined && providerOf(node.model ?? "") === "anthropic";
+    const isCut = promptOverride === undefined && providerOf(node.model ?? "").marksCache;
     const prompt = (this.#session.isPlain ? plainMessage : openingMessage)({
       brief: promptOverride ?? spawn?.prompt ?? rootPrompt,
       sharedChars: (isCut && spawn?.sharedChars) || 0,
@@ -147,7 +147,7 @@ export class Setups {
           ? "You are a read-only agent."
           : "Changes land on a branch, so only children may make them.",
       );
-    if (providerOf(models.small) !== "anthropic")
+    if (!providerOf(models.small).searchesWeb)
       withhold(["WebSearch"], "WebSearch needs a Claude model as --small-model.");
     return withheld;
   }

@@ -5,7 +5,7 @@ import { roomFor } from "../../base/descriptors.js";
 import { Turns } from "../../base/turns.js";
 import { codeOf, messageOf } from "../../base/errors.js";
 import { oneLine } from "../../base/text.js";
-import { openRoute } from "../../model/route.js";
+import { openSocketPool } from "../../model/http/sockets.js";
 import type { ToolContext } from "../tool.js";
 import { isLoopback, isPrivateAddress, type Lookup } from "./addresses.js";
 import { readBody } from "./body.js";
@@ -89,7 +89,7 @@ function pinnedTo(addresses: string[]): LookupFunction {
 
 async function open({ url, addresses, proxyURL }: Target, signal: AbortSignal): Promise<IncomingMessage> {
   // Sockets of its own, since one kept from another call would lead to an address that this call has not judged.
-  const { agent, request } = await openRoute({ baseURL: url.href, proxyURL });
+  const { agent, request } = await openSocketPool({ baseURL: url.href, proxyURL });
   signal.addEventListener("abort", () => agent.destroy());
   return new Promise((resolve, reject) => {
     request(url, { agent, signal, headers: HEADERS, lookup: pinnedTo(addresses) }, resolve)

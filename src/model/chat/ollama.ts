@@ -1,7 +1,7 @@
 // Ollama drops the start of a prompt that is too long, and answers as if nothing were missing. Its window is a setting
 // of the server, often far below the model's, and only its own routes tell it.
 import * as z from "zod";
-import type { Endpoint } from "./transport.js";
+import type { Endpoint } from "../http/endpoint.js";
 
 /** A large model may have to be read from a slow disk. */
 const LOAD_TIMEOUT_MS = 300_000;

@@ -1,16 +1,15 @@
 import { createParser } from "eventsource-parser";
-import { APIError } from "openai/core/error";
 import * as z from "zod";
-import { isRecord } from "../base/records.js";
-import { BYTES_PER_TOKEN } from "../base/text.js";
-import { text } from "../transcript/content.js";
-import { parseJson } from "../transcript/jsonl.js";
-import type { Usage } from "../transcript/usage.js";
-import type { Standing } from "./exchange.js";
-import { CallCollector, callDeltaSchema } from "./openai-calls.js";
-import { estimatedInputTokens } from "./openai-request.js";
-import type { ModelRequest, Reply, RequestWatcher } from "./provider.js";
-import type { Assembler } from "./transport.js";
+import { BYTES_PER_TOKEN } from "../../base/text.js";
+import { text } from "../../transcript/content.js";
+import { parseJson } from "../../transcript/jsonl.js";
+import type { Usage } from "../../transcript/usage.js";
+import { ApiError } from "../http/api-error.js";
+import type { ReadState } from "../http/exchange.js";
+import { CallCollector, callDeltaSchema } from "./calls.js";
+import { estimatedInputTokens } from "./request.js";
+import type { ModelRequest, Reply, RequestWatcher } from "../client.js";
+import type { Assembler } from "../http/endpoint.js";
 
 const count = z.number().nonnegative().nullish();
 const words = z.string().nullish();
@@ -52,17 +51,7 @@ export interface Habits {
   givesFinishReasons: boolean;
 }
 
-function streamError(error: unknown): APIError {
-  return new APIError(undefined, isRecord(error) ? error : { message: String(error) }, undefined, undefined);
-}
-
-/** The error in an event that is marked as one, whatever its shape. */
-function errorIn(data: string): APIError {
-  const value = parseJson(data) ?? data;
-  return streamError((isRecord(value) && value.error) || value);
-}
-
-/** Builds a reply from the text of a chat completion's stream. An error in it is thrown as the SDK's `APIError`. */
+/** Builds a reply from the text of a chat completion's stream. An error in it is thrown as an `ApiError`. */
 export class ChatAssembler implements Assembler {
   readonly #request: ModelRequest;
   readonly #watcher: Pick<RequestWatcher, "onDelta" | "onCall">;
@@ -104,7 +93,7 @@ export class ChatAssembler implements Assembler {
     return this.#progressed;
   }
 
-  get standing(): Standing {
+  get readState(): ReadState {
     return this.#done || this.#isCounted ? "ended" : this.#finishReason ? "ending" : "open";
   }
 
@@ -127,12 +116,12 @@ export class ChatAssembler implements Assembler {
   #onEvent(name: string | undefined, data: string): void {
     this.#done ||= data.trim() === "[DONE]";
     if (this.#done || data.trim() === "") return;
-    if (name === "error") throw errorIn(data);
+    if (name === "error") throw new ApiError(parseJson(data) ?? data);
     const { choices, usage, error, object } = chunkSchema.parse(JSON.parse(data));
-    if (error || object === "error") throw errorIn(data);
+    if (error || object === "error") throw new ApiError(parseJson(data) ?? data);
     const { delta, finish_reason, error: ofChoice } = choices?.[0] ?? {};
     if (ofChoice || (finish_reason && FAILED_REASON.test(finish_reason)))
-      throw streamError(ofChoice || `The reply ended with ${finish_reason}.`);
+      throw new ApiError(ofChoice || `The reply ended with ${finish_reason}.`);
     this.#onStart?.();
     this.#onStart = undefined;
     const bytesBefore = this.#outputBytes;

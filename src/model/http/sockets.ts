@@ -1,17 +1,16 @@
 import type * as http from "node:http";
 import { urlToHttpOptions } from "node:url";
-import type { Connection } from "./provider.js";
 
 /** Begins a request whose body will have so many bytes. */
-export type Begin = (bytes: number, onResponse: (response: http.IncomingMessage) => void) => http.ClientRequest;
+export type StartRequest = (bytes: number, onResponse: (response: http.IncomingMessage) => void) => http.ClientRequest;
 
 /** The sockets to one address. Node's own `fetch` costs more than all the rest of a request, so this is `node:http`. */
-export interface Route {
+export interface SocketPool {
   host: string;
   agent: http.Agent;
   request: typeof http.request;
   /** Works out what all requests to a path have in common. */
-  prepare(method: string, path: string, headers: Record<string, string>): Begin;
+  prepare(method: string, path: string, headers: Record<string, string>): StartRequest;
 }
 
 const AGENT_OPTIONS = { keepAlive: true, maxFreeSockets: 4096, timeout: 30_000 };
@@ -22,7 +21,13 @@ async function proxyAgent(proxyURL: string, secure: boolean): Promise<http.Agent
     : new (await import("http-proxy-agent")).HttpProxyAgent(proxyURL, AGENT_OPTIONS);
 }
 
-export async function openRoute({ baseURL, proxyURL }: Pick<Connection, "baseURL" | "proxyURL">): Promise<Route> {
+export async function openSocketPool({
+  baseURL,
+  proxyURL,
+}: {
+  baseURL: string;
+  proxyURL?: string;
+}): Promise<SocketPool> {
   const { host, protocol } = new URL(baseURL);
   const secure = protocol === "https:";
   // Only the one in use is loaded.

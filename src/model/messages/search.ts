@@ -1,7 +1,7 @@
 import type { WebSearchTool20260318 } from "@anthropic-ai/sdk/resources/messages/messages";
 import * as z from "zod";
-import type { Source } from "../transcript/outcome.js";
-import type { Reply, WebSearch } from "./provider.js";
+import type { Source } from "../../transcript/outcome.js";
+import type { Reply, WebSearch } from "../client.js";
 
 const failureSchema = z.object({ error_code: z.string() });
 const resultSchema = z.object({ url: z.string(), title: z.string().nullish() });

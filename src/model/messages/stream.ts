@@ -1,17 +1,17 @@
-import { APIError } from "@anthropic-ai/sdk/core/error";
 import type { RawContentBlockDelta } from "@anthropic-ai/sdk/resources/messages/messages";
 import { createParser } from "eventsource-parser";
 import * as z from "zod";
-import { nestsTooDeeply } from "../base/nesting.js";
-import { isRecord } from "../base/records.js";
-import { INVALID_INPUT_KEY, type ReplyBlock, replyBlockSchema, type ToolUseBlock } from "../transcript/content.js";
-import { parseJson } from "../transcript/jsonl.js";
-import { emptyUsage, promptTokens, type Usage } from "../transcript/usage.js";
-import { parseEvent } from "./anthropic-event.js";
-import { searchOf } from "./anthropic-search.js";
-import type { Standing } from "./exchange.js";
-import type { Reply, RequestWatcher } from "./provider.js";
-import type { Assembler } from "./transport.js";
+import { nestsTooDeeply } from "../../base/nesting.js";
+import { isRecord } from "../../base/records.js";
+import { INVALID_INPUT_KEY, type ReplyBlock, replyBlockSchema, type ToolUseBlock } from "../../transcript/content.js";
+import { parseJson } from "../../transcript/jsonl.js";
+import { emptyUsage, promptTokens, type Usage } from "../../transcript/usage.js";
+import { parseEvent } from "./event.js";
+import { searchOf } from "./search.js";
+import { ApiError } from "../http/api-error.js";
+import type { ReadState } from "../http/exchange.js";
+import type { Reply, RequestWatcher } from "../client.js";
+import type { Assembler } from "../http/endpoint.js";
 
 const count = z.number().nonnegative().nullish();
 const reportedUsageSchema = z
@@ -24,7 +24,7 @@ const reportedUsageSchema = z
   })
   .nullish();
 
-interface OpenBlock {
+interface PartialBlock {
   start: Record<string, unknown>;
   /** Its text, thinking or JSON so far. */
   body: string;
@@ -46,7 +46,7 @@ export function parseInput(json: string): unknown {
 }
 
 /** The block as it can be sent back, or nothing if the API would refuse it. */
-function finishBlock({ start, body, signature }: OpenBlock): unknown {
+function finishBlock({ start, body, signature }: PartialBlock): unknown {
   switch (start.type) {
     case "text":
       return body.trim() === "" ? undefined : { type: "text", text: body };
@@ -67,19 +67,19 @@ function finishBlock({ start, body, signature }: OpenBlock): unknown {
 }
 
 /** A reply that searched is cut into text blocks at each citation, even in mid-sentence. */
-function joinText(blocks: OpenBlock[]): OpenBlock {
+function joinText(blocks: PartialBlock[]): PartialBlock {
   const runs = blocks.map(({ start, body }) => (start.type === "text" ? body : "\n\n")).join("");
   return { start: { type: "text" }, body: runs.replace(/\n{3,}/g, "\n\n").trim(), signature: "" };
 }
 
-/** Builds a reply from the text of its event stream. An error event is thrown as the SDK's `APIError`. */
+/** Builds a reply from the text of its event stream. An error event is thrown as an `ApiError`. */
 export class ReplyAssembler implements Assembler {
   readonly #watcher: Pick<RequestWatcher, "onDelta" | "onCall">;
   readonly #onStart: () => void;
   readonly #parser = createParser({ onEvent: ({ event, data }) => this.#onEvent(event, data) });
-  readonly #blocks = new Map<number, OpenBlock>();
+  readonly #blocks = new Map<number, PartialBlock>();
   /** The calls that the watcher has not been given. */
-  readonly #untold: OpenBlock[] = [];
+  readonly #untold: PartialBlock[] = [];
   readonly #usage = emptyUsage();
   #stopReason: string | null = null;
   #stopDetail: string | undefined;
@@ -96,11 +96,11 @@ export class ReplyAssembler implements Assembler {
     this.#progressed = false;
     this.#parser.feed(text);
     while (!this.#stopReason && this.#untold[0]?.closed)
-      this.#watcher.onCall?.(finishBlock(this.#untold.shift() as OpenBlock) as ToolUseBlock);
+      this.#watcher.onCall?.(finishBlock(this.#untold.shift() as PartialBlock) as ToolUseBlock);
     return this.#progressed;
   }
 
-  get standing(): Standing {
+  get readState(): ReadState {
     return this.#stopped ? "ended" : "open";
   }
 
@@ -136,7 +136,7 @@ export class ReplyAssembler implements Assembler {
   #onEvent(name: string | undefined, data: string): void {
     // Gateways keep a stream alive with data that is no event.
     if (name === "ping" || this.#stopped || data === "" || (!name && !data.startsWith("{"))) return;
-    if (name === "error") throw new APIError(undefined, parseJson(data) ?? undefined, data, undefined);
+    if (name === "error") throw new ApiError(parseJson(data) ?? data);
     const event = parseEvent(data);
     this.#progressed ||= event.type !== "ping";
     switch (event.type) {
@@ -168,13 +168,13 @@ export class ReplyAssembler implements Assembler {
         this.#stopped = true;
         return;
       case "error":
-        throw new APIError(undefined, event, undefined, undefined);
+        throw new ApiError(event);
       default:
         return;
     }
   }
 
-  #onDelta(block: OpenBlock | undefined, delta: RawContentBlockDelta): void {
+  #onDelta(block: PartialBlock | undefined, delta: RawContentBlockDelta): void {
     if (!block) throw new Error("A delta came for a block that had not started.");
     if (delta.type === "text_delta") {
       block.body += delta.text;

@@ -1,9 +1,9 @@
 import type { ClientRequest, IncomingMessage } from "node:http";
-import { codeOf, messageOf } from "../base/errors.js";
-import { startLimit, type TimeLimit } from "../base/time-limit.js";
-import type { Bytes } from "../transcript/bytes.js";
-import type { Fault } from "./faults.js";
-import type { Begin, Route } from "./route.js";
+import { codeOf, messageOf } from "../../base/errors.js";
+import { startLimit, type TimeLimit } from "../../base/time-limit.js";
+import type { Bytes } from "../../transcript/bytes.js";
+import type { Fault } from "../faults.js";
+import type { StartRequest, SocketPool } from "./sockets.js";
 import { StallWatch } from "./stall-watch.js";
 import { upload } from "./upload.js";
 
@@ -13,11 +13,11 @@ const MAX_PLAIN_CHARS = 8 * 1024 * 1024;
 const LINGER_MS = 1000;
 
 /** How far a response has got: more must come, a little more may, or nothing more is of use. */
-export type Standing = "open" | "ending" | "ended";
+export type ReadState = "open" | "ending" | "ended";
 
 /** One request and its response, from the first byte to the last. */
-export class Exchange {
-  readonly #route: Route;
+export class HttpExchange {
+  readonly #sockets: SocketPool;
   readonly #signal: AbortSignal;
   readonly #watch: StallWatch;
   readonly #onAbort = (): void => this.#fail("aborted", "The request was stopped.");
@@ -31,21 +31,21 @@ export class Exchange {
   /** Why the exchange broke off, if it did. */
   fault: Fault | undefined;
 
-  constructor(route: Route, signal: AbortSignal, stallMs: number) {
-    this.#route = route;
+  constructor(sockets: SocketPool, signal: AbortSignal, stallMs: number) {
+    this.#sockets = sockets;
     this.#signal = signal;
     this.#watch = new StallWatch(stallMs, (message) => {
       // Whatever silenced this socket, such as a change of network, has silenced the idle ones too.
-      for (const socket of Object.values(route.agent.freeSockets).flat()) socket?.destroy();
+      for (const socket of Object.values(sockets.agent.freeSockets).flat()) socket?.destroy();
       if (this.#sent) this.#fail("stall", message);
-      else this.#fail("connection", `Could not reach ${route.host}: it does not answer.`);
+      else this.#fail("connection", `Could not reach ${sockets.host}: it does not answer.`);
     });
     signal.addEventListener("abort", this.#onAbort);
     if (signal.aborted) this.#onAbort();
   }
 
   /** Resolves when the response has begun. */
-  send(begin: Begin, body: readonly Bytes[]): Promise<void> {
+  send(begin: StartRequest, body: readonly Bytes[]): Promise<void> {
     return new Promise((resolve, reject) => {
       if (this.fault) throw new Error(this.fault.message);
       this.#reject = reject;
@@ -74,7 +74,7 @@ export class Exchange {
   readonly header = (name: string): string | null => this.#response?.headers[name]?.toString() ?? null;
 
   /** Hands the body to `onText` as it arrives, until that throws. `onText` says whether it held more than a ping. */
-  read(onText: (text: string) => boolean, standing: () => Standing, mostChars = MAX_RESPONSE_CHARS): Promise<void> {
+  read(onText: (text: string) => boolean, readState: () => ReadState, mostChars = MAX_RESPONSE_CHARS): Promise<void> {
     return new Promise((resolve, reject) => {
       const response = this.#response;
       if (this.fault || !response) throw new Error(this.fault?.message);
@@ -92,8 +92,8 @@ export class Exchange {
           if (chars > mostChars) throw new Error(`The response is longer than ${mostChars} characters.`);
           const hasProgressed = onText(text);
           this.#watch.heard(hasProgressed);
-          if (standing() === "ending" && hasProgressed) expectEnd();
-          if (standing() !== "ended") return;
+          if (readState() === "ending" && hasProgressed) expectEnd();
+          if (readState() !== "ended") return;
           this.#hasAll = true;
           stopReading();
           resolve();
@@ -104,7 +104,7 @@ export class Exchange {
         }
       };
       response.on("end", resolve).on("data", onData);
-      if (standing() === "ending") expectEnd();
+      if (readState() === "ending") expectEnd();
     });
   }
 
@@ -134,7 +134,7 @@ export class Exchange {
 
   readonly #onError = (error: Error): void => {
     const cause = messageOf(error) || (error as NodeJS.ErrnoException).code;
-    const what = this.#sent ? `The connection to ${this.#route.host} broke` : `Could not reach ${this.#route.host}`;
+    const what = this.#sent ? `The connection to ${this.#sockets.host} broke` : `Could not reach ${this.#sockets.host}`;
     this.#fail("connection", `${what}: ${cause}`);
   };
 

@@ -1,5 +1,5 @@
 import type { ClientRequest } from "node:http";
-import type { Bytes } from "../transcript/bytes.js";
+import type { Bytes } from "../../transcript/bytes.js";
 
 const CHUNK_BYTES = 256 * 1024;
 

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import * as z from "zod";
-import type { ToolUseBlock } from "../transcript/content.js";
-import { parseInput } from "./anthropic-stream.js";
+import type { ToolUseBlock } from "../../transcript/content.js";
+import { parseInput } from "../messages/stream.js";
 
 export const callDeltaSchema = z.object({
   index: z.number().nullish(),
@@ -10,7 +10,7 @@ export const callDeltaSchema = z.object({
 });
 type CallDelta = z.infer<typeof callDeltaSchema>;
 
-interface OpenCall {
+interface PartialCall {
   id: string;
   name: string;
   json: string;
@@ -21,7 +21,7 @@ interface OpenCall {
   repeats: boolean;
 }
 
-function extend(call: OpenCall, json: string): void {
+function extend(call: PartialCall, json: string): void {
   call.json += json;
   for (const char of json) {
     if (call.within === "escape") call.within = "string";
@@ -32,7 +32,7 @@ function extend(call: OpenCall, json: string): void {
   }
 }
 
-function isWhole({ json, depth, within }: OpenCall): boolean {
+function isWhole({ json, depth, within }: PartialCall): boolean {
   if (depth !== 0 || within !== "structure" || !json.trimEnd().endsWith("}")) return false;
   try {
     JSON.parse(json);
@@ -44,8 +44,8 @@ function isWhole({ json, depth, within }: OpenCall): boolean {
 
 /** Gathers streamed tool calls. Servers omit, repeat and reuse both ids and indexes, so neither is trusted alone. */
 export class CallCollector {
-  readonly #calls: OpenCall[] = [];
-  readonly #byIndex = new Map<number, OpenCall[]>();
+  readonly #calls: PartialCall[] = [];
+  readonly #byIndex = new Map<number, PartialCall[]>();
   #told = 0;
 
   /** Returns the text that the delta added. */

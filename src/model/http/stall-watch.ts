@@ -1,4 +1,4 @@
-import { awakeNow } from "../base/time-limit.js";
+import { awakeNow } from "../../base/time-limit.js";
 
 const PINGS_ONLY_FACTOR = 10;
 const TICK_MS = 100;

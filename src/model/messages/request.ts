@@ -1,7 +1,7 @@
-import type { Bytes } from "../transcript/bytes.js";
-import type { Entry } from "../transcript/entry.js";
-import { searchTool } from "./anthropic-search.js";
-import type { ModelRequest } from "./provider.js";
+import type { Bytes } from "../../transcript/bytes.js";
+import type { Entry } from "../../transcript/entry.js";
+import { searchTool } from "./search.js";
+import type { ModelRequest } from "../client.js";
 
 export const CACHE_BREAKPOINT = { type: "ephemeral" } as const;
 

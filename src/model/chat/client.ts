@@ -1,13 +1,12 @@
-import { APIError } from "openai/core/error";
 import * as z from "zod";
-import { assumedInfo, type ModelInfo } from "./catalog.js";
-import type { ErrorReport, Fault } from "./faults.js";
+import { assumedInfo, type ModelInfo } from "../catalog.js";
+import type { Fault } from "../faults.js";
 import { ollamaWindow } from "./ollama.js";
-import { chatRequestBody, servedName } from "./openai-request.js";
-import { ChatAssembler } from "./openai-stream.js";
-import type { Connection, Provider } from "./provider.js";
-import type { Route } from "./route.js";
-import { Endpoint, type Refusal } from "./transport.js";
+import { chatRequestBody, servedName } from "./request.js";
+import { ChatAssembler } from "./stream.js";
+import type { ModelClient } from "../client.js";
+import type { Transport } from "../provider.js";
+import { Endpoint } from "../http/endpoint.js";
 
 const size = z.int().positive().nullish().catch(undefined);
 const modelSchema = z.object({
@@ -17,25 +16,6 @@ const modelSchema = z.object({
   top_provider: z.object({ max_completion_tokens: size }).nullish().catch(undefined),
 });
 const listSchema = z.object({ data: z.array(modelSchema) });
-
-/** The SDK drops a body that has no `error` field, as vLLM's and many gateways' have not. */
-function errorOf({ status, body, text, headers }: Refusal): APIError {
-  const error = (body as { error?: unknown } | null | undefined)?.error ?? body;
-  return APIError.generate(status, { error }, text, headers);
-}
-
-function reportOf(error: unknown): ErrorReport | undefined {
-  if (!(error instanceof APIError)) return undefined;
-  const { status, type, code, headers, message } = error as APIError;
-  return {
-    status,
-    type: type ?? null,
-    // Whatever the SDK's type says, some servers give a number.
-    code: code ? String(code) : null,
-    message: status === undefined ? message : message.replace(/^\d+ /, ""),
-    header: (name) => headers?.get(name),
-  };
-}
 
 async function lookUp(endpoint: Endpoint, model: string, signal: AbortSignal): Promise<ModelInfo | Fault> {
   const name = servedName(model);
@@ -62,16 +42,21 @@ async function lookUp(endpoint: Endpoint, model: string, signal: AbortSignal): P
 }
 
 /** Chat completions, as OpenAI, Ollama, vLLM and OpenRouter serve them. */
-export function openaiProvider(connection: Connection, route: Route): Provider {
-  const endpoint = new Endpoint({ streamPath: "/chat/completions", errorOf, reportOf }, connection, route);
-  const isOpenAI = /(^|\.)api\.openai\.com$/.test(new URL(connection.baseURL).hostname);
+export function chatClient(transport: Transport): ModelClient {
+  const endpoint = new Endpoint(transport);
+  const isOpenAI = /(^|\.)api\.openai\.com$/.test(new URL(transport.connection.baseURL).hostname);
   const habits = { givesFinishReasons: isOpenAI };
   return {
     async send(request, watcher) {
       if (request.webSearch)
         return { fault: "invalid", message: "Web search needs a Claude model.", maybeBilled: false };
       const body = chatRequestBody(request, isOpenAI);
-      return endpoint.stream(body, watcher, (onStart) => new ChatAssembler(request, watcher, onStart, habits));
+      return endpoint.stream(
+        "/chat/completions",
+        body,
+        watcher,
+        (onStart) => new ChatAssembler(request, watcher, onStart, habits),
+      );
     },
     lookUp: (model, signal) => lookUp(endpoint, model, signal),
   };

@@ -1,7 +1,7 @@
-import { BYTES_PER_TOKEN } from "../base/text.js";
-import { type Block, resultText, textOf } from "../transcript/content.js";
-import { blocksOf, type Entry, sizeOf } from "../transcript/entry.js";
-import type { ModelRequest } from "./provider.js";
+import { BYTES_PER_TOKEN } from "../../base/text.js";
+import { type Block, resultText, textOf } from "../../transcript/content.js";
+import { blocksOf, type Entry, sizeOf } from "../../transcript/entry.js";
+import type { ModelRequest } from "../client.js";
 
 const OPEN_TEXT = Buffer.from(',{"role":"user","content":"');
 const CLOSE_TEXT = Buffer.from('"}');

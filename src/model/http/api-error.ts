@@ -1,0 +1,18 @@
+import { isRecord } from "../../base/records.js";
+import type { ErrorReport } from "../faults.js";
+
+const word = (value: unknown): string | null =>
+  typeof value === "string" || typeof value === "number" ? String(value) : null;
+
+/** An error as a server sent it: JSON, with or without a field `error`, or plain text. One in mid-stream has no status. */
+export class ApiError extends Error {
+  readonly report: ErrorReport;
+
+  constructor(body: unknown, status?: number, header: ErrorReport["header"] = () => null) {
+    const error = (isRecord(body) && body.error) || body;
+    const { type, code, details, message } = isRecord(error) ? error : ({} as Record<string, unknown>);
+    super((word(message ?? error) ?? JSON.stringify(error)) || "status code (no body)");
+    const ownCode = isRecord(details) ? details.error_code : undefined;
+    this.report = { status, type: word(type), code: word(ownCode ?? code), message: this.message, header };
+  }
+}
