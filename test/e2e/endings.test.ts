@@ -183,7 +183,7 @@ describe("stop reasons", () => {
 test("a model's bad input gets an error result that it can act on", async () => {
   const calls = [
     call("Teleport", {}),
-    call("Read", { path: 7 }),
+    call("Read", { path: true }),
     { name: "Read", input: {}, rawInput: '{"file_path": oops' },
     call("Read", { file_path: "\ud800" }),
   ];
