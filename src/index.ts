@@ -18,6 +18,7 @@ export {
   undo,
 } from "./runs/history.js";
 export {
+  checkModels,
   type EffectiveSettings,
   effectiveSettings,
   type Inspection,
@@ -46,7 +47,8 @@ export { loadSuite } from "./suite/lazy.js";
 export type { CaseDefinition, CheckDefinition, Selection, SuiteDefinition } from "./suite/read/load.js";
 export { openSuite, type SuiteResult } from "./suite/result.js";
 export { type Prediction, predictionsOf } from "./suite/run/predictions.js";
-export { resumeSuite, runSuite, type SuiteOptions } from "./suite/run/run-suite.js";
+export { resumeSuite, runSuite } from "./suite/run/run-suite.js";
+export type { SuiteOptions } from "./suite/run/options.js";
 export type { SuiteEvent, SuiteJob } from "./suite/run/suite-job.js";
 export { type Comparison, compareSuites } from "./suite/statistics/compare.js";
 export type { VariantSummary } from "./suite/statistics/summary.js";

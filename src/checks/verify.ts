@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from "node:util";
 import { roomFor } from "../base/descriptors.js";
-import { Turns } from "../base/turns.js";
+import { Lock } from "../base/lock.js";
 import { ownTurn } from "../base/own-turn.js";
 import { oneLine } from "../base/text.js";
 import { waitFor } from "../base/time-limit.js";
@@ -12,7 +12,7 @@ const MAX_OUTPUT_BYTES = 8 * 1024;
 const PROGRESS_MS = 3000;
 const SETUP_OUTPUT_CHARS = 400;
 
-let turns: Turns | undefined;
+let turns: Lock | undefined;
 
 export interface CheckOptions {
   cwd: string;
@@ -38,7 +38,7 @@ export function outputNote(output: string): string {
 
 /** Runs one check. Nothing that it started is left when this settles. Rejects if `signal` aborts. */
 export function runCheck(command: string, options: CheckOptions): Promise<CheckResult> {
-  return (turns ??= new Turns(roomFor("checks"))).take(options.signal, () => run(command, options));
+  return (turns ??= new Lock(roomFor("checks"))).run(() => run(command, options), options.signal);
 }
 
 async function run(command: string, options: CheckOptions): Promise<CheckResult> {

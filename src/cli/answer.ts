@@ -1,10 +1,11 @@
 import type { AgentResult, RunResult } from "../index.js";
+import { kindOf, KINDS } from "../transcript/kinds.js";
 import { ROOT_ID } from "../transcript/run-records.js";
 import { toneOf } from "./terminal/format.js";
 import type { Line } from "./terminal/text.js";
 
 export function itemsOf({ kind, agents }: RunResult): AgentResult[] {
-  return kind === "map" ? agents.filter((agent) => agent.parent_id === ROOT_ID && agent.item !== null) : [];
+  return KINDS[kind].hasItems ? agents.filter((agent) => agent.parent_id === ROOT_ID && agent.item !== null) : [];
 }
 
 export function* reportLines({ summary, report_path }: AgentResult): Iterable<Line> {
@@ -15,7 +16,7 @@ export function* reportLines({ summary, report_path }: AgentResult): Iterable<Li
 /** What a run found: the parent's answer or partial findings, or the report on each item of a map that was started. */
 export function* answerLines(result: RunResult): Iterable<Line> {
   const [parent] = result.agents;
-  if (result.kind === "run" && parent) yield* reportLines(parent);
+  if (kindOf(result).hasParent && parent) yield* reportLines(parent);
   const started = itemsOf(result).filter(({ status, transcript_path }) => transcript_path || status === "failed");
   for (const [index, agent] of started.entries()) {
     if (index > 0) yield "";

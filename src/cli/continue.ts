@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { UsageError } from "../base/errors.js";
 import { fork, openRun, redo, resume } from "../index.js";
+import { kindOf } from "../transcript/kinds.js";
 import { outputFormatOf } from "./command.js";
 import { FOLLOW_UP_EXAMPLE } from "./examples.js";
 import { readPrompt, STDIN } from "./input.js";
@@ -21,7 +22,7 @@ export async function resumeAction(
   // A prompt from standard input has used it up.
   if (conversation && canConverse() && outputFormatOf(command) === "text" && !limit && argument !== STDIN) {
     const { id, result } = await openRun(run ?? "last", options);
-    if (result.kind === "run") return talk(options, { resume: id, prompt });
+    if (kindOf(result).hasParent) return talk(options, { resume: id, prompt });
   }
   await launch(command, { options, run: run ?? "last", isFollowUp: Boolean(prompt) }, (common) =>
     resume(run, { ...common, prompt, limit }),

@@ -3,6 +3,7 @@ import { flagOf } from "../config/options.js";
 import { type Steered, send, setLimits, stop } from "../runs/control.js";
 import { LIMIT_NAMES, type Limits } from "../runs/limits.js";
 import { findRun, headersOf } from "../runs/stored-runs.js";
+import { kindOf } from "../transcript/kinds.js";
 import { ROOT_ID } from "../transcript/run-records.js";
 import { outputFormatOf } from "./command.js";
 import { suggestion } from "./ending/suggestion.js";
@@ -42,7 +43,7 @@ export async function stopAction(
   await printData(format, stopped, () => [had_ended ? `${whom} had ended already.` : `Stopping ${whom}.`]);
   if (!isWholeRun) return;
   const [found] = headersOf([findRun(session_id, {})], () => undefined);
-  const resume = found?.header.kind === "suite" ? "suite resume" : "resume";
+  const resume = found ? kindOf(found.header).resume : "resume";
   stderr.line(suggestion("Continue it later with", `${resume} ${session_id}`));
 }
 

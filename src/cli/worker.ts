@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { formatUsd, plural } from "../base/text.js";
-import type { Log } from "../serve/machine.js";
+import type { Log } from "../serve/log.js";
 import { listWorkers, startWorker } from "../serve/start-worker.js";
 import type { WorkerStatus } from "../worker/queue/roster.js";
 import { outputFormatOf } from "./command.js";

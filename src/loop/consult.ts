@@ -1,6 +1,7 @@
 import { refusesModel } from "../model/faults.js";
 import type { Consultation, ToolContext } from "../tools/tool.js";
-import { text, textOf, withoutThinking } from "../transcript/content.js";
+import { textOf, withoutThinking } from "../transcript/block-text.js";
+import { text } from "../transcript/content.js";
 import { Conversation } from "../transcript/conversation.js";
 import { makeEntry } from "../transcript/entry.js";
 import type { Agent } from "./agent.js";

@@ -62,11 +62,16 @@ export async function review(agent: Agent, report: string): Promise<Ending | und
     return undefined;
   }
 
-  const obstacle = await handIn(agent, "end");
-  if (obstacle) {
-    if (obstacle.isFinal || counters.sentBack.merge + 1 >= agent.setup.mergeAttempts)
-      return { status: "failed", cause: "not_merged", error: `Its work was not merged: ${obstacle.problem}.`, report };
-    tell(agent, `Your work was not merged: ${obstacle.problem}.\n${obstacle.advice}\n${WHOLE_REPORT}`, {
+  const mergeFailure = await handIn(agent, "end");
+  if (mergeFailure) {
+    if (mergeFailure.isFinal || counters.sentBack.merge + 1 >= agent.setup.mergeAttempts)
+      return {
+        status: "failed",
+        cause: "not_merged",
+        error: `Its work was not merged: ${mergeFailure.problem}.`,
+        report,
+      };
+    tell(agent, `Your work was not merged: ${mergeFailure.problem}.\n${mergeFailure.advice}\n${WHOLE_REPORT}`, {
       sentBackBy: "merge",
     });
     return undefined;

@@ -96,9 +96,9 @@ function openCalls(agent: Agent): (Call & Pick<OpenCall, "started">)[] {
 
 /** Children start from the user's files, so the parent's edits land there first. */
 async function heldBackNotice(agent: Agent): Promise<string | undefined> {
-  const obstacle = await handIn(agent, "delegating");
-  const held = `Your own edits were not merged, so children did not get them: ${obstacle?.problem}.`;
-  return obstacle && `<runtime-notice>${held}\n${obstacle.advice}</runtime-notice>`;
+  const mergeFailure = await handIn(agent, "delegating");
+  const held = `Your own edits were not merged, so children did not get them: ${mergeFailure?.problem}.`;
+  return mergeFailure && `<runtime-notice>${held}\n${mergeFailure.advice}</runtime-notice>`;
 }
 
 async function runInOrder(agent: Agent, early: HeadStart, emit: Relayed): Promise<void> {

@@ -1,6 +1,7 @@
-import { type Fault, type FaultKind, refusesModel } from "../model/faults.js";
 import type { Reply } from "../model/client.js";
-import { isThinking, textOf, withoutThinking } from "../transcript/content.js";
+import { type Fault, type FaultKind, refusesModel } from "../model/faults.js";
+import { textOf, withoutThinking } from "../transcript/block-text.js";
+import { isThinking } from "../transcript/content.js";
 import { type Agent, type Ending, mailboxOf } from "./agent.js";
 import { compact, dropThinking } from "./compaction/compact.js";
 import type { EarlyCalls } from "./early-calls.js";

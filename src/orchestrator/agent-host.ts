@@ -1,5 +1,6 @@
 import { messageOf } from "../base/errors.js";
 import { takeFirst } from "../base/lists.js";
+import type { Lock } from "../base/lock.js";
 import { rewriting } from "../base/rewrite-paths.js";
 import type {
   CheckUse,
@@ -21,24 +22,24 @@ import { skillNamedIn } from "../tools/skill.js";
 import type { CallPlace, TaskInput } from "../tools/task.js";
 import type { Resource, ToolOutput, Watched, WatchRequest } from "../tools/tool.js";
 import { StorageError } from "../transcript/jsonl.js";
-import type { Approvals } from "./approvals.js";
-import type { Copies } from "./merging/copies.js";
-import type { Delegation } from "./delegation.js";
-import type { Edits } from "./merging/edits.js";
 import type { Gate } from "./admission/gate.js";
+import type { Recovery } from "./admission/recovery.js";
+import type { WarmUp } from "./admission/warm-up.js";
+import type { Approvals } from "./approvals.js";
+import type { Delegation } from "./delegation.js";
 import { callHostedTool } from "./hosted-call.js";
 import type { LiveAgent } from "./live-agent.js";
-import type { Locks } from "./locks.js";
+import type { Copies } from "./merging/copies.js";
+import type { Edits } from "./merging/edits.js";
 import type { Merging } from "./merging/merging.js";
-import type { Recovery } from "./admission/recovery.js";
+import { acquireResource } from "./resources.js";
 import type { RunContext } from "./run-context.js";
-import type { WarmUp } from "./admission/warm-up.js";
 
 /** What all agents of a run take turns at. */
 export interface Services {
   gate: Gate;
   recovery: Recovery;
-  locks: Locks;
+  shells: Lock;
   warmUp: WarmUp;
   approvals: Approvals;
   copies: Copies;
@@ -144,7 +145,7 @@ export class AgentHost implements Host {
       endWork();
     };
     await this.#agent.offTheClock<void>((resolve) => {
-      release = this.#services.locks.acquire(resource, () => {
+      release = acquireResource(resource, this.#services.shells, () => {
         held = true;
         this.#locks.push({ resource, release: giveBack });
         resolve();

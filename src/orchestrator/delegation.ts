@@ -1,7 +1,9 @@
+import { Lock } from "../base/lock.js";
 import { plural } from "../base/text.js";
 import { DEFAULT_TYPE, FORK_TYPE } from "../config/agent-types.js";
 import type { Letter, Mailbox } from "../loop/host.js";
 import { MODEL_ALIASES, resolveModelName } from "../model/catalog.js";
+import { citationChecker } from "../runs/sources.js";
 import type { CallPlace, TaskInput } from "../tools/task.js";
 import type { ToolOutput } from "../tools/tool.js";
 import type { AgentNode, Batch } from "../transcript/agent-node.js";
@@ -10,7 +12,6 @@ import type { LiveAgent } from "./live-agent.js";
 import { reportsOf, rosterOf } from "./reports.js";
 import type { RunContext } from "./run-context.js";
 import type { Session } from "./setup/session.js";
-import { citationChecker } from "../runs/sources.js";
 import type { Tree } from "./tree.js";
 
 const MIN_MAIL_BYTES = 400;
@@ -21,7 +22,7 @@ export class Delegation {
   readonly #tree: Tree;
   readonly #agent: LiveAgent;
   readonly #session: Session;
-  #spawning: Promise<void> = Promise.resolve();
+  readonly #spawning = new Lock();
 
   constructor(run: RunContext, tree: Tree, agent: LiveAgent) {
     this.#run = run;
@@ -33,9 +34,7 @@ export class Delegation {
   async start(input: TaskInput, place: CallPlace): Promise<ToolOutput> {
     const { batches } = this.#run.state;
     // One at a time, so that children are numbered and queued in the order of their calls.
-    const spawned = this.#spawning.then(() => (batches.has(place.key) ? undefined : this.#spawn(input, place)));
-    this.#spawning = spawned.catch(() => undefined);
-    await spawned;
+    await this.#spawning.run(async () => (batches.has(place.key) ? undefined : this.#spawn(input, place)));
     const batch = batches.get(place.key) as Batch;
     if (!batch.background) return this.#reportWhenDone(batch, place);
     const promise = `Started in the background. ${batch.members.length > 1 ? "Their reports come together" : "Its report comes"} as a message; end your reply to wait for it.`;

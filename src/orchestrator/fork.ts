@@ -1,4 +1,5 @@
 import { UsageError } from "../base/errors.js";
+import { findRun } from "../runs/stored-runs.js";
 import type { AgentRecord } from "../transcript/agent-records.js";
 import { readAgentRecords } from "../transcript/agent-transcript.js";
 import { copyTranscript } from "../transcript/copy-transcript.js";
@@ -9,10 +10,10 @@ import { runPaths } from "../transcript/run-paths.js";
 import { ROOT_ID, type RunRecord } from "../transcript/run-records.js";
 import type { RunState } from "../transcript/run-state.js";
 import { type Job, startJob } from "./job.js";
+import { followUp } from "./kinds/agent.js";
+import { resumerOf } from "./kinds/resumers.js";
 import { checkPrompt, createRun, type RunOptions } from "./new-run.js";
-import { followUp, refuseSuite } from "./resume.js";
 import { openSession } from "./setup/session.js";
-import { findRun } from "../runs/stored-runs.js";
 
 const ANSWER =
   "The run was forked before this call returned, so it has no result here. The original run may have carried it out. TaskList gives your children.";
@@ -90,11 +91,11 @@ export function fork(reference: string, options: ForkOptions): Job {
     checkPrompt(prompt);
     const from = findRun(reference, common);
     const original = replayRun(from, lifetime.warn);
-    refuseSuite(original);
+    const resumer = resumerOf(original);
     const { kind, id, forkedFrom } = original.header;
-    if (kind === "map")
+    if (!original.kind.hasParent)
       throw new UsageError(
-        "A map has no parent whose conversation could be forked. Use `brood redo` to run items again.",
+        `A ${kind} has no parent whose conversation could be forked. Use \`brood redo\` to run items again.`,
       );
     if (
       original.workspace.branch &&
@@ -106,9 +107,10 @@ export function fork(reference: string, options: ForkOptions): Job {
     }
     const point = forkPoint(from, at, lifetime.warn);
     const session = await openSession(kind, common, lifetime, original);
-    return createRun(session, { prompt, forkedFrom: [...forkedFrom, id] }, lifetime, (journal) => {
+    const created = await createRun(session, { prompt, forkedFrom: [...forkedFrom, id] }, lifetime, (journal) => {
       copyTree(original, from, point, journal, lifetime.warn);
       journal.append(followUp(journal.state, prompt));
     });
+    return { ...created, driver: resumer.driver({}) };
   });
 }

@@ -1,8 +1,12 @@
 import { dirname, join } from "node:path";
 import { descriptorLimit, roomFor } from "../base/descriptors.js";
 import { RunOverError } from "../base/errors.js";
+import { Lock } from "../base/lock.js";
 import { UNPRICED_BUDGET_TOKENS } from "../config/options.js";
 import { describeDenials } from "../policy/describe.js";
+import { type Limits, limitsOf } from "../runs/limits.js";
+import { buildResult, type RunResult } from "../runs/result.js";
+import type { RunLock } from "../runs/run-lock.js";
 import type { AgentNode } from "../transcript/agent-node.js";
 import type { Cause } from "../transcript/cause.js";
 import { type Draft, StorageError } from "../transcript/jsonl.js";
@@ -11,37 +15,31 @@ import type { RunJournal } from "../transcript/run-journal.js";
 import { runPaths } from "../transcript/run-paths.js";
 import type { RunRecord } from "../transcript/run-records.js";
 import type { RunState } from "../transcript/run-state.js";
+import { Gate } from "./admission/gate.js";
+import { Recovery } from "./admission/recovery.js";
+import { WarmUp } from "./admission/warm-up.js";
 import { AgentHost, type Services } from "./agent-host.js";
 import { Approvals } from "./approvals.js";
-import { Copies } from "./merging/copies.js";
 import { Delegation } from "./delegation.js";
-import { Edits } from "./merging/edits.js";
 import type { RunEvent } from "./events/events.js";
-import type { Fleet } from "./fleet/fleet.js";
-import { Gate } from "./admission/gate.js";
-import { launch } from "./launch.js";
-import { type Limits, limitsOf } from "../runs/limits.js";
-import type { LiveAgent } from "./live-agent.js";
-import { Locks } from "./locks.js";
 import { openLog, type RunLog } from "./events/log.js";
+import { wantsTraces } from "./events/tracing-switch.js";
+import type { Tracing } from "./events/tracing.js";
+import type { Fleet } from "./fleet/fleet.js";
+import type { Driver, RunHandle, Scopes } from "./kinds/driver.js";
+import { launch } from "./launch.js";
+import type { LiveAgent } from "./live-agent.js";
+import { Copies } from "./merging/copies.js";
+import { Edits } from "./merging/edits.js";
 import { Merging } from "./merging/merging.js";
-import { hasOwnCopy, holdersOf, rootHasWork } from "./merging/ownership.js";
+import { hasOwnCopy, holdersOf } from "./merging/ownership.js";
+import type { Halt } from "./run-context.js";
+import { hasPricedModel, unpricedIn } from "./setup/budgets.js";
 import type { Models } from "./setup/models.js";
 import type { Plan } from "./setup/plan.js";
-import { Projection } from "./kinds/projection.js";
-import { Recovery } from "./admission/recovery.js";
-import { buildResult, type RunResult } from "../runs/result.js";
-import type { Halt, RunContext } from "./run-context.js";
-import type { RunLock } from "../runs/run-lock.js";
-import type { Scope, Scopes } from "./scopes.js";
 import type { Session } from "./setup/session.js";
 import { heldToType, Setups } from "./setup/setups.js";
-import type { Tracing } from "./events/tracing.js";
-import { wantsTraces } from "./events/tracing-switch.js";
 import { Tree } from "./tree.js";
-import { hasPricedModel, unpricedIn } from "./setup/budgets.js";
-import { verdictOf, verdictOfSuite } from "./verdict.js";
-import { WarmUp } from "./admission/warm-up.js";
 
 /** A run whose folder this process holds, ready to be set to work. */
 export interface PreparedRun {
@@ -51,14 +49,11 @@ export interface PreparedRun {
   resumed: boolean;
   /** What hooks added to the start. */
   context: string;
-  /** For a map: which of its unfinished items to leave for a later resume. */
-  defer?: (items: AgentNode[]) => AgentNode[];
-  /** For a suite. */
-  scopes?: Scopes;
+  driver: Driver;
 }
 
 /** A run at work in this process, from its first event to its result. */
-export class HostedRun implements RunContext {
+export class HostedRun implements RunHandle {
   readonly dir: string;
   readonly session: Session;
   readonly plan: Plan;
@@ -68,7 +63,8 @@ export class HostedRun implements RunContext {
   readonly approvals: Approvals;
   /** Aborted when the job is stopped. */
   readonly signal: AbortSignal;
-  readonly scopes: Scopes | undefined;
+  /** The run's own, or those of its scopes. */
+  readonly sessions: readonly Session[];
   /** Aborted when the run pauses, too. */
   readonly halting = new AbortController();
   tracing: Tracing | undefined;
@@ -82,15 +78,14 @@ export class HostedRun implements RunContext {
   readonly #log: RunLog;
   readonly #setups: Setups;
   readonly #services: Services;
-  #hasCheckedLast = false;
   #onIdle: (() => void) | undefined;
 
   constructor(prepared: PreparedRun, signal: AbortSignal, publish: (event: RunEvent) => void) {
-    const { session, journal } = prepared;
+    const { session, journal, driver } = prepared;
     const { plan, models } = session;
     this.session = session;
     this.signal = signal;
-    this.scopes = prepared.scopes;
+    this.sessions = driver.scopes?.sessions ?? [session];
     this.#prepared = prepared;
     this.#publish = publish;
     this.dir = journal.dir;
@@ -112,30 +107,33 @@ export class HostedRun implements RunContext {
     this.#services = {
       gate: new Gate(this),
       recovery: new Recovery(this, live),
-      locks: new Locks(plan.maxShells),
+      shells: new Lock(plan.maxShells),
       warmUp: new WarmUp(this),
       approvals: this.approvals,
       copies,
       merging: new Merging(this, () => this.tree, copies, this.approvals),
       edits,
     };
-    const projection = new Projection(this, this.#services.gate);
     this.tree = new Tree(this, {
-      launch: (agent) => this.#launch(agent),
+      launch: (agent) => driver.around?.(agent, () => this.#runLoop(agent)) ?? this.#runLoop(agent),
       onAgentEnd: (node) => {
         this.#services.merging.onAgentEnd(node);
-        return node.spawn?.scope ? this.scopes?.onEnd(node) : projection.add(node);
+        driver.onAgentEnd?.(node);
       },
       onIdle: () => this.#onIdle?.(),
     });
   }
 
-  sessionOf({ head }: AgentNode): Session {
-    return (head && this.scopes?.sessionOf(head)) ?? this.session;
+  get unconfirmedUsd(): number {
+    return this.#services.gate.unconfirmedUsd;
   }
 
-  scopeOf({ head }: AgentNode): Scope | undefined {
-    return head && this.scopes?.scopeOf(head);
+  sessionOf({ head }: AgentNode): Session {
+    return (head && this.#prepared.driver.scopes?.sessionOf(head)) ?? this.session;
+  }
+
+  scopeOf({ head }: AgentNode): ReturnType<Scopes["scopeOf"]> {
+    return head && this.#prepared.driver.scopes?.scopeOf(head);
   }
 
   record(draft: Draft<RunRecord>): boolean {
@@ -177,7 +175,7 @@ export class HostedRun implements RunContext {
 
   changeLimits(limits: Partial<Limits>): void {
     this.record({ type: "limits", limits });
-    for (const { plan } of [this.session, ...(this.scopes?.sessions ?? [])]) Object.assign(plan.settings, limits);
+    for (const { plan } of [this.session, ...this.sessions]) Object.assign(plan.settings, limits);
     this.emit({ type: "limits", limits: limitsOf(this.plan.settings) });
     this.tree.reschedule();
     this.#services.gate.reconsider();
@@ -187,7 +185,7 @@ export class HostedRun implements RunContext {
   async work(warnings: Iterable<string>, onUnderWay: () => void): Promise<RunResult> {
     const interruption = this.signal;
     const { state, tree } = this;
-    const { context } = this.#prepared;
+    const { context, driver } = this.#prepared;
     if (interruption.aborted) this.interrupt();
     interruption.addEventListener("abort", () => this.interrupt());
     this.#announce(warnings);
@@ -201,39 +199,31 @@ export class HostedRun implements RunContext {
       this.tracing = await (await import("./events/tracing.js")).Tracing.open(state, (message) => this.warn(message));
     const { queue } = this.session;
     if (queue) this.fleet = new (await import("./fleet/fleet.js")).Fleet(this, queue, this.#services.copies);
-    if (state.header.kind === "map") await this.fleet?.checkItems();
-    if (context && state.header.kind === "run" && !isFinal(state.root.status))
+    if (context && state.kind.hasParent && !isFinal(state.root.status))
       tree.send(state.root, context, `hooks-${state.lastRecord}`, false);
-    if (this.scopes) {
-      onUnderWay();
-      await this.scopes.begin(this);
-    }
+    await driver.begin(this, onUnderWay);
 
-    const unfinished = [...state.agents.values()].filter((node) => !isFinal(node.status) && state.hasModel(node));
-    const deferred = new Set(this.#deferredOf(unfinished));
+    const isDue = (node: AgentNode): boolean =>
+      !isFinal(node.status) && state.hasModel(node) && !node.lineage().some((each) => driver.defers?.(each));
     // While a conversation waits for its user, nothing else keeps the process alive.
     const keepAlive = setInterval(() => undefined, 2 ** 30);
     await new Promise<void>((resolve) => {
       this.#onIdle = () => {
-        // A conversation goes on until it is stopped.
-        if (this.plan.inCode.interactive && !this.halt) return;
-        if (deferred.size === 0 && this.#startLastCheck()) return;
+        if (!driver.isDone()) return;
         this.isOver = true;
         resolve();
       };
       onUnderWay();
-      tree.takeUp(unfinished.filter((node) => !node.lineage().some((member) => deferred.has(member))));
+      tree.takeUp([...state.agents.values()].filter(isDue));
     });
 
     clearInterval(keepAlive);
     await this.#services.copies.close(interruption);
     await this.#services.edits.close();
-    const verdict = this.scopes
-      ? verdictOfSuite(await this.scopes.finish(), this.halt)
-      : verdictOf(state, this.halt, deferred);
-    await this.#sayGoodbye(verdict.status);
-    this.record({ type: "run_end", ...verdict, ...state.totals });
-    await this.tracing?.close(verdict.status);
+    const ending = await driver.finish();
+    await this.#sayGoodbye(ending.status);
+    this.record({ type: "run_end", ...ending, ...state.totals });
+    await this.tracing?.close(ending.status);
     const result = buildResult(state, this.dir, false);
     this.emit(result);
     return result;
@@ -254,38 +244,13 @@ export class HostedRun implements RunContext {
     this.halting.abort();
   }
 
-  /** When a map's items have ended, the work that has gathered in its root's copy is checked and lands. Whether that began. */
-  #startLastCheck(): boolean {
-    const { state, tree } = this;
-    if (this.#hasCheckedLast || this.halt || state.header.kind !== "map" || !rootHasWork(state)) return false;
-    this.#hasCheckedLast = true;
-    if (isFinal(state.root.status)) tree.send(state.root, "", `check-${state.lastRecord}`, false);
-    else tree.takeUp([state.root]);
-    return true;
-  }
-
-  /** The items of a map, or attempts of a suite, that are left for a later resume. */
-  #deferredOf(unfinished: readonly AgentNode[]): AgentNode[] | undefined {
-    const { root, header } = this.state;
-    if (header.kind === "map")
-      return this.#prepared.defer?.(unfinished.filter(({ parent, spawn }) => parent === root && !spawn?.repair));
-    return root.children.filter((head) => this.scopes?.isSetAside(head));
-  }
-
-  async #launch(agent: LiveAgent): Promise<Outcome> {
-    if (!this.scopes || !agent.node.spawn?.scope) return this.#runLoop(agent);
-    const outcome = (await this.scopes.enter(agent)) ?? (await this.#runLoop(agent));
-    await this.scopes.leave(agent, outcome);
-    return outcome;
-  }
-
   async #runLoop(agent: LiveAgent): Promise<Outcome> {
     const { node } = agent;
     const scope = this.scopeOf(node);
     if (node.head && !scope) return blankOutcome("cancelled", "parent_ended", "Its attempt has ended.");
     const setups = scope?.setups ?? this.#setups;
     const { copies, merging, edits } = this.#services;
-    const context = this.state.header.kind === "run" || node.spawn?.scope === "grader" ? "" : this.#prepared.context;
+    const context = this.state.kind.hasParent || node.spawn?.scope === "grader" ? "" : this.#prepared.context;
     await this.sessionOf(node).models.lookUp(agent.model);
     const setup = setups.of(node, agent.model);
     await edits.enter(node);
@@ -301,7 +266,7 @@ export class HostedRun implements RunContext {
     const ownPlacement = node.parent && !scope ? this.fleet?.placeChild(node, setup, policy) : undefined;
     const placement = scope?.placement ?? ownPlacement;
     // A worker counts its own shells.
-    const services = placement ? { ...this.#services, locks: new Locks(Infinity) } : this.#services;
+    const services = placement ? { ...this.#services, shells: new Lock(Infinity) } : this.#services;
     const makeHost = (): AgentHost =>
       new AgentHost(this, services, agent, new Delegation(this, this.tree, agent), policy);
     const equipment = { setup, assignment, makeHost, placement };
@@ -327,10 +292,9 @@ export class HostedRun implements RunContext {
   }
 
   #announce(warnings: Iterable<string>): void {
-    const { state, plan } = this;
+    const { state, plan, sessions } = this;
     const { id: runId, kind } = state.header;
     const { concurrency, maxBudgetTokens = null, permissionMode } = plan.settings;
-    const sessions = this.scopes?.sessions ?? [this.session];
     const byDefault = maxBudgetTokens === null ? unpricedIn(sessions) : [];
     this.emit({
       type: "run_start",
@@ -338,7 +302,7 @@ export class HostedRun implements RunContext {
       dir: this.dir,
       kind,
       resumed: this.#prepared.resumed,
-      models: { ...plan.models, parent: kind === "run" ? plan.models.parent : null },
+      models: { ...plan.models, parent: state.kind.hasParent ? plan.models.parent : null },
       concurrency,
       maxBudgetUsd: hasPricedModel(sessions) ? limitsOf(plan.settings).maxBudgetUsd : null,
       maxBudgetTokens: byDefault.length > 0 ? UNPRICED_BUDGET_TOKENS : maxBudgetTokens,

@@ -3,17 +3,19 @@ import { customAlphabet } from "nanoid";
 import { messageOf, UsageError } from "../base/errors.js";
 import { oneLine, plural } from "../base/text.js";
 import { DEFAULT_TYPE } from "../config/agent-types.js";
+import { lockRun } from "../runs/run-lock.js";
 import { FORMAT, StorageError } from "../transcript/jsonl.js";
 import { RunJournal } from "../transcript/run-journal.js";
 import { runPaths } from "../transcript/run-paths.js";
 import { ROOT_ID, type RunRecordOf } from "../transcript/run-records.js";
 import { RunState } from "../transcript/run-state.js";
 import type { PreparedRun } from "./hosted-run.js";
-import { type ItemSource, listItems } from "./kinds/items.js";
 import { type Job, startJob } from "./job.js";
+import { AgentDriver } from "./kinds/agent.js";
+import { type ItemSource, listItems } from "./kinds/items.js";
+import { checkItemLimit, MapDriver } from "./kinds/map.js";
 import type { Lifetime } from "./setup/lifetime.js";
 import { checkFits } from "./setup/prompt-size.js";
-import { lockRun } from "../runs/run-lock.js";
 import type { CommonOptions } from "./setup/run-options.js";
 import { openSession, type Session, sessionRecord } from "./setup/session.js";
 
@@ -46,12 +48,6 @@ export function checkPrompt(prompt: unknown, kind: keyof typeof EXAMPLES = "run"
   return prompt;
 }
 
-export function deferBeyond(limit: number | undefined): PreparedRun["defer"] {
-  if (limit === undefined) return undefined;
-  if (Number.isInteger(limit) && limit > 0) return (items) => items.slice(limit);
-  throw new UsageError(`--limit must be a whole number above 0, not ${limit}.`);
-}
-
 type Origin = Pick<RunRecordOf<"run">, "prompt" | "forkedFrom">;
 
 /** Makes a run's folder and takes it. `fill` writes what the run starts from. A run that is refused leaves nothing behind. */
@@ -60,7 +56,7 @@ export async function createRun(
   origin: Origin,
   lifetime: Lifetime,
   fill?: (journal: RunJournal) => void,
-): Promise<PreparedRun> {
+): Promise<Omit<PreparedRun, "driver">> {
   const { home, kind, settings } = session.plan;
   checkFits(session, origin.prompt);
   const id = newRunId();
@@ -111,7 +107,8 @@ export function run(options: RunOptions): Job {
   const { prompt, ...common } = { ...options };
   return startJob(common.signal, async (lifetime) => {
     checkPrompt(prompt);
-    return createRun(await openSession("run", common, lifetime), { prompt, forkedFrom: [] }, lifetime);
+    const session = await openSession("run", common, lifetime);
+    return { ...(await createRun(session, { prompt, forkedFrom: [] }, lifetime)), driver: new AgentDriver() };
   });
 }
 
@@ -120,7 +117,7 @@ export function map(options: MapOptions): Job {
   const { prompt, items: given, glob, exclude, limit, ...common } = { ...options };
   return startJob(common.signal, async (lifetime) => {
     checkPrompt(prompt, "map");
-    const defer = deferBeyond(limit);
+    checkItemLimit(limit);
     const items = await listItems({ items: given, glob, exclude, cwd: common.cwd });
     const stray = prompt.includes("{item}") ? undefined : /\{ *(item|file|filename|path|line)? *\}/i.exec(prompt)?.[0];
     if (stray)
@@ -141,9 +138,7 @@ export function map(options: MapOptions): Job {
       outputSchema: settings.jsonSchema,
     };
     const spawn = { type: "spawn", key: "map", parentId: ROOT_ID, background: false, ...children } as const;
-    return {
-      ...(await createRun(session, { prompt, forkedFrom: [] }, lifetime, (journal) => journal.append(spawn))),
-      defer,
-    };
+    const created = await createRun(session, { prompt, forkedFrom: [] }, lifetime, (journal) => journal.append(spawn));
+    return { ...created, driver: new MapDriver({ limit }) };
   });
 }

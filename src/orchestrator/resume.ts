@@ -1,5 +1,8 @@
 import { UsageError } from "../base/errors.js";
 import { ownTurn } from "../base/own-turn.js";
+import { checkTakeBack, recoverHistory } from "../runs/history.js";
+import { lockRun } from "../runs/run-lock.js";
+import { findAgent, findRun } from "../runs/stored-runs.js";
 import type { AgentNode } from "../transcript/agent-node.js";
 import { readAgentRecords } from "../transcript/agent-transcript.js";
 import { type Draft, FORMAT, StorageError } from "../transcript/jsonl.js";
@@ -7,24 +10,18 @@ import { isFinal } from "../transcript/outcome.js";
 import { missingRecords, RunJournal, replayRun } from "../transcript/run-journal.js";
 import { runPaths } from "../transcript/run-paths.js";
 import type { RunRecord } from "../transcript/run-records.js";
-import { USER_KEY } from "../transcript/run-records.js";
 import type { RunState } from "../transcript/run-state.js";
-import { checkTakeBack, recoverHistory } from "../runs/history.js";
 import type { PreparedRun } from "./hosted-run.js";
 import { type Job, startJob } from "./job.js";
+import type { Resumer, Resumption } from "./kinds/driver.js";
+import { checkItemLimit } from "./kinds/map.js";
+import { resumerOf } from "./kinds/resumers.js";
+import { checkPrompt } from "./new-run.js";
 import type { Lifetime } from "./setup/lifetime.js";
-import { checkPrompt, deferBeyond } from "./new-run.js";
 import type { Plan } from "./setup/plan.js";
 import { checkFits } from "./setup/prompt-size.js";
-import { lockRun } from "../runs/run-lock.js";
 import type { CommonOptions } from "./setup/run-options.js";
 import { openSession, sessionRecord } from "./setup/session.js";
-import { findAgent, findRun } from "../runs/stored-runs.js";
-
-const GO_ON = "You ended before your task was done. Go on from where you stood, and finish it.";
-/** Its system prompt still names the rights that it started with. */
-const TRY_AGAIN =
-  "You were blocked, and the user has resumed the run. What was denied or missing may be there now, whatever you were told before. Try it again, and finish your task. If you are still blocked, say so inside <blocked></blocked>.";
 
 export interface ResumeOptions extends CommonOptions {
   /** A follow-up for the parent. */
@@ -38,14 +35,6 @@ export interface RedoOptions extends CommonOptions {
   prompt?: string;
 }
 
-/** The record that gives the parent a follow-up, whether or not it had ended. */
-export function followUp(state: RunState, text: string): Draft<RunRecord> {
-  const about = { key: USER_KEY + state.lastRecord, agentId: state.root.id };
-  return isFinal(state.root.status)
-    ? { type: "continue", ...about, background: false, message: text }
-    : { type: "message", ...about, text };
-}
-
 /** Reads the first record of each transcript that may be taken up, which throws if it is of a newer format. */
 export async function checkFormats(state: RunState, dir: string): Promise<void> {
   for (const node of state.agents.values()) {
@@ -57,7 +46,7 @@ export async function checkFormats(state: RunState, dir: string): Promise<void> 
 }
 
 /** Whether a child has a copy, and where its work lands, is settled when it is made. A flag that comes later must not seem to apply. */
-function checkMerging({ session, agents, header }: RunState, { settings, isolates, queueUrl }: Plan): void {
+function checkMerging({ session, agents, kind }: RunState, { settings, isolates, queueUrl }: Plan): void {
   const children = [...agents.values()].slice(1);
   if (children.length > 0 && settings.branch !== session.options.branch) {
     throw new UsageError("--branch cannot change once a run has children. Start a new run for that.");
@@ -65,9 +54,7 @@ function checkMerging({ session, agents, header }: RunState, { settings, isolate
   const { isolation, verify, branch, verifyAt = "each" } = session.options;
   if (children.length > 0 && verify !== undefined && settings.verifyAt !== verifyAt)
     throw new UsageError("--verify-at cannot change once a run has children. Start a new run for that.");
-  const unisolated = children.some(
-    ({ spawn, status }) => !spawn?.isolated && (header.kind === "map" || !isFinal(status)),
-  );
+  const unisolated = children.some(({ spawn, status }) => !spawn?.isolated && (kind.hasItems || !isFinal(status)));
   if (isolates && (isolation ?? verify ?? branch) === undefined && unisolated) {
     throw new UsageError(
       `This run's children have no copies of their own, so ${queueUrl ? "they can change no file on a worker. Resume without --queue or with --permission-mode plan, or start a new run" : "--isolation and --verify cannot be added to it. Start a new run with them"}.`,
@@ -78,27 +65,23 @@ function checkMerging({ session, agents, header }: RunState, { settings, isolate
 interface Reopening {
   reference: string;
   options: CommonOptions;
-  prompt: string | undefined;
+  asked: Resumption;
   /** May refuse. Otherwise it gives the records that set the run going, and the children whose work is to be replaced. */
-  decide: (state: RunState) => { drafts: Draft<RunRecord>[]; takeBack?: AgentNode[] };
-}
-
-export function refuseSuite({ header }: RunState): void {
-  if (header.kind === "suite")
-    throw new UsageError(`Run ${header.id} is a suite. Go on with it by \`brood suite resume ${header.id}\`.`);
+  decide: (state: RunState, resumer: Resumer) => { drafts: Draft<RunRecord>[]; takeBack?: AgentNode[] };
 }
 
 /** Takes up a stored run. Nothing is written until all that may refuse has passed. */
-async function reopen({ reference, options, prompt, decide }: Reopening, lifetime: Lifetime): Promise<PreparedRun> {
+async function reopen({ reference, options, asked, decide }: Reopening, lifetime: Lifetime): Promise<PreparedRun> {
   const dir = findRun(reference, options);
   const lock = await lockRun(dir);
   lifetime.onEnd(() => lock.release());
   const state = replayRun(dir, lifetime.warn);
-  refuseSuite(state);
+  const resumer = resumerOf(state);
+  const { prompt } = asked;
   await checkFormats(state, dir);
   // Damaged lines in these are named when each agent takes up its own transcript.
   const caughtUp = [...missingRecords(state, dir, () => undefined)];
-  const decided = decide(state);
+  const decided = decide(state, resumer);
   const session = await openSession(state.header.kind, options, lifetime, state);
   checkMerging(state, session.plan);
   if (prompt !== undefined) checkFits(session, checkPrompt(prompt));
@@ -119,48 +102,17 @@ async function reopen({ reference, options, prompt, decide }: Reopening, lifetim
       ? new UsageError(`${error.message}. Free some space, and resume again.`)
       : error;
   }
-  return { session, journal, lock, context, resumed: true };
-}
-
-function retriesOf(state: RunState, nodes: readonly AgentNode[]): Draft<RunRecord>[] {
-  return nodes.map(({ id, outcome }) => ({
-    type: "continue",
-    key: `retry-${id}-${state.lastRecord}`,
-    agentId: id,
-    background: false,
-    message: outcome?.cause === "blocked" ? TRY_AGAIN : GO_ON,
-  }));
-}
-
-function recordsToResume(state: RunState, { prompt, limit }: ResumeOptions): Draft<RunRecord>[] {
-  const { root, header } = state;
-  const fellShort = ({ status }: AgentNode): boolean => isFinal(status) && status !== "completed";
-  if (header.kind === "map") {
-    if (prompt !== undefined)
-      throw new UsageError(
-        "A map has no parent to read a follow-up. Use `brood redo` with --prompt to run items again.",
-      );
-    if (state.items.length === 0)
-      throw new UsageError(`Run ${header.id} has lost its list of items, so it cannot be resumed.`);
-    return retriesOf(
-      state,
-      state.items
-        .filter(({ status }) => status !== "completed")
-        .slice(0, limit)
-        .filter(fellShort),
-    );
-  }
-  if (limit !== undefined) throw new UsageError("--limit works only when the run is a map.");
-  return prompt === undefined ? retriesOf(state, [root].filter(fellShort)) : [followUp(state, prompt)];
+  return { session, driver: resumer.driver(asked), journal, lock, context, resumed: true };
 }
 
 /** Continues a run with its saved options, under those given here. Nothing that has completed is asked for again. */
 export function resume(reference = "last", options: ResumeOptions = {}): Job {
   const { prompt, limit, ...common } = options;
   return startJob(common.signal, async (lifetime) => {
-    const defer = deferBeyond(limit);
-    const decide: Reopening["decide"] = (state) => ({ drafts: recordsToResume(state, options) });
-    return { ...(await reopen({ reference, options: common, prompt, decide }, lifetime)), defer };
+    checkItemLimit(limit);
+    const asked = { prompt, limit };
+    const decide: Reopening["decide"] = (state, resumer) => ({ drafts: resumer.records(state, asked) });
+    return reopen({ reference, options: common, asked, decide }, lifetime);
   });
 }
 
@@ -199,9 +151,6 @@ export function redo(reference: string, agents: readonly string[], options: Redo
     );
     return { drafts, takeBack: nodes };
   };
-  return startJob(common.signal, async (lifetime) => ({
-    ...(await reopen({ reference, options: common, prompt, decide }, lifetime)),
-    // Items of a map that have yet to be started wait for a resume.
-    defer: (items) => items.filter(({ started, attempt }) => !started && attempt === 1),
-  }));
+  const asked = { prompt, isRedo: true };
+  return startJob(common.signal, (lifetime) => reopen({ reference, options: common, asked, decide }, lifetime));
 }

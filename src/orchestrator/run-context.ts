@@ -4,11 +4,11 @@ import type { Draft } from "../transcript/jsonl.js";
 import type { RunRecord } from "../transcript/run-records.js";
 import type { RunState } from "../transcript/run-state.js";
 import type { RunEvent } from "./events/events.js";
+import type { Tracing } from "./events/tracing.js";
 import type { Models } from "./setup/models.js";
 import type { Plan } from "./setup/plan.js";
-import type { Scope } from "./scopes.js";
+import type { Scope } from "./setup/scope.js";
 import type { Session } from "./setup/session.js";
-import type { Tracing } from "./events/tracing.js";
 
 /** Why a run stops short of its end: a fault of the whole run, or the user. */
 export interface Halt {

@@ -1,14 +1,14 @@
 import { UsageError } from "../base/errors.js";
 import { oneLine } from "../base/text.js";
+import type { Answered, ControlRequest, RunLimits, Steered } from "../runs/control.js";
+import { limitsOf } from "../runs/limits.js";
+import { findAgent } from "../runs/stored-runs.js";
 import type { AgentNode } from "../transcript/agent-node.js";
 import { isFinal } from "../transcript/outcome.js";
 import { USER_KEY } from "../transcript/run-records.js";
-import type { Answered, ControlRequest, RunLimits, Steered } from "../runs/control.js";
 import type { HostedRun } from "./hosted-run.js";
-import { limitsOf } from "../runs/limits.js";
 import { checkLimits } from "./setup/budgets.js";
 import { checkFits } from "./setup/prompt-size.js";
-import { findAgent } from "../runs/stored-runs.js";
 
 /** Hooks may refuse what the user says to the parent, or add to it. */
 async function asPrompt(run: HostedRun, text: string): Promise<string> {
@@ -25,13 +25,10 @@ function steered({ state }: HostedRun, node: AgentNode, hadEnded: boolean): Stee
 async function send(run: HostedRun, { agent, text }: Extract<ControlRequest, { type: "send" }>): Promise<Steered> {
   const { state, tree } = run;
   const node = findAgent(state, agent);
-  if (!node.parent && state.header.kind === "map")
-    throw new UsageError("A map has no parent to read a message. Name one of its children.");
-  if (
-    state.header.kind === "suite" &&
-    (isFinal(node.status) || (tree.live.has(node) && !run.scopeOf(node)) || !node.parent)
-  )
+  if (state.kind.hasAttempts && (isFinal(node.status) || (tree.live.has(node) && !run.scopeOf(node)) || !node.parent))
     throw new UsageError("In a suite, only an agent that has yet to end can be sent a message.");
+  if (!state.hasModel(node))
+    throw new UsageError(`A ${state.header.kind} has no parent to read a message. Name one of its children.`);
   checkFits(run.session, text);
   const message = node.parent ? `A message from the user:\n${text}` : await asPrompt(run, text);
   run.throwIfOver();
@@ -50,7 +47,7 @@ function stop(run: HostedRun, agent: string | number | undefined): Steered {
 }
 
 function setLimits(run: HostedRun, given: unknown): RunLimits {
-  const changes = checkLimits(run.scopes?.sessions ?? [run.session], given);
+  const changes = checkLimits(run.sessions, given);
   if (Object.keys(changes).length > 0) run.changeLimits(changes);
   return { session_id: run.state.header.id, limits: limitsOf(run.plan.settings), live: true };
 }

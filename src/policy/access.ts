@@ -111,3 +111,12 @@ export type Verdict =
     };
 
 export type Refusal = Extract<Verdict, { allowed: false }>;
+
+/** A deny or ask rule that applies to a call. */
+export interface Guard {
+  rule: Rule;
+  /** The command or path that it matched. */
+  subject: string;
+  /** Why it cannot be told whether the rule applies, as a clause. */
+  doubt?: string;
+}

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import type { Call, Policy, Rule } from "./access.js";
+import type { Call, Guard, Policy, Rule } from "./access.js";
 import { findPathGuard, matchesPath } from "./path-rules.js";
 import { realPath } from "./paths.js";
 import { findPlainRule, rulesFor } from "./rules.js";
@@ -8,15 +8,6 @@ import type { ShellEffects } from "./shell/effects.js";
 import { filesNamedBy } from "./shell/named-files.js";
 import { findInTree, INSTALLED, TOO_LARGE } from "./shell/tree.js";
 import type { Read } from "./shell/usage.js";
-
-/** A deny or ask rule that applies to a call. */
-export interface Guard {
-  rule: Rule;
-  /** The command or path that it matched. */
-  subject: string;
-  /** Why it cannot be told whether the rule applies, as a clause. */
-  doubt?: string;
-}
 
 /** `effects` are those of a shell call. */
 export function findGuard(

@@ -1,15 +1,15 @@
 import { messageOf, UsageError } from "../base/errors.js";
-import type { Access, Call, Ceiling, Policy, Refusal, Verdict } from "./access.js";
+import type { Access, Call, Ceiling, Guard, Policy, Refusal, Verdict } from "./access.js";
 import { refuseOutsideCopy } from "./copy.js";
 import { judgeFetch } from "./fetch.js";
 import { judgeRead, judgeWrite } from "./files.js";
-import { findGuard, type Guard } from "./guards.js";
+import { findGuard } from "./guards.js";
 import { pathSpecifier } from "./path-rules.js";
 import { realPath } from "./paths.js";
 import { findPlainRule, isDenied, isGranted, parseRules } from "./rules.js";
+import { isSandboxed } from "./sandbox.js";
 import { refuseOutOfScope } from "./scopes.js";
 import { isScratch } from "./scratch.js";
-import { isSandboxed } from "./sandbox.js";
 import { type ShellEffects, shellEffects } from "./shell/effects.js";
 import { lineGrants } from "./shell/grants.js";
 import { judgeShell } from "./shell/judge-shell.js";

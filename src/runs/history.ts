@@ -39,7 +39,7 @@ const ignore: Warn = () => undefined;
 
 /** The names under which the work of these agents, and of those below them, landed. Nothing for the whole run. */
 function chosen(state: RunState, agents: Agents): string[] | undefined {
-  if (state.header.kind === "suite")
+  if (state.kind.hasAttempts)
     throw new UsageError(`Run ${state.header.id} is a suite, whose attempts work in folders of their own.`);
   const nodes = [agents ?? []].flat().map((agent) => findAgent(state, agent));
   if (nodes.length === 0 || nodes.includes(state.root)) return undefined;

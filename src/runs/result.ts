@@ -4,6 +4,7 @@ import { plural } from "../base/text.js";
 import { displayPath } from "../tools/files/paths.js";
 import type { AgentNode } from "../transcript/agent-node.js";
 import type { Cause } from "../transcript/cause.js";
+import type { KindName } from "../transcript/kinds.js";
 import type { AgentStatus, Outcome, Source } from "../transcript/outcome.js";
 import { runPaths } from "../transcript/run-paths.js";
 import type { RunState } from "../transcript/run-state.js";
@@ -106,7 +107,7 @@ export interface RunResult extends CacheFigures {
   status: AgentStatus;
   /** Why the run did not complete, as a word. */
   cause: Cause | null;
-  kind: "run" | "map" | "suite";
+  kind: KindName;
   /** The parent's answer, or a map's count of its items. Present when the status is `completed`. */
   result?: string;
   /** The answer as data, when it had to fit a schema. */
@@ -240,7 +241,7 @@ export function cacheFiguresOf(state: RunState): CacheFigures {
 }
 
 export function buildResult(state: RunState, dir: string, live: boolean): RunResult {
-  const { header, root, end } = state;
+  const { header, kind, root, end } = state;
   const { status, cause, reason } = runStanding(state, live);
   const { verify, verifyAt } = state.session.options;
   const nodes = [...state.agents.values()];
@@ -254,9 +255,9 @@ export function buildResult(state: RunState, dir: string, live: boolean): RunRes
   const now = status === "running" ? Date.now() : undefined;
   const agents = nodes.map((node) => agentResult(state, dir, node, unverified(node), landings.get(node.id) ?? [], now));
   const parent = agents[0] as AgentResult;
-  if (end || !live || header.kind !== "run") Object.assign(parent, { status, cause, error: reason });
-  if (header.kind === "map") parent.summary = `${plural(state.items.length, "item")}: ${countByStatus(state.items)}.`;
-  if (header.kind === "suite") parent.summary = `${plural(state.suite.record?.attempts.length ?? 0, "attempt")}.`;
+  if (end || !live || !kind.hasParent) Object.assign(parent, { status, cause, error: reason });
+  if (kind.hasItems) parent.summary = `${plural(state.items.length, "item")}: ${countByStatus(state.items)}.`;
+  if (kind.hasAttempts) parent.summary = `${plural(state.suite.record?.attempts.length ?? 0, "attempt")}.`;
 
   const usage = usageOf(state);
   const modelUsage: Record<string, ModelUsage> = {};

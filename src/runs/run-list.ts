@@ -1,6 +1,7 @@
 import { statSync } from "node:fs";
 import { messageOf } from "../base/errors.js";
 import type { Warn } from "../transcript/jsonl.js";
+import { type Kind, kindOf } from "../transcript/kinds.js";
 import type { AgentStatus } from "../transcript/outcome.js";
 import { readRunRecords } from "../transcript/run-journal.js";
 import { runPaths } from "../transcript/run-paths.js";
@@ -41,14 +42,14 @@ function attemptsLeft({ suite, batches }: RunState): number {
   return suite.record?.attempts.filter(({ key, checksHash }) => scoredBy(key) !== checksHash).length ?? 0;
 }
 
-async function standingOf(dir: string, kind: RunListing["kind"]): Promise<Standing> {
+async function standingOf(dir: string, { hasAttempts }: Kind): Promise<Standing> {
   const tail = Math.max(0, statSync(runPaths.journal(dir)).size - TAIL_BYTES);
   const last = [...readRunRecords(dir, ignore, tail)].at(-1);
   // The last record of a run that ended has all that a list needs, but for the attempts that a suite has left.
-  if (last?.type === "run_end" && (kind !== "suite" || last.status === "completed"))
+  if (last?.type === "run_end" && (!hasAttempts || last.status === "completed"))
     return { ...standingFrom(last.status, last), killed: false };
   const { state, live } = await readRun(dir, ignore);
-  const itemsLeft = kind === "suite" ? attemptsLeft(state) : state.totals.itemsLeft;
+  const itemsLeft = hasAttempts ? attemptsLeft(state) : state.totals.itemsLeft;
   const standing = standingFrom(buildResult(state, dir, live).status, { ...state.totals, itemsLeft });
   return { ...standing, killed: !live && !state.end };
 }
@@ -77,7 +78,7 @@ export async function listRuns({
   const listings: RunListing[] = [];
   for (const { dir, header } of headersOf(runDirs(home), onWarning)) {
     const { id, kind, at, cwd, prompt } = header;
-    const standing = await standingOf(dir, kind).catch((error: unknown) => onWarning(messageOf(error)));
+    const standing = await standingOf(dir, kindOf(header)).catch((error: unknown) => onWarning(messageOf(error)));
     if (!standing) continue;
     listings.push({ session_id: id, kind, started_at: new Date(at).toISOString(), cwd, prompt, ...standing });
   }

@@ -1,11 +1,11 @@
 import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, join, resolve } from "node:path";
-import { firstNames } from "../base/text.js";
 import { messageOf, UsageError } from "../base/errors.js";
+import { firstNames } from "../base/text.js";
 import { AgentNode, Batch } from "../transcript/agent-node.js";
 import { type AgentRecord, agentRecordSchema } from "../transcript/agent-records.js";
-import { resultText, textOf } from "../transcript/content.js";
+import { resultText, textOf } from "../transcript/block-text.js";
 import { type Cursor, FORMAT, type ReadOptions, readRecords, type Warn } from "../transcript/jsonl.js";
 import { missingRecords, readRunRecords } from "../transcript/run-journal.js";
 import { runPaths } from "../transcript/run-paths.js";

@@ -1,6 +1,6 @@
 import { awakeNow } from "../base/time-limit.js";
 import type { Fault, FaultKind } from "../model/faults.js";
-import type { Log } from "./machine.js";
+import type { Log } from "./log.js";
 
 /** Faults of the worker's key, which no retry mends. */
 const OF_THE_KEY: ReadonlySet<FaultKind> = new Set(["bad_key", "account", "forbidden", "unknown_model"]);

@@ -2,17 +2,16 @@ import { readdir, realpath, stat } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { roomFor } from "../base/descriptors.js";
 import { messageOf, UsageError } from "../base/errors.js";
+import { Lock } from "../base/lock.js";
 import { withTimeLimit } from "../base/time-limit.js";
-import { Turns } from "../base/turns.js";
 import type { SettingsInput } from "../config/options.js";
 import { resolveConnection } from "../model/connection.js";
 import type { Connections } from "../model/provider.js";
 import { clientFor, DEFAULT_PROVIDER, PROVIDERS, providerOf } from "../model/providers.js";
-import { Locks } from "../orchestrator/locks.js";
 import type { Plan } from "../orchestrator/setup/plan.js";
-import { isRunLive, lockRun, type RunLock } from "../runs/run-lock.js";
 import { environmentOf } from "../orchestrator/setup/session.js";
 import type { Ceiling } from "../policy/access.js";
+import { isRunLive, lockRun, type RunLock } from "../runs/run-lock.js";
 import { remove } from "../suite/run/files.js";
 import type { FolderOffer } from "../worker/queue/messages.js";
 import { Programs } from "../workspace/programs.js";
@@ -21,12 +20,11 @@ import { makeWorkFolder } from "../workspace/work-area.js";
 import { Allowance } from "./allowance.js";
 import { ceilingOf, requireSandbox } from "./ceiling.js";
 import { Health } from "./health.js";
+import type { Log } from "./log.js";
 import { Project } from "./project.js";
 
 /** A store only grows, so one of this age is started afresh. */
 const PROJECT_LIFE_MS = 30 * 86_400_000;
-
-export type Log = (level: "info" | "warning", message: string) => void;
 
 /** The worker's own keys. It needs one, and declines a job that needs another. */
 async function connectionsOf({ inCode, models }: Plan, log: Log): Promise<Connections> {
@@ -74,8 +72,8 @@ async function claimFolder(home: string): Promise<{ dir: string; number: number;
 export class Machine {
   readonly ceiling: Ceiling;
   readonly env: Record<string, string>;
-  readonly slots: Turns;
-  readonly locks: Locks;
+  readonly slots: Lock;
+  readonly shells: Lock;
   readonly allowance: Allowance;
   readonly health: Health;
   /** Tells it from other workers with the same home. */
@@ -96,8 +94,8 @@ export class Machine {
   ) {
     this.ceiling = ceiling;
     this.env = environmentOf(plan, connections);
-    this.slots = new Turns(roomFor("agents", plan.settings.concurrency));
-    this.locks = new Locks(plan.maxShells);
+    this.slots = new Lock(roomFor("agents", plan.settings.concurrency));
+    this.shells = new Lock(plan.maxShells);
     this.allowance = new Allowance(plan.settings);
     this.health = new Health(log);
     this.number = number;

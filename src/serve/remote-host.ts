@@ -1,10 +1,11 @@
 import { messageOf } from "../base/errors.js";
 import { takeFirst } from "../base/lists.js";
+import { Lock } from "../base/lock.js";
 import type { LoopEvent } from "../loop/events.js";
 import { type Host, type Letter, Paused, type Permit, type PermitRequest, type Settlement } from "../loop/host.js";
 import type { Fault } from "../model/faults.js";
+import { acquireResource } from "../orchestrator/resources.js";
 import type { Resource } from "../tools/tool.js";
-import { Lock } from "../base/lock.js";
 import { type Reservation, type Settle, Spent } from "./allowance.js";
 import type { Machine } from "./machine.js";
 import { type ShippingTarget, Shipping } from "./shipping.js";
@@ -225,7 +226,7 @@ export class RemoteHost {
     await new Promise<void>((resolve, reject) => {
       const giveUp = (): void => reject(new Error("The agent was stopped."));
       signal.addEventListener("abort", giveUp);
-      const release = this.#hosting.machine.locks.acquire(resource, () => {
+      const release = acquireResource(resource, this.#hosting.machine.shells, () => {
         signal.removeEventListener("abort", giveUp);
         resolve();
       });

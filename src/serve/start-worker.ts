@@ -11,7 +11,8 @@ import { PROTOCOL } from "../worker/queue/messages.js";
 import { Announcer, readStatuses, type WorkerStatus } from "../worker/queue/roster.js";
 import { QueueServer } from "../worker/queue/server.js";
 import { Dispatcher } from "./dispatcher.js";
-import { type Log, Machine } from "./machine.js";
+import type { Log } from "./log.js";
+import { Machine } from "./machine.js";
 import { DRAIN_SECONDS, type WORKER_SETTINGS } from "./worker-settings.js";
 
 type Own = "apiKey" | "baseURL" | "openai" | "home" | "env" | "settingSources";

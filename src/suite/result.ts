@@ -1,7 +1,7 @@
-import { type CacheFigures, cacheFiguresOf, runStanding } from "../runs/result.js";
-import { findRun, type StoreOptions } from "../runs/stored-runs.js";
-import { isRunLive } from "../runs/run-lock.js";
 import { UsageError } from "../base/errors.js";
+import { type CacheFigures, cacheFiguresOf, runStanding } from "../runs/result.js";
+import { isRunLive } from "../runs/run-lock.js";
+import { findRun, type StoreOptions } from "../runs/stored-runs.js";
 import type { AgentNode } from "../transcript/agent-node.js";
 import type { Cause } from "../transcript/cause.js";
 import type { AgentStatus } from "../transcript/outcome.js";
@@ -138,7 +138,7 @@ export function suiteResultOf(state: RunState, dir: string, live: boolean): Suit
 
 export function replaySuite(dir: string, warn: (message: string) => void = () => undefined): RunState {
   const state = replayRun(dir, warn);
-  if (state.header.kind === "suite") return state;
+  if (state.kind.hasAttempts) return state;
   throw new UsageError(`Run ${state.header.id} is not a suite. \`brood runs\` lists the runs.`);
 }
 

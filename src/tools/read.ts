@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { roomFor } from "../base/descriptors.js";
-import { Turns } from "../base/turns.js";
+import { Lock } from "../base/lock.js";
 import { maskedValuesOf } from "../policy/known-secrets.js";
 import { Mask } from "../policy/mask.js";
 import { realPath } from "../policy/paths.js";
@@ -17,7 +17,7 @@ const DEFAULT_LINES = 2000;
 const SNIFF_BYTES = 8000;
 const MASK_NOTE = "\n[Its secrets are shown as stars.]";
 
-let turns: Turns | undefined;
+let turns: Lock | undefined;
 
 const schema = z.object({
   file_path: z.string(),
@@ -37,7 +37,7 @@ export const readTool: Tool<Input> = {
   access: (input, cwd) => ({ kind: "read", path: resolvePath(input.file_path, cwd) }),
   summarize: (input) => input.file_path,
   run: withinMaxBytes((input, context) =>
-    (turns ??= new Turns(roomFor("reads"))).take(context.signal, () => read(input, context)),
+    (turns ??= new Lock(roomFor("reads"))).run(() => read(input, context), context.signal),
   ),
 };
 

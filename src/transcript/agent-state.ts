@@ -1,14 +1,7 @@
 import { type AgentRecord, type AgentRecordOf, isLimit, type Limit, type Notice } from "./agent-records.js";
+import { resultText, textOf, withoutThinking } from "./block-text.js";
 import type { Bytes } from "./bytes.js";
-import {
-  noteOf,
-  resultText,
-  type ToolDefinition,
-  type ToolUseBlock,
-  text,
-  textOf,
-  withoutThinking,
-} from "./content.js";
+import { noteOf, type ToolDefinition, type ToolUseBlock, text } from "./content.js";
 import { Conversation } from "./conversation.js";
 import { makeEntry } from "./entry.js";
 import type { Denial, Outcome, Source, Written } from "./outcome.js";

@@ -1,7 +1,5 @@
 import * as z from "zod";
 
-export { resultText, textOf, withoutThinking } from "./block-text.js";
-
 // Blocks have the shape of the Messages API, so that the bytes recorded are the bytes sent.
 const textBlock = z.looseObject({ type: z.literal("text"), text: z.string() });
 const imageBlock = z.looseObject({

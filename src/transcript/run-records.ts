@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { causeSchema } from "./cause.js";
 import { stamp } from "./jsonl.js";
+import { KIND_NAMES } from "./kinds.js";
 import { endStatusSchema, outcomeSchema } from "./outcome.js";
 import { scoreRecordSchema, suiteRecordSchema } from "./suite-records.js";
 import { usageSchema } from "./usage.js";
@@ -48,7 +49,7 @@ export const runRecordSchema = z.discriminatedUnion("type", [
     type: z.literal("run"),
     format: z.number(),
     id: z.string(),
-    kind: z.enum(["run", "map", "suite"]),
+    kind: z.enum(KIND_NAMES),
     prompt: z.string(),
     cwd: z.string(),
     /** The folder that brood was started from, by which `last` finds the run. */

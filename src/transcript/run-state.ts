@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import { AgentNode, Batch } from "./agent-node.js";
+import { type Kind, kindOf } from "./kinds.js";
 import { isFinal } from "./outcome.js";
 import { Questions } from "./questions.js";
 import { RunClock } from "./run-clock.js";
@@ -51,6 +52,10 @@ export class RunState {
     this.clock = new RunClock(header.at);
   }
 
+  get kind(): Kind {
+    return kindOf(this.header);
+  }
+
   get costUsd(): number | null {
     return totalUsd([...this.byModel.values()].map(({ costUsd }) => costUsd));
   }
@@ -62,7 +67,7 @@ export class RunState {
 
   /** The children that a map was started for. */
   get items(): readonly AgentNode[] {
-    return this.header.kind === "map" ? (this.root.children[0]?.origin?.members ?? []) : [];
+    return this.kind.hasItems ? (this.root.children[0]?.origin?.members ?? []) : [];
   }
 
   /** What `run_end` keeps, so that a list of runs needs no replay. */
@@ -74,7 +79,7 @@ export class RunState {
 
   /** Whether it is an agent with a loop, which can be sent reports. The root of a map or a suite is none. */
   hasModel(node: AgentNode | undefined): boolean {
-    return node !== undefined && (node !== this.root || this.header.kind === "run");
+    return node !== undefined && (node !== this.root || this.kind.hasParent);
   }
 
   /** The model that the agent will run on when it next starts. */

@@ -2,9 +2,9 @@ import { UsageError } from "../base/errors.js";
 import { oneLine } from "../base/text.js";
 import { limitsOf } from "../runs/limits.js";
 import { type Question, questionOf } from "../runs/questions.js";
-import { shownCall, spelledOut } from "../runs/shown-call.js";
 import { runStanding } from "../runs/result.js";
 import { isRunLive } from "../runs/run-lock.js";
+import { shownCall, spelledOut } from "../runs/shown-call.js";
 import { adopt, replayIntact } from "../runs/stored-runs.js";
 import type { AgentNode } from "../transcript/agent-node.js";
 import { isFinal } from "../transcript/outcome.js";
@@ -94,7 +94,7 @@ export class RunFeed {
     const time = state.clock.ms;
     if ("agentId" in record && !state.agents.has(record.agentId)) return void this.#orphaned.push([record, time]);
     state.apply(record);
-    if (state.header.kind === "suite") (this.suite ??= new SuiteFeed(state, this.dir)).apply(record);
+    if (state.kind.hasAttempts) (this.suite ??= new SuiteFeed(state, this.dir)).apply(record);
 
     if (record.type === "spawn") this.#queue(state.batches.get(record.key)?.members ?? [], record);
     if (record.type === "resume") {
@@ -140,7 +140,7 @@ export class RunFeed {
 
   #standing(node: AgentNode, run: RunSummary): Pick<AgentRow, "status" | "reason"> {
     const { status, outcome } = node;
-    if (!node.parent && (!run.live || run.kind !== "run"))
+    if (!node.parent && (!run.live || !this.state.kind.hasParent))
       return { status: run.status === "killed" ? "paused" : run.status, reason: run.reason };
     if (!run.live && (status === "running" || status === "waiting")) return { status: "paused", reason: CUT_OFF };
     if (run.live && this.#trackOf(node).isQueued) return { status: "queued", reason: null };
@@ -150,7 +150,7 @@ export class RunFeed {
   #row(node: AgentNode, run: RunSummary): AgentRow {
     const { id, number, parent, spawn, item, attempt, costUsd, outcome } = node;
     const { marks, requests, turns } = this.#trackOf(node);
-    const hasModel = spawn !== undefined || run.kind === "run";
+    const hasModel = this.state.hasModel(node);
     return {
       id,
       number,

@@ -1,6 +1,6 @@
 import { callKeyOf, REPORTING_TOOLS } from "../tools/task.js";
 import { type AgentRecord, type AgentRecordOf, agentRecordSchema } from "../transcript/agent-records.js";
-import { resultText, textOf } from "../transcript/content.js";
+import { resultText, textOf } from "../transcript/block-text.js";
 import { runPaths } from "../transcript/run-paths.js";
 import {
   type Compaction,

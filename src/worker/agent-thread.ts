@@ -5,9 +5,10 @@ import type { Piscina } from "piscina";
 import { messageOf } from "../base/errors.js";
 import type { AgentSetup, Assignment } from "../loop/agent.js";
 import type { Emit } from "../loop/events.js";
-import { type Host, Paused, type Stop } from "../loop/host.js";
+import type { Host, Stop } from "../loop/host.js";
 import { knownHeaders } from "../model/http/headers.js";
 import type { Outcome } from "../transcript/outcome.js";
+import { replyTo } from "./calls.js";
 import { type FromThread, Link, type ThreadTask, type ToThread } from "./protocol.js";
 
 const PING_EVERY_MS = 1000;
@@ -142,12 +143,7 @@ export class AgentThread {
     if (message.type === "event") return job.emit(message.event);
     const { id, method, args } = message;
     const result = (job.host[method] as (...args: unknown[]) => Promise<unknown>)(...args);
-    if (id === undefined) return;
-    result.then(
-      (value) => this.#link.send({ type: "answer", id, value }),
-      (error: unknown) =>
-        this.#link.send({ type: "rejection", id, message: messageOf(error), paused: error instanceof Paused }),
-    );
+    if (id !== undefined) void replyTo(id, result).then((reply) => this.#link.send({ type: "reply", reply }));
   }
 
   #beat(): void {

@@ -3,6 +3,7 @@ import type { AgentSetup, Assignment } from "../loop/agent.js";
 import type { LoopEvent } from "../loop/events.js";
 import type { Host, Stop } from "../loop/host.js";
 import type { KnownHeaders } from "../model/http/headers.js";
+import type { CallReply } from "./calls.js";
 
 /** What a thread is given to run one agent. */
 export interface ThreadTask {
@@ -24,8 +25,7 @@ export type FromThread =
   | { type: "pong" };
 
 export type ToThread =
-  | { type: "answer"; id: number; value: unknown }
-  | { type: "rejection"; id: number; message: string; paused: boolean }
+  | { type: "reply"; reply: CallReply }
   | { type: "stop"; ticket: number; stop: Stop }
   | { type: "forget"; setupId: number }
   | { type: "ping" };

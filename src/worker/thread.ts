@@ -1,15 +1,15 @@
 // The entry of a worker thread. It runs many agents at once, and asks the main thread for all that they share.
 import type { MessagePort } from "node:worker_threads";
 import type { AgentSetup } from "../loop/agent.js";
-import { type Host, Paused } from "../loop/host.js";
+import type { Host } from "../loop/host.js";
 import { runAgent } from "../loop/run-agent.js";
 import { adoptHeaders } from "../model/http/headers.js";
 import type { Outcome } from "../transcript/outcome.js";
+import { OpenCalls } from "./calls.js";
 import { type FromThread, Link, type ThreadTask, type ToThread } from "./protocol.js";
 
 let link: Link<FromThread, ToThread>;
-let lastCallId = 0;
-const awaited = new Map<number, { resolve(value: unknown): void; reject(error: Error): void }>();
+const calls = new OpenCalls();
 const setups = new Map<number, AgentSetup>();
 const controllers = new Map<number, AbortController>();
 
@@ -22,14 +22,8 @@ function controllerOf(ticket: number): AbortController {
 
 function onMessage(message: ToThread): void {
   switch (message.type) {
-    case "answer":
-      awaited.get(message.id)?.resolve(message.value);
-      awaited.delete(message.id);
-      return;
-    case "rejection":
-      awaited.get(message.id)?.reject(message.paused ? new Paused(message.message) : new Error(message.message));
-      awaited.delete(message.id);
-      return;
+    case "reply":
+      return calls.settle(message.reply);
     case "stop":
       return controllerOf(message.ticket).abort(message.stop);
     case "forget":
@@ -47,10 +41,7 @@ function remoteHost(ticket: number): Host {
   const ask =
     (method: keyof Host) =>
     (...args: unknown[]): Promise<never> =>
-      new Promise((resolve, reject) => {
-        awaited.set(++lastCallId, { resolve, reject });
-        link.send({ type: "call", ticket, id: lastCallId, method, args } as FromThread);
-      });
+      calls.make((id) => link.send({ type: "call", ticket, id, method, args } as FromThread));
   return {
     permit: ask("permit"),
     // The agent's next question mostly follows within a millisecond, and takes these along.

@@ -1,10 +1,10 @@
 import type { Written } from "../transcript/outcome.js";
 import type { MergeQueue } from "./merge-queue.js";
-import type { LandOptions, LandResult } from "./options.js";
+import type { LandResult } from "./options.js";
 import { mergeBaseOf } from "./replacing.js";
 import { conflictResult, mergedResult } from "./round.js";
 import { Submission } from "./submission.js";
-import { basedOnIgnored, readCopy, Work } from "./work.js";
+import { basedOnIgnored, type LandOptions, readCopy, Work } from "./work.js";
 import type { Workspace } from "./workspace.js";
 
 export interface LeftWork extends LandOptions {

@@ -1,5 +1,4 @@
 import type { WorkspaceState, WorkspaceStep } from "../transcript/workspace-records.js";
-import type { Work } from "./work.js";
 
 export interface IsolationOptions {
   /** A real path: the repository, or a folder in it. */
@@ -42,15 +41,6 @@ export interface EnteredCopy {
   mainRoot: string;
   /** The variables for commands in the copy. */
   env: Record<string, string>;
-}
-
-export interface LandOptions {
-  verify: string[];
-  item?: string;
-  message: string;
-  signal: AbortSignal;
-  /** The work as it was read and let through. Otherwise it is what the agent's copy holds now. */
-  work?: Work;
 }
 
 /** Files are absolute: merged ones in the target folder, conflicting ones in the agent's copy. */

@@ -1,6 +1,6 @@
 import { setMaxListeners } from "node:events";
 import { roomFor } from "../base/descriptors.js";
-import { Turns } from "../base/turns.js";
+import { Lock } from "../base/lock.js";
 import { ownTurn } from "../base/own-turn.js";
 import { startLimit } from "../base/time-limit.js";
 import { ProcessScope } from "../process/scope.js";
@@ -12,7 +12,7 @@ const MAX_ERROR_LENGTH = 2000;
 /** The variables of git that say where its own files are, and nothing about a repository. */
 const GIT_INSTALLATION = /^GIT_(EXEC_PATH|CONFIG_(GLOBAL|SYSTEM|NOSYSTEM))$/;
 
-let turns: Turns | undefined;
+let turns: Lock | undefined;
 
 export interface RunOptions {
   cwd: string;
@@ -59,8 +59,8 @@ export class Programs {
   }
 
   #run(name: string, program: string, args: readonly string[], options: RunOptions): Promise<Output> {
-    turns ??= new Turns(roomFor("gitCommands"));
-    return turns.take(this.#closing.signal, () => this.#start(name, program, args, options));
+    turns ??= new Lock(roomFor("gitCommands"));
+    return turns.run(() => this.#start(name, program, args, options), this.#closing.signal);
   }
 
   async #start(name: string, program: string, args: readonly string[], options: RunOptions): Promise<Output> {

@@ -1,5 +1,6 @@
 import type { Snapshot } from "../transcript/workspace-records.js";
-import type { LandOptions, LandResult } from "./options.js";
+import type { LandResult } from "./options.js";
+import type { LandOptions } from "./work.js";
 
 /** Work that waits to be merged. */
 export class Submission {

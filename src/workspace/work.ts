@@ -6,6 +6,15 @@ import { staysOutOfCopies } from "./relocate.js";
 import type { Change, Store } from "./store.js";
 import type { Workspace } from "./workspace.js";
 
+export interface LandOptions {
+  verify: string[];
+  item?: string;
+  message: string;
+  signal: AbortSignal;
+  /** The work as it was read and let through. Otherwise it is what the agent's copy holds now. */
+  work?: Work;
+}
+
 /** A patch to an installed package would pass the check here, and be gone at the next install. */
 const NO_WORK = /(^|\/)(node_modules|site-packages|\.git)\//;
 const FATAL = 128;

@@ -1,7 +1,7 @@
 import { call, type ScriptedReply } from "brood/testing";
 import { describe, expect, test } from "vitest";
 import { holdsTextCall } from "../../src/loop/text-calls.js";
-import { withoutThinking } from "../../src/transcript/content.js";
+import { withoutThinking } from "../../src/transcript/block-text.js";
 import { read } from "../support/repository.js";
 import { collect, scene, statuses } from "../support/scene.js";
 

@@ -168,15 +168,14 @@ for (const kind of ["redis", "postgres"] as const)
       expect((await later.result).status).toBe("completed");
     });
 
-    it.runIf(kind === "redis")(
-      "keeps them when no other is well, and the run pauses as it would without a queue",
-      async () => {
+    // One server shows it.
+    if (kind === "redis")
+      it("keeps them when no other is well, and the run pauses as it would without a queue", async () => {
         const stage = await scene(() => ({ error: { status: 503 } }));
         for (const name of ["one", "two"]) await workerOf(stage, server().url, { name });
         expect(await stage.map({ items, queue: server().url, waitOutage: 0.5 }).result).toMatchObject({
           status: "paused",
           cause: "outage",
         });
-      },
-    );
+      });
   });

@@ -133,7 +133,11 @@ describe("a copy", () => {
     const { isolation, edit } = run.start();
     const baseline = await isolation.checkBaseline("touch junk; cat a; false", new AbortController().signal);
     expect(baseline).toMatchObject({ ok: false, output: "1" });
-    expect([run.steps, gitState(root), git(root, "for-each-ref", "refs/brood")]).toEqual([[], before, ""]);
+    expect([run.steps, gitState(root), git(root, "for-each-ref", "refs/brood")]).toEqual([
+      [{ kind: "built", paths: ["junk"] }],
+      before,
+      "",
+    ]);
     expect(everyByte(await edit("a"))).toEqual(everyByte(root));
     expect(readdirSync(join(run.runDir, "copies"))).toHaveLength(1);
   });

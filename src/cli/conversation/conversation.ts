@@ -1,4 +1,5 @@
 import { UsageError } from "../../base/errors.js";
+import { Lock } from "../../base/lock.js";
 import { resolveHome } from "../../runs/stored-runs.js";
 import { FRAME_MS, type Size } from "../progress/frame.js";
 import type { Picture } from "../terminal/redraw.js";
@@ -19,7 +20,7 @@ export class Conversation {
   readonly #questions: Questions;
   /** The last key was a Ctrl-C that did not leave, so another one does. */
   #isWarned = false;
-  #lastCommand = Promise.resolve();
+  readonly #commands = new Lock();
   #leave: () => void = () => undefined;
   #fail: (error: unknown) => void = () => undefined;
 
@@ -111,7 +112,7 @@ export class Conversation {
   #command(line: string): void {
     const { dialogue } = this;
     // In turn, so that each answer stands below its command.
-    this.#lastCommand = this.#lastCommand.then(() => {
+    void this.#commands.run(() => {
       dialogue.narrator.user(line);
       const context = { dialogue, size: this.#stage.size, leave: this.#leave };
       return this.#attempt(runCommand(line, context).then((lines) => dialogue.narrator.tell(...lines)));

@@ -1,10 +1,7 @@
 import { UsageError } from "../../base/errors.js";
 import { oneLine } from "../../base/text.js";
-import { type CommonOptions, type OpenedRun, openRun } from "../../index.js";
-import { effectiveSettings } from "../../orchestrator/setup/inspect.js";
-import { Models } from "../../orchestrator/setup/models.js";
-import { planRun } from "../../orchestrator/setup/plan.js";
-import { replayRun } from "../../transcript/run-journal.js";
+import { checkModels, type CommonOptions, effectiveSettings, openRun } from "../../index.js";
+import { kindOf } from "../../transcript/kinds.js";
 import { nextSteps } from "../ending/next-steps.js";
 import { suggestion } from "../ending/suggestion.js";
 import { isHalted, summaryLines } from "../ending/summary.js";
@@ -15,12 +12,6 @@ import type { Line } from "../terminal/text.js";
 import { Conversation } from "./conversation.js";
 import type { Dialogue } from "./dialogue.js";
 import { returnTo } from "./return.js";
-
-/** The run would refuse a missing key or an unknown model too, but only once the first message has been typed. */
-async function checkModels(options: CommonOptions, run: OpenedRun | undefined): Promise<void> {
-  const stored = run && replayRun(run.dir, () => undefined).session;
-  await new Models(await planRun("run", options, stored), new AbortController().signal).check(() => undefined);
-}
 
 function* endingLines({ result, settings, waiting }: Dialogue): Iterable<Line> {
   if (!result) return;
@@ -34,10 +25,11 @@ function* endingLines({ result, settings, waiting }: Dialogue): Iterable<Line> {
 /** Talks with the parent on the terminal, in a new run or in the one that `start.resume` names. Trust is settled. */
 export async function converse(settings: CommonOptions, start: { resume?: string; prompt?: string }): Promise<void> {
   const run = start.resume === undefined ? undefined : await openRun(start.resume, settings);
-  if (run && run.result.kind !== "run")
+  if (run && !kindOf(run.result).hasParent)
     throw new UsageError(`Run ${run.id} is a ${run.result.kind}, which has no parent to talk with.`);
   const effective = await effectiveSettings(settings, run?.id);
-  await checkModels(settings, run);
+  // The run would refuse a missing key or an unknown model too, but only once the first message has been typed.
+  await checkModels(settings, run?.id);
 
   const interruption = new Interruption();
   const conversation = new Conversation({

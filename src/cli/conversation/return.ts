@@ -1,6 +1,6 @@
 import { plural } from "../../base/text.js";
 import type { OpenedRun } from "../../index.js";
-import { textOf } from "../../transcript/content.js";
+import { textOf } from "../../transcript/block-text.js";
 import { isFinal } from "../../transcript/outcome.js";
 import { replayRun } from "../../transcript/run-journal.js";
 import { ROOT_ID } from "../../transcript/run-records.js";

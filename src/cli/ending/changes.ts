@@ -1,5 +1,6 @@
 import { plural } from "../../base/text.js";
 import type { AgentResult, RunResult } from "../../index.js";
+import { kindOf, KINDS } from "../../transcript/kinds.js";
 import { isFinal } from "../../transcript/outcome.js";
 import { isManifest } from "../../workspace/manifests.js";
 import { agentLabel } from "../terminal/format.js";
@@ -71,12 +72,12 @@ function mergedFilesOf({ isolation, files_changed, files_outside_copy }: AgentRe
 export function hasStandingWork(result: RunResult): boolean {
   const hasDirectWork = ({ isolation, undone, files_changed, files_outside_copy }: AgentResult): boolean =>
     !undone && (isolation ? files_outside_copy : files_changed).length > 0;
-  return result.kind !== "suite" && (mergedChildren(result).length > 0 || outermost(result).some(hasDirectWork));
+  return !kindOf(result).hasAttempts && (mergedChildren(result).length > 0 || outermost(result).some(hasDirectWork));
 }
 
 function* untrackedLines({ kind, agents }: RunResult, most: number): Iterable<Line> {
   const callers = agents.filter(({ untracked_calls }) => untracked_calls > 0);
-  if (callers.length === 0 || kind === "suite") return;
+  if (callers.length === 0 || KINDS[kind].hasAttempts) return;
   const calls = plural(
     callers.reduce((sum, { untracked_calls }) => sum + untracked_calls, 0),
     "call",

@@ -2,6 +2,7 @@ import { oneLine, plural } from "../../base/text.js";
 import type { PermissionDenial, RunResult } from "../../index.js";
 import type { EffectiveSettings } from "../../orchestrator/setup/inspect.js";
 import { shellWord } from "../../policy/verdict.js";
+import { KINDS } from "../../transcript/kinds.js";
 import type { Line } from "../terminal/text.js";
 import { GROUPS_SHOWN, groupsOf, lineagesOf } from "./lists.js";
 import { suggestion } from "./suggestion.js";
@@ -97,7 +98,7 @@ export function* doOverLines(result: RunResult, settings: EffectiveSettings, isF
   const groups = curableGroups(result);
   if (groups.length === 0) return;
   const flags = allowingFlags(result, settings);
-  if (kind === "run") {
+  if (KINDS[kind].hasParent) {
     // The parent has just been told, with all that it needed allowed.
     if (isFollowUp && !flags) return;
     yield suggestion("Have the denied work done with", `resume ${id} ${shellWord(FOLLOW_UP)} ${flags}`.trimEnd());

@@ -2,6 +2,7 @@ import { plural } from "../../base/text.js";
 import { flagOf, UNPRICED_BUDGET_TOKENS } from "../../config/options.js";
 import type { RunResult } from "../../index.js";
 import type { EffectiveSettings } from "../../orchestrator/setup/inspect.js";
+import { kindOf } from "../../transcript/kinds.js";
 import { isFinal } from "../../transcript/outcome.js";
 import { totalTokens } from "../../transcript/usage.js";
 import { itemsOf } from "../answer.js";
@@ -62,12 +63,11 @@ function reasonToResume(result: RunResult): string | undefined {
 /** The command that continues a run that has stopped, if anything is left to do. */
 export function* resumeLines(result: RunResult, circumstances: Circumstances | undefined): Iterable<Line> {
   const reason = reasonToResume(result);
-  const command = result.kind === "suite" ? "suite resume" : "resume";
   const flags = circumstances ? raisedBudget(result, circumstances) : "";
   if (!reason) return;
-  const resume = `${command} ${result.session_id}${flags}`;
+  const resume = `${kindOf(result).resume} ${result.session_id}${flags}`;
   // The items that are left would meet the same denials. A parent gets a follow-up instead.
-  const allowing = circumstances && result.kind === "map" && allowingFlags(result, circumstances.settings);
+  const allowing = circumstances && kindOf(result).hasItems && allowingFlags(result, circumstances.settings);
   if (allowing && itemsOf(result).some(({ cause }) => cause === "blocked"))
     return yield suggestion(reason, `${resume} ${allowing}`);
   yield suggestion(reason, resume);

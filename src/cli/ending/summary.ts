@@ -2,6 +2,7 @@ import { formatDuration, formatUsd, oneLine, plural } from "../../base/text.js";
 import type { CacheFigures, AgentResult, RunResult } from "../../index.js";
 import type { EffectiveSettings } from "../../orchestrator/setup/inspect.js";
 import { countByStatus } from "../../runs/result.js";
+import { kindOf } from "../../transcript/kinds.js";
 import { isFinal } from "../../transcript/outcome.js";
 import { totalTokens } from "../../transcript/usage.js";
 import { itemsOf } from "../answer.js";
@@ -88,5 +89,5 @@ export function* summaryLines(result: RunResult, settings?: EffectiveSettings, m
   yield* denialLines(result.permission_denials, settings);
   yield* questionLines(result, most);
   // An agent that completed may well have answered wrongly.
-  if (result.kind === "suite") yield suggestion("See what passed with", `suite report ${result.session_id}`);
+  if (kindOf(result).hasAttempts) yield suggestion("See what passed with", `suite report ${result.session_id}`);
 }

@@ -1,6 +1,7 @@
 import { formatDuration, formatUsd } from "../../base/text.js";
 import type { AgentStatus } from "../../index.js";
 import { countByStatus } from "../../runs/result.js";
+import { kindOf } from "../../transcript/kinds.js";
 import { branches } from "../terminal/branches.js";
 import { fellShort, formatTokens, toneOf } from "../terminal/format.js";
 import type { Line, Span } from "../terminal/text.js";
@@ -86,7 +87,7 @@ function totalsLine(board: Standing, columns: number, now: number): Line {
 export function treeLines(board: Standing, size: Size, now: number): Line[] {
   const { root, children } = board;
   const columns = Math.min(size.columns, MAX_COLUMNS);
-  const top = board.start && board.start.kind !== "run" ? [] : [{ node: root, guide: "" }];
+  const top = board.start && !kindOf(board.start).hasParent ? [] : [{ node: root, guide: "" }];
   const room = size.rows - top.length;
   const shown = children.length <= room ? children : chooseRows(children, room - 1);
   const rows = [...top, ...branches(root, shown, ({ parent }) => parent)].map(({ node, guide }) => {

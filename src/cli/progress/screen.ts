@@ -1,3 +1,4 @@
+import { Lock } from "../../base/lock.js";
 import type { RunEvent } from "../../index.js";
 import type { Line } from "../terminal/text.js";
 import type { Display } from "./display.js";
@@ -6,7 +7,7 @@ import type { Display } from "./display.js";
 export class Screen {
   readonly #display: Display;
   #held: Line[] | undefined;
-  #lastTurn: Promise<unknown> = Promise.resolve();
+  readonly #lock = new Lock();
 
   constructor(display: Display) {
     this.#display = display;
@@ -33,7 +34,7 @@ export class Screen {
 
   /** Gives `work` the screen to itself, once all who came before have had it. */
   take<Result>(work: () => Promise<Result>): Promise<Result> {
-    const turn = this.#lastTurn.then(async () => {
+    return this.#lock.run(async () => {
       const showAgain = this.#display.hide?.();
       this.#held = [];
       try {
@@ -44,13 +45,11 @@ export class Screen {
         showAgain?.();
       }
     });
-    this.#lastTurn = turn.catch(() => undefined);
-    return turn;
   }
 
   /** Resolves once no question is up or waits for its turn. */
-  async free(): Promise<void> {
-    for (let awaited: unknown; awaited !== this.#lastTurn; ) await (awaited = this.#lastTurn);
+  free(): Promise<void> {
+    return this.#lock.idle();
   }
 
   async close(): Promise<void> {

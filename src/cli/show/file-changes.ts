@@ -2,7 +2,8 @@ import { resolve } from "node:path";
 import { diffOf, linesIn } from "../../base/diff.js";
 import { isRecord } from "../../base/records.js";
 import type { AgentRecord } from "../../index.js";
-import { resultText, type ToolUseBlock } from "../../transcript/content.js";
+import { resultText } from "../../transcript/block-text.js";
+import { type ToolUseBlock } from "../../transcript/content.js";
 import type { Line, Tone } from "../terminal/text.js";
 import { body, foldedLines } from "./layout.js";
 

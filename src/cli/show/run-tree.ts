@@ -1,6 +1,7 @@
 import { formatDuration, formatUsd, oneLine } from "../../base/text.js";
 import type { AgentResult, OpenedRun, RunResult } from "../../index.js";
 import type { EffectiveSettings } from "../../orchestrator/setup/inspect.js";
+import { kindOf } from "../../transcript/kinds.js";
 import { isFinal } from "../../transcript/outcome.js";
 import { reportLines } from "../answer.js";
 import { resumeLines } from "../ending/next-steps.js";
@@ -58,7 +59,7 @@ export function changeLine(agent: AgentResult): Line {
 /** The parent's answer, unless only some agents were asked for, and how the run stands. */
 export function* endingLines(result: RunResult, settings?: EffectiveSettings, filter?: Filter): Iterable<Line> {
   const [root] = result.agents;
-  if (result.kind === "run" && root?.summary && !filter) yield* ["", ...reportLines(root)];
+  if (kindOf(result).hasParent && root?.summary && !filter) yield* ["", ...reportLines(root)];
   yield "";
   yield* summaryLines(result, settings, Number.POSITIVE_INFINITY);
   if (result.status !== "running") yield* resumeLines(result, settings && { settings });

@@ -1,14 +1,13 @@
-import { overSaved } from "../../orchestrator/setup/run-options.js";
 import { UsageError } from "../../base/errors.js";
 import { plural } from "../../base/text.js";
+import { overSaved } from "../../orchestrator/setup/run-options.js";
 import type { CommonOptions } from "../../orchestrator/setup/run-options.js";
 import { findRun } from "../../runs/stored-runs.js";
 import { isPlain } from "../../suite/plain.js";
 import { loadSuite } from "../../suite/read/load.js";
 import { replaySuite } from "../../suite/result.js";
 import { chosenVariants } from "../../suite/run/attempts.js";
-import { commonOf } from "../../suite/run/options.js";
-import type { SuiteOptions } from "../../suite/run/run-suite.js";
+import { commonOf, type SuiteOptions } from "../../suite/run/options.js";
 import type { Suite, Variant } from "../../suite/suite.js";
 import type { RunState } from "../../transcript/run-state.js";
 

@@ -1,6 +1,7 @@
 import { headBytes, oneLine } from "../../base/text.js";
 import type { AgentState } from "../../transcript/agent-state.js";
-import { type Block, resultText } from "../../transcript/content.js";
+import { resultText } from "../../transcript/block-text.js";
+import { type Block } from "../../transcript/content.js";
 import { blocksOf, type Entry } from "../../transcript/entry.js";
 
 const MAX_PASSAGE_LENGTH = 32_000;

@@ -1,5 +1,6 @@
 import { BYTES_PER_TOKEN } from "../../base/text.js";
-import { type Block, resultText, textOf } from "../../transcript/content.js";
+import { resultText, textOf } from "../../transcript/block-text.js";
+import { type Block } from "../../transcript/content.js";
 import { blocksOf, type Entry, sizeOf } from "../../transcript/entry.js";
 import type { ModelRequest } from "../client.js";
 

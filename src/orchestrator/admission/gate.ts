@@ -5,11 +5,11 @@ import type { RateLimit } from "../../model/faults.js";
 import type { Connection } from "../../model/provider.js";
 import type { AgentNode } from "../../transcript/agent-node.js";
 import { emptyUsage, totalTokens } from "../../transcript/usage.js";
-import { type Budgets, budgetsOf, type Funded, fund, fundRenewal, mostOf } from "./ledger.js";
 import type { LiveAgent } from "../live-agent.js";
+import type { RunContext } from "../run-context.js";
+import { type Budgets, budgetsOf, type Funded, fund, fundRenewal, mostOf } from "./ledger.js";
 import { MinuteCaps, type MinuteUse } from "./minute-caps.js";
 import { type Flight, RateLimiter } from "./rate-limiter.js";
-import type { RunContext } from "../run-context.js";
 
 interface Waiter {
   agent: LiveAgent;

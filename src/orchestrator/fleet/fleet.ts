@@ -107,7 +107,7 @@ export class Fleet {
     await this.#seating.close();
     await this.#programs.close();
     // A suite's workspace that is scored again starts from what is in there.
-    if (this.#run.state.header.kind !== "suite") await rm(this.#storeDir, { recursive: true, force: true });
+    if (!this.#run.state.kind.hasAttempts) await rm(this.#storeDir, { recursive: true, force: true });
   }
 
   readonly #withholdsIn = (root: string): Withholds =>

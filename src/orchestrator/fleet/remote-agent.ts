@@ -10,13 +10,23 @@ import type { Outcome } from "../../transcript/outcome.js";
 import { runPaths } from "../../transcript/run-paths.js";
 import { type AgentJob, ThreadLost } from "../../worker/agent-thread.js";
 import type { CrashHistory } from "../../worker/pool.js";
-import type { WorkerApi } from "../../worker/queue/messages.js";
-import { PeerLost, type Takes } from "../../worker/queue/peer.js";
+import type { RunApi, WorkerApi } from "../../worker/queue/messages.js";
+import { type Peer, PeerLost, type Takes } from "../../worker/queue/peer.js";
 import { readScratch, type ScratchFile, writeScratch } from "../../worker/queue/scratch-files.js";
 import type { LiveAgent } from "../live-agent.js";
 import type { RunContext } from "../run-context.js";
-import type { Seat } from "./seat.js";
 import { WorkerLost, WorkTooLarge } from "./worker-lost.js";
+
+/** What an agent needs of its seat. */
+interface Seat {
+  readonly peer: Peer<WorkerApi, RunApi>;
+  readonly agents: Map<number, RemoteAgent>;
+  readonly workerName: string;
+  readonly finished: Promise<void>;
+  hasSpareSlot: boolean;
+  isLeaving: boolean;
+  close(why: string): void;
+}
 
 /** A worker that does not acknowledge a stop by then is given up, so that a stop never waits out a lease. */
 const STOP_MS = 3000;

@@ -1,4 +1,5 @@
 import { messageOf } from "../../base/errors.js";
+import { Lock } from "../../base/lock.js";
 import { awakeNow } from "../../base/time-limit.js";
 import type { Channel } from "../../worker/queue/channel.js";
 import {
@@ -54,14 +55,14 @@ export class Seat {
   #mirrored: { original: Original; saving: Saving | undefined } | undefined;
   #openingSince: number | undefined;
   #listed: ListedObject[] = [];
-  #saving: Promise<unknown> = Promise.resolve();
+  readonly #saving = new Lock();
 
   constructor(run: RunContext, channel: Channel, owner: SeatOwner) {
     this.#run = run;
     this.#channel = channel;
     this.#owner = owner;
     this.peer = new Peer(channel, { theirs: WORKER_API, ours: RUN_API }, this.#handlers(), (text) => run.warn(text));
-    this.finished = channel.closed.then(() => this.#saving).then(() => undefined);
+    this.finished = channel.closed.then(() => this.#saving.idle());
   }
 
   get workerName(): string {
@@ -134,11 +135,7 @@ export class Seat {
         const { count, pack } = await packSome(this.#original.store, objects);
         return { count, pack: pack.toString("base64") };
       },
-      sync: (changes) => {
-        const saved = this.#saving.then(() => this.#save(changes));
-        this.#saving = saved.catch(() => undefined);
-        return saved;
-      },
+      sync: (changes) => this.#saving.run(() => this.#save(changes)),
       append: ({ ticket, lines }) => this.agents.get(ticket)?.append(lines),
       saveOutput: ({ ticket, name, content }) => this.agents.get(ticket)?.saveOutput(name, content),
       readOutput: ({ ticket, name }) => this.#agent(ticket).readOutput(name),

@@ -1,7 +1,6 @@
-import type { AgentNode } from "../../transcript/agent-node.js";
-import type { Gate } from "../admission/gate.js";
 import { limitsOf } from "../../runs/limits.js";
-import type { RunContext } from "../run-context.js";
+import type { AgentNode } from "../../transcript/agent-node.js";
+import type { RunHandle } from "./driver.js";
 
 const FIRST_AFTER = 3;
 
@@ -12,26 +11,18 @@ function confirmedUsd(items: readonly AgentNode[]): number {
 
 /** Tells what a map will cost: after a few items, and again each time that the number has doubled. */
 export class Projection {
-  readonly #run: RunContext;
-  readonly #gate: Gate;
+  readonly #run: RunHandle;
   #ended = 0;
   #usd = 0;
   #nextAt = FIRST_AFTER;
 
-  constructor(run: RunContext, gate: Gate) {
+  constructor(run: RunHandle) {
     this.#run = run;
-    this.#gate = gate;
   }
 
   add(node: AgentNode): void {
     const { state, plan, models } = this.#run;
-    if (
-      state.header.kind !== "map" ||
-      node.parent !== state.root ||
-      node.spawn?.repair ||
-      node.status !== "completed" ||
-      models.unpriced.length > 0
-    )
+    if (node.parent !== state.root || node.spawn?.repair || node.status !== "completed" || models.unpriced.length > 0)
       return;
     this.#usd += confirmedUsd([node]);
     const total = state.items.length;
@@ -40,7 +31,7 @@ export class Projection {
     const ended = state.items.filter(({ status }) => status === "completed");
     if (ended.length === total) return;
     const projectedUsd = confirmedUsd(ended) + (this.#usd / this.#ended) * (total - ended.length);
-    const { unconfirmedUsd } = this.#gate;
+    const { unconfirmedUsd } = this.#run;
     const { maxBudgetUsd } = limitsOf(plan.settings);
     this.#run.emit({
       type: "projection",

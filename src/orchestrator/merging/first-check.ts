@@ -3,16 +3,16 @@ import { namesItem } from "../../base/fill-item.js";
 import { formatDuration, oneLine } from "../../base/text.js";
 import { outputNote } from "../../checks/verify.js";
 import type { Isolation, IsolationOptions } from "../../workspace/isolation.js";
-import { verifiesAtEnd } from "./ownership.js";
 import type { RunContext } from "../run-context.js";
+import { verifiesAtEnd } from "./ownership.js";
 
 const PROGRESS_GAP_MS = 30_000;
 
 /** Tries the user's set-up and check on the files as they are. A map whose check fails already would only spend in vain. */
 export async function firstCheck(run: RunContext, open: () => Promise<Isolation>, signal: AbortSignal): Promise<void> {
-  const { kind, settings, isolates, queueUrl } = run.plan;
+  const { settings, isolates, queueUrl } = run.plan;
   const { verify, verifyTimeout } = settings;
-  const setup = isolates && kind !== "suite" && !queueUrl ? settings.setup : undefined;
+  const setup = isolates && !run.state.kind.hasAttempts && !queueUrl ? settings.setup : undefined;
   if (!verify && !setup) return;
   if (setup) run.emit({ type: "notice", message: `Running \`${setup}\` in a copy.` });
   if (verify && !namesItem(verify))
@@ -23,7 +23,7 @@ export async function firstCheck(run: RunContext, open: () => Promise<Isolation>
   const problem = `\`${command}\` ${how} before any change, in a copy of the working folder`;
   const heading = differences.length > 0 ? ["If it passes in your folder, this is how the copy differs:"] : [];
   const details = [outputNote(output.trimEnd()), ...heading, ...differences.map((line) => `- ${line}`)].join("\n");
-  if (kind === "map" && !verifiesAtEnd(run.plan)) {
+  if (run.state.kind.hasItems && !verifiesAtEnd(run.plan)) {
     const remedy = timedOut
       ? "If it needs longer, raise that limit."
       : "Mend that first; or, if the job is to make it pass, add --verify-at end.";

@@ -1,15 +1,20 @@
 import type { AgentNode } from "../../transcript/agent-node.js";
-import type { RunContext } from "../run-context.js";
+import { KINDS } from "../../transcript/kinds.js";
+import type { RunState } from "../../transcript/run-state.js";
+import type { Plan } from "../setup/plan.js";
 
-type Run = Pick<RunContext, "plan" | "state">;
+interface Run {
+  plan: Plan;
+  state: RunState;
+}
 
 /** Children's work gathers in the root's copy, and is checked there once. */
-export function verifiesAtEnd({ kind, settings }: Run["plan"]): boolean {
-  return kind !== "suite" && settings.verify !== undefined && settings.verifyAt === "end";
+export function verifiesAtEnd({ kind, settings }: Plan): boolean {
+  return !KINDS[kind].hasAttempts && settings.verify !== undefined && settings.verifyAt === "end";
 }
 
 /** Whether the root's copy holds work that has yet to land, or did when it was given up. */
-export function rootHasWork({ root, workspace }: Run["state"]): boolean {
+export function rootHasWork({ root, workspace }: RunState): boolean {
   const stay = workspace.stays.get(root.name);
   return stay !== undefined && (stay.active || stay.kept !== undefined);
 }
@@ -18,7 +23,7 @@ export function rootHasWork({ root, workspace }: Run["state"]): boolean {
 export function hasOwnCopy(node: AgentNode, { plan, state }: Run): boolean {
   if (node.spawn) return node.spawn.isolated === true;
   const { verify, branch } = plan.settings;
-  const editsAreChecked = plan.kind === "run" && verify !== undefined && branch === undefined;
+  const editsAreChecked = state.kind.hasParent && verify !== undefined && branch === undefined;
   return editsAreChecked || verifiesAtEnd(plan) || rootHasWork(state);
 }
 

@@ -6,14 +6,15 @@ import { type Settings, settingsSchema } from "../../config/options.js";
 import { type McpServerConfig, trustFolder, UntrustedError } from "../../config/user-files.js";
 import { resolveModelName } from "../../model/catalog.js";
 import type { HookHandler } from "../../policy/hooks/handlers.js";
+import { limitsOf } from "../../runs/limits.js";
+import { findRun, resolveHome, type StoreOptions } from "../../runs/stored-runs.js";
 import { BUILTIN_TOOLS } from "../../tools/builtin.js";
 import { replayRun } from "../../transcript/run-journal.js";
 import { agentTypesOf } from "./agent-types.js";
-import { limitsOf } from "../../runs/limits.js";
+import { Models } from "./models.js";
 import { type Plan, planRun } from "./plan.js";
 import type { CommonOptions } from "./run-options.js";
 import { policyOf } from "./session.js";
-import { findRun, resolveHome, type StoreOptions } from "../../runs/stored-runs.js";
 
 const RULE_KINDS = ["allow", "ask", "deny"] as const;
 /** What follows a name such as `TOKEN=` or `--api-key`, a scheme of authorisation, or a user's name in an address. */
@@ -58,10 +59,19 @@ function effective({ settings, files, models, threads, maxShells }: Plan): Effec
   return { ...settings, ...Object.fromEntries(rules), ...named, threads, maxShells, maxBudgetUsd };
 }
 
+function planFor(options: CommonOptions, run: string | undefined): Promise<Plan> {
+  const stored = run === undefined ? undefined : replayRun(findRun(run, options), () => undefined);
+  return planRun(stored?.header.kind ?? "run", options, stored?.session);
+}
+
 /** What a new run would go by, or the stored `run` if it were continued. Throws, as those would, if trust is lacking. */
 export async function effectiveSettings(options: CommonOptions = {}, run?: string): Promise<EffectiveSettings> {
-  const stored = run === undefined ? undefined : replayRun(findRun(run, options), () => undefined);
-  return effective(await planRun(stored?.header.kind ?? "run", options, stored?.session));
+  return effective(await planFor(options, run));
+}
+
+/** Throws as the same run would, if a key is missing or a model unknown. It spends nothing. */
+export async function checkModels(options: CommonOptions = {}, run?: string): Promise<void> {
+  await new Models(await planFor(options, run), new AbortController().signal).check(() => undefined);
 }
 
 /** Trusts a folder's files as they now are, and says what in them needed it. */

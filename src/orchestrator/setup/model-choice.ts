@@ -6,10 +6,17 @@ import { optionsInEnvironment } from "../../config/settings/merge-options.js";
 import type { UserFiles } from "../../config/user-files.js";
 import { isClaude, resolveModelName } from "../../model/catalog.js";
 import { DEFAULT_PROVIDER, providerOf } from "../../model/providers.js";
-import type { Plan } from "./plan.js";
+import { type KindName, KINDS } from "../../transcript/kinds.js";
+
+export type ModelRoles = Record<"parent" | "child" | "small", string>;
+
+/** Then `--model` is the children's. */
+function hasOnlyChildren(kind: KindName): boolean {
+  return !KINDS[kind].hasParent && !KINDS[kind].hasAttempts;
+}
 
 /** The model of each role. A default gives way to `availableModels`, and a model that was asked for is refused by it. */
-export function modelsOf(settings: Settings, kind: Plan["kind"], lists: AllowLists): Plan["models"] {
+export function modelsOf(settings: Settings, kind: KindName, lists: AllowLists): ModelRoles {
   const { model, childModel, smallModel, modelAliases: aliases } = settings;
   const idOf = (name: string): string => resolveModelName(name, aliases);
   const isAvailable = (name: string): boolean => allowsModel(lists, idOf(name), aliases);
@@ -20,7 +27,7 @@ export function modelsOf(settings: Settings, kind: Plan["kind"], lists: AllowLis
   };
   const models = {
     parent,
-    child: idOf(childModel ?? (kind === "map" && model ? model : beside("sonnet"))),
+    child: idOf(childModel ?? (hasOnlyChildren(kind) && model ? model : beside("sonnet"))),
     small: idOf(smallModel ?? beside("haiku")),
   };
   const refused = Object.values(models).find((id) => !isAvailable(id));
@@ -34,7 +41,7 @@ export function modelsOf(settings: Settings, kind: Plan["kind"], lists: AllowLis
  * lesser models must not send part of another provider's run to Anthropic, nor outrank the model that a map is given.
  */
 export function lowerOptions(
-  kind: Plan["kind"],
+  kind: KindName,
   asked: SettingsInput,
   files: UserFiles,
 ): Record<"inFiles" | "inEnvironment", SettingsInput> {
@@ -42,7 +49,10 @@ export function lowerOptions(
   const inFiles = defined(files.options);
   const model = files.managed.model ?? asked.model ?? inEnvironment.model ?? inFiles.model;
   const isElsewhere = model !== undefined && providerOf(model) !== DEFAULT_PROVIDER;
-  const stray = { childModel: isElsewhere || (kind === "map" && asked.model !== undefined), smallModel: isElsewhere };
+  const stray = {
+    childModel: isElsewhere || (hasOnlyChildren(kind) && asked.model !== undefined),
+    smallModel: isElsewhere,
+  };
   for (const name of ["childModel", "smallModel"] as const) {
     if (!stray[name]) continue;
     delete inEnvironment[name];

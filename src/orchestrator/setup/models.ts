@@ -7,6 +7,7 @@ import type { Fault } from "../../model/faults.js";
 import type { Connection, Connections } from "../../model/provider.js";
 import { clientFor, DEFAULT_PROVIDER, providerOf } from "../../model/providers.js";
 import type { Warn } from "../../transcript/jsonl.js";
+import { kindOf } from "../../transcript/kinds.js";
 import type { Plan } from "./plan.js";
 
 const DEFAULT_WINDOW = impliedLimits().contextWindow;
@@ -39,9 +40,9 @@ export class Models {
     const ofTypes = Object.values(plan.settings.agents).flatMap(({ model }) =>
       model && model !== "inherit" ? [resolveModelName(model, plan.settings.modelAliases)] : [],
     );
-    const named = [...(plan.kind === "run" ? [parent] : []), child, small, ...ofTypes];
+    const named = [...(kindOf(plan).hasParent ? [parent] : []), child, small, ...ofTypes];
     // The models of a suite are those of its scopes.
-    this.configured = plan.kind === "suite" ? [] : [...new Set(named)];
+    this.configured = kindOf(plan).hasAttempts ? [] : [...new Set(named)];
 
     const providers = new Set(this.configured.map(providerOf));
     for (const provider of providers) {

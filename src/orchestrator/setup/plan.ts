@@ -12,9 +12,11 @@ import { loadUserFiles, type McpServerConfig, type UserFiles } from "../../confi
 import { resolveModelName } from "../../model/catalog.js";
 import type { Credentials } from "../../model/provider.js";
 import { type HookEntry, parseHooks } from "../../policy/hooks/config.js";
+import { resolveHome } from "../../runs/stored-runs.js";
 import type { CustomTool } from "../../tools/custom.js";
+import { type KindName, KINDS } from "../../transcript/kinds.js";
 import type { RunRecordOf } from "../../transcript/run-records.js";
-import { lowerOptions, modelsOf } from "./model-choice.js";
+import { lowerOptions, type ModelRoles, modelsOf } from "./model-choice.js";
 import {
   type CanUseTool,
   type CommonOptions,
@@ -23,17 +25,16 @@ import {
   savedSchema,
   withoutQueuePassword,
 } from "./run-options.js";
-import { resolveHome } from "../../runs/stored-runs.js";
 
 /** The options of a run, from all their sources, checked and with every default worked out. */
 export interface Plan {
-  kind: "run" | "map" | "suite";
+  kind: KindName;
   settings: z.output<typeof savedSchema> & { cwd: string };
   /** Those that the caller gave, now or before. The files are read again at a resume, and may by then have lost their trust. */
   asked: Record<string, unknown>;
   files: UserFiles;
   home: string;
-  models: { parent: string; child: string; small: string };
+  models: ModelRoles;
   threads: number;
   maxShells: number;
   /** Whether every child that may change files gets a copy of its own. */
@@ -93,7 +94,7 @@ function queueOf(given: string | undefined, { options }: UserFiles): string | un
 
 /** Managed settings, over what is given now, over what a stored run was given, over Claude Code's variables, over the user's files. */
 export async function planRun(
-  kind: Plan["kind"],
+  kind: KindName,
   given: CommonOptions,
   stored?: RunRecordOf<"run" | "resume">,
   isScope = false,
@@ -142,7 +143,7 @@ export async function planRun(
   const addedDirs = [...addDir, ...(files.options.addDir ?? []), ...(files.managed.addDir ?? [])];
   const queueUrl = isScope ? undefined : queueOf(options.queue, files);
   // What a child changes on a worker comes back through the merge queue.
-  const needsCopies = queueUrl && kind !== "suite" && mayChangeFiles(options, files);
+  const needsCopies = queueUrl && !KINDS[kind].hasAttempts && mayChangeFiles(options, files);
   const settings = {
     ...savedSchema.parse(options),
     ...(options.queue && { queue: withoutPassword(options.queue) }),
@@ -182,7 +183,7 @@ export async function planRun(
       providers: { openai },
       env,
       canUseTool,
-      interactive: interactive && kind === "run",
+      interactive: interactive && KINDS[kind].hasParent,
       tools: given.tools ?? [],
       hasHooks: ownHooks.hooks.length > 0,
     },

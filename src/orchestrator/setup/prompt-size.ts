@@ -1,14 +1,15 @@
 import { UsageError } from "../../base/errors.js";
 import { leastTokensIn } from "../../base/text.js";
 import { DEFAULT_TYPE } from "../../config/agent-types.js";
+import { KINDS } from "../../transcript/kinds.js";
 import type { Session } from "./session.js";
 import { Setups } from "./setups.js";
 
 /** Refuses a prompt that would not fit even in an empty context. */
 export function checkFits(session: Session, prompt: string): void {
   const { kind, models, files } = session.plan;
-  if (kind === "suite") return;
-  const [model, depth] = kind === "run" ? [models.parent, 0] : [models.child, 1];
+  if (KINDS[kind].hasAttempts) return;
+  const [model, depth] = KINDS[kind].hasParent ? [models.parent, 0] : [models.child, 1];
   const { system, tools, model: info } = new Setups(session, "", []).get(DEFAULT_TYPE, model, depth);
   const own = leastTokensIn(Buffer.byteLength(prompt));
   const fixed = leastTokensIn(Buffer.byteLength(system + JSON.stringify(tools) + files.instructions));

@@ -12,16 +12,17 @@ import { compileSchema } from "../../tools/json-schema.js";
 import { skillTool } from "../../tools/skill.js";
 import type { HostedTool } from "../../tools/tool.js";
 import type { Warn } from "../../transcript/jsonl.js";
+import { kindOf } from "../../transcript/kinds.js";
 import type { RunRecordOf } from "../../transcript/run-records.js";
 import type { RunState } from "../../transcript/run-state.js";
 import type { QueueServer } from "../../worker/queue/server.js";
 import { type AgentType, agentTypesOf, checkedTools } from "./agent-types.js";
+import { openBudgets } from "./budgets.js";
 import type { Lifetime } from "./lifetime.js";
 import { Models } from "./models.js";
 import { type Plan, planRun } from "./plan.js";
 import { RunHooks } from "./run-hooks.js";
 import type { CommonOptions } from "./run-options.js";
-import { openBudgets } from "./budgets.js";
 
 /** All that one process brings to a run. Making it spends nothing, and refuses whatever can be known to be wrong. */
 export interface Session {
@@ -174,7 +175,7 @@ export async function openSession(
   const models = new Models(plan, lifetime.signal);
   await models.check(warn);
   // A suite does this for all its sessions together.
-  if (kind !== "suite" && within !== "scope") openBudgets([{ plan, models }], warn);
+  if (!kindOf(plan).hasAttempts && within !== "scope") openBudgets([{ plan, models }], warn);
   const queue = await connectToQueue(plan, lifetime);
   const env = environmentOf(plan, models.connections);
   const hostedTools = await hostedToolsOf(plan, policy, env, lifetime, warn);

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { roomFor } from "../../base/descriptors.js";
 import { unlessAborted } from "../../base/abort.js";
+import { roomFor } from "../../base/descriptors.js";
 import { messageOf } from "../../base/errors.js";
+import { Lock } from "../../base/lock.js";
 import { startLimit } from "../../base/time-limit.js";
-import { Turns } from "../../base/turns.js";
 import { ProcessScope } from "../../process/scope.js";
 import { runCommand } from "./command.js";
 import type { HookEntry, HookInput } from "./config.js";
@@ -37,8 +37,8 @@ export class HookRunner {
   readonly #hooks: { entry: HookEntry; matches: (name: string) => boolean }[];
   readonly #options: HookRunnerOptions;
   readonly #processes = new ProcessScope();
-  readonly #turns = new Turns(roomFor("hooks", MAX_COMMANDS));
-  readonly #asyncTurns = new Turns(roomFor("hooks", MAX_ASYNC_COMMANDS));
+  readonly #turns = new Lock(roomFor("hooks", MAX_COMMANDS));
+  readonly #asyncTurns = new Lock(roomFor("hooks", MAX_ASYNC_COMMANDS));
   /** One for each hook that is running or waiting for its turn. */
   readonly #controllers = new Set<AbortController>();
   readonly #background = new Set<Promise<void>>();
@@ -138,7 +138,7 @@ export class HookRunner {
     const turns = isAsync(handler) ? this.#asyncTurns : this.#turns;
     this.#controllers.add(controller);
     try {
-      return await (handler.type === "command" ? turns.take(controller.signal, call) : call());
+      return await (handler.type === "command" ? turns.run(call, controller.signal) : call());
     } catch (error) {
       return { failure: messageOf(error) || "it threw an error with no message" };
     } finally {

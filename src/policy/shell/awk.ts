@@ -1,5 +1,6 @@
+import { Doubt } from "./doubt.js";
 import { parseArguments } from "./options.js";
-import { type Describe, Doubt, reading } from "./usage.js";
+import { type Describe, reading } from "./usage.js";
 
 /** These run programs, or reach the environment or other files. */
 const ESCAPES = /system|getline|ENVIRON|ARG[CV]|SYMTAB|FUNCTAB|PROCINFO|extension|\\\n/;

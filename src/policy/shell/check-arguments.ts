@@ -1,6 +1,7 @@
+import { Doubt, quote } from "./doubt.js";
 import { hasAny, parseArguments, withLongOptions } from "./options.js";
 import { MAKE, OPTION_VALUES, type RunnerCall } from "./runners.js";
-import { Doubt, quote, textsOf } from "./usage.js";
+import { textsOf } from "./usage.js";
 
 /** Options that keep a check from changing files, from tests that the user does not want run, or in its own project. */
 const RESTRAINT = /^(--(check|diff|list-different|noEmit|dry-run|directory|file)|-(C|m|short))(=|$)/;

@@ -6,10 +6,11 @@ import { isOrdinaryPath } from "../files.js";
 import { entryAt, isInside, locate } from "../paths.js";
 import { isSandboxed } from "../sandbox.js";
 import { requirePlainArguments } from "./check-arguments.js";
+import { Doubt, quote } from "./doubt.js";
 import { shellEffects } from "./effects.js";
 import type { Part } from "./part.js";
 import { MAKE, PACKAGE_SCRIPT, type RunnerCall, runnerCallOf } from "./runners.js";
-import { Doubt, quote, textsOf } from "./usage.js";
+import { textsOf } from "./usage.js";
 
 /** One command in one folder, of a line or of a check. */
 interface Step {

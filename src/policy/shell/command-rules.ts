@@ -1,12 +1,11 @@
 import { basename } from "node:path";
-import type { Rule } from "../access.js";
-import type { Guard } from "../guards.js";
+import type { Guard, Rule } from "../access.js";
 import { matchesPieces } from "../wildcard.js";
+import { quote } from "./doubt.js";
 import type { ShellEffects } from "./effects.js";
 import { STAR } from "./glob.js";
-import type { Part } from "./part.js";
 import { isKnown, shown, UNKNOWN } from "./loose-words.js";
-import { quote } from "./usage.js";
+import type { Part } from "./part.js";
 
 /** Only a rule with no wildcard can vouch for a line as a whole. */
 export function allowsLine(rules: readonly Rule[], line: string): boolean {

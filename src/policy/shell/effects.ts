@@ -1,11 +1,11 @@
 import type { SyntaxNode } from "unbash";
 import { messageOf } from "../../base/errors.js";
+import { Doubt } from "./doubt.js";
 import type { Footprint } from "./ledger.js";
 import { LineWalker } from "./line-walker.js";
 import type { Part } from "./part.js";
 import { Probe } from "./probe.js";
 import { Scan } from "./scan.js";
-import { Doubt } from "./usage.js";
 
 /** What a command line would do. Its own reads, writes and doubts are those of the parts and the frame together. */
 export interface ShellEffects extends Footprint {

@@ -1,20 +1,11 @@
 import { basename, resolve } from "node:path";
 import { entryAt, isInside, locate } from "../paths.js";
 import { matchesWildcard } from "../wildcard.js";
+import { Doubt } from "./doubt.js";
 import { argumentsFrom, listOf, runForEach, tooMany } from "./lists.js";
 import { unknownOption } from "./options.js";
 import { entriesOf, MAX_ENTRIES } from "./tree.js";
-import {
-  ANY,
-  type Argument,
-  type Describe,
-  Doubt,
-  reading,
-  type Setting,
-  textsOf,
-  together,
-  type Usage,
-} from "./usage.js";
+import { ANY, type Argument, type Describe, reading, type Setting, textsOf, together, type Usage } from "./usage.js";
 
 const OPAQUE_FLAGS = new Set("-empty -executable -readable -writable".split(" "));
 const OPAQUE_TESTS = new Set(

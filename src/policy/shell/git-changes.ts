@@ -1,9 +1,10 @@
 import { readFileSync } from "node:fs";
 import { entryAt, isInside, locate, realPath } from "../paths.js";
 import { isConfigPath } from "../secrets.js";
+import { Doubt, quote } from "./doubt.js";
 import { hasAny, parseArguments, valuesOf } from "./options.js";
 import { repositoryRoot } from "./probe.js";
-import { ANY, type Argument, type Describe, Doubt, quote, reading, type Setting, textsOf } from "./usage.js";
+import { ANY, type Argument, type Describe, reading, type Setting, textsOf } from "./usage.js";
 import { transfers } from "./writers.js";
 
 const WHOLE_REPOSITORY = [":/"];

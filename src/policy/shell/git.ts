@@ -1,5 +1,6 @@
 import { relative, resolve } from "node:path";
 import { entryAt, isInside, locate, realPath } from "../paths.js";
+import { Doubt, quote } from "./doubt.js";
 import { GIT_CHANGES, isIndexStale } from "./git-changes.js";
 import { pathspecWithout } from "./history.js";
 import { listOf } from "./lists.js";
@@ -9,8 +10,6 @@ import { searched } from "./searches.js";
 import {
   type Argument,
   type Describe,
-  Doubt,
-  quote,
   type GitView,
   type Read,
   type Setting,

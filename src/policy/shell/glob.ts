@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { entryAt, locate } from "../paths.js";
 import { matchesPieces } from "../wildcard.js";
-import { Doubt } from "./usage.js";
+import { Doubt } from "./doubt.js";
 
 /** Stands for an unquoted `*` in a pattern. No file name can hold it. */
 export const STAR = "\0";

@@ -1,6 +1,7 @@
 import { join } from "node:path";
+import { Doubt, quote } from "./doubt.js";
 import type { Probe } from "./probe.js";
-import { Doubt, type GitView, quote } from "./usage.js";
+import { type GitView } from "./usage.js";
 
 /** Options that would keep git from printing each name plainly, from the repository's root. */
 const HIDES_NAMES = /^(-s|--(name-only|name-status|check|no-patch|quiet|graph|relative|color|exit-code)(=.*)?)$/s;

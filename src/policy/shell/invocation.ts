@@ -1,6 +1,6 @@
 import type { Assignment, Command, Word } from "unbash";
+import { Doubt, quote } from "./doubt.js";
 import { isKnown, looseWords, UNKNOWN } from "./loose-words.js";
-import { Doubt, quote } from "./usage.js";
 import { literalWord } from "./words.js";
 
 /** A simple command, seen through the wrappers and variables that do not change what it does. */

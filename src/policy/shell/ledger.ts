@@ -2,7 +2,8 @@ import { accessSync, constants } from "node:fs";
 import { resolve } from "node:path";
 import { messageOf } from "../../base/errors.js";
 import { entryAt, isFolder, isInside, locate, realPath } from "../paths.js";
-import { quote, type Read, type Usage } from "./usage.js";
+import { quote } from "./doubt.js";
+import { type Read, type Usage } from "./usage.js";
 import { MISLEADING_NAME } from "./writers.js";
 
 /** What some piece of a line does. Paths are absolute, with links not yet followed. */

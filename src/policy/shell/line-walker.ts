@@ -3,13 +3,14 @@ import type { AndOr, Command, For, Pipeline, Redirection, SyntaxNode, TestExpres
 import type * as Unbash from "unbash";
 import { locate, realPath } from "../paths.js";
 import { matchesWildcard } from "../wildcard.js";
+import { Doubt, quote } from "./doubt.js";
 import { invocationOf, printsWholeLines } from "./invocation.js";
 import { type Footprint, Ledger } from "./ledger.js";
 import { argumentsFrom } from "./lists.js";
 import type { Part, Run } from "./part.js";
 import type { Probe } from "./probe.js";
 import { describeCommand, IGNORES_INPUT, usageOf } from "./programs.js";
-import { Doubt, quote, type Setting, together, type Usage, type Value } from "./usage.js";
+import { type Setting, together, type Usage, type Value } from "./usage.js";
 import { assignedValue, describeRedirection, expandWord, replacesInput, type Scope } from "./words.js";
 
 /** One state that the shell may be in. */

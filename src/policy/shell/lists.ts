@@ -1,13 +1,12 @@
 import { relative } from "node:path";
 import { isFolder, locate, realPath } from "../paths.js";
+import { Doubt, quote } from "./doubt.js";
 import { parseArguments, hasAny } from "./options.js";
 import { findInTree, TOO_LARGE } from "./tree.js";
 import {
   ANY,
   type Argument,
   type Describe,
-  Doubt,
-  quote,
   type Read,
   type Setting,
   together,

@@ -3,9 +3,9 @@ import type { Policy } from "../access.js";
 import { entryAt, isInside, realPath, topOf } from "../paths.js";
 import { isScratch } from "../scratch.js";
 import { MAX_SAVED_ENTRIES, MAX_SAVED_FILE_BYTES, MAX_SAVED_TOTAL_BYTES } from "../undo-limits.js";
+import { quote } from "./doubt.js";
 import type { ShellEffects } from "./effects.js";
 import { findInTree } from "./tree.js";
-import { quote } from "./usage.js";
 
 /** `undo` restores files, not what only git's own folder holds. */
 const DROPS_HISTORY =

@@ -1,4 +1,5 @@
-import { type Argument, Doubt, quote } from "./usage.js";
+import { Doubt, quote } from "./doubt.js";
+import { type Argument } from "./usage.js";
 
 export interface ParsedArguments {
   /** The names of the options given, such as `-n` and `--count`. */

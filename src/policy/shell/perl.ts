@@ -1,5 +1,6 @@
+import { Doubt } from "./doubt.js";
 import { parseArguments, valuesOf } from "./options.js";
-import { type Describe, Doubt, reading } from "./usage.js";
+import { type Describe, reading } from "./usage.js";
 import { editedInPlace } from "./writers.js";
 
 const SUBSTITUTION = /^\s*s([/|#!,~])((?:\\.|(?!\1)[^\\])*)\1((?:\\.|(?!\1)[^\\])*)\1[gimsx]*\s*(;|$)/s;

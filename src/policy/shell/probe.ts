@@ -4,7 +4,7 @@ import { withTimeLimit } from "../../base/time-limit.js";
 import { shellEnvironment } from "../../process/environment.js";
 import { entryAt, isFolder, isInside, realPath } from "../paths.js";
 import { READ_ONLY_SANDBOX } from "../sandbox-isolation.js";
-import { Doubt, quote } from "./usage.js";
+import { Doubt, quote } from "./doubt.js";
 
 const TIMEOUT_MS = 10_000;
 const HISTORY_TIMEOUT_MS = 30_000;

@@ -1,4 +1,5 @@
 import { awk } from "./awk.js";
+import { Doubt, quote } from "./doubt.js";
 import { find } from "./find.js";
 import { git } from "./git.js";
 import type { Invocation } from "./invocation.js";
@@ -6,17 +7,7 @@ import { xargs } from "./lists.js";
 import { perl } from "./perl.js";
 import { READERS } from "./readers.js";
 import { sed } from "./sed.js";
-import {
-  type Argument,
-  type Describe,
-  Doubt,
-  quote,
-  reading,
-  type Setting,
-  textsOf,
-  together,
-  type Usage,
-} from "./usage.js";
+import { type Argument, type Describe, reading, type Setting, textsOf, together, type Usage } from "./usage.js";
 import { expandWord, type Scope } from "./words.js";
 import { WRITERS } from "./writers.js";
 

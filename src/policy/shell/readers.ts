@@ -1,10 +1,11 @@
 import { basename, dirname } from "node:path";
 import { isFolder, locate } from "../paths.js";
+import { Doubt, quote } from "./doubt.js";
 import { listOf } from "./lists.js";
 import { hasAny, parseArguments, unknownOption } from "./options.js";
 import { grep, ripgrep } from "./searches.js";
 import { entriesOf } from "./tree.js";
-import { type Argument, type Describe, Doubt, quote, reading, textsOf, type Usage } from "./usage.js";
+import { type Argument, type Describe, reading, textsOf, type Usage } from "./usage.js";
 
 const JQ_OPTIONS = `-C -M -R -S -a -c -e -j -n -r -s --compact-output --exit-status --indent= --null-input --raw-input
   --raw-output --slurp --sort-keys --tab`;

@@ -1,9 +1,9 @@
 import type * as Unbash from "unbash";
 import type { ParameterExpansionPart, SyntaxNode } from "unbash";
 import { messageOf } from "../../base/errors.js";
+import { quote } from "./doubt.js";
 import { launchOf } from "./launchers.js";
 import { isKnown, looseWords } from "./loose-words.js";
-import { quote } from "./usage.js";
 import { withoutEscapes } from "./words.js";
 
 const MAX_DEPTH = 12;

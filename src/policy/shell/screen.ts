@@ -12,11 +12,12 @@ import { secretsIn } from "../secret-values.js";
 import { isConfigPath, isSecretPath, textAt } from "../secrets.js";
 import { ask, refuse, shellWord } from "../verdict.js";
 import { allowsLine, allowsPart } from "./command-rules.js";
+import { Doubt } from "./doubt.js";
 import type { ShellEffects } from "./effects.js";
 import { namesKnown, namesShown, pathspecWithout, requireCommits, versionsOf } from "./history.js";
 import { canLeaveOut, type Part, type Run } from "./part.js";
 import { findInTree } from "./tree.js";
-import { Doubt, type GitView, type Read } from "./usage.js";
+import { type GitView, type Read } from "./usage.js";
 
 const MAX_LEFT_OUT = 500;
 const NAMES_SHOWN = 5;

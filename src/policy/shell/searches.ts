@@ -1,11 +1,11 @@
 import { basename } from "node:path";
 import { locate, realPath } from "../paths.js";
+import { Doubt } from "./doubt.js";
 import { listOf, namesReached } from "./lists.js";
 import { hasAny, type ParsedArguments, parseArguments, valuesOf } from "./options.js";
 import {
   type Argument,
   type Describe,
-  Doubt,
   type Read,
   reading,
   type Setting,

@@ -1,5 +1,6 @@
+import { Doubt } from "./doubt.js";
 import { hasAny, parseArguments, valuesOf } from "./options.js";
-import { type Describe, Doubt, reading, textsOf } from "./usage.js";
+import { type Describe, reading, textsOf } from "./usage.js";
 import { editedInPlace } from "./writers.js";
 
 /** BSD's `-i` always takes a suffix. */

@@ -1,4 +1,3 @@
-import { oneLine } from "../../base/text.js";
 import type { Probe } from "./probe.js";
 
 /** A word after expansion. */
@@ -83,13 +82,6 @@ export type Describe = (args: readonly Argument[], setting: Setting) => Usage;
 /** The patterns, if there are some and their only wildcard is `*`. */
 export function simpleWildcards(patterns: string[] | undefined): string[] | undefined {
   return patterns?.length && patterns.every((pattern) => /^[^?[\\/]+$/.test(pattern)) ? patterns : undefined;
-}
-
-/** Thrown on meeting anything whose effect is not certain. The message is a clause that says what. */
-export class Doubt extends Error {}
-
-export function quote(text: string): string {
-  return `\`${oneLine(text, 60)}\``;
 }
 
 export function textsOf(args: readonly { text: string }[]): string[] {

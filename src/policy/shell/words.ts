@@ -1,8 +1,9 @@
 import type { Assignment, ParameterExpansionPart, Redirection, SyntaxNode, Word, WordPart } from "unbash";
 import { matchesPieces } from "../wildcard.js";
+import { Doubt, quote } from "./doubt.js";
 import { expandGlob, STAR } from "./glob.js";
 import { argumentsFrom } from "./lists.js";
-import { ANY, type Argument, Doubt, quote, type Usage, type Value } from "./usage.js";
+import { ANY, type Argument, type Usage, type Value } from "./usage.js";
 
 // The parser calls a few things literal that bash expands, such as `~`, so literal text gets a second look.
 export const EXPANDS_IN_QUOTES = /`|\$[\w({[@*#?!$'"-]/;

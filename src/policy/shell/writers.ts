@@ -1,9 +1,10 @@
 import { basename } from "node:path";
 import { entryAt, isFolder, locate } from "../paths.js";
+import { Doubt, quote } from "./doubt.js";
 import { namesReached } from "./lists.js";
 import { hasAny, parseArguments, withLongOptions } from "./options.js";
 import { findInTree } from "./tree.js";
-import { ANY, type Argument, type Describe, Doubt, quote, reading, textsOf, type Usage } from "./usage.js";
+import { ANY, type Argument, type Describe, reading, textsOf, type Usage } from "./usage.js";
 
 /** A glob could pass a name with a dash as an option, and `HEAD` makes git take a folder for a repository. */
 export const MISLEADING_NAME = /(^|\/)(-|HEAD$)/i;

@@ -8,8 +8,9 @@ import { runPaths } from "../../transcript/run-paths.js";
 import { ROOT_ID } from "../../transcript/run-records.js";
 import type { AttemptEntry } from "../../transcript/suite-records.js";
 import { agentOf, wasSteered, wereAnswersHidden } from "../result.js";
-import { type Attempt, canRemakeWorkspace, type SuitePlan, type Task, usesWorkspace } from "./attempts.js";
+import { type Attempt, canRemakeWorkspace, type SuitePlan, usesWorkspace } from "./attempts.js";
 import { isFaultOfRuntime, lastingChecks, patchPath } from "./scoring.js";
+import type { Task } from "./task.js";
 import type { Workspaces } from "./workspace.js";
 
 /** An attempt with its agent. */

@@ -5,29 +5,18 @@ import { type Plan, planRun } from "../../orchestrator/setup/plan.js";
 import { checkFits } from "../../orchestrator/setup/prompt-size.js";
 import type { CommonOptions } from "../../orchestrator/setup/run-options.js";
 import { openSession, policyOf, type Session } from "../../orchestrator/setup/session.js";
-import { hasFiles } from "../plain.js";
 import type { AttemptEntry } from "../../transcript/suite-records.js";
+import { hasFiles } from "../plain.js";
 import type { Case, Suite, Variant } from "../suite.js";
 import { type Caps, withinCaps } from "./caps.js";
 import { CaseHasher, hashOf } from "./hashes.js";
 import { attemptOptionsOf, binding, graderOptionsOf, influential, refuseMisplaced, runOptionsOf } from "./options.js";
 import { Secrecy } from "./secrecy.js";
+import type { Task } from "./task.js";
 import { withheldPaths } from "./workspace.js";
 
 /** Shorter prompts fit any window that the system prompt does. */
 const LONG_PROMPT_CHARS = 2000;
-
-/** One case under one variant. Its repeats share this. */
-export interface Task {
-  case: Case;
-  variant: string;
-  prompt: string;
-  session: Session;
-  fingerprints: string[];
-  caseHash: string;
-  taskHash: string;
-  checksHash: string;
-}
 
 export interface Attempt {
   task: Task;

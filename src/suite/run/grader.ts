@@ -1,6 +1,6 @@
 import { GRADE_SCHEMA } from "../../checks/run-checks.js";
 import { DEFAULT_TYPE } from "../../config/agent-types.js";
-import type { HostedRun } from "../../orchestrator/hosted-run.js";
+import type { RunHandle } from "../../orchestrator/kinds/driver.js";
 import type { LiveAgent } from "../../orchestrator/live-agent.js";
 import type { AgentNode } from "../../transcript/agent-node.js";
 import { isFinal } from "../../transcript/outcome.js";
@@ -22,7 +22,7 @@ export interface Grading {
 }
 
 /** A grade that has been paid for is not asked for again, but one that failed is. */
-function graderFor(run: HostedRun, { model, prompt, attempt }: Grading): AgentNode {
+function graderFor(run: RunHandle, { model, prompt, attempt }: Grading): AgentNode {
   const stem = `grade-${attempt.id}-${hashOf([model, prompt])}`;
   for (let tries = 1; ; tries++) {
     const key = `${stem}-${tries}`;
@@ -47,7 +47,7 @@ function graderFor(run: HostedRun, { model, prompt, attempt }: Grading): AgentNo
 }
 
 /** Resolves when the grader has ended, or the run has halted and it may never. */
-function endOf({ tree, halting: { signal } }: HostedRun, grader: AgentNode): Promise<void> {
+function endOf({ tree, halting: { signal } }: RunHandle, grader: AgentNode): Promise<void> {
   return new Promise((resolve) => {
     const stopListening = tree.onEnd(grader, done);
     function done(): void {
@@ -61,7 +61,7 @@ function endOf({ tree, halting: { signal } }: HostedRun, grader: AgentNode): Pro
 }
 
 /** Has an agent with no tools answer `prompt`, so that it is budgeted, retried and recorded like any other. */
-export async function grade(run: HostedRun, grading: Grading): Promise<Grade> {
+export async function grade(run: RunHandle, grading: Grading): Promise<Grade> {
   const grader = graderFor(run, grading);
   if (!isFinal(grader.status)) {
     grading.holder?.giveUpSlot();

@@ -1,9 +1,25 @@
 import { UsageError } from "../../base/errors.js";
 import { defined } from "../../base/records.js";
-import { LIMIT_NAMES } from "../../runs/limits.js";
 import { type CommonOptions, savedSchema, withoutQueuePassword } from "../../orchestrator/setup/run-options.js";
+import { LIMIT_NAMES } from "../../runs/limits.js";
+import type { Selection, SuiteDefinition } from "../read/load.js";
 import type { Case, Suite, Variant } from "../suite.js";
-import type { SuiteOptions } from "./run-suite.js";
+import type { Caps } from "./caps.js";
+
+export interface SuiteOptions extends Selection, CommonOptions {
+  /** The path of a suite or a dataset, or the same in code. */
+  suite: string | SuiteDefinition;
+  /** Grades rubrics, for every variant. */
+  graderModel?: string;
+  /** Run only these. */
+  variants?: string[];
+  /** Keep the workspaces of attempts that passed, too. */
+  keepWorkspaces?: boolean;
+  /** Send each prompt alone, with no system prompt or tools. Over what the suite says. */
+  plain?: boolean;
+  /** Limits that the suite may lower but not raise, such as the user's standing ones. They are not saved. */
+  caps?: Caps;
+}
 
 type Name = keyof CommonOptions;
 

@@ -13,7 +13,7 @@ import { Folder } from "../../workspace/folder.js";
 import { GitFolder } from "../../workspace/git-folder.js";
 import { Original } from "../../workspace/original.js";
 import { gitIn, readNested } from "../../workspace/side-work.js";
-import type { Task } from "./attempts.js";
+import type { Task } from "./task.js";
 
 interface Where {
   root: string;

@@ -1,44 +1,28 @@
 import { resolve } from "node:path";
 import { UsageError } from "../../base/errors.js";
 import { NO_QUEUE } from "../../config/queue-url.js";
-import type { Lifetime } from "../../orchestrator/setup/lifetime.js";
 import { createRun } from "../../orchestrator/new-run.js";
 import { checkFormats } from "../../orchestrator/resume.js";
-import { lockRun } from "../../runs/run-lock.js";
-import { type CommonOptions, overSaved } from "../../orchestrator/setup/run-options.js";
-import { openSession, type Session, sessionRecord } from "../../orchestrator/setup/session.js";
-import { findRun } from "../../runs/stored-runs.js";
 import { checkBudgets, openBudgets } from "../../orchestrator/setup/budgets.js";
+import type { Lifetime } from "../../orchestrator/setup/lifetime.js";
+import { overSaved } from "../../orchestrator/setup/run-options.js";
+import { openSession, type Session, sessionRecord } from "../../orchestrator/setup/session.js";
+import { lockRun } from "../../runs/run-lock.js";
+import { findRun } from "../../runs/stored-runs.js";
 import { FORMAT, StorageError } from "../../transcript/jsonl.js";
 import { missingRecords, RunJournal } from "../../transcript/run-journal.js";
 import type { RunState } from "../../transcript/run-state.js";
 import { loadSuite } from "../lazy.js";
 import { isPlain } from "../plain.js";
-import type { Selection, SuiteDefinition } from "../read/load.js";
 import { replaySuite } from "../result.js";
 import { writeAgenda } from "./agenda.js";
 import { planSuite, type SuitePlan } from "./attempts.js";
-import { type Caps, withinCaps } from "./caps.js";
-import { commonOf, refuseMisplaced, refuseUnchosenModel, runOptionsOf, savable } from "./options.js";
-import { SuiteRunner } from "./runner.js";
-import { withUsersQueue } from "./users-queue.js";
+import { withinCaps } from "./caps.js";
+import { commonOf, refuseMisplaced, refuseUnchosenModel, runOptionsOf, savable, type SuiteOptions } from "./options.js";
+import { SuiteDriver } from "./runner.js";
 import { type PreparedSuite, type SuiteJob, startSuiteJob } from "./suite-job.js";
+import { withUsersQueue } from "./users-queue.js";
 import { Workspaces } from "./workspace.js";
-
-export interface SuiteOptions extends Selection, CommonOptions {
-  /** The path of a suite or a dataset, or the same in code. */
-  suite: string | SuiteDefinition;
-  /** Grades rubrics, for every variant. */
-  graderModel?: string;
-  /** Run only these. */
-  variants?: string[];
-  /** Keep the workspaces of attempts that passed, too. */
-  keepWorkspaces?: boolean;
-  /** Send each prompt alone, with no system prompt or tools. Over what the suite says. */
-  plain?: boolean;
-  /** Limits that the suite may lower but not raise, such as the user's standing ones. They are not saved. */
-  caps?: Caps;
-}
 
 interface Opened {
   session: Session;
@@ -95,12 +79,12 @@ async function open(options: SuiteOptions, lifetime: Lifetime, stored?: RunState
   return { session, plan, saved };
 }
 
-function schedule(journal: RunJournal, { session, plan, saved }: Opened): Pick<PreparedSuite, "assigned" | "scopes"> {
+function schedule(journal: RunJournal, { session, plan, saved }: Opened): Pick<PreparedSuite, "assigned" | "driver"> {
   const workspaces = new Workspaces(session.plan.home, journal.state.header.id, plan.withheld);
   try {
     const agenda = writeAgenda(journal, plan, saved, workspaces);
-    const scopes = new SuiteRunner(plan, agenda, workspaces, saved.keepWorkspaces ?? false);
-    return { assigned: agenda.assigned, scopes };
+    const driver = new SuiteDriver(plan, agenda, workspaces, saved.keepWorkspaces ?? false);
+    return { assigned: agenda.assigned, driver };
   } catch (error) {
     throw asRefusal(error);
   }

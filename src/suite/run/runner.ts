@@ -5,9 +5,16 @@ import { messageOf } from "../../base/errors.js";
 import { awakeNow } from "../../base/time-limit.js";
 import { TARGET_RULE } from "../../checks/check.js";
 import { Paused, type Stop } from "../../loop/host.js";
-import type { HostedRun } from "../../orchestrator/hosted-run.js";
+import type { Placement } from "../../orchestrator/fleet/placement.js";
+import {
+  COMPLETED,
+  type Driver,
+  type RunEnding,
+  type RunHandle,
+  type Scopes,
+} from "../../orchestrator/kinds/driver.js";
 import type { LiveAgent } from "../../orchestrator/live-agent.js";
-import type { Scope, Scopes } from "../../orchestrator/scopes.js";
+import type { Scope } from "../../orchestrator/setup/scope.js";
 import type { Session } from "../../orchestrator/setup/session.js";
 import { Setups } from "../../orchestrator/setup/setups.js";
 import type { AgentNode } from "../../transcript/agent-node.js";
@@ -21,10 +28,11 @@ import type { RemoteWorkspace } from "./remote-workspace.js";
 import { fingerprintsOf, lastingChecks, patchPath, type Scoring, type Score, verdictOn } from "./scoring.js";
 import type { Workspaces } from "./workspace.js";
 
-type OpenScope = Scope & { remote?: RemoteWorkspace };
+type OpenScope = Scope & { remote?: RemoteWorkspace; placement?: Placement };
 
 /** Gives each attempt its scope and workspace when it gets a slot, and scores it before it gives that up. */
-export class SuiteRunner implements Scopes {
+export class SuiteDriver implements Driver, Scopes {
+  readonly scopes = this;
   readonly sessions: readonly Session[];
   readonly #plan: SuitePlan;
   readonly #workspaces: Workspaces;
@@ -36,7 +44,7 @@ export class SuiteRunner implements Scopes {
   readonly #open = new Map<AgentNode, OpenScope & { since: number }>();
   /** Recorded after the agent's end, so that no score is ever that of an agent which goes on. */
   readonly #verdicts = new Map<AgentNode, { verdict: Score; durationMs: number }>();
-  #run!: HostedRun;
+  #run!: RunHandle;
   #Remote: typeof RemoteWorkspace | undefined;
 
   constructor(plan: SuitePlan, { assigned, replaced }: Agenda, workspaces: Workspaces, keepsAll: boolean) {
@@ -48,8 +56,9 @@ export class SuiteRunner implements Scopes {
     this.#keepsAll = keepsAll;
   }
 
-  async begin(run: HostedRun): Promise<void> {
+  async begin(run: RunHandle, openToSteering: () => void): Promise<void> {
     this.#run = run;
+    openToSteering();
     if (run.fleet) this.#Remote = (await import("./remote-workspace.js")).RemoteWorkspace;
     setMaxListeners(0, run.halting.signal, run.signal);
     for (const name of await this.#workspaces.list()) {
@@ -64,7 +73,7 @@ export class SuiteRunner implements Scopes {
     await Promise.all(Array.from({ length: run.plan.settings.concurrency }, scoreInTurn));
   }
 
-  isSetAside(head: AgentNode): boolean {
+  defers(head: AgentNode): boolean {
     return head.spawn?.scope === "attempt" && !this.#assigned.has(head);
   }
 
@@ -72,11 +81,19 @@ export class SuiteRunner implements Scopes {
     return head.spawn?.scope === "grader" ? this.#plan.grader : this.#assigned.get(head)?.task.session;
   }
 
-  scopeOf(head: AgentNode): Scope | undefined {
+  scopeOf(head: AgentNode): OpenScope | undefined {
     return this.#open.get(head);
   }
 
-  async enter(agent: LiveAgent): Promise<Outcome | undefined> {
+  async around(agent: LiveAgent, loop: () => Promise<Outcome>): Promise<Outcome> {
+    if (!agent.node.spawn?.scope) return loop();
+    const outcome = (await this.#enter(agent)) ?? (await loop());
+    await this.#leave(agent, outcome);
+    return outcome;
+  }
+
+  /** Gives an outcome if the loop must not run. */
+  async #enter(agent: LiveAgent): Promise<Outcome | undefined> {
     const { node, signal } = agent;
     const session = this.sessionOf(node);
     if (!session) return undefined;
@@ -106,7 +123,7 @@ export class SuiteRunner implements Scopes {
     return undefined;
   }
 
-  async leave(agent: LiveAgent, outcome: Outcome): Promise<void> {
+  async #leave(agent: LiveAgent, outcome: Outcome): Promise<void> {
     const { node, signal } = agent;
     const scope = this.#open.get(node);
     const attempt = this.#assigned.get(node);
@@ -122,7 +139,7 @@ export class SuiteRunner implements Scopes {
     if (verdict.outcome !== "errored" || !this.#run.signal.aborted) this.#verdicts.set(node, { verdict, durationMs });
   }
 
-  onEnd(head: AgentNode): void {
+  onAgentEnd(head: AgentNode): void {
     const attempt = this.#assigned.get(head);
     const scored = this.#verdicts.get(head);
     this.#verdicts.delete(head);
@@ -132,13 +149,18 @@ export class SuiteRunner implements Scopes {
       this.#record(attempt, { outcome: "errored", reason: head.outcome?.error ?? null, checks: [] }, 0, false);
   }
 
-  async finish(): Promise<boolean> {
+  isDone(): boolean {
+    return true;
+  }
+
+  /** How its attempts were scored is no part of it. */
+  async finish(): Promise<RunEnding> {
     await this.#workspaces.close();
     for (const setups of this.#setups.values()) setups.forget();
     const { agents } = this.#run.state;
     const areScored = [...this.#assigned.values()].every(({ needs }) => needs === "nothing");
-    const isDue = ({ head, status }: AgentNode): boolean => !!head && !this.isSetAside(head) && !isFinal(status);
-    return areScored && ![...agents.values()].some(isDue);
+    const isDue = ({ head, status }: AgentNode): boolean => !!head && !this.defers(head) && !isFinal(status);
+    return (areScored && ![...agents.values()].some(isDue) ? undefined : this.#run.halt) ?? COMPLETED;
   }
 
   #scopeFor(head: AgentNode, session: Session): OpenScope {

@@ -11,10 +11,10 @@ import type { AgentNode } from "../../transcript/agent-node.js";
 import { hasAnswer, type Outcome } from "../../transcript/outcome.js";
 import { runPaths } from "../../transcript/run-paths.js";
 import type { ScoreRecord } from "../../transcript/suite-records.js";
-import type { Task } from "./attempts.js";
 import { makeFolder, placeFiles } from "./files.js";
 import { patchOf } from "./git.js";
 import { hiddenFromCheck } from "./secrecy.js";
+import type { Task } from "./task.js";
 
 const REASON_CHARS = 500;
 const NO_RIGHTS = "It was denied the calls that it needed, and the suite allows none. Set permissionMode or allow.";

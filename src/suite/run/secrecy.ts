@@ -5,7 +5,7 @@ import { entryAt, isInside, realPath } from "../../policy/paths.js";
 import { canMaskPaths } from "../../policy/sandbox.js";
 import { runPaths } from "../../transcript/run-paths.js";
 import type { Suite } from "../suite.js";
-import type { Task } from "./attempts.js";
+import type { Task } from "./task.js";
 import { workspacesIn } from "./workspace.js";
 
 /** Each costs every command a mount, and room on its command line. */

@@ -7,8 +7,9 @@ import { namesOf } from "../../workspace/original.js";
 import { type Programs, withPrograms } from "../../workspace/programs.js";
 import { withholding } from "../../workspace/withholding.js";
 import type { Files } from "../suite.js";
-import type { SuitePlan, Task } from "./attempts.js";
+import type { SuitePlan } from "./attempts.js";
 import { entriesOf } from "./fixture.js";
+import type { Task } from "./task.js";
 
 const MAX_REMEMBERED = 50;
 const HERE = "run with --queue none";

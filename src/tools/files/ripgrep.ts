@@ -4,8 +4,8 @@ import { sep } from "node:path";
 import { Readable, type Writable } from "node:stream";
 import { roomFor } from "../../base/descriptors.js";
 import { codeOf } from "../../base/errors.js";
+import { Lock } from "../../base/lock.js";
 import { callWithin, startLimit, TimeLimitError } from "../../base/time-limit.js";
-import { Turns } from "../../base/turns.js";
 import { ignoreFlags } from "./ignore-flags.js";
 import { displayPath } from "./paths.js";
 
@@ -18,7 +18,7 @@ const MAX_ERROR_LENGTH = 2000;
 /** At once, on one thread. More would only share the same cores and disk. */
 const MAX_SEARCHES = 16;
 
-let turns: Turns | undefined;
+let turns: Lock | undefined;
 
 const COMMON_FLAGS = [
   "--no-config",
@@ -50,8 +50,8 @@ export interface RipgrepCall {
 
 /** Streams ripgrep's output to `onLine`, and stops it as soon as that returns false. */
 export function ripgrep(call: RipgrepCall, onLine: (line: string) => boolean): Promise<void> {
-  turns ??= new Turns(roomFor("searches", MAX_SEARCHES));
-  return turns.take(call.signal ?? new AbortController().signal, () => run(call, onLine));
+  turns ??= new Lock(roomFor("searches", MAX_SEARCHES));
+  return turns.run(() => run(call, onLine), call.signal);
 }
 
 async function run(call: RipgrepCall, onLine: (line: string) => boolean): Promise<void> {

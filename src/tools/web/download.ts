@@ -2,8 +2,8 @@ import type { IncomingMessage } from "node:http";
 import { isIP, type LookupFunction } from "node:net";
 import { getProxyForUrl } from "proxy-from-env";
 import { roomFor } from "../../base/descriptors.js";
-import { Turns } from "../../base/turns.js";
 import { codeOf, messageOf } from "../../base/errors.js";
+import { Lock } from "../../base/lock.js";
 import { oneLine } from "../../base/text.js";
 import { openSocketPool } from "../../model/http/sockets.js";
 import type { ToolContext } from "../tool.js";
@@ -11,7 +11,7 @@ import { isLoopback, isPrivateAddress, type Lookup } from "./addresses.js";
 import { readBody } from "./body.js";
 import { withDeadline } from "./deadline.js";
 
-let turns: Turns | undefined;
+let turns: Lock | undefined;
 
 const MAX_REDIRECTS = 10;
 const LOOKUP_MS = 15_000;
@@ -130,14 +130,15 @@ async function get(target: Target, wants: Options["wants"], signal: AbortSignal)
 /** Fetches a URL that the rules have allowed. Each private address and each redirect is put to them before it is used. */
 export async function download(first: URL, options: Options): Promise<Download> {
   const { context, wants } = options;
-  turns ??= new Turns(roomFor("downloads"));
+  turns ??= new Lock(roomFor("downloads"));
   let url = first;
   for (let redirects = 0; ; redirects++) {
     const target = await judge(url, options);
     // The clock runs for one request at a time, and so never while a person is being asked.
     const deadline = { ms: RESPONSE_MS, late: `${url.href} did not arrive`, signal: context.signal };
-    const answer = await turns.take(context.signal, () =>
-      withDeadline(deadline, (signal) => get(target, wants, signal)),
+    const answer = await turns.run(
+      () => withDeadline(deadline, (signal) => get(target, wants, signal)),
+      context.signal,
     );
     if (!(answer instanceof URL)) return answer;
     if (redirects === MAX_REDIRECTS) throw new Error(`${first.href} redirects more than ${MAX_REDIRECTS} times.`);

@@ -2,7 +2,7 @@ import { oneLine } from "../../base/text.js";
 import { callWithin, TimeLimitError } from "../../base/time-limit.js";
 import { absolute, attribute, type Element, hiddenAmong, parseHtml, textOf } from "./html.js";
 import { MarkdownWriter, TARGET_MARK } from "./markdown-writer.js";
-import type { Page } from "./page.js";
+import type { Page } from "./page-text.js";
 
 const CONVERSION_MS = 20_000;
 /** Up to here, the text of a page that only leads elsewhere says no more than that. */

@@ -1,13 +1,5 @@
 import type { Download } from "./download.js";
-
-export interface Page {
-  text: string;
-  title?: string | undefined;
-  /** Where in the text the URL's fragment points. */
-  start?: number;
-  /** The text only says why there is nothing to read here, so the page is no source. */
-  isUnread?: boolean;
-}
+import type { Page } from "./page-text.js";
 
 /** How far in the signs of a binary file are looked for. */
 const SNIFFED_LENGTH = 1024;

@@ -2,6 +2,7 @@ import { createRequire } from "node:module";
 import { pathToFileURL } from "node:url";
 import { Worker } from "node:worker_threads";
 import { messageOf } from "../../base/errors.js";
+import { Lock } from "../../base/lock.js";
 import { withDeadline } from "./deadline.js";
 
 const READING_MS = 30_000;
@@ -67,13 +68,12 @@ function readOnThread(bytes: Buffer, over: AbortSignal): Promise<Reading> {
 }
 
 /** One PDF at a time for each thread of agents, which bounds the memory that they take together. */
-let queue: Promise<unknown> = Promise.resolve();
+const lock = new Lock();
 
 /** Undefined if no page has any. */
 export async function pdfText(bytes: Buffer, signal: AbortSignal): Promise<string | undefined> {
   const deadline = { ms: READING_MS, late: "It was not done", signal };
-  const reading = queue.then(() => withDeadline(deadline, (over) => readOnThread(bytes, over)));
-  queue = reading.catch(() => {});
+  const reading = lock.run(() => withDeadline(deadline, (over) => readOnThread(bytes, over)));
   const { pages, total } = await withDeadline({ ...deadline, ms: READING_MS * 20 }, () => reading).catch(
     (error: unknown) => {
       throw new Error(`The PDF could not be read. ${messageOf(error)}`);

@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
+import { kindOf } from "../../transcript/kinds.js";
 import type { RunList as Listed, ListedRun } from "../protocol.js";
 import { count, dateTime, usd } from "./format.js";
 import { useKeys, usePolling, useTitle } from "./hooks.js";
@@ -13,7 +14,7 @@ const RUNS_AT_ONCE = 100;
 
 function RunLink({ run }: { run: ListedRun }): VNode {
   // A suite's count takes in its graders, so these are not its attempts.
-  const [one, many] = run.kind === "suite" ? ["agent", "agents"] : ["child", "children"];
+  const [one, many] = kindOf(run).hasAttempts ? ["agent", "agents"] : ["child", "children"];
   return (
     <a class="run-link" href={hrefOf({ run: run.session_id })}>
       <Status status={run.status} />

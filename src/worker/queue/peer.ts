@@ -1,10 +1,10 @@
 import * as z from "zod";
 import { messageOf } from "../../base/errors.js";
 import { oneLine } from "../../base/text.js";
-import { Paused } from "../../loop/host.js";
 import type { Warn } from "../../transcript/jsonl.js";
-import type { Channel } from "./channel.js";
+import { OpenCalls, replyTo } from "../calls.js";
 import { describeMalformed } from "./channel-hub.js";
+import type { Channel } from "./channel.js";
 
 /** What one end answers: for each method, what it takes and what it gives. */
 export type Api = Record<string, { takes: z.ZodType; gives: z.ZodType }>;
@@ -33,8 +33,7 @@ export class Peer<Theirs extends Api, Ours extends Api> {
   readonly #ours: Ours;
   readonly #handlers: Handlers<Ours>;
   readonly #warn: Warn;
-  readonly #awaited = new Map<number, { gives: z.ZodType; resolve(value: never): void; reject(error: Error): void }>();
-  #lastId = 0;
+  readonly #calls = new OpenCalls();
 
   constructor(channel: Channel, apis: { theirs: Theirs; ours: Ours }, handlers: Handlers<Ours>, warn: Warn) {
     this.#channel = channel;
@@ -43,18 +42,16 @@ export class Peer<Theirs extends Api, Ours extends Api> {
     this.#handlers = handlers;
     this.#warn = warn;
     channel.onMessage = (text) => this.#receive(text);
-    void channel.closed.then((why) => {
-      for (const awaited of this.#awaited.values()) awaited.reject(new PeerLost(why));
-      this.#awaited.clear();
-    });
+    void channel.closed.then((why) => this.#calls.rejectAll(new PeerLost(why)));
   }
 
   async ask<Method extends keyof Theirs>(method: Method, input: Takes<Theirs, Method>): Promise<Gives<Theirs, Method>> {
     if (!this.#channel.isOpen) throw new PeerLost(await this.#channel.closed);
-    const id = ++this.#lastId;
-    this.#channel.send(JSON.stringify({ method, id, input }));
     const { gives } = this.#theirs[method] as Api[string];
-    return new Promise((resolve, reject) => this.#awaited.set(id, { gives, resolve, reject }));
+    return this.#calls.make(
+      (id) => this.#channel.send(JSON.stringify({ method, id, input })),
+      (value) => checked(gives, value),
+    );
   }
 
   tell<Method extends keyof Theirs>(method: Method, input: Takes<Theirs, Method>): void {
@@ -64,12 +61,8 @@ export class Peer<Theirs extends Api, Ours extends Api> {
   #receive(text: string): void {
     try {
       const message = messageSchema.parse(JSON.parse(text));
-      if ("method" in message) return this.#serve(message);
-      const id = "answers" in message ? message.answers : message.rejects;
-      const awaited = this.#awaited.get(id);
-      if ("rejects" in message) awaited?.reject(new (message.paused ? Paused : Error)(message.message));
-      else awaited?.resolve(checked(awaited.gives, message.value));
-      this.#awaited.delete(id);
+      if ("method" in message) this.#serve(message);
+      else this.#calls.settle(message);
     } catch (error) {
       this.#giveUp(error);
     }
@@ -81,12 +74,7 @@ export class Peer<Theirs extends Api, Ours extends Api> {
     const given = checked(spec.takes, input);
     const result = (async () => (this.#handlers[method] as (input: unknown) => unknown)(given))();
     if (id === undefined) return void result.catch((error: unknown) => this.#giveUp(error));
-    void result
-      .then((value) => JSON.stringify({ answers: id, value }))
-      .catch((error: unknown) =>
-        JSON.stringify({ rejects: id, message: messageOf(error), paused: error instanceof Paused }),
-      )
-      .then((reply) => this.#channel.send(reply));
+    void replyTo(id, result).then((reply) => this.#channel.send(JSON.stringify(reply)));
   }
 
   #giveUp(error: unknown): void {

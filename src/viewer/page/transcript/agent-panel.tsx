@@ -1,5 +1,6 @@
 import type { RefObject, VNode } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
+import { kindOf } from "../../../transcript/kinds.js";
 import type { AgentRow } from "../../protocol.js";
 import { compact, duration, isAtWork, nameOf, percent, usd } from "../format.js";
 import { useKeys } from "../hooks.js";
@@ -114,7 +115,7 @@ function useScrolling(
 export function AgentPanel({ row }: { row: AgentRow }): VNode {
   const { run, canSteer } = useRun();
   // An attempt that has ended has been scored, so a suite lets none go on.
-  const takesMessages = run.kind !== "suite" || isAtWork(row);
+  const takesMessages = !kindOf(run).hasAttempts || isAtWork(row);
   const { transcript, error } = useFollowedTranscript(row);
   const scroller = useRef<HTMLDivElement>(null);
   const onScroll = useScrolling(scroller, transcript);

@@ -1,0 +1,1 @@
+export type Log = (level: "info" | "warning", message: string) => void;
