@@ -1,6 +1,6 @@
 import { boldSpans, plainText } from "./markup.js";
 import type { Kind, Mention } from "./mention.js";
-import { isDenied, mainClause, reconsiders, type Sentence } from "./sentences.js";
+import { boldOpening, isDenied, mainClause, reconsiders, type Sentence } from "./sentences.js";
 
 /** What a reply gives as its answer: one mention, or several that it lists. */
 export interface Chosen {
@@ -81,7 +81,8 @@ export function choose(kind: Kind, sentences: Sentence[], isMarked: boolean): Ch
   const isReconsidered = (): boolean =>
     sentences.slice(1).some((sentence) => reconsiders(sentence, kind.mentionsIn(sentence.text).at(-1)?.start ?? 0));
   const standsFirst = (): boolean =>
-    (opening.endsLine || kind.isWord === true) && itemOf(kind, opening) !== undefined && !isReconsidered();
+    ((opening.endsLine || kind.isWord === true) && itemOf(kind, opening) !== undefined && !isReconsidered()) ||
+    (kind.isWord === true && boldOpening(sentences) !== undefined);
   const fromOpening = isMarked || standsFirst() ? chooseIn(kind, opening, true) : undefined;
   if (fromOpening) {
     const hedge = second && /^(?:or|maybe|perhaps|possibly)\b/i.test(second.text) && chooseIn(kind, second, false);

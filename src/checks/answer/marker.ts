@@ -5,7 +5,7 @@ const MARKER = new RegExp(
   [
     String.raw`\\(?<box>boxed|fbox) ?\{`,
     "<(?<tag>(?:final_)?answer)>",
-    String.raw`(?<!\b(?:this|that|your|their|his|her|wrong|incorrect|whose|each|an) )(?<![a-z])${NOUN}(?: to (?:the|this|your) (?:question|problem))?[*_"}]{0,3}(?: ${VERB}\b[*_]{0,3} ?:?| ?[:=:])`,
+    String.raw`(?<!\b(?:this|that|your|their|his|her|wrong|incorrect|whose|each|an|other|remaining) )(?<![a-z])${NOUN}(?: to (?:the|this|your) (?:question|problem))?[*_"}]{0,3}(?: ${VERB}\b[*_]{0,3} ?:?| ?[:=:])`,
     String.raw`^[#* ]{0,9}(?:final )?answer[* ]{0,4}$`,
     "答案[是为:\uff1a]{1,2}",
     // Here the answer comes first.
@@ -18,6 +18,12 @@ const MARKER = new RegExp(
 /** As in "the answer is correct", which names none. */
 const REMARK =
   /^\W{0,9}(?:indeed )?(?:(?:correct|right)\b|helpful|consistent|reasonable|confirmed|verified|based on|supported|(?:found|obtained|derived|calculated|computed|determined|reached) (?:by|from))/i;
+
+/** As in "If she ate 4, the answer would be 16", which takes back no answer that was given before it. */
+function isSupposed(reply: string, { 0: found, index }: RegExpExecArray): boolean {
+  const sentence = /[^.!?\n]*$/.exec(reply.slice(Math.max(0, index - 200), index))?.[0] ?? "";
+  return /would be/i.test(found) && /\b(?:if|had|otherwise|without)\b/i.test(sentence);
+}
 
 /** Where the brace that is open at `start` closes. */
 function closingBrace(text: string, start: number): number {
@@ -35,10 +41,11 @@ function closingBrace(text: string, start: number): number {
  * that are listed beside it. `isTarget` tells a remark from an answer that reads like one.
  */
 export function afterLastMarker(reply: string, isTarget: (remark: string) => boolean): string | undefined {
-  const markers = [...reply.matchAll(MARKER)].filter(({ 0: found, index }) => {
+  const all = [...reply.matchAll(MARKER)].filter(({ 0: found, index }) => {
     const remark = REMARK.exec(reply.slice(index + found.length, index + found.length + 40))?.[0];
     return remark === undefined || isTarget(remark);
   });
+  const markers = all.filter((marker, position) => position === 0 || !isSupposed(reply, marker));
   let held: string | undefined;
   let [next, rest] = [0, ""];
   for (const { 0: found, index, groups } of markers.slice(-26).reverse()) {

@@ -19,6 +19,7 @@ const NUMBER = new RegExp(
 /** What makes a number part of a formula, a date, a time, a version or a name. */
 const FORMULA_BEFORE = /(?:[\d)%] ?[-+×*/^÷–]|\d x|\d[:.]|[√^±/]\(?) ?$/;
 const FORMULA_AFTER = /^(?: ?[-+×*/^÷–±] ?[\d(]| x \d|[:.]\d| ?[√π^\\]|[a-z]+\d)/i;
+const MONTH_BEFORE = /\b(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*\.? $/;
 const BOUND = /(?:(?:more|less|fewer|greater) than|negative|minus|[<>≠]) ?$/i;
 
 function greatestDivisor(a: bigint, b: bigint): bigint {
@@ -57,6 +58,8 @@ function mentionsIn(sentence: string): Mention[] {
     const [before, after] = [sentence.slice(Math.max(0, start - 16), start), sentence.slice(end, end + 12)];
     // The power of a unit, as in cm^2, and a footnote.
     if (/[a-z]{2}\^$|\bm\^$/i.test(before) || (/\S ?\[$/.test(before) && after.startsWith("]"))) return [];
+    // The day in "May 8, 1945" is not listed beside its year.
+    if (MONTH_BEFORE.test(before) && /^(?:st|nd|rd|th)?, \d{4}\b/.test(after)) return [];
     const isSpelt = groups.digits === undefined;
     if (isSpelt && (/\b(?:the|this|that|each|no|which|any) $/i.test(before) || /^(?:-| of\b)/.test(after))) return [];
     const bound = BOUND.exec(before)?.[0] ?? "";

@@ -1,4 +1,4 @@
-import { plainText } from "./markup.js";
+import { boldSpans, plainText } from "./markup.js";
 
 /** Of a longer sentence only one end is read, which keeps every search linear. */
 export const MAX_SENTENCE_CHARS = 4000;
@@ -59,6 +59,13 @@ export function retracts({ text }: Sentence): boolean {
 export function reconsiders(sentence: Sentence, position = sentence.text.length): boolean {
   const { text } = sentence;
   return retracts(sentence) || /^wait\b/i.test(text) || TURN.test(text.slice(0, position));
+}
+
+/** The answer of a reply that opens with "It is **X**.", has nothing else in bold, and only explains after that. */
+export function boldOpening([opening, ...rest]: Sentence[]): Sentence | undefined {
+  const isStated = /\b(?:is|are|was|were) (?:an? |the )?\*\*[^*]+\*\*\.\s*$/.test(opening?.raw ?? "");
+  const isOnlyBold = (): boolean => [opening, ...rest].flatMap((each) => boldSpans(each?.raw ?? "")).length === 1;
+  return isStated && isOnlyBold() && !rest.some((sentence) => reconsiders(sentence)) ? opening : undefined;
 }
 
 const DENIAL =

@@ -1,5 +1,5 @@
 import { boldSpans, plainText } from "./markup.js";
-import { isDenied, reconsiders, type Sentence, sentencesOf } from "./sentences.js";
+import { boldOpening, isDenied, reconsiders, type Sentence, sentencesOf } from "./sentences.js";
 
 /** Scripts that put no spaces between words. */
 const UNSPACED = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}`;
@@ -25,6 +25,10 @@ const LISTED_AFTER = new RegExp(
   String.raw`^["']?(?:,? (?:and|&) ${ITEM}(?:[,.!]|$| (?:are|were)\b)|, ${ITEM}(?:,| and\b)|; ${ITEM}(?:[;.]|$)| ?/)`,
   "u",
 );
+
+/** The start of a clause that gives a reason or a contrast, and is still open. "…, which is X" names an answer. */
+const ASIDE =
+  /(?:[,;] (?:because|since|although|though|while|whereas|near|which(?! (?:is|was|means|gives) (?:an? |the )?["']?$))|^(?:although|though|while|whereas))\b(?:(?!\b(?:so|thus|therefore)\b)[^,;:])*$/i;
 
 interface Token {
   text: string;
@@ -57,7 +61,7 @@ function equals(text: string, target: string): boolean {
   return areSame(tokens, wanted) || (isShort && areSame(withoutArticle(tokens), withoutArticle(wanted)));
 }
 
-/** Whether a sentence gives `target`: whole, not denied, and not as one of several. */
+/** Whether a sentence gives `target`: whole, not denied, not in an aside, and not as one of several. */
 function states(text: string, target: string): boolean {
   if (equals(text, target)) return true;
   const [tokens, wanted] = [tokensOf(text), tokensOf(target)];
@@ -78,7 +82,8 @@ function states(text: string, target: string): boolean {
     isMenu || others.some((word) => ALTERNATIVE.test(word)) || LISTED_BEFORE.test(before) || LISTED_AFTER.test(after);
   const isAbsent = /\bno $/i.test(before) || /^["']? (?:is not|isn't|was not|wasn't)\b/i.test(after);
   const isOverruled = /\b(?:but|however|though)\b.*\b(?:it is|it's|actually|really|in fact)\b/i.test(after);
-  return isProse && !isPart && !isListed && !isAbsent && !isOverruled && !isDenied(text, start, end);
+  const isAside = ASIDE.test(before) || (/\w \($/.test(before) && /^ (?:is|was|has|would)\b/.test(after));
+  return isProse && !isPart && !isListed && !isAbsent && !isOverruled && !isAside && !isDenied(text, start, end);
 }
 
 /** A few words that stand alone, as the items of a list do. */
@@ -121,6 +126,7 @@ export function findWords(
   if (!opening) return undefined;
   const first = judge(0, sentences[length]);
   if (isMarked && !opening.text.endsWith(":")) return first;
+  if (length === 1 && boldOpening(sentences)) return first;
   const from = Math.max(0, sentences.length - length);
   const closing = judge(from, sentences[from - 1]);
   if (closing.pass || from === 0) return closing;
