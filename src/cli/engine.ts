@@ -15,7 +15,10 @@ const SMALL_HEAP = [
   "--invocation-count-for-maglev=1000",
 ];
 
-/** For thousands of small requests, of which little survives. Node 24 would grow its heap to take half as much memory again. */
+/**
+ * For thousands of small requests, of which little survives. Node 24 would grow its heap to take half as much memory
+ * again. test/cli/speed-patches.test.ts fails if the flags are not set, or on Node 24 if they have no effect.
+ */
 export function tuneForPlainQuestions(): void {
   if (process.version.startsWith("v24.")) process.getBuiltinModule("node:v8").setFlagsFromString(SMALL_HEAP.join(" "));
 }

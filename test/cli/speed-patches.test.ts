@@ -40,5 +40,41 @@ test("the flag of cli/engine.ts is accepted by Node 20, and set on no other", as
   expect(flagsChanged).toBe(process.version.startsWith("v20."));
   expect(stderr).not.toMatch(/flag/i);
   const { engines } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8"));
-  expect(engines.node, "Without Node 20, delete cli/engine.ts and this test.").toMatch(/^>=20\./);
+  expect(engines.node, "Without Node 20, delete tuneEngine and this test.").toMatch(/^>=20\./);
 });
+
+/** Passes for Node 24, and elsewhere only notes the flags. At the end it fills the heap, to see whether that grows. */
+const HEAP_PROBE = `
+const v8 = require("node:v8");
+const [set, flags] = [v8.setFlagsFromString, []];
+const isReal = process.version.startsWith("v24.");
+Object.defineProperty(process, "version", { value: "v24.0.0" });
+v8.setFlagsFromString = (text) => (flags.push(...text.split(" ")), isReal && set(text));
+const youngSize = () => v8.getHeapSpaceStatistics().find(({ space_name }) => space_name === "new_space").space_size;
+process.on("exit", () => {
+  if (flags.length === 0) return;
+  const before = youngSize();
+  globalThis.kept = Array.from({ length: 1e6 }, (_, index) => ({ index }));
+  console.log(JSON.stringify({ flags, growth: youngSize() / before }));
+});`;
+
+async function probeSuite(...args: string[]): Promise<{ stdout: string; stderr: string }> {
+  const folder = tempFolder({ "probe.cjs": HEAP_PROBE, "cases.csv": "input,target\nWhat is 6 x 7?,42\n" });
+  const { command } = await scene(() => "42");
+  const env = { NODE_OPTIONS: `--require ${JSON.stringify(join(folder, "probe.cjs"))}` };
+  return command(["suite", "run", join(folder, "cases.csv"), ...args], { env });
+}
+
+test("the small heap of cli/engine.ts is asked for by a plain suite, and by no other", async () => {
+  expect((await probeSuite()).stdout).toContain("--semi-space-growth-factor=1");
+  expect((await probeSuite("--no-plain")).stdout).not.toContain("--semi-space");
+});
+
+test.runIf(process.version.startsWith("v24."))(
+  "Node 24 knows those flags, and keeps its young heap small",
+  async () => {
+    const { stdout, stderr } = await probeSuite();
+    expect(stderr).not.toMatch(/flag/i);
+    expect(JSON.parse(stdout.trim().split("\n").at(-1) ?? "").growth).toBeLessThan(1.5);
+  },
+);
