@@ -145,6 +145,8 @@ export async function undo(run: string, agents?: Agents, options: HistoryOptions
     const names = chosen(journal.state, agents);
     warnOfUnrecorded(journal.state, names, warn);
     const undone = await (await import("../workspace/undo.js")).undo(writingOptions(journal, warn), names);
-    return { agents: [...new Set(undone.agents.map(agentIdOf))], files: undone.files };
+    // A map's root only lands its children's work.
+    const isAgent = (id: string): boolean => journal.state.hasModel(journal.state.agents.get(id));
+    return { agents: [...new Set(undone.agents.map(agentIdOf))].filter(isAgent), files: undone.files };
   });
 }

@@ -16,6 +16,8 @@ export interface WatchRequest {
   targets: string[];
   /** It may change others too. */
   anywhere?: boolean;
+  /** It may change the repository's index. */
+  stages?: boolean;
   /** Its words, which tell its changes from those of calls that run beside it. */
   hint?: string;
 }

@@ -12,6 +12,9 @@ const entrySchema = z.object({ mode: z.string(), id: z.string(), permissions: z.
 /** `path` is an absolute byte path. A folder's ends in a slash. */
 const changeSchema = z.object({ path: z.string(), before: entrySchema.optional(), after: entrySchema.optional() });
 
+/** Changes to the index, by path in the repository. A side with no entry is as HEAD has it. */
+const stagedSchema = z.array(changeSchema).optional();
+
 /** Work that landed as it was done, because its agent changed the user's files directly. */
 const editSchema = z.object({
   kind: z.literal("edited"),
@@ -19,6 +22,7 @@ const editSchema = z.object({
   /** Others whose commands ran at the same time, and may have made these changes instead. */
   orAgents: z.array(z.string()).optional(),
   changes: z.array(changeSchema),
+  staged: stagedSchema,
 });
 
 /** A call is about to change files directly. Until `watched` follows, a kill leaves its changes to be found from this. */
@@ -36,6 +40,7 @@ const watchSchema = z.object({
 const undoSchema = z.object({
   kind: z.literal("undoing"),
   changes: z.array(changeSchema),
+  staged: stagedSchema,
   /** The permissions to give back, and the folders to make or to remove. */
   modes: modesSchema,
   folders: modesSchema,

@@ -18,6 +18,7 @@ import type { Baseline, EnteredCopy, IsolationOptions, LandResult, LeaveResult }
 import { Original } from "./original.js";
 import { copyPaths, RunPlaces } from "./places.js";
 import { surveyCopies } from "./pool.js";
+import { dropProducts } from "./products.js";
 import { Programs } from "./programs.js";
 import { updateCopy } from "./rebase.js";
 import { Submission } from "./submission.js";
@@ -79,6 +80,13 @@ export class Isolation {
   /** What the agent has changed in its copy, or has left on its branch. `written` is relative to the repository. */
   workOf(agent: string, written: Written = NOTHING): Promise<AgentsWork> {
     return this.#call(agent, (workspace) => workOf(workspace, agent, written));
+  }
+
+  /** Takes what the check builds out of the agent's copy. True if its work has to be read again. */
+  dropProducts(agent: string, written: Written, options: LandOptions & { work: Work }): Promise<boolean> {
+    return this.#abortable(agent, options.signal, (workspace, signal) =>
+      dropProducts(workspace, agent, written, { ...options, signal }),
+    );
   }
 
   /** Hands in the agent's work, which lands once however often this is called. `files` covers all that it has landed. */

@@ -15,6 +15,7 @@ import { Programs } from "./programs.js";
 import { Repository } from "./repository.js";
 import { type Baseline, FILES_AT_A_STRETCH, RepositoryScan } from "./repository-scan.js";
 import { SavedFiles } from "./saved-files.js";
+import { readStaged, type Staged, stagedBetween } from "./staging.js";
 import { Store } from "./store.js";
 import { pathsAround, reaches } from "./targets.js";
 
@@ -26,6 +27,7 @@ interface Call {
   paths: Set<BytePath>;
   /** It may change any file of the repository. */
   anywhere: boolean;
+  stages: boolean;
   words: BytePath[];
   inBackground: boolean;
   changed: Set<BytePath>;
@@ -55,6 +57,7 @@ export class Recorder {
   readonly #known = new Map<BytePath, Known>();
   #opened: Promise<{ repository: Repository | undefined; files: SavedFiles }> | undefined;
   #scanner: Promise<RepositoryScan | undefined> | undefined;
+  #staged: Staged | undefined;
   #stopKeepingAlive: (() => void) | undefined;
   /** Numbers requests and scans in the order of their beginning. */
   #clock = 0;
@@ -80,6 +83,7 @@ export class Recorder {
       const isShared = this.#isAnyWide() && paths.some((path) => !this.#known.has(path) && !isFolderPath(path));
       const scanner = isWide || isShared ? await this.#scan(id) : undefined;
       await this.#look([...paths, ...this.#knownAround(targets)]);
+      if (request.stages) await this.#lookAtIndex();
 
       const scan = isWide ? scanner?.baseline : undefined;
       const found = paths.flatMap((path): [BytePath, Entry][] => {
@@ -90,6 +94,7 @@ export class Recorder {
       this.#calls.set(id, {
         ...newCall(agent, targets, scan !== undefined),
         paths: new Set(paths),
+        stages: request.stages === true,
         words: toBytePath(request.hint ?? "").split(/(?:[\t\n '"`=,;:()<>|&]|(?<!\.)\.\/)+/),
         complete: around !== undefined && (!isWide || scanner?.seesUntracked === true),
       });
@@ -106,6 +111,7 @@ export class Recorder {
       const around = pathsAround(call.targets);
       if (call.anywhere && !(await this.#scan(asked))?.seesUntracked) call.complete = false;
       await this.#look([...call.paths, ...(around ?? [])]);
+      if (call.stages) await this.#lookAtIndex();
       call.inBackground = goesOn;
       if (!goesOn) {
         this.#calls.delete(id);
@@ -254,6 +260,22 @@ export class Recorder {
     if (isWork) this.#attribute(changes);
   }
 
+  /** What has been staged since the last look is the work of the git commands that are running, if any are. */
+  async #lookAtIndex(): Promise<void> {
+    const { repository } = await this.#open();
+    if (!repository) return;
+    const earlier = this.#staged;
+    // An index that git cannot read is for the command itself to report.
+    this.#staged = await readStaged(repository).catch(() => undefined);
+    const calls = [...this.#calls.values()].filter(({ stages }) => stages);
+    const byAgent = new Map<string, Change[]>();
+    for (const change of earlier && this.#staged ? stagedBetween(earlier, this.#staged) : []) {
+      const author = this.#authorsOf(absolute(repository.root, change.path)).find(({ stages }) => stages) ?? calls[0];
+      if (author && !byAgent.get(author.agent)?.push(change)) byAgent.set(author.agent, [change]);
+    }
+    for (const [agent, staged] of byAgent) this.#record({ kind: "edited", agent, changes: [], staged });
+  }
+
   #naming(path: BytePath): Call[] {
     return [...this.#calls.values()].filter(({ targets }) => reaches(targets, path));
   }
@@ -301,6 +323,7 @@ function newCall(agent: string, targets: BytePath[], anywhere: boolean): Call {
     targets,
     anywhere,
     paths: new Set(),
+    stages: false,
     words: [],
     inBackground: false,
     changed: new Set(),

@@ -1,5 +1,5 @@
 import { chmod, mkdir, rmdir } from "node:fs/promises";
-import { UsageError } from "../base/errors.js";
+import { messageOf, UsageError } from "../base/errors.js";
 import { firstNames } from "../base/text.js";
 import {
   agentIdOf,
@@ -20,7 +20,9 @@ import { carriersOf, History, standing } from "./history.js";
 import type { HistoryOptions, IsolationOptions } from "./options.js";
 import { withPrograms } from "./programs.js";
 import { Recorder } from "./recorder.js";
+import { Repository } from "./repository.js";
 import { SavedFiles } from "./saved-files.js";
+import { restage, stillStaged } from "./staging.js";
 import { UndoPlan } from "./undo-plan.js";
 import { Workspace } from "./workspace.js";
 import { finishWrite, writeTarget } from "./writing.js";
@@ -111,12 +113,19 @@ function modesFor(
   return { modes: [...new Map([...modes, ...folders])], folders: [...folders] };
 }
 
+function reverse({ path, before, after }: Change): Change {
+  return { path, before: after, after: before };
+}
+
+function stagedBy(landing: Landing): Change[] {
+  return isMerged(landing) ? [] : (landing.staged ?? []);
+}
+
 /** Works out the swap, and throws if anything stands in its way. */
 async function plan(history: History, options: HistoryOptions, swap: Swap): Promise<Undo> {
   const { takeBack, putBack = [], setAsideFor } = swap;
   const landings = [...takeBack.toReversed(), ...putBack];
   const steps = (await history.changesOf(landings)).map((changes, at) => {
-    const reverse = ({ path, before, after }: Change): Change => ({ path, before: after, after: before });
     return [landings[at] as Landing, at < takeBack.length ? changes.map(reverse) : changes] as const;
   });
   const isUnsaved = (change: Change): boolean => !isSaved(change) && !isFolderPath(change.path);
@@ -151,6 +160,7 @@ async function plan(history: History, options: HistoryOptions, swap: Swap): Prom
   return {
     kind: "undoing",
     changes,
+    staged: [...takeBack.toReversed().flatMap(stagedBy).map(reverse), ...putBack.flatMap(stagedBy)],
     ...modesFor(history, state, steps, changes),
     landings: positionsOf(state, takeBack),
     restored,
@@ -171,12 +181,20 @@ async function restoreFolders(folders: Modes): Promise<void> {
   }
 }
 
+/** The files are back whether or not this works, as when another git holds the index. */
+async function restoreIndex({ env, cwd, warn }: HistoryOptions, staged: readonly Change[]): Promise<void> {
+  await withPrograms(env, async (programs) => restage(await Repository.find(programs, cwd), staged)).catch(
+    (error: unknown) => warn(`What the run staged could not be unstaged. ${messageOf(error)}`),
+  );
+}
+
 /** Safe to repeat. */
-async function carryOut(options: HistoryOptions, { changes, modes, folders }: Undo): Promise<void> {
+async function carryOut(options: HistoryOptions, { changes, staged = [], modes, folders }: Undo): Promise<void> {
   const update = updateOf(options, changes);
   await update.removeHalfWritten();
   const edited = await update.write(modes.map(([path, mode]) => [path.slice(1), mode]));
   await restoreFolders(folders);
+  if (staged.length > 0) await restoreIndex(options, staged);
   record(options, { kind: "undone" });
   if (edited.length === 0) return;
   const files = new SavedFiles(options.runDir);
@@ -242,6 +260,16 @@ async function revertOnBranch(workspace: Workspace, landings: readonly MergedLan
   return (await store.changes(from.tree, tree)).map(({ path }) => toText(path));
 }
 
+/** What the user or another program has staged stays so, and their next commit would bring the work back. */
+async function warnOfStaged(history: History, options: HistoryOptions, changes: readonly Change[]): Promise<void> {
+  const inTree = changes.map((change) => ({ ...change, path: history.pathInTree(change.path) ?? "" }));
+  const left = history.repository ? await stillStaged(history.repository, inTree) : [];
+  if (left.length === 0) return;
+  options.warn(
+    `Git still has other changes staged for ${firstNames(left.map(toText), NAMES_SHOWN)}. See them with \`git diff --cached\` before you commit.`,
+  );
+}
+
 /** Takes work back, newest first, all or nothing. Later edits stay. Not while the run is live. */
 export async function undo(options: IsolationOptions, agents?: readonly string[]): Promise<Undone> {
   const { state } = options;
@@ -257,6 +285,7 @@ export async function undo(options: IsolationOptions, agents?: readonly string[]
     const reverted =
       onBranch.length > 0 ? await withWorkspace(options, (opened) => revertOnBranch(opened, onBranch)) : [];
     if (inFiles.length > 0) await write(options, step);
+    await warnOfStaged(history, options, step.changes);
     const files = [...reverted, ...step.changes.map(({ path }) => history.display(path))];
     return { agents: [...new Set(authors)].reverse(), files: [...new Set(files)].sort() };
   });

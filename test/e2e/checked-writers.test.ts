@@ -118,6 +118,14 @@ describe("the check", () => {
     expect([status, read(cwd, "src/b")]).toEqual(["completed", "BUG"]);
   });
 
+  test("is shown as a diff when a person is asked", async () => {
+    const { command } = await repositoryScene({ "package.json": rewriting("true").slice(1, 3) }, project);
+    const args = ["--glob", "package.json", "--verify", "npm test", "--permission-mode", "acceptEdits"];
+    const { stderr } = await command(["map", "do {item}", ...args, "--on-ask", "pause"]);
+    expect(stderr).toContain(`│ - ${NO_BUG}\n  │ + true\n`);
+    expect(stderr).not.toContain("old_string");
+  });
+
   test("does not run in the line that changes its script", async () => {
     const child = [shell("echo true > check.sh && sh check.sh")];
     const { mapParts } = await repositoryScene({ child }, { "check.sh": "true\n" });
@@ -175,6 +183,21 @@ describe("what the check builds where git does not ignore it", () => {
     const { status, agents } = await resume("last", options).result;
     expect([status, ...agents.slice(1).map((agent) => agent.files_changed)]).toEqual(["completed", ["a"], ["b"]]);
     expect(read(cwd, "run")).toBe(builtBefore ? "\0" : undefined);
+  });
+
+  test.each([false, true])("is no work under a check that names the item (built before: %s)", async (builtBefore) => {
+    const build = 'mkdir -p out; cp "$1" "out/$1.o"; test -e "$1.snap" || cp "$1" "$1.snap"';
+    const part = (name: string) => [shell(`echo new > ${name}; sh build.sh ${name}; sh notes.sh ${name}`)];
+    const files = { a: "", b: "", "build.sh": build, "notes.sh": 'echo mine > "out/$1.txt"' };
+    const { mapParts, cwd } = await repositoryScene({ a: part("a"), b: part("b") }, files);
+    if (builtBefore) write(cwd, { "out/a.o": "old" });
+    const { result, of } = await collect(mapParts({ verify: "sh build.sh {item}" }));
+    expect(result.agents.slice(1)).toMatchObject([
+      { status: "completed", files_changed: ["a", "a.snap", "out/a.txt"], isolation: { unmerged: null } },
+      { status: "completed", files_changed: ["b", "b.snap", "out/b.txt"], isolation: { unmerged: null } },
+    ]);
+    expect([read(cwd, "out/a.o"), read(cwd, "out/b.o")]).toEqual([builtBefore ? "old" : undefined, undefined]);
+    expect(JSON.stringify(of("warning"))).toContain("since the check builds them: out/b.o.");
   });
 
   test("never stands in for a source that was broken after it", async () => {

@@ -138,6 +138,35 @@ describe("in a repository", () => {
     expect(git(cwd, "for-each-ref", "--format=%(refname)")).toBe("refs/heads/main");
   });
 
+  test("what git commands staged is unstaged, and the user's own staging is as it was", async () => {
+    const lead = [
+      shell("git mv a moved; git rm -q gone"),
+      shell("echo more >> half; echo 1 > new"),
+      shell("git add -A"),
+    ];
+    const files = { a: lines(), gone: "1", half: "1\n", dirty: "1", mine: "1" };
+    const { command, cwd } = await repositoryScene({ lead }, files);
+    write(cwd, { half: "2\n", mine: "2" });
+    git(cwd, "add", "half", "mine");
+    write(cwd, { half: "3\n", dirty: "2", untracked: "3" });
+    const state = () => [everyByte(cwd), git(cwd, "ls-files", "-s"), git(cwd, "status", "--porcelain")];
+    const before = state();
+    await command(["run", "lead", ...ALLOW]);
+    expect(git(cwd, "status", "--porcelain")).toMatch(/R {2}a -> moved[^]*A {2}untracked/);
+    expect((await command(["undo", "last"])).code).toBe(0);
+    expect(state()).toEqual(before);
+  });
+
+  test("what was staged or committed since stays so, and an undo says what a commit would bring back", async () => {
+    const lead = [shell("echo 2 > a; echo 2 > b; git add a")];
+    const { command, cwd } = await repositoryScene({ lead }, { a: "1\n", b: "1\n" });
+    await command(["run", "lead", ...ALLOW]);
+    git(cwd, "commit", "-qm", "Two");
+    git(cwd, "add", "b");
+    expect((await command(["undo", "last"])).stderr).toContain("Git still has other changes staged for b.");
+    expect(git(cwd, "status", "--porcelain")).toBe(" M a\nMM b");
+  });
+
   test("what the user changes between two commands is not the run's", async () => {
     const userEdits = async () => write(stage.cwd, { a: lines({ 1: "run", 9: "mine" }), b: "mine", mine: "mine" });
     const stage = await repositoryScene(

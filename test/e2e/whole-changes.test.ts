@@ -30,6 +30,18 @@ describe("changes that the check refuses one by one", () => {
     expect(everyByte(cwd)).toEqual(before);
   });
 
+  test("point to --verify-at end when there are too many sets to try", async () => {
+    const { command, cwd } = await repositoryScene(
+      { ...renames, d: [shell("touch bad")], e: [shell("touch bad")], f: [shell("touch bad")] },
+      { ...files, d: "", e: "", f: "" },
+    );
+    const args = ["--verify", AGREE, "--allow", "Bash", "--merge-attempts", "1", "--concurrency", "1"];
+    const { stderr } = await command(["map", "do {item}", "--glob", "?", ...args]);
+    expect(contents(cwd)).toBe(OLD);
+    expect(stderr).toContain("If those 6 changes can pass only together, start the job again with --verify-at end");
+    expect((await command(["map", "do {item}", "--glob", "d", ...args])).stderr).not.toContain("--verify-at");
+  });
+
   test("are tried with one whose child answered the refusal by saying that it is blocked", async () => {
     const c = [...renames.c, "Done.", "<blocked>It needs the others.</blocked>"];
     const { mapParts, cwd } = await repositoryScene({ ...renames, c }, files);
@@ -111,7 +123,7 @@ describe("--verify-at end", () => {
     write(cwd, { b: "mine\n" });
     expect(String(await diff("last", undefined, { ...options, nameOnly: true }))).toBe("a\n");
     expect((await command(["show", "last"])).stdout).toContain("from 1 child, 1 file: a\n");
-    await undo("last", undefined, options);
+    expect((await command(["undo", "last"])).stderr).toBe("Took back the work of 1 agent, in 1 file.\n");
     expect(contents(cwd)).toBe("old\nmine\nold\n");
   });
 

@@ -1,3 +1,4 @@
+import { namesItem } from "../../base/fill-item.js";
 import { plural } from "../../base/text.js";
 import { flagOf, UNPRICED_BUDGET_TOKENS } from "../../config/options.js";
 import type { RunResult } from "../../index.js";
@@ -74,6 +75,19 @@ export function* resumeLines(result: RunResult, circumstances: Circumstances | u
   if (allowing) yield suggestion("Or, allowing what was denied", `${resume} ${allowing}`);
 }
 
+/** Only a few sets of refused changes are tried together, so one bad change can keep out many that need each other. */
+function* verifyAtEndHint({ verify_at, agents }: RunResult, { verify = "" }: EffectiveSettings): Iterable<Line> {
+  const refused = agents
+    .slice(1)
+    .filter(({ cause, isolation }) => isolation?.unmerged && (cause === "not_merged" || cause === "blocked"));
+  if (verify_at !== "each" || refused.length < 2 || namesItem(verify)) return;
+  yield [
+    `If those ${refused.length} changes can pass only together, start the job again with `,
+    { text: "--verify-at end", tone: "bold" },
+    ", which checks them as a whole and repairs what fails.",
+  ];
+}
+
 /** The commands that look into a run that has stopped, and that continue it. */
 export function* nextSteps(result: RunResult, circumstances: Circumstances): Iterable<Line> {
   const { settings, isFollowUp = false } = circumstances;
@@ -84,6 +98,7 @@ export function* nextSteps(result: RunResult, circumstances: Circumstances): Ite
     yield suggestion("Take it back with", `undo ${id}`);
   }
   yield* resumeLines(result, circumstances);
+  yield* verifyAtEndHint(result, settings);
   yield* doOverLines(result, settings, isFollowUp);
   yield* checkoutHint();
 }

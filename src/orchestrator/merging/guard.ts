@@ -10,6 +10,7 @@ import { findGuard } from "../../policy/guards.js";
 import { isGranted } from "../../policy/rules.js";
 import type { AgentNode } from "../../transcript/agent-node.js";
 import type { Written } from "../../transcript/outcome.js";
+import type { FileChange } from "../../transcript/run-records.js";
 import type { Work } from "../../workspace/isolation.js";
 import type { Approvals } from "../approvals.js";
 import type { LiveAgent } from "../live-agent.js";
@@ -24,6 +25,7 @@ interface Finding {
   subject: string;
   /** What the person is shown. */
   input: Record<string, unknown>;
+  change?: FileChange;
 }
 
 /** An agent with a copy of its own. */
@@ -83,6 +85,8 @@ export class Guard {
       read: (path) => work.read(side, path),
     });
     const { changes, consulted } = await changedScripts(commands, folder, filesOn("before"), filesOn("after"));
+    if (changes.length === 0) return { findings: [], consulted };
+    const { diffOf } = await import("../../base/diff.js");
     // With a check such as `sh {item}`, changing that script is the job.
     const isItem = (label: string): boolean => node.item !== undefined && label === join(folder, node.item);
     const findings = changes
@@ -90,6 +94,7 @@ export class Guard {
       .map(({ label, before: old_string, after: new_string }) => ({
         subject: `${oneLine(label, 200)}, which ${setup ? "the check or --setup" : "the check"} runs`,
         input: { file_path: label, old_string, new_string },
+        change: { diff: diffOf(old_string, new_string, false) },
       }));
     return { findings, consulted };
   }
@@ -112,7 +117,7 @@ export class Guard {
   }
 
   /** A yes to a child also covers the same change in the work of those above it. */
-  async #isAllowed(agent: LiveAgent, { subject, input }: Finding): Promise<boolean> {
+  async #isAllowed(agent: LiveAgent, { subject, input, change }: Finding): Promise<boolean> {
     const digest = createHash("sha256").update(JSON.stringify(input)).digest("base64url").slice(0, 22);
     const keyOf = ({ name }: AgentNode): string => `${name}/merge/${digest}`;
     const decisions = agent.node
@@ -124,6 +129,7 @@ export class Guard {
       key: keyOf(agent.node),
       tool: "Merge",
       input,
+      change,
       summary: String(input.file_path),
       reason,
       grants: [],

@@ -178,7 +178,7 @@ export class Merging {
   async #handIn(author: Author, notice?: string): Promise<Refusal | undefined> {
     const { agent } = author;
     const { node } = agent;
-    const { work, leftOut, refused } = await this.#inspect(author);
+    const { work, leftOut, refused } = await this.#inspectWithoutProducts(author);
     if (refused) {
       this.#announce(node, "unapproved", 0);
       return { kind: "unapproved", what: refused };
@@ -199,6 +199,16 @@ export class Merging {
   async #inspect(author: Author): Promise<AgentsWork & { refused?: string; consulted: Set<string> }> {
     const { work, leftOut } = await (await this.#copies.open()).workOf(author.agent.node.name, author.written);
     return { work, leftOut, ...(work ? await this.#guard.inspect({ ...author, work }) : { consulted: new Set() }) };
+  }
+
+  /** Finding the products runs the check, which must wait until the guard has let the work through. */
+  async #inspectWithoutProducts(author: Author): Promise<AgentsWork & { refused?: string }> {
+    const inspected = await this.#inspect(author);
+    const { work, refused } = inspected;
+    if (!work || refused) return inspected;
+    const options = { ...this.#optionsFor(author, work), work };
+    const hadAny = await (await this.#copies.open()).dropProducts(author.agent.node.name, author.written, options);
+    return hadAny ? this.#inspect(author) : inspected;
   }
 
   #optionsFor({ agent, policy }: Author, work: Work | undefined): LandOptions {

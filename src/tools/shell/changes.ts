@@ -21,7 +21,8 @@ export async function trackChanges(
 ): Promise<(goesOn?: boolean) => Promise<Watched>> {
   const { targets, areAll } = realTargets(effects.writes);
   const anywhere = effects.doubts.length > 0 || !areAll;
-  const id = await watch(host, policy, { targets, anywhere, hint: effects.line });
+  const stages = !policy.copy && /\bgit\b/.test(effects.line);
+  const id = await watch(host, policy, { targets, anywhere, stages, hint: effects.line });
   if (id !== undefined && !policy.copy) return (goesOn) => host.unwatch(id, goesOn);
   const findChanges = noteVersions(targets);
   return async (goesOn) => {
