@@ -7,9 +7,8 @@ import { type BytePath, isWithin, onDisk, splitAtNul, statIn, toBytePath, toText
 import { checkSnapshot } from "./checking.js";
 import type { Copy } from "./copy.js";
 import { isManifest } from "./manifests.js";
-import type { LandOptions } from "./options.js";
 import type { Change, Store } from "./store.js";
-import type { Work } from "./work.js";
+import type { LandOptions, Work } from "./work.js";
 import type { View, Workspace } from "./workspace.js";
 
 /** Older than any source file, so that a build tool makes the file again. */
