@@ -91,6 +91,8 @@ export type Settlement =
 export interface Host extends LockHost, TaskHost, HostedToolHost {
   permit(request: PermitRequest): Promise<Permit>;
   responseStarted(permit: number, limits: RateLimit[]): void;
+  /** How much longer to wait for a request that has been silent for `stallMs`. More than 0 if it is in the server's queue. */
+  patience(permit: number, stallMs: number): Promise<number>;
   settle(permit: number, settlement: Settlement): void;
   /** Resolves when it is time for retry number `attempt`. */
   awaitRetry(fault: Fault, attempt: number): Promise<void>;

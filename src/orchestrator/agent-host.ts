@@ -91,6 +91,10 @@ export class AgentHost implements Host {
     this.#services.warmUp.release(this.#agent);
   }
 
+  async patience(permit: number, stallMs: number): Promise<number> {
+    return this.#services.gate.patience(permit, stallMs);
+  }
+
   settle(permit: number, settlement: Settlement): void {
     const { gate, warmUp, recovery } = this.#services;
     gate.settle(permit, settlement);

@@ -50,6 +50,7 @@ export class RemoteHost {
     this.host = {
       permit: (request) => this.#permit(request),
       responseStarted: (...args) => this.#tell("responseStarted", args),
+      patience: (...args) => this.#ask("patience", args),
       settle: (permit, settlement) => this.#settle(permit, settlement),
       awaitRetry: (fault, attempt) => this.#awaitRetry(fault, attempt),
       awaitMail: (...args) => this.#wait("awaitMail", args, (letters: Letter[]) => letters.length > 0),

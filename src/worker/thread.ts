@@ -47,6 +47,7 @@ function remoteHost(ticket: number): Host {
     // The agent's next question mostly follows within a millisecond, and takes these along.
     responseStarted: tell("responseStarted", "sendSoon"),
     settle: tell("settle", "sendSoon"),
+    patience: ask("patience"),
     awaitRetry: ask("awaitRetry"),
     awaitMail: ask("awaitMail"),
     runHooks: ask("runHooks"),

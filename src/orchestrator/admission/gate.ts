@@ -10,6 +10,7 @@ import type { RunContext } from "../run-context.js";
 import { type Budgets, budgetsOf, type Funded, fund, fundRenewal, mostOf } from "./ledger.js";
 import { MinuteCaps, type MinuteUse } from "./minute-caps.js";
 import { type Flight, RateLimiter } from "./rate-limiter.js";
+import { type Place, ServerQueue } from "./server-queue.js";
 
 interface Waiter {
   agent: LiveAgent;
@@ -23,6 +24,8 @@ interface Passage {
   /** Its tokens so far bound its cost, which searches and an hour in the cache would add to. */
   isPlain: boolean;
   flight: Flight;
+  queue: ServerQueue;
+  place: Place;
   use: MinuteUse;
 }
 
@@ -34,6 +37,8 @@ export class Gate {
   readonly #run: RunContext;
   readonly #caps: MinuteCaps;
   readonly #limiters = new Set<RateLimiter>();
+  /** By address, since the models of one small server take turns too. */
+  readonly #queues = new Map<string, ServerQueue>();
   readonly #waiters = new Set<Waiter>();
   readonly #passages = new Map<number, Passage>();
   #toldOfWaiting = false;
@@ -65,6 +70,7 @@ export class Gate {
     const hasRoom =
       !this.#caps.isTooLarge(request) &&
       "maxTokens" in this.#caps.fit(request, performance.now()) &&
+      this.#queueOf(node, model).hasRoom(info.slots) &&
       this.#limiterOf(node, model).delay(newInputTokens, plan.settings.rateHeadroom) <= 0;
     const mustWait = agent.isBlocked || agent.awaitsSlot;
     return (mustWait && !halt && hasRoom && funding && this.#grant(agent, request, funding)) || { kind: "declined" };
@@ -72,7 +78,21 @@ export class Gate {
 
   responseStarted(permit: number, limits: readonly RateLimit[]): void {
     const passage = this.#passages.get(permit);
-    if (passage) this.#limiterOf(passage.node, passage.model).observe(limits);
+    if (!passage) return;
+    const { node, model, queue, place } = passage;
+    this.#limiterOf(node, model).observe(limits);
+    const before = queue.limit;
+    queue.begin(place);
+    if (queue.limit > before) this.#pump();
+    if (before === Infinity && queue.limit < before) {
+      const message = `The server of ${model} keeps requests waiting for their turn, so it now gets ${plural(queue.limit, "request")} at a time, and more if it keeps up.`;
+      this.#run.emit({ type: "notice", message });
+    }
+  }
+
+  patience(permit: number, stallMs: number): number {
+    const passage = this.#passages.get(permit);
+    return passage ? passage.queue.patience(passage.place, stallMs) : 0;
   }
 
   /** A fault that may have been billed leaves its permit open, so that it counts in full against the budget. */
@@ -81,10 +101,12 @@ export class Gate {
     if (!passage) return;
     const { node, model, flight, use } = passage;
     this.#passages.delete(permit);
+    passage.queue.leave(passage.place, !("fault" in settlement));
     use.settle(performance.now(), settlement);
     this.#run.tracing?.requestEnded(permit, settlement);
     const about = { permit, agentId: node.id, model };
     if ("fault" in settlement) {
+      this.#run.sessionOf(node).models.learnFrom(model, settlement);
       if (!settlement.maybeBilled) {
         this.#run.record({ type: "settle", ...about, usage: emptyUsage(), usd: 0, durationMs: 0 });
       } else if (settlement.usageSoFar && passage.isPlain) {
@@ -139,6 +161,13 @@ export class Gate {
     return limiter;
   }
 
+  #queueOf(node: AgentNode, model: string): ServerQueue {
+    const { baseURL } = this.#run.sessionOf(node).models.connectionOf(model) as Connection;
+    const queue = this.#queues.get(baseURL) ?? new ServerQueue();
+    this.#queues.set(baseURL, queue);
+    return queue;
+  }
+
   #budgetsOf(node: AgentNode): Budgets {
     const { childBudgetUsd } = this.#run.sessionOf(node).plan.settings;
     return { ...budgetsOf(this.#run.plan.settings), childBudgetUsd };
@@ -172,6 +201,7 @@ export class Gate {
       );
     }
     if (rateDelay > 0) return { holds: "model", ms: rateDelay };
+    if (!this.#queueOf(node, model).hasRoom(info.slots)) return { holds: "model", ms: Infinity };
     const held = fit.maxTokens < funding.maxTokens && { ...fit, ...mostOf(info, request, fit.maxTokens) };
     return this.#grant(agent, request, { ...funding, ...held }) ?? { holds: "all", ms: Infinity };
   }
@@ -193,11 +223,14 @@ export class Gate {
       runningMs: agent.runningMs,
     });
     const id = this.#run.state.lastRecord;
+    const queue = this.#queueOf(node, model);
     this.#passages.set(id, {
       node,
       model,
       isPlain: !request.searches && request.renewal !== "1h",
       flight: this.#limiterOf(node, model).begin(newInputTokens),
+      queue,
+      place: queue.enter(),
       use: this.#caps.take(newInputTokens + maxTokens, performance.now()),
     });
     this.#run.tracing?.requestStarted(id, node, model, maxTokens);

@@ -27,6 +27,8 @@ export class Models {
   readonly #plan: Plan;
   readonly #signal: AbortSignal;
   readonly #lookUps = new Map<string, Promise<Fault | undefined>>();
+  /** The windows that refusals have shown. */
+  readonly #learned = new Map<string, number>();
   readonly #known = new Map<string, ModelInfo>();
   /** The models that the options name, or that follow from them. */
   readonly configured: readonly string[];
@@ -75,8 +77,14 @@ export class Models {
         window ?? info.window,
         contextWindow ?? window ?? DEFAULT_WINDOW,
         info.cutsPrompts ? info.window : Infinity,
+        this.#learned.get(model) ?? Infinity,
       ),
     };
+  }
+
+  /** A prompt that was too long tells the window to every agent that starts later. A rate's limit says nothing of it. */
+  learnFrom(model: string, { tokens, inputTokensPerMinute }: Fault): void {
+    if (tokens && tokens.most !== inputTokensPerMinute) this.#learned.set(model, tokens.most);
   }
 
   /** Resolves to what is wrong with the model or the key, if anything is. */

@@ -70,7 +70,7 @@ export class Setups {
 
   /** `bound` are the types, its own and its ancestors', whose lists of tools have rules in brackets. */
   get(type: string, model: string, depth: number, bound: readonly string[] = []): AgentSetup {
-    const key = `${type} ${model} ${depth} ${bound.join()}`;
+    const key = `${type} ${model} ${depth} ${bound.join()} ${this.#session.models.info(model).window}`;
     const setup = this.#made.get(key) ?? this.#make(type, model, depth, bound);
     this.#made.set(key, setup);
     return setup;

@@ -52,6 +52,7 @@ const question = z.strictObject({
 const HOST_ARGUMENTS: Record<keyof Host, z.ZodType> = {
   permit: z.tuple([permitRequestSchema]),
   responseStarted: z.tuple([count, z.array(z.object({ unit: text, limit: z.number(), remaining: z.number() }))]),
+  patience: z.tuple([count, z.number().nonnegative()]),
   settle: z.tuple([count, z.union([paid, fault])]),
   awaitRetry: z.tuple([fault, count]),
   awaitMail: z.tuple([mailbox]),
