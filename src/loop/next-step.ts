@@ -1,3 +1,4 @@
+import type { Overflow } from "../model/too-long.js";
 import type { Limit, Notice } from "../transcript/agent-records.js";
 import type { LastReply } from "../transcript/agent-state.js";
 import type { Cause } from "../transcript/cause.js";
@@ -36,8 +37,9 @@ export type Step =
 export function endingOf(
   agent: Agent,
   { status, cause, error }: { status: FinalStatus; cause: Cause; error: string },
+  refusal?: Overflow,
 ): Ending {
-  const detail = status === "context_exhausted" ? ` ${describeContext(agent)}` : "";
+  const detail = status === "context_exhausted" ? ` ${describeContext(agent, refusal)}` : "";
   return { status, cause, error: error + detail, report: agent.transcript.state.findings };
 }
 

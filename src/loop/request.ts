@@ -75,6 +75,7 @@ export async function attempt(
     {
       signal,
       stallMs: Math.min(setup.stallMs, ask.renewal?.stallMs ?? Infinity),
+      patience: ask.renewal ? undefined : (stallMs) => host.patience(permit, stallMs),
       onStart: (limits) => host.responseStarted(permit, limits),
       onDelta: streamed ? (kind, text) => emit({ type: "delta", kind, text }) : undefined,
       onCall: ask.early?.add,

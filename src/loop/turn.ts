@@ -74,8 +74,11 @@ function requestReply(agent: Agent, early: EarlyCalls, emit: Emit): Promise<Answ
 
 /** Changes the history so that the API may take it. Whether there was anything to change. */
 function mend(agent: Agent, { fault, tokens, inputTokensPerMinute }: Fault, emit: Emit): boolean | Promise<boolean> {
-  if (fault === "too_long")
-    return compact(agent, emit, { ...tokens, passing: tokens && tokens.most === inputTokensPerMinute });
+  if (fault === "too_long") {
+    // With no figure, all that is known is that the window is smaller than this prompt.
+    const most = tokens && (tokens.most ?? tokens.counted ?? agent.transcript.state.conversation.tokens);
+    return compact(agent, emit, { ...tokens, most, passing: tokens && most === inputTokensPerMinute });
+  }
   if (fault === "bad_thinking") return dropThinking(agent, emit);
   const images = agent.transcript.state.conversation.entries.filter(({ hasImage }) => hasImage);
   return fault === "bad_image" && images.length > 0 && dropThinking(agent, emit, images);
@@ -100,7 +103,7 @@ export async function takeTurn(agent: Agent, early: EarlyCalls, emit: Emit): Pro
     // Each refusal gets one remedy. The same refusal again ends the agent.
     if (mended.has(fault.fault) || !(await mend(agent, fault, emit))) {
       const error = `Its request failed: ${fault.message}`;
-      const ending = endingOf(agent, { status: statusOf(fault), cause: "request_failed", error });
+      const ending = endingOf(agent, { status: statusOf(fault), cause: "request_failed", error }, fault.tokens);
       // What fills the window is beside the point when a rate is what refused.
       return answer.kind === "too_large" ? { ...ending, error } : ending;
     }

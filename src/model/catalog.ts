@@ -19,6 +19,8 @@ export interface ModelInfo {
   window: number;
   /** Its server cuts a prompt that is longer, where others refuse it. */
   cutsPrompts?: boolean;
+  /** How many requests its server answers at once, if it says. */
+  slots?: number;
   maxOutputTokens: number;
   adaptiveThinking: boolean;
   takesEffort: boolean;

@@ -4,6 +4,7 @@ import type { Source } from "../transcript/outcome.js";
 import type { Usage } from "../transcript/usage.js";
 import type { ModelInfo } from "./catalog.js";
 import type { Fault, RateLimit } from "./faults.js";
+import type { Patience } from "./http/stall-watch.js";
 
 export interface WebSearch {
   maxUses: number;
@@ -29,6 +30,7 @@ export interface ModelRequest {
 export interface RequestWatcher {
   signal: AbortSignal;
   stallMs: number;
+  patience?: Patience | undefined;
   /** The response has begun, so what the request wrote to the cache can be read. */
   onStart(limits: RateLimit[]): void;
   onDelta: ((kind: "text" | "thinking", text: string) => void) | undefined;

@@ -1,3 +1,4 @@
+import { type Overflow, overflowIn, sizesIn } from "./too-long.js";
 import type { Usage } from "../transcript/usage.js";
 
 export type FaultKind =
@@ -30,8 +31,8 @@ export interface Fault {
   usageSoFar?: Usage;
   retryAfterMs?: number;
   inputTokensPerMinute?: number;
-  /** For `too_long`: what the server counted, and the most that it takes. */
-  tokens?: { counted: number; most: number };
+  /** For `too_long`, unless it was for its bytes that the request was refused. */
+  tokens?: Overflow;
 }
 
 export function refusesModel({ fault }: Fault): boolean {
@@ -66,11 +67,14 @@ function kindOf(status: number, { type, code, message, header }: ErrorReport): F
   if (code === "insufficient_quota" || type === "insufficient_quota") return "account";
   if (status === 404 || code === "model_not_found") return "unknown_model";
   if (status === 413 || code === "context_length_exceeded") return "too_long";
-  if (status === 429) return "rate_limit";
+  // Ollama and llama.cpp say so when their queue is full.
+  if (status === 429 || (status === 503 && /maximum pending requests|no slot/i.test(message))) return "rate_limit";
+  // A gateway may pass a refusal on as a failure of its own.
+  if (status >= 500 && overflowIn(message)?.most) return "too_long";
   if (status === 408 || status === 409 || status >= 500 || header("x-should-retry") === "true") return "server";
   // The API has no codes for these, so the words must do.
   if (/credit balance|reached your specified|usage limits/i.test(message)) return "account";
-  if (/prompt is too long|context (length|window|limit|size)|maximum model length/i.test(message)) return "too_long";
+  if (overflowIn(message)) return "too_long";
   if (/bound to a different conversation|signature.*thinking|thinking.*(signature|cannot be modified)/i.test(message))
     return "bad_thinking";
   return /\bimages?\b/i.test(message) ? "bad_image" : "invalid";
@@ -125,21 +129,6 @@ function retryAfterMs(report: ErrorReport): number | undefined {
   return waits.find((ms) => ms >= 0);
 }
 
-// The wordings of Anthropic, OpenAI and vLLM. A count of the input alone comes before one that includes the output.
-const MAX_TOKENS = [/tokens > (\d+)/, /(?:maximum (?:context|model) length (?:is|of)|limit of) (\d+)/];
-const COUNTED_TOKENS = [
-  /(\d+) tokens > \d/,
-  /(\d+) (?:input tokens|in the messages|in your prompt)/,
-  /(?:resulted in|requested(?: about)?|\(length) (\d+)/,
-];
-
-function sizesIn(message: string): Fault["tokens"] {
-  const [counted, most] = [COUNTED_TOKENS, MAX_TOKENS].map((wordings) =>
-    Number(wordings.map((wording) => wording.exec(message)?.[1]).find(Boolean)),
-  );
-  return counted && most ? { counted, most } : undefined;
-}
-
 export function classify(report: ErrorReport): Fault {
   // In mid-stream, OpenRouter and vLLM give the status as the code.
   const statusInCode = /^[45]\d\d$/.test(report.code ?? "") ? Number(report.code) : undefined;
@@ -150,6 +139,11 @@ export function classify(report: ErrorReport): Fault {
     maybeBilled: report.status === undefined,
     retryAfterMs: retryAfterMs(report),
     inputTokensPerMinute: rateLimitsOf(report.header).find(({ unit }) => unit === "input-tokens")?.limit,
-    tokens: fault === "too_long" ? sizesIn(report.message) : undefined,
+    tokens:
+      fault !== "too_long"
+        ? undefined
+        : report.code === "context_length_exceeded"
+          ? sizesIn(report.message)
+          : overflowIn(report.message),
   };
 }

@@ -1,3 +1,4 @@
+import type { Overflow } from "../../model/too-long.js";
 import type { AgentRecordOf, CompactionStage } from "../../transcript/agent-records.js";
 import { text } from "../../transcript/content.js";
 import { compacted } from "../../transcript/conversation.js";
@@ -15,9 +16,7 @@ type Change = Pick<AgentRecordOf<"compaction">, "stage" | "removed" | "cleared" 
 type Scale = Pick<AgentRecordOf<"compaction">, "tokensBefore" | "window" | "windowLearned">;
 
 /** What the API said on refusing a request as too long. It may give neither figure. */
-export interface Refusal {
-  counted?: number;
-  most?: number;
+export interface Refusal extends Overflow {
   /** The limit is a rate's, which may be lifted, and says nothing of the window. */
   passing?: boolean;
 }

@@ -1,3 +1,4 @@
+import type { Overflow } from "../../model/too-long.js";
 import { REPORTING_TOOLS } from "../../tools/task.js";
 import { CLEARED_RESULT, type Conversation } from "../../transcript/conversation.js";
 import { type Entry, sizeOf } from "../../transcript/entry.js";
@@ -38,14 +39,16 @@ export function isNearlyFull(agent: Agent): boolean {
   return conversation.size > fixed + room * COMPACT_AT;
 }
 
-export function describeContext(agent: Agent): string {
+/** A server that has just refused the history knows better than any estimate. */
+export function describeContext(agent: Agent, refusal?: Overflow): string {
   const { conversation } = agent.transcript.state;
-  const tokens = conversation.leastTokens;
+  const tokens = refusal?.counted ?? conversation.leastTokens;
+  const window = refusal ? refusal.most : windowOf(agent);
   const { tokensPerByte, fixed } = gaugeOf(conversation, tokens, windowOf(agent));
   const [tools, task] = [conversation.fixedSize, fixed - conversation.fixedSize].map((size) =>
     Math.round(size * tokensPerByte),
   );
-  return `It holds about ${tokens} tokens in a window of ${windowOf(agent)}, of which the system prompt and tools take ${tools} and the task ${task}.`;
+  return `It holds about ${tokens} tokens${window ? ` in a window of ${window}` : ""}, of which the system prompt and tools take ${tools} and the task ${task}.`;
 }
 
 /** Where the newest whole rounds begin that fit in `size`; the end of the last round if not even that one does. */

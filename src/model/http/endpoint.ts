@@ -39,7 +39,7 @@ export class Endpoint {
     watcher: RequestWatcher,
     assemble: (onStart: () => void) => Assembler,
   ): Promise<Reply | Fault> {
-    const exchange = new HttpExchange(this.#transport.sockets, watcher.signal, watcher.stallMs);
+    const exchange = new HttpExchange(this.#transport.sockets, watcher.signal, watcher.stallMs, watcher.patience);
     let started: Assembler | undefined;
     try {
       await this.#send(exchange, { method: "POST", path, body });

@@ -4,7 +4,7 @@ import { startLimit, type TimeLimit } from "../../base/time-limit.js";
 import type { Bytes } from "../../transcript/bytes.js";
 import type { Fault } from "../faults.js";
 import type { StartRequest, SocketPool } from "./sockets.js";
-import { StallWatch } from "./stall-watch.js";
+import { type Patience, StallWatch } from "./stall-watch.js";
 import { upload } from "./upload.js";
 
 const MAX_RESPONSE_CHARS = 128 * 1024 * 1024;
@@ -31,15 +31,19 @@ export class HttpExchange {
   /** Why the exchange broke off, if it did. */
   fault: Fault | undefined;
 
-  constructor(sockets: SocketPool, signal: AbortSignal, stallMs: number) {
+  constructor(sockets: SocketPool, signal: AbortSignal, stallMs: number, patience?: Patience) {
     this.#sockets = sockets;
     this.#signal = signal;
-    this.#watch = new StallWatch(stallMs, (message) => {
-      // Whatever silenced this socket, such as a change of network, has silenced the idle ones too.
-      for (const socket of Object.values(sockets.agent.freeSockets).flat()) socket?.destroy();
-      if (this.#sent) this.#fail("stall", message);
-      else this.#fail("connection", `Could not reach ${sockets.host}: it does not answer.`);
-    });
+    this.#watch = new StallWatch(
+      stallMs,
+      (message) => {
+        // Whatever silenced this socket, such as a change of network, has silenced the idle ones too.
+        for (const socket of Object.values(sockets.agent.freeSockets).flat()) socket?.destroy();
+        if (this.#sent) this.#fail("stall", message);
+        else this.#fail("connection", `Could not reach ${sockets.host}: it does not answer.`);
+      },
+      patience,
+    );
     signal.addEventListener("abort", this.#onAbort);
     if (signal.aborted) this.#onAbort();
   }

@@ -84,7 +84,7 @@ export class Models {
 
   /** A prompt that was too long tells the window to every agent that starts later. A rate's limit says nothing of it. */
   learnFrom(model: string, { tokens, inputTokensPerMinute }: Fault): void {
-    if (tokens && tokens.most !== inputTokensPerMinute) this.#learned.set(model, tokens.most);
+    if (tokens?.most && tokens.most !== inputTokensPerMinute) this.#learned.set(model, tokens.most);
   }
 
   /** Resolves to what is wrong with the model or the key, if anything is. */

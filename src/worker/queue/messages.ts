@@ -84,6 +84,7 @@ const model = objectOf<ModelInfo>({
   id: text,
   window: count,
   cutsPrompts: z.boolean().optional(),
+  slots: count.optional(),
   maxOutputTokens: count,
   adaptiveThinking: z.boolean(),
   takesEffort: z.boolean(),
