@@ -59,6 +59,8 @@ const caps = (): z.ZodRecord<z.ZodString, z.ZodNumber> =>
   z.record(z.string(), whole(1, MAX_AGENTS), { error: "must give a count for each name" });
 
 export const MAX_AGENTS = 100_000;
+/** A server on a laptop is silent for minutes while it reads a long prompt, and Ollama while a call is written. */
+export const STALL_SECONDS = { usual: 120, ownServer: 1200 };
 /** Two weeks, which also keeps every wait within what a timer can hold. */
 const MAX_SECONDS = 1_209_600;
 
@@ -126,7 +128,13 @@ const shape = {
     "seconds",
     "wait before the first retry; it doubles five times",
   ),
-  stallTimeout: option(amount(86_400).default(120), "number", "seconds", "silence after which a request is retried"),
+  stallTimeout: option(
+    amount(86_400).optional(),
+    "number",
+    "seconds",
+    "silence after which a request is retried",
+    `${STALL_SECONDS.usual}, or ${STALL_SECONDS.ownServer} on llama.cpp and Ollama`,
+  ),
   waitOutage: option(
     from0To(MAX_SECONDS).default(1800),
     "number",

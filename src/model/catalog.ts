@@ -21,6 +21,10 @@ export interface ModelInfo {
   cutsPrompts?: boolean;
   /** How many requests its server answers at once, if it says. */
   slots?: number;
+  /** It is on a server of the user's own, which may be slow and whose window is the user's to set. */
+  server?: "llama.cpp" | "Ollama";
+  /** Its server leaves the tools out of the prompt, without a word. */
+  dropsTools?: boolean;
   maxOutputTokens: number;
   adaptiveThinking: boolean;
   takesEffort: boolean;

@@ -16,7 +16,7 @@ test("a server that answers one request at a time, in 40 s, gets each once, and 
     { firstByteMs: 120 },
   );
   const flags = "--items - --concurrency 8 --threads 2 --output-format stream-json".split(" ");
-  const { output, done } = start(["map", "p", ...flags], { env, input: [..."abcdefghijklmnop"].join("\n") });
+  const { output, done } = start(["map", "p", ...flags], { env, input: "abcdefghijklmnop".split("").join("\n") });
   const { stdout } = await done;
   expect(statuses(JSON.parse(stdout.trimEnd().split("\n").at(-1) as string))).toEqual(Array(16).fill("completed"));
   expect(server.requests).toHaveLength(16);

@@ -29,6 +29,11 @@ async function ollama() {
   return { state, options };
 }
 
+test("Ollama's window is found through the Messages API too", async () => {
+  const { options } = await ollama();
+  await expect(run({ ...options, model: "smol", prompt: "word ".repeat(8000) }).result).rejects.toThrow("is 8192");
+});
+
 test("Ollama's window is asked for, and holds over a larger one in the settings", async () => {
   const { options } = await ollama();
   const { result, of } = await collect(

@@ -5,7 +5,7 @@ const STALL_MS = 120;
 
 function queueOf(requests: number) {
   const clock = { now: 0 };
-  const queue = new ServerQueue(() => clock.now);
+  const queue = new ServerQueue(STALL_MS, () => clock.now);
   const places = Array.from({ length: requests }, () => queue.enter()) as [Place, Place, Place];
   const answer = (place: Place, at: number) => {
     clock.now = at;
@@ -42,8 +42,6 @@ test("one that a later request has passed is in no queue, and nor is a reply tha
 test("the limit is what the server got through in time, and grows while the server keeps up", () => {
   const { clock, queue, places, answer } = queueOf(2);
   answer(places[0], 100);
-  clock.now = STALL_MS;
-  queue.patience(places[1], STALL_MS);
   answer(places[1], 200);
   const limits = [queue.limit];
   for (const waitMs of [100, 1]) {

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { servedModel } from "../served-models.js";
 import { requestBody } from "./request.js";
 import { ReplyAssembler } from "./stream.js";
 import { assumedInfo } from "../catalog.js";
@@ -29,6 +30,10 @@ export function messagesClient(transport: Transport): ModelClient {
       if ("fault" in found) return found;
       const assumed = assumedInfo(model);
       const { max_input_tokens, max_tokens, capabilities } = modelSchema.safeParse(found.answer).data ?? {};
+      // It may be a server of the user's own, which lists its models in OpenAI's way.
+      const served = max_input_tokens ? undefined : await servedModel(endpoint, model, signal, "/v1");
+      if (served && !("fault" in served) && served.window)
+        return { ...assumed, adaptiveThinking: false, takesEffort: false, ...served };
       return {
         ...assumed,
         window: max_input_tokens ?? assumed.window,

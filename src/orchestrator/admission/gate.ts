@@ -1,4 +1,5 @@
 import { plural } from "../../base/text.js";
+import { STALL_SECONDS } from "../../config/options.js";
 import type { Permit, PermitRequest, Settlement } from "../../loop/host.js";
 import { costOf } from "../../model/catalog.js";
 import type { RateLimit } from "../../model/faults.js";
@@ -163,7 +164,8 @@ export class Gate {
 
   #queueOf(node: AgentNode, model: string): ServerQueue {
     const { baseURL } = this.#run.sessionOf(node).models.connectionOf(model) as Connection;
-    const queue = this.#queues.get(baseURL) ?? new ServerQueue();
+    const longWait = Math.min(this.#run.plan.settings.stallTimeout ?? Infinity, STALL_SECONDS.usual);
+    const queue = this.#queues.get(baseURL) ?? new ServerQueue(longWait * 1000);
     this.#queues.set(baseURL, queue);
     return queue;
   }

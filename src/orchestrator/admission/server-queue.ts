@@ -1,6 +1,6 @@
 import { awakeNow } from "../../base/time-limit.js";
 
-/** A response that begins within this share of the stall timeout shows that the server has room for more. */
+/** A response that begins within this share of a long wait shows that the server has room for more. */
 const PROMPT_SHARE = 0.25;
 
 /** A request that has been sent to a server. */
@@ -11,18 +11,16 @@ export interface Place {
   /** How many responses had begun and ended by then. */
   readonly servedBefore: number;
   hasBegun: boolean;
-  /** How many responses began ahead of it within the stall timeout, if it was still waiting then. */
-  takenInTime?: number;
 }
 
 /**
  * A small server answers a few requests at a time, and keeps the rest waiting in silence. This tells such a wait from a
- * stall, and finds how many requests the server gets through before the last would look stalled.
+ * stall, and finds how many requests the server gets through before the last has had a long wait.
  */
 export class ServerQueue {
+  readonly #longWaitMs: number;
   readonly #now: () => number;
   #limit = Number.POSITIVE_INFINITY;
-  #promptMs = 0;
   #inFlight = 0;
   #ended = 0;
   #begun = 0;
@@ -30,7 +28,8 @@ export class ServerQueue {
   #newestBegun = 0;
   #lastReplyAt = Number.NEGATIVE_INFINITY;
 
-  constructor(now: () => number = awakeNow) {
+  constructor(longWaitMs: number, now: () => number = awakeNow) {
+    this.#longWaitMs = longWaitMs;
     this.#now = now;
   }
 
@@ -51,12 +50,13 @@ export class ServerQueue {
 
   begin(place: Place): void {
     if (place.hasBegun) return;
+    const waits = (this.#now() - place.sentAt) / this.#longWaitMs;
+    const ahead = this.#isPassedOver(place) ? 0 : this.#begun - place.servedBefore;
+    if (waits > 1 && ahead > 0) this.#limit = Math.min(this.#limit, Math.ceil(ahead / waits));
+    else if (waits < PROMPT_SHARE && this.#inFlight >= this.#limit) this.#limit++;
     place.hasBegun = true;
     this.#begun++;
     this.#newestBegun = Math.max(this.#newestBegun, place.round);
-    // Only now is it sure that the request was waiting its turn, and was not lost.
-    if (place.takenInTime !== undefined) this.#limit = Math.min(this.#limit, Math.max(1, place.takenInTime));
-    else if (this.#inFlight >= this.#limit && this.#now() - place.sentAt < this.#promptMs) this.#limit++;
   }
 
   leave(place: Place, hasReply: boolean): void {
@@ -68,12 +68,13 @@ export class ServerQueue {
 
   /** How much longer a silent request may wait: its time counts from the server's last work on those ahead of it. */
   patience(place: Place, stallMs: number): number {
-    const isPassedOver = this.#newestBegun > place.round;
-    if (place.hasBegun || isPassedOver) return 0;
+    if (place.hasBegun || this.#isPassedOver(place)) return 0;
     const idleMs = this.#begun > this.#served ? 0 : this.#now() - this.#lastReplyAt;
-    if (idleMs >= stallMs) return 0;
-    place.takenInTime ??= this.#begun - place.servedBefore;
-    this.#promptMs = stallMs * PROMPT_SHARE;
-    return stallMs - idleMs;
+    return Math.max(0, stallMs - idleMs);
+  }
+
+  /** A request that was sent later is being answered, so this one is in no queue. */
+  #isPassedOver({ round }: Place): boolean {
+    return this.#newestBegun > round;
   }
 }

@@ -8,10 +8,10 @@ import type { Connection, Connections } from "../../model/provider.js";
 import { clientFor, DEFAULT_PROVIDER, providerOf } from "../../model/providers.js";
 import type { Warn } from "../../transcript/jsonl.js";
 import { kindOf } from "../../transcript/kinds.js";
+import { serverWarnings } from "./own-servers.js";
 import type { Plan } from "./plan.js";
 
 const DEFAULT_WINDOW = impliedLimits().contextWindow;
-const ROOMY_WINDOW = 32_768;
 
 function factsOf({ models }: Settings, model: string): Settings["models"][string] {
   return (Object.hasOwn(models, model) && models[model]) || {};
@@ -76,7 +76,7 @@ export class Models {
       window: Math.min(
         window ?? info.window,
         contextWindow ?? window ?? DEFAULT_WINDOW,
-        info.cutsPrompts ? info.window : Infinity,
+        info.server ? info.window : Infinity,
         this.#learned.get(model) ?? Infinity,
       ),
     };
@@ -116,11 +116,7 @@ export class Models {
       if (fault === "bad_key") throw new UsageError(`The API refused the key (${message}). Check ${keyVariable}.`);
       if (fault === "connection")
         warn(`${message}. If this is no outage, stop the run and check ${addressVariable} and your proxy.`);
-      const { cutsPrompts, window = Infinity } = this.#known.get(model) ?? {};
-      if (cutsPrompts && window < ROOMY_WINDOW)
-        warn(
-          `Ollama gives ${model} a window of only ${window} tokens, which leaves an agent little room. Start it with OLLAMA_CONTEXT_LENGTH=${ROOMY_WINDOW} or more.`,
-        );
+      for (const warning of serverWarnings(this.#known.get(model) ?? assumedInfo(model))) warn(warning);
       if (fault !== "unknown_model") continue;
       throw new UsageError(
         `The API has no model "${model}" for this key. Set ${flags.get(model) ?? "the agent's model"} to ${modelChoices}.`,

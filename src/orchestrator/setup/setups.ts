@@ -1,5 +1,6 @@
 import { BYTES_PER_TOKEN } from "../../base/text.js";
 import { type AgentDefinition, BUILTIN_TYPES, DEFAULT_TYPE, FORK_TYPE } from "../../config/agent-types.js";
+import { STALL_SECONDS } from "../../config/options.js";
 import type { AgentSetup, Assignment, WorkingEnvironment } from "../../loop/agent.js";
 import { EDITING_TOOLS } from "../../loop/shortfall.js";
 import { providerOf } from "../../model/providers.js";
@@ -214,7 +215,7 @@ export class Setups {
       maxOutputTokens: settings.maxOutputTokens,
       maxRetries: settings.maxRetries,
       mergeAttempts: settings.mergeAttempts,
-      stallMs: settings.stallTimeout * 1000,
+      stallMs: (settings.stallTimeout ?? STALL_SECONDS[models.info(model).server ? "ownServer" : "usual"]) * 1000,
       reportBytes,
       inConversation: isRoot && plan.inCode.interactive === true,
       deltas: (isRoot && !this.#isScope) || settings.childDeltas,

@@ -85,6 +85,8 @@ const model = objectOf<ModelInfo>({
   window: count,
   cutsPrompts: z.boolean().optional(),
   slots: count.optional(),
+  server: z.enum(["llama.cpp", "Ollama"]).optional(),
+  dropsTools: z.boolean().optional(),
   maxOutputTokens: count,
   adaptiveThinking: z.boolean(),
   takesEffort: z.boolean(),
