@@ -28,7 +28,7 @@ export {
 } from "./orchestrator/setup/inspect.js";
 export { type ItemSource, listItems } from "./orchestrator/kinds/items.js";
 export type { Job } from "./orchestrator/job.js";
-export type { Limits } from "./runs/limits.js";
+export type { LimitChanges, Limits } from "./runs/limits.js";
 export { type MapOptions, map, type RunOptions, run } from "./orchestrator/new-run.js";
 export type { Question } from "./runs/questions.js";
 export { type Removed, type RemoveOptions, remove, runsOlderThan } from "./runs/remove.js";

@@ -7,3 +7,10 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
 export function defined<Given extends object>(options: Given): Given {
   return Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined)) as Given;
 }
+
+/** Changes in which `null` unsets a key, in the form that unsets it when they are assigned to settings. */
+export function asSettings<Changes extends object>(
+  changes: Changes,
+): { [Key in keyof Changes]: Exclude<Changes[Key], null> } {
+  return Object.fromEntries(Object.entries(changes).map(([key, value]) => [key, value ?? undefined])) as never;
+}

@@ -37,6 +37,11 @@ export function parseNumber(text: string, source: string, placeholder = "n"): nu
   return Number((Number(digits.replace(/[,_]/g, "")) * scale).toPrecision(15));
 }
 
+/** A new value for a limit of a live run. `none` lifts it. */
+export function parseLimit(name: string, text: string, source: string): number | null {
+  return /^\s*none\s*$/i.test(text) ? null : parseNumber(text, source, name.endsWith("Usd") ? "usd" : "n");
+}
+
 export function parsePositiveWhole(text: string, source: string): number {
   const value = parseNumber(text, source);
   if (Number.isInteger(value) && value > 0) return value;

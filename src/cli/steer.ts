@@ -1,15 +1,14 @@
 import type { Command } from "commander";
 import { flagOf } from "../config/options.js";
 import { type Steered, send, setLimits, stop } from "../runs/control.js";
-import { LIMIT_NAMES, type Limits } from "../runs/limits.js";
+import { LIMIT_NAMES, noLimit } from "../runs/limits.js";
 import { findRun, headersOf } from "../runs/stored-runs.js";
 import { kindOf } from "../transcript/kinds.js";
 import { ROOT_ID } from "../transcript/run-records.js";
 import { outputFormatOf } from "./command.js";
 import { suggestion } from "./ending/suggestion.js";
 import { readMessage } from "./input.js";
-import { noLimit } from "./progress/limits.js";
-import { givenSettings } from "./settings.js";
+import { parseLimit } from "./numbers.js";
 import { printData, stderr } from "./terminal/output.js";
 
 function nameOf({ agent_id, agent_number, label }: Steered): string {
@@ -50,7 +49,11 @@ export async function stopAction(
 export async function limitsAction(run: string, _flags: unknown, command: Command): Promise<void> {
   const format = outputFormatOf(command);
   // A variable left over in this terminal must not change a run that the user only meant to look at.
-  const now = await setLimits(run, givenSettings(command, { flagsOnly: true }) as Partial<Limits>);
+  const flags = command.opts<Record<string, string | undefined>>();
+  const changes = LIMIT_NAMES.flatMap((name) =>
+    flags[name] === undefined ? [] : [[name, parseLimit(name, flags[name], flagOf(name))]],
+  );
+  const now = await setLimits(run, Object.fromEntries(changes));
   const width = Math.max(...LIMIT_NAMES.map((name) => flagOf(name).length));
   await printData(format, now, () =>
     LIMIT_NAMES.map((name) => `${flagOf(name).padEnd(width)}  ${now.limits[name] ?? noLimit(name)}`),

@@ -23,8 +23,13 @@ export function addSteeringCommands(program: Command): void {
 
   const limitsCommand = addCommand(program, "limits <run>", {
     summary: "Show or change the limits of a live run",
-    details: "A change takes effect at once, loses no work, and is saved with the run. Variables are not read.",
-    examples: ["brood limits last", "brood limits last --concurrency 32 --max-budget-usd 50"],
+    details:
+      "A change takes effect at once, loses no work, and is saved with the run. The value `none` lifts a limit. Variables are not read.",
+    examples: [
+      "brood limits last",
+      "brood limits last --concurrency 32 --max-budget-usd 50",
+      "brood limits last --max-rpm none",
+    ],
   });
   addSettings(limitsCommand, LIMIT_NAMES, ({ help }) => help).action(
     lazily(async () => (await import("./steer.js")).limitsAction),

@@ -1,12 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
 import * as z from "zod";
 import { messageOf } from "../base/errors.js";
-import { plural } from "../base/text.js";
 import type { Host, Question as Asked } from "../loop/host.js";
 import { type Decision, decisionSchema, type RunRecordOf } from "../transcript/run-records.js";
 import type { CanUseTool } from "./setup/run-options.js";
 import type { LiveAgent } from "./live-agent.js";
-import { findQuestions, type Question, questionOf } from "../runs/questions.js";
+import { approvalReason, findQuestions, type Question, questionOf } from "../runs/questions.js";
 import type { RunContext } from "./run-context.js";
 
 /** Beyond this an agent that asks keeps its slot, or a large map would start every item only to have it wait. */
@@ -72,10 +71,7 @@ export class Approvals {
     setImmediate(() => {
       this.#checkIsDue = false;
       if (this.#waiting.size === 0 || ![...this.#live()].every((agent) => agent.isBlocked || agent.awaitsSlot)) return;
-      this.#run.pause(
-        "approval",
-        `${plural(this.#waiting.size, "call waits", "calls wait")} for approval, and nothing else can go on.`,
-      );
+      this.#run.pause("approval", approvalReason(this.#waiting.size));
     });
   }
 

@@ -2,9 +2,10 @@ import { dirname, join } from "node:path";
 import { descriptorLimit, roomFor } from "../base/descriptors.js";
 import { RunOverError } from "../base/errors.js";
 import { Lock } from "../base/lock.js";
+import { asSettings } from "../base/records.js";
 import { UNPRICED_BUDGET_TOKENS } from "../config/options.js";
 import { describeDenials } from "../policy/describe.js";
-import { type Limits, limitsOf } from "../runs/limits.js";
+import { type LimitChanges, limitsOf } from "../runs/limits.js";
 import { buildResult, type RunResult } from "../runs/result.js";
 import type { RunLock } from "../runs/run-lock.js";
 import type { AgentNode } from "../transcript/agent-node.js";
@@ -173,9 +174,9 @@ export class HostedRun implements RunHandle {
       throw new RunOverError(`The run is ending${this.halt ? `: ${this.halt.reason}` : "."}`);
   }
 
-  changeLimits(limits: Partial<Limits>): void {
+  changeLimits(limits: LimitChanges): void {
     this.record({ type: "limits", limits });
-    for (const { plan } of [this.session, ...this.sessions]) Object.assign(plan.settings, limits);
+    for (const { plan } of [this.session, ...this.sessions]) Object.assign(plan.settings, asSettings(limits));
     this.emit({ type: "limits", limits: limitsOf(this.plan.settings) });
     this.tree.reschedule();
     this.#services.gate.reconsider();

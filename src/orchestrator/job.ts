@@ -12,7 +12,7 @@ import {
 import { EventStream } from "./events/event-stream.js";
 import type { RunEvent } from "./events/events.js";
 import { HostedRun, type PreparedRun } from "./hosted-run.js";
-import type { Limits } from "../runs/limits.js";
+import type { LimitChanges } from "../runs/limits.js";
 import type { RunResult } from "../runs/result.js";
 import type { Lifetime } from "./setup/lifetime.js";
 import { steer } from "./steering.js";
@@ -28,7 +28,7 @@ export interface Job extends AsyncIterable<RunEvent> {
   send(agent: string | number, text: string): Promise<Steered>;
   /** Cancels one child and its children. With no argument, interrupts the whole run, which can be resumed. */
   stop(agent?: string | number): Promise<void>;
-  setLimits(limits: Partial<Limits>): Promise<RunLimits>;
+  setLimits(limits: LimitChanges): Promise<RunLimits>;
   /** Answers a question, by the id in its event. */
   answer(id: string, decision: Decision): Promise<Answered>;
   /** Ends the parent's turn, with the children that it waits for. Those in the background go on. */

@@ -1,11 +1,11 @@
 import { UsageError } from "../base/errors.js";
-import { oneLine } from "../base/text.js";
 import type { Answered, ControlRequest, RunLimits, Steered } from "../runs/control.js";
 import { limitsOf } from "../runs/limits.js";
+import { taskOf } from "../runs/names.js";
 import { findAgent } from "../runs/stored-runs.js";
 import type { AgentNode } from "../transcript/agent-node.js";
 import { isFinal } from "../transcript/outcome.js";
-import { USER_KEY } from "../transcript/run-records.js";
+import { keyOfMessage, USER_KEY } from "../transcript/run-records.js";
 import type { HostedRun } from "./hosted-run.js";
 import { checkLimits } from "./setup/budgets.js";
 import { checkFits } from "./setup/prompt-size.js";
@@ -18,13 +18,16 @@ async function asPrompt(run: HostedRun, text: string): Promise<string> {
 }
 
 function steered({ state }: HostedRun, node: AgentNode, hadEnded: boolean): Steered {
-  const label = oneLine(node.item ?? node.spawn?.description ?? node.id, 200);
+  const label = taskOf(node);
   return { session_id: state.header.id, agent_id: node.id, agent_number: node.number, label, had_ended: hadEnded };
 }
 
-async function send(run: HostedRun, { agent, text }: Extract<ControlRequest, { type: "send" }>): Promise<Steered> {
+async function send(run: HostedRun, { agent, text, id }: Extract<ControlRequest, { type: "send" }>): Promise<Steered> {
   const { state, tree } = run;
   const node = findAgent(state, agent);
+  const key = id && keyOfMessage(id);
+  const hasArrived = (): boolean => key !== undefined && state.messageKeys.has(key);
+  if (hasArrived()) return steered(run, node, false);
   if (state.kind.hasAttempts && (isFinal(node.status) || (tree.live.has(node) && !run.scopeOf(node)) || !node.parent))
     throw new UsageError("In a suite, only an agent that has yet to end can be sent a message.");
   if (!state.hasModel(node))
@@ -33,7 +36,8 @@ async function send(run: HostedRun, { agent, text }: Extract<ControlRequest, { t
   const message = node.parent ? `A message from the user:\n${text}` : await asPrompt(run, text);
   run.throwIfOver();
   const hadEnded = isFinal(node.status);
-  tree.send(node, message, USER_KEY + state.lastRecord, state.hasModel(node.parent));
+  // The same message may have come in while the hooks ran.
+  if (!hasArrived()) tree.send(node, message, key ?? USER_KEY + state.lastRecord, state.hasModel(node.parent));
   return steered(run, node, hadEnded);
 }
 

@@ -212,6 +212,7 @@ export class Tree {
       error,
       summary,
       turns,
+      durationMs: runningMs,
       costUsd: node.costUsd,
     });
     if (isFinal(status)) {

@@ -3,7 +3,7 @@ import { UsageError } from "../base/errors.js";
 import { parseOptions } from "../config/options.js";
 import { replayRun } from "../transcript/run-journal.js";
 import { type Decision, decisionSchema } from "../transcript/run-records.js";
-import { type Limits, limitsOf, limitsSchema } from "./limits.js";
+import { type LimitChanges, type Limits, limitsOf, parseLimitChanges } from "./limits.js";
 import { findQuestions, type Question, questionOf } from "./questions.js";
 import { askHolder, withRun } from "./run-lock.js";
 import { findRun, type StoreOptions } from "./stored-runs.js";
@@ -21,6 +21,10 @@ export const controlRequestSchema = z.discriminatedUnion("type", [
       .string()
       .regex(/\S/, "the message is empty")
       .max(MAX_MESSAGE_CHARS, `the message is over ${MAX_MESSAGE_CHARS / 1e6} million characters`),
+    id: z
+      .string()
+      .regex(/^\w{1,64}$/, "a message's id is 1 to 64 letters, digits or underscores")
+      .optional(),
   }),
   z.object({ type: z.literal("stop"), agent: agentSchema.optional() }),
   z.object({ type: z.literal("limits"), limits: z.unknown() }),
@@ -80,14 +84,14 @@ export async function answer(
   );
 }
 
-/** Gives an agent of a live run a message, which it reads before its next turn. */
+/** Gives an agent of a live run a message, which it reads before its next turn. One with an `id` can be sent again, and arrives once. */
 export async function send(
   run: string,
   agent: string | number,
   text: string,
-  options: StoreOptions = {},
+  options: StoreOptions & { id?: string } = {},
 ): Promise<Steered> {
-  const steered = await ask(findRun(run, options), { type: "send", agent, text });
+  const steered = await ask(findRun(run, options), { type: "send", agent, text, id: options.id });
   if (steered) return steered as Steered;
   throw new UsageError(
     `That run is not live. \`brood resume ${run} PROMPT\` gives its parent a follow-up, and \`brood redo\` runs a child again.`,
@@ -102,9 +106,9 @@ export async function stop(run: string, agent?: string | number, options: StoreO
 }
 
 /** Changes the limits of a live run at once, and gives them all. With no change it only reads them, and the run need not be live. */
-export async function setLimits(run: string, limits: Partial<Limits>, options: StoreOptions = {}): Promise<RunLimits> {
+export async function setLimits(run: string, limits: LimitChanges, options: StoreOptions = {}): Promise<RunLimits> {
   const dir = findRun(run, options);
-  const changes = Object.values(parseOptions(limitsSchema, limits)).some((value) => value !== undefined);
+  const changes = Object.keys(parseLimitChanges(limits)).length > 0;
   const changed = await ask(dir, { type: "limits", limits });
   if (changed) return changed as RunLimits;
   if (changes) throw new UsageError(`That run is not live. Give the new limits to \`brood resume ${run}\`.`);

@@ -1,5 +1,8 @@
 import * as z from "zod";
-import { impliedLimits, settingsSchema } from "../config/options.js";
+import { UsageError } from "../base/errors.js";
+import { asSettings, defined, isRecord } from "../base/records.js";
+import { formatUsd } from "../base/text.js";
+import { flagOf, impliedLimits, parseOptions, settingsSchema, UNPRICED_BUDGET_TOKENS } from "../config/options.js";
 
 const { shape } = settingsSchema;
 
@@ -22,4 +25,32 @@ export const LIMIT_NAMES = Object.keys(limitsSchema.shape) as (keyof Limits)[];
 export function limitsOf(options: Record<string, unknown>): Limits {
   const set = LIMIT_NAMES.flatMap((name) => (options[name] === undefined ? [] : [[name, options[name]]]));
   return { maxBudgetUsd: impliedLimits().maxBudgetUsd, ...Object.fromEntries(set) } as Limits;
+}
+
+/** New values. `null` lifts a limit. */
+export type LimitChanges = { [Name in keyof Limits]?: number | null };
+
+const ALWAYS_SET: readonly string[] = ["concurrency", "maxAgents", "maxBudgetUsd"];
+
+export function parseLimitChanges(given: unknown): LimitChanges {
+  const lifted = isRecord(given) ? LIMIT_NAMES.filter((name) => given[name] === null) : [];
+  const needed = lifted.find((name) => ALWAYS_SET.includes(name));
+  if (needed) throw new UsageError(`Every run has a ${flagOf(needed)}, so it cannot be lifted. Give a higher number.`);
+  const set = parseOptions(limitsSchema, isRecord(given) ? asSettings(given) : given);
+  return { ...defined(set), ...Object.fromEntries(lifted.map((name) => [name, null])) };
+}
+
+/** As its flag, without the dashes before it. */
+export function limitWord(name: string): string {
+  return flagOf(name).slice(2);
+}
+
+/** What holds when a limit is not set. */
+export function noLimit(name: string): string {
+  return name === "maxBudgetTokens" ? `none; ${UNPRICED_BUDGET_TOKENS} for models with no known price` : "none";
+}
+
+export function limitValue(name: string, value: number | undefined): string {
+  if (value === undefined) return noLimit(name);
+  return name.endsWith("Usd") ? formatUsd(value) : String(value);
 }

@@ -2,6 +2,7 @@ import { UsageError } from "../base/errors.js";
 import { plural } from "../base/text.js";
 import type { FileChange, RunRecordOf } from "../transcript/run-records.js";
 import type { RunState } from "../transcript/run-state.js";
+import { agentLabel, taskOf } from "./names.js";
 
 /** A call that waits for approval. */
 export interface Question {
@@ -19,12 +20,19 @@ export interface Question {
   change?: FileChange;
 }
 
+/** Why a run is paused for approval, with `open` questions left to answer. */
+export function approvalReason(open: number): string {
+  return open > 0
+    ? `${plural(open, "call waits", "calls wait")} for approval, and nothing else can go on.`
+    : "Every call that waited has been answered. The run goes on when you resume it.";
+}
+
 export function questionOf(
   state: RunState,
   { n, agentId, tool, input, summary, reason, grants, change }: RunRecordOf<"question">,
 ): Question {
   const node = state.agents.get(agentId);
-  const agent = node?.spawn ? `#${node.number} ${node.item ?? node.spawn.description}` : "the parent";
+  const agent = node?.spawn ? agentLabel({ number: node.number, description: taskOf(node) }) : "the parent";
   return {
     id: `q${n}`,
     agentId,

@@ -9,10 +9,11 @@ import type { AgentStatus, Outcome, Source } from "../transcript/outcome.js";
 import { runPaths } from "../transcript/run-paths.js";
 import type { RunState } from "../transcript/run-state.js";
 import { addUsage, emptyUsage, promptTokens, type Usage } from "../transcript/usage.js";
-import { agentIdOf, authorsOf, isMerged, type Landing } from "../transcript/workspace-records.js";
+import { isMerged, type Landing } from "../transcript/workspace-records.js";
 import { keepsEarlierWork } from "./attempts.js";
 import { type Question, questionOf } from "./questions.js";
 import { citationChecker } from "./sources.js";
+import { agentStanding, isUndone, landingsByAgent, runStanding } from "./standing.js";
 
 export interface AgentResult {
   id: string;
@@ -136,16 +137,6 @@ export interface RunResult extends CacheFigures {
   agents: AgentResult[];
 }
 
-/** A run with no `run_end` is running if a process holds it, and was killed if none does. */
-export function runStanding(
-  { end }: RunState,
-  live: boolean,
-): { status: AgentStatus; cause: Cause | null; reason: string | null } {
-  if (end) return end;
-  if (live) return { status: "running", cause: null, reason: null };
-  return { status: "paused", cause: "killed", reason: "The process that hosted the run ended without finishing it." };
-}
-
 export function countByStatus(nodes: readonly { status: AgentStatus }[]): string {
   const counts = new Map<AgentStatus, number>();
   for (const { status } of nodes) counts.set(status, (counts.get(status) ?? 0) + 1);
@@ -183,9 +174,7 @@ function agentResult(
     type: spawn?.agentType ?? "root",
     description: spawn?.description ?? kind,
     item: node.item ?? null,
-    status: node.status,
-    cause: outcome?.status === node.status ? outcome.cause : null,
-    error: outcome?.status === node.status ? outcome.error : null,
+    ...agentStanding(state, node, now !== undefined),
     model: state.hasModel(node) ? (node.model ?? state.modelFor(node)) : null,
     turns: outcome?.turns ?? 0,
     duration_ms: now === undefined ? node.runningMs : node.runningMsAt(now),
@@ -210,7 +199,7 @@ function agentResult(
     open_todos: outcome?.openTodos ?? [],
     scratch_path: outcome?.scratchPath ?? null,
     removed_tests: latest.flatMap(({ removedTests = [] }) => removedTests),
-    undone: outcome?.filesChanged.length !== 0 && (landings.at(-1)?.undone ?? false),
+    undone: isUndone(outcome, landings),
     structured_output: outcome?.structuredOutput ?? null,
     summary: outcome?.summary ?? "",
     report_path: outcome?.reportPath ?? null,
@@ -241,21 +230,16 @@ export function cacheFiguresOf(state: RunState): CacheFigures {
 }
 
 export function buildResult(state: RunState, dir: string, live: boolean): RunResult {
-  const { header, kind, root, end } = state;
+  const { header, kind, root } = state;
   const { status, cause, reason } = runStanding(state, live);
   const { verify, verifyAt } = state.session.options;
   const nodes = [...state.agents.values()];
   const unverified = citationChecker(state);
-  const landings = new Map<string, Landing[]>();
-  for (const landing of state.workspace.landings) {
-    for (const id of landing.setAsideFor ? [] : authorsOf(landing).map(agentIdOf))
-      if (!landings.get(id)?.push(landing)) landings.set(id, [landing]);
-  }
+  const landings = landingsByAgent(state);
   // Nothing is recorded while a request or a command is under way, yet time passes.
   const now = status === "running" ? Date.now() : undefined;
   const agents = nodes.map((node) => agentResult(state, dir, node, unverified(node), landings.get(node.id) ?? [], now));
   const parent = agents[0] as AgentResult;
-  if (end || !live || !kind.hasParent) Object.assign(parent, { status, cause, error: reason });
   if (kind.hasItems) parent.summary = `${plural(state.items.length, "item")}: ${countByStatus(state.items)}.`;
   if (kind.hasAttempts) parent.summary = `${plural(state.suite.record?.attempts.length ?? 0, "attempt")}.`;
 

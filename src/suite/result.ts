@@ -1,6 +1,7 @@
 import { UsageError } from "../base/errors.js";
-import { type CacheFigures, cacheFiguresOf, runStanding } from "../runs/result.js";
+import { type CacheFigures, cacheFiguresOf } from "../runs/result.js";
 import { isRunLive } from "../runs/run-lock.js";
+import { runStanding } from "../runs/standing.js";
 import { findRun, type StoreOptions } from "../runs/stored-runs.js";
 import type { AgentNode } from "../transcript/agent-node.js";
 import type { Cause } from "../transcript/cause.js";

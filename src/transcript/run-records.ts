@@ -11,6 +11,11 @@ export const ROOT_ID = "root";
 /** Opens the key of a message that a person sent. */
 export const USER_KEY = "user-";
 
+/** The key of a message to which its sender gave an id. */
+export function keyOfMessage(id: string): string {
+  return `${USER_KEY}m${id}`;
+}
+
 /** What a call would do to a file, as that stood when the question was put. */
 export const fileChangeSchema = z.object({
   /** The lines of a unified diff. */
@@ -154,7 +159,7 @@ export const runRecordSchema = z.discriminatedUnion("type", [
   z.object({ ...stamp, type: z.literal("answer"), key: z.string(), decision: decisionSchema }),
   /** The user asked for the agent's history to be summarised. */
   z.object({ ...stamp, type: z.literal("compact"), agentId: z.string() }),
-  z.object({ ...stamp, type: z.literal("limits"), limits: z.record(z.string(), z.number()) }),
+  z.object({ ...stamp, type: z.literal("limits"), limits: z.record(z.string(), z.number().nullable()) }),
   workspaceRecordSchema,
   suiteRecordSchema,
   scoreRecordSchema,

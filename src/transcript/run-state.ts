@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { asSettings, defined } from "../base/records.js";
 import { AgentNode, Batch } from "./agent-node.js";
 import { type Kind, kindOf } from "./kinds.js";
 import { isFinal } from "./outcome.js";
@@ -140,12 +141,13 @@ export class RunState {
         return;
       case "limits": {
         const { options, asked } = this.session;
+        const limits = asSettings(record.limits);
         this.session = {
           ...this.session,
-          options: { ...options, ...record.limits },
-          asked: { ...asked, ...record.limits },
+          options: defined({ ...options, ...limits }),
+          asked: defined({ ...asked, ...limits }),
         };
-        return this.suite.changeLimits(record.limits);
+        return this.suite.changeLimits(limits);
       }
       case "question":
       case "answer":
@@ -206,7 +208,10 @@ export class RunState {
       node.mail = [];
       node.awaited = undefined;
     }
-    if (record.message) node.mail.push({ id: record.n, text: record.message });
+    if (record.message) {
+      this.messageKeys.add(record.key);
+      node.mail.push({ id: record.n, text: record.message });
+    }
     if (!node.parent) return;
     node.batch = this.#openBatch(record.key, node.parent, record.background);
     node.batch.members.push(node);

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { defined } from "../base/records.js";
 import { stamp } from "./jsonl.js";
 
 const outcomeSchema = z.enum(["passed", "failed", "errored"]);
@@ -84,7 +85,7 @@ export class SuiteState {
   }
 
   /** Limits that were changed on the way hold for a resume, as flags do. */
-  changeLimits(limits: Record<string, number>): void {
-    if (this.record) this.record = { ...this.record, given: { ...this.record.given, ...limits } };
+  changeLimits(limits: Record<string, number | undefined>): void {
+    if (this.record) this.record = { ...this.record, given: defined({ ...this.record.given, ...limits }) };
   }
 }

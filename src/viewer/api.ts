@@ -6,7 +6,7 @@ import { UsageError } from "../base/errors.js";
 import { oneLine } from "../base/text.js";
 import { parseOptions } from "../config/options.js";
 import { answer, type ControlRequest, controlRequestSchema, send, setLimits, stop } from "../runs/control.js";
-import { limitsSchema } from "../runs/limits.js";
+import { parseLimitChanges } from "../runs/limits.js";
 import { search } from "../runs/search.js";
 import { listRuns } from "../runs/run-list.js";
 import { findRun, replayIntact, runDirs, type StoreOptions } from "../runs/stored-runs.js";
@@ -39,11 +39,11 @@ function control(run: string, request: ControlRequest, store: StoreOptions): Pro
     case "answer":
       return answer(run, request.decision, { ...store, id: request.id });
     case "send":
-      return send(run, request.agent, request.text, store);
+      return send(run, request.agent, request.text, { ...store, id: request.id });
     case "stop":
       return stop(run, request.agent, store);
     case "limits":
-      return setLimits(run, parseOptions(limitsSchema, request.limits), store);
+      return setLimits(run, parseLimitChanges(request.limits), store);
   }
 }
 

@@ -29,6 +29,7 @@ function boardOf(children: { status: Standing; item?: string; parentId?: string 
     if (status !== "queued" && status !== "running")
       events.push({
         type: "agent_end",
+        durationMs: 1000,
         agentId,
         status,
         error: "It broke.",
@@ -52,7 +53,7 @@ describe("a frame", () => {
       "1/3 ended · 1 failed · 1 running · 2.0s · 3.0k tokens · $1.00",
       expect.stringMatching(/^⠋ root *$/),
       "├─ ⠋ #1 file-1     Read file-1                    2.0s   1.5k  $0.0200",
-      "│  └─ ✗ #3 file-3  failed: It broke.              0.0s   1.5k  $0.0200",
+      "│  └─ ✗ #3 file-3  failed: It broke.              1.0s   1.5k  $0.0200",
       "└─ · #2 file-2     queued",
     ]);
   });

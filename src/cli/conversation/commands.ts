@@ -1,8 +1,7 @@
 import { UsageError } from "../../base/errors.js";
-import { formatUsd, plural } from "../../base/text.js";
+import { formatTokens, formatUsd, plural } from "../../base/text.js";
 import type { Job } from "../../index.js";
 import { type Size, treeLines } from "../progress/frame.js";
-import { formatTokens } from "../terminal/format.js";
 import type { Line } from "../terminal/text.js";
 import type { Dialogue } from "./dialogue.js";
 import { limitsCommand } from "./limits-command.js";

@@ -1,6 +1,7 @@
 import { plural } from "../../base/text.js";
 import type { CommonOptions, RunEvent, RunResult } from "../../index.js";
 import type { EffectiveSettings } from "../../orchestrator/setup/inspect.js";
+import { LIMIT_NAMES } from "../../runs/limits.js";
 import { countByStatus } from "../../runs/result.js";
 import { ROOT_ID } from "../../transcript/run-records.js";
 import { raisedBudget } from "../ending/next-steps.js";
@@ -103,7 +104,8 @@ export class Dialogue {
     const now = performance.now();
     const hadWork = progress.hasChildrenAtWork;
     progress.apply(event, now);
-    if (event.type === "limits") Object.assign(this.settings, event.limits);
+    if (event.type === "limits")
+      for (const name of LIMIT_NAMES) Object.assign(this.settings, { [name]: event.limits[name] });
     if ("agentId" in event && event.agentId === ROOT_ID) this.#followParent(event);
     const notices = this.#notices.about(event, now);
     if (event.type !== "run_start") narrator.steps(notices);

@@ -1,9 +1,9 @@
 import { plural } from "../../base/text.js";
 import type { AgentResult, RunResult } from "../../index.js";
+import { agentLabel } from "../../runs/names.js";
 import { kindOf, KINDS } from "../../transcript/kinds.js";
 import { isFinal } from "../../transcript/outcome.js";
 import { isManifest } from "../../workspace/manifests.js";
-import { agentLabel } from "../terminal/format.js";
 import type { Line } from "../terminal/text.js";
 import { lineagesOf, someOf } from "./lists.js";
 

@@ -1,13 +1,14 @@
-import { formatDuration, formatUsd, oneLine, plural } from "../../base/text.js";
+import { formatDuration, formatShare, formatTokens, formatUsd, oneLine, plural } from "../../base/text.js";
 import type { CacheFigures, AgentResult, RunResult } from "../../index.js";
 import type { EffectiveSettings } from "../../orchestrator/setup/inspect.js";
+import { agentLabel } from "../../runs/names.js";
 import { countByStatus } from "../../runs/result.js";
 import { kindOf } from "../../transcript/kinds.js";
 import { isFinal } from "../../transcript/outcome.js";
 import { totalTokens } from "../../transcript/usage.js";
 import { itemsOf } from "../answer.js";
 import { questionLines } from "../questions/listing.js";
-import { agentLabel, fellShort, formatTokens } from "../terminal/format.js";
+import { fellShort } from "../terminal/format.js";
 import { statusSpan } from "../terminal/status.js";
 import type { Line, Span } from "../terminal/text.js";
 import { changeLines } from "./changes.js";
@@ -44,7 +45,7 @@ function* moneyLines(result: RunResult, cap: number | undefined): Iterable<Line>
 
 export function* cacheLines({ cache_read_share: share, cache_saved_usd: saved }: CacheFigures): Iterable<Line> {
   if (share === null || (share === 0 && !saved)) return;
-  const read = `${Math.floor(share * 100)}% of input was read from the cache`;
+  const read = `${formatShare(share)} of input was read from the cache`;
   if (saved === null) yield `${read}.`;
   else
     yield saved >= 0

@@ -1,9 +1,9 @@
 import { plural } from "../../base/text.js";
 import type { AgentResult, AgentStatus, RunEvent } from "../../index.js";
+import { agentLabel } from "../../runs/names.js";
 import { isFinal } from "../../transcript/outcome.js";
 import { ROOT_ID } from "../../transcript/run-records.js";
 import { addUsd, totalTokens } from "../../transcript/usage.js";
-import { agentLabel } from "../terminal/format.js";
 
 export type RunStart = Extract<RunEvent, { type: "run_start" }>;
 
@@ -19,11 +19,25 @@ export interface AgentRow {
   tokens: number;
   costUsd: number | null;
   startedAt: number | undefined;
-  endedAt: number | undefined;
+  /** Its running time, without the stretch that began at `runningSince`. Unknown until it starts in this process. */
+  runningMs: number | undefined;
+  runningSince: number | undefined;
+}
+
+export function runningMsOf({ runningMs, runningSince }: AgentRow, now: number): number | undefined {
+  return runningMs === undefined ? undefined : runningMs + now - (runningSince ?? now);
 }
 
 const ACTIVITY_LENGTH = 200;
-const BLANK = { activity: "", openCalls: 0, tokens: 0, costUsd: 0, startedAt: undefined, endedAt: undefined };
+const BLANK = {
+  activity: "",
+  openCalls: 0,
+  tokens: 0,
+  costUsd: 0,
+  startedAt: undefined,
+  runningMs: undefined,
+  runningSince: undefined,
+};
 
 const ASKING = "waits for approval";
 /** For these the run pauses, so the retry that the event announces does not come. */
@@ -119,7 +133,7 @@ export class Board {
     row.activity = activityAfter(event, row.activity)?.slice(0, ACTIVITY_LENGTH) ?? row.activity;
     if (event.type === "agent_start") {
       this.#setStatus(row, "running");
-      [row.startedAt, row.endedAt, row.openCalls] = [now, undefined, 0];
+      Object.assign(row, { startedAt: now, runningMs: 0, runningSince: now, openCalls: 0 });
     } else if (event.type === "tool_call") {
       row.openCalls++;
     } else if (event.type === "tool_result") {
@@ -127,10 +141,11 @@ export class Board {
       // The budget or a rate limit can hold the next request back, and the last tool should not get the blame.
       if (row.openCalls === 0) row.activity = "waiting to send";
     } else if (event.type === "agent_status") {
+      [row.runningMs, row.runningSince] = [runningMsOf(row, now), event.status === "running" ? now : undefined];
       this.#setStatus(row, event.status);
     } else if (event.type === "agent_end") {
       this.#setStatus(row, event.status);
-      [row.endedAt, row.costUsd] = [now, event.costUsd];
+      [row.runningMs, row.runningSince, row.costUsd] = [event.durationMs, undefined, event.costUsd];
     } else if (event.type === "usage") {
       row.tokens += totalTokens(event.usage);
       row.costUsd = addUsd(row.costUsd, event.costUsd);

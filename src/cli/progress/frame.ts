@@ -1,12 +1,12 @@
-import { formatDuration, formatUsd } from "../../base/text.js";
+import { formatDuration, formatTokens, formatUsd } from "../../base/text.js";
 import type { AgentStatus } from "../../index.js";
 import { countByStatus } from "../../runs/result.js";
 import { kindOf } from "../../transcript/kinds.js";
 import { branches } from "../terminal/branches.js";
-import { fellShort, formatTokens, toneOf } from "../terminal/format.js";
+import { fellShort, toneOf } from "../terminal/format.js";
 import type { Line, Span } from "../terminal/text.js";
 import { cellText, clip, padEnd, widthOf } from "../terminal/width.js";
-import type { AgentRow, Board } from "./board.js";
+import { type AgentRow, type Board, runningMsOf } from "./board.js";
 
 export interface Size {
   columns: number;
@@ -53,8 +53,10 @@ function chooseRows(children: readonly AgentRow[], room: number): AgentRow[] {
   return [...chosen].sort((a, b) => rank(a) - rank(b) || a.number - b.number);
 }
 
-function figuresOf({ startedAt, endedAt, tokens, costUsd }: AgentRow, now: number): string {
-  const time = startedAt === undefined ? "" : formatDuration((endedAt ?? now) - startedAt);
+function figuresOf(row: AgentRow, now: number): string {
+  const { tokens, costUsd } = row;
+  const ms = runningMsOf(row, now);
+  const time = ms === undefined ? "" : formatDuration(ms);
   if (tokens === 0) return time && time.padStart(7);
   return time.padStart(7) + formatTokens(tokens).padStart(7) + (costUsd === null ? "" : formatUsd(costUsd).padStart(9));
 }

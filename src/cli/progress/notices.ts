@@ -1,8 +1,7 @@
-import { formatDuration, formatUsd, oneLine } from "../../base/text.js";
+import { formatDuration, formatTokens, formatUsd, oneLine } from "../../base/text.js";
 import type { Question, RunEvent } from "../../index.js";
 import type { EffectiveSettings } from "../../orchestrator/setup/inspect.js";
 import { briefly, decisionLine } from "../questions/listing.js";
-import { formatTokens } from "../terminal/format.js";
 import { warningLine } from "../terminal/output.js";
 import type { Line } from "../terminal/text.js";
 import { type Board, willRetry } from "./board.js";

@@ -1,7 +1,6 @@
-import { formatDuration, formatUsd, oneLine } from "../../base/text.js";
+import { formatDuration, formatTokens, formatUsd, oneLine } from "../../base/text.js";
 import type { RunEvent } from "../../index.js";
 import { isFinal } from "../../transcript/outcome.js";
-import { formatTokens } from "../terminal/format.js";
 import { stderr } from "../terminal/output.js";
 import type { Board } from "./board.js";
 import type { Display } from "./display.js";
@@ -13,9 +12,7 @@ function lineAbout(event: RunEvent, board: Board): string | undefined {
   if (event.type === "agent_start") return `${row.label}: started`;
   if (event.type === "merge" && event.outcome === "merged") return `${row.label}: ${row.activity}`;
   if (event.type !== "agent_end" || !isFinal(event.status)) return undefined;
-  const { startedAt, endedAt = 0 } = row;
-  const time = formatDuration(endedAt - (startedAt ?? endedAt));
-  const facts = `${time}, ${formatTokens(row.tokens)} tokens, ${formatUsd(row.costUsd)}`;
+  const facts = `${formatDuration(event.durationMs)}, ${formatTokens(row.tokens)} tokens, ${formatUsd(row.costUsd)}`;
   const reason = event.error ? `: ${oneLine(event.error, 200)}` : "";
   return `${row.label}: ${event.status} (${facts}) [${board.ended}/${board.children.length}]${reason}`;
 }

@@ -1,13 +1,14 @@
 import { formatDuration, formatUsd, oneLine } from "../../base/text.js";
 import type { AgentResult, OpenedRun, RunResult } from "../../index.js";
 import type { EffectiveSettings } from "../../orchestrator/setup/inspect.js";
+import { agentLabel } from "../../runs/names.js";
 import { kindOf } from "../../transcript/kinds.js";
 import { isFinal } from "../../transcript/outcome.js";
 import { reportLines } from "../answer.js";
 import { resumeLines } from "../ending/next-steps.js";
 import { summaryLines } from "../ending/summary.js";
 import { branches } from "../terminal/branches.js";
-import { agentLabel, effortOf } from "../terminal/format.js";
+import { effortOf } from "../terminal/format.js";
 import { statusSpan } from "../terminal/status.js";
 import type { Line, Span } from "../terminal/text.js";
 import { cellText } from "../terminal/width.js";

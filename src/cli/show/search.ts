@@ -1,10 +1,10 @@
 import type { Command } from "commander";
 import { plural } from "../../base/text.js";
+import { agentLabel } from "../../runs/names.js";
 import { type SearchHit, search } from "../../runs/search.js";
 import { outputFormatOf } from "../command.js";
 import { suggestion } from "../ending/suggestion.js";
 import { EXIT } from "../exit-codes.js";
-import { agentLabel } from "../terminal/format.js";
 import { printWarning, stderr, stdout } from "../terminal/output.js";
 import type { Line } from "../terminal/text.js";
 

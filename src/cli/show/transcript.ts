@@ -1,11 +1,12 @@
-import { formatDuration, formatUsd } from "../../base/text.js";
+import { formatDuration, formatTokens, formatUsd } from "../../base/text.js";
 import type { AgentRecord, AgentResult } from "../../index.js";
+import { agentLabel } from "../../runs/names.js";
 import type { Told } from "../../runs/stored-runs.js";
 import type { AgentRecordOf } from "../../transcript/agent-records.js";
 import { resultText, textOf } from "../../transcript/block-text.js";
 import { type ReplyBlock } from "../../transcript/content.js";
 import { totalTokens } from "../../transcript/usage.js";
-import { agentLabel, effortOf, formatTokens, toneOf } from "../terminal/format.js";
+import { effortOf, toneOf } from "../terminal/format.js";
 import { statusSpan } from "../terminal/status.js";
 import type { Line } from "../terminal/text.js";
 import { FileChanges } from "./file-changes.js";

@@ -54,6 +54,8 @@ export type RunEvent =
       error: string | null;
       summary: string;
       turns: number;
+      /** Its running time, as in the result. */
+      durationMs: number;
       costUsd: number | null;
     }
   /** A request was paid for. */

@@ -1,8 +1,8 @@
 // Which caps cover which models. The one in dollars covers those with a price, and one in tokens the rest.
 import { UsageError } from "../../base/errors.js";
-import { defined } from "../../base/records.js";
-import { type Limits, limitsSchema } from "../../runs/limits.js";
-import { flagOf, parseOptions, type Settings, UNPRICED_BUDGET_TOKENS } from "../../config/options.js";
+import { asSettings } from "../../base/records.js";
+import { type LimitChanges, type Limits, parseLimitChanges } from "../../runs/limits.js";
+import { flagOf, type Settings, UNPRICED_BUDGET_TOKENS } from "../../config/options.js";
 import type { Warn } from "../../transcript/jsonl.js";
 import type { Models } from "./models.js";
 import type { Plan } from "./plan.js";
@@ -52,12 +52,12 @@ export function openBudgets(sessions: Sessions, warn: Warn): void {
 }
 
 /** The changes that `given` asks for. Refuses those that the start of a run would have refused or overruled. */
-export function checkLimits(sessions: Sessions, given: unknown): Partial<Limits> {
-  const changes = defined(parseOptions(limitsSchema, given));
+export function checkLimits(sessions: Sessions, given: unknown): LimitChanges {
+  const changes = parseLimitChanges(given);
   for (const name of Object.keys(changes) as (keyof Limits)[]) {
     if (sessions.some(({ plan }) => plan.files.managed[name] !== undefined))
       throw new UsageError(`Managed settings fix ${flagOf(name)}.`);
   }
-  checkBudgets(sessions, changes);
+  checkBudgets(sessions, asSettings(changes));
   return changes;
 }
