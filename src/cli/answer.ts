@@ -1,12 +1,8 @@
 import type { AgentResult, RunResult } from "../index.js";
-import { kindOf, KINDS } from "../transcript/kinds.js";
-import { ROOT_ID } from "../transcript/run-records.js";
+import { itemsOf } from "../runs/result.js";
+import { kindOf } from "../transcript/kinds.js";
 import { toneOf } from "./terminal/format.js";
 import type { Line } from "./terminal/text.js";
-
-export function itemsOf({ kind, agents }: RunResult): AgentResult[] {
-  return KINDS[kind].hasItems ? agents.filter((agent) => agent.parent_id === ROOT_ID && agent.item !== null) : [];
-}
 
 export function* reportLines({ summary, report_path }: AgentResult): Iterable<Line> {
   if (summary.trim()) yield summary.trimEnd();

@@ -13,14 +13,14 @@ import { canConverse } from "./terminal/output.js";
 export async function resumeAction(
   run: string | undefined,
   argument: string | undefined,
-  { limit, conversation }: { limit?: number; conversation: boolean },
+  { limit, conversation, report }: { limit?: number; conversation: boolean; report?: string[] },
   command: Command,
 ): Promise<void> {
   if (run?.includes(" ")) throw new UsageError(`Name the run before the follow-up, as in: ${FOLLOW_UP_EXAMPLE}`);
   const options = await optionsOf(command);
   const prompt = argument && (await readPrompt(argument));
   // A prompt from standard input has used it up.
-  if (conversation && canConverse() && outputFormatOf(command) === "text" && !limit && argument !== STDIN) {
+  if (conversation && canConverse() && outputFormatOf(command) === "text" && !limit && !report && argument !== STDIN) {
     const { id, result } = await openRun(run ?? "last", options);
     if (kindOf(result).hasParent) return talk(options, { resume: id, prompt });
   }
@@ -32,12 +32,12 @@ export async function resumeAction(
 export async function forkAction(
   run: string,
   argument: string,
-  { at }: { at?: number },
+  { at, name }: { at?: number; name?: string },
   command: Command,
 ): Promise<void> {
   const options = await optionsOf(command);
   const prompt = await readPrompt(argument);
-  await launch(command, { options, run, isFork: true }, (common) => fork(run, { ...common, prompt, at }));
+  await launch(command, { options, run, isFork: true }, (common) => fork(run, { ...common, prompt, at, name }));
 }
 
 export async function redoAction(

@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { addCommand, lazily } from "./command.js";
 import { FOLLOW_UP_EXAMPLE } from "./examples.js";
 import { parsePositiveWhole } from "./numbers.js";
-import { addRunOptions } from "./settings.js";
+import { addNameOption, addReportOptions, addRunOptions } from "./settings.js";
 
 const FORK_EXAMPLE = 'brood fork last --at 6 "Try it without the cache"';
 
@@ -16,7 +16,9 @@ export function addContinuingCommands(program: Command): void {
   })
     .option("--limit <n>", "for a map: run only n of the items left", (text) => parsePositiveWhole(text, "--limit"))
     .option("--no-conversation", "run to the end and exit, on a terminal too");
-  addRunOptions(resumeCommand).action(lazily(async () => (await import("./continue.js")).resumeAction));
+  addRunOptions(addReportOptions(resumeCommand)).action(
+    lazily(async () => (await import("./continue.js")).resumeAction),
+  );
 
   const forkCommand = addCommand(program, "fork <run> <prompt>", {
     summary: "Start a new run from a point in an old one",
@@ -26,7 +28,9 @@ export function addContinuingCommands(program: Command): void {
   }).option("--at <record>", "the last record to keep, as `brood show RUN root` numbers them (default: all)", (text) =>
     parsePositiveWhole(text, "--at"),
   );
-  addRunOptions(forkCommand).action(lazily(async () => (await import("./continue.js")).forkAction));
+  addRunOptions(addReportOptions(addNameOption(forkCommand))).action(
+    lazily(async () => (await import("./continue.js")).forkAction),
+  );
 
   const redoCommand = addCommand(program, "redo <run> <agent...>", {
     summary: "Run some children afresh",
@@ -34,5 +38,5 @@ export function addContinuingCommands(program: Command): void {
       "Name each by number, item or id. Their earlier work is replaced only if the new work lands. Old transcripts are kept, and the parent hears the new reports.",
     examples: ["brood redo last 3 7", 'brood redo last src/app.ts --prompt "Check {item} for leaks too"'],
   }).option("--prompt <text>", "a new brief for those children");
-  addRunOptions(redoCommand).action(lazily(async () => (await import("./continue.js")).redoAction));
+  addRunOptions(addReportOptions(redoCommand)).action(lazily(async () => (await import("./continue.js")).redoAction));
 }

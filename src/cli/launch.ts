@@ -6,6 +6,7 @@ import { outputFormatOf } from "./command.js";
 import { drive } from "./drive.js";
 import { nextSteps } from "./ending/next-steps.js";
 import { EXIT } from "./exit-codes.js";
+import { reportFiles, writeReports } from "./reports.js";
 import { stderr } from "./terminal/output.js";
 
 interface Launch {
@@ -47,6 +48,7 @@ export async function launch(
   startJob: (options: CommonOptions) => Job,
 ): Promise<void> {
   const format = outputFormatOf(command);
+  const reports = await reportFiles(command);
   const settled = await settle(given, run);
   if (!settled) return;
   const { options } = settled;
@@ -63,5 +65,6 @@ export async function launch(
     settings,
     parent: earlier?.result.agents[0],
   });
+  await writeReports(reports, result);
   await stderr.lines(nextSteps(result, { settings, projectedUsd, isFollowUp }));
 }

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { addCommand, lazily, outputFormatOf } from "./command.js";
 import { parseAge, parsePort, parsePositiveWhole } from "./numbers.js";
+import { addReportOptions } from "./settings.js";
 import { parseStatuses } from "./show/statuses.js";
 
 const MATCHES_SHOWN = 200;
@@ -16,10 +17,10 @@ export function addReadingCommands(program: Command): void {
     await printRuns(outputFormatOf(command));
   });
 
-  addCommand(program, "show <run> [agent]", {
+  const showCommand = addCommand(program, "show <run> [agent]", {
     summary: "Show a run's tree, or one transcript",
     details:
-      "<run> is an id, the start of one, or `last`. [agent] is `root`, or a child's number, item, id or the start of its id.",
+      "<run> is an id, the start of one, a name, or `last`. [agent] is `root`, or a child's number, item, id or the start of its id.",
     examples: [
       "brood show last",
       "brood show last --status problems",
@@ -32,8 +33,8 @@ export function addReadingCommands(program: Command): void {
       "only these, as in failed,timeout; `problems` is every end but completed",
       parseStatuses,
     )
-    .option("-f, --follow", "go on printing until the run, or the agent, ends")
-    .action(lazily(async () => (await import("./show/show.js")).showAction));
+    .option("-f, --follow", "go on printing until the run, or the agent, ends");
+  addReportOptions(showCommand).action(lazily(async () => (await import("./show/show.js")).showAction));
 
   addCommand(program, "search <text> [run]", {
     summary: "Find text in the transcripts of one run, or all",

@@ -88,6 +88,20 @@ export function addRunOptions(command: Command, describe = helpOf): Command {
   );
 }
 
+/** For a command that starts a run. */
+export function addNameOption(command: Command): Command {
+  const help = "name the run; the same command then continues it, or prints its result";
+  return command.addOption(new Option("--name <name>", help).helpGroup("Options:"));
+}
+
+/** `launch` writes these for any command that has them. */
+export function addReportOptions(command: Command): Command {
+  const report = new Option("--report <file>", "write the result as .json, .csv, .md or .sarif (repeatable)");
+  return command
+    .addOption(report.argParser(collect).helpGroup("Options:"))
+    .addOption(new Option("--force", "let a report replace a file that brood did not write").helpGroup("Options:"));
+}
+
 /** The help for maps and suites, where `--model` sets the children's too. */
 export function helpWithModel(model: string): (setting: Setting) => string {
   return (setting) => {

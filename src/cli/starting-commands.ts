@@ -3,7 +3,7 @@ import { UsageError } from "../base/errors.js";
 import { addCommand } from "./command.js";
 import { MAP_EXAMPLE, RUN_EXAMPLE } from "./examples.js";
 import { parsePositiveWhole } from "./numbers.js";
-import { addRunOptions, collect, helpWithModel } from "./settings.js";
+import { addNameOption, addReportOptions, addRunOptions, collect, helpWithModel } from "./settings.js";
 import { mapAction, runAction } from "./start.js";
 
 export function addStartingCommands(program: Command): void {
@@ -18,7 +18,7 @@ export function addStartingCommands(program: Command): void {
     ],
     onExtraWords: `Put the whole prompt in quotes, as in: ${RUN_EXAMPLE}`,
   });
-  addRunOptions(runCommand).action(runAction);
+  addRunOptions(addReportOptions(addNameOption(runCommand))).action(runAction);
 
   const mapCommand = addCommand(program, "map <prompt>", {
     summary: "Run one child for each file or line",
@@ -41,5 +41,5 @@ export function addStartingCommands(program: Command): void {
     .option("--dry-run", "list the items and stop; needs no key")
     .option("--limit <n>", "run only the first n; resume does the rest", (text) => parsePositiveWhole(text, "--limit"));
   const model = "the children's model: an id, or opus, sonnet, haiku or fable (default: sonnet)";
-  addRunOptions(mapCommand, helpWithModel(model)).action(mapAction);
+  addRunOptions(addReportOptions(addNameOption(mapCommand)), helpWithModel(model)).action(mapAction);
 }

@@ -9,10 +9,14 @@ import { catchUp, type RunJournal, readRunRecords, replayRun } from "../transcri
 import { runPaths } from "../transcript/run-paths.js";
 import { ROOT_ID, type RunRecord } from "../transcript/run-records.js";
 import type { RunState } from "../transcript/run-state.js";
+import type { PreparedRun } from "./hosted-run.js";
 import { type Job, startJob } from "./job.js";
 import { followUp } from "./kinds/agent.js";
 import { resumerOf } from "./kinds/resumers.js";
-import { checkPrompt, createRun, type RunOptions } from "./new-run.js";
+import { type Naming, underName } from "./named-run.js";
+import { createRun, type RunOptions } from "./new-run.js";
+import { prepareResume } from "./resume.js";
+import { checkPrompt } from "./setup/check-prompt.js";
 import { openSession } from "./setup/session.js";
 
 const ANSWER =
@@ -86,31 +90,40 @@ function copyTree(original: RunState, from: string, point: AgentRecord, journal:
 
 /** Starts a new run from a point in an old one, which stays as it is. The working folder is not taken back in time. */
 export function fork(reference: string, options: ForkOptions): Job {
-  const { prompt, at, ...common } = { ...options };
-  return startJob(common.signal, async (lifetime) => {
-    checkPrompt(prompt);
-    const from = findRun(reference, common);
-    const original = replayRun(from, lifetime.warn);
-    const resumer = resumerOf(original);
-    const { kind, id, forkedFrom } = original.header;
-    if (!original.kind.hasParent)
-      throw new UsageError(
-        `A ${kind} has no parent whose conversation could be forked. Use \`brood redo\` to run items again.`,
+  const { prompt, at, name, ...common } = { ...options };
+  return startJob(common.signal, (lifetime) => {
+    const job = { "the prompt": checkPrompt(prompt), "what it forks": [reference, at] };
+    const create = async (naming: Naming): Promise<PreparedRun> => {
+      const from = findRun(reference, common);
+      const original = replayRun(from, lifetime.warn);
+      const resumer = resumerOf(original);
+      const { kind, id, forkedFrom } = original.header;
+      if (!original.kind.hasParent)
+        throw new UsageError(
+          `A ${kind} has no parent whose conversation could be forked. Use \`brood redo\` to run items again.`,
+        );
+      if (
+        original.workspace.branch &&
+        (common.branch ?? original.workspace.branch.name) === original.workspace.branch.name
+      ) {
+        throw new UsageError(
+          `That run lands on the branch ${original.workspace.branch.name}. Give the fork another with --branch.`,
+        );
+      }
+      const point = forkPoint(from, at, lifetime.warn);
+      const session = await openSession(kind, common, lifetime, original);
+      const created = await createRun(
+        session,
+        { prompt, forkedFrom: [...forkedFrom, id], ...naming },
+        lifetime,
+        (journal) => {
+          copyTree(original, from, point, journal, lifetime.warn);
+          journal.append(followUp(journal.state, prompt));
+        },
       );
-    if (
-      original.workspace.branch &&
-      (common.branch ?? original.workspace.branch.name) === original.workspace.branch.name
-    ) {
-      throw new UsageError(
-        `That run lands on the branch ${original.workspace.branch.name}. Give the fork another with --branch.`,
-      );
-    }
-    const point = forkPoint(from, at, lifetime.warn);
-    const session = await openSession(kind, common, lifetime, original);
-    const created = await createRun(session, { prompt, forkedFrom: [...forkedFrom, id] }, lifetime, (journal) => {
-      copyTree(original, from, point, journal, lifetime.warn);
-      journal.append(followUp(journal.state, prompt));
-    });
-    return { ...created, driver: resumer.driver({}) };
+      return { ...created, driver: resumer.driver({}) };
+    };
+    const takeUp = (id: string): Promise<PreparedRun> => prepareResume(id, common, lifetime);
+    return underName({ name, kind: "run", options: common, job, create, takeUp }, lifetime);
   });
 }

@@ -37,8 +37,13 @@ export interface Job extends AsyncIterable<RunEvent> {
   compact(): Promise<void>;
 }
 
+/** In place of a run to host: the job was done before. */
+export interface Finished {
+  finished: RunResult;
+}
+
 /** `prepare` does all that may refuse the run. */
-export function startJob(signal: unknown, prepare: (lifetime: Lifetime) => Promise<PreparedRun>): Job {
+export function startJob(signal: unknown, prepare: (lifetime: Lifetime) => Promise<PreparedRun | Finished>): Job {
   const streams = new Set<EventStream>();
   const interruption = new AbortController();
   const interrupt = (): void => interruption.abort();
@@ -49,6 +54,10 @@ export function startJob(signal: unknown, prepare: (lifetime: Lifetime) => Promi
   const underWay = new Promise<void>((resolve) => {
     onUnderWay = resolve;
   });
+
+  function publish(event: RunEvent): void {
+    for (const stream of streams) stream.push(event);
+  }
 
   async function work(): Promise<RunResult> {
     const cleanUps: ((refused: boolean) => unknown)[] = [];
@@ -61,9 +70,12 @@ export function startJob(signal: unknown, prepare: (lifetime: Lifetime) => Promi
         warn,
         onEnd: (cleanUp) => cleanUps.unshift(cleanUp),
       });
-      const run = new HostedRun(prepared, interruption.signal, (event) => {
-        for (const stream of streams) stream.push(event);
-      });
+      if ("finished" in prepared) {
+        for (const message of early) publish({ type: "warning", agentId: ROOT_ID, message });
+        publish(prepared.finished);
+        return prepared.finished;
+      }
+      const run = new HostedRun(prepared, interruption.signal, publish);
       hosted = run;
       cleanUps.unshift(() => run.close());
       // The first check may take minutes.

@@ -1,19 +1,18 @@
 import { mkdirSync, realpathSync, rmSync } from "node:fs";
 import { customAlphabet } from "nanoid";
 import { messageOf, UsageError } from "../base/errors.js";
-import { oneLine, plural } from "../base/text.js";
-import { DEFAULT_TYPE } from "../config/agent-types.js";
 import { lockRun } from "../runs/run-lock.js";
 import { FORMAT, StorageError } from "../transcript/jsonl.js";
 import { RunJournal } from "../transcript/run-journal.js";
 import { runPaths } from "../transcript/run-paths.js";
-import { ROOT_ID, type RunRecordOf } from "../transcript/run-records.js";
+import type { RunRecordOf } from "../transcript/run-records.js";
 import { RunState } from "../transcript/run-state.js";
 import type { PreparedRun } from "./hosted-run.js";
 import { type Job, startJob } from "./job.js";
 import { AgentDriver } from "./kinds/agent.js";
-import { type ItemSource, listItems } from "./kinds/items.js";
-import { checkItemLimit, MapDriver } from "./kinds/map.js";
+import { type NameOption, type Naming, underName } from "./named-run.js";
+import { prepareResume } from "./resume.js";
+import { checkPrompt } from "./setup/check-prompt.js";
 import type { Lifetime } from "./setup/lifetime.js";
 import { checkFits } from "./setup/prompt-size.js";
 import type { CommonOptions } from "./setup/run-options.js";
@@ -24,31 +23,11 @@ import { openSession, type Session, sessionRecord } from "./setup/session.js";
 const LETTERS = "abcdefghjkmnpqrstuvwxyz";
 const newRunId = (): string => customAlphabet(LETTERS, 1)() + customAlphabet(`23456789${LETTERS}`, 11)();
 
-export interface RunOptions extends CommonOptions {
+export interface RunOptions extends CommonOptions, NameOption {
   prompt: string;
 }
 
-export interface MapOptions extends RunOptions, ItemSource {
-  /** Run only the first so many items. A resume does the rest. */
-  limit?: number;
-}
-
-const EXAMPLES = {
-  run: { code: 'run({ prompt: "Summarise this project" })', command: 'brood run "Summarise this project"' },
-  map: {
-    code: 'map({ prompt: "Summarise {item}", glob: "src/**/*.ts" })',
-    command: `brood map "Summarise {item}" --glob 'src/**/*.ts'`,
-  },
-};
-
-export function checkPrompt(prompt: unknown, kind: keyof typeof EXAMPLES = "run"): string {
-  const { code, command } = EXAMPLES[kind];
-  if (typeof prompt !== "string") throw new UsageError(`The options need a prompt, as in: ${code}.`);
-  if (prompt.trim() === "") throw new UsageError(`The prompt is empty. Say what the job is, as in: ${command}.`);
-  return prompt;
-}
-
-type Origin = Pick<RunRecordOf<"run">, "prompt" | "forkedFrom">;
+type Origin = Pick<RunRecordOf<"run">, "prompt" | "forkedFrom"> & Naming;
 
 /** Makes a run's folder and takes it. `fill` writes what the run starts from. A run that is refused leaves nothing behind. */
 export async function createRun(
@@ -104,41 +83,15 @@ export async function createRun(
 
 /** Starts a job: a parent agent works on the prompt, and delegates as it sees fit. */
 export function run(options: RunOptions): Job {
-  const { prompt, ...common } = { ...options };
-  return startJob(common.signal, async (lifetime) => {
-    checkPrompt(prompt);
-    const session = await openSession("run", common, lifetime);
-    return { ...(await createRun(session, { prompt, forkedFrom: [] }, lifetime)), driver: new AgentDriver() };
-  });
-}
-
-/** Starts one child for each item, with no parent model. `{item}` in the prompt stands for the item. */
-export function map(options: MapOptions): Job {
-  const { prompt, items: given, glob, exclude, limit, ...common } = { ...options };
-  return startJob(common.signal, async (lifetime) => {
-    checkPrompt(prompt, "map");
-    checkItemLimit(limit);
-    const items = await listItems({ items: given, glob, exclude, cwd: common.cwd });
-    const stray = prompt.includes("{item}") ? undefined : /\{ *(item|file|filename|path|line)? *\}/i.exec(prompt)?.[0];
-    if (stray)
-      lifetime.warn(
-        `The prompt has ${stray} but no {item}, which is what stands for the item. Each child is still told its item.`,
-      );
-    const repeats = items.length - new Set(items).size;
-    if (repeats > 0)
-      lifetime.warn(`${plural(repeats, "item repeats", "items repeat")} an earlier one, and will be run again.`);
-    const session = await openSession("map", common, lifetime);
-    const { isolates: isolated, settings } = session.plan;
-    const children = {
-      description: oneLine(prompt, 60),
-      prompt,
-      agentType: DEFAULT_TYPE,
-      items,
-      isolated,
-      outputSchema: settings.jsonSchema,
+  const { prompt, name, ...common } = { ...options };
+  return startJob(common.signal, (lifetime) => {
+    const job = { "the prompt": checkPrompt(prompt) };
+    const create = async (naming: Naming): Promise<PreparedRun> => {
+      const session = await openSession("run", common, lifetime);
+      const created = await createRun(session, { prompt, forkedFrom: [], ...naming }, lifetime);
+      return { ...created, driver: new AgentDriver() };
     };
-    const spawn = { type: "spawn", key: "map", parentId: ROOT_ID, background: false, ...children } as const;
-    const created = await createRun(session, { prompt, forkedFrom: [] }, lifetime, (journal) => journal.append(spawn));
-    return { ...created, driver: new MapDriver({ limit }) };
+    const takeUp = (id: string): Promise<PreparedRun> => prepareResume(id, common, lifetime);
+    return underName({ name, kind: "run", options: common, job, create, takeUp }, lifetime);
   });
 }

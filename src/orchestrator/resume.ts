@@ -16,7 +16,7 @@ import { type Job, startJob } from "./job.js";
 import type { Resumer, Resumption } from "./kinds/driver.js";
 import { checkItemLimit } from "./kinds/map.js";
 import { resumerOf } from "./kinds/resumers.js";
-import { checkPrompt } from "./new-run.js";
+import { checkPrompt } from "./setup/check-prompt.js";
 import type { Lifetime } from "./setup/lifetime.js";
 import type { Plan } from "./setup/plan.js";
 import { checkFits } from "./setup/prompt-size.js";
@@ -105,15 +105,17 @@ async function reopen({ reference, options, asked, decide }: Reopening, lifetime
   return { session, driver: resumer.driver(asked), journal, lock, context, resumed: true };
 }
 
+export function prepareResume(reference: string, options: ResumeOptions, lifetime: Lifetime): Promise<PreparedRun> {
+  const { prompt, limit, ...common } = options;
+  checkItemLimit(limit);
+  const asked = { prompt, limit };
+  const decide: Reopening["decide"] = (state, resumer) => ({ drafts: resumer.records(state, asked) });
+  return reopen({ reference, options: common, asked, decide }, lifetime);
+}
+
 /** Continues a run with its saved options, under those given here. Nothing that has completed is asked for again. */
 export function resume(reference = "last", options: ResumeOptions = {}): Job {
-  const { prompt, limit, ...common } = options;
-  return startJob(common.signal, async (lifetime) => {
-    checkItemLimit(limit);
-    const asked = { prompt, limit };
-    const decide: Reopening["decide"] = (state, resumer) => ({ drafts: resumer.records(state, asked) });
-    return reopen({ reference, options: common, asked, decide }, lifetime);
-  });
+  return startJob(options.signal, (lifetime) => prepareResume(reference, options, lifetime));
 }
 
 function childrenToRedo(state: RunState, agents: readonly string[]): AgentNode[] {

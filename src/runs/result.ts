@@ -4,9 +4,10 @@ import { plural } from "../base/text.js";
 import { displayPath } from "../tools/files/paths.js";
 import type { AgentNode } from "../transcript/agent-node.js";
 import type { Cause } from "../transcript/cause.js";
-import type { KindName } from "../transcript/kinds.js";
+import { type KindName, kindOf } from "../transcript/kinds.js";
 import type { AgentStatus, Outcome, Source } from "../transcript/outcome.js";
 import { runPaths } from "../transcript/run-paths.js";
+import { ROOT_ID } from "../transcript/run-records.js";
 import type { RunState } from "../transcript/run-state.js";
 import { addUsage, emptyUsage, promptTokens, type Usage } from "../transcript/usage.js";
 import { isMerged, type Landing } from "../transcript/workspace-records.js";
@@ -116,6 +117,10 @@ export interface RunResult extends CacheFigures {
   /** Why the run did not complete. */
   errors?: string[];
   session_id: string;
+  /** What `--name` gave it. */
+  name: string | null;
+  /** The working folder. */
+  cwd: string;
   uuid: string;
   duration_ms: number;
   duration_api_ms: number;
@@ -135,6 +140,13 @@ export interface RunResult extends CacheFigures {
   /** With `end`, children's work is merged into the root's, and has reached the user only if the root lists it as changed. */
   verify_at: "each" | "end" | null;
   agents: AgentResult[];
+}
+
+/** The agents that a map was started for. */
+export function itemsOf(result: RunResult): AgentResult[] {
+  return kindOf(result).hasItems
+    ? result.agents.filter(({ parent_id, item }) => parent_id === ROOT_ID && item !== null)
+    : [];
 }
 
 export function countByStatus(nodes: readonly { status: AgentStatus }[]): string {
@@ -269,6 +281,8 @@ export function buildResult(state: RunState, dir: string, live: boolean): RunRes
     ...(status === "completed" &&
       root.outcome?.structuredOutput !== undefined && { structured_output: root.outcome.structuredOutput }),
     session_id: header.id,
+    name: header.name ?? null,
+    cwd: header.cwd,
     uuid: uuidOf(`${header.id}/${state.lastRecord}`),
     duration_ms: now === undefined ? state.clock.ms : state.clock.msAt(now),
     duration_api_ms: state.apiMs,

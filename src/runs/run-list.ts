@@ -14,6 +14,7 @@ const ignore: Warn = () => undefined;
 
 export interface RunListing {
   session_id: string;
+  name: string | null;
   kind: RunResult["kind"];
   /** A map that has completed only the items that its `limit` allowed is `paused`. */
   status: AgentStatus;
@@ -77,10 +78,10 @@ export async function listRuns({
 } = {}): Promise<RunListing[]> {
   const listings: RunListing[] = [];
   for (const { dir, header } of headersOf(runDirs(home), onWarning)) {
-    const { id, kind, at, cwd, prompt } = header;
+    const { id, name = null, kind, at, cwd, prompt } = header;
     const standing = await standingOf(dir, kindOf(header)).catch((error: unknown) => onWarning(messageOf(error)));
     if (!standing) continue;
-    listings.push({ session_id: id, kind, started_at: new Date(at).toISOString(), cwd, prompt, ...standing });
+    listings.push({ session_id: id, name, kind, started_at: new Date(at).toISOString(), cwd, prompt, ...standing });
   }
   return listings;
 }

@@ -77,8 +77,8 @@ export async function askHolder(dir: string, request: unknown): Promise<unknown>
 }
 
 /** Takes the run for this process. */
-export async function lockRun(dir: string): Promise<RunLock> {
-  const held = new UsageError(`Run ${basename(dir)} is live in another process. Wait for it to end, or stop it there.`);
+export async function lockRun(dir: string, name = basename(dir)): Promise<RunLock> {
+  const held = new UsageError(`Run ${name} is live in another process. Wait for it to end, or stop it there.`);
   const previous = newestLock(dir);
   if (await answers(previous.socket)) throw held;
 

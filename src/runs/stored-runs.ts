@@ -56,17 +56,28 @@ function listSome(names: readonly string[]): string {
   return firstNames(names, CANDIDATES_SHOWN);
 }
 
-/** The folder of the run that `reference` names: an id, the start of one, or `last`. */
+/** In every folder, newest first. */
+export function runsNamed(name: string, home: string | undefined): ReturnType<typeof headersOf> {
+  return headersOf(runDirs(home), ignore).filter(({ header }) => header.name === name.normalize());
+}
+
+/** The folder of the run that `reference` names: an id, a name, the start of an id, or `last`. */
 export function findRun(reference: string, { home, cwd }: StoreOptions): string {
+  const folder = existsSync(cwd ?? ".") ? realpathSync(cwd ?? ".") : cwd;
   if (reference === "last") {
-    const folder = existsSync(cwd ?? ".") ? realpathSync(cwd ?? ".") : cwd;
     const newest = headersOf(runDirs(home), ignore).find(
       ({ header }) => header.startedIn === folder || header.cwd === folder,
     );
     if (newest) return newest.dir;
     throw new UsageError(`No run was started in ${folder}. \`brood runs\` lists the runs of every folder.`);
   }
-  const matches = reference === "" ? [] : runDirs(home, reference);
+  const byId = reference === "" ? [] : runDirs(home, reference);
+  // A whole id needs no look into any run.
+  const named = byId.some((dir) => basename(dir) === reference) ? [] : runsNamed(reference, home);
+  const here =
+    named.find(({ header }) => header.cwd === folder) ?? named.find(({ header }) => header.startedIn === folder);
+  if (here) return here.dir;
+  const matches = named.length > 0 ? named.map(({ dir }) => dir) : byId;
   if (matches.length === 1) return matches[0] as string;
   if (matches.length > 1)
     throw new UsageError(
@@ -76,7 +87,7 @@ export function findRun(reference: string, { home, cwd }: StoreOptions): string 
     throw new UsageError(`"${reference}" names an agent. Name its run first, as in: last ${reference}`);
   const newest = headersOf(runDirs(home), ignore).map(({ header }) => header.id);
   throw new UsageError(
-    `No run starts with "${reference}". ${newest.length ? `The newest are ${listSome(newest)}.` : `There are none in ${resolveHome(home)}.`}`,
+    `No run starts with "${reference}", or has that name. ${newest.length ? `The newest are ${listSome(newest)}.` : `There are none in ${resolveHome(home)}.`}`,
   );
 }
 

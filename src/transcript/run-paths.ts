@@ -4,6 +4,8 @@ import { join } from "node:path";
 export const runPaths = {
   runs: (home: string): string => join(home, "runs"),
   run: (home: string, runId: string): string => join(home, "runs", runId),
+  /** Holds only the lock of a name. */
+  name: (home: string, digest: string): string => join(home, "names", digest),
   journal: (dir: string): string => join(dir, "run.jsonl"),
   log: (dir: string): string => join(dir, "brood.log"),
   /** The name marks it as a place of secrets, since it may hold any file of the user's. */

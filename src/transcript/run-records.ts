@@ -61,6 +61,9 @@ export const runRecordSchema = z.discriminatedUnion("type", [
     startedIn: z.string(),
     /** The runs that this one was forked from, oldest first. */
     forkedFrom: z.array(z.string()),
+    /** The user's name for it, and a digest of each part of the job, which a later command of that name must match. */
+    name: z.string().optional(),
+    job: z.record(z.string(), z.string()).optional(),
     ...session,
   }),
   /** A process took the run up again. Its `format` keeps an older brood from misreading what follows. */

@@ -2,11 +2,10 @@ import { formatDuration, formatShare, formatTokens, formatUsd, oneLine, plural }
 import type { CacheFigures, AgentResult, RunResult } from "../../index.js";
 import type { EffectiveSettings } from "../../orchestrator/setup/inspect.js";
 import { agentLabel } from "../../runs/names.js";
-import { countByStatus } from "../../runs/result.js";
+import { countByStatus, itemsOf } from "../../runs/result.js";
 import { kindOf } from "../../transcript/kinds.js";
 import { isFinal } from "../../transcript/outcome.js";
 import { totalTokens } from "../../transcript/usage.js";
-import { itemsOf } from "../answer.js";
 import { questionLines } from "../questions/listing.js";
 import { fellShort } from "../terminal/format.js";
 import { statusSpan } from "../terminal/status.js";

@@ -13,8 +13,10 @@ function costOf({ status, total_cost_usd: spent, unconfirmed_usd: unconfirmed }:
     : formatUsd(spent);
 }
 
+const NAME_COLUMN: Column<RunListing> = { heading: "NAME", cell: ({ name }) => cellText(name ?? "") };
 const COLUMNS: Column<RunListing>[] = [
   { heading: "RUN", cell: (run) => run.session_id },
+  NAME_COLUMN,
   { heading: "STARTED", cell: (run) => localTime(new Date(run.started_at)) },
   {
     heading: "STATUS",
@@ -33,8 +35,9 @@ const COLUMNS: Column<RunListing>[] = [
 
 export async function printRuns(format: OutputFormat): Promise<void> {
   const runs = await listRuns({ onWarning: printWarning });
+  const columns = COLUMNS.filter((column) => column !== NAME_COLUMN || runs.some(({ name }) => name));
   if (format === "json") stdout.json(runs);
   else if (format === "stream-json") await stdout.jsonLines(runs);
-  else if (runs.length > 0) await stdout.lines(tableLines(COLUMNS, runs));
+  else if (runs.length > 0) await stdout.lines(tableLines(columns, runs));
   else stderr.line("There are no runs yet. `brood demo` makes one, and needs no key.");
 }

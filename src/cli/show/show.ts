@@ -4,9 +4,11 @@ import { type FollowOptions, followRun, followTranscript } from "../../runs/foll
 import type { EffectiveSettings } from "../../orchestrator/setup/inspect.js";
 import type { RunResult } from "../../runs/result.js";
 import { type OpenedRun, openRun } from "../../runs/stored-runs.js";
+import { kindOf } from "../../transcript/kinds.js";
 import type { AgentStatus } from "../../transcript/outcome.js";
 import { type OutputFormat, outputFormatOf } from "../command.js";
 import { isHalted } from "../ending/summary.js";
+import { reportFiles, writeReports } from "../reports.js";
 import { printWarning, stdout } from "../terminal/output.js";
 import { changeLine, endingLines, type Filter, treeLines } from "./run-tree.js";
 import { TranscriptPrinter, titleLines, toldLines } from "./transcript.js";
@@ -66,6 +68,9 @@ export async function showAction(
   const format = outputFormatOf(command);
   if (status && agent !== undefined) throw new UsageError("--status filters the tree. Leave it out to show one agent.");
   const run = await openRun(reference);
+  const reports = await reportFiles(command);
+  if (reports.length > 0 && kindOf(run.result).hasAttempts)
+    throw new UsageError(`Run ${run.id} is a suite. Write its report with \`brood suite report ${run.id}\`.`);
   const onWarning = (message: string): void => {
     if (!run.warnings.includes(message)) printWarning(message);
   };
@@ -73,6 +78,7 @@ export async function showAction(
   try {
     if (agent !== undefined) await showAgent(run, agent, showing);
     else await showRun(run, status && ((candidate): boolean => status.includes(candidate.status)), showing);
+    await writeReports(reports, follow && reports.length > 0 ? (await openRun(run.id)).result : run.result);
   } finally {
     for (const message of run.warnings) printWarning(message);
   }

@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { UsageError } from "../../base/errors.js";
 import { addCommand, lazily } from "../command.js";
 import { parseNumber, parsePositiveWhole } from "../numbers.js";
-import { addRunOptions, collect, helpWithModel } from "../settings.js";
+import { addNameOption, addRunOptions, collect, helpWithModel } from "../settings.js";
 
 const RUN_EXAMPLE = "brood suite run suite.yaml";
 const COMPARE_EXAMPLE = "brood suite compare baseline.json last --fail-on-regression";
@@ -69,7 +69,7 @@ export function addSuiteCommands(program: Command): void {
     ],
     moreFormats,
   });
-  addSuiteOptions(runCommand).action(lazily(async () => (await import("./run.js")).runAction));
+  addSuiteOptions(addNameOption(runCommand)).action(lazily(async () => (await import("./run.js")).runAction));
 
   const resumeCommand = addCommand(suite, "resume [run]", {
     summary: "Run the attempts that are missing, errored or changed",

@@ -2,7 +2,8 @@ import type { Command } from "commander";
 import { UsageError } from "../../base/errors.js";
 import { openSuite } from "../../suite/result.js";
 import { outputFormatOf } from "../command.js";
-import { checkPredictedVariant, refuseOverwriting, refuseUsersFiles, resultFiles } from "./files.js";
+import { refuseUsersFiles } from "../output-files.js";
+import { checkPredictedVariant, refuseOverwriting, resultFiles } from "./files.js";
 import { previewOfStored } from "./preview.js";
 import { deliver, type ResultFlags, type SuiteFormat } from "./results.js";
 

@@ -3,6 +3,7 @@ import { UsageError } from "../../base/errors.js";
 import { openSuite, resumeSuite, runSuite, type SuiteEvent, type SuiteJob, type SuiteOptions } from "../../index.js";
 import { outputFormatOf } from "../command.js";
 import { tuneForPlainQuestions } from "../engine.js";
+import { refuseUsersFiles } from "../output-files.js";
 import { Board } from "../progress/board.js";
 import { Notices } from "../progress/notices.js";
 import { quietDisplay } from "../progress/plain.js";
@@ -12,14 +13,7 @@ import { stderr } from "../terminal/output.js";
 import { watch } from "../watch.js";
 import { usersCaps } from "./caps.js";
 import { printAttempts } from "./dry-run.js";
-import {
-  checkPredictedVariant,
-  refuseOverwriting,
-  refuseUsersFiles,
-  type ResultFile,
-  resultFiles,
-  refuseFixtures,
-} from "./files.js";
+import { checkPredictedVariant, refuseOverwriting, type ResultFile, resultFiles, refuseFixtures } from "./files.js";
 import { type Preview, previewOf, previewOfStored } from "./preview.js";
 import { SuiteProgress } from "./progress.js";
 import { deliver, type ResultFlags, type SuiteFormat } from "./results.js";
@@ -29,6 +23,7 @@ type Options = Omit<SuiteOptions, "suite">;
 interface SuiteFlags extends ResultFlags, Options {
   variant?: string[];
   dryRun?: boolean;
+  name?: string;
 }
 
 interface SuiteSource {
@@ -120,7 +115,7 @@ async function launchSuite(source: SuiteSource, flags: SuiteFlags, command: Comm
 export function runAction(suite: string, flags: SuiteFlags, command: Command): Promise<void> {
   const source: SuiteSource = {
     preview: (options) => previewOf({ ...options, suite }),
-    start: (options) => runSuite({ ...options, suite }),
+    start: (options) => runSuite({ ...options, suite, name: flags.name }),
   };
   return launchSuite(source, flags, command);
 }

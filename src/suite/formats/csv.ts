@@ -1,4 +1,4 @@
-import { stringify } from "csv-stringify/sync";
+import { csvOf } from "../../base/csv.js";
 import { totalTokens } from "../../transcript/usage.js";
 import type { SuiteResult } from "../result.js";
 
@@ -20,21 +20,10 @@ const COLUMNS = [
   "answers_hidden",
 ];
 
-/** Wider than the package's own test: some spreadsheets skip blanks and control characters before they look. */
-const FORMULA = /^[\s\p{Cc}]*[=+\-@\uff1d\uff0b\uff0d\uff20]|^[\t\r]/u;
-
-function asText(text: string): string {
-  // Many readers take a NUL for the end of the file.
-  return (FORMULA.test(text) ? `'${text}` : text).replaceAll("\0", "\ufffd").toWellFormed();
-}
-
-/** A row an attempt. Text is always quoted and numbers never, which is all that CSV has to tell `007` from 7. */
+/** A row an attempt. */
 export function toCsv({ cases, answers_hidden }: SuiteResult): string {
-  const rows = cases.map((attempt) => ({ ...attempt, tokens: totalTokens(attempt.usage), answers_hidden }));
-  return stringify(rows, {
-    header: true,
-    columns: COLUMNS,
-    quoted_string: true,
-    cast: { string: asText, boolean: String },
-  });
+  return csvOf(
+    COLUMNS,
+    cases.map((attempt) => ({ ...attempt, tokens: totalTokens(attempt.usage), answers_hidden })),
+  );
 }

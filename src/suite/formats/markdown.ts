@@ -1,25 +1,19 @@
-import { oneLine } from "../../base/text.js";
+import { codeSpan } from "../../base/code-span.js";
 import type { SuiteResult } from "../result.js";
 import type { VariantSummary } from "../statistics/summary.js";
 import { attemptNamer, costText, type Figure, figureTables, provisos, totalsText } from "./figures.js";
 
 /** Keeps a report within what a comment on a pull request may hold. */
 const MAX_LISTED = 50;
-const MAX_CHARACTERS = 300;
-
-/** A code span, since escaping leaves addresses and @names to be linked. */
-function literal(text: string): string {
-  const line = oneLine(text, MAX_CHARACTERS).replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, "\ufffd");
-  const longestRun = Math.max(0, ...(line.match(/`+/g) ?? []).map((run) => run.length));
-  const fence = "`".repeat(longestRun + 1);
-  return longestRun > 0 || line === "" ? `${fence} ${line} ${fence}` : fence + line + fence;
-}
 
 function table(figures: readonly Figure[], variants: readonly VariantSummary[]): string {
   const rows = [
     ["Variant", ...figures.map(({ heading }) => heading)],
     ["---", ...figures.map(() => "---:")],
-    ...variants.map((one) => [literal(one.variant).replaceAll("|", "\\|"), ...figures.map((figure) => figure.of(one))]),
+    ...variants.map((one) => [
+      codeSpan(one.variant).replaceAll("|", "\\|"),
+      ...figures.map((figure) => figure.of(one)),
+    ]),
   ];
   return rows.map((cells) => `| ${cells.join(" | ")} |`).join("\n");
 }
@@ -37,16 +31,16 @@ export function toMarkdown(result: SuiteResult): string {
   const withOutcome = (wanted: "failed" | "errored" | "steered"): string[] =>
     cases
       .filter(({ outcome }) => outcome === wanted)
-      .map((attempt) => [nameOf(attempt), attempt.reason ?? ""].filter(Boolean).map(literal).join(": "));
+      .map((attempt) => [nameOf(attempt), attempt.reason ?? ""].filter(Boolean).map(codeSpan).join(": "));
   const flaky = variants.flatMap((one) =>
     one.flaky.map(
-      ({ id, passed, scored }) => `${literal(id)} in ${literal(one.variant)}: passed ${passed} of ${scored}`,
+      ({ id, passed, scored }) => `${codeSpan(id)} in ${codeSpan(one.variant)}: passed ${passed} of ${scored}`,
     ),
   );
   const blocks = [
-    `# Suite ${literal(name)}`,
-    `Run ${literal(session_id)}, ${status}. ${totalsText(result)}. Spent: ${costText(result)}.`,
-    ...errors.map((error) => `Stopped: ${literal(error)}`),
+    `# Suite ${codeSpan(name)}`,
+    `Run ${codeSpan(session_id)}, ${status}. ${totalsText(result)}. Spent: ${costText(result)}.`,
+    ...errors.map((error) => `Stopped: ${codeSpan(error)}`),
     ...figureTables(variants).map((figures) => table(figures, variants)),
     "A rate is of the attempts that passed or failed. Errors are faults that are not the agent's.",
     ...provisos(result),

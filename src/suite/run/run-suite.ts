@@ -1,6 +1,7 @@
-import { resolve } from "node:path";
+import { basename, resolve } from "node:path";
 import { UsageError } from "../../base/errors.js";
 import { NO_QUEUE } from "../../config/queue-url.js";
+import { claimName, type NameOption } from "../../orchestrator/named-run.js";
 import { createRun } from "../../orchestrator/new-run.js";
 import { checkFormats } from "../../orchestrator/resume.js";
 import { checkBudgets, openBudgets } from "../../orchestrator/setup/budgets.js";
@@ -94,42 +95,50 @@ function asRefusal(error: unknown): unknown {
   return error instanceof StorageError ? new UsageError(`${error.message}. Free some space, and try again.`) : error;
 }
 
+async function reopen(reference: string, options: Partial<SuiteOptions>, lifetime: Lifetime): Promise<PreparedSuite> {
+  const dir = findRun(reference, options);
+  const lock = await lockRun(dir);
+  lifetime.onEnd(() => lock.release());
+  const state = replaySuite(dir, lifetime.warn);
+  await checkFormats(state, dir);
+  const { file, given } = state.suite.record ?? {};
+  const suite = options.suite ?? file;
+  if (suite === undefined)
+    throw new UsageError(
+      `Run ${state.header.id} has no suite file. Resume it from the library, as in: resumeSuite(run, { suite }).`,
+    );
+  const opened = await open({ ...overSaved(given, options), suite }, lifetime, state);
+  const { session } = opened;
+  const journal = new RunJournal(dir, state);
+  lifetime.onEnd(() => journal.close());
+  const context = await session.hooks.greet(journal, "resume", undefined, lifetime);
+  try {
+    journal.append({ type: "resume", format: FORMAT, ...sessionRecord(session) });
+    for (const draft of missingRecords(state, dir, () => undefined)) journal.append(draft);
+  } catch (error) {
+    throw asRefusal(error);
+  }
+  return { session, journal, lock, context, resumed: true, ...schedule(journal, opened) };
+}
+
 /** Runs every case under every variant, each attempt as an agent in a workspace of its own, and scores them. */
-export function runSuite(options: SuiteOptions): SuiteJob {
-  const given = { ...options };
+export function runSuite(options: SuiteOptions & NameOption): SuiteJob {
+  const { name, ...given } = { ...options };
   return startSuiteJob(given.signal, async (lifetime) => {
-    if (!given.suite) throw new UsageError('The options need a suite, as in: runSuite({ suite: "suite.yaml" }).');
+    const { suite, cases } = given;
+    if (!suite) throw new UsageError('The options need a suite, as in: runSuite({ suite: "suite.yaml" }).');
+    // A resume itself finds out which of its cases have changed.
+    const job = { "the suite": [typeof suite === "string" ? resolve(suite) : suite.name, cases && resolve(cases)] };
+    const claim = await claimName({ name, kind: "suite", options: commonOf(given), job }, lifetime);
+    if ("dir" in claim) return reopen(basename(claim.dir), given, lifetime);
     const opened = await open(given, lifetime);
-    const created = await createRun(opened.session, { prompt: opened.plan.suite.name, forkedFrom: [] }, lifetime);
+    const origin = { prompt: opened.plan.suite.name, forkedFrom: [], ...claim };
+    const created = await createRun(opened.session, origin, lifetime);
     return { ...created, ...schedule(created.journal, opened) };
   });
 }
 
 /** Reads the suite again, and runs only the attempts that are missing, errored or changed. */
 export function resumeSuite(reference = "last", options: Partial<SuiteOptions> = {}): SuiteJob {
-  return startSuiteJob(options.signal, async (lifetime) => {
-    const dir = findRun(reference, options);
-    const lock = await lockRun(dir);
-    lifetime.onEnd(() => lock.release());
-    const state = replaySuite(dir, lifetime.warn);
-    await checkFormats(state, dir);
-    const { file, given } = state.suite.record ?? {};
-    const suite = options.suite ?? file;
-    if (suite === undefined)
-      throw new UsageError(
-        `Run ${state.header.id} has no suite file. Resume it from the library, as in: resumeSuite(run, { suite }).`,
-      );
-    const opened = await open({ ...overSaved(given, options), suite }, lifetime, state);
-    const { session } = opened;
-    const journal = new RunJournal(dir, state);
-    lifetime.onEnd(() => journal.close());
-    const context = await session.hooks.greet(journal, "resume", undefined, lifetime);
-    try {
-      journal.append({ type: "resume", format: FORMAT, ...sessionRecord(session) });
-      for (const draft of missingRecords(state, dir, () => undefined)) journal.append(draft);
-    } catch (error) {
-      throw asRefusal(error);
-    }
-    return { session, journal, lock, context, resumed: true, ...schedule(journal, opened) };
-  });
+  return startSuiteJob(options.signal, (lifetime) => reopen(reference, options, lifetime));
 }
