@@ -253,6 +253,8 @@ describe("however it is dressed", () => {
     "\\[ \\boxed{@} \\]",
     "Therefore, it is @.",
     "The answer is @, not #.",
+    "It is @, although one might say #.",
+    "It is @, even though # is close.",
   );
   const before = fc.constantFrom(
     "",

@@ -84,9 +84,9 @@ export function isDenied(text: string, start: number, end: number): boolean {
   return isDoubted || DENIAL.test(clause) || REJECTION.test(text.slice(end, end + 40));
 }
 
-/** A sentence less the reasons that it gives for itself, in brackets or after "because". */
+/** A sentence less its reasons and concessions: in brackets, or after "because" or "although". */
 export function mainClause(text: string): string {
   return text
     .replace(/ \((?![A-Za-z]\))[^()]{3,200}\)/g, "")
-    .replace(/(?<=\S),? (?:because|since|as|given that|which) .*/, "");
+    .replace(/(?<=\S),? (?:because|since|as|given that|which|although|(?:even )?though) .*/, "");
 }

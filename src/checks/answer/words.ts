@@ -28,7 +28,7 @@ const LISTED_AFTER = new RegExp(
 
 /** The start of a clause that gives a reason or a contrast, and is still open. "…, which is X" names an answer. */
 const ASIDE =
-  /(?:[,;] (?:because|since|although|though|while|whereas|near|which(?! (?:is|was|means|gives) (?:an? |the )?["']?$))|^(?:although|though|while|whereas))\b(?:(?!\b(?:so|thus|therefore)\b)[^,;:])*$/i;
+  /(?:[,;] (?:because|since|although|(?:even )?though|while|whereas|near|which(?! (?:is|was|means|gives) (?:an? |the )?["']?$))|^(?:although|though|while|whereas))\b(?:(?!\b(?:so|thus|therefore)\b)[^,;:])*$/i;
 
 interface Token {
   text: string;
