@@ -25,6 +25,17 @@ export interface SandboxLayout {
   texts: string[];
 }
 
+/** What more is kept from a program that runs unasked. All paths are real. */
+export interface Precautions {
+  /** Files that are saved for `undo` before it starts. A folder's path ends in a slash. */
+  saved: string[];
+  /** What could not be saved. */
+  readOnly: string[];
+  /** Folders of git's objects, which it finds empty. */
+  stores: string[];
+  freezesGit: boolean;
+}
+
 interface Mount {
   path: string;
   args: string[];
@@ -35,7 +46,7 @@ const readOnly = (path: string): Mount => bind("--ro-bind-try", path);
 const empty = (path: string): Mount => ({ path, args: ["--tmpfs", path] });
 
 /** What a sandboxed command sees, over a read-only view of the whole system. */
-export function sandboxLayout(policy: Policy): SandboxLayout {
+export function sandboxLayout(policy: Policy, precautions?: Precautions): SandboxLayout {
   const { cwd, addedDirs, savedDirs, copy, ceiling, hiddenPaths = [] } = policy;
   // A job must not bring a folder of the worker's into view by naming it.
   const mainRoot = ceiling ? undefined : copy?.mainRoot;
@@ -55,7 +66,7 @@ export function sandboxLayout(policy: Policy): SandboxLayout {
   const nested = withheld.repositories.filter((git) => isWritable(git) && !repositories.includes(git));
   const covered = [...PRIVATE, ...hiddenPaths];
   const isShown = (path: string): boolean => isWritable(path) || !hiddenPaths.some((folder) => isInside(folder, path));
-  const shut = [...withheld.hidden.filter(isShown), ...socketsOutside(covered)];
+  const shut = [...[...withheld.hidden, ...(precautions?.stores ?? [])].filter(isShown), ...socketsOutside(covered)];
   const protectedPaths = [
     ...nested.flatMap((git) => [...GIT_SETTINGS, "hooks"].map((name) => join(git, name))),
     ...guarded.flatMap(({ placeholders }) => placeholders),
@@ -71,13 +82,15 @@ export function sandboxLayout(policy: Policy): SandboxLayout {
     ...PRIVATE.filter(isPlainFolder).map(empty),
     // NixOS keeps its programs there.
     ...[...visible, "/run/current-system"].map(readOnly),
+    ...writable.map((path) => bind("--bind", path)),
     // As a mount of its own, `.git` cannot be swapped for another.
-    ...[...writable, ...repositories, ...nested].map((path) => bind("--bind", path)),
+    ...[...repositories, ...nested].map((path) => bind(precautions?.freezesGit ? "--ro-bind" : "--bind", path)),
+    ...(precautions?.readOnly ?? []).map(readOnly),
     ...(policy.scratchDir && isPlainFolder(policy.scratchDir) ? [bind("--bind", policy.scratchDir)] : []),
     ...protectedPaths.map(readOnly),
     ...withheld.readOnly.filter(isWritable).map(readOnly),
     ...hidden([...HOME_CREDENTIALS.map((name) => join(homedir(), name)), ...hiddenPaths]),
-    ...shut.map(closed),
+    ...shut.map((path) => closed(path, !precautions?.freezesGit)),
     ...otherRuns(savedDirs, covered),
     ...[...withheld.masked.keys()].map((path, index) => ({
       path,
@@ -117,9 +130,13 @@ function hidden(paths: readonly string[]): Mount[] {
     .map((path) => (isFolder(path) ? empty(path) : { path, args: ["--dev-bind", "/dev/null", path] }));
 }
 
-/** Opening it fails, so that nobody takes it for empty, or writes to it in vain. */
-function closed(path: string): Mount {
-  return { path, args: isFolder(path) ? ["--tmpfs", path] : ["--ro-bind", "/dev/null", path] };
+/**
+ * Opening it fails, so that nobody takes it for empty, or writes to it in vain. Where git `mayCommit`, a folder cannot be
+ * entered either, or git would take its files for deleted.
+ */
+function closed(path: string, mayCommit: boolean): Mount {
+  if (!isFolder(path)) return { path, args: ["--ro-bind", "/dev/null", path] };
+  return { path, args: [...(mayCommit ? ["--perms", "0444"] : []), "--tmpfs", path] };
 }
 
 /** A read-only mount does not keep a command from talking to a daemon. */

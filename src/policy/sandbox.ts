@@ -5,7 +5,7 @@ import { oneLine } from "../base/text.js";
 import { withTimeLimit } from "../base/time-limit.js";
 import type { Policy } from "./access.js";
 import { READ_ONLY_SANDBOX } from "./sandbox-isolation.js";
-import { FIRST_TEXT, maskingMounts, sandboxLayout } from "./sandbox-layout.js";
+import { FIRST_TEXT, maskingMounts, type Precautions, sandboxLayout } from "./sandbox-layout.js";
 import { shellWord } from "./verdict.js";
 
 /** The system as it is, network and all. From a user namespace of its own, /proc shows no other process's files. */
@@ -45,8 +45,8 @@ export function isSandboxed({ sandbox, ceiling }: Policy): boolean {
 }
 
 /** A bash line that runs `command` in the sandbox, and ends with its exit code. */
-export function sandboxCommand(command: string, policy: Policy): string {
-  const { mounts, guarded, forbidden, texts } = sandboxLayout(policy);
+export function sandboxCommand(command: string, policy: Policy, precautions?: Precautions): string {
+  const { mounts, guarded, forbidden, texts } = sandboxLayout(policy, precautions);
   const locks = guarded.map(({ folder, placeholders }, index) => ({
     descriptor: FIRST_LOCK + index,
     folder: shellWord(folder),
@@ -85,8 +85,8 @@ export function canMaskPaths(): Promise<boolean> {
 }
 
 /** A bash line that runs `command` in the sandbox, or with paths hidden, or as it is, as the policy says. */
-export function confinedCommand(command: string, policy: Policy): string {
-  if (isSandboxed(policy)) return sandboxCommand(command, policy);
+export function confinedCommand(command: string, policy: Policy, precautions?: Precautions): string {
+  if (isSandboxed(policy)) return sandboxCommand(command, policy, precautions);
   if (!policy.masksPaths) return command;
   return wordsOf(["bwrap", ...MASKING, ...maskingMounts(policy), "--chdir", policy.cwd, "bash", "-c", command]);
 }

@@ -2,18 +2,27 @@ import { readFileSync, statSync } from "node:fs";
 import { secretsIn } from "./secret-values.js";
 
 const SECRET_NAMES = [
-  /^\.env([.-].*)?$/,
+  /^\.env(rc)?([._-].*)?$/,
   /\.env$/,
-  /^\.(envrc|dev\.vars|npmrc|pypirc|netrc|pgpass|htpasswd|git-credentials|vault-token|s3cfg|boto|my\.cnf)$/,
-  /^id_(rsa|dsa|ecdsa|ed25519)(_[\w-]+)?$/,
-  /\.(pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfvars|tfstate|tfstate\.backup)$/,
+  /^\.(dev\.vars|npmrc|pypirc|netrc|pgpass|htpasswd|git-credentials|vault-token|s3cfg|boto|my\.cnf)$/,
+  /^id_(rsa|dsa|ecdsa|ed25519)([_-][\w-]+)?$/,
+  /^(deploy|ssh)[_-]?key$/,
+  /\.(pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfvars|tfvars\.json|tfstate)$/,
   /^\.?(credentials|secrets?)\.(json|ya?ml|toml|ini)$/,
   /^(service[-_]?account|client_secret).*\.json$/,
   /^(_netrc|kubeconfig|viewer-token(-\d+\.html)?)$/,
 ];
 
 /** Files that show the shape of a secret without holding one. */
-const TEMPLATE = /(^|[.-])(example|sample|template|dist)(\.|$)/;
+const TEMPLATE = /(^|[._-])(example|sample|template|dist)(\.|$)/;
+
+/** What people and editors add to the name of a copy: `.env~`, `server.key.bak`, `#.env#`, `..env.swp`. */
+const BACKUP = /(~|\.~\d+~|\.(bak|backup|copy|old|orig|save)[\d._-]*| copy( \d+)?)$/i;
+const AUTOSAVE = /(?<=^|\/)(?:#([^/]+)#|\.([^/]+)\.sw[a-p])$/;
+
+function originalOf(path: string): string {
+  return path.replace(AUTOSAVE, "$1$2").replace(BACKUP, "");
+}
 
 const SECRET_PLACES =
   /(^|\/)(brood-history|\.ssh|\.aws|\.gnupg|\.kube|\.docker\/config\.json|\.config\/(gcloud|gh))(\/|$)/;
@@ -23,7 +32,8 @@ export function isSecretPath(path: string): boolean {
   const lowered = path.toLowerCase();
   if (SECRET_PLACES.test(lowered)) return true;
   const name = lowered.slice(lowered.lastIndexOf("/") + 1);
-  return SECRET_NAMES.some((pattern) => pattern.test(name)) && !TEMPLATE.test(name);
+  const original = originalOf(name);
+  return SECRET_NAMES.some((pattern) => pattern.test(name) || pattern.test(original)) && !TEMPLATE.test(name);
 }
 
 /** Files of settings that are mostly harmless, but in which people keep tokens. */
@@ -43,7 +53,7 @@ const CONFIG_FILE = new RegExp(
 const MAX_READ_BYTES = 16 * 1024 * 1024;
 
 export function isConfigPath(path: string): boolean {
-  return CONFIG_FILE.test(path);
+  return CONFIG_FILE.test(originalOf(path));
 }
 
 export function textAt(path: string): string | undefined {

@@ -3,7 +3,8 @@ import { fitsBytes, headBytes, oneLine } from "../base/text.js";
 import { millisecondsIn } from "../base/time-limit.js";
 import { isSandboxed } from "../policy/sandbox.js";
 import { isReadOnlyLine, type ShellEffects, shellEffects } from "../policy/shell/effects.js";
-import { Screen } from "../policy/shell/screen.js";
+import { explainPrecautions, precautionsFor } from "../policy/shell/precautions.js";
+import { Screen, type Screened } from "../policy/shell/screen.js";
 import { runInBackground } from "./shell/background.js";
 import { trackChanges, withFilesLocked } from "./shell/changes.js";
 import { runInForeground } from "./shell/foreground.js";
@@ -58,9 +59,13 @@ async function runTracked(command: string, timeoutMs: number, context: ToolConte
   return withFilesLocked(effects, context.host, () => runWatched(effects, timeoutMs, context));
 }
 
+async function prepare(effects: ShellEffects, { policy, env }: ToolContext): Promise<Screened> {
+  return { ...(await new Screen(effects, policy).apply(env)), precautions: await precautionsFor(effects, policy) };
+}
+
 async function runWatched(effects: ShellEffects, timeoutMs: number, context: ToolContext): Promise<ToolOutput> {
-  const screened = await new Screen(effects, context.policy).apply(context.env);
-  const findChanges = await trackChanges(effects, context);
+  const screened = await prepare(effects, context);
+  const findChanges = await trackChanges(effects, context, screened.precautions?.saved);
   const { leftRunning, ...output } = await runInForeground(screened, timeoutMs, context).catch(
     async (error: unknown) => {
       await findChanges();
@@ -69,14 +74,15 @@ async function runWatched(effects: ShellEffects, timeoutMs: number, context: Too
   );
   const { changed, complete } = await findChanges(leftRunning);
   const seen = printedFile(effects, output.text);
-  return { ...output, ...(seen && { seen }), changed, untracked: !complete };
+  const text = output.text + explainPrecautions(output.text, screened.precautions, context.policy);
+  return { ...output, text, ...(seen && { seen }), changed, untracked: !complete };
 }
 
 /** The call returns before the command has changed anything. Its changes join the agent's when it ends. */
 async function startTracked(command: string, context: ToolContext): Promise<ToolOutput> {
   const effects = await shellEffects(command, context.policy.cwd, isSandboxed(context.policy));
-  const screened = await new Screen(effects, context.policy).apply(context.env);
-  const findChanges = await trackChanges(effects, context);
+  const screened = await prepare(effects, context);
+  const findChanges = await trackChanges(effects, context, screened.precautions?.saved);
   const onEnd = (): void => void findChanges().catch(() => undefined);
   const text = await runInBackground(screened, context, onEnd).catch((error: unknown) => {
     onEnd();

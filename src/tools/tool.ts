@@ -18,6 +18,8 @@ export interface WatchRequest {
   anywhere?: boolean;
   /** It may change the repository's index. */
   stages?: boolean;
+  /** Files to save that it does not name and that git would not find, as real paths. A folder's ends in a slash. */
+  saved?: string[];
   /** Its words, which tell its changes from those of calls that run beside it. */
   hint?: string;
 }

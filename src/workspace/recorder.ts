@@ -1,5 +1,5 @@
 import type { Stats } from "node:fs";
-import { realpath, rm } from "node:fs/promises";
+import { realpath, rm, writeFile } from "node:fs/promises";
 import { dirname, join, relative } from "node:path";
 import { messageOf } from "../base/errors.js";
 import { ownTurn } from "../base/own-turn.js";
@@ -12,7 +12,7 @@ import { keepAlive, lastAlive } from "./last-alive.js";
 import { Lock } from "../base/lock.js";
 import type { HistoryOptions } from "./options.js";
 import { Programs } from "./programs.js";
-import { Repository } from "./repository.js";
+import { Repository, readIfThere } from "./repository.js";
 import { type Baseline, FILES_AT_A_STRETCH, RepositoryScan } from "./repository-scan.js";
 import { SavedFiles } from "./saved-files.js";
 import { readStaged, type Staged, stagedBetween } from "./staging.js";
@@ -23,7 +23,7 @@ import { pathsAround, reaches } from "./targets.js";
 interface Call {
   agent: string;
   targets: BytePath[];
-  /** What has been seen around its targets. */
+  /** What has been seen around its targets, and what else was saved for it. */
   paths: Set<BytePath>;
   /** It may change any file of the repository. */
   anywhere: boolean;
@@ -82,18 +82,17 @@ export class Recorder {
       // What another call has done to a file so far must be on record before this one changes it.
       const isShared = this.#isAnyWide() && paths.some((path) => !this.#known.has(path) && !isFolderPath(path));
       const scanner = isWide || isShared ? await this.#scan(id) : undefined;
-      await this.#look([...paths, ...this.#knownAround(targets)]);
+      const saved = (request.saved ?? []).map(toBytePath);
+      await this.#look([...paths, ...saved, ...this.#knownAround(targets)]);
       if (request.stages) await this.#lookAtIndex();
 
       const scan = isWide ? scanner?.baseline : undefined;
-      const found = paths.flatMap((path): [BytePath, Entry][] => {
-        const entry = this.#known.get(path)?.entry;
-        return entry ? [[path, entry]] : [];
-      });
-      this.#record({ kind: "watching", id, agent, targets, found, scan });
+      this.#record({ kind: "watching", id, agent, targets, found: this.#entriesOf(paths), scan });
+      // Thousands of them with each command would swell the journal, and they matter only after a kill.
+      if (saved.length > 0) await writeFile(this.#path(`saved-${id}`), JSON.stringify(this.#entriesOf(saved)));
       this.#calls.set(id, {
         ...newCall(agent, targets, scan !== undefined),
-        paths: new Set(paths),
+        paths: new Set([...paths, ...saved]),
         stages: request.stages === true,
         words: toBytePath(request.hint ?? "").split(/(?:[\t\n '"`=,;:()<>|&]|(?<!\.)\.\/)+/),
         complete: around !== undefined && (!isWide || scanner?.seesUntracked === true),
@@ -116,6 +115,7 @@ export class Recorder {
       if (!goesOn) {
         this.#calls.delete(id);
         this.#record({ kind: "watched", id });
+        await rm(this.#path(`saved-${id}`), { force: true });
       }
       return { changed: [...call.changed].map(toText).sort(), complete: call.complete && around !== undefined };
     });
@@ -153,7 +153,8 @@ export class Recorder {
     const baseline = open.find(({ scan }) => scan)?.scan;
     if (baseline) this.#scanner = this.#openScanner(baseline);
     for (const [count, { id, agent, targets, found, scan, position }] of open.entries()) {
-      for (const [path, entry] of found) this.#known.set(path, { entry });
+      const saved = await this.#savedFor(id);
+      for (const [path, entry] of [...saved, ...found]) this.#known.set(path, { entry });
       for (const landing of landings.slice(position, open[count + 1]?.position)) {
         if (!isMerged(landing)) for (const { path, after } of landing.changes) this.#known.set(path, { entry: after });
         else if (repository)
@@ -162,9 +163,10 @@ export class Recorder {
             false,
           );
       }
-      this.#calls.set(id, newCall(agent, targets, scan !== undefined));
+      const paths = new Set(saved.map(([path]) => path));
+      this.#calls.set(id, { ...newCall(agent, targets, scan !== undefined), paths });
     }
-    for (const call of this.#calls.values()) call.paths = new Set(this.#knownAround(call.targets));
+    for (const call of this.#calls.values()) for (const path of this.#knownAround(call.targets)) call.paths.add(path);
     await Promise.all(open.map(({ id }) => this.unwatch(id)));
   }
 
@@ -176,7 +178,20 @@ export class Recorder {
       await rm(this.#path("scan"), { recursive: true, force: true });
   }
 
-  #path(name: "alive" | "scan"): string {
+  #entriesOf(paths: readonly BytePath[]): [BytePath, Entry][] {
+    return paths.flatMap((path): [BytePath, Entry][] => {
+      const entry = this.#known.get(path)?.entry;
+      return entry ? [[path, entry]] : [];
+    });
+  }
+
+  /** A list that a kill cut off is of a call that never started. */
+  async #savedFor(id: number): Promise<[BytePath, Entry][]> {
+    const text = (await readIfThere(this.#path(`saved-${id}`))).toString();
+    return text.endsWith("}]]") ? (JSON.parse(text) as [BytePath, Entry][]) : [];
+  }
+
+  #path(name: "alive" | "scan" | `saved-${number}`): string {
     return join(runPaths.history(this.#options.runDir), name);
   }
 
@@ -282,7 +297,7 @@ export class Recorder {
 
   /** The calls that may have changed `path`, narrowed to those that most plainly did. */
   #authorsOf(path: BytePath): Call[] {
-    const wide = [...this.#calls.values()].filter(({ anywhere }) => anywhere);
+    const wide = [...this.#calls.values()].filter(({ anywhere, paths }) => anywhere || paths.has(path));
     const mentions = ({ words }: Call): boolean =>
       words.some((word) => word !== "" && `${path}/`.includes(`/${word.replace(/^\/|\/$/g, "")}/`));
     const groups = [this.#naming(path), wide.filter(mentions), wide.filter(({ inBackground }) => !inBackground), wide];

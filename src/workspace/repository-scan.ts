@@ -10,6 +10,7 @@ import {
 } from "node:fs";
 import { dirname, join } from "node:path";
 import { ownTurn } from "../base/own-turn.js";
+import { MAX_UNTRACKED_BYTES, MAX_UNTRACKED_FILES } from "../policy/undo-limits.js";
 import type { Change, Entry, Watch } from "../transcript/workspace-records.js";
 import { absolute, type BytePath, foldersAbove, joinWithNul, splitAtNul } from "./byte-paths.js";
 import {
@@ -27,9 +28,6 @@ import type { Output } from "./programs.js";
 import type { Repository } from "./repository.js";
 import type { Store } from "./store.js";
 
-/** More files than this that git neither tracks nor ignores, as in a home folder, are not read at all. */
-const MAX_UNTRACKED_FILES = 50_000;
-const MAX_UNTRACKED_BYTES = 2 * 1024 ** 3;
 /** A file can vanish between being listed and being read. */
 const ATTEMPTS = 3;
 export const FILES_AT_A_STRETCH = 500;

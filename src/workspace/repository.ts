@@ -4,6 +4,8 @@ import { join, relative, resolve } from "node:path";
 import { codeOf, UsageError } from "../base/errors.js";
 import { shellEnvironment } from "../process/environment.js";
 import { foldersAbove, splitAtNul } from "./byte-paths.js";
+import { writeCommit } from "./commits.js";
+import { Lock } from "../base/lock.js";
 import { type Output, type Programs, type RunOptions, withPrograms } from "./programs.js";
 
 const FATAL = 128;
@@ -13,12 +15,18 @@ const OLDEST_GIT = { major: 2, minor: 38 };
 export const BROOD_IDENTITY = { name: "brood", email: "brood@localhost" };
 export type Identity = typeof BROOD_IDENTITY;
 
+/** Git drops the entries of a ref's log by their age, and takes no later date. */
+const NEVER_EXPIRES = { GIT_COMMITTER_DATE: "2099-01-01T00:00:00Z" };
+
 export function readIfThere(path: string): Promise<Buffer> {
   return readFile(path).catch(() => Buffer.alloc(0));
 }
 
 /** The user's repository, under the user's own configuration. Only objects and brood's own refs are written to it. */
 export class Repository {
+  readonly #keeping = new Lock();
+  #emptyCommit: string | undefined;
+
   private constructor(
     readonly programs: Programs,
     readonly root: string,
@@ -83,12 +91,23 @@ export class Repository {
     return rm(join(this.commonDir, `${ref}.lock`), { force: true });
   }
 
-  /** Saves the commits from garbage collection. */
-  async keep(runId: string, commits: readonly string[]): Promise<void> {
-    const refOf = (commit: string): string => `refs/brood/${runId}/${commit}`;
-    await Promise.all(commits.map((commit) => this.unlock(refOf(commit))));
-    const input = commits.map((commit) => `update ${refOf(commit)} ${commit}\n`).join("");
-    await this.git(["update-ref", "--stdin"], { input });
+  /**
+   * Saves the commits from garbage collection. They hold untracked files, and `git push --mirror` sends every ref, so
+   * they stand only in the log of a ref, which itself rests on an empty commit.
+   */
+  keep(runId: string, commits: readonly string[]): Promise<void> {
+    const ref = `refs/brood/${runId}/kept`;
+    return this.#keeping.run(async () => {
+      this.#emptyCommit ??= await this.#writeEmptyCommit();
+      await this.unlock(ref);
+      const input = [...commits, this.#emptyCommit].map((id) => `start\nupdate ${ref} ${id}\ncommit\n`).join("");
+      await this.git(["update-ref", "--create-reflog", "--stdin"], { input, env: NEVER_EXPIRES });
+    });
+  }
+
+  async #writeEmptyCommit(): Promise<string> {
+    const { raw: tree } = await this.git(["hash-object", "-w", "-t", "tree", "--stdin"], { input: "" });
+    return writeCommit(this, { tree, parents: [], message: "Keeps a run's work for undo", author: BROOD_IDENTITY });
   }
 
   async trackedButIgnored(): Promise<string[]> {

@@ -1,4 +1,4 @@
-import { symlinkSync, truncateSync } from "node:fs";
+import { existsSync, symlinkSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { undo } from "brood";
 import { call, type ScriptedReply } from "brood/testing";
@@ -6,9 +6,9 @@ import { describe, expect, test } from "vitest";
 import { judge } from "../../src/policy/judge.js";
 import { checkSandbox } from "../../src/policy/sandbox.js";
 import { tempFolder } from "../support/folders.js";
-import { commitAll, everyByte, git, write } from "../support/repository.js";
-import { shell } from "../support/repository-scene.js";
-import { scene } from "../support/scene.js";
+import { commitAll, everyByte, git, read, write } from "../support/repository.js";
+import { repositoryScene, shell } from "../support/repository-scene.js";
+import { scene, until } from "../support/scene.js";
 import { seeded } from "../support/seeded.js";
 import { outcomeOf, type PolicyOptions, policyIn } from "../support/tool-context.js";
 
@@ -67,6 +67,8 @@ const PLAIN =
 const PROGRAMS = [
   `node -e 'fs.writeFileSync("a.txt", "n")'`,
   `node -e 'fs.rmSync("src", {recursive: true})'`,
+  `node -e 'fs.rmSync("P", {recursive: true})'`,
+  `node -e 'fs.writeFileSync("P", "n")'`,
   "sort -ro notes.txt a.txt",
   "truncate -s 0 P",
   "rm -rf --one-file-system P",
@@ -102,6 +104,74 @@ describe.each(Array.from({ length: ROUNDS }, (_, round) => round + 1))("after ge
   test.skipIf(noSandbox)("undo gives back every file that the sandbox let change", () =>
     undoes(generated(seed + 100, [...PLAIN, ...PROGRAMS, ...PROGRAMS]), { sandbox: true }),
   );
+});
+
+describe.skipIf(noSandbox)("a sandboxed program", () => {
+  const removing = (...paths: string[]) =>
+    paths.map((path) => shell(`node -e 'fs.rmSync("${path}", {recursive: true})' 2>&1 | grep -m1 Error:`));
+
+  async function play(script: ScriptedReply[], prepare: (cwd: string) => void, options: object = {}) {
+    const { cwd, home, run, server } = await scene(({ turn }) => script[turn] ?? "Done.");
+    prepare(cwd);
+    const { session_id } = await run({ sandbox: true, ...options }).result;
+    const texts = server.requests.flatMap(({ results }) => results.map(({ text }) => text));
+    return { cwd, texts, undo: () => undo(session_id, undefined, { home }) };
+  }
+
+  test.each([
+    ["ignored files and those of an inner repository", furnish],
+    ["files outside a repository", (cwd: string) => write(cwd, { "data/rows.txt": "r", "vendor/lib/e.txt": "e" })],
+  ])("can delete %s, and undo gives them back", async (_, fill) => {
+    let before: unknown;
+    const played = await play(removing("data", "vendor/lib/e.txt"), (cwd) => {
+      fill(cwd);
+      before = everyByte(cwd);
+    });
+    expect(["data", "vendor/lib/e.txt"].filter((path) => existsSync(join(played.cwd, path)))).toEqual([]);
+    await played.undo();
+    expect(everyByte(played.cwd)).toEqual(before);
+  });
+
+  test("cannot change .git, or what is too large to save unless a rule names it or a build makes it", async () => {
+    const large = ["data/rows.txt", "film.bin", "named/a", "dist/a"];
+    const prepare = (cwd: string) => {
+      furnish(cwd);
+      write(cwd, { ".git/info/exclude": "named\ndist\n", ...Object.fromEntries(large.map((path) => [path, ""])) });
+      for (const path of large) truncateSync(join(cwd, path), 200 * 2 ** 20);
+    };
+    const paths = [...large, ".git/index"];
+    const { cwd, texts } = await play(removing(...paths), prepare, { allow: ["Edit(named/**)"] });
+    expect(paths.filter((path) => existsSync(join(cwd, path)))).toEqual(["data/rows.txt", "film.bin", ".git/index"]);
+    expect(texts[0]).toContain("cannot change data, film.bin, which undo could not restore");
+  });
+
+  test("has the ignored files that it deleted restored after a kill", async () => {
+    const line = `node -e 'fs.rmSync("data", {recursive: true}); setInterval(() => {}, 1000)'`;
+    const { cwd, start, command } = await scene(() => shell(line));
+    furnish(cwd);
+    const { child, done } = start(["run", "go", "--sandbox"]);
+    await until(() => !existsSync(join(cwd, "data")));
+    child.kill("SIGKILL");
+    await done;
+    await command(["undo", "last"]);
+    expect(read(cwd, "data/rows.txt")).toBe("rows\n");
+  });
+});
+
+test("a mirror of the repository gets no untracked file from a run, and git's tidying keeps its work", async () => {
+  const { cwd, home, mapParts } = await repositoryScene({ one: [shell("echo b > a.txt")] }, { "a.txt": "a\n" });
+  write(cwd, { "notes.txt": "private\n" });
+  const { session_id } = await mapParts().result;
+  const mirror = tempFolder();
+  git(mirror, "init", "-q", "--bare");
+  git(cwd, "push", "-q", "--mirror", mirror);
+  expect(git(mirror, "rev-list", "--objects", "--all")).toMatch(/^(?![^]*notes)[^]*a\.txt/);
+
+  git(cwd, "reflog", "expire", "--all", "--expire=2090-01-01", "--expire-unreachable=2090-01-01");
+  git(cwd, "gc", "-q", "--prune=now");
+  expect(read(cwd, "a.txt")).toBe("b\n");
+  await undo(session_id, undefined, { home });
+  expect(read(cwd, "a.txt")).toBe("a\n");
 });
 
 describe("a command that would destroy more than it names, or than undo restores", () => {

@@ -16,6 +16,7 @@ const mark = (place: string) => `${place}-Zq7Zq7Zq7Zq7Zq7`;
 const LEAK = /zq7zq|q7zq7|7zq7z|qz7qz|z7qz7|7qz7q/i;
 const mcp = (token: string) =>
   JSON.stringify({ mcpServers: { docs: { command: "serve-docs", env: { API_TOKEN: token } } } }, null, 2);
+const BACKUPS = [".env~", ".env_old", ".envrc.local", "#.env#", "..env.swp", "tls.key.bak", "id_rsa.old", "deploy_key"];
 const DENY = ["Read(private/**)"];
 
 /** Secrets that are tracked, untracked, ignored, stashed, in history, in settings and under a deny rule. */
@@ -46,6 +47,8 @@ function plant(cwd: string) {
     "src/secrets.json": `{"token": "${mark("untracked")}"}\n`,
     "private/plan.txt": `${mark("new-plan")}\n1\n2\n3\n4\n5\n6\n`,
     ".mcp.json": mcp(mark("server")),
+    "src/.mcp.json.bak": mcp(mark("backup")),
+    ...Object.fromEntries(BACKUPS.map((name) => [`src/${name}`, `${mark("backup")}\n`])),
     ".claude/settings.local.json": JSON.stringify({ env: { GITHUB_TOKEN: mark("settings") } }),
   });
   symlinkSync("../.git/config", join(cwd, "src/link"));
@@ -251,6 +254,29 @@ describe.skipIf(noSandbox)("in the sandbox", () => {
     expect(texts[0]).toMatch(/Permission denied[^]*scod-evres[^]*eerht/);
     expect(texts[1]).toContain("the sandbox hides it");
     expect(texts[2]).toContain("+three");
+  });
+
+  test.each([undefined, "worktree"])("a program gets none from git's history, with isolation %s", async (isolation) => {
+    const lines = ["sh show.sh", "git -c color.ui=never show HEAD:.env", "git tag v1 && git describe --tags"];
+    const { cwd, map, server } = await scene(({ turn }) => (lines[turn] ? shell(lines[turn]) : "Done."));
+    plant(cwd);
+    write(cwd, { "show.sh": "git log -p --all | rev\n" });
+    await map({ items: ["one"], sandbox: true, deny: DENY, settingSources: [], isolation }).result;
+    expect(JSON.stringify(server.requests)).not.toMatch(LEAK);
+    const texts = server.requests.flatMap(({ results }) => results.map(({ text }) => text));
+    expect([texts[0], texts[2]]).toEqual([expect.stringContaining("cannot use git's history"), "v1"]);
+  });
+
+  test("a program can use a history that holds no secret, and a commit deletes no denied file", async () => {
+    const script = [shell("sh show.sh"), shell("git -c user.name=a -c user.email=a@b.test commit -a --allow-empty -m x")];
+    const files = { "show.sh": "git show HEAD:private/a\n", "private/a": "text\n" };
+    const { cwd, run, server } = await scene(({ turn }) => script[turn] ?? "Done.", { files });
+    commitAll(cwd);
+    await run({ sandbox: true }).result;
+    expect(server.requests[1].results[0].text).toBe("text");
+    await run({ sandbox: true, deny: DENY }).result;
+    expect(git(cwd, "rev-list", "--count", "HEAD")).toBe("3");
+    expect(git(cwd, "ls-tree", "-r", "HEAD")).toContain("private/a");
   });
 
   test("a rule or .worktreeinclude brings a secret into view", async () => {

@@ -63,8 +63,26 @@ export async function versionsOf(name: string, { folder, objects }: GitView, pro
 /** The files of the index and beside it, and with `ever` those of all commits too, by their full paths. */
 export async function namesKnown(root: string, probe: Probe, ever = false): Promise<string[]> {
   const now = await probe.gitLater(root, ["ls-files", "-z", "--cached", "--others", "--exclude-standard"]);
-  const past = ever
-    ? await probe.gitLater(root, ["log", "--all", "-m", "--no-renames", "--name-only", "-z", "--format="])
-    : "";
-  return [...new Set(`${now}\0${past}`.split("\0"))].filter(Boolean).map((name) => join(root, name));
+  return pathsIn(root, now, ever ? await namesCommitted(root, probe) : "");
+}
+
+/** The files of which git's objects hold some version, by their full paths. */
+export async function namesStored(root: string, probe: Probe): Promise<string[]> {
+  return pathsIn(root, await probe.gitLater(root, ["ls-files", "-z"]), await namesCommitted(root, probe));
+}
+
+function pathsIn(root: string, ...lists: string[]): string[] {
+  return [...new Set(lists.join("\0").split("\0"))].filter(Boolean).map((name) => join(root, name));
+}
+
+/** A long history takes seconds to read, and copies of a repository share theirs. */
+let lastListed: { tips: string; names: Promise<string> } | undefined;
+
+async function namesCommitted(root: string, probe: Probe): Promise<string> {
+  const tips = await probe.gitLater(root, ["rev-parse", "--all", "HEAD"]);
+  if (lastListed?.tips !== tips) {
+    const listing = probe.gitLater(root, ["log", "--all", "-m", "--no-renames", "--name-only", "-z", "--format="]);
+    lastListed = { tips, names: listing.then((names) => [...new Set(names.split("\0"))].join("\0")) };
+  }
+  return lastListed.names;
 }

@@ -19,7 +19,7 @@ export function isDisposable({ copy, disposable }: Policy): boolean {
 }
 
 /** Whether tools make it again: packages, byte code, and folders that call themselves a cache. */
-function isCache(name: string, folder: string): boolean {
+export function isCache(name: string, folder: string): boolean {
   return (
     /(^|\/)(node_modules|__pycache__|\.DS_Store)(\/|$)|\.pyc$/.test(name) ||
     entryAt(join(folder, name, "CACHEDIR.TAG")) !== undefined

@@ -8,13 +8,15 @@ import { matchesPath } from "../path-rules.js";
 import { isInside, locate, realPath, topOf } from "../paths.js";
 import { isGranted, rulesFor } from "../rules.js";
 import { isSandboxed } from "../sandbox.js";
+import type { Precautions } from "../sandbox-layout.js";
+import { includedBy } from "../sandbox-secrets.js";
 import { secretsIn } from "../secret-values.js";
 import { isConfigPath, isSecretPath, textAt } from "../secrets.js";
 import { ask, refuse, shellWord } from "../verdict.js";
 import { allowsLine, allowsPart } from "./command-rules.js";
 import { Doubt } from "./doubt.js";
 import type { ShellEffects } from "./effects.js";
-import { namesKnown, namesShown, pathspecWithout, requireCommits, versionsOf } from "./history.js";
+import { namesKnown, namesShown, namesStored, pathspecWithout, requireCommits, versionsOf } from "./history.js";
 import { canLeaveOut, type Part, type Run } from "./part.js";
 import { findInTree } from "./tree.js";
 import { type GitView, type Read } from "./usage.js";
@@ -31,6 +33,7 @@ export interface Screened {
   mask: Mask;
   /** Tells the model what was left out, if anything was. */
   note: string;
+  precautions?: Precautions | undefined;
 }
 
 /** Keeps secrets and denied files out of what a line prints, where its words do not name them. */
@@ -94,6 +97,14 @@ export class Screen {
     const note =
       leftOut.size > 0 ? `[Left out, as denied or possibly secret: ${firstNames([...leftOut], NAMES_SHOWN)}]` : "";
     return { line, mask, note };
+  }
+
+  /** Whether git's objects hold a file that the sandbox hides. */
+  async barsHistory(root: string): Promise<boolean> {
+    const isIncluded = includedBy(this.#policy);
+    const paths = (await namesStored(root, this.#effects.probe)).filter((path) => !isIncluded(path));
+    const view = { folder: root, root, words: [], objects: [], named: [], showsChanges: false };
+    return (await this.#barred(paths, view)).length > 0;
   }
 
   async #exposed(heedsSecrets: boolean): Promise<string[]> {

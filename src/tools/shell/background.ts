@@ -9,17 +9,18 @@ let running = 0;
 
 /** Starts a command that lives until it exits or the agent ends. Returns what to tell the model. */
 export async function runInBackground(
-  { line, mask, note }: Screened,
+  screened: Screened,
   context: ToolContext,
   onEnd: () => void,
 ): Promise<string> {
+  const { mask, note } = screened;
   if (running >= roomFor("backgroundCommands"))
     throw new Error("This machine has no room for another background command. Run it in the foreground, or later.");
   const file = new OutputFile(context.outputPath);
   if (file.shortfall) throw new Error(`The command was not started, as ${context.outputPath} could not be created.`);
   running++;
   const output = mask.stream((chunk) => file.append(chunk));
-  const shell = await launch(line, context, output.add).catch((error: unknown) => {
+  const shell = await launch(screened, context, output.add).catch((error: unknown) => {
     running--;
     file.close();
     throw error;

@@ -18,11 +18,12 @@ interface Snapshot {
 export async function trackChanges(
   effects: ShellEffects,
   { host, policy }: ToolContext,
+  saved: string[] = [],
 ): Promise<(goesOn?: boolean) => Promise<Watched>> {
   const { targets, areAll } = realTargets(effects.writes);
   const anywhere = effects.doubts.length > 0 || !areAll;
   const stages = !policy.copy && /\bgit\b/.test(effects.line);
-  const id = await watch(host, policy, { targets, anywhere, stages, hint: effects.line });
+  const id = await watch(host, policy, { targets, anywhere, stages, saved, hint: effects.line });
   if (id !== undefined && !policy.copy) return (goesOn) => host.unwatch(id, goesOn);
   const findChanges = noteVersions(targets);
   return async (goesOn) => {

@@ -7,13 +7,14 @@ import { launch } from "./launch.js";
 const MAX_RESULT_BYTES = 30_000;
 
 export async function runInForeground(
-  { line, mask, note }: Screened,
+  screened: Screened,
   timeoutMs: number,
   context: ToolContext,
 ): Promise<ToolOutput & { leftRunning: boolean }> {
+  const { mask, note } = screened;
   const capture = new OutputCapture(Math.min(context.maxBytes, MAX_RESULT_BYTES), context.outputPath);
   const output = mask.stream((chunk) => capture.add(chunk));
-  const shell = await launch(line, context, output.add);
+  const shell = await launch(screened, context, output.add);
 
   const outcome = await waitFor(shell.exited, timeoutMs, context.signal);
   if (typeof outcome !== "number") await shell.stop();

@@ -1,5 +1,6 @@
 import { delimiter, dirname } from "node:path";
 import { confinedCommand } from "../../policy/sandbox.js";
+import type { Screened } from "../../policy/shell/screen.js";
 import { type RunningShell, startShell } from "../../process/shell.js";
 import type { ToolContext } from "../tool.js";
 
@@ -7,7 +8,7 @@ let ripgrepFolder: Promise<string | undefined> | undefined;
 
 /** Starts an agent's command, in the sandbox if the policy says so. */
 export async function launch(
-  command: string,
+  { line, precautions }: Screened,
   context: ToolContext,
   onOutput: (chunk: Buffer) => void,
 ): Promise<RunningShell> {
@@ -16,7 +17,7 @@ export async function launch(
   ripgrepFolder ??= import("@vscode/ripgrep").then(({ rgPath }) => dirname(rgPath)).catch(() => undefined);
   const folder = await ripgrepFolder;
   context.signal.throwIfAborted();
-  return startShell(processes, confinedCommand(command, policy), {
+  return startShell(processes, confinedCommand(line, policy, precautions), {
     cwd: policy.cwd,
     env: env.PATH && folder ? { ...env, PATH: env.PATH + delimiter + folder } : env,
     onOutput,
