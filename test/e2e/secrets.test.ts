@@ -221,6 +221,12 @@ test("what a program left in a log is masked when that is read", async () => {
   for (const text of texts.slice(1)) expect(text).toMatch(/TOKEN=\*+/);
 });
 
+test("a hook's objection reaches the agent with its secrets masked", async () => {
+  const hooks = { PreToolUse: [{ hooks: [{ type: "command", command: "cat .env >&2; exit 2" }] }] };
+  const { texts } = await play(() => [shell("ls")], { hooks });
+  expect(texts[0]).toMatch(/TOKEN=\*+/);
+});
+
 test("a failed check's output reaches the child with its secrets masked", async () => {
   const { cwd, mapParts, server } = await repositoryScene(
     { a: [shell("touch bad")] },

@@ -34,6 +34,16 @@ describeQueue("redis", "what is withheld", (server) => {
     expect(of("warning")[0]?.message).toContain(".env, private/pay.csv");
   });
 
+  it("includes settings that hold a token, and no .npmrc that holds none", async () => {
+    const files = { ".npmrc": "save-exact=PLAIN", ".vscode/mcp.json": '{"token": "SECRET-123456"}', a: "" };
+    const stage = await repositoryScene({ a: [shell("cat .npmrc")] }, files);
+    const worker = await workerOf(stage, server().url, BASH);
+    const { of, result } = await collect(stage.mapParts({ queue: server().url }));
+    expect(result.agents[1]?.summary).toContain("PLAIN");
+    expect(heldBy(worker)).not.toContain("SECRET");
+    expect(of("warning")[0]?.message).toContain(": .vscode/mcp.json.");
+  });
+
   it("has a suite refused before anything is spent or sent, wherever its workspace holds it", async () => {
     const stage = await repositoryScene({});
     const worker = await workerOf(stage, server().url, BASH);

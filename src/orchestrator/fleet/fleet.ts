@@ -18,7 +18,7 @@ import { Programs } from "../../workspace/programs.js";
 import { checkRepository } from "../../workspace/repository.js";
 import { readNested } from "../../workspace/side-work.js";
 import { Store } from "../../workspace/store.js";
-import { type Withholds, withholding } from "../../workspace/withholding.js";
+import { secretByContent, type Withholds, withholding } from "../../workspace/withholding.js";
 import type { Copies } from "../merging/copies.js";
 import { holdersOf } from "../merging/ownership.js";
 import type { RunContext } from "../run-context.js";
@@ -111,7 +111,7 @@ export class Fleet {
   }
 
   readonly #withholdsIn = (root: string): Withholds =>
-    withholding(this.#run.session.policy, root, this.#run.plan.settings.queueSend);
+    withholding(this.#run.session.policy, root, this.#run.plan.settings.queueSend, secretByContent(root));
 
   #users(): Promise<Original> {
     const { cwd } = this.#run.plan.settings;

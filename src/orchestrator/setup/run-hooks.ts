@@ -9,6 +9,8 @@ import { compileMatcher, namesOfTool } from "../../policy/hooks/matcher.js";
 import type { HookEvent, HookEventInput, HookInput } from "../../policy/hooks/protocol.js";
 import { type HookOutcome, HookRunner, type HookRunnerOptions } from "../../policy/hooks/runner.js";
 import { matchesRule } from "../../policy/judge.js";
+import { knownSecrets } from "../../policy/known-secrets.js";
+import { Mask } from "../../policy/mask.js";
 import { BUILTIN_TOOLS } from "../../tools/builtin.js";
 import type { AgentNode } from "../../transcript/agent-node.js";
 import { runPaths } from "../../transcript/run-paths.js";
@@ -49,6 +51,7 @@ export class RunHooks {
   readonly events: Set<HookEvent>;
   readonly #guardedSkills: Set<string | undefined>;
   readonly #policy: Policy;
+  readonly #env: Record<string, string>;
   /** The policies of agents in copies, by folder, where a rule's paths mean the copy's. */
   readonly #copies = new Map<string, Policy>();
   readonly #runner: HookRunner;
@@ -56,6 +59,7 @@ export class RunHooks {
 
   constructor(entries: readonly HookEntry[], policy: Policy, env: Record<string, string>, projectDir: string) {
     this.#policy = policy;
+    this.#env = env;
     this.#guardedSkills = new Set(entries.map(({ skill }) => skill));
     this.events = new Set(
       entries.map(({ event, agentType }) => (agentType && event === "Stop" ? "SubagentStop" : event)),
@@ -78,7 +82,7 @@ export class RunHooks {
     return this.#guards.some((matches) => namesOfTool(toolName).some(matches));
   }
 
-  run(
+  async run(
     { dir, state }: RunPlace,
     node: AgentNode,
     policy: Policy,
@@ -96,7 +100,11 @@ export class RunHooks {
       cwd,
       permission_mode: this.#policy.mode,
     };
-    return this.#runner.run({ ...common, ...child, ...input }, signal, skillsAround(node));
+    const outcome = await this.#runner.run({ ...common, ...child, ...input }, signal, skillsAround(node));
+    if (outcome.blocked === undefined) return outcome;
+    // An objection is often the output of a test or a linter, which may have printed a secret.
+    const mask = new Mask(knownSecrets(policy, this.#env));
+    return { ...outcome, blocked: mask.apply(Buffer.from(outcome.blocked)).toString() };
   }
 
   /** Runs the hooks for the start of a session and for its prompt. Gives what they add. */
