@@ -11,5 +11,7 @@ export async function watch(host: LockHost, policy: Policy, request: WatchReques
   const { copy } = policy;
   const targets = request.targets.filter((path) => !isScratch(path, policy) && !(copy && isInside(copy.root, path)));
   const anywhere = request.anywhere === true && !copy;
-  return targets.length > 0 || anywhere || request.saved?.length ? host.watch({ ...request, targets, anywhere }) : undefined;
+  return targets.length > 0 || anywhere || request.saved?.length
+    ? host.watch({ ...request, targets, anywhere })
+    : undefined;
 }

@@ -274,7 +274,10 @@ describe.skipIf(noSandbox)("in the sandbox", () => {
   });
 
   test("a program can use a history that holds no secret, and a commit deletes no denied file", async () => {
-    const script = [shell("sh show.sh"), shell("git -c user.name=a -c user.email=a@b.test commit -a --allow-empty -m x")];
+    const script = [
+      shell("sh show.sh"),
+      shell("git -c user.name=a -c user.email=a@b.test commit -a --allow-empty -m x"),
+    ];
     const files = { "show.sh": "git show HEAD:private/a\n", "private/a": "text\n" };
     const { cwd, run, server } = await scene(({ turn }) => script[turn] ?? "Done.", { files });
     commitAll(cwd);

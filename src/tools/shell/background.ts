@@ -8,11 +8,7 @@ import { OutputFile } from "./output-file.js";
 let running = 0;
 
 /** Starts a command that lives until it exits or the agent ends. Returns what to tell the model. */
-export async function runInBackground(
-  screened: Screened,
-  context: ToolContext,
-  onEnd: () => void,
-): Promise<string> {
+export async function runInBackground(screened: Screened, context: ToolContext, onEnd: () => void): Promise<string> {
   const { mask, note } = screened;
   if (running >= roomFor("backgroundCommands"))
     throw new Error("This machine has no room for another background command. Run it in the foreground, or later.");
