@@ -10,7 +10,7 @@ import type { ShellEffects } from "./effects.js";
 import { isDisposable, lossIn } from "./losses.js";
 import { Screen } from "./screen.js";
 import { unwatchedFiles } from "./unwatched.js";
-import { Doubt } from "./usage.js";
+import { Doubt } from "./doubt.js";
 
 const NAMES_SHOWN = 5;
 /** These print no file of the history and start no program, unless they have one of the options below. */
