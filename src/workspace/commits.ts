@@ -2,7 +2,11 @@ import { createHash, randomUUID } from "node:crypto";
 import { mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { deflateSync } from "node:zlib";
-import type { Identity, Repository } from "./repository.js";
+
+export interface Identity {
+  name: string;
+  email: string;
+}
 
 export interface NewCommit {
   tree: string;
@@ -22,7 +26,10 @@ function signature({ name, email }: Identity, now: Date): string {
  * Stores a commit as `git commit-tree` would, and gives its id. Each merge needs three, and starting git for each
  * would hold up the merge queue and the main thread.
  */
-export function writeCommit({ commonDir, objectFormat }: Repository, commit: NewCommit): string {
+export function writeCommit(
+  { commonDir, objectFormat }: { commonDir: string; objectFormat: string },
+  commit: NewCommit,
+): string {
   const signed = signature(commit.author, new Date());
   const lines = [
     `tree ${commit.tree}`,

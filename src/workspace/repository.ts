@@ -4,7 +4,7 @@ import { join, relative, resolve } from "node:path";
 import { codeOf, UsageError } from "../base/errors.js";
 import { shellEnvironment } from "../process/environment.js";
 import { foldersAbove, splitAtNul } from "./byte-paths.js";
-import { writeCommit } from "./commits.js";
+import { type Identity, writeCommit } from "./commits.js";
 import { Lock } from "../base/lock.js";
 import { type Output, type Programs, type RunOptions, withPrograms } from "./programs.js";
 
@@ -13,7 +13,6 @@ const FATAL = 128;
 const OLDEST_GIT = { major: 2, minor: 38 };
 
 export const BROOD_IDENTITY = { name: "brood", email: "brood@localhost" };
-export type Identity = typeof BROOD_IDENTITY;
 
 /** Git drops the entries of a ref's log by their age, and takes no later date. */
 const NEVER_EXPIRES = { GIT_COMMITTER_DATE: "2099-01-01T00:00:00Z" };

@@ -273,6 +273,16 @@ describe.skipIf(noSandbox)("in the sandbox", () => {
     expect([texts[0], texts[2]]).toEqual([expect.stringContaining("cannot use git's history"), "v1"]);
   });
 
+  test("a program gets none from a commit that only the reflog has", async () => {
+    const files = { "show.sh": "git log -p --reflog | rev\n", ".env": `KEY=${mark("amended")}\n` };
+    const { cwd, run, server } = await scene(({ turn }) => (turn === 0 ? shell("sh show.sh") : "Done."), { files });
+    commitAll(cwd);
+    git(cwd, "rm", "-q", ".env");
+    git(cwd, "commit", "-q", "--amend", "-m", "Forget it");
+    await run({ sandbox: true }).result;
+    expect(server.requests[1].results[0].text).not.toMatch(LEAK);
+  });
+
   test("a program can use a history that holds no secret, and a commit deletes no denied file", async () => {
     const script = [
       shell("sh show.sh"),

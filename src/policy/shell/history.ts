@@ -79,9 +79,18 @@ function pathsIn(root: string, ...lists: string[]): string[] {
 let lastListed: { tips: string; names: Promise<string> } | undefined;
 
 async function namesCommitted(root: string, probe: Probe): Promise<string> {
-  const tips = await probe.gitLater(root, ["rev-parse", "--all", "HEAD"]);
+  const tips = await probe.gitLater(root, ["rev-list", "--no-walk", "--all", "--reflog"]);
   if (lastListed?.tips !== tips) {
-    const listing = probe.gitLater(root, ["log", "--all", "-m", "--no-renames", "--name-only", "-z", "--format="]);
+    const listing = probe.gitLater(root, [
+      "log",
+      "--all",
+      "--reflog",
+      "-m",
+      "--no-renames",
+      "--name-only",
+      "-z",
+      "--format=",
+    ]);
     lastListed = { tips, names: listing.then((names) => [...new Set(names.split("\0"))].join("\0")) };
   }
   return lastListed.names;
