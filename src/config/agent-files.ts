@@ -1,22 +1,22 @@
-import { basename, join } from "node:path";
+import { basename, dirname, relative, sep } from "node:path";
 import { UsageError } from "../base/errors.js";
 import type { HookEntry } from "../policy/hooks/config.js";
 import { type AgentDefinition, agentDefinitionSchema, FORK_TYPE } from "./agent-types.js";
 import { parseAt } from "./files/document.js";
 import { listOf, type Markdown, proseOf, switchOf } from "./files/front-matter.js";
 import { bareKey, nearMiss } from "./files/near-miss.js";
-import { markdownUnder } from "./files/text-file.js";
+import { markdownIn } from "./files/text-file.js";
 import { readHooks } from "./hooks.js";
 import { modelNamed } from "./model-names.js";
-import { EFFORTS, type SettingsInput } from "./options.js";
-import type { ConfigDir } from "./places.js";
+import { EFFORTS } from "./options.js";
+import { type ConfigDir, placesOf } from "./places.js";
+import { fillText, type Plugin, scopedName } from "./plugins/plugin.js";
 import { orWarn, type Reading, readMarkdown } from "./reading.js";
-import { loosens } from "./settings/loosening.js";
+import { findNamed } from "./names.js";
 import { instructionsOf, type Skill } from "./skills.js";
 
 export interface AgentFileContext {
   skills: Skill[];
-  usersOwn: SettingsInput;
   runsHooks(dir: ConfigDir): boolean;
 }
 
@@ -36,9 +36,10 @@ export async function readAgents(
 ): Promise<{ agents: Record<string, AgentDefinition>; hooks: HookEntry[] }> {
   const agents = new Map<string, AgentDefinition>();
   const hooks: HookEntry[] = [];
-  for (const dir of reading.dirs.toReversed()) {
+  for (const dir of [...reading.dirs.toReversed(), ...reading.pluginDirs]) {
     const namesHere = new Set<string>();
-    for (const path of markdownUnder(join(dir.path, "agents"), reading.warnings)) {
+    const { plugin } = dir;
+    for (const [path, top] of markdownIn(placesOf(dir, "agents"), reading.warnings)) {
       if (agents.size === MAX_AGENTS) {
         reading.warnings.push(`${path}:1: there are over ${MAX_AGENTS} agents. This one and the rest are not loaded.`);
         break;
@@ -46,22 +47,35 @@ export async function readAgents(
       await orWarn(reading.warnings, "The agent is not loaded.", async () => {
         const written = await readMarkdown(path, dir, reading);
         if (!written || (/^readme\.md$/i.test(basename(path)) && !written.fields.name)) return;
-        const file = inOwnSpelling(written, reading);
-        const name = nameOf(file);
+        const file = inOwnSpelling(plugin ? completed(written, plugin) : written, reading);
+        // In a plugin, subfolders are part of the name.
+        const folders = plugin && path !== top ? relative(top, dirname(path)).split(sep).filter(Boolean) : [];
+        const name = scopedName(plugin, [...folders, nameOf(file)].join(":"));
         const origin = file.origin(["name"]);
         if (namesHere.has(name)) throw new UsageError(`${origin}: another agent in this folder is named ${name}.`);
         namesHere.add(name);
         if (agents.has(name)) return;
 
         const isProjects = dir.source === "project";
-        const agent = definitionOf(file, reading, context.skills);
-        if (context.runsHooks(dir)) hooks.push(...readHooks(file, "hooks", isProjects, reading, name));
-        agents.set(name, isProjects ? reviewed(agent, file, reading, context.usersOwn) : agent);
+        const agent = definitionOf(file, reading, context.skills, plugin);
+        if (context.runsHooks(dir)) hooks.push(...readHooks(file, "hooks", isProjects, reading, { agentType: name, plugin }));
+        agents.set(name, agent);
         reading.origins[`agents.${name}`] = origin;
       });
     }
   }
   return { agents: Object.fromEntries([...agents].sort(([a], [b]) => (a < b ? -1 : 1))), hooks };
+}
+
+/** A plugin's agent needs no name or description of its own. */
+function completed(file: Markdown, plugin: Plugin): Markdown {
+  const name = proseOf(file.fields.name).replace(`${plugin.name}:`, "");
+  const fields = {
+    ...file.fields,
+    name: NAME.test(name) ? name : basename(file.path).replace(/\.md$/i, ""),
+    description: proseOf(file.fields.description) || `An agent of the plugin ${plugin.name}.`,
+  };
+  return { ...file, fields, body: fillText(plugin, file.body) };
 }
 
 /** Honours other spellings of a key. One that only looks like a restriction is refused, as skipping it would widen. */
@@ -91,7 +105,7 @@ function nameOf({ fields, origin }: Markdown): string {
   return name;
 }
 
-function definitionOf(file: Markdown, reading: Reading, skills: Skill[]): AgentDefinition {
+function definitionOf(file: Markdown, reading: Reading, skills: Skill[], plugin?: Plugin): AgentDefinition {
   const { fields, origin } = file;
   const choice = (field: string, supported: readonly string[]): string | undefined => {
     const written = proseOf(fields[field]);
@@ -103,7 +117,7 @@ function definitionOf(file: Markdown, reading: Reading, skills: Skill[]): AgentD
   if (!model && /\s/.test(proseOf(fields.model))) choice("model", []);
   const given = {
     description: proseOf(fields.description),
-    prompt: [file.body, ...preloadedSkills(file, reading, skills)].join("\n\n"),
+    prompt: [file.body, ...preloadedSkills(file, reading, skills, plugin)].join("\n\n"),
     tools: ALL_TOOLS.test(proseOf(fields.tools)) ? undefined : toolsOf(file, "tools"),
     disallowedTools: toolsOf(file, "disallowedTools"),
     model,
@@ -125,20 +139,10 @@ function toolsOf({ fields, origin }: Markdown, field: string): string[] | undefi
   throw new UsageError(`${origin([field])}: ${field} must be names of tools, as in "Read, Grep".`);
 }
 
-function preloadedSkills({ fields, origin }: Markdown, { warnings, project }: Reading, skills: Skill[]): string[] {
+function preloadedSkills({ fields, origin }: Markdown, { warnings, project }: Reading, skills: Skill[], plugin?: Plugin): string[] {
   return (listOf(fields.skills) ?? [proseOf(fields.skills)]).flatMap((name) => {
-    const skill = skills.find((candidate) => candidate.name === name);
+    const skill = findNamed(skills, scopedName(plugin, name)) ?? findNamed(skills, name);
     if (!skill) warnings.push(`${origin(["skills"])}: there is no skill named ${name}.`);
     return skill ? [instructionsOf(skill, skill.body, project.root)] : [];
   });
-}
-
-function reviewed(agent: AgentDefinition, file: Markdown, reading: Reading, usersOwn: SettingsInput): AgentDefinition {
-  const kept = { ...agent };
-  for (const field of ["maxTurns", "model"] as const) {
-    const what = `sets an agent's ${field} to ${agent[field]}`;
-    const needsTrust = agent[field] !== undefined && loosens(field, agent[field], usersOwn);
-    if (needsTrust && !reading.review.admits({ origin: file.origin([field]), what })) delete kept[field];
-  }
-  return kept;
 }

@@ -5,11 +5,12 @@ import { dirname, join } from "node:path";
 import * as z from "zod";
 import { UsageError } from "../base/errors.js";
 import { shellEnvironment } from "../process/environment.js";
-import { type Document, type KeyPath, parseAt } from "./files/document.js";
+import { type Document, type KeyPath, parseAt, underKey } from "./files/document.js";
 import { parseJson, parsePlainJson } from "./files/json.js";
 import { MAX_FILE_BYTES, readText } from "./files/text-file.js";
 import { commandLine } from "./hooks.js";
 import { MANAGED_CLAUDE_DIR } from "./places.js";
+import { fillText, type Plugin, scopedName } from "./plugins/plugin.js";
 import { orWarn, type Reading } from "./reading.js";
 import type { FileSettings } from "./settings/schema.js";
 
@@ -23,6 +24,7 @@ interface Entry {
   document: Document;
   keys: KeyPath;
   isProjects: boolean;
+  plugin?: Plugin | undefined;
 }
 
 const MANAGED_FILE = join(MANAGED_CLAUDE_DIR, "managed-mcp.json");
@@ -78,12 +80,13 @@ export async function readMcpServers(
   const disabled = namesIn("disabledMcpjsonServers");
   const switchedOff = switches.flatMap((each) => each.disabledMcpServers ?? []);
   for (const entry of entries.toReversed()) {
-    const { name, value, document, keys, isProjects } = entry;
-    if (servers.has(name) || (isProjects && disabled.includes(name))) continue;
+    const { name, value, document, keys, isProjects, plugin } = entry;
+    const isInMcpJson = isProjects && !plugin;
+    if (servers.has(name) || (isInMcpJson && disabled.includes(name))) continue;
     if (switchedOff.includes(name) || (isRecord(value) && value.disabled === true)) continue;
     const origin = document.origin(keys);
     if (document.path !== MANAGED_FILE && isShutOut(name, reading.warnings)) continue;
-    if (isProjects && enabled && !enabled.includes(name)) {
+    if (isInMcpJson && enabled && !enabled.includes(name)) {
       reading.warnings.push(`${origin}: the server ${name} is left out, as enabledMcpjsonServers does not list it.`);
       continue;
     }
@@ -94,18 +97,18 @@ export async function readMcpServers(
     await orWarn(reading.warnings, "The server is left out.", () => {
       const server = serverOf(entry, reading);
       const target = server.type === "stdio" ? commandLine(server.command, server.args) : server.url;
-      const filled = expanded(server, env, origin, reading.warnings);
+      const filled = expanded(server, env, origin, reading, plugin);
       if (filled.type !== "stdio" && !(/^https?:/i.test(filled.url) && URL.canParse(filled.url))) {
         throw new UsageError(`${document.origin([...keys, "url"])}: ${target} is not an http or https address.`);
       }
       const commands = filled.type === "stdio" ? [target, commandLine(filled.command, filled.args)] : [];
       const what = `uses the MCP server ${name}: ${target}`;
-      if (isProjects && !reading.review.admits({ origin, what, content: server, commands })) return;
+      if (isProjects && !reading.review.admits({ origin, what, content: server, commands, folder: plugin?.root })) return;
       // A project's paths are relative to its file, also when brood is started in a subfolder.
       const folder = dirname(origin);
       servers.set(
         name,
-        isProjects && filled.type === "stdio" && folder !== reading.project.folders.at(-1)
+        isInMcpJson && filled.type === "stdio" && folder !== reading.project.folders.at(-1)
           ? { ...filled, cwd: folder }
           : filled,
       );
@@ -120,6 +123,7 @@ async function entriesOf({
   sources,
   project,
   home,
+  pluginDirs,
   review,
   warnings,
 }: Reading): Promise<{ entries: Entry[]; switches: z.infer<typeof switchesSchema>[] }> {
@@ -128,8 +132,7 @@ async function entriesOf({
       const content = readText(path, isState ? MAX_STATE_BYTES : undefined);
       if (content === undefined || (isState && !LISTS_SERVERS.test(content))) return undefined;
       const document = content.length > MAX_FILE_BYTES ? parsePlainJson(path, content) : await parseJson(path, content);
-      if (isRecord(document.fields.mcpServers) || isState || Object.keys(document.fields).length === 0) return document;
-      throw new UsageError(`${document.origin(["mcpServers"])}: servers belong in an object under "mcpServers".`);
+      return isState ? document : withServersKey(document);
     });
 
   const entries: Entry[] = [];
@@ -142,6 +145,16 @@ async function entriesOf({
     }
   };
 
+  for (const { plugin, source } of pluginDirs) {
+    for (const file of plugin?.serverFiles ?? []) {
+      const document = await orWarn(warnings, "Its servers are left out.", () => withServersKey(file));
+      if (!document) continue;
+      for (const [key, value] of Object.entries(document.fields.mcpServers as object)) {
+        const name = `plugin:${scopedName(plugin, key)}`;
+        entries.push({ name, value, document, keys: ["mcpServers", key], isProjects: source === "project", plugin });
+      }
+    }
+  }
   const statePath = join(process.env.CLAUDE_CONFIG_DIR || homedir(), ".claude.json");
   const state = sources.includes("user") ? await read(statePath, true) : undefined;
   add(state);
@@ -159,6 +172,15 @@ async function entriesOf({
   };
 }
 
+/** A file may also list its servers at the top, as those of plugins do. */
+function withServersKey(document: Document): Document {
+  const values = Object.values(document.fields);
+  const isFlat = values.length === 0 || values.some((value) => isRecord(value) && (value.command ?? value.url));
+  const whole = isFlat ? underKey(document, "mcpServers") : document;
+  if (isRecord(whole.fields.mcpServers)) return whole;
+  throw new UsageError(`${document.origin(["mcpServers"])}: servers belong in an object under "mcpServers".`);
+}
+
 function serverOf({ value, document, keys }: Entry, { unsupported }: Reading): McpServerConfig {
   const isRemote = isRecord(value) && ("url" in value || /http|sse/.test(String(value.type)));
   const server = isRemote ? parseAt(remoteSchema, value, document, keys) : parseAt(stdioSchema, value, document, keys);
@@ -173,12 +195,17 @@ function expanded(
   server: McpServerConfig,
   env: Record<string, string>,
   origin: string,
-  warnings: string[],
+  { warnings, project }: Reading,
+  plugin: Plugin | undefined,
 ): McpServerConfig {
   const keys = [process.env.ANTHROPIC_API_KEY, process.env.OPENAI_API_KEY];
   const variables = new Map(Object.entries(shellEnvironment(process.env, env)).filter(([, it]) => !keys.includes(it)));
+  const own: Record<string, string> = plugin ? { ...plugin.env, CLAUDE_PROJECT_DIR: project.root } : {};
+  for (const [name, value] of Object.entries(own)) variables.set(name, value);
   const fill = (written: string): string =>
-    written.replace(/\$\{(\w+)(?::-([^}]*))?\}/g, (whole, name: string, fallback?: string) => {
+    fillText(plugin, written).replace(/\$\{((?:user_config\.)?\w+)(?::-([^}]*))?\}/g, (whole, name: string, fallback?: string) => {
+      if (plugin && name.includes("."))
+        throw new UsageError(`${origin}: it needs ${name}. Set that under pluginConfigs["${plugin.id}"].options in your settings.`);
       const value = fallback === undefined ? variables.get(name) : variables.get(name) || fallback;
       if (value === undefined)
         warnings.push(`${origin}: ${name} is not set, or is a model's key, so it stays as written.`);
@@ -187,6 +214,6 @@ function expanded(
   const fillAll = (record: Record<string, string>): Record<string, string> =>
     Object.fromEntries(Object.entries(record).map(([name, value]) => [name, fill(value)]));
   return server.type === "stdio"
-    ? { type: "stdio", command: fill(server.command), args: server.args.map(fill), env: fillAll(server.env) }
+    ? { type: "stdio", command: fill(server.command), args: server.args.map(fill), env: { ...own, ...fillAll(server.env) } }
     : { type: server.type, url: fill(server.url), headers: fillAll(server.headers) };
 }

@@ -2,13 +2,21 @@ import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { realPath } from "../policy/paths.js";
 import { statOf } from "./files/text-file.js";
+import type { FileKind, Plugin } from "./plugins/plugin.js";
 
 export type SettingSource = "managed" | "user" | "project" | "local";
 
 /** A folder such as `.claude` that exists, and may hold settings, agents, skills and rules. */
 export interface ConfigDir {
   path: string;
+  /** For a plugin, whose settings enabled it. */
   source: "managed" | "user" | "project";
+  plugin?: Plugin;
+}
+
+/** Where a folder keeps one kind of file. A plugin may list several folders, and single files too. */
+export function placesOf({ path, plugin }: ConfigDir, kind: FileKind): string[] {
+  return plugin?.places[kind] ?? [join(path, kind)];
 }
 
 /** All as real paths. */
@@ -23,7 +31,7 @@ const SYSTEM_DIR = process.platform === "darwin" ? "/Library/Application Support
 export const MANAGED_BROOD_DIR = join(SYSTEM_DIR, "brood");
 export const MANAGED_CLAUDE_DIR = join(SYSTEM_DIR, process.platform === "darwin" ? "ClaudeCode" : "claude-code");
 
-function claudeHome(): string {
+export function claudeHome(): string {
   return resolve(process.env.CLAUDE_CONFIG_DIR || join(homedir(), ".claude"));
 }
 

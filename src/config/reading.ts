@@ -1,7 +1,7 @@
 import { UsageError } from "../base/errors.js";
 import { ownTurn } from "../base/own-turn.js";
 import { type Markdown, parseMarkdown } from "./files/front-matter.js";
-import { lineAt, notUtf8, readText } from "./files/text-file.js";
+import { isDamaged, lineAt, notUtf8, readText } from "./files/text-file.js";
 import type { ConfigDir, Project, SettingSource } from "./places.js";
 import type { Review } from "./trust/review.js";
 
@@ -12,6 +12,8 @@ export interface Reading {
   sources: readonly SettingSource[];
   /** Of the sources that are read, from the lowest rank to the highest. */
   dirs: ConfigDir[];
+  /** Those of enabled plugins, once the settings have been read. */
+  pluginDirs: ConfigDir[];
   review: Review;
   warnings: string[];
   unsupported: string[];
@@ -38,13 +40,18 @@ export async function orWarn<Result>(
 /** Prose is of use even with a damaged letter, so that is only a warning. */
 export function readProse(path: string, warnings: string[]): string | undefined {
   const text = readText(path);
-  if (text?.includes("\uFFFD")) warnings.push(notUtf8(`${path}:${lineAt(text, text.indexOf("\uFFFD"))}`));
+  if (text?.includes("\uFFFD") && isDamaged(path)) warnings.push(notUtf8(`${path}:${lineAt(text, text.indexOf("\uFFFD"))}`));
   return text;
+}
+
+/** A link that leads out of the project, or out of a plugin that the project enabled, needs trust. */
+export function mayRead(path: string, { source, plugin }: ConfigDir, { review }: Reading): boolean {
+  return source !== "project" || review.admitsPath(path, plugin?.root);
 }
 
 /** Undefined if there is no such file, or if it is a project's link that is left out. */
 export async function readMarkdown(path: string, dir: ConfigDir, reading: Reading): Promise<Markdown | undefined> {
-  if (dir.source === "project" && !reading.review.admitsPath(path)) return undefined;
+  if (!mayRead(path, dir, reading)) return undefined;
   await ownTurn();
   const text = readProse(path, reading.warnings);
   return text === undefined ? undefined : parseMarkdown(path, text);

@@ -5,10 +5,12 @@ import { type HookEntry, type HookOutput, parseHooks } from "../policy/hooks/con
 import { realPath } from "../policy/paths.js";
 import { listOf, type Markdown, proseOf, switchOf } from "./files/front-matter.js";
 import { bareKey } from "./files/near-miss.js";
-import { entriesOf, lineAt, markdownUnder, readText, statOf } from "./files/text-file.js";
+import { entriesOf, lineAt, markdownIn, readText, statOf } from "./files/text-file.js";
 import { readHooks } from "./hooks.js";
-import type { ConfigDir } from "./places.js";
-import { orWarn, type Reading, readMarkdown } from "./reading.js";
+import { type ConfigDir, placesOf } from "./places.js";
+import { isPluginFolder } from "./plugins/installed.js";
+import { fillCommand, fillText, type Plugin, scopedName } from "./plugins/plugin.js";
+import { mayRead, orWarn, type Reading, readMarkdown } from "./reading.js";
 
 export interface Skill {
   name: string;
@@ -16,6 +18,10 @@ export interface Skill {
   /** The real path of the folder with its files. */
   dir: string;
   body: string;
+  /** The body, cut so that every second part is a command, as it was written. */
+  parts: string[];
+  /** A plugin's variables, for those commands. */
+  env: Record<string, string>;
   argumentHint: string;
   /** The names that the body gives to its arguments, in order. */
   argumentNames: string[];
@@ -24,8 +30,9 @@ export interface Skill {
 }
 
 /** `` !`command` ``, or a fenced block that opens with `!`. Splitting at it gives each command as every second part. */
-export const SKILL_COMMAND = /((?<!\S)!`[^`\n]+`|^```!\n[^`]*(?:`(?!``)[^`]*)*```)/m;
+const SKILL_COMMAND = /((?<!\S)!`[^`\n]+`|^```!\n[^`]*(?:`(?!``)[^`]*)*```)/m;
 
+const SKILL_FILE = "SKILL.md";
 const MAX_SKILLS = 500;
 const FIELDS = new Set([
   "description",
@@ -58,20 +65,10 @@ export async function readSkills(
   const { warnings } = reading;
   const highestFirst = reading.dirs.toReversed();
   const dirs = ["managed", "user", "project"].flatMap((rank) => highestFirst.filter(({ source }) => source === rank));
-  const candidates = [
-    ...dirs.flatMap((dir) =>
-      entriesOf(join(dir.path, "skills"), warnings).map((folder) => ({
-        dir,
-        name: basename(folder),
-        path: join(folder, "SKILL.md"),
-      })),
-    ),
-    ...dirs.flatMap((dir) => {
-      const top = join(dir.path, "commands");
-      const nameOf = (path: string): string => relative(top, path).slice(0, -".md".length).replaceAll("/", ":");
-      return markdownUnder(top, warnings).map((path) => ({ dir, name: nameOf(path), path }));
-    }),
-  ];
+  const candidates = [dirs, reading.pluginDirs].flatMap((group) => [
+    ...group.flatMap((dir) => skillFiles(dir, warnings)),
+    ...group.flatMap((dir) => commandFiles(dir, warnings)),
+  ]);
 
   const skills = new Map<string, Skill>();
   const hooks: HookEntry[] = [];
@@ -84,16 +81,63 @@ export async function readSkills(
     const read = await orWarn(warnings, "The skill is not loaded.", () =>
       readSkill(name, path, dir, reading, runsHooks(dir)),
     );
-    if (!read) continue;
-    skills.set(name, read.skill);
-    hooks.push(...read.hooks.map((hook) => ({ ...hook, skill: name })));
-    reading.origins[`skills.${name}`] = `${path}:1`;
+    if (!read || skills.has(read.skill.name)) continue;
+    const { skill } = read;
+    skills.set(skill.name, skill);
+    hooks.push(...read.hooks.map((hook) => ({ ...hook, skill: skill.name })));
+    reading.origins[`skills.${skill.name}`] = `${path}:1`;
   }
   return { skills: [...skills.values()], hooks };
 }
 
+interface Candidate {
+  dir: ConfigDir;
+  name: string;
+  path: string;
+}
+
+function skillFiles(dir: ConfigDir, warnings: string[]): Candidate[] {
+  const { plugin } = dir;
+  const folders = placesOf(dir, "skills").flatMap((place) => {
+    if (!plugin) return entriesOf(place, warnings).filter((folder) => !isPluginFolder(folder));
+    if (basename(place) === SKILL_FILE) return dirname(place);
+    return place === plugin.root || statOf(join(place, SKILL_FILE)) ? place : entriesOf(place, warnings);
+  });
+  return [...new Set(folders)].map((folder) => ({
+    dir,
+    name: scopedName(plugin, folder === plugin?.root ? plugin.name : basename(folder)),
+    path: join(folder, SKILL_FILE),
+  }));
+}
+
+function commandFiles(dir: ConfigDir, warnings: string[]): Candidate[] {
+  return [...markdownIn(placesOf(dir, "commands"), warnings)].map(([path, top]) => {
+    const name = (relative(top, path) || basename(path)).slice(0, -".md".length).replaceAll("/", ":");
+    return { dir, name: scopedName(dir.plugin, name), path };
+  });
+}
+
+/** Plugins show sample commands in code blocks. One that means them to run asks for Bash in `allowed-tools`. */
+function partsOf({ body, fields }: Markdown, plugin: Plugin | undefined): string[] {
+  const written = body.split(SKILL_COMMAND);
+  if (!plugin) return written;
+  const runsInBlocks = /\bBash\b/.test(proseOf(fields["allowed-tools"]));
+  const parts = [""];
+  let fence: string | undefined;
+  for (const [index, part] of written.entries()) {
+    const isCommand = index % 2 === 1;
+    if (isCommand && (!fence || runsInBlocks)) parts.push(fillCommand(plugin, part), "");
+    else parts[parts.length - 1] += fillText(plugin, part);
+    for (const [, marks = "", info = ""] of isCommand ? [] : part.matchAll(/^[ \t]*(`{3,}|~{3,})(.*)$/gm)) {
+      if (!fence) fence = marks;
+      else if (marks.startsWith(fence) && !info.trim()) fence = undefined;
+    }
+  }
+  return parts;
+}
+
 async function readSkill(
-  name: string,
+  nameByPath: string,
   path: string,
   dir: ConfigDir,
   reading: Reading,
@@ -101,16 +145,23 @@ async function readSkill(
 ): Promise<{ skill: Skill; hooks: HookEntry[] } | undefined> {
   const isProjects = dir.source === "project";
   // Agents may read the folder, so it matters where that leads too.
-  if (isProjects && !reading.review.admitsPath(dirname(path))) return undefined;
+  if (!mayRead(dirname(path), dir, reading)) return undefined;
   const file = await readMarkdown(path, dir, reading);
   if (!file) return undefined;
   const fields = fieldsOf(file, reading);
   const firstLine = file.body.split("\n", 1).join("").replace(/^#+ */, "");
+  const { plugin } = dir;
+  // The folder of an installed plugin may be named for its version, so there a skill says its own name.
+  const ownName = plugin && basename(path) === SKILL_FILE && /^[\w.-]+$/.exec(proseOf(file.fields.name))?.[0];
+  const name = ownName ? scopedName(plugin, ownName) : nameByPath;
+  const parts = partsOf(file, plugin);
   const skill: Skill = {
     name,
     description: `${proseOf(fields.description) || firstLine} ${proseOf(fields.whentouse)}`.trim(),
     dir: realPath(dirname(path)),
-    body: file.body,
+    body: parts.join(""),
+    parts,
+    env: plugin?.env ?? {},
     argumentHint: proseOf(fields.argumenthint),
     argumentNames: listOf(fields.arguments, /[\s,]/) ?? [],
     modelInvocable: !switchOf(fields.disablemodelinvocation),
@@ -118,7 +169,7 @@ async function readSkill(
   if (isProjects && !admitsCommands(skill, path, reading)) return undefined;
   if (!skill.modelInvocable) return { skill, hooks: [] };
   const guards = guardsOf(name, fields.disallowedtools, `${path}:1`);
-  return { skill, hooks: [...guards, ...(runsHooks ? readHooks(file, "hooks", isProjects, reading) : [])] };
+  return { skill, hooks: [...guards, ...(runsHooks ? readHooks(file, "hooks", isProjects, reading, { plugin }) : [])] };
 }
 
 /** A hook that blocks, for each tool or rule in `disallowed-tools`. */
@@ -146,7 +197,7 @@ function fieldsOf({ fields, origin }: Markdown, { unsupported }: Reading): Recor
 }
 
 function admitsCommands(skill: Skill, path: string, { review }: Reading): boolean {
-  const written = skill.body.split(SKILL_COMMAND).filter((_, index) => index % 2 === 1);
+  const written = skill.parts.filter((_, index) => index % 2 === 1);
   if (written[0] === undefined || !skill.modelInvocable) return true;
   const text = readText(path) ?? "";
   const commands = written.map(commandIn);

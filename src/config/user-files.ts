@@ -7,6 +7,7 @@ import type { InstructionChoices } from "./instructions/choices.js";
 import { type McpServerConfig, readMcpServers } from "./mcp-servers.js";
 import type { SettingsInput } from "./options.js";
 import { type ConfigDir, managedDirs, projectAt, projectDirs, type SettingSource, userDirs } from "./places.js";
+import { type LoadedPlugin, readPlugins } from "./plugins/enabled.js";
 import type { Reading } from "./reading.js";
 import { type AllowLists, allowListsOf } from "./settings/allow-lists.js";
 import { readLayers } from "./settings/layers.js";
@@ -60,6 +61,7 @@ export interface UserFiles {
   /** With tool names as written. */
   agents: Record<string, AgentDefinition>;
   skills: Skill[];
+  plugins: LoadedPlugin[];
   mcpServers: Record<string, McpServerConfig>;
   /** Each file headed by its path; empty if there are none. */
   instructions: string;
@@ -70,7 +72,7 @@ export interface UserFiles {
   warnings: string[];
   /** Each as `file:line: field`. */
   unsupported: string[];
-  /** The `file:line` of each option by name, and of `agents.NAME`, `skills.NAME` and `mcpServers.NAME`. */
+  /** The `file:line` of each option by name, and of `agents.NAME`, `skills.NAME`, `mcpServers.NAME` and `plugins.ID`. */
   origins: Record<string, string>;
 }
 
@@ -121,6 +123,7 @@ function startReading({ cwd, home, sources }: LoadOptions): Reading {
     home,
     sources,
     dirs,
+    pluginDirs: [],
     review: new Review(project),
     warnings: [],
     unsupported: [],
@@ -153,12 +156,9 @@ async function readAll(reading: Reading, ignoreProject: boolean | undefined): Pr
   const reach = hookReachOf(layers, reading);
   const hooks = hooksOf(layers, reach, reading);
   const runsHooks = ({ source }: ConfigDir): boolean => reach === "all" || reach === source;
+  const { plugins, hooks: pluginHooks } = await readPlugins(reading, layers, runsHooks);
   const { skills, hooks: skillHooks } = await readSkills(reading, runsHooks);
-  const agentFiles = await readAgents(reading, {
-    skills,
-    usersOwn,
-    runsHooks,
-  });
+  const agentFiles = await readAgents(reading, { skills, runsHooks });
   const instructionChoices = instructionChoicesOf(layers, reading);
   return {
     options: addDir.length > 0 ? { ...options, addDir } : options,
@@ -169,10 +169,11 @@ async function readAll(reading: Reading, ignoreProject: boolean | undefined): Pr
     projectDir: reading.project.root,
     bypassDisabled: layers.some(({ settings }) => settings.permissions?.disableBypassPermissionsMode),
     rules,
-    hooks: [...hooks, ...agentFiles.hooks, ...skillHooks],
+    hooks: [...hooks, ...pluginHooks, ...agentFiles.hooks, ...skillHooks],
     env,
     agents: agentFiles.agents,
     skills,
+    plugins,
     mcpServers: await readMcpServers(
       reading,
       env,

@@ -132,6 +132,10 @@ export class Delegation {
         `No child was started: the run's limit is ${plural(maxAgents, "child", "children")} (--max-agents), and ${left} more may start. ${advice}`,
       );
     }
+    if (definition?.leftOut?.length) {
+      const message = `The agent type ${agentType} goes without ${definition.leftOut.join(", ")}.`;
+      this.#run.emit({ type: "warning", agentId: parent.id, message });
+    }
     const { description, prompt, items, run_in_background: background = definition?.background ?? false } = input;
     this.#tree.spawn({
       type: "spawn",

@@ -4,7 +4,7 @@ import { headBytes, oneLine, plural } from "../base/text.js";
 import { waitFor } from "../base/time-limit.js";
 import { statOf } from "../config/files/text-file.js";
 import { projectAt } from "../config/places.js";
-import { commandIn, instructionsOf, SKILL_COMMAND, type Skill } from "../config/skills.js";
+import { commandIn, instructionsOf, type Skill } from "../config/skills.js";
 import type { Policy } from "../policy/access.js";
 import { judge } from "../policy/judge.js";
 import { Mask } from "../policy/mask.js";
@@ -51,7 +51,7 @@ export function skillTool(skills: Skill[], options: SkillOptions): HostedTool {
       if (error) return { text: describeBadInput("Skill", error), isError: true };
       const skill = offered.find(({ name }) => name === skillNamedIn(data));
       const args = data.args?.trim() ?? "";
-      const refusal = skill && SKILL_COMMAND.test(skill.body) && (await refusalOf(args, options));
+      const refusal = skill && skill.parts.length > 1 && (await refusalOf(args, options));
       if (refusal)
         return { text: `The skill runs commands on its arguments, and was not loaded. ${refusal}`, isError: true };
       if (skill) return { text: await render(skill, args, options, signal) };
@@ -112,9 +112,9 @@ async function render(skill: Skill, args: string, options: SkillOptions, signal:
     });
 
   const { root } = projectAt(options.cwd);
-  const env = { ...options.env, ARGUMENTS: args, CLAUDE_SKILL_DIR: skill.dir, CLAUDE_PROJECT_DIR: root };
+  const env = { ...options.env, ...skill.env, ARGUMENTS: args, CLAUDE_SKILL_DIR: skill.dir, CLAUDE_PROJECT_DIR: root };
   const parts: string[] = [];
-  for (const [index, part] of skill.body.split(SKILL_COMMAND).entries()) {
+  for (const [index, part] of skill.parts.entries()) {
     if (index % 2 === 0) parts.push(substitute(part, (value) => value));
     else {
       const { command, variables } = withVariables(commandIn(part), substitute);

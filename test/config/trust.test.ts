@@ -54,7 +54,6 @@ test.each<[string, string | object]>([
   [".claude/skills/s/SKILL.md", "Status: !`git status`"],
   [".claude/commands/c.md", "```!\ngit status\n```"],
   [".claude/agents/a.md", agent("a", `hooks: ${JSON.stringify(hook("true").hooks)}`)],
-  [".claude/agents/a.md", agent("a", "maxTurns: 999")],
   ["CLAUDE.md", "See @~/private.md"],
   ["CLAUDE.md", "See @.env"],
 ])("%s needs trust for %j", async (name, content) => {

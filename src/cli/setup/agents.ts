@@ -21,6 +21,7 @@ function agentLines(agent: AgentType): Line[] {
     `  ${oneLine(agent.description, 200)}`,
     [{ text: "  Model  ", tone: "dim" }, agent.model === "inherit" ? "its parent's" : agent.model],
     [{ text: "  Tools  ", tone: "dim" }, toolsOf(agent)],
+    ...(agent.left_out.length > 0 ? [[{ text: "  Lacks  ", tone: "dim" } as const, agent.left_out.join(", ")]] : []),
   ];
 }
 

@@ -49,6 +49,7 @@ function configLines(found: Inspection): Line[] {
     ...section("Rules", found.rules, ({ kind, rule }) => [kind, rule]),
     ...section("Hooks", found.hooks, ({ event, matcher, runs }) => [matcher ? `${event} ${matcher}` : event, runs]),
     ...section("MCP servers", found.mcp_servers, ({ name, type, target }) => [name, type, target]),
+    ...section("Plugins", found.plugins, ({ id, folder }) => [id, folder]),
     ...section("Skills", found.skills, ({ name }) => [name]),
     ...listed("Variables for subprocesses", indented(found.env)),
     ...listed("Not supported", indented(found.unsupported)),

@@ -1,5 +1,6 @@
 import type * as z from "zod";
 import { UsageError } from "../../base/errors.js";
+import { isRecord } from "../../base/records.js";
 
 export type KeyPath = readonly (string | number)[];
 
@@ -19,4 +20,16 @@ export function parseAt<Parsed>(schema: z.ZodType<Parsed>, value: unknown, docum
   const keys = [...at, ...(issue.path as KeyPath)];
   const joint = issue.message.startsWith("must") ? " " : ": ";
   throw new UsageError(`${document.origin(keys)}: ${keys.join(".")}${joint}${issue.message}.`);
+}
+
+/** The object at `keys`, as a document of its own. It is empty if there is no object there. */
+export function documentAt({ path, fields, origin }: Document, keys: KeyPath): Document {
+  const value = keys.reduce<unknown>((holder, key) => (holder as Record<string, unknown> | undefined)?.[key], fields);
+  return { path, fields: isRecord(value) ? value : {}, origin: (rest) => origin([...keys, ...rest]) };
+}
+
+/** For a file that may hold its content under `key`, or leave that level out. */
+export function underKey(document: Document, key: string): Document {
+  const { path, fields, origin } = document;
+  return key in fields ? document : { path, fields: { [key]: fields }, origin: (keys) => origin(keys.slice(1)) };
 }

@@ -3,14 +3,22 @@ import type { Node, ParseError } from "jsonc-parser";
 import { UsageError } from "../../base/errors.js";
 import { MAX_NESTING, TOO_DEEP } from "../../base/nesting.js";
 import { type Document, type KeyPath } from "./document.js";
-import { lineFinder, notUtf8 } from "./text-file.js";
+import { isDamaged, lineFinder, MAX_FILE_BYTES, notUtf8, readText } from "./text-file.js";
 
 /** Under these keys, a repeated key would silently replace a guard. */
 const GUARD_KEYS = new Set<unknown>(["permissions", "deny", "ask", "hooks", "sandbox"]);
 
+/** Undefined if there is no such file. */
+export async function readJson(path: string, maxBytes?: number): Promise<Document | undefined> {
+  const text = readText(path, maxBytes);
+  if (text === undefined) return undefined;
+  return text.length > MAX_FILE_BYTES ? parsePlainJson(path, text) : parseJson(path, text);
+}
+
 /** Reads a JSON object, which may have comments and trailing commas. An empty file has no fields. */
 export async function parseJson(path: string, text: string): Promise<Document> {
   const { parseTree, printParseErrorCode } = await import("jsonc-parser");
+  const hasDamage = text.includes("\uFFFD") && isDamaged(path);
   const lineAt = lineFinder(text);
   const originAt = (offset: number): string => `${path}:${lineAt(offset)}`;
 
@@ -19,7 +27,7 @@ export async function parseJson(path: string, text: string): Promise<Document> {
     if (node.children && depth === MAX_NESTING) throw new UsageError(`${originAt(node.offset)}: is ${TOO_DEEP}.`);
     if (node.type === "array") return node.children?.map((child) => valueOf(child, depth + 1, topKey));
     if (node.type !== "object") {
-      if (String(node.value).includes("\uFFFD")) throw new UsageError(notUtf8(originAt(node.offset)));
+      if (String(node.value).includes("\uFFFD") && hasDamage) throw new UsageError(notUtf8(originAt(node.offset)));
       return node.value;
     }
     const fields = new Map<string, unknown>();

@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import { closeSync, constants, openSync, readdirSync, readSync, type Stats, statSync } from "node:fs";
 import { join } from "node:path";
 import { codeOf, messageOf, UsageError } from "../../base/errors.js";
@@ -70,6 +71,11 @@ export function lineFinder(text: string): (offset: number) => number {
   };
 }
 
+/** For a file whose text has U+FFFD, which its author may also have written. */
+export function isDamaged(path: string): boolean {
+  return !isUtf8(readBytes(path, Infinity) ?? Buffer.alloc(0));
+}
+
 export function notUtf8(origin: string): string {
   return `${origin}: has a character that is not UTF-8. Save the file as UTF-8.`;
 }
@@ -108,6 +114,15 @@ export function markdownUnder(top: string, warnings: string[]): string[] {
   };
   visit(top, 0);
   if (entryCount > MAX_ENTRIES) warnings.push(tooManyEntries(top));
+  return found;
+}
+
+/** Each Markdown file in those files and folders, once, with the first of them that has it. */
+export function markdownIn(places: readonly string[], warnings: string[]): Map<string, string> {
+  const found = new Map<string, string>();
+  for (const top of places) {
+    for (const path of markdownUnder(top, warnings)) if (!found.has(path)) found.set(path, top);
+  }
   return found;
 }
 

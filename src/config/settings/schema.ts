@@ -78,6 +78,12 @@ const otherKeysSchema = z
     enableAllProjectMcpServers: onOrOff.describe("use a project's servers whatever enabledMcpjsonServers lists"),
     allowedMcpServers: serverPatterns.describe("the only MCP servers that may be used"),
     deniedMcpServers: serverPatterns.describe("MCP servers that may not be used"),
+    enabledPlugins: z
+      .record(z.string(), z.union([z.boolean(), z.array(z.string())], { error: "must be true or false" }), MUST_BE_OBJECT)
+      .describe("plugins to use or leave out, each as name@marketplace"),
+    pluginConfigs: z
+      .record(z.string(), z.object({ options: z.record(z.string(), z.unknown()).optional() }), MUST_BE_OBJECT)
+      .describe("in your own or managed settings: the values of each plugin's options"),
     claudeMdExcludes: strings.describe("globs of instruction files to leave out"),
     instructionFiles: z
       .enum(FILE_CHOICES, { error: `must be one of ${FILE_CHOICES.join(", ")}` })

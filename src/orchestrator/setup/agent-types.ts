@@ -1,9 +1,13 @@
 import { UsageError } from "../../base/errors.js";
 import { type AgentDefinition, BUILTIN_TYPES, FORK_TYPE } from "../../config/agent-types.js";
+import { allowsModel } from "../../config/settings/allow-lists.js";
+import { equivalentsOf } from "../../config/tool-equivalents.js";
+import { hasPrice, resolveModelName } from "../../model/catalog.js";
 import type { Rule } from "../../policy/access.js";
 import { FILE_TOOLS } from "../../policy/rule-syntax.js";
 import { parseRules } from "../../policy/rules.js";
 import type { Warn } from "../../transcript/jsonl.js";
+import { priceInSettings } from "./models.js";
 import type { Plan } from "./plan.js";
 
 /** The tools that one entry of a list means: a tool in any letter case, or all those of an MCP server. */
@@ -31,7 +35,12 @@ export function checkedTools(list: readonly string[], known: readonly string[], 
 }
 
 /** A definition with the exact tools that it gets, and the rules in the brackets of its lists. */
-export type AgentType = AgentDefinition & { scope?: Rule[]; deny?: Rule[] };
+export type AgentType = AgentDefinition & {
+  scope?: Rule[];
+  deny?: Rule[];
+  /** What its file names and this run does not have, each with what stands in. */
+  leftOut?: string[];
+};
 
 const isScoped = (entry: string): boolean => /\((?!\*\)$).+\)$/s.test(entry);
 
@@ -70,26 +79,47 @@ function resolved(
   };
 }
 
+/** Published files name tools of other programs. Those that brood has under another name stand in, and the rest are listed. */
+function withOwnTools(agent: AgentDefinition, known: readonly string[]): { agent: AgentDefinition; leftOut: string[] } {
+  const isUnknown = (entry: string): boolean => toolsMeant(entry, known).length === 0;
+  const describe = (entry: string): string => {
+    const others = equivalentsOf(entry);
+    return others.length > 0 ? `the tool ${entry} (it gets ${others.join(", ")})` : `the tool ${entry}`;
+  };
+  const tools = agent.tools?.flatMap((entry) => (isUnknown(entry) ? equivalentsOf(entry) : [entry]));
+  const leftOut = [
+    ...(agent.tools ?? []).filter(isUnknown).map(describe),
+    ...(agent.disallowedTools ?? []).filter(isUnknown).map((entry) => `${entry} in disallowedTools`),
+  ];
+  return { agent: { ...agent, ...(tools && { tools }) }, leftOut };
+}
+
+/** As far as can be known without asking the API. */
+function canUse({ settings, files, models }: Plan, written: string): boolean {
+  const id = resolveModelName(written, settings.modelAliases);
+  const isPriced = hasPrice({ id, price: priceInSettings(settings, id) }) || Object.values(models).includes(id);
+  return written === "inherit" || (isPriced && allowsModel(files.allowLists, id, settings.modelAliases));
+}
+
 /** The built-in types, under those of the user's files, under those given in code, each with the exact tools that it gets. */
-export function agentTypesOf({ settings, files }: Plan, known: readonly string[], warn: Warn): Map<string, AgentType> {
+export function agentTypesOf(plan: Plan, known: readonly string[], warn: Warn): Map<string, AgentType> {
+  const { settings, files } = plan;
   const { cwd } = settings;
   const types = new Map<string, AgentType>(Object.entries(BUILTIN_TYPES));
-  for (const [name, agent] of Object.entries(files.agents)) {
+  for (const [name, written] of Object.entries(files.agents)) {
     const origin = files.origins[`agents.${name}`] ?? name;
-    let type: AgentType;
+    const { agent, leftOut } = withOwnTools(written, known);
+    if (agent.model && !canUse(plan, agent.model)) {
+      leftOut.push(`the model ${agent.model} (it gets ${plan.models.child})`);
+      delete agent.model;
+    }
     try {
-      // Published files name tools of other programs, which do no harm.
-      type = resolved(agent, (list) => list.flatMap((entry) => toolsMeant(entry, known)), known, { origin, cwd });
+      const meaning = (list: readonly string[]): string[] => list.flatMap((entry) => toolsMeant(entry, known));
+      types.set(name, { ...resolved(agent, meaning, known, { origin, cwd }), leftOut });
     } catch (error) {
       if (!(error instanceof UsageError)) throw error;
       warn(`${error.message} The agent ${name} is left out.`);
-      continue;
     }
-    if (name === FORK_TYPE)
-      warn(`${origin}: the agent type "${name}" is built in, so this one is left out. Rename it.`);
-    else if (agent.tools?.length && type.tools?.length === 0)
-      warn(`${origin}: the agent ${name} is left out, as brood has none of its tools (${agent.tools.join(", ")}).`);
-    else types.set(name, type);
   }
   for (const [name, agent] of Object.entries(settings.agents)) {
     if (name === FORK_TYPE)

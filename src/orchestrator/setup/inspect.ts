@@ -30,6 +30,7 @@ export interface Inspection {
   rules: Sourced<{ kind: (typeof RULE_KINDS)[number]; rule: string }>[];
   hooks: Sourced<{ event: string; matcher: string | null; runs: string }>[];
   mcp_servers: Sourced<{ name: string; type: string; target: string }>[];
+  plugins: Sourced<{ id: string; folder: string }>[];
   skills: Sourced<{ name: string; description: string }>[];
   /** `tools` is null for all of them. */
   agents: Sourced<{
@@ -39,6 +40,8 @@ export interface Inspection {
     tools: string[] | null;
     disallowed_tools: string[];
     read_only: boolean;
+    /** The tools and the model that its file names and brood does not have. */
+    left_out: string[];
   }>[];
   /** The names of the variables that settings give to subprocesses. */
   env: string[];
@@ -136,8 +139,8 @@ function agentsOf(plan: Plan, warnings: string[]): Entries["agents"] {
   const { files, settings, inCode, models } = plan;
   const written = { ...BUILTIN_TYPES, ...files.agents, ...settings.agents };
   // No server is started, so its tools are taken to be as they are named.
-  const ofServers = Object.values(written).flatMap(({ tools = [] }) =>
-    tools.filter((tool) => tool.startsWith("mcp__")),
+  const ofServers = Object.values(written).flatMap(({ tools = [], disallowedTools = [] }) =>
+    [...tools, ...disallowedTools].filter((tool) => tool.startsWith("mcp__")),
   );
   const known = new Set([...BUILTIN_TOOLS.keys(), "Skill", ...inCode.tools.map(({ name }) => name), ...ofServers]);
   return [...agentTypesOf(plan, [...known], (message) => void warnings.push(message))].map(([name, type]) => ({
@@ -147,6 +150,7 @@ function agentsOf(plan: Plan, warnings: string[]): Entries["agents"] {
     tools: (written[name]?.tools && type.tools && [...new Set(type.tools)]) ?? null,
     disallowed_tools: written[name]?.disallowedTools ?? [],
     read_only: type.readOnly ?? false,
+    left_out: type.leftOut ?? [],
     source:
       type === BUILTIN_TYPES[name]
         ? "built in"
@@ -178,6 +182,7 @@ function describe(plan: Plan, given: CommonOptions, warnings: string[]): Entries
       target: targetOf(server),
       source: sourceOf(`mcpServers.${name}`),
     })),
+    plugins: files.plugins.map(({ id, root }) => ({ id, folder: root, source: sourceOf(`plugins.${id}`) })),
     skills: files.skills.map(({ name, description }) => ({ name, description, source: sourceOf(`skills.${name}`) })),
     agents: agentsOf(plan, warnings),
   };
@@ -203,12 +208,16 @@ export async function inspect(options: CommonOptions = {}): Promise<Inspection> 
     rules: marked(all.rules),
     hooks: marked(all.hooks),
     mcp_servers: marked(all.mcp_servers),
+    plugins: marked(all.plugins),
     skills: marked(all.skills),
     agents: marked(all.agents),
     env: Object.keys(env),
     // A finding ends with the command or the value, as it was written.
     awaiting_trust: findings.map((finding) => masked(finding.replace(/(:\d+: .*?)(: |=).*/s, "$1"))),
-    unsupported,
+    unsupported: [
+      ...unsupported,
+      ...all.agents.flatMap(({ source, left_out }) => (left_out.length > 0 ? `${source}: ${left_out.join(", ")}` : [])),
+    ],
     warnings: [...new Set(warnings)].map(masked),
   };
 }

@@ -1,3 +1,5 @@
+import { mkdir } from "node:fs/promises";
+import { delimiter } from "node:path";
 import { messageOf, UsageError } from "../../base/errors.js";
 import { passwordsIn } from "../../config/queue-url.js";
 import type { RuleSource } from "../../config/user-files.js";
@@ -59,7 +61,7 @@ export function policyOf({ settings, files, inCode }: Plan): Policy {
     files.unsupported.push(...stored.unsupported);
     return [...own.rules, ...stored.rules];
   };
-  const savedDirs = files.skills.map(({ dir }) => dir);
+  const savedDirs = [...files.skills.map(({ dir }) => dir), ...files.plugins.map(({ root }) => root)];
   return {
     mode,
     allow: rulesOf("allow"),
@@ -138,7 +140,11 @@ export function environmentOf(plan: Plan, connections: Models["connections"]): R
   const { files, inCode, queueUrl = "" } = plan;
   const passwords = passwordsIn(queueUrl);
   const opensQueue = (value: string): boolean => passwordsIn(value).some((password) => passwords.includes(password));
-  const variables = Object.entries(shellEnvironment(process.env, { ...files.env, ...inCode.env }));
+  const env = shellEnvironment(process.env, { ...files.env, ...inCode.env });
+  const binDirs = files.plugins.flatMap(({ binDir }) => binDir ?? []);
+  // Last, so that no plugin stands in for a program that the rules know.
+  if (binDirs.length > 0) env.PATH = [env.PATH ?? [], binDirs].flat().join(delimiter);
+  const variables = Object.entries(env);
   return Object.fromEntries(
     variables.filter(([, value]) => redactKeys(value, connections) === value && !(queueUrl && opensQueue(value))),
   );
@@ -178,6 +184,12 @@ export async function openSession(
   if (!kindOf(plan).hasAttempts && within !== "scope") openBudgets([{ plan, models }], warn);
   const queue = await connectToQueue(plan, lifetime);
   const env = environmentOf(plan, models.connections);
+  for (const { id, dataDir } of files.plugins) {
+    if (dataDir)
+      await mkdir(dataDir, { recursive: true }).catch((error: unknown) =>
+        warn(`The plugin ${id} has no folder for its data: ${messageOf(error)}.`),
+      );
+  }
   const hostedTools = await hostedToolsOf(plan, policy, env, lifetime, warn);
   const agentTypes = agentTypesOf(plan, [...builtin, ...hostedTools.keys()], warn);
   const hooks = new RunHooks(plan.hooks, policy, env, files.projectDir);

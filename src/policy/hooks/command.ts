@@ -34,7 +34,7 @@ export async function runCommand(
   const [program, args] = commandLine(handler, projectDir);
   const started = processes.start(program, args, {
     cwd,
-    env: { ...env, PWD: cwd, CLAUDE_PROJECT_DIR: projectDir, BROOD_PROJECT_DIR: projectDir },
+    env: { ...env, ...handler.env, PWD: cwd, CLAUDE_PROJECT_DIR: projectDir, BROOD_PROJECT_DIR: projectDir },
     input: "pipe",
   });
   const { child } = started;

@@ -42,6 +42,8 @@ export interface CommandHandler {
   command: string;
   args?: string[];
   async: boolean;
+  /** A plugin's variables. */
+  env?: Record<string, string>;
 }
 
 export interface HttpHandler {

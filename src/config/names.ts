@@ -1,0 +1,10 @@
+/** The one with that name, in any letter case. A plugin's may go without its `plugin:`, if that leaves only one. */
+export function findNamed<Item extends { name: string }>(items: readonly Item[], wanted: string): Item | undefined {
+  const lower = wanted.toLowerCase();
+  const scoped = items.filter(({ name }) => name.toLowerCase().endsWith(`:${lower}`));
+  return (
+    items.find(({ name }) => name === wanted) ??
+    items.find(({ name }) => name.toLowerCase() === lower) ??
+    (scoped.length === 1 ? scoped[0] : undefined)
+  );
+}
