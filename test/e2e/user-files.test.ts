@@ -145,7 +145,7 @@ describe("agent files", () => {
     const { of } = await collect(run({ settingSources }));
     expect(types.map((type) => requestsOf(type)[0])).toMatchObject([
       { toolNames: ["Read", "Grep"], system: expect.stringContaining("You are bom.") },
-      { toolNames: ["Read"], model: "claude-haiku-5-5" },
+      { toolNames: ["Read", "Edit"], model: "claude-haiku-5-5" },
       { toolNames: ["Glob"], model: "claude-sonnet-5-6" },
     ]);
     expect(of("warning").map(({ message }) => message)).toContainEqual(expect.stringMatching(/broken\.md:\d/));
