@@ -58,7 +58,8 @@ export async function readAgents(
 
         const isProjects = dir.source === "project";
         const agent = definitionOf(file, reading, context.skills, plugin);
-        if (context.runsHooks(dir)) hooks.push(...readHooks(file, "hooks", isProjects, reading, { agentType: name, plugin }));
+        if (context.runsHooks(dir))
+          hooks.push(...readHooks(file, "hooks", isProjects, reading, { agentType: name, plugin }));
         agents.set(name, agent);
         reading.origins[`agents.${name}`] = origin;
       });
@@ -139,7 +140,12 @@ function toolsOf({ fields, origin }: Markdown, field: string): string[] | undefi
   throw new UsageError(`${origin([field])}: ${field} must be names of tools, as in "Read, Grep".`);
 }
 
-function preloadedSkills({ fields, origin }: Markdown, { warnings, project }: Reading, skills: Skill[], plugin?: Plugin): string[] {
+function preloadedSkills(
+  { fields, origin }: Markdown,
+  { warnings, project }: Reading,
+  skills: Skill[],
+  plugin?: Plugin,
+): string[] {
   return (listOf(fields.skills) ?? [proseOf(fields.skills)]).flatMap((name) => {
     const skill = findNamed(skills, scopedName(plugin, name)) ?? findNamed(skills, name);
     if (!skill) warnings.push(`${origin(["skills"])}: there is no skill named ${name}.`);

@@ -103,7 +103,8 @@ export async function readMcpServers(
       }
       const commands = filled.type === "stdio" ? [target, commandLine(filled.command, filled.args)] : [];
       const what = `uses the MCP server ${name}: ${target}`;
-      if (isProjects && !reading.review.admits({ origin, what, content: server, commands, folder: plugin?.root })) return;
+      if (isProjects && !reading.review.admits({ origin, what, content: server, commands, folder: plugin?.root }))
+        return;
       // A project's paths are relative to its file, also when brood is started in a subfolder.
       const folder = dirname(origin);
       servers.set(
@@ -203,17 +204,27 @@ function expanded(
   const own: Record<string, string> = plugin ? { ...plugin.env, CLAUDE_PROJECT_DIR: project.root } : {};
   for (const [name, value] of Object.entries(own)) variables.set(name, value);
   const fill = (written: string): string =>
-    fillText(plugin, written).replace(/\$\{((?:user_config\.)?\w+)(?::-([^}]*))?\}/g, (whole, name: string, fallback?: string) => {
-      if (plugin && name.includes("."))
-        throw new UsageError(`${origin}: it needs ${name}. Set that under pluginConfigs["${plugin.id}"].options in your settings.`);
-      const value = fallback === undefined ? variables.get(name) : variables.get(name) || fallback;
-      if (value === undefined)
-        warnings.push(`${origin}: ${name} is not set, or is a model's key, so it stays as written.`);
-      return value ?? whole;
-    });
+    fillText(plugin, written).replace(
+      /\$\{((?:user_config\.)?\w+)(?::-([^}]*))?\}/g,
+      (whole, name: string, fallback?: string) => {
+        if (plugin && name.includes("."))
+          throw new UsageError(
+            `${origin}: it needs ${name}. Set that under pluginConfigs["${plugin.id}"].options in your settings.`,
+          );
+        const value = fallback === undefined ? variables.get(name) : variables.get(name) || fallback;
+        if (value === undefined)
+          warnings.push(`${origin}: ${name} is not set, or is a model's key, so it stays as written.`);
+        return value ?? whole;
+      },
+    );
   const fillAll = (record: Record<string, string>): Record<string, string> =>
     Object.fromEntries(Object.entries(record).map(([name, value]) => [name, fill(value)]));
   return server.type === "stdio"
-    ? { type: "stdio", command: fill(server.command), args: server.args.map(fill), env: { ...own, ...fillAll(server.env) } }
+    ? {
+        type: "stdio",
+        command: fill(server.command),
+        args: server.args.map(fill),
+        env: { ...own, ...fillAll(server.env) },
+      }
     : { type: server.type, url: fill(server.url), headers: fillAll(server.headers) };
 }

@@ -40,7 +40,8 @@ export async function orWarn<Result>(
 /** Prose is of use even with a damaged letter, so that is only a warning. */
 export function readProse(path: string, warnings: string[]): string | undefined {
   const text = readText(path);
-  if (text?.includes("\uFFFD") && isDamaged(path)) warnings.push(notUtf8(`${path}:${lineAt(text, text.indexOf("\uFFFD"))}`));
+  if (text?.includes("\uFFFD") && isDamaged(path))
+    warnings.push(notUtf8(`${path}:${lineAt(text, text.indexOf("\uFFFD"))}`));
   return text;
 }
 

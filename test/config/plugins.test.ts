@@ -80,7 +80,9 @@ test("a manifest and the marketplace's entry may name other places, and hold hoo
     {
       [USERS]: { ...ON, pluginConfigs: { "tidy@market": { options: { url: "a; b" } } } },
       [PROJECTS]: { pluginConfigs: { "tidy@market": { options: { url: "the project's" } } } },
-      "~/market/.claude-plugin/marketplace.json": { plugins: [{ name: "other" }, { name: "tidy", skills: ["./extra"] }] },
+      "~/market/.claude-plugin/marketplace.json": {
+        plugins: [{ name: "other" }, { name: "tidy", skills: ["./extra"] }],
+      },
     },
   );
   write("~/.claude/plugins/known_marketplaces.json", { market: { installLocation: pathOf("~/market") } });
@@ -118,7 +120,9 @@ test.each([
 test("what a project enables needs trust as the project's own files do, down to its scripts", async () => {
   const { load, write, cwd, home } = installed({ ...WHOLE, "bin/tool": "" }, { [PROJECTS]: ON });
   await expect(load()).rejects.toMatchObject({
-    findings: [/runs a PreToolUse hook/, /adds .*bin to PATH/, /uses the MCP server/].map((it) => expect.stringMatching(it)),
+    findings: [/runs a PreToolUse hook/, /adds .*bin to PATH/, /uses the MCP server/].map((it) =>
+      expect.stringMatching(it),
+    ),
   });
   const without = await load({ ignoreProject: true });
   expect([without.hooks, without.mcpServers, without.plugins[0]?.binDir]).toEqual([[], {}, undefined]);
@@ -153,7 +157,10 @@ test("a project's plugin that is a link to elsewhere needs trust", async () => {
 
 test("commands that a plugin only shows in a code block do not run", async () => {
   const body = "Now: !`date`\n````markdown\n```\n!`make clean`\n```\n````\nThen: !`pwd`";
-  const { load } = installed({ "commands/a.md": body, "commands/b.md": `---\nallowed-tools: Bash(make *)\n---\n${body}` });
+  const { load } = installed({
+    "commands/a.md": body,
+    "commands/b.md": `---\nallowed-tools: Bash(make *)\n---\n${body}`,
+  });
   const commands = (await load()).skills.map(({ parts }) => parts.filter((_, index) => index % 2 === 1));
   expect(commands).toEqual([
     ["!`date`", "!`pwd`"],

@@ -5,7 +5,8 @@ import { expect, test } from "vitest";
 import { tempFolder } from "../support/folders.js";
 import { delegating, scene, task } from "../support/scene.js";
 
-const agentFile = (name: string, more: string) => `---\nname: ${name}\ndescription: Helps.\n${more}\n---\nYou are ${name}.\n`;
+const agentFile = (name: string, more: string) =>
+  `---\nname: ${name}\ndescription: Helps.\n${more}\n---\nYou are ${name}.\n`;
 
 test("a plugin's agent, hook, files and programs work in a run, also from a folder with a space", async () => {
   const log = '"${CLAUDE_PLUGIN_ROOT}/bin/sweep" >> "${CLAUDE_PLUGIN_DATA}/log"';
@@ -21,7 +22,10 @@ test("a plugin's agent, hook, files and programs work in a run, also from a fold
   });
   chmodSync(join(claude, "my kit/bin/sweep"), 0o755);
   const parent = delegating(task("sweep", { subagent_type: "tidy:sweeper" }));
-  const child = delegating(call("Read", { file_path: join(claude, "my kit/notes.md") }), call("Bash", { command: "sweep" }));
+  const child = delegating(
+    call("Read", { file_path: join(claude, "my kit/notes.md") }),
+    call("Bash", { command: "sweep" }),
+  );
   const { command } = await scene((request) => (request.prompt === "lead" ? parent : child)(request));
   const env = { CLAUDE_CONFIG_DIR: claude };
   const { code, stdout } = await command(["run", "lead", "--allow", "Bash(sweep)"], { env });
@@ -41,7 +45,9 @@ test("agents that name other tools or models load without trust, and what they l
   };
   const types = ["poet", "renamer", "editor", "sizer"];
   const parent = delegating(...types.map((type) => task(type, { subagent_type: type })));
-  const { command, requestsOf } = await scene((request) => (request.prompt === "lead" ? parent(request) : "done"), { files });
+  const { command, requestsOf } = await scene((request) => (request.prompt === "lead" ? parent(request) : "done"), {
+    files,
+  });
   const { code, stderr } = await command(["run", "lead", "--child-model", "haiku"]);
   expect(code).toBe(0);
   expect(stderr).toMatch(/renamer goes without the tool MultiEdit \(it gets Edit\), the tool Gerp/);

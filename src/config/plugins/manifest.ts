@@ -31,7 +31,9 @@ const manifestSchema = z.object({
   workflows: paths,
   hooks: pathsOrInline,
   mcpServers: pathsOrInline,
-  userConfig: z.record(z.string(), z.object({ default: z.unknown().optional(), required: z.boolean().catch(false) })).default({}),
+  userConfig: z
+    .record(z.string(), z.object({ default: z.unknown().optional(), required: z.boolean().catch(false) }))
+    .default({}),
 });
 
 /** The plugin's own manifest, or its marketplace's entry for it. */

@@ -79,7 +79,11 @@ const otherKeysSchema = z
     allowedMcpServers: serverPatterns.describe("the only MCP servers that may be used"),
     deniedMcpServers: serverPatterns.describe("MCP servers that may not be used"),
     enabledPlugins: z
-      .record(z.string(), z.union([z.boolean(), z.array(z.string())], { error: "must be true or false" }), MUST_BE_OBJECT)
+      .record(
+        z.string(),
+        z.union([z.boolean(), z.array(z.string())], { error: "must be true or false" }),
+        MUST_BE_OBJECT,
+      )
       .describe("plugins to use or leave out, each as name@marketplace"),
     pluginConfigs: z
       .record(z.string(), z.object({ options: z.record(z.string(), z.unknown()).optional() }), MUST_BE_OBJECT)
