@@ -28,8 +28,8 @@ export function addSetupCommands(program: Command): void {
   addSettings(trust, ["cwd"]).action(lazily(async () => (await import("./setup/trust.js")).trustAction));
 
   const doctor = addCommand(program, "doctor", {
-    summary: "Check settings, key, models, quota, git and sandbox",
-    details: "It makes one tiny paid request, and exits 1 if something fails that runs with these options need.",
+    summary: "Check settings, key, models, quota, tools, git and sandbox",
+    details: "It has each model call a tool, for about a cent in all, and exits 1 if something fails that runs with these options need.",
     examples: ["brood doctor", "brood doctor --model openai/llama3 --sandbox"],
   });
   addSettings(doctor).action(lazily(async () => (await import("./setup/doctor.js")).doctorAction));

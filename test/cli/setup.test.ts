@@ -1,5 +1,6 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { call, type ScriptedReply, type ScriptedRequest } from "brood/testing";
 import { describe, expect, test } from "vitest";
 import { scene } from "../support/scene.js";
 import { terminal } from "./terminal.js";
@@ -120,11 +121,27 @@ describe("doctor", () => {
   const statusesIn = (stdout: string) =>
     Object.fromEntries(JSON.parse(stdout).checks.map(({ name, status }: Record<string, string>) => [name, status]));
 
-  test("proves quota with one tiny request, and prints its cost", async () => {
-    const { command, server } = await scene(() => "OK");
+  const reading = ({ turn, toolNames }: ScriptedRequest): ScriptedReply =>
+    turn === 0 && toolNames.length > 0 ? { thinking: "So.", calls: [call("Read", { file_path: "a.txt" })] } : "OK";
+
+  test("has each model that works call a tool and take its result, and prints the cost", async () => {
+    const { command, server } = await scene(reading);
     const { code, stdout } = await command(["doctor"]);
-    expect([code, server.requests.map(({ maxTokens }) => maxTokens)]).toEqual([0, [16]]);
-    expect(stdout).toMatch(new RegExp(`quota +ok .*\\$${server.totals().costUsd.toFixed(6)}`));
+    const asked = server.requests.map(({ model, results }) => `${model.split("-")[1]} ${results.length}`);
+    expect([code, asked]).toEqual([0, ["opus 0", "opus 1", "sonnet 0", "sonnet 1", "haiku 0"]]);
+    expect(stdout).toMatch(new RegExp(`quota +ok .*\\$${server.totals().costUsd.toFixed(6)}.*\ntools +ok`));
+  });
+
+  const refusal = { error: { status: 400, message: "Not so." } };
+  test.for<[string, (request: ScriptedRequest) => ScriptedReply | false, number, RegExp]>([
+    ["refuses every request", () => refusal, 1, /quota +failed +A request to claude-opus.* failed: 400 Not so/],
+    ["refuses its own call", ({ turn }) => turn > 0 && refusal, 1, /quota +failed .* with the result of its call/],
+    ["writes its call as text", () => "<function=Read>", 1, /tools +failed .*as text.*--jinja/s],
+    ["makes no call", () => "I cannot.", 0, /tools +warning .*made no call. It said: I cannot/],
+    ["rambles", () => "word ".repeat(10_000), 0, /cost is not known.*tools +warning/s],
+  ])("tells when the parent's model %s", async ([, parent, exitCode, words]) => {
+    const { command } = await scene((request) => (request.model.includes("opus") && parent(request)) || reading(request));
+    expect(await command(["doctor"])).toMatchObject({ code: exitCode, stdout: expect.stringMatching(words) });
   });
 
   test("fails for a key with no credit, which every free request passes", async () => {
@@ -137,6 +154,7 @@ describe("doctor", () => {
     ["a missing key", [], NO_KEY, { key: "failed", quota: "skipped" }],
     ["a refused key", [], { ANTHROPIC_API_KEY: "wrong" }, { key: "failed", quota: "skipped" }],
     ["an unknown model", ["--model", "claude-nope"], {}, { key: "ok", models: "failed", quota: "skipped" }],
+    ["a window that the tools alone fill", ["--context-window", "1000"], {}, { models: "failed", tools: "skipped" }],
     ["no repository, if runs are isolated", ["--isolation", "worktree"], {}, { git: "failed" }],
   ] as const)("fails for %s", async ([, flags, env, expected]) => {
     const { command } = await scene(() => "OK");

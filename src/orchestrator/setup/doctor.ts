@@ -1,23 +1,26 @@
 import { UsageError } from "../../base/errors.js";
 import { plural } from "../../base/text.js";
 import { parseOptions } from "../../config/options.js";
-import { costOf } from "../../model/catalog.js";
+import { BUILTIN_TYPES } from "../../config/agent-types.js";
+import { TEXT_CALL_REMEDY } from "../../loop/text-calls.js";
+import type { ModelInfo } from "../../model/catalog.js";
 import { redactKeys } from "../../model/connection.js";
 import type { Connection } from "../../model/provider.js";
 import { clientFor, providerOf } from "../../model/providers.js";
 import { checkSandbox } from "../../policy/sandbox.js";
-import { text } from "../../transcript/content.js";
-import { makeEntry } from "../../transcript/entry.js";
 import { inspect, planAsTrusted } from "./inspect.js";
+import { BUILTIN_TOOLS } from "../../tools/builtin.js";
+import { type Probe, probe } from "./probe.js";
+import { checkFits } from "./prompt-size.js";
+import { RunHooks } from "./run-hooks.js";
+import { policyOf, type Session } from "./session.js";
 import { Models } from "./models.js";
 import type { Plan } from "./plan.js";
 import { type CommonOptions, optionsSchema } from "./run-options.js";
 import { openBudgets } from "./budgets.js";
 
-const PROBE = { prompt: "Say OK.", maxTokens: 16, stallMs: 30_000 };
-
 export interface Check {
-  name: "settings" | "key" | "models" | "quota" | "git" | "sandbox" | "queue";
+  name: "settings" | "key" | "models" | "quota" | "tools" | "git" | "sandbox" | "queue";
   /** Only what runs with these options need can have `failed`. */
   status: "ok" | "warning" | "failed" | "skipped";
   detail: string;
@@ -26,7 +29,7 @@ export interface Check {
 export interface Diagnosis {
   ok: boolean;
   checks: Check[];
-  /** Of the request that proved the quota; null if the model has no known price. */
+  /** Of the requests that were paid for; null if that is not known. */
   cost_usd: number | null;
 }
 
@@ -69,52 +72,87 @@ async function checkKey(models: Models): Promise<Finding> {
   return passed(`It is set, and not refused by ${uses.join(" or ")}.`);
 }
 
+/** Enough of a session to build the parent's prompt, with no MCP server started. */
+function bareSession(plan: Plan, models: Models): Session {
+  const policy = policyOf(plan);
+  const builtinTools = plan.settings.builtinTools ?? [...BUILTIN_TOOLS.keys()];
+  const agentTypes = new Map(Object.entries(BUILTIN_TYPES));
+  const hooks = new RunHooks(plan.hooks, policy, {}, plan.files.projectDir);
+  return { plan, models, env: {}, policy, hostedTools: new Map(), builtinTools, agentTypes, hooks, queue: undefined };
+}
+
 async function checkModels(plan: Plan, models: Models): Promise<Finding> {
   const warnings: string[] = [];
   const warn = (message: string): void => void warnings.push(message);
   await models.check(warn);
   openBudgets([{ plan, models }], warn);
+  checkFits(bareSession(plan, models), "");
   return passed(models.configured.join(", "), warnings);
 }
 
-/** A key with no credit passes every free request, so only a paid one tells. */
-async function checkQuota(models: Models, id: string, signal: AbortSignal): Promise<Finding & { usd?: number | null }> {
-  const model = models.info(id);
-  const entries = [makeEntry(0, "prompt", [text(PROBE.prompt)])];
-  const client = await clientFor(models.connectionOf(id) as Connection);
-  const reply = await client.send(
-    {
-      model,
-      system: "Be brief.",
-      tools: [],
-      entries,
-      maxTokens: PROBE.maxTokens,
-      effort: "low",
-      conversational: false,
-    },
-    { signal, stallMs: PROBE.stallMs, onStart: () => undefined, onDelta: undefined },
-  );
-  if ("fault" in reply) {
-    const detail = `A request to ${id} failed: ${redactKeys(reply.message, models.connections)}`;
-    return { status: reply.fault === "rate_limit" ? "warning" : "failed", detail };
+const SEVERITY: Check["status"][] = ["failed", "warning", "ok", "skipped"];
+const SKIPPED: Finding = { status: "skipped", detail: "It needs the check above to pass." };
+
+/** The findings of several models as one, the worst first. */
+function together(findings: readonly Finding[]): Finding {
+  const sorted = findings.toSorted((a, b) => SEVERITY.indexOf(a.status) - SEVERITY.indexOf(b.status));
+  return sorted[0] ? { status: sorted[0].status, detail: sorted.map(({ detail }) => detail).join("\n") } : SKIPPED;
+}
+
+function quotaFinding(id: string, { fault, call }: Probe): Finding {
+  if (!fault) return passed(`${id} answered.`);
+  const request = call ? `A request to ${id} with the result of its call` : `A request to ${id}`;
+  return {
+    status: fault.fault === "rate_limit" ? "warning" : "failed",
+    detail: `${request} failed: ${fault.message}`,
+  };
+}
+
+function toolFindings(id: string, { call, said }: Probe, { dropsTools }: ModelInfo): Finding[] {
+  if (!call) return [];
+  if (call === "made") return [passed(`${id} called a tool.`)];
+  if (call === "as_text") return [{ status: "failed", detail: `${id} wrote its call as text.\n${TEXT_CALL_REMEDY}` }];
+  const detail = `${id} was asked to read a file, and made no call.${said ? ` It said: ${said}` : ""}\n${TEXT_CALL_REMEDY}`;
+  return [{ status: dropsTools ? "failed" : "warning", detail }];
+}
+
+/** One model at a time, since a small server may hold only one. */
+async function probeAll(
+  { models: roles, settings }: Plan,
+  models: Models,
+  signal: AbortSignal,
+): Promise<{ quota: Finding; tools: Finding; usd: number | null }> {
+  const quota: Finding[] = [];
+  const tools: Finding[] = [];
+  let usd: number | null = 0;
+  for (const id of models.configured) {
+    const usesTools = id !== roles.small || id === roles.parent || id === roles.child;
+    const client = await clientFor(models.connectionOf(id) as Connection);
+    const found = await probe(client, models.info(id), { usesTools, settings, signal });
+    quota.push(quotaFinding(id, found));
+    tools.push(...toolFindings(id, found, models.info(id)));
+    usd = usd === null || found.usd === null ? null : usd + found.usd;
   }
-  const usd = costOf(model, reply.usage);
-  const cost = usd === null ? "Its price is not known" : `It cost $${usd.toFixed(6)}`;
-  return { ...passed(`One paid request to ${id} was answered. ${cost}.`), usd };
+  const { status, detail } = together(quota);
+  const cost = usd === null ? "The cost is not known." : `It cost $${usd.toFixed(6)}.`;
+  const said = status === "ok" ? `Every model answered a real request. ${cost}` : `${detail}\n${cost}`;
+  return { quota: { status, detail: redactKeys(said, models.connections) }, tools: together(tools), usd };
 }
 
 async function checkApi(plan: Plan, signal: AbortSignal): Promise<{ checks: Check[]; usd: number | null }> {
   let models: Models | undefined;
   const key = await attempt(() => checkKey((models = new Models(plan, signal))));
-  const skipped: Finding = { status: "skipped", detail: "It needs the check above to pass." };
   const usable = key.status === "failed" ? undefined : models;
-  const found = usable ? await attempt(() => checkModels(plan, usable)) : skipped;
-  const { usd = 0, ...quota } =
-    usable && found.status !== "failed" ? await checkQuota(usable, plan.models.small, signal) : { ...skipped, usd: 0 };
+  const found = usable ? await attempt(() => checkModels(plan, usable)) : SKIPPED;
+  const { quota, tools, usd } =
+    usable && found.status !== "failed"
+      ? await probeAll(plan, usable, signal)
+      : { quota: SKIPPED, tools: SKIPPED, usd: 0 };
   const checks: Check[] = [
     { name: "key", ...key },
     { name: "models", ...found },
     { name: "quota", ...quota },
+    { name: "tools", ...tools },
   ];
   return { checks, usd };
 }
@@ -140,7 +178,7 @@ async function checkQueue(address: string, { settings }: Plan): Promise<Finding>
   return workers.length > 0 ? passed(detail) : { status: "warning", detail: `${detail} A run would wait for one.` };
 }
 
-/** Checks what a run with these options needs. It makes one tiny paid request, and starts no hook or server. */
+/** Checks what a run with these options needs. It makes up to two small paid requests to each model, and starts no hook or server. */
 export async function doctor(options: CommonOptions = {}): Promise<Diagnosis> {
   const { signal = new AbortController().signal } = parseOptions(optionsSchema, options);
   const settings = await attempt(() => checkSettings(options));

@@ -1,4 +1,5 @@
-// What the user of a llama.cpp or an Ollama has to set.
+// What is different on a server of the user's own, llama.cpp or Ollama, and what they have to set there.
+import { type Settings, STALL_SECONDS } from "../../config/options.js";
 import type { ModelInfo } from "../../model/catalog.js";
 
 const ROOMY_WINDOW = 32_768;
@@ -7,6 +8,10 @@ const WINDOW_SETTINGS = { "llama.cpp": "llama-server's --ctx-size", Ollama: "OLL
 /** What raises the model's window. */
 export function windowSettingOf({ server }: ModelInfo): string {
   return server ? WINDOW_SETTINGS[server] : "--context-window";
+}
+
+export function stallMsOf({ stallTimeout }: Settings, { server }: ModelInfo): number {
+  return (stallTimeout ?? STALL_SECONDS[server ? "ownServer" : "usual"]) * 1000;
 }
 
 export function serverWarnings(model: ModelInfo): string[] {

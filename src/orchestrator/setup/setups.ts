@@ -1,6 +1,5 @@
 import { BYTES_PER_TOKEN } from "../../base/text.js";
 import { type AgentDefinition, BUILTIN_TYPES, DEFAULT_TYPE, FORK_TYPE } from "../../config/agent-types.js";
-import { STALL_SECONDS } from "../../config/options.js";
 import type { AgentSetup, Assignment, WorkingEnvironment } from "../../loop/agent.js";
 import { EDITING_TOOLS } from "../../loop/shortfall.js";
 import { providerOf } from "../../model/providers.js";
@@ -15,6 +14,7 @@ import type { ToolDefinition } from "../../transcript/content.js";
 import { runPaths } from "../../transcript/run-paths.js";
 import { forgetSetup } from "../../worker/pool.js";
 import { verifiesAtEnd } from "../merging/ownership.js";
+import { stallMsOf } from "./own-servers.js";
 import { openingMessage, plainMessage, systemPrompt } from "./prompts.js";
 import type { Session } from "./session.js";
 
@@ -215,7 +215,7 @@ export class Setups {
       maxOutputTokens: settings.maxOutputTokens,
       maxRetries: settings.maxRetries,
       mergeAttempts: settings.mergeAttempts,
-      stallMs: (settings.stallTimeout ?? STALL_SECONDS[models.info(model).server ? "ownServer" : "usual"]) * 1000,
+      stallMs: stallMsOf(settings, models.info(model)),
       reportBytes,
       inConversation: isRoot && plan.inCode.interactive === true,
       deltas: (isRoot && !this.#isScope) || settings.childDeltas,
