@@ -29,7 +29,8 @@ export function addSetupCommands(program: Command): void {
 
   const doctor = addCommand(program, "doctor", {
     summary: "Check settings, key, models, quota, tools, git and sandbox",
-    details: "It has each model call a tool, for about a cent in all, and exits 1 if something fails that runs with these options need.",
+    details:
+      "It has each model call a tool, for about a cent in all, and exits 1 if something fails that runs with these options need.",
     examples: ["brood doctor", "brood doctor --model openai/llama3 --sandbox"],
   });
   addSettings(doctor).action(lazily(async () => (await import("./setup/doctor.js")).doctorAction));

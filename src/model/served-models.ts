@@ -44,7 +44,7 @@ async function askOllama(ask: Ask, name: string, signal: AbortSignal): Promise<F
     loaded = await loadedModels();
   }
   const window = loaded?.find(isIt)?.context_length;
-  return window ? { server: "Ollama", window, cutsPrompts: true } : {};
+  return loaded ? { server: "Ollama", ...(window && { window, cutsPrompts: true }) } : {};
 }
 
 async function askLlamaCpp(ask: Ask, signal: AbortSignal): Promise<Facts> {

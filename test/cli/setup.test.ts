@@ -140,7 +140,9 @@ describe("doctor", () => {
     ["makes no call", () => "I cannot.", 0, /tools +warning .*made no call. It said: I cannot/],
     ["rambles", () => "word ".repeat(10_000), 0, /cost is not known.*tools +warning/s],
   ])("tells when the parent's model %s", async ([, parent, exitCode, words]) => {
-    const { command } = await scene((request) => (request.model.includes("opus") && parent(request)) || reading(request));
+    const { command } = await scene(
+      (request) => (request.model.includes("opus") && parent(request)) || reading(request),
+    );
     expect(await command(["doctor"])).toMatchObject({ code: exitCode, stdout: expect.stringMatching(words) });
   });
 

@@ -9,10 +9,10 @@ import { collect } from "../support/scene.js";
 
 /** Answers as Ollama 0.24 does: only a model that is loaded tells its window, and no prompt is ever refused. */
 async function ollama() {
-  const state = { isLoaded: false, chats: 0 };
+  const state = { canLoad: true, isLoaded: false, chats: 0 };
   const answer = async (request: IncomingMessage, response: ServerResponse) => {
     const body = request.method === "POST" ? await json(request) : undefined;
-    if (request.url === "/api/generate") state.isLoaded = body.model === "smol:latest";
+    if (request.url === "/api/generate") state.isLoaded = state.canLoad && body.model === "smol:latest";
     if (request.url === "/v1/chat/completions") {
       state.chats++;
       const chunk = { choices: [{ delta: { content: "Hello." }, finish_reason: "stop" }] };
@@ -48,4 +48,11 @@ test("a prompt that Ollama would cut, or might, is not sent", async () => {
   await expect(run({ ...options, prompt: "word ".repeat(8000) }).result).rejects.toThrow("raise OLLAMA_CONTEXT_LENGTH");
   expect(await run({ ...options, prompt: "word ".repeat(4000) }).result).toMatchObject({ cause: "context_full" });
   expect(state.chats).toBe(0);
+});
+
+test("a model that Ollama fails to load gets a warning, since its window is not known", async () => {
+  const { options, state } = await ollama();
+  state.canLoad = false;
+  const { of } = await collect(run({ ...options, prompt: "Hi" }));
+  expect(of("warning")[0]?.message).toContain("--context-window");
 });

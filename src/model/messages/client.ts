@@ -32,7 +32,7 @@ export function messagesClient(transport: Transport): ModelClient {
       const { max_input_tokens, max_tokens, capabilities } = modelSchema.safeParse(found.answer).data ?? {};
       // It may be a server of the user's own, which lists its models in OpenAI's way.
       const served = max_input_tokens ? undefined : await servedModel(endpoint, model, signal, "/v1");
-      if (served && !("fault" in served) && served.window)
+      if (served && !("fault" in served) && (served.window || served.server))
         return { ...assumed, adaptiveThinking: false, takesEffort: false, ...served };
       return {
         ...assumed,

@@ -15,11 +15,15 @@ export function stallMsOf({ stallTimeout }: Settings, { server }: ModelInfo): nu
 }
 
 export function serverWarnings(model: ModelInfo): string[] {
-  const { id, server, window, dropsTools } = model;
+  const { id, server, window, cutsPrompts, dropsTools } = model;
   const warnings = [
     server &&
       window < ROOMY_WINDOW &&
       `${server} gives ${id} a window of only ${window} tokens, which leaves an agent little room. Raise ${windowSettingOf(model)} to ${ROOMY_WINDOW} or more, if the model takes that.`,
+    server === "Ollama" &&
+      !cutsPrompts &&
+      !/[:-]cloud$/.test(id) &&
+      `Ollama did not load ${id}, so its window is not known, and Ollama cuts a longer prompt without a word. See its log, or give the window with --context-window.`,
     dropsTools &&
       `The chat template of ${id} has no place for tools, so ${server} hides them from the model, which can then only talk. Use a model that was trained to call tools, or give llama-server a --chat-template-file that has them.`,
   ];
