@@ -42,7 +42,10 @@ export async function probe(
         signal: AbortSignal.any([signal, rambling.signal]),
         stallMs: stallMsOf(settings, model),
         onStart: () => undefined,
-        onDelta: (_kind, piece) => void ((chars += piece.length) > MAX_STREAMED_CHARS && rambling.abort()),
+        onDelta(_kind, piece) {
+          chars += piece.length;
+          if (chars > MAX_STREAMED_CHARS) rambling.abort();
+        },
       },
     );
     if ("fault" in answer) {
