@@ -25,6 +25,8 @@ export interface ModelInfo {
   server?: "llama.cpp" | "Ollama";
   /** Its server leaves the tools out of the prompt, without a word. */
   dropsTools?: boolean;
+  /** The model's own settings, where its server would not use them unasked. */
+  sampling?: { temperature: number; top_p: number };
   maxOutputTokens: number;
   adaptiveThinking: boolean;
   takesEffort: boolean;

@@ -20,6 +20,7 @@ const modelSchema = z.object({
 });
 const listSchema = z.object({ data: z.array(modelSchema) });
 const loadedSchema = z.object({ models: z.array(z.object({ name: z.string(), context_length: size })) });
+const shownSchema = z.object({ parameters: z.string().default("") });
 const propsSchema = z.object({
   total_slots: size,
   default_generation_settings: z.object({ n_ctx: size }).optional(),
@@ -33,6 +34,15 @@ function read<Schema extends z.ZodType>(schema: Schema, found: Awaited<ReturnTyp
   return schema.safeParse("answer" in found && found.answer).data;
 }
 
+/** Ollama's chat completions put 1 in place of each of these that a request leaves out, whatever the model's file says. */
+async function samplingOf(ask: Ask, name: string, signal: AbortSignal): Promise<ModelInfo["sampling"]> {
+  const shown = await ask("/../api/show", signal, { body: { model: name }, timeoutMs: LOAD_TIMEOUT_MS });
+  const parameters = read(shownSchema, shown)?.parameters ?? "";
+  const valueOf = (key: string, usual: number): number =>
+    Number(new RegExp(`^${key} +(\\d+(?:\\.\\d+)?)$`, "m").exec(parameters)?.[1] ?? usual);
+  return { temperature: valueOf("temperature", 0.8), top_p: valueOf("top_p", 0.9) };
+}
+
 /** Only a model that is loaded tells its window. Ollama drops the start of a longer prompt, and answers all the same. */
 async function askOllama(ask: Ask, name: string, signal: AbortSignal): Promise<Facts> {
   const isIt = (model: { name: string }): boolean => model.name === name;
@@ -44,7 +54,8 @@ async function askOllama(ask: Ask, name: string, signal: AbortSignal): Promise<F
     loaded = await loadedModels();
   }
   const window = loaded?.find(isIt)?.context_length;
-  return loaded ? { server: "Ollama", ...(window && { window, cutsPrompts: true }) } : {};
+  if (!window) return loaded ? { server: "Ollama" } : {};
+  return { server: "Ollama", window, cutsPrompts: true, sampling: await samplingOf(ask, name, signal) };
 }
 
 async function askLlamaCpp(ask: Ask, signal: AbortSignal): Promise<Facts> {

@@ -81,7 +81,9 @@ export const JOBS = {
     hopeCompleted(first);
     for (const file of items) hopeCode(first.result, file);
     hopeCode(second.result, "b.txt");
-    hope(second.usage.cache_read_input_tokens > first.usage.cache_read_input_tokens, "Nothing came from the cache.");
+    // Some servers report nothing of their cache.
+    const [before, after] = [first.usage, second.usage].map((usage) => usage.cache_read_input_tokens);
+    assert.ok(after > before || before + first.usage.cache_creation_input_tokens === 0, "Nothing came from the cache.");
   },
 
   async "compact: an agent goes on from a summary"(finish) {

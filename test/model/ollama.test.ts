@@ -9,12 +9,14 @@ import { collect } from "../support/scene.js";
 
 /** Answers as Ollama 0.24 does: only a model that is loaded tells its window, and no prompt is ever refused. */
 async function ollama() {
-  const state = { canLoad: true, isLoaded: false, chats: 0 };
+  const state = { canLoad: true, isLoaded: false, chats: [] as unknown[] };
   const answer = async (request: IncomingMessage, response: ServerResponse) => {
     const body = request.method === "POST" ? await json(request) : undefined;
     if (request.url === "/api/generate") state.isLoaded = state.canLoad && body.model === "smol:latest";
+    if (request.url === "/api/show")
+      return response.end(JSON.stringify({ parameters: "top_k    20\ntemperature    0.6" }));
     if (request.url === "/v1/chat/completions") {
-      state.chats++;
+      state.chats.push(body);
       const chunk = { choices: [{ delta: { content: "Hello." }, finish_reason: "stop" }] };
       return response.end(`data: ${JSON.stringify(chunk)}\n\ndata: [DONE]\n\n`);
     }
@@ -47,7 +49,7 @@ test("a prompt that Ollama would cut, or might, is not sent", async () => {
   const { options, state } = await ollama();
   await expect(run({ ...options, prompt: "word ".repeat(8000) }).result).rejects.toThrow("raise OLLAMA_CONTEXT_LENGTH");
   expect(await run({ ...options, prompt: "word ".repeat(4000) }).result).toMatchObject({ cause: "context_full" });
-  expect(state.chats).toBe(0);
+  expect(state.chats).toEqual([]);
 });
 
 test("a model that Ollama fails to load gets a warning, since its window is not known", async () => {
@@ -55,4 +57,10 @@ test("a model that Ollama fails to load gets a warning, since its window is not 
   state.canLoad = false;
   const { of } = await collect(run({ ...options, prompt: "Hi" }));
   expect(of("warning")[0]?.message).toContain("--context-window");
+});
+
+test("the model's own temperature is sent, since Ollama would put 1 in its place", async () => {
+  const { options, state } = await ollama();
+  await run({ ...options, prompt: "Hi" }).result;
+  expect(state.chats).toMatchObject([{ temperature: 0.6, top_p: 0.9 }]);
 });

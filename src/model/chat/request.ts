@@ -110,6 +110,7 @@ function tailOf(request: ModelRequest, isOpenAI: boolean): Buffer {
     // OpenAI's reasoning models refuse the older name, and several other servers ignore the newer.
     ...(isOpenAI ? { max_completion_tokens: maxTokens } : { max_tokens: Math.min(maxTokens, room) }),
     stream: true,
+    ...model.sampling,
     stream_options: { include_usage: true },
     ...(effort && conversational && { reasoning_effort: effort }),
   };

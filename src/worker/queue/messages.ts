@@ -87,6 +87,7 @@ const model = objectOf<ModelInfo>({
   slots: count.optional(),
   server: z.enum(["llama.cpp", "Ollama"]).optional(),
   dropsTools: z.boolean().optional(),
+  sampling: z.object({ temperature: z.number(), top_p: z.number() }).optional(),
   maxOutputTokens: count,
   adaptiveThinking: z.boolean(),
   takesEffort: z.boolean(),
