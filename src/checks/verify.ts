@@ -53,8 +53,9 @@ async function run(command: string, options: CheckOptions): Promise<CheckResult>
   });
 
   const startedAt = performance.now();
+  const plainTail = (): string => stripVTControlCharacters(tail.toString());
   const lastLine = (): string =>
-    stripVTControlCharacters(tail.toString())
+    plainTail()
       .trim()
       .split(/[\r\n]/)
       .at(-1) ?? "";
@@ -71,7 +72,7 @@ async function run(command: string, options: CheckOptions): Promise<CheckResult>
     masked.end();
     const dropped = totalBytes - tail.length;
     // The shell's word for our own signal is nothing that the check said.
-    const printed = exitCode === undefined ? tail.toString().replace(/Terminated(: 15)?\n$/, "") : tail.toString();
+    const printed = exitCode === undefined ? plainTail().replace(/Terminated(: 15)?\n$/, "") : plainTail();
     const output = (dropped > 0 ? `[The first ${dropped} bytes are left out.]\n` : "") + printed;
     return { ok: exitCode === 0, output, timedOut: exitCode === undefined, exitCode };
   } finally {

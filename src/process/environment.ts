@@ -10,6 +10,7 @@ const MODEL_CREDENTIALS = [
 const CHANGES_MEANING =
   /^(CDPATH|GLOBIGNORE|BASHOPTS|SHELLOPTS|GREP_OPTIONS|POSIXLY_CORRECT|RIPGREP_CONFIG_PATH|BASH_FUNC_.*)$/;
 
+/** `TERM` and `NO_COLOR` stay as the user has them: tests depend on them, and a pipe gets no colour anyway. */
 const NON_INTERACTIVE = {
   EDITOR: "false",
   VISUAL: "false",
@@ -28,8 +29,6 @@ const NON_INTERACTIVE = {
   GH_PROMPT_DISABLED: "1",
   PIP_NO_INPUT: "1",
   DEBIAN_FRONTEND: "noninteractive",
-  TERM: "dumb",
-  NO_COLOR: "1",
   // Otherwise one agent's `git status` takes the index lock and fails another's `git add`.
   GIT_OPTIONAL_LOCKS: "0",
 };

@@ -110,7 +110,9 @@ export class RunPlaces implements Places {
 
   /** Deletes what any run has discarded. It can be cut short, and the next run goes on with it. */
   async emptyTrash(tools: FileTools): Promise<void> {
-    await tools.remove(this.trash, (await readdir(this.trash).catch(() => [])).map(toBytePath));
+    const names = await readdir(this.trash).catch(() => []);
+    // Deleting mostly waits for the disk, so many at once take a fraction of the time.
+    await Promise.all(names.map((name) => tools.remove(this.trash, [toBytePath(name)])));
   }
 
   #entry(name: string): string {

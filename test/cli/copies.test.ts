@@ -27,6 +27,12 @@ test("with the default home, a suite's workspace is under no hidden folder", asy
   expect(JSON.parse(stdout).cases).toMatchObject([{ outcome: "passed" }]);
 });
 
+test("a check has the user's own TERM, and no NO_COLOR that they did not set", async () => {
+  const { command } = await repositoryScene({}, { a: "" });
+  const check = 'test "$TERM" = xterm && test -z "$NO_COLOR"';
+  expect((await command([...MAP, "--verify", check], { env: { TERM: "xterm" } })).code).toBe(0);
+});
+
 test("a long first check shows its last line, and can be stopped", async () => {
   const { start, command, server } = await repositoryScene({}, { a: "" });
   const { output, done } = start([...MAP, "--verify", "echo compil''ing; sleep 600"]);

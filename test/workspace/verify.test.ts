@@ -40,6 +40,10 @@ describe("a check", () => {
     expect(output.length).toBeLessThan(9000);
   });
 
+  it("gives its output without colours", async () => {
+    expect((await run(String.raw`printf '\033[31mred\033[0m'`)).output).toBe("red");
+  });
+
   it("fails when its time is up", async () => {
     expect(await run("sleep 600", 50)).toMatchObject({ ok: false, timedOut: true });
   });
