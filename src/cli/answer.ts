@@ -1,3 +1,4 @@
+import { labelOf } from "../base/item.js";
 import type { AgentResult, RunResult } from "../index.js";
 import { itemsOf } from "../runs/result.js";
 import { kindOf } from "../transcript/kinds.js";
@@ -13,11 +14,12 @@ export function* reportLines({ summary, report_path }: AgentResult): Iterable<Li
 export function* answerLines(result: RunResult): Iterable<Line> {
   const [parent] = result.agents;
   if (kindOf(result).hasParent && parent) yield* reportLines(parent);
+  if (result.reduced_by !== null && parent) return yield* reportLines(parent);
   const started = itemsOf(result).filter(({ status, transcript_path }) => transcript_path || status === "failed");
   for (const [index, agent] of started.entries()) {
     if (index > 0) yield "";
     yield [
-      { text: `## ${agent.item}`, tone: "bold" },
+      { text: `## ${labelOf(agent.item ?? "")}`, tone: "bold" },
       " (",
       { text: agent.status, tone: toneOf(agent.status) },
       agent.undone ? ", taken back)" : ")",

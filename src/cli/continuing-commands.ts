@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { addCommand, lazily } from "./command.js";
 import { FOLLOW_UP_EXAMPLE } from "./examples.js";
 import { parsePositiveWhole } from "./numbers.js";
-import { addNameOption, addReportOptions, addRunOptions } from "./settings.js";
+import { addNameOption, addReduceOptions, addReportOptions, addRunOptions } from "./settings.js";
 
 const FORK_EXAMPLE = 'brood fork last --at 6 "Try it without the cache"';
 
@@ -16,7 +16,7 @@ export function addContinuingCommands(program: Command): void {
   })
     .option("--limit <n>", "for a map: run only n of the items left", (text) => parsePositiveWhole(text, "--limit"))
     .option("--no-conversation", "run to the end and exit, on a terminal too");
-  addRunOptions(addReportOptions(resumeCommand)).action(
+  addRunOptions(addReportOptions(addReduceOptions(resumeCommand))).action(
     lazily(async () => (await import("./continue.js")).resumeAction),
   );
 

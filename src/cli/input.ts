@@ -1,6 +1,7 @@
 import { createReadStream, fstatSync } from "node:fs";
-import { stripVTControlCharacters } from "node:util";
 import { codeOf, messageOf, UsageError } from "../base/errors.js";
+import { statOf } from "../config/files/text-file.js";
+import type { ItemSource } from "../index.js";
 import { stderr } from "./terminal/output.js";
 
 export const STDIN = "-";
@@ -96,13 +97,12 @@ export async function readPrompt(argument: string): Promise<string> {
   return piped ? `${prompt}\n\n${piped}` : prompt;
 }
 
-/** One item for each line that is not blank, without the colours that a listing may come in. */
-export async function readItems(path: string): Promise<string[]> {
-  const text = await readText(path, path === STDIN ? "the items on standard input" : `--items ${path}`);
-  return stripVTControlCharacters(text)
-    .split(/[\r\n]/)
-    .map((line) => line.trim())
-    .filter(Boolean);
+/** A file is left to the library, which goes by its ending. A pipe has none, and can be read only once. */
+export async function readItems(path: string): Promise<Pick<ItemSource, "items" | "itemsFile">> {
+  if (!STDIN_PATHS.includes(path) && statOf(path)?.isFile()) return { itemsFile: path };
+  const name = path === STDIN ? "the items on standard input" : `--items ${path}`;
+  const text = await readText(path, name);
+  return { items: (await import("../config/data/item-list.js")).itemsInText(text, name) };
 }
 
 /** The object in the JSON file that `flag` names. */

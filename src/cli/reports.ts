@@ -1,6 +1,7 @@
-import { extname } from "node:path";
+import { extname, resolve } from "node:path";
 import type { Command } from "commander";
 import { UsageError } from "../base/errors.js";
+import { realPath } from "../policy/paths.js";
 import { FINDINGS_SCHEMA } from "../runs/report/findings.js";
 import { formatReport, type RunReportFormat } from "../runs/report/format.js";
 import type { RunResult } from "../runs/result.js";
@@ -29,6 +30,13 @@ export async function reportFiles(command: Command): Promise<ReportFile[]> {
   const files = [...new Set(report)].map((path) => outputFile(path, formatOf(path), force));
   await refuseUsersFiles(files);
   return files;
+}
+
+/** An earlier report may well be the next map's items, and must then outlive it. */
+export function refuseReportOn(command: Command, input: string | undefined): void {
+  const { report = [] } = command.opts<{ report?: string[] }>();
+  const clash = input && report.find((path) => realPath(resolve(path)) === realPath(resolve(input)));
+  if (clash) throw new UsageError(`${clash} holds the items. Write the report to another file.`);
 }
 
 /** The schema that a command's reports need, for a user who gave none. */

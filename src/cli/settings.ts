@@ -17,6 +17,7 @@ const SETTINGS = listOptions();
 const OTHER_HEADING = "Other options:";
 const HEADINGS: Record<string, readonly OptionName[]> = {
   "Models:": ["model", "childModel", "smallModel", "effort"],
+  "Instructions:": ["agent", "appendSystemPrompt"],
   "Children:": ["concurrency", "modelConcurrency", "typeConcurrency", "threads", "maxShells", "maxDepth", "maxAgents"],
   "Budgets:": ["maxTurns", "maxBudgetUsd", "maxBudgetTokens", "childBudgetUsd", "childTimeout"],
   "Context:": ["contextWindow", "maxOutputTokens", "summaryTokens"],
@@ -92,6 +93,12 @@ export function addRunOptions(command: Command, describe = helpOf): Command {
 export function addNameOption(command: Command): Command {
   const help = "name the run; the same command then continues it, or prints its result";
   return command.addOption(new Option("--name <name>", help).helpGroup("Options:"));
+}
+
+export function addReduceOptions(command: Command): Command {
+  return command
+    .option("--reduce <prompt>", "for a map: one more agent gets all the reports, and its answer is the result")
+    .option("--reduce-schema <file>", "that answer is JSON that fits this schema");
 }
 
 /** `launch` writes these for any command that has them. */

@@ -1,14 +1,12 @@
 import type { Command } from "commander";
 import { UsageError } from "../base/errors.js";
-import { plural } from "../base/text.js";
-import { type ItemSource, listItems, map, run } from "../index.js";
-import { type OutputFormat, outputFormatOf } from "./command.js";
+import { map, run } from "../index.js";
+import { outputFormatOf } from "./command.js";
 import { RUN_EXAMPLE } from "./examples.js";
-import { readItems, readPrompt, STDIN } from "./input.js";
+import { readItems, readMessage, readPrompt, STDIN } from "./input.js";
 import { launch } from "./launch.js";
-import { schemaForReports } from "./reports.js";
+import { refuseReportOn, schemaForReports } from "./reports.js";
 import { optionsOf } from "./run-options.js";
-import { printData, stderr } from "./terminal/output.js";
 
 interface MapFlags {
   glob?: string[];
@@ -33,24 +31,20 @@ export async function runAction(
   );
 }
 
-async function printItems(source: ItemSource, limit: number | undefined, format: OutputFormat): Promise<void> {
-  const all = await listItems(source);
-  const items = all.slice(0, limit);
-  await printData(format, items, () => items, items);
-  const share = items.length < all.length ? `The first ${items.length} of ` : "";
-  stderr.line(`${share}${plural(all.length, "item")}. Nothing was run.`);
-}
-
 export async function mapAction(argument: string, flags: MapFlags, command: Command): Promise<void> {
   const { glob, exclude, limit, name } = flags;
   if (argument === STDIN && flags.items === STDIN)
     throw new UsageError("Standard input can give the prompt or the items, not both. Put one of them in a file.");
-  const options = await optionsOf(command);
-  const items = flags.items === undefined ? undefined : await readItems(flags.items);
-  const source = { items, glob, exclude, cwd: options.cwd };
-  if (flags.dryRun) return printItems(source, limit, outputFormatOf(command));
-  const prompt = await readPrompt(argument);
-  await launch(command, { options }, (common) =>
-    map({ jsonSchema: schemaForReports(command), ...common, ...source, prompt, limit, name }),
-  );
+  const given = await optionsOf(command);
+  // One shape serves both, so that the reducer's findings take the place of the items'.
+  const findings = given.jsonSchema ? undefined : schemaForReports(command);
+  const options = { ...given, ...(findings && { jsonSchema: findings }) };
+  if (findings && given.reduce !== undefined) options.reduceSchema ??= findings;
+  const listed = flags.items === undefined ? {} : await readItems(flags.items);
+  // A dry run may be piped to, as in a loop, and must not wait for that or use it up.
+  const prompt = await (flags.dryRun ? readMessage : readPrompt)(argument);
+  const job = { ...listed, glob, exclude, prompt, limit, name };
+  if (flags.dryRun) return (await import("./dry-run.js")).printPreview({ ...options, ...job }, outputFormatOf(command));
+  refuseReportOn(command, flags.items);
+  await launch(command, { options }, (common) => map({ ...common, ...job }));
 }

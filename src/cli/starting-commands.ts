@@ -3,7 +3,14 @@ import { UsageError } from "../base/errors.js";
 import { addCommand } from "./command.js";
 import { MAP_EXAMPLE, RUN_EXAMPLE } from "./examples.js";
 import { parsePositiveWhole } from "./numbers.js";
-import { addNameOption, addReportOptions, addRunOptions, collect, helpWithModel } from "./settings.js";
+import {
+  addNameOption,
+  addReduceOptions,
+  addReportOptions,
+  addRunOptions,
+  collect,
+  helpWithModel,
+} from "./settings.js";
 import { mapAction, runAction } from "./start.js";
 
 export function addStartingCommands(program: Command): void {
@@ -21,9 +28,9 @@ export function addStartingCommands(program: Command): void {
   addRunOptions(addReportOptions(addNameOption(runCommand))).action(runAction);
 
   const mapCommand = addCommand(program, "map <prompt>", {
-    summary: "Run one child for each file or line",
+    summary: "Run one child for each file, line or record",
     details:
-      "There is no parent model. {item} in the prompt stands for the file or line. Edits need your approval, or --permission-mode acceptEdits.",
+      "There is no parent model. {item} in the prompt stands for the item, {item.NAME} for a record's field, and {content} for the text of its file. Edits need your approval, or --permission-mode acceptEdits.",
     examples: [
       `${MAP_EXAMPLE} --limit 3`,
       `brood map "Port {item}" --glob '*.js' --verify "npm test" --permission-mode acceptEdits`,
@@ -34,12 +41,16 @@ export function addStartingCommands(program: Command): void {
     .optionsGroup("Items:")
     .option("--glob <pattern>", "files that match, less those that .gitignore names (repeatable)", collect)
     .option("--exclude <pattern>", "leave these files out (repeatable)", collect)
-    .option("--items <file>", "a file with one item a line; - is standard input", (path, earlier?: string) => {
-      if (earlier === undefined) return path;
-      throw new UsageError("--items takes one file. To join several: cat a.txt b.txt | brood map PROMPT --items -");
-    })
-    .option("--dry-run", "list the items and stop; needs no key")
+    .option(
+      "--items <file>",
+      "JSON, JSONL or CSV by its ending, or one item a line; - is standard input",
+      (path, earlier?: string) => {
+        if (earlier === undefined) return path;
+        throw new UsageError("--items takes one file. To join several: cat a.txt b.txt | brood map PROMPT --items -");
+      },
+    )
+    .option("--dry-run", "list the items, say what they will cost, and stop; needs no key")
     .option("--limit <n>", "run only the first n; resume does the rest", (text) => parsePositiveWhole(text, "--limit"));
   const model = "the children's model: an id, or opus, sonnet, haiku or fable (default: sonnet)";
-  addRunOptions(addReportOptions(addNameOption(mapCommand)), helpWithModel(model)).action(mapAction);
+  addRunOptions(addReportOptions(addNameOption(addReduceOptions(mapCommand))), helpWithModel(model)).action(mapAction);
 }

@@ -23,10 +23,11 @@ export const agentDefinitionSchema = z.strictObject({
 export type AgentDefinition = z.infer<typeof agentDefinitionSchema>;
 
 export const DEFAULT_TYPE = "general-purpose";
+export const READING_TYPE = "explore";
 export const FORK_TYPE = "fork";
 
 export const BUILTIN_TYPES: Readonly<Record<string, AgentDefinition>> = {
   [DEFAULT_TYPE]: { description: "the default, with all tools", prompt: "" },
-  explore: { description: "read-only, for finding and reading", prompt: "", readOnly: true },
+  [READING_TYPE]: { description: "read-only, for finding and reading", prompt: "", readOnly: true },
   [FORK_TYPE]: { description: "starts from your whole conversation, so it needs no long brief", prompt: "" },
 };

@@ -70,6 +70,8 @@ const shape = {
   childModel: option(name().optional(), "text", "id", "the children's model", "sonnet"),
   smallModel: option(name().optional(), "text", "id", "the model that summarises for compaction", "haiku"),
   effort: option(oneOf(EFFORTS).optional(), "text", "level", `how hard models think: ${EFFORTS.join(", ")}`),
+  agent: option(name().optional(), "text", "type", "the agent type of the parent, or of a map's children"),
+  appendSystemPrompt: option(name().optional(), "text", "text", "added to the system prompt of every agent"),
   concurrency: option(whole(1, 10_000).default(16), "number", "n", "children running at once in the whole tree"),
   modelConcurrency: option(caps().default({}), "caps", "model=n", "children running at once on one model"),
   typeConcurrency: option(caps().default({}), "caps", "type=n", "children of one agent type running at once"),

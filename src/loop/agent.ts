@@ -69,6 +69,8 @@ export interface Assignment {
   continuedAt: number;
   /** Its first message. */
   prompt: TextBlock[];
+  /** The file whose text that message is to hold, before its last block. */
+  contentFile?: string | undefined;
   /** It starts from that agent's transcript, up to and with that record. */
   fork?: { agentName: string; reply: number };
 }

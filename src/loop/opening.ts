@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { threadId } from "node:worker_threads";
 import { readAgentRecords } from "../transcript/agent-transcript.js";
+import { textOf } from "../transcript/block-text.js";
 import { text } from "../transcript/content.js";
 import { copyTranscript } from "../transcript/copy-transcript.js";
 import { FORMAT, type Warn } from "../transcript/jsonl.js";
@@ -8,6 +9,7 @@ import { runPaths } from "../transcript/run-paths.js";
 import type { Agent, Assignment } from "./agent.js";
 import type { Emit } from "./events.js";
 import { fromHooks, runHooks } from "./hooks.js";
+import { readContent } from "./item-content.js";
 
 const FORK_ANSWER =
   "You are now a fork: a child that starts from this conversation. The original handles this call. Do only the task that follows, and end with your report.";
@@ -26,7 +28,7 @@ export function copyForkedHistory(runDir: string, { id, name, parentId, fork }: 
 /** Writes whatever the transcript lacks of its opening, which for a new agent is all of it. */
 export async function writeOpening(agent: Agent, emit: Emit): Promise<void> {
   const { setup, transcript, policy } = agent;
-  const { id, parentId, type, prompt } = agent.assignment;
+  const { id, parentId, type, prompt, contentFile } = agent.assignment;
   const identity = { id, parentId, thread: threadId };
   if (copyForkedHistory(setup.runDir, agent.assignment, emit)) transcript.replay(() => undefined);
   if (!transcript.state.header) {
@@ -34,10 +36,15 @@ export async function writeOpening(agent: Agent, emit: Emit): Promise<void> {
     transcript.append({ type: "agent", format: FORMAT, ...identity, model: setup.model.id, system, tools });
   }
   if (transcript.state.hasPrompt) return;
+  const { text: shown, ...known } =
+    contentFile === undefined ? {} : await readContent(agent, contentFile, Buffer.byteLength(textOf(prompt)));
   const hooks =
     parentId === null
       ? undefined
       : await runHooks(agent, { hook_event_name: "SubagentStart", agent_id: id, agent_type: type });
-  const content = [...prompt, ...fromHooks(hooks?.context ?? []).map(text)];
-  transcript.append({ type: "user", kind: "prompt", folder: policy.cwd, content });
+  const content = [
+    ...(shown ? prompt.toSpliced(-1, 0, text(shown)) : prompt),
+    ...fromHooks(hooks?.context ?? []).map(text),
+  ];
+  transcript.append({ type: "user", kind: "prompt", folder: policy.cwd, ...known, content });
 }

@@ -13,6 +13,7 @@ import type { Agent, AgentSetup, Assignment, Ending } from "./agent.js";
 import { EarlyCalls } from "./early-calls.js";
 import type { Emit } from "./events.js";
 import { type Host, Paused, type Stop } from "./host.js";
+import { NoContent } from "./item-content.js";
 import { agentLoop } from "./loop.js";
 import { carryOverReads } from "./moved.js";
 import { endingOf } from "./next-step.js";
@@ -37,6 +38,8 @@ async function drive(agent: Agent, emit: Emit): Promise<Ending> {
     if (stop?.status === "paused") throw new Paused(stop.error);
     if (stop) return endingOf(agent, { ...stop, status: stop.status });
     if (error instanceof Paused || error instanceof StorageError) throw error;
+    if (error instanceof NoContent)
+      return endingOf(agent, { status: "failed", cause: "blocked", error: error.message });
     return endingOf(agent, internalError(messageOf(error)));
   } finally {
     await early.drop();

@@ -75,7 +75,7 @@ export function sharedBeginnings(uses: readonly ToolUseBlock[]): Map<number, num
   const kinds = new Map<string, Brief[]>();
   for (const [index, { name, input }] of uses.entries()) {
     const task = name === taskTool.name ? taskTool.input.safeParse(input).data : undefined;
-    if (!task || task.items || task.prompt.length < MIN_SHARED_CHARS) continue;
+    if (!task || task.items || task.items_file || task.prompt.length < MIN_SHARED_CHARS) continue;
     const kind = `${task.subagent_type || DEFAULT_TYPE} ${task.model ?? ""}`.toLowerCase();
     const briefs = kinds.get(kind) ?? [];
     kinds.set(kind, briefs);

@@ -5,6 +5,7 @@ import { redactKeys } from "../model/connection.js";
 import type { Access } from "../policy/access.js";
 import { bashTool } from "../tools/bash.js";
 import { fitOutput } from "../tools/fit-output.js";
+import { readTool } from "../tools/read.js";
 import type { Tool, ToolContext, ToolOutput } from "../tools/tool.js";
 import { watch } from "../tools/watch.js";
 import { type ToolUseBlock, text, toolResult } from "../transcript/content.js";
@@ -120,7 +121,7 @@ export function recordResult(agent: Agent, call: Call, result: Result, durationM
   });
 }
 
-/** What a call needs beyond its input is put as the call that would do just that: a command to Bash, an address to itself. */
+/** What a call needs beyond its input is put as the call that would do just that: a command to Bash, a file to Read, an address to itself. */
 function requirer(
   agent: Agent,
   call: Call,
@@ -131,6 +132,8 @@ function requirer(
     const place = { key: `${call.key}+${++count}`, toolUseId: call.use.id, access };
     if (access.kind === "shell")
       await authorize(agent, { ...place, tool: bashTool as Runnable["tool"], input: { command: access.command } });
+    else if (access.kind === "read")
+      await authorize(agent, { ...place, tool: readTool as Runnable["tool"], input: { file_path: access.path } });
     else
       await authorize(agent, {
         ...place,
@@ -140,7 +143,7 @@ function requirer(
   };
 }
 
-async function withAfterwords(
+export async function withAfterwords(
   agent: Agent,
   { use }: Call,
   input: unknown,
@@ -177,7 +180,7 @@ async function withAfterwords(
   };
 }
 
-function isHalt(error: unknown): boolean {
+export function isHalt(error: unknown): boolean {
   return error instanceof Paused || error instanceof StorageError;
 }
 

@@ -182,6 +182,10 @@ export class AgentHost implements Host {
     return this.#storing(() => this.#delegation.stop(agentId, place));
   }
 
+  async hasCall(key: string): Promise<boolean> {
+    return this.#run.state.batches.has(key);
+  }
+
   async listChildren(): Promise<string> {
     return this.#delegation.list();
   }

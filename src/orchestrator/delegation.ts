@@ -1,9 +1,11 @@
+import { labelOf } from "../base/item.js";
 import { Lock } from "../base/lock.js";
 import { plural } from "../base/text.js";
 import { DEFAULT_TYPE, FORK_TYPE } from "../config/agent-types.js";
 import type { Letter, Mailbox } from "../loop/host.js";
 import { MODEL_ALIASES, resolveModelName } from "../model/catalog.js";
 import { citationChecker } from "../runs/sources.js";
+import { redactKeys } from "../model/connection.js";
 import type { CallPlace, TaskInput } from "../tools/task.js";
 import type { ToolOutput } from "../tools/tool.js";
 import type { AgentNode, Batch } from "../transcript/agent-node.js";
@@ -39,7 +41,10 @@ export class Delegation {
     if (!batch.background) return this.#reportWhenDone(batch, place);
     const promise = `Started in the background. ${batch.members.length > 1 ? "Their reports come together" : "Its report comes"} as a message; end your reply to wait for it.`;
     return {
-      text: [promise, ...batch.members.map(({ id, item }) => `agent_id: ${id}${item ? ` (${item})` : ""}`)].join("\n"),
+      text: [
+        promise,
+        ...batch.members.map(({ id, item }) => `agent_id: ${id}${item ? ` (${labelOf(item)})` : ""}`),
+      ].join("\n"),
     };
   }
 
@@ -147,7 +152,8 @@ export class Delegation {
       agentType,
       model: model ?? (head && plan.models.child),
       background,
-      items,
+      // They may come from a file.
+      items: items?.map((item) => redactKeys(item, this.#session.models.connections)),
       isolated,
       verify,
       outputSchema,

@@ -13,13 +13,22 @@ import type { RunRecordOf } from "../transcript/run-records.js";
 import type { PreparedRun } from "./hosted-run.js";
 import type { Finished } from "./job.js";
 import type { Lifetime } from "./setup/lifetime.js";
-import type { CommonOptions } from "./setup/run-options.js";
+import { type CommonOptions, withJsonSchemas } from "./setup/run-options.js";
 
 const NAME = /^[\p{L}\p{N}_][\p{L}\p{M}\p{N}_.:/@+-]{0,99}$/u;
 /** Commands take these for something else. */
 const RESERVED = /^(last|root|\d+)$/;
 /** With another value for one of these, a finished result is not the one that was asked for. */
-const OF_THE_JOB = ["model", "childModel", "effort", "jsonSchema"] as const;
+const OF_THE_JOB = [
+  "model",
+  "childModel",
+  "effort",
+  "agent",
+  "appendSystemPrompt",
+  "jsonSchema",
+  "reduce",
+  "reduceSchema",
+] as const;
 
 /** What the header of a run with a name holds. */
 export type Naming = Pick<RunRecordOf<"run">, "name" | "job">;
@@ -50,7 +59,8 @@ function checkName(name: unknown): string {
   );
 }
 
-function digestsOf({ kind, options, job }: NamedJob): Record<string, string> {
+function digestsOf({ kind, options: asked, job }: NamedJob): Record<string, string> {
+  const options = withJsonSchemas(asked);
   const parts = {
     "the kind of run": kind,
     ...job,

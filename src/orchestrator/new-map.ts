@@ -1,58 +1,78 @@
-import { oneLine, plural } from "../base/text.js";
+import { oneLine } from "../base/text.js";
 import { DEFAULT_TYPE } from "../config/agent-types.js";
 import { ROOT_ID } from "../transcript/run-records.js";
 import type { PreparedRun } from "./hosted-run.js";
 import { type Job, startJob } from "./job.js";
+import { type Bill, billOf } from "./kinds/estimate.js";
+import { checkItems } from "./kinds/item-checks.js";
 import { type ItemSource, listItems } from "./kinds/items.js";
-import { checkItemLimit, MapDriver } from "./kinds/map.js";
+import { checkItemLimit, ITEMS_KEY, MapDriver } from "./kinds/map.js";
 import { type Naming, underName } from "./named-run.js";
 import { createRun, type RunOptions } from "./new-run.js";
 import { prepareResume } from "./resume.js";
 import { checkPrompt } from "./setup/check-prompt.js";
-import { openSession } from "./setup/session.js";
+import type { CommonOptions } from "./setup/run-options.js";
+import { drySession, openSession } from "./setup/session.js";
 
 export interface MapOptions extends RunOptions, ItemSource {
   /** Run only the first so many items. A resume does the rest. */
   limit?: number;
 }
 
+/** What a map would do and cost. */
+export interface MapPreview extends Bill {
+  /** Those within `limit`, which the figures are for, and how many there are in all. */
+  items: string[];
+  total: number;
+  warnings: string[];
+}
+
+type Parts = Pick<MapOptions, "prompt" | "name" | "limit"> & { source: ItemSource; common: CommonOptions };
+
+function partsOf(options: MapOptions): Parts {
+  const { prompt, name, limit, items, itemsFile, glob, exclude, ...common } = { ...options };
+  const source = { items, itemsFile, glob, exclude, cwd: common.cwd, prompt };
+  return { prompt, name, limit, source, common };
+}
+
 /** Starts one child for each item, with no parent model. `{item}` in the prompt stands for the item. */
 export function map(options: MapOptions): Job {
-  const { prompt, name, items: given, glob, exclude, limit, ...common } = { ...options };
-  return startJob(common.signal, (lifetime) => {
+  const { prompt, name, limit, source, common } = partsOf(options);
+  return startJob(common.signal, async (lifetime) => {
     checkPrompt(prompt, "map");
     checkItemLimit(limit);
+    const patterns = [source.glob ?? []].flat();
+    const list = (): Promise<string[]> => listItems(source);
+    // For a name, the patterns count and not the files: the job itself may rename those.
+    const listed = patterns.length > 0 ? undefined : await list();
+    const job = { "the prompt": prompt, "the items": listed ?? [patterns, [source.exclude ?? []].flat()] };
+
     const create = async (naming: Naming): Promise<PreparedRun> => {
-      const items = await listItems({ items: given, glob, exclude, cwd: common.cwd });
-      const stray = prompt.includes("{item}")
-        ? undefined
-        : /\{ *(item|file|filename|path|line)? *\}/i.exec(prompt)?.[0];
-      if (stray)
-        lifetime.warn(
-          `The prompt has ${stray} but no {item}, which is what stands for the item. Each child is still told its item.`,
-        );
-      const repeats = items.length - new Set(items).size;
-      if (repeats > 0)
-        lifetime.warn(`${plural(repeats, "item repeats", "items repeat")} an earlier one, and will be run again.`);
+      const items = listed ?? (await list());
       const session = await openSession("map", common, lifetime);
-      const { isolates: isolated, settings } = session.plan;
-      const children = {
-        description: oneLine(prompt, 60),
-        prompt,
-        agentType: DEFAULT_TYPE,
-        items,
-        isolated,
-        outputSchema: settings.jsonSchema,
-      };
-      const spawn = { type: "spawn", key: "map", parentId: ROOT_ID, background: false, ...children } as const;
-      const created = await createRun(session, { prompt, forkedFrom: [], ...naming }, lifetime, (journal) =>
-        journal.append(spawn),
-      );
+      const { isolates, settings } = session.plan;
+      for (const warning of checkItems(prompt, items, settings)) lifetime.warn(warning);
+      const { agent: agentType = DEFAULT_TYPE, jsonSchema: outputSchema } = settings;
+      const isolated = isolates && !session.agentTypes.get(agentType)?.readOnly;
+      const children = { description: oneLine(prompt, 60), prompt, agentType, items, isolated, outputSchema };
+      const spawn = { type: "spawn", key: ITEMS_KEY, parentId: ROOT_ID, background: false, ...children } as const;
+      const origin = { prompt, forkedFrom: [], ...naming };
+      const created = await createRun(session, origin, lifetime, (journal) => journal.append(spawn));
       return { ...created, driver: new MapDriver({ limit }) };
     };
     const takeUp = (id: string): Promise<PreparedRun> => prepareResume(id, { ...common, limit }, lifetime);
-    // The patterns count, and not the files: the job itself may rename those.
-    const job = { "the prompt": prompt, "the items": [given, [glob ?? []].flat(), [exclude ?? []].flat()] };
     return underName({ name, kind: "map", options: common, job, create, takeUp }, lifetime);
   });
+}
+
+/** It needs no key, sends nothing, and starts no hook or server. */
+export async function previewMap(options: MapOptions): Promise<MapPreview> {
+  const { prompt, limit, source, common } = partsOf(options);
+  checkPrompt(prompt, "map");
+  checkItemLimit(limit);
+  const all = await listItems(source);
+  const session = await drySession("map", common);
+  const items = all.slice(0, limit);
+  const warnings = checkItems(prompt, all, session.plan.settings);
+  return { items, total: all.length, warnings, ...billOf(session, prompt, items) };
 }

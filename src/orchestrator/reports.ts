@@ -1,3 +1,4 @@
+import { labelOf } from "../base/item.js";
 import { firstNames, formatUsd, headBytes, oneLine, plural } from "../base/text.js";
 import { fitOutput, saveOutput } from "../tools/fit-output.js";
 import { displayPath } from "../tools/files/paths.js";
@@ -45,7 +46,7 @@ function facts(node: AgentNode, { cwd, unverified }: ReportPlace): string {
   const unread = node.mail.filter((mail) => "text" in mail).length;
   const attributes = {
     id: node.id,
-    item: node.item && oneLine(node.item, 200),
+    item: node.item && oneLine(labelOf(node.item), 200),
     status,
     turns: String(turns),
     cost: formatUsd(totalUsd(team.map(({ costUsd }) => costUsd))),
@@ -68,10 +69,14 @@ function facts(node: AgentNode, { cwd, unverified }: ReportPlace): string {
   return `<report ${given.map(([name, value]) => `${name}=${JSON.stringify(value)}`).join(" ")}`;
 }
 
+/** A child must not be able to pass off its words as the runtime's. */
+export function asQuoted(words: string): string {
+  return words.replace(/<(\/?(?:report|runtime-notice))/gi, "&lt;$1");
+}
+
 function report(node: AgentNode, maxBytes: number, place: ReportPlace): string {
   const { summary, reportPath, turns } = outcomeOf(node);
-  // A child must not be able to pass off its words as the runtime's.
-  const body = summary.replace(/<(\/?(?:report|runtime-notice))/gi, "&lt;$1") || "(It gave no report.)";
+  const body = asQuoted(summary) || "(It gave no report.)";
   const opening = facts(node, place);
   const whole = `${opening}>\n${body}\n</report>`;
   if (!reportPath && Buffer.byteLength(whole) <= maxBytes) return whole;
@@ -122,7 +127,7 @@ export function reportsOf(nodes: readonly AgentNode[], maxBytes: number, key: st
 export function rosterOf(children: readonly AgentNode[]): string {
   const lines = children.map(
     ({ id, status, item, spawn }) =>
-      `${id} ${status}: ${oneLine([spawn?.description, item].filter(Boolean).join(": "), 120)}`,
+      `${id} ${status}: ${oneLine([spawn?.description, item && labelOf(item)].filter(Boolean).join(": "), 120)}`,
   );
   return children.length === 0 ? "" : [`${countByStatus(children)}.`, ...lines].join("\n");
 }

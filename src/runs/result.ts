@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { plural } from "../base/text.js";
 import { displayPath } from "../tools/files/paths.js";
@@ -110,7 +111,7 @@ export interface RunResult extends CacheFigures {
   /** Why the run did not complete, as a word. */
   cause: Cause | null;
   kind: KindName;
-  /** The parent's answer, or a map's count of its items. Present when the status is `completed`. */
+  /** The parent's answer, or a map's: its reducer's, or the count of its items. Present when the status is `completed`. */
   result?: string;
   /** The answer as data, when it had to fit a schema. */
   structured_output?: unknown;
@@ -139,6 +140,8 @@ export interface RunResult extends CacheFigures {
   branch: string | null;
   /** With `end`, children's work is merged into the root's, and has reached the user only if the root lists it as changed. */
   verify_at: "each" | "end" | null;
+  /** In a map that was reduced, the agent that gave the answer. The root has that answer too. */
+  reduced_by: string | null;
   agents: AgentResult[];
 }
 
@@ -147,6 +150,15 @@ export function itemsOf(result: RunResult): AgentResult[] {
   return kindOf(result).hasItems
     ? result.agents.filter(({ parent_id, item }) => parent_id === ROOT_ID && item !== null)
     : [];
+}
+
+/** An agent's report, uncut if its file is still there. */
+export function wholeReport({ summary, report_path }: Pick<AgentResult, "summary" | "report_path">): string {
+  try {
+    return report_path ? readFileSync(report_path, "utf8") : summary;
+  } catch {
+    return `${summary}[cut]`;
+  }
 }
 
 export function countByStatus(nodes: readonly { status: AgentStatus }[]): string {
@@ -252,7 +264,12 @@ export function buildResult(state: RunState, dir: string, live: boolean): RunRes
   const now = status === "running" ? Date.now() : undefined;
   const agents = nodes.map((node) => agentResult(state, dir, node, unverified(node), landings.get(node.id) ?? [], now));
   const parent = agents[0] as AgentResult;
-  if (kind.hasItems) parent.summary = `${plural(state.items.length, "item")}: ${countByStatus(state.items)}.`;
+  if (kind.hasItems)
+    parent.summary = `${plural(state.items.length, "item")}: ${countByStatus(state.items) || "nothing to do"}.`;
+  const reducer = state.agents.get(state.end?.reducedBy ?? "");
+  const { structuredOutput } = (reducer ?? root).outcome ?? {};
+  if (reducer)
+    Object.assign(parent, { summary: reducer.outcome?.summary, structured_output: structuredOutput ?? null });
   if (kind.hasAttempts) parent.summary = `${plural(state.suite.record?.attempts.length ?? 0, "attempt")}.`;
 
   const usage = usageOf(state);
@@ -278,8 +295,7 @@ export function buildResult(state: RunState, dir: string, live: boolean): RunRes
     cause,
     kind: header.kind,
     ...(status === "completed" ? { result: parent.summary } : { errors: reason ? [reason] : [] }),
-    ...(status === "completed" &&
-      root.outcome?.structuredOutput !== undefined && { structured_output: root.outcome.structuredOutput }),
+    ...(status === "completed" && structuredOutput !== undefined && { structured_output: structuredOutput }),
     session_id: header.id,
     name: header.name ?? null,
     cwd: header.cwd,
@@ -308,6 +324,7 @@ export function buildResult(state: RunState, dir: string, live: boolean): RunRes
     questions: [...state.questions.open.values()].map((record) => questionOf(state, record)),
     branch: state.workspace.branch?.name ?? null,
     verify_at: verify === undefined ? null : verifyAt === "end" ? "end" : "each",
+    reduced_by: reducer?.id ?? null,
     agents,
   };
 }

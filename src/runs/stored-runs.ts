@@ -2,6 +2,7 @@ import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, join, resolve } from "node:path";
 import { messageOf, UsageError } from "../base/errors.js";
+import { labelOf } from "../base/item.js";
 import { firstNames } from "../base/text.js";
 import { AgentNode, Batch } from "../transcript/agent-node.js";
 import { type AgentRecord, agentRecordSchema } from "../transcript/agent-records.js";
@@ -98,13 +99,13 @@ export function findAgent(state: RunState, name: string | number): AgentNode {
   const tests: ((node: AgentNode) => boolean)[] = [
     ({ id }) => id === reference,
     ({ number }) => String(number) === reference.replace(/^#/, ""),
-    ({ item }) => item === reference,
+    ({ item }) => item !== undefined && (item === reference || labelOf(item) === reference),
     ({ id }) => reference !== "" && id.startsWith(reference),
   ];
   const matches = tests.map((test) => nodes.filter(test)).find((found) => found.length > 0) ?? [];
   if (matches.length === 1) return matches[0] as AgentNode;
   const label = ({ number, id, item, spawn }: AgentNode): string =>
-    spawn ? `${number} (${id}, ${item ?? spawn.description})` : id;
+    spawn ? `${number} (${id}, ${labelOf(item ?? spawn.description)})` : id;
   if (matches.length > 1)
     throw new UsageError(`"${reference}" could be any of these agents: ${listSome(matches.map(label))}.`);
   throw new UsageError(`Run ${state.header.id} has no agent "${reference}". It has ${listSome(nodes.map(label))}.`);

@@ -65,6 +65,7 @@ export class RemoteHost {
       startChildren: (...args) => this.#wait("startChildren", args),
       messageChild: (...args) => this.#wait("messageChild", args),
       stopChild: (...args) => this.#wait("stopChild", args),
+      hasCall: (...args) => this.#ask("hasCall", args),
       listChildren: () => this.#ask("listChildren", []),
       callTool: (...args) => this.#ask("callTool", args),
     };

@@ -9,7 +9,7 @@ import { atLeast, withinMaxBytes } from "./files/bounds.js";
 import { imageTypeOf, readImage } from "./files/image.js";
 import { OpenFile } from "./files/open-file.js";
 import { displayPath, resolvePath } from "./files/paths.js";
-import { type Page, readPage } from "./files/text-page.js";
+import { type Page, type PageRequest, readPage } from "./files/text-page.js";
 import type { Tool, ToolContext, ToolOutput } from "./tool.js";
 
 const DEFAULT_LINES = 2000;
@@ -26,6 +26,7 @@ const schema = z.object({
   column: z.number().optional().describe("Show only line `offset`, from this byte on"),
 });
 type Input = z.infer<typeof schema>;
+type Extent = Pick<PageRequest, "limit" | "keepsLongLines">;
 
 export const readTool: Tool<Input> = {
   name: "Read",
@@ -36,18 +37,28 @@ export const readTool: Tool<Input> = {
   concurrent: () => true,
   access: (input, cwd) => ({ kind: "read", path: resolvePath(input.file_path, cwd) }),
   summarize: (input) => input.file_path,
-  run: withinMaxBytes((input, context) =>
-    (turns ??= new Lock(roomFor("reads"))).run(() => read(input, context), context.signal),
-  ),
+  run: reading({ limit: DEFAULT_LINES }),
 };
 
-async function read(input: Input, context: ToolContext): Promise<ToolOutput> {
+/** For a map's `{content}`: no line is left out or cut while there is room. */
+export const wholeReadTool: Tool<Input> = {
+  ...readTool,
+  run: reading({ limit: Number.POSITIVE_INFINITY, keepsLongLines: true }),
+};
+
+function reading(extent: Extent): Tool<Input>["run"] {
+  return withinMaxBytes((input, context) =>
+    (turns ??= new Lock(roomFor("reads"))).run(() => read(input, extent, context), context.signal),
+  );
+}
+
+async function read(input: Input, extent: Extent, context: ToolContext): Promise<ToolOutput> {
   const path = resolvePath(input.file_path, context.policy.cwd);
   const name = displayPath(path, context.policy.cwd);
   const file = new OpenFile(path, name);
   try {
     const real = realPath(path);
-    const { unread = ALL_UNREAD, ...output } = await show(file, real, name, input, context);
+    const { unread = ALL_UNREAD, ...output } = await show(file, real, name, input, extent, context);
     return { ...output, seen: { path: real, version: file.version, ...(unread.length > 0 && { unread }) } };
   } finally {
     file.close();
@@ -59,6 +70,7 @@ async function show(
   path: string,
   name: string,
   input: Input,
+  extent: Extent,
   context: ToolContext,
 ): Promise<ToolOutput & Partial<Page>> {
   if (file.size === 0) return { text: `${name} is empty.`, unread: [] };
@@ -68,8 +80,9 @@ async function show(
   if (head.includes(0)) return { text: `${name} is a binary file of ${file.size} bytes. Read shows only UTF-8 text.` };
 
   const request = {
+    ...extent,
     offset: atLeast(1, input.offset),
-    limit: atLeast(0, input.limit) || DEFAULT_LINES,
+    limit: atLeast(0, input.limit) || extent.limit,
     // Some models fill every optional number with 0.
     column: atLeast(0, input.column) || undefined,
   };

@@ -2,6 +2,22 @@ import * as z from "zod";
 import { messageOf, UsageError } from "../base/errors.js";
 import type { ToolDefinition } from "../transcript/content.js";
 
+/** JSON Schema, or a schema of zod. The latter's type is spelled out, so that any version of zod fits. */
+export type SchemaOption = Record<string, unknown> | { toJSONSchema(): unknown };
+
+/** `option` is what an error calls it. Anything but a schema of zod is left as it is. */
+export function jsonSchemaOf(schema: SchemaOption, option: string): Record<string, unknown> {
+  const zod = schema as Partial<z.ZodType> | null;
+  if (typeof zod?.safeParse !== "function") return schema as Record<string, unknown>;
+  if (!zod.toJSONSchema) throw new UsageError(`${option} takes JSON Schema, or a schema of zod 4.2 or newer.`);
+  try {
+    const { $schema: _dialect, ...plain } = zod.toJSONSchema({ io: "input" });
+    return plain;
+  } catch (error) {
+    throw new UsageError(`${option} cannot be written as JSON Schema: ${messageOf(error)}`);
+  }
+}
+
 /** A tool as the model is told of it. */
 export function definitionOf({
   name,

@@ -2,6 +2,7 @@ import * as z from "zod";
 import { fillItem } from "../base/fill-item.js";
 import { DEFAULT_TYPE } from "../config/agent-types.js";
 import { MAX_AGENTS } from "../config/options.js";
+import { itemsIn } from "./items-file.js";
 import { compileSchema } from "./json-schema.js";
 import type { Tool, ToolContext, ToolOutput } from "./tool.js";
 
@@ -20,6 +21,8 @@ export interface TaskHost {
   stopChild(agentId: string, place: CallPlace): Promise<ToolOutput>;
   /** One line a child; empty when there are none. */
   listChildren(): Promise<string>;
+  /** Whether the call with this key has started its children, as before a resume. */
+  hasCall(key: string): Promise<boolean>;
 }
 
 const filled = (): z.ZodString => z.string().refine((value) => value.trim() !== "", "must not be empty");
@@ -40,6 +43,7 @@ const taskInput = z.object({
       `must hold 1 to ${MAX_AGENTS} items, or be left out`,
     )
     .optional(),
+  items_file: filled().optional().describe("Items as lines, or JSON, JSONL or CSV with {item.FIELD}"),
 });
 export type TaskInput = z.infer<typeof taskInput>;
 
@@ -71,13 +75,23 @@ export const taskTool = delegating({
     "Task calls in one reply run at once. `items` starts one child for each string, with {item} in the prompt standing for it. " +
     "With `run_in_background` the call returns at once, and the report comes later as a message.",
   input: taskInput,
-  summarize: ({ description, items }) => (items ? `${description} (${items.length} items)` : description),
+  summarize: ({ description, items, items_file: file }) =>
+    items || file ? `${description} (${items ? `${items.length} items` : `items in ${file}`})` : description,
   access: ({ subagent_type }) => ({ kind: "agent", type: subagent_type || DEFAULT_TYPE }),
-  async run(input, context) {
+  async run({ items_file: file, ...given }, context) {
+    if (file !== undefined && given.items) throw new Error("Give `items` or `items_file`, not both.");
+    // The file may have changed since a call that is repeated first read it.
+    const isRead = file !== undefined && !(await context.host.hasCall(context.callKey));
+    const input = isRead
+      ? { ...given, items: await itemsIn(file, `${given.prompt}\n${given.verify ?? ""}`, context) }
+      : given;
     const { verify, items = [undefined], output_schema } = input;
+    if (items.length === 0) return { text: `${file} holds no items, so no child was started.` };
     if (output_schema) await compileSchema(output_schema);
     // The run itself runs this command, so it must be one that the agent could run.
-    for (const command of new Set(verify ? items.map((item) => fillItem(verify, item)) : [])) {
+    for (const command of new Set(
+      verify && (file === undefined || isRead) ? items.map((item) => fillItem(verify, item)) : [],
+    )) {
       await context.require({ kind: "shell", command });
     }
     return context.host.startChildren(input, placeOf(context));

@@ -65,6 +65,9 @@ export const agentRecordSchema = z.discriminatedUnion("type", [
     mail: z.number().optional(),
     /** The working folder that this tells the agent of. */
     folder: z.string().optional(),
+    /** For `{content}`: the file whose text it holds, and the instruction files that came with that. */
+    seen: seenSchema.optional(),
+    instructions: z.array(z.string()).optional(),
     content: z.array(textBlockSchema),
   }),
   z.object({

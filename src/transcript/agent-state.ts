@@ -208,6 +208,8 @@ export class AgentState {
     this.conversation.closeCalls(record.n, LOST_RESULT);
     this.conversation.add(makeEntry(record.n, record.kind, record.content, bytes));
     this.folder = record.folder ?? this.folder;
+    if (record.seen) addSeen(this.seen, record.seen, "Read", record.n);
+    for (const path of record.instructions ?? []) this.instructions.add(path);
     if (record.sentBackBy) {
       const { sentBack } = this.counters;
       const report = this.reply?.text ?? "";

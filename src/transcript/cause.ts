@@ -37,6 +37,7 @@ export const causeSchema = z.enum([
   "superseded",
   // The run failed
   "items_failed",
+  "reduce_failed",
   "check_failed",
   // The run halted, and its unfinished agents with it
   "interrupted",

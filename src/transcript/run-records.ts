@@ -85,6 +85,10 @@ export const runRecordSchema = z.discriminatedUnion("type", [
     verify: z.string().optional(),
     /** brood started it, to mend work that failed its check as a whole. In a map it is no item. */
     repair: z.boolean().optional(),
+    /** brood started it, to reduce a map's reports, in groups of at most so many bytes. It is no item either. */
+    reduces: z.object({ room: z.number() }).optional(),
+    /** Its report goes into no agent's context as it is, and so has no cap. */
+    wholeReport: z.boolean().optional(),
     /** The prompts of other calls in the same reply begin with this many of its characters. */
     sharedChars: z.number().optional(),
     outputSchema: z.record(z.string(), z.unknown()).optional(),
@@ -180,6 +184,8 @@ export const runRecordSchema = z.discriminatedUnion("type", [
     status: endStatusSchema,
     cause: causeSchema.nullable(),
     reason: z.string().nullable(),
+    /** The agent whose answer is a map's result. */
+    reducedBy: z.string().optional(),
     costUsd: z.number().nullable(),
     unconfirmedUsd: z.number().nullable(),
     children: z.number(),

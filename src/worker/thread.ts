@@ -61,6 +61,7 @@ function remoteHost(ticket: number): Host {
     startChildren: ask("startChildren"),
     messageChild: ask("messageChild"),
     stopChild: ask("stopChild"),
+    hasCall: ask("hasCall"),
     listChildren: ask("listChildren"),
     callTool: ask("callTool"),
   };

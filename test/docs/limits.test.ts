@@ -10,6 +10,7 @@ import { PAGES, ROOT } from "./manual.js";
  */
 const STATED = `
 JSON and YAML: base/nesting MAX_NESTING
+A file of items: config/data/item-list MAX_FILE_MIB
 Standard input: cli/input MAX_MEGABYTES
 Items of a map: config/options MAX_AGENTS
 A scratch folder: worker/queue/scratch-files MAX_SCRATCH_MIB MAX_SCRATCH_ENTRIES
@@ -71,8 +72,8 @@ A tool's description: tools/mcp/connect MAX_DESCRIPTION_LENGTH
 A server's message: tools/mcp/limits MAX_MESSAGE_BYTES
 Lines in a row: tools/mcp/stdio-transport MAX_STRAY_LINES_IN_A_ROW
 A suite or dataset: suite/read/reading MAX_FILE_BYTES
-A YAML file: suite/read/parse-yaml MAX_MIB MAX_TOKENS _
-Values in one file: suite/read/value-count MAX_VALUES
+A YAML file: config/data/parse-yaml MAX_MIB MAX_TOKENS _
+Values in one file: config/data/value-count MAX_VALUES
 Cases: suite/read/reading MAX_CASES
 Attempts: suite/read/reading MAX_ATTEMPTS
 A file that a check: checks/file-check MAX_FILE_MIB

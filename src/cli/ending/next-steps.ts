@@ -57,6 +57,7 @@ function reasonToResume(result: RunResult): string | undefined {
   const failed = items.filter(({ status }) => fellShort(status)).length;
   const retry = failed > 0 ? `, and retry the ${failed} that did not complete,` : "";
   if (left > 0) return `${plural(left, "item is", "items are")} left. Run the rest${retry} with`;
+  if (result.cause === "reduce_failed") return "The items are done. Reduce their reports with";
   if (result.cause === "not_merged") return `Try again to land the work${retry} with`;
   return failed > 0 ? `Retry ${plural(failed, "item")} with` : undefined;
 }

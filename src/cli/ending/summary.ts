@@ -80,6 +80,7 @@ export function* summaryLines(result: RunResult, settings?: EffectiveSettings, m
   const children = result.agents.slice(1);
   yield headline(result);
   yield* result.errors ?? [];
+  if (kindOf(result).hasItems && children.length === 0) yield "The list of items is empty, so there was nothing to do.";
   yield* moneyLines(result, settings?.maxBudgetUsd);
   if (children.length > 0) yield `${plural(children.length, "child", "children")}: ${countByStatus(children)}`;
   yield* cacheLines(result);

@@ -1,3 +1,4 @@
+import { labelOf } from "../../base/item.js";
 import { formatDuration, formatUsd, oneLine } from "../../base/text.js";
 import type { AgentResult, OpenedRun, RunResult } from "../../index.js";
 import type { EffectiveSettings } from "../../orchestrator/setup/inspect.js";
@@ -21,7 +22,7 @@ const COLUMNS: Column<{ node: AgentResult; guide: string }>[] = [
   { heading: "TURNS", cell: ({ node }) => String(node.turns), alignRight: true },
   { heading: "TIME", cell: ({ node }) => formatDuration(node.duration_ms), alignRight: true },
   { heading: "COST", cell: ({ node }) => formatUsd(node.cost_usd), alignRight: true },
-  { heading: "TASK", cell: ({ node, guide }) => guide + cellText(node.item ?? node.description) },
+  { heading: "TASK", cell: ({ node, guide }) => guide + cellText(labelOf(node.item ?? node.description)) },
 ];
 
 /** Tells the agents that were asked for from the rest. */
@@ -60,7 +61,7 @@ export function changeLine(agent: AgentResult): Line {
 /** The parent's answer, unless only some agents were asked for, and how the run stands. */
 export function* endingLines(result: RunResult, settings?: EffectiveSettings, filter?: Filter): Iterable<Line> {
   const [root] = result.agents;
-  if (kindOf(result).hasParent && root?.summary && !filter) yield* ["", ...reportLines(root)];
+  if ((kindOf(result).hasParent || result.reduced_by) && root?.summary && !filter) yield* ["", ...reportLines(root)];
   yield "";
   yield* summaryLines(result, settings, Number.POSITIVE_INFINITY);
   if (result.status !== "running") yield* resumeLines(result, settings && { settings });

@@ -3,6 +3,7 @@ import { rm } from "node:fs/promises";
 import { hostname } from "node:os";
 import { join, relative } from "node:path";
 import { UsageError } from "../../base/errors.js";
+import { fileOf } from "../../base/item.js";
 import type { AgentSetup } from "../../loop/agent.js";
 import type { Policy } from "../../policy/access.js";
 import { isInside, realPath } from "../../policy/paths.js";
@@ -93,7 +94,9 @@ export class Fleet {
   /** A child would be paid for only to find that its file is missing. */
   async checkItems(): Promise<void> {
     const { cwd, setup } = this.#run.plan.settings;
-    const items = this.#run.state.items.flatMap(({ item, status }) => (isFinal(status) ? [] : (item ?? [])));
+    const items = this.#run.state.items.flatMap(({ item, status }) =>
+      isFinal(status) ? [] : (fileOf(item ?? "") ?? []),
+    );
     const missing = await unsentFiles(items, cwd, () => this.#users());
     if (missing.length === 0) return;
     const problem = `Workers get no file that git ignores or that is in a nested repository, and so would lack ${namesOf(missing)}.`;

@@ -17,6 +17,8 @@ export interface RunEnding {
   status: EndStatus;
   cause: Cause | null;
   reason: string | null;
+  /** The agent whose answer is a map's result. */
+  reducedBy?: string;
 }
 
 export const COMPLETED: RunEnding = { status: "completed", cause: null, reason: null };
@@ -25,7 +27,7 @@ export const COMPLETED: RunEnding = { status: "completed", cause: null, reason: 
 export interface RunHandle extends RunContext {
   /** Aborted when the job is stopped. */
   readonly signal: AbortSignal;
-  readonly tree: Pick<Tree, "spawn" | "send" | "takeUp" | "onEnd">;
+  readonly tree: Pick<Tree, "spawn" | "send" | "stop" | "takeUp" | "onEnd">;
   readonly fleet: Fleet | undefined;
   /** The most that requests can have cost whose reply will never come. */
   readonly unconfirmedUsd: number;

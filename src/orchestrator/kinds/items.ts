@@ -1,12 +1,16 @@
 import * as z from "zod";
 import { messageOf, UsageError } from "../../base/errors.js";
+import { fieldsNamedIn, valueText } from "../../base/item.js";
 import { realFolder } from "../../config/folders.js";
 import { MAX_AGENTS, parseOptions } from "../../config/options.js";
 import { findFiles } from "../../tools/files/find-files.js";
 
-/** Where a map's items come from: `items` or `glob`. */
+/** Where a map's items come from: `items`, `itemsFile` or `glob`. */
 export interface ItemSource {
-  items?: readonly string[];
+  /** A record reaches events and the result as its JSON. */
+  items?: readonly (string | number | object)[];
+  /** JSON, JSONL, CSV or TSV, by its ending. Any other file has an item a line. */
+  itemsFile?: string;
   /** Files under `cwd`, without those that `.gitignore` names. */
   glob?: string | readonly string[];
   exclude?: string | readonly string[];
@@ -15,7 +19,8 @@ export interface ItemSource {
 
 const patterns = z.union([z.string().transform((one) => [one]), z.array(z.string())]).default([]);
 const sourceSchema = z.object({
-  items: z.array(z.string()).optional(),
+  items: z.array(z.union([z.string(), z.number(), z.array(z.unknown()), z.looseObject({})])).optional(),
+  itemsFile: z.string().min(1).optional(),
   glob: patterns,
   exclude: patterns,
   cwd: z.string().default("."),
@@ -33,15 +38,16 @@ async function matchFiles(glob: string[], exclude: string[], folder: string): Pr
   );
 }
 
-/** The items that a map would run, in order. Nothing is spent. */
-export async function listItems(source: ItemSource): Promise<string[]> {
-  const { items, glob, exclude, cwd } = parseOptions(sourceSchema, source);
-  if ((items === undefined) === (glob.length === 0))
+/** The items that a map would run, in order. Nothing is spent. The fields that `prompt` names tell a table's header. */
+export async function listItems(source: ItemSource & { prompt?: string }): Promise<string[]> {
+  const { items, itemsFile, glob, exclude, cwd } = parseOptions(sourceSchema, source);
+  if ([items, itemsFile, glob[0]].filter((given) => given !== undefined).length !== 1)
     throw new UsageError("A map needs either --glob PATTERN, for files, or --items FILE, for lines, and not both.");
-  if (items && exclude.length > 0)
+  if (glob.length === 0 && exclude.length > 0)
     throw new UsageError("--exclude works with --glob. With --items, leave the items out of the list.");
-  const found = items?.filter((item) => item.trim() !== "") ?? (await matchFiles(glob, exclude, cwd));
-  if (found.length === 0) throw new UsageError("The list of items is empty. Give one item a line.");
+  const found = itemsFile
+    ? (await import("../../config/data/item-list.js")).readItemList(itemsFile, fieldsNamedIn(source.prompt ?? ""))
+    : (items?.map(valueText).filter((item) => item.trim() !== "") ?? (await matchFiles(glob, exclude, cwd)));
   if (found.length > MAX_AGENTS)
     throw new UsageError(`A map takes at most ${MAX_AGENTS} items. Split the job into several.`);
   return found;

@@ -6,7 +6,11 @@ import { isFinal } from "../../transcript/outcome.js";
 import { rootHasWork } from "../merging/ownership.js";
 import { COMPLETED, type Driver, type Resumer, type Resumption, type RunEnding, type RunHandle } from "./driver.js";
 import { Projection } from "./projection.js";
+import { Reduction } from "./reduce.js";
 import { retriesOf } from "./retries.js";
+
+/** The key of the call that starts the items. */
+export const ITEMS_KEY = "map";
 
 export function checkItemLimit(limit: number | undefined): void {
   if (limit !== undefined && !(Number.isInteger(limit) && limit > 0))
@@ -18,6 +22,7 @@ export class MapDriver implements Driver {
   readonly #asked: Resumption;
   #run!: RunHandle;
   #projection!: Projection;
+  #reduction: Reduction | undefined;
   #deferred = new Set<AgentNode>();
   #hasCheckedLast = false;
 
@@ -34,6 +39,9 @@ export class MapDriver implements Driver {
     this.#deferred = new Set(
       isRedo ? left.filter(({ started, attempt }) => !started && attempt === 1) : left.slice(limit),
     );
+    const { reduce } = run.plan.settings;
+    this.#reduction = reduce === undefined ? undefined : new Reduction(run, reduce);
+    this.#reduction?.dropOutdated();
   }
 
   defers(node: AgentNode): boolean {
@@ -44,10 +52,12 @@ export class MapDriver implements Driver {
     this.#projection.add(node);
   }
 
-  /** When the items have ended, the work that has gathered in the root's copy is still to be checked, and to land. */
+  /** When the items have ended, their reports are reduced. Then the work in the root's copy is checked, and lands. */
   isDone(): boolean {
     const { state, tree, halt } = this.#run;
-    if (this.#deferred.size > 0 || this.#hasCheckedLast || halt || !rootHasWork(state)) return true;
+    if (this.#deferred.size > 0 || halt) return true;
+    if (this.#reduction?.advance()) return false;
+    if (this.#hasCheckedLast || !rootHasWork(state)) return true;
     this.#hasCheckedLast = true;
     if (isFinal(state.root.status)) tree.send(state.root, "", `check-${state.lastRecord}`, false);
     else tree.takeUp([state.root]);
@@ -55,6 +65,19 @@ export class MapDriver implements Driver {
   }
 
   async finish(): Promise<RunEnding> {
+    const ending = this.#endingOfItems();
+    const standing = this.#reduction?.standing();
+    if (!standing) return ending;
+    const { node, isDone } = standing;
+    if (isDone) return { ...ending, reducedBy: node?.id };
+    if (this.#run.halt) return this.#run.halt;
+    const reason = [ending.reason, `The reports were not reduced. ${node?.outcome?.error ?? ""}`]
+      .filter(Boolean)
+      .join(" ");
+    return { status: "failed", cause: ending.cause ?? "reduce_failed", reason };
+  }
+
+  #endingOfItems(): RunEnding {
     const { halt, state } = this.#run;
     const { root, items, workspace } = state;
     const due = items.filter((node) => !this.#deferred.has(node));
@@ -76,7 +99,7 @@ export const mapResumer: Resumer = {
       throw new UsageError(
         "A map has no parent to read a follow-up. Use `brood redo` with --prompt to run items again.",
       );
-    if (state.items.length === 0)
+    if (!state.batches.has(ITEMS_KEY))
       throw new UsageError(`Run ${state.header.id} has lost its list of items, so it cannot be resumed.`);
     return retriesOf(state, state.items.filter(({ status }) => status !== "completed").slice(0, limit));
   },

@@ -5,7 +5,7 @@ import type { RunHandle } from "./driver.js";
 const FIRST_AFTER = 3;
 
 /** Unconfirmed sums are left out: they are worst cases, and say nothing of the items to come. */
-function confirmedUsd(items: readonly AgentNode[]): number {
+export function confirmedUsd(items: readonly AgentNode[]): number {
   return items.flatMap((item) => item.subtree()).reduce((sum, { costUsd }) => sum + (costUsd ?? 0), 0);
 }
 
@@ -22,7 +22,12 @@ export class Projection {
 
   add(node: AgentNode): void {
     const { state, plan, models } = this.#run;
-    if (node.parent !== state.root || node.spawn?.repair || node.status !== "completed" || models.unpriced.length > 0)
+    if (
+      node.parent !== state.root ||
+      node.item === undefined ||
+      node.status !== "completed" ||
+      models.unpriced.length > 0
+    )
       return;
     this.#usd += confirmedUsd([node]);
     const total = state.items.length;

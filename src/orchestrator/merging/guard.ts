@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { join, relative } from "node:path";
 import { fillItem } from "../../base/fill-item.js";
+import { fileOf } from "../../base/item.js";
 import { oneLine } from "../../base/text.js";
 import { changedScripts } from "../../checks/scripts/changed-scripts.js";
 import type { Files } from "../../checks/scripts/resolve.js";
@@ -88,7 +89,8 @@ export class Guard {
     if (changes.length === 0) return { findings: [], consulted };
     const { diffOf } = await import("../../base/diff.js");
     // With a check such as `sh {item}`, changing that script is the job.
-    const isItem = (label: string): boolean => node.item !== undefined && label === join(folder, node.item);
+    const isItem = (label: string): boolean =>
+      node.item !== undefined && label === join(folder, fileOf(node.item) ?? "");
     const findings = changes
       .filter(({ label }) => !isItem(label))
       .map(({ label, before: old_string, after: new_string }) => ({

@@ -1,6 +1,7 @@
 import { join, relative } from "node:path";
 import { messageOf } from "../../base/errors.js";
 import { fillItem, namesItem } from "../../base/fill-item.js";
+import { labelOf } from "../../base/item.js";
 import { firstNames, oneLine, plural } from "../../base/text.js";
 import type { CheckUse, HandIn, MergeFailure, Stop } from "../../loop/host.js";
 import { isInside } from "../../policy/paths.js";
@@ -37,9 +38,10 @@ function cutOff({ signal }: LiveAgent, error: unknown): Pick<Outcome, "status" |
 
 function commitMessageOf({ item, spawn }: AgentNode, prompt: string): string {
   const description = spawn?.description ?? oneLine(prompt, 60);
+  const label = labelOf(item ?? "");
   return item === undefined || description.includes("{item}")
-    ? description.replaceAll("{item}", () => item ?? "")
-    : `${description}: ${item}`;
+    ? description.replaceAll("{item}", () => label)
+    : `${description}: ${label}`;
 }
 
 /** Takes agents' work to the merge queue, and decides what becomes of work that is refused. */
@@ -214,11 +216,12 @@ export class Merging {
   #optionsFor({ agent, policy }: Author, work: Work | undefined): LandOptions {
     const [{ node, signal }, { cwd, copy }] = [agent, policy];
     const checks = checksDueFor(node, this.#run);
-    // The parent has no item, so each file that it changed is one.
+    // The parent has no item, nor has a reducer, so each file that it changed is one.
     const items = (): string[] => (work?.filesLeft ?? []).map((file) => relative(cwd, join(copy?.root ?? cwd, file)));
-    const verify = node.parent
-      ? checks
-      : checks.flatMap((check) => (namesItem(check) ? items().map((item) => fillItem(check, item)) : check));
+    const verify =
+      node.parent && !node.spawn?.reduces
+        ? checks
+        : checks.flatMap((check) => (namesItem(check) ? items().map((item) => fillItem(check, item)) : check));
     return { verify, item: node.item, message: commitMessageOf(node, this.#run.state.header.prompt), signal };
   }
 }

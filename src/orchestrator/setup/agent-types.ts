@@ -7,6 +7,7 @@ import type { Rule } from "../../policy/access.js";
 import { FILE_TOOLS } from "../../policy/rule-syntax.js";
 import { parseRules } from "../../policy/rules.js";
 import type { Warn } from "../../transcript/jsonl.js";
+import { kindOf } from "../../transcript/kinds.js";
 import { priceInSettings } from "./models.js";
 import type { Plan } from "./plan.js";
 
@@ -129,6 +130,8 @@ export function agentTypesOf(plan: Plan, known: readonly string[], warn: Warn): 
       resolved(agent, (list) => checkedTools(list, known, `agents.${name}`), known, { origin: `agents.${name}`, cwd }),
     );
   }
+  if (settings.agent !== undefined && !types.has(settings.agent) && !kindOf(plan).hasAttempts)
+    throw new UsageError(`--agent: the type ${settings.agent} cannot be used. \`brood agents\` says why.`);
   const unknown = Object.keys(settings.typeConcurrency).find((type) => !types.has(type));
   if (unknown)
     throw new UsageError(

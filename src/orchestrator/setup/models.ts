@@ -35,7 +35,7 @@ export class Models {
   /** Only a provider that one of those needs is ever spoken to. */
   readonly connections: Connections = {};
 
-  constructor(plan: Plan, signal: AbortSignal) {
+  constructor(plan: Plan, signal: AbortSignal, reach: "connected" | "unconnected" = "connected") {
     this.#plan = plan;
     this.#signal = signal;
     const { parent, child, small } = plan.models;
@@ -46,7 +46,7 @@ export class Models {
     // The models of a suite are those of its scopes.
     this.configured = kindOf(plan).hasAttempts ? [] : [...new Set(named)];
 
-    const providers = new Set(this.configured.map(providerOf));
+    const providers = new Set(reach === "connected" ? this.configured.map(providerOf) : []);
     for (const provider of providers) {
       // A key that may be meant for one provider is never sent to another.
       const ownsKey = provider === DEFAULT_PROVIDER || providers.size === 1;

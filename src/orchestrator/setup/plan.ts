@@ -16,6 +16,7 @@ import { resolveHome } from "../../runs/stored-runs.js";
 import type { CustomTool } from "../../tools/custom.js";
 import { type KindName, KINDS } from "../../transcript/kinds.js";
 import type { RunRecordOf } from "../../transcript/run-records.js";
+import { chosenAgent } from "./chosen-agent.js";
 import { lowerOptions, type ModelRoles, modelsOf } from "./model-choice.js";
 import {
   type CanUseTool,
@@ -23,6 +24,7 @@ import {
   optionsSchema,
   overSaved,
   savedSchema,
+  withJsonSchemas,
   withoutQueuePassword,
 } from "./run-options.js";
 
@@ -99,7 +101,7 @@ export async function planRun(
   stored?: RunRecordOf<"run" | "resume">,
   isScope = false,
 ): Promise<Plan> {
-  const asked = overSaved(stored?.asked, given);
+  const asked = overSaved(stored?.asked, withJsonSchemas(given));
   const {
     cwd: folder,
     home: givenHome,
@@ -146,6 +148,7 @@ export async function planRun(
   const needsCopies = queueUrl && !KINDS[kind].hasAttempts && mayChangeFiles(options, files);
   const settings = {
     ...savedSchema.parse(options),
+    ...chosenAgent({ kind, options, asked, files, stored }),
     ...(options.queue && { queue: withoutPassword(options.queue) }),
     ...(needsCopies && { isolation: "worktree" as const }),
     cwd,

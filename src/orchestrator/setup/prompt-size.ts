@@ -6,14 +6,20 @@ import { windowSettingOf } from "./own-servers.js";
 import type { Session } from "./session.js";
 import { Setups } from "./setups.js";
 
+/** What every request of an agent holds, whatever its task. By default it is a child of the root. */
+export function fixedBytesOf(session: Session, type: string, model = session.plan.models.child, depth = 1): number {
+  const { system, tools } = new Setups(session, "", []).get(type, model, depth);
+  return Buffer.byteLength(system + JSON.stringify(tools) + session.plan.files.instructions);
+}
+
 /** Refuses a prompt that would not fit even in an empty context. */
 export function checkFits(session: Session, prompt: string): void {
-  const { kind, models, files } = session.plan;
+  const { kind, models, settings } = session.plan;
   if (KINDS[kind].hasAttempts) return;
   const [model, depth] = KINDS[kind].hasParent ? [models.parent, 0] : [models.child, 1];
-  const { system, tools, model: info } = new Setups(session, "", []).get(DEFAULT_TYPE, model, depth);
+  const info = session.models.info(model);
   const own = leastTokensIn(Buffer.byteLength(prompt));
-  const fixed = leastTokensIn(Buffer.byteLength(system + JSON.stringify(tools) + files.instructions));
+  const fixed = leastTokensIn(fixedBytesOf(session, settings.agent ?? DEFAULT_TYPE, model, depth));
   if (own + fixed <= info.window) return;
   const window = windowSettingOf(info);
   throw new UsageError(

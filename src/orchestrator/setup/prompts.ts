@@ -1,5 +1,6 @@
 import { BYTES_PER_TOKEN } from "../../base/text.js";
 import { fillItem } from "../../base/fill-item.js";
+import { fieldOf, fieldsNamedIn, fileOf, recordOf, valueText } from "../../base/item.js";
 import type { AgentDefinition } from "../../config/agent-types.js";
 import { CACHE_BREAKPOINT } from "../../model/messages/request.js";
 import { type TextBlock, text } from "../../transcript/content.js";
@@ -46,7 +47,10 @@ const CHILD_DELEGATES = `Do the task yourself. Use Task only if it splits into l
 const PARENT_ANSWERS = `# Your answer
 Your last reply is all that the user gets. Lead with the result, and merge what the children found into one account. Say plainly what failed, was denied or is left undone. Claim nothing that you or a child did not see.`;
 
+const WHOLE_REPORT = `End with one reply that holds your whole answer and no tool call. It is passed on as it is, so give it in the form that your task asks for. Say plainly what failed or is left undone.`;
+
 function childReports(reportBytes: number): string {
+  if (reportBytes === Number.POSITIVE_INFINITY) return WHOLE_REPORT;
   const words = Math.floor(reportBytes / BYTES_PER_TOKEN / 2.5);
   return `End with one reply that holds your whole report and no tool call, in at most ${words} words. Lead with the answer. Then give the evidence (paths, lines, figures), what you changed, how you checked it, and what is undone or unsure. Do not paste files or retell your steps.`;
 }
@@ -158,6 +162,23 @@ function formatOf(outputSchema: Opening["outputSchema"]): string | undefined {
   );
 }
 
+/** In a map's prompt. A template's `${content}` is none. */
+export function namesContent(brief: string): boolean {
+  return /(?<!\$)\{content\}/.test(brief);
+}
+
+/** Of a record, only what the brief names is sent: other fields cost money, and may hold the answer. */
+export function itemText(item: string, brief: string): string {
+  const record = recordOf(item);
+  const named = record ? fieldsNamedIn(brief) : [];
+  const whole = `Your item, for which {item} stands above:\n<item>${item}</item>`;
+  if (named.length === 0) return whole;
+  if (brief.includes("{item}")) return `${whole}\n{item.NAME} stands for its field of that name.`;
+  const fields = named.map((name) => `<field name=${JSON.stringify(name)}>${valueText(fieldOf(record, name))}</field>`);
+  if (namesContent(brief)) fields.push(`<file>${fileOf(item) ?? ""}</file>`);
+  return `Your item's fields, for each of which {item.NAME} stands above:\n<item>\n${fields.join("\n")}\n</item>`;
+}
+
 /** The message of a plain question. */
 export function plainMessage({ brief, outputSchema }: Opening): TextBlock[] {
   return blocks(brief, formatOf(outputSchema));
@@ -174,7 +195,7 @@ export function openingMessage(opening: Opening): TextBlock[] {
   const [shared, own] =
     item === undefined
       ? [blocks(standing, beginning), blocks(rest, format)]
-      : [blocks(standing, brief, format), blocks(`Your item, for which {item} stands above:\n<item>${item}</item>`)];
+      : [blocks(standing, brief, format), blocks(itemText(item, brief))];
   const last = shared.at(-1);
   if (last && sharesCache) last.cache_control = CACHE_BREAKPOINT;
   return [...shared, ...own, text(environment(opening))];

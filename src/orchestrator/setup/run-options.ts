@@ -7,6 +7,7 @@ import type { SettingSource } from "../../config/user-files.js";
 import type { Credentials } from "../../model/provider.js";
 import type { HooksOption } from "../../policy/hooks/config.js";
 import { type CustomTool, customToolSchema } from "../../tools/custom.js";
+import { jsonSchemaOf, type SchemaOption } from "../../tools/schema.js";
 import type { Question } from "../../runs/questions.js";
 import type { Decision } from "../../transcript/run-records.js";
 
@@ -37,7 +38,11 @@ export interface CommonOptions extends SettingsInput, Credentials {
   /** The built-in tools to offer; by default all. `Task` brings the other tools for delegating. */
   builtinTools?: string[];
   /** The final answer, or each item's in a map, is JSON that fits this. */
-  jsonSchema?: Record<string, unknown>;
+  jsonSchema?: SchemaOption;
+  /** For a map: the prompt of one more agent, which gets all the reports. Its answer is the result. */
+  reduce?: string;
+  /** That answer is JSON that fits this. */
+  reduceSchema?: SchemaOption;
   /** Which of the user's files to read. Managed settings always are, and by default nothing else. */
   settingSources?: SettingSource[];
   tools?: CustomTool[];
@@ -62,6 +67,8 @@ export const savedSchema = settingsSchema.extend({
   agents: z.record(z.string().regex(/^\w[\w-]*$/), agentDefinitionSchema).default({}),
   builtinTools: z.array(z.string()).optional(),
   jsonSchema: z.record(z.string(), z.unknown()).optional(),
+  reduce: z.string().trim().min(1, { error: "must not be empty" }).optional(),
+  reduceSchema: z.record(z.string(), z.unknown()).optional(),
   settingSources: z.array(z.enum(["managed", "user", "project", "local"])).default([]),
 });
 
@@ -80,6 +87,14 @@ export const optionsSchema = z.strictObject({
   interactive: z.boolean().optional(),
   signal: z.instanceof(AbortSignal).optional(),
 });
+
+/** A schema of zod can be neither saved nor compared. */
+export function withJsonSchemas<Options extends CommonOptions>(options: Options): Options {
+  const plain = (["jsonSchema", "reduceSchema"] as const).flatMap((name) =>
+    options[name] === undefined ? [] : [[name, jsonSchemaOf(options[name], name)]],
+  );
+  return { ...options, ...Object.fromEntries(plain) };
+}
 
 /** For a resume. What is given now replaces what was saved, but a further restriction never lifts an earlier one. */
 export function overSaved<Options extends CommonOptions>(saved: Record<string, unknown> = {}, now: Options): Options {

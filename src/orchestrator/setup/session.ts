@@ -1,8 +1,9 @@
 import { mkdir } from "node:fs/promises";
 import { delimiter } from "node:path";
 import { messageOf, UsageError } from "../../base/errors.js";
+import { flagOf } from "../../config/options.js";
 import { passwordsIn } from "../../config/queue-url.js";
-import type { RuleSource } from "../../config/user-files.js";
+import { type RuleSource, UntrustedError } from "../../config/user-files.js";
 import { redactKeys } from "../../model/connection.js";
 import type { Policy } from "../../policy/access.js";
 import { parseRules } from "../../policy/rules.js";
@@ -164,9 +165,13 @@ export async function openSession(
   const policy = policyOf(plan);
   const builtin = [...BUILTIN_TOOLS.keys()];
   const builtinTools = settings.builtinTools ? checkedTools(settings.builtinTools, builtin, "builtinTools") : builtin;
-  if (settings.jsonSchema) {
-    await compileSchema(settings.jsonSchema).catch((error: unknown) => {
-      throw new UsageError(`--json-schema: ${messageOf(error)}`);
+  if (settings.reduce !== undefined && !kindOf(plan).hasItems)
+    throw new UsageError("--reduce works only when the run is a map.");
+  if (settings.reduceSchema && settings.reduce === undefined) throw new UsageError("--reduce-schema needs --reduce.");
+  for (const name of ["jsonSchema", "reduceSchema"] as const) {
+    if (!settings[name]) continue;
+    await compileSchema(settings[name]).catch((error: unknown) => {
+      throw new UsageError(`${flagOf(name)}: ${messageOf(error)}`);
     });
   }
   if (settings.sandbox) await checkSandbox();
@@ -195,6 +200,31 @@ export async function openSession(
   const hooks = new RunHooks(plan.hooks, policy, env, files.projectDir);
   lifetime.onEnd(() => hooks.close());
   return { plan, models, env, policy, hostedTools, builtinTools, agentTypes, hooks, queue };
+}
+
+/**
+ * Enough of a session to know what its agents would be sent. It speaks to no server and runs nothing, so what
+ * needs trust is left out, and so are the tools of MCP servers.
+ */
+export async function drySession(kind: Plan["kind"], options: CommonOptions): Promise<Session> {
+  const plan = await planRun(kind, options).catch((error: unknown) => {
+    if (!(error instanceof UntrustedError)) throw error;
+    return planRun(kind, { ...options, ignoreProject: true });
+  });
+  const policy = policyOf(plan);
+  const builtin = [...BUILTIN_TOOLS.keys()];
+  const hostedTools = new Map(plan.inCode.tools.map((tool) => [tool.name, hostCustomTool(tool)]));
+  return {
+    plan,
+    models: new Models(plan, AbortSignal.abort(), "unconnected"),
+    env: {},
+    queue: undefined,
+    policy,
+    hostedTools,
+    builtinTools: checkedTools(plan.settings.builtinTools ?? builtin, builtin, "builtinTools"),
+    agentTypes: agentTypesOf(plan, [...builtin, ...hostedTools.keys()], () => undefined),
+    hooks: new RunHooks([], policy, {}, plan.files.projectDir),
+  };
 }
 
 /** What `run.jsonl` keeps of a session. */

@@ -1,3 +1,4 @@
+import { fileOf } from "../../base/item.js";
 import { BYTES_PER_TOKEN } from "../../base/text.js";
 import { type AgentDefinition, BUILTIN_TYPES, DEFAULT_TYPE, FORK_TYPE } from "../../config/agent-types.js";
 import type { AgentSetup, Assignment, WorkingEnvironment } from "../../loop/agent.js";
@@ -11,11 +12,12 @@ import { definitionOf } from "../../tools/schema.js";
 import { parseCallKey } from "../../tools/task.js";
 import type { AgentNode } from "../../transcript/agent-node.js";
 import type { ToolDefinition } from "../../transcript/content.js";
+import { kindOf } from "../../transcript/kinds.js";
 import { runPaths } from "../../transcript/run-paths.js";
 import { forgetSetup } from "../../worker/pool.js";
 import { verifiesAtEnd } from "../merging/ownership.js";
 import { stallMsOf } from "./own-servers.js";
-import { openingMessage, plainMessage, systemPrompt } from "./prompts.js";
+import { namesContent, openingMessage, plainMessage, systemPrompt } from "./prompts.js";
 import type { Session } from "./session.js";
 
 const DELEGATING = DELEGATION_TOOLS.map(({ name }) => name);
@@ -29,10 +31,11 @@ function builtinDefinition(name: string): ToolDefinition {
   return definition;
 }
 
-/** A fork is of its parent's type. */
-function typeOf(node: AgentNode): string {
+/** A fork is of its parent's type. `leader` is that of the parent of all, or of a suite's attempt. */
+function typeOf(node: AgentNode, leader: string): string {
+  if (node.level === 0) return leader;
   const type = node.spawn?.agentType ?? DEFAULT_TYPE;
-  return type === FORK_TYPE && node.parent ? typeOf(node.parent) : type;
+  return type === FORK_TYPE && node.parent ? typeOf(node.parent, leader) : type;
 }
 
 /** An attempt's environment serves all its agents, each of which keeps the limits of its own type. */
@@ -58,21 +61,22 @@ export class Setups {
   }
 
   of(node: AgentNode, model: string): AgentSetup {
-    const { agentTypes } = this.#session;
+    const { agentTypes, plan } = this.#session;
+    const leader = (kindOf(plan).hasParent && plan.settings.agent) || DEFAULT_TYPE;
     const binds = (type: string): boolean =>
       Boolean(agentTypes.get(type)?.scope?.length || agentTypes.get(type)?.deny?.length);
     const bound = node
       .lineage()
-      .filter(({ level }) => level > 0)
-      .map(typeOf)
+      .filter(({ level }) => level > 0 || leader !== DEFAULT_TYPE)
+      .map((each) => typeOf(each, leader))
       .filter(binds);
-    return this.get(typeOf(node), model, node.level, [...new Set(bound)]);
+    return this.get(typeOf(node, leader), model, node.level, [...new Set(bound)], node.spawn?.wholeReport);
   }
 
   /** `bound` are the types, its own and its ancestors', whose lists of tools have rules in brackets. */
-  get(type: string, model: string, depth: number, bound: readonly string[] = []): AgentSetup {
-    const key = `${type} ${model} ${depth} ${bound.join()} ${this.#session.models.info(model).window}`;
-    const setup = this.#made.get(key) ?? this.#make(type, model, depth, bound);
+  get(type: string, model: string, depth: number, bound: readonly string[] = [], isWhole = false): AgentSetup {
+    const key = `${type} ${model} ${depth} ${bound.join()} ${isWhole} ${this.#session.models.info(model).window}`;
+    const setup = this.#made.get(key) ?? this.#make(type, model, depth, bound, isWhole);
     this.#made.set(key, setup);
     return setup;
   }
@@ -90,8 +94,11 @@ export class Setups {
     const outputSchema = spawn ? spawn.outputSchema : settings.jsonSchema;
     // Other servers find a common prefix by themselves, and would be sent a blank line at the cut.
     const isCut = promptOverride === undefined && providerOf(node.model ?? "").marksCache;
+    const brief = promptOverride ?? spawn?.prompt ?? rootPrompt;
+    const hasContent =
+      kindOf(this.#session.plan).hasItems && node.level === 1 && item !== undefined && namesContent(brief);
     const prompt = (this.#session.isPlain ? plainMessage : openingMessage)({
-      brief: promptOverride ?? spawn?.prompt ?? rootPrompt,
+      brief,
       sharedChars: (isCut && spawn?.sharedChars) || 0,
       instructions: fork ? "" : [files.instructions, context].filter(Boolean).join("\n\n"),
       outputSchema,
@@ -115,6 +122,7 @@ export class Setups {
       outputSchema,
       continuedAt,
       prompt,
+      contentFile: hasContent ? (fileOf(item) ?? item) : undefined,
       fork,
     };
   }
@@ -153,11 +161,12 @@ export class Setups {
     return withheld;
   }
 
-  #make(type: string, model: string, depth: number, bound: readonly string[]): AgentSetup {
+  #make(type: string, model: string, depth: number, bound: readonly string[], isWhole: boolean): AgentSetup {
     const { plan, models, env, agentTypes, hostedTools, builtinTools, hooks, isPlain } = this.#session;
     const { settings } = plan;
     const isRoot = depth === 0;
-    const definition = (isRoot ? BUILTIN_TYPES[DEFAULT_TYPE] : agentTypes.get(type)) ?? LOST_TYPE;
+    const definition =
+      (isRoot && type !== settings.agent ? BUILTIN_TYPES[DEFAULT_TYPE] : agentTypes.get(type)) ?? LOST_TYPE;
     const binding = bound.flatMap((name) => agentTypes.get(name) ?? []);
     const policy = {
       ...this.policy,
@@ -181,7 +190,7 @@ export class Setups {
       ...hosted.map(([, tool]) => tool.definition),
     ];
 
-    const reportBytes = isRoot ? Number.POSITIVE_INFINITY : settings.summaryTokens * BYTES_PER_TOKEN;
+    const reportBytes = isRoot || isWhole ? Number.POSITIVE_INFINITY : settings.summaryTokens * BYTES_PER_TOKEN;
     const system = systemPrompt({
       isRoot,
       interactive: plan.inCode.interactive ?? false,
@@ -201,7 +210,7 @@ export class Setups {
       smallModel: models.info(plan.models.small),
       connections: models.connections,
       effort: definition.effort ?? settings.effort,
-      system: isPlain ? "" : system,
+      system: [isPlain ? definition.prompt : system, settings.appendSystemPrompt].filter(Boolean).join("\n\n"),
       tools,
       hostedTools: new Map(hosted.map(([name, { readOnly, asks }]) => [name, { readOnly, asks }])),
       hookEvents: hooks.events,

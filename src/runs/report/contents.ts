@@ -1,6 +1,5 @@
-import { readFileSync } from "node:fs";
 import { kindOf } from "../../transcript/kinds.js";
-import { type AgentResult, itemsOf, type RunResult } from "../result.js";
+import { type AgentResult, itemsOf, type RunResult, wholeReport } from "../result.js";
 
 /** What a run has to report. */
 export interface Contents {
@@ -10,19 +9,10 @@ export interface Contents {
   items: AgentResult[];
 }
 
-/** An agent's report, uncut if its file is still there. */
-export function wholeReport({ summary, report_path }: Pick<AgentResult, "summary" | "report_path">): string {
-  try {
-    return report_path ? readFileSync(report_path, "utf8") : summary;
-  } catch {
-    return `${summary}[cut]`;
-  }
-}
-
 export function contentsOf(result: RunResult): Contents {
   const items = itemsOf(result);
   const [root] = result.agents;
-  if (!root || kindOf(result).hasItems) return { value: undefined, text: "", items };
+  if (!root || (kindOf(result).hasItems && result.reduced_by === null)) return { value: undefined, text: "", items };
   const value = result.structured_output ?? root.structured_output ?? undefined;
   if (typeof value === "string") return { value: undefined, text: value, items };
   return { value, text: value === undefined ? wholeReport(root) : "", items };

@@ -2,8 +2,8 @@ import { csvOf } from "../../base/csv.js";
 import { recordOf } from "../../base/item.js";
 import { isRecord } from "../../base/records.js";
 import { kindOf } from "../../transcript/kinds.js";
-import type { AgentResult, RunResult } from "../result.js";
-import { contentsOf, wholeReport } from "./contents.js";
+import { type AgentResult, type RunResult, wholeReport } from "../result.js";
+import { contentsOf } from "./contents.js";
 import { listIn } from "./findings.js";
 
 type Row = Record<string, unknown>;
@@ -45,10 +45,10 @@ function itemTable(items: readonly AgentResult[]): string {
   return csvOf([...before, ...(middle.length > 0 ? middle : ["report"]), ...OF_THE_AGENT], rows);
 }
 
-/** A row for each item of a map, and otherwise for each entry of the list that the answer is or holds. */
+/** A row for each entry of the list that the answer is or holds. A map with no answer as data has one for each item. */
 export function toCsv(result: RunResult): string {
   const { value, text, items } = contentsOf(result);
-  if (kindOf(result).hasItems) return itemTable(items);
+  if (kindOf(result).hasItems && value === undefined) return itemTable(items);
   const entries = listIn(value)?.list ?? [value ?? text];
   const rows = entries.map((entry): Row => (isRecord(entry) ? entry : { result: entry }));
   const columns = columnsOf(rows);

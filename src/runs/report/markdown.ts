@@ -2,8 +2,8 @@ import { codeSpan } from "../../base/code-span.js";
 import { firstField, labelOf, valueText } from "../../base/item.js";
 import { isRecord } from "../../base/records.js";
 import { formatUsd, plural } from "../../base/text.js";
-import { type AgentResult, countByStatus, type RunResult } from "../result.js";
-import { contentsOf, wholeReport } from "./contents.js";
+import { type AgentResult, countByStatus, type RunResult, wholeReport } from "../result.js";
+import { contentsOf } from "./contents.js";
 import { placeOf, TITLE_NAMES } from "./findings.js";
 import { fenced, prose } from "./prose.js";
 

@@ -7,7 +7,7 @@ import { Columns, inAnyCase, namesIn } from "./columns.js";
 import { readOptions } from "./options.js";
 import { MAX_ATTEMPTS, type Reading } from "./reading.js";
 import { settleTarget, targetCheck } from "./targets.js";
-import { type Fields, given, type Value } from "./value.js";
+import { type Fields, given, type Value } from "../../config/data/value.js";
 import { readFiles, readHidden, readWorkspace } from "./workspace.js";
 
 /** What a case takes from `defaults`, options apart. */

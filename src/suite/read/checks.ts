@@ -3,7 +3,7 @@ import { messageOf } from "../../base/errors.js";
 import type { Check, CheckFunction, TextTest } from "../../checks/check.js";
 import type { Columns } from "./columns.js";
 import type { Reading } from "./reading.js";
-import type { Value } from "./value.js";
+import type { Value } from "../../config/data/value.js";
 import { innerPath, pathAt } from "./workspace.js";
 
 const DEFAULT_SECONDS = 300;

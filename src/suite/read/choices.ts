@@ -1,4 +1,4 @@
-import type { Value } from "./value.js";
+import type { Value } from "../../config/data/value.js";
 
 export const LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ";
 

@@ -1,7 +1,7 @@
 import { fillItem } from "../../base/fill-item.js";
 import { escapePattern } from "../../base/text.js";
 import { nearMiss } from "../../config/files/near-miss.js";
-import type { Value } from "./value.js";
+import type { Value } from "../../config/data/value.js";
 
 /** `{name}`, or `{{name}}` as other tools write it. `\p{Letter}` belongs to a pattern. */
 const PLACEHOLDER = /\{\{ *([\p{L}_][\p{L}\p{N}_ .-]{0,99}?) *\}\}|(?<!\\[pPu])\{([\p{L}_][\p{L}\p{N}_ .-]{0,99})\}/gu;

@@ -3,13 +3,14 @@ import { type Draft, SHARED_KEYS, varsOf } from "./cases.js";
 import { firstNumberOf, readChoices } from "./choices.js";
 import { namesIn } from "./columns.js";
 import { inspectParts, messagesText, type Row } from "./inspect.js";
-import { parseJson } from "./parse-json.js";
-import { NO_HEADER } from "./parse-table.js";
+import { isTable } from "../../config/data/data-file.js";
+import { parseJson } from "../../config/data/parse-json.js";
+import { NO_HEADER } from "../../config/data/parse-table.js";
 import { isPromptfooConfig, isPromptfooTest, promptfooConfigDrafts, promptfooDrafts } from "./promptfoo.js";
-import { casesIn, isTable, type Reading } from "./reading.js";
+import { casesIn, type Reading } from "./reading.js";
 import { sweBenchDraft } from "./swe-bench.js";
 import { settleTarget } from "./targets.js";
-import { addField, type Fields, given, type Value } from "./value.js";
+import { addField, type Fields, given, type Value } from "../../config/data/value.js";
 
 /** Keys that mean something, in any letter case. Every other is a column, even one with an option's name. */
 const ROW_KEYS = new Set([...SHARED_KEYS, "id", "input", "target", "vars", "choices", "metadata", "sandbox"]);

@@ -4,7 +4,7 @@ import type { Files } from "../suite.js";
 import type { Draft } from "./cases.js";
 import { type Choices, LETTERS, lettersOf } from "./choices.js";
 import type { Reading } from "./reading.js";
-import type { Fields, Value } from "./value.js";
+import type { Fields, Value } from "../../config/data/value.js";
 import { innerPath } from "./workspace.js";
 
 /** A row of a dataset, with its target settled. */

@@ -8,10 +8,11 @@ import { namesIn } from "./columns.js";
 import { datasetDrafts } from "./dataset.js";
 import type { SuiteDefinition } from "./definition.js";
 import { readOptions } from "./options.js";
-import { casesIn, existingPath, isTable, MAX_ATTEMPTS, Reading } from "./reading.js";
+import { casesIn, existingPath, MAX_ATTEMPTS, Reading } from "./reading.js";
 import { type Selection, selectCases } from "./select.js";
 import { checkPatterns, TARGET_KEYS } from "./targets.js";
-import { type Fields, given, Value } from "./value.js";
+import { isTable } from "../../config/data/data-file.js";
+import { type Fields, given, Value } from "../../config/data/value.js";
 import { pinCommits, verifySchemas } from "./verify.js";
 
 export type { CaseDefinition, CheckDefinition, SuiteDefinition } from "./definition.js";

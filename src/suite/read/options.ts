@@ -6,7 +6,7 @@ import type { RuleKind } from "../../policy/access.js";
 import { parseHooks } from "../../policy/hooks/config.js";
 import { parseRules } from "../../policy/rules.js";
 import { existingPath, type Reading } from "./reading.js";
-import { type Fields, unknownKey, type Value } from "./value.js";
+import { type Fields, unknownKey, type Value } from "../../config/data/value.js";
 
 const PRIVATE = "Suites get shared, so keys, addresses and home come from whoever runs one.";
 const FOR_THE_RUN = "Give it to the run.";

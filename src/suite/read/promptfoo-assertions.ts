@@ -3,8 +3,8 @@ import type { Check, TextTest } from "../../checks/check.js";
 import { containsTest, regexTest } from "./checks.js";
 import { loaded, render, type Vars } from "./promptfoo-text.js";
 import type { Reading } from "./reading.js";
-import { parseYaml } from "./parse-yaml.js";
-import type { Value } from "./value.js";
+import { parseYaml } from "../../config/data/parse-yaml.js";
+import type { Value } from "../../config/data/value.js";
 
 const SUPPORTED = [
   ...["contains", "icontains"].flatMap((type) => [type, `${type}-any`, `${type}-all`]),

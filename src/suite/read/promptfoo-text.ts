@@ -5,7 +5,7 @@ import { statOf } from "../../config/files/text-file.js";
 import { inAnyCase } from "./columns.js";
 import { messagesText } from "./inspect.js";
 import { existingPath, type Reading } from "./reading.js";
-import type { Value } from "./value.js";
+import type { Value } from "../../config/data/value.js";
 
 export type Vars = ReadonlyMap<string, Value>;
 

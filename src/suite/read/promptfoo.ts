@@ -3,7 +3,7 @@ import { inAnyCase, namesIn } from "./columns.js";
 import { assertionInCell, readAssertion, refuseOthers } from "./promptfoo-assertions.js";
 import { loaded, pathsAt, promptsOf, render, type Vars, withNestedFilled } from "./promptfoo-text.js";
 import { MAX_ATTEMPTS, type Reading } from "./reading.js";
-import { type Fields, given, type Value } from "./value.js";
+import { type Fields, given, type Value } from "../../config/data/value.js";
 
 /** Besides those that are read, these change no score. */
 const CONFIG_KEYS = [

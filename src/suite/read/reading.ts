@@ -1,17 +1,14 @@
-import { isUtf8 } from "node:buffer";
 import { homedir } from "node:os";
-import { extname, resolve } from "node:path";
-import { gunzipSync } from "node:zlib";
-import { codeOf, messageOf, UsageError } from "../../base/errors.js";
+import { resolve } from "node:path";
+import { UsageError } from "../../base/errors.js";
 import { isRecord } from "../../base/records.js";
-import { lineAt, notUtf8, readBytes, statOf, textOf } from "../../config/files/text-file.js";
-import { isJsonLines, parseJson, parseJsonLines } from "./parse-json.js";
-import { parseTable, type TableHints } from "./parse-table.js";
-import { parseYaml } from "./parse-yaml.js";
-import type { Value } from "./value.js";
+import { dataBytes, dataText, endingOf, parseData, refuseUnreadable } from "../../config/data/data-file.js";
+import type { TableHints } from "../../config/data/parse-table.js";
+import { parseYaml } from "../../config/data/parse-yaml.js";
+import type { Value } from "../../config/data/value.js";
+import { statOf } from "../../config/files/text-file.js";
 
 const MAX_FILE_BYTES = 256 * 2 ** 20;
-const LFS_POINTER = "version https://git-lfs";
 const PROBLEMS_SHOWN = 10;
 export const MAX_ATTEMPTS = 100_000;
 /** All are built and checked, however few are then selected. */
@@ -75,12 +72,7 @@ export class Reading {
   }
 
   text(path: string): string {
-    const bytes = this.#bytes(path);
-    const text = textOf(bytes, path);
-    // Datasets scraped from the web do hold the replacement character itself.
-    const bad = text.indexOf("\uFFFD");
-    if (bad !== -1 && !isUtf8(bytes)) throw new UsageError(notUtf8(`${path}:${lineAt(text, bad)}`));
-    return text;
+    return dataText(path, this.#bytes(path));
   }
 
   /** A file of data, in the format that its name gives. */
@@ -93,52 +85,19 @@ export class Reading {
   /** As `file`, and also Parquet, whose reader is loaded only when it is needed. */
   async dataset(path: string, hints?: TableHints): Promise<Value> {
     if (endingOf(path) !== ".parquet") return this.file(path, hints);
-    return (await import("./parse-parquet.js")).parseParquet(path, this.#bytes(path), MAX_FILE_BYTES);
+    return (await import("../../config/data/parse-parquet.js")).parseParquet(path, this.#bytes(path), MAX_FILE_BYTES);
   }
 
   #bytes(path: string): Buffer {
-    const bytes = readBytes(path, MAX_FILE_BYTES);
-    if (bytes === undefined) throw new UsageError(`${path}: there is no such file.`);
     this.secretPaths.add(path);
-    if (bytes.toString("latin1", 0, LFS_POINTER.length) === LFS_POINTER)
-      throw new UsageError(
-        `${path}:1: is a Git LFS pointer, and not the data. Run \`git lfs pull\` in its repository.`,
-      );
-    // A browser may have unpacked it and kept its name.
-    if (bytes[0] !== 0x1f || bytes[1] !== 0x8b) return bytes;
-    try {
-      return gunzipSync(bytes, { maxOutputLength: MAX_FILE_BYTES });
-    } catch (error) {
-      const isTooLarge = codeOf(error) === "ERR_BUFFER_TOO_LARGE";
-      const why = isTooLarge
-        ? `it is over ${MAX_FILE_BYTES / 2 ** 20} MiB`
-        : `${messageOf(error)}. Is the download complete?`;
-      throw new UsageError(`${path}:1: cannot be unpacked: ${why}${isTooLarge ? "." : ""}`);
-    }
+    return dataBytes(path, MAX_FILE_BYTES);
   }
 
   #parse(path: string, hints: TableHints): Value {
-    const ending = endingOf(path);
-    if (/^\.(xlsx?|ods|numbers|parquet|arrow)$/.test(ending)) {
-      throw new UsageError(`${path}:1: ${ending} files are not read. Save it as CSV or JSONL.`);
-    }
-    if (/^\.(zip|tar|tgz|bz2|xz|zst|7z)$/.test(ending))
-      throw new UsageError(`${path}:1: is a ${ending} archive. Unpack it, and name the dataset in it.`);
+    refuseUnreadable(path);
     const text = this.text(path);
-    if (/^\s*```/.test(text)) throw new UsageError(`${path}:1: starts with a Markdown fence. Remove the \`\`\` lines.`);
-    if (isTable(path)) return parseTable(path, text, hints);
-    if (!/^\.(json[cl]?|ndjson)$/.test(ending)) return parseYaml(path, text);
-    const isLines = isJsonLines(text) || (/^\.(jsonl|ndjson)$/.test(ending) && !/^\s*(\[|\{\s*\n)/.test(text));
-    return isLines ? parseJsonLines(path, text) : parseJson(path, text);
+    return parseData(path, text, hints) ?? parseYaml(path, text);
   }
-}
-
-function endingOf(path: string): string {
-  return extname(path.replace(/\.gz$/i, "")).toLowerCase();
-}
-
-export function isTable(path: string): boolean {
-  return /^\.(csv|tsv|tab)$/.test(endingOf(path));
 }
 
 export function casesIn(list: Value): Value[] {

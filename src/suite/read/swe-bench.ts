@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { statOf } from "../../config/files/text-file.js";
 import type { Draft } from "./cases.js";
 import type { Reading } from "./reading.js";
-import type { Fields, Value } from "./value.js";
+import type { Fields, Value } from "../../config/data/value.js";
 
 /** Takes four fields only, so that the patches, tests and hints can never reach a prompt. */
 export function sweBenchDraft(at: Value, fields: Fields, { repos }: Reading): Draft {

@@ -4,7 +4,7 @@ import type { Check } from "../../checks/check.js";
 import { lastMatch } from "../../checks/text-check.js";
 import { regexTest } from "./checks.js";
 import { Columns, inAnyCase, namesIn } from "./columns.js";
-import type { Fields, Value } from "./value.js";
+import type { Fields, Value } from "../../config/data/value.js";
 
 /** What `defaults` may say of targets. */
 export const TARGET_KEYS = ["target", "targetPattern", "answerPattern"];

@@ -4,7 +4,7 @@ import { codeOf, messageOf } from "../../base/errors.js";
 import type { Files, WorkspaceSource } from "../suite.js";
 import type { Columns } from "./columns.js";
 import { existingPath } from "./reading.js";
-import type { Value } from "./value.js";
+import type { Value } from "../../config/data/value.js";
 
 /** A path in an attempt's folder, written at `at`. */
 export function innerPath(at: Value, written: string): string {

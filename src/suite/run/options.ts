@@ -1,6 +1,11 @@
 import { UsageError } from "../../base/errors.js";
 import { defined } from "../../base/records.js";
-import { type CommonOptions, savedSchema, withoutQueuePassword } from "../../orchestrator/setup/run-options.js";
+import {
+  type CommonOptions,
+  savedSchema,
+  withJsonSchemas,
+  withoutQueuePassword,
+} from "../../orchestrator/setup/run-options.js";
 import { LIMIT_NAMES } from "../../runs/limits.js";
 import type { Selection, SuiteDefinition } from "../read/load.js";
 import type { Case, Suite, Variant } from "../suite.js";
@@ -81,7 +86,7 @@ function pick<Options extends object>(options: Options, keep: (name: Name) => bo
 
 /** Those that any run takes. */
 export function commonOf(options: SuiteOptions): CommonOptions {
-  return pick(options, (name) => !OF_SUITES.includes(name));
+  return pick(withJsonSchemas(options), (name) => !OF_SUITES.includes(name));
 }
 
 /** Those that are plain data and no secret. */

@@ -20,6 +20,8 @@ export interface PageRequest {
   limit: number;
   /** A byte of that line, from 1. If given, only that line is shown, and it may fill the page. */
   column: number | undefined;
+  /** Any line may fill the page. */
+  keepsLongLines?: boolean;
 }
 
 export interface Page {
@@ -88,11 +90,19 @@ async function findColumn(
 }
 
 /** `bytes` holds the first of the `remaining` bytes of the file. The lines take at most `room`; the footer is extra. */
-function numberLines(bytes: Buffer, remaining: number, { offset, limit, column }: PageRequest, room: number): Page {
+function numberLines(
+  bytes: Buffer,
+  remaining: number,
+  { offset, limit, column, keepsLongLines }: PageRequest,
+  room: number,
+): Page {
   // Latin-1 gives a character for each byte, so lengths and columns are exact, and the page is decoded once, at the end.
   const window = bytes.toString("latin1");
   const lastLine = column === undefined ? offset + limit - 1 : offset;
-  const widest = Math.min(column === undefined ? MAX_LINE_BYTES : WINDOW_BYTES / 2, room - CUT_NOTE_BYTES);
+  const widest = Math.min(
+    column === undefined && !keepsLongLines ? MAX_LINE_BYTES : WINDOW_BYTES / 2,
+    room - CUT_NOTE_BYTES,
+  );
   const unread: ByteRange[] = [];
   let page = "";
   let line = offset;

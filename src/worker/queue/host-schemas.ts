@@ -68,6 +68,7 @@ const HOST_ARGUMENTS: Record<keyof Host, z.ZodType> = {
   startChildren: z.tuple([taskTool.input, place]),
   messageChild: z.tuple([text, text, place]),
   stopChild: z.tuple([text, place]),
+  hasCall: z.tuple([text]),
   listChildren: z.tuple([]),
   callTool: z.tuple([text, z.unknown(), text]),
 };

@@ -1,6 +1,6 @@
 import { UsageError } from "../../base/errors.js";
-import { switchOf } from "../../config/files/front-matter.js";
-import { nearMiss } from "../../config/files/near-miss.js";
+import { switchOf } from "../files/front-matter.js";
+import { nearMiss } from "../files/near-miss.js";
 
 export interface Place {
   /** `file:line`, or a path of keys for a suite given in code. */

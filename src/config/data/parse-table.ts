@@ -21,12 +21,18 @@ export interface TableHints {
   expected?: ReadonlySet<string>;
   /** The names for a table that has no header. */
   columns?: string[] | undefined;
+  /** What to do about a table that seems to have none. */
+  advice?: string;
 }
 
 export const NO_HEADER = "If the table has no header, list the names of its columns in a suite's defaults.columns.";
 
 /** CSV or TSV, as a list of mappings. */
-export function parseTable(path: string, content: string, { expected = new Set(), columns }: TableHints): Value {
+export function parseTable(
+  path: string,
+  content: string,
+  { expected = new Set(), columns, advice = NO_HEADER }: TableHints,
+): Value {
   const folder = dirname(path);
   const declared = SEPARATOR_LINE.exec(content)?.[1];
   const text = content.replace(SEPARATOR_LINE, "");
@@ -36,7 +42,7 @@ export function parseTable(path: string, content: string, { expected = new Set()
   );
   const names = header.cells.slice(0, widthOf(header));
   const twice = names.find((name, index) => name && names.indexOf(name) < index);
-  if (twice !== undefined) throw new UsageError(`${path}:${header.line}: "${twice}" is given twice. ${NO_HEADER}`);
+  if (twice !== undefined) throw new UsageError(`${path}:${header.line}: "${twice}" is given twice. ${advice}`);
 
   const count = new ValueCount(path);
   const mappingOf = ({ cells, line }: Row): Value => {
