@@ -64,7 +64,7 @@ describe("bad input exits 2, says what to do and spends nothing", () => {
     ["a glob with no match", ["map", "go", "--glob", "*.py"], /matches no file/],
     ["a missing items file", ["map", "go", "--items", "gone.txt"], /gone.txt: there is no such file/],
     ["items in UTF-16", ["map", "go", "--items", "utf16.txt"], /NUL bytes.*UTF-8/],
-    ["items that are not UTF-8", ["map", "go", "--items", "latin1.txt"], /not valid UTF-8/],
+    ["items that are not UTF-8", ["map", "go", "--items", "latin1.txt"], /latin1.txt:1: .*not UTF-8/],
     ["two uses of standard input", ["map", "-", "--items", "-"], /not both/],
     ["an ambiguous number", ["run", "go", "--max-budget-usd", "1,5"], /--max-budget-usd: "1,5" is ambiguous/],
     ["a number out of range", ["run", "go", "--concurrency", "0"], /--concurrency .*from 1 to/],

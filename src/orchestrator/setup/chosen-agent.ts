@@ -47,7 +47,9 @@ export function chosenAgent({ kind, options, asked, files, stored }: Choice): Pi
   // As for a Task call, a file's model with no price would be a way round the budget.
   const isPriced = agent in options.agents || hasPrice({ id }) || options.models?.[id]?.input !== undefined;
   if (!isPriced || !allowsModel(files.allowLists, id, options.modelAliases ?? {})) {
-    files.warnings.push(`The agent type ${agent} names the model ${model}, which is left out. To use it, give --model.`);
+    files.warnings.push(
+      `The agent type ${agent} names the model ${model}, which is left out. To use it, give --model.`,
+    );
     return { agent };
   }
   return { agent, ...(hasParent ? { model } : asked.childModel === undefined && { childModel: model }) };
