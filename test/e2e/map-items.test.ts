@@ -45,7 +45,10 @@ describe("records", () => {
   });
 
   test("any cell comes through a table and a shell line as it was", async () => {
-    const cells = fc.sample(fc.string({ unit: fc.constantFrom(..."a'\"`$ \\,;\n(){}é") }), { seed: 1, numRuns: 100 });
+    const cells = fc.sample(fc.string({ unit: fc.constantFrom(..."a'\"`$ \\,;\n(){}é".split("")) }), {
+      seed: 1,
+      numRuns: 100,
+    });
     const rows = cells.map((cell, id) => ({ id: String(id), text: `<${cell}>` }));
     const items = await itemsIn("a.csv", stringify(rows, { header: true }), "{item.text}");
     const lines = items.map((item) => fillItem(`printf '%s\\0' {item.text} "{item.Text}" '{item.text}'`, item));

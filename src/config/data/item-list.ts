@@ -31,7 +31,7 @@ export function itemsInText(coloured: string, origin: string): string[] {
 function itemOf(row: Value): string {
   if (!row.isMapping && !row.isList) return row.cell().trim();
   return JSON.stringify(
-    row.data(({ content, written }) => (written && String(content) !== written ? written : content)),
+    row.data(({ content, written }) => (written && JSON.stringify(content) !== written ? written : content)),
   );
 }
 
