@@ -3,6 +3,7 @@ import { headBytes, oneLine } from "../base/text.js";
 import { nestedInstructions } from "../config/instructions/nested.js";
 import { redactKeys } from "../model/connection.js";
 import type { Access } from "../policy/access.js";
+import { AdvisedError } from "../tools/advised-error.js";
 import { bashTool } from "../tools/bash.js";
 import { fitOutput } from "../tools/fit-output.js";
 import { readTool } from "../tools/read.js";
@@ -223,7 +224,9 @@ export async function perform(
         if (isHalt(error) && repeatable) throw error;
         // A tool that cannot be repeated waits for its turn before it does anything.
         if (error instanceof Paused) return failure("This call was not run, because the run paused. Make it again.");
-        return signal.aborted ? INTERRUPTED : failure(error);
+        if (signal.aborted) return INTERRUPTED;
+        const isUseless = error instanceof AdvisedError && !agent.setup.tools.some(({ name }) => name === error.tool);
+        return failure(isUseless ? error.fact : error);
       });
   const headStart = early.take(call);
   const result = (headStart && (await headStart)) ?? (await run());

@@ -2,6 +2,7 @@
 // as a string of JSON, "true" for true, filePath for file_path. Whatever fits its schema, or could mean two things, stays.
 import { nestsTooDeeply } from "../base/nesting.js";
 import { isRecord } from "../base/records.js";
+import { oneLine } from "../base/text.js";
 import type { ToolDefinition, ToolUseBlock } from "./content.js";
 import { parseJson } from "./jsonl.js";
 
@@ -18,6 +19,7 @@ const OTHER_NAMES = new Map([
 const WRAPPERS = new Set(["arguments", "parameters", "input"]);
 /** Grep's -C is not -c. */
 const MIN_FOLDED_LENGTH = 2;
+const LABEL_LENGTH = 40;
 /** A string that cannot be a list of several. */
 const ONE_WORD = /^[^\s,;[\]"']+$/;
 
@@ -103,6 +105,16 @@ function unwrapped(input: Record<string, unknown>, { properties, required }: Sch
   return isRecord(inner) ? inner : input;
 }
 
+/** A Task's description is only a label. Models that fill in every field mean nothing by an empty check or schema. */
+function plainTask(input: Record<string, unknown>): Record<string, unknown> {
+  const { description, prompt, verify, output_schema: schema } = input;
+  const task = { ...input };
+  if (!description && typeof prompt === "string") task.description = oneLine(prompt, LABEL_LENGTH);
+  if (verify === "") delete task.verify;
+  if (isRecord(schema) && Object.keys(schema).length === 0) delete task.output_schema;
+  return task;
+}
+
 /** The call as it was plainly meant. Rules, hooks and tools see this, and the history keeps what the model wrote. */
 export function plainCall(use: ToolUseBlock, tools: readonly ToolDefinition[]): ToolUseBlock {
   const tool =
@@ -110,5 +122,6 @@ export function plainCall(use: ToolUseBlock, tools: readonly ToolDefinition[]): 
     only(tools.filter(({ name }) => folded(name) === folded(use.name.replace(/^functions\./, ""))));
   if (!tool || !isRecord(use.input)) return use;
   const { name, input_schema: schema } = tool;
-  return { ...use, name, input: plainFields(unwrapped(use.input, schema), schema) };
+  const input = plainFields(unwrapped(use.input, schema), schema);
+  return { ...use, name, input: name === "Task" ? plainTask(input) : input };
 }

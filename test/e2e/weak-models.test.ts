@@ -34,6 +34,15 @@ describe("input whose meaning is plain", () => {
   });
 });
 
+test("an error advises no tool that the agent lacks", async () => {
+  const stage = await giving({ calls: [call("Read", { file_path: "b.txt" })] }, "It is missing.");
+  for (const builtinTools of [["Read"], ["Read", "Glob"]]) await stage.run({ builtinTools }).result;
+  expect(stage.server.requests.flatMap(({ results }) => results.map(({ text }) => text))).toEqual([
+    "b.txt does not exist.",
+    expect.stringContaining("with Glob"),
+  ]);
+});
+
 describe("a call that is written as text", () => {
   const XML = "I will write it.\n<function=Write>\n<parameter=file_path>b.txt</parameter>\n</function>";
   const JSON_CALL = '{"name": "Write", "arguments": {"file_path": "b.txt"}}';

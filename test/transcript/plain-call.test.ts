@@ -29,6 +29,7 @@ test.for([
   ["Task", { items: [1, 2] }, { items: ["1", "2"] }],
   ["Task", { output_schema: '{"type": "object"}' }, { output_schema: { type: "object" } }],
   ["Task", { run_in_background: "False", model: null }, { run_in_background: false }],
+  ["Task", { prompt: "Do it", verify: "", output_schema: {} }, { prompt: "Do it", description: "Do it" }],
   ["Read", { filePath: "a", offset: "10", limit: "" }, { file_path: "a", offset: 10 }],
   ["Read", { arguments: '{"path": "a"}' }, { file_path: "a" }],
   ["Edit", { path: "a", old_str: "x", newText: "" }, { file_path: "a", old_string: "x", new_string: "" }],

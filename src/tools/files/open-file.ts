@@ -2,6 +2,7 @@ import { hash } from "node:crypto";
 import { closeSync, constants, fstatSync, openSync, read, readSync, type Stats } from "node:fs";
 import { promisify } from "node:util";
 import { codeOf } from "../../base/errors.js";
+import { AdvisedError } from "../advised-error.js";
 
 /** Up to this size, reading a file at once costs less than one trip to the thread pool. */
 const SMALL_FILE_BYTES = 256 * 1024;
@@ -20,7 +21,8 @@ export class OpenFile {
     this.#descriptor = openWithoutBlocking(path, name);
     try {
       const stats = fstatSync(this.#descriptor);
-      if (stats.isDirectory()) throw new Error(`${name} is a folder, not a file. List it with Glob.`);
+      if (stats.isDirectory())
+        throw new AdvisedError(`${name} is a folder, not a file.`, { advice: "List it with Glob.", tool: "Glob" });
       if (!stats.isFile()) throw new Error(`${name} is a pipe or a device, not a regular file.`);
       // Files that the kernel makes up as they are read claim to be empty.
       if (stats.size <= SMALL_FILE_BYTES) this.#content = this.#readStart(stats.size || SMALL_FILE_BYTES);
@@ -75,6 +77,7 @@ function openWithoutBlocking(path: string, name: string): number {
   } catch (error) {
     const code = codeOf(error);
     if (code !== "ENOENT" && code !== "ENOTDIR") throw error;
-    throw new Error(`${name} does not exist. Check the path, or look for the file with Glob.`, { cause: error });
+    const advice = "Check the path, or look for the file with Glob.";
+    throw new AdvisedError(`${name} does not exist.`, { advice, tool: "Glob", cause: error });
   }
 }
