@@ -1,7 +1,7 @@
 // Bundles src/ into dist/. Every worker thread pays for its imports again, and one bundle loads several times faster
 // than the hundreds of files that it replaces.
-import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { join, relative } from "node:path";
+import { chmodSync, copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { basename, join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { build as rolldown } from "rolldown";
@@ -70,9 +70,13 @@ const modules = await Promise.all([
     },
   ),
   bundle({ thread: "src/worker/thread.ts" }),
+  bundle({ "sandbox-thread": "src/workflow/sandbox-thread.ts" }),
   bundle({ testing: "src/testing/index.ts" }),
 ]);
 chmodSync(join(outdir, "cli.js"), 0o755);
+// QuickJS looks for this beside its own code.
+const quickJs = fileURLToPath(import.meta.resolve("@jitl/quickjs-wasmfile-release-sync/wasm"));
+copyFileSync(quickJs, join(outdir, basename(quickJs)));
 
 // The viewer puts these two files inside its page. esbuild escapes whatever would end their elements early.
 const page = await build({

@@ -14,7 +14,7 @@ export function* reportLines({ summary, report_path }: AgentResult): Iterable<Li
 export function* answerLines(result: RunResult): Iterable<Line> {
   const [parent] = result.agents;
   if (kindOf(result).hasParent && parent) yield* reportLines(parent);
-  if (result.reduced_by !== null && parent) return yield* reportLines(parent);
+  if ((result.reduced_by !== null || kindOf(result).hasScript) && parent) return yield* reportLines(parent);
   const started = itemsOf(result).filter(({ status, transcript_path }) => transcript_path || status === "failed");
   for (const [index, agent] of started.entries()) {
     if (index > 0) yield "";

@@ -4,7 +4,7 @@ import { fork, openRun, redo, resume } from "../index.js";
 import { kindOf } from "../transcript/kinds.js";
 import { outputFormatOf } from "./command.js";
 import { FOLLOW_UP_EXAMPLE } from "./examples.js";
-import { readPrompt, STDIN } from "./input.js";
+import { readArgs, readPrompt, STDIN } from "./input.js";
 import { launch } from "./launch.js";
 import { optionsOf } from "./run-options.js";
 import { talk } from "./talk.js";
@@ -13,19 +13,35 @@ import { canConverse } from "./terminal/output.js";
 export async function resumeAction(
   run: string | undefined,
   argument: string | undefined,
-  { limit, conversation, report }: { limit?: number; conversation: boolean; report?: string[] },
+  {
+    limit,
+    conversation,
+    report,
+    script: file,
+    args: json,
+  }: { script?: string; args?: string; limit?: number; conversation: boolean; report?: string[] },
   command: Command,
 ): Promise<void> {
   if (run?.includes(" ")) throw new UsageError(`Name the run before the follow-up, as in: ${FOLLOW_UP_EXAMPLE}`);
   const options = await optionsOf(command);
+  const args = await readArgs(json);
   const prompt = argument && (await readPrompt(argument));
   // A prompt from standard input has used it up.
-  if (conversation && canConverse() && outputFormatOf(command) === "text" && !limit && !report && argument !== STDIN) {
+  if (
+    conversation &&
+    canConverse() &&
+    outputFormatOf(command) === "text" &&
+    !limit &&
+    !file &&
+    !json &&
+    !report &&
+    argument !== STDIN
+  ) {
     const { id, result } = await openRun(run ?? "last", options);
     if (kindOf(result).hasParent) return talk(options, { resume: id, prompt });
   }
   await launch(command, { options, run: run ?? "last", isFollowUp: Boolean(prompt) }, (common) =>
-    resume(run, { ...common, prompt, limit }),
+    resume(run, { ...common, prompt, limit, file, args }),
   );
 }
 

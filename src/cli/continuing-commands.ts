@@ -15,6 +15,8 @@ export function addContinuingCommands(program: Command): void {
     onExtraWords: `Put the whole follow-up in quotes, as in: ${FOLLOW_UP_EXAMPLE}`,
   })
     .option("--limit <n>", "for a map: run only n of the items left", (text) => parsePositiveWhole(text, "--limit"))
+    .option("--script <file>", "for a workflow: go on with this script; agents that completed are kept")
+    .option("--args <json>", "for a workflow: go on with these args, as JSON or @FILE")
     .option("--no-conversation", "run to the end and exit, on a terminal too");
   addRunOptions(addReportOptions(addReduceOptions(resumeCommand))).action(
     lazily(async () => (await import("./continue.js")).resumeAction),

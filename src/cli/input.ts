@@ -114,3 +114,17 @@ export async function readJsonObject(path: string, flag: string): Promise<Record
   const { parseJson } = await import("../config/files/json.js");
   return (await parseJson(path, text)).fields;
 }
+
+/** The value of `--args`: JSON, or `@FILE` for the JSON in a file. */
+export async function readArgs(given: string | undefined): Promise<unknown> {
+  if (given === undefined) return undefined;
+  const text = given.startsWith("@") ? await readText(given.slice(1), `--args ${given}`) : given;
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    const advice = `For example: --args '{"files":"src/**"}'. Plain text goes after the workflow's name, with no flag.`;
+    throw new UsageError(
+      `--args${given.startsWith("@") ? ` ${given}` : ""} is not JSON: ${messageOf(error)}. ${advice}`,
+    );
+  }
+}

@@ -13,10 +13,13 @@ interface Launch {
   options: CommonOptions;
   /** The stored run that is taken up. */
   run?: string;
+  /** Throws if what the job itself needs lacks trust. */
+  check?: Check;
   isFork?: boolean;
   isFollowUp?: boolean;
 }
 
+type Check = (options: CommonOptions) => Promise<unknown>;
 type Settled = { options: CommonOptions; settings: EffectiveSettings };
 
 function hasTerminal(): boolean {
@@ -24,8 +27,13 @@ function hasTerminal(): boolean {
 }
 
 /** The options to go on with, and what they come to. Nothing if the user would rather quit than decide on trust. */
-export async function settle(options: CommonOptions, run: string | undefined): Promise<Settled | undefined> {
+export async function settle(
+  options: CommonOptions,
+  run: string | undefined,
+  check?: Check,
+): Promise<Settled | undefined> {
   try {
+    await check?.(options);
     return { options, settings: await effectiveSettings(options, run) };
   } catch (error) {
     if (!(error instanceof UntrustedError && hasTerminal())) throw error;
@@ -37,19 +45,19 @@ export async function settle(options: CommonOptions, run: string | undefined): P
       return undefined;
     }
     const chosen = choice === "trust" ? options : { ...options, ignoreProject: true };
-    return { options: chosen, settings: await effectiveSettings(chosen, run) };
+    return settle(chosen, run, check);
   }
 }
 
 /** Settles trust and who answers questions, drives the job of a command, and ends by saying how to go on. */
 export async function launch(
   command: Command,
-  { options: given, run, isFork, isFollowUp }: Launch,
+  { options: given, run, check, isFork, isFollowUp }: Launch,
   startJob: (options: CommonOptions) => Job,
 ): Promise<void> {
   const format = outputFormatOf(command);
   const reports = await reportFiles(command);
-  const settled = await settle(given, run);
+  const settled = await settle(given, run, check);
   if (!settled) return;
   const { options } = settled;
   const onAsk = settled.settings.onAsk ?? (hasTerminal() ? "prompt" : "deny");

@@ -12,6 +12,15 @@ export function addSetupCommands(program: Command): void {
     lazily(async () => (await import("./setup/agents.js")).agentsAction),
   );
 
+  const workflows = addCommand(program, "workflows", {
+    summary: "List the saved and bundled workflows",
+    details: "Each comes with its source, and broken ones are named. Needs no key.",
+    examples: ["brood workflows", "brood workflows --json"],
+  });
+  addSettings(workflows, ["trust", "ignoreProject", "cwd"]).action(
+    lazily(async () => (await import("./workflow.js")).workflowsAction),
+  );
+
   const config = addCommand(program, "config", {
     summary: "Show each setting, and where it comes from",
     details:

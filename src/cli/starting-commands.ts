@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { UsageError } from "../base/errors.js";
-import { addCommand } from "./command.js";
+import { addCommand, lazily } from "./command.js";
 import { MAP_EXAMPLE, RUN_EXAMPLE } from "./examples.js";
 import { parsePositiveWhole } from "./numbers.js";
 import {
@@ -53,4 +53,18 @@ export function addStartingCommands(program: Command): void {
     .option("--limit <n>", "run only the first n; resume does the rest", (text) => parsePositiveWhole(text, "--limit"));
   const model = "the children's model: an id, or opus, sonnet, haiku or fable (default: sonnet)";
   addRunOptions(addReportOptions(addNameOption(addReduceOptions(mapCommand))), helpWithModel(model)).action(mapAction);
+
+  const workflowCommand = addCommand(program, "workflow <name|file> [text]", {
+    summary: "Run a job of many stages, from a script",
+    details:
+      "The script passes results from agent to agent, and its value is printed. It gets [text], or the value of --args, as `args`. `brood workflows` lists the names.",
+    examples: [
+      'brood workflow audit "Look for unchecked input in src/"',
+      `brood workflow dead-code.js --args '{"files":"src/**/*.ts"}'`,
+    ],
+    onExtraWords: 'Put the whole text in quotes, as in: brood workflow audit "Look for unchecked input in src/"',
+  }).option("--args <json>", "the script's args as JSON, or @FILE for the JSON in a file");
+  addRunOptions(addReportOptions(addNameOption(workflowCommand)), helpWithModel(model)).action(
+    lazily(async () => (await import("./workflow.js")).workflowAction),
+  );
 }

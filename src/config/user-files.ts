@@ -25,6 +25,7 @@ import { mergeOptions, overlayOptions } from "./settings/merge-options.js";
 import { readSkills, type Skill } from "./skills.js";
 import { hashOf, Review } from "./trust/review.js";
 import { isTrusted, storeTrust, UntrustedError } from "./trust/store.js";
+import { readWorkflows, type SavedWorkflow } from "./workflows.js";
 
 export type { InstructionChoices, McpServerConfig, RuleSource, SettingSource, Skill };
 export { UntrustedError };
@@ -61,6 +62,8 @@ export interface UserFiles {
   /** With tool names as written. */
   agents: Record<string, AgentDefinition>;
   skills: Skill[];
+  /** `untrusted` is thrown at whoever would run one of the project's. */
+  workflows: { scripts: SavedWorkflow[]; untrusted?: UntrustedError };
   plugins: LoadedPlugin[];
   mcpServers: Record<string, McpServerConfig>;
   /** Each file headed by its path; empty if there are none. */
@@ -81,6 +84,11 @@ export async function loadUserFiles(options: LoadOptions): Promise<UserFiles> {
   const reading = startReading(options);
   const files = await readAll(reading, options.ignoreProject);
   const { review, project } = reading;
+  const trustsAll = files.managed.trust ?? options.trust ?? files.options.trust;
+  const ofWorkflows = new Review(project, review.leavesOut);
+  files.workflows.scripts = await readWorkflows(reading, ofWorkflows);
+  if (!trustsAll && ofWorkflows.findings.length > 0 && !isTrusted(options.home, project.root, ofWorkflows.digests()))
+    files.workflows.untrusted = new UntrustedError(project.root, ofWorkflows.findings, hashOf(ofWorkflows.digests()));
   if (review.findings.length === 0) return files;
   if (review.leavesOut) {
     const count = plural(review.findings.length, "thing");
@@ -89,7 +97,6 @@ export async function loadUserFiles(options: LoadOptions): Promise<UserFiles> {
   }
   const digests = review.digests();
   const digest = hashOf(digests);
-  const trustsAll = files.managed.trust ?? options.trust ?? files.options.trust;
   if (trustsAll || digest === options.trustedDigest || isTrusted(options.home, project.root, digests)) {
     return { ...files, digest };
   }
@@ -105,10 +112,19 @@ export async function trustFolder(options: {
   const reading = startReading({ ...options, sources: ["user", "project", "local"] });
   await readAll(reading, false);
   const { review, project } = reading;
-  const digest = hashOf(review.digests());
-  if ((options.digest ?? digest) !== digest) throw new UntrustedError(project.root, review.findings, digest);
-  if (review.findings.length > 0) await storeTrust(options.home, project.root, review.digests());
-  return { folder: project.root, findings: review.findings };
+  const ofWorkflows = new Review(project);
+  await readWorkflows(reading, ofWorkflows);
+  const reviews = [review, ofWorkflows].filter(
+    (each) => (options.digest ?? hashOf(each.digests())) === hashOf(each.digests()),
+  );
+  if (reviews.length === 0) {
+    const changed = review.findings.length > 0 ? review : ofWorkflows;
+    throw new UntrustedError(project.root, changed.findings, hashOf(changed.digests()));
+  }
+  const findings = reviews.flatMap((each) => each.findings);
+  if (findings.length > 0)
+    await storeTrust(options.home, project.root, Object.assign({}, ...reviews.map((each) => each.digests())));
+  return { folder: project.root, findings };
 }
 
 function startReading({ cwd, home, sources }: LoadOptions): Reading {
@@ -173,6 +189,7 @@ async function readAll(reading: Reading, ignoreProject: boolean | undefined): Pr
     env,
     agents: agentFiles.agents,
     skills,
+    workflows: { scripts: [] },
     plugins,
     mcpServers: await readMcpServers(
       reading,

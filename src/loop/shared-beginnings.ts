@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import { DEFAULT_TYPE } from "../config/agent-types.js";
 import { taskTool } from "../tools/task.js";
 import type { ToolUseBlock } from "../transcript/content.js";
@@ -69,6 +70,13 @@ function cutOf(briefs: readonly Brief[], chars: number): number {
   return clean ?? (prompt.slice(0, chars).isWellFormed() ? chars : chars - 1);
 }
 
+function cutsOf(alike: Brief[]): [index: number, cut: number][] {
+  return bestSharing(alike.sort((a, b) => (a.prompt < b.prompt ? -1 : 1))).groups.flatMap(({ briefs, chars }) => {
+    const cut = cutOf(briefs, chars);
+    return briefs.map(({ index }): [number, number] => [index, cut]);
+  });
+}
+
 /** For the Task calls of a reply that begin alike, by their places in it: how much of each prompt to cache. */
 export function sharedBeginnings(uses: readonly ToolUseBlock[]): Map<number, number> {
   // Children of another type or model read another cache, and items share their whole brief already.
@@ -81,12 +89,45 @@ export function sharedBeginnings(uses: readonly ToolUseBlock[]): Map<number, num
     kinds.set(kind, briefs);
     briefs.push({ index, prompt: task.prompt });
   }
-  const cuts = new Map<number, number>();
-  for (const kind of kinds.values()) {
-    for (const { briefs, chars } of bestSharing(kind.sort((a, b) => (a.prompt < b.prompt ? -1 : 1))).groups) {
-      const cut = cutOf(briefs, chars);
-      for (const { index } of briefs) cuts.set(index, cut);
+  return new Map([...kinds.values()].flatMap(cutsOf));
+}
+
+const BEGINNINGS_KEPT = 32;
+const PROMPTS_KEPT = 4;
+
+/** The same for a script's calls, which come a few at a time. A cut that is in the cache is kept to. */
+export class SharedPrefixes {
+  readonly #groups = new Map<
+    string,
+    { beginnings: string[]; recent: string[]; waiting: string[]; cuts: Map<number, number> }
+  >();
+  #decided: Promise<void> | undefined;
+
+  /** How much of the prompt to cache. Agents of different groups read different caches. */
+  async cutOf(name: string, prompt: string): Promise<number | undefined> {
+    const group = this.#groups.get(name) ?? {
+      beginnings: [],
+      recent: [],
+      waiting: [],
+      cuts: new Map<number, number>(),
+    };
+    this.#groups.set(name, group);
+    const index = prompt.length < MIN_SHARED_CHARS ? -1 : group.waiting.push(prompt) - 1;
+    await (this.#decided ??= setImmediate().then(() => this.#decide()));
+    const cut = group.cuts.get(index) ?? 0;
+    const known = Math.max(0, ...group.beginnings.map((each) => (prompt.startsWith(each) ? each.length : 0)));
+    if (cut < known + MIN_SHARED_CHARS) return known || cut || undefined;
+    group.beginnings = [...group.beginnings.slice(1 - BEGINNINGS_KEPT), prompt.slice(0, cut)];
+    return cut;
+  }
+
+  #decide(): void {
+    this.#decided = undefined;
+    for (const group of this.#groups.values()) {
+      const { waiting, recent } = group;
+      if (waiting.length === 0) continue;
+      group.cuts = new Map(cutsOf([...waiting, ...recent].map((prompt, index) => ({ index, prompt }))));
+      Object.assign(group, { waiting: [], recent: [...recent, ...waiting].slice(-PROMPTS_KEPT) });
     }
   }
-  return cuts;
 }

@@ -32,7 +32,7 @@ export function isInProject({ policy }: Agent, path: string): boolean {
   return folders.some((folder) => isInside(folder, path)) && !namesScratch(policy, path);
 }
 
-function statedObstacle({ transcript }: Agent): string | undefined {
+function statedBlocker({ transcript }: Agent): string | undefined {
   const why = SAYS_BLOCKED.exec((transcript.state.reply?.text ?? "").replace(CODE_BLOCK, ""))?.[1];
   return why === undefined
     ? undefined
@@ -48,14 +48,14 @@ function deniedEdits({ transcript }: Agent): string | undefined {
     : undefined;
 }
 
-function mergeFailureOf(agent: Agent): string | undefined {
-  return statedObstacle(agent) ?? deniedEdits(agent);
+function blockerOf(agent: Agent): string | undefined {
+  return statedBlocker(agent) ?? deniedEdits(agent);
 }
 
 /** Tells an agent that has stopped half way to go on, if it still can. Whether it was told. */
 export function urgeOn(agent: Agent): boolean {
   const { counters, activity, reply } = agent.transcript.state;
-  if (agent.setup.inConversation || mergeFailureOf(agent)) return false;
+  if (agent.setup.inConversation || blockerOf(agent)) return false;
   if (activity.openTodos.length > 0) {
     if (counters.sentBack.todos >= MAX_TODO_RETURNS) return false;
     const advice =
@@ -75,8 +75,8 @@ export function urgeOn(agent: Agent): boolean {
 /** How an agent ends that is blocked, or has stopped half way. In a conversation the person decides what comes next. */
 export function shortfallOf(agent: Agent, report: string): Ending | undefined {
   if (agent.setup.inConversation) return undefined;
-  const obstacle = mergeFailureOf(agent);
-  if (obstacle) return { status: "failed", cause: "blocked", error: obstacle, report };
+  const blocker = blockerOf(agent);
+  if (blocker) return { status: "failed", cause: "blocked", error: blocker, report };
   const { openTodos } = agent.transcript.state.activity;
   if (openTodos.length === 0) return undefined;
   const names = firstNames(

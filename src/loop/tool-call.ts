@@ -146,7 +146,7 @@ function requirer(
 
 export async function withAfterwords(
   agent: Agent,
-  { use }: Call,
+  { use }: Pick<Call, "use">,
   input: unknown,
   result: Result,
   context: string[],

@@ -31,7 +31,7 @@ import {
 
 const MAX_RESULT_BYTES = 75_000;
 const MIN_RESULT_BYTES = 400;
-const BRIEFING_TOOLS = new Set(["Task", "TaskMessage"]);
+const BRIEFING_TOOLS = new Set(["Task", "TaskMessage", "Workflow"]);
 const CALLS_AT_A_STRETCH = 32;
 
 /** A read-only agent is offered no tool that writes. It is told of its scratch folder, though, and may well try one there. */

@@ -21,6 +21,7 @@ import type { HookOutcome } from "../policy/hooks/runner.js";
 import { skillNamedIn } from "../tools/skill.js";
 import type { CallPlace, TaskInput } from "../tools/task.js";
 import type { Resource, ToolOutput, Watched, WatchRequest } from "../tools/tool.js";
+import type { WorkflowHost, WorkflowRequest } from "../tools/workflow.js";
 import { StorageError } from "../transcript/jsonl.js";
 import type { Gate } from "./admission/gate.js";
 import type { Recovery } from "./admission/recovery.js";
@@ -48,7 +49,7 @@ export interface Services {
 }
 
 /** The run, as one agent may use it. */
-export class AgentHost implements Host {
+export class AgentHost implements Host, WorkflowHost {
   readonly #run: RunContext;
   readonly #services: Services;
   readonly #agent: LiveAgent;
@@ -172,6 +173,10 @@ export class AgentHost implements Host {
 
   startChildren(input: TaskInput, place: CallPlace): Promise<ToolOutput> {
     return this.#storing(() => this.#delegation.start(this.#forChildren(input), place));
+  }
+
+  runWorkflow(request: WorkflowRequest, place: CallPlace): Promise<ToolOutput> {
+    return this.#storing(() => this.#delegation.runWorkflow(request, place));
   }
 
   messageChild(agentId: string, message: string, place: CallPlace): Promise<ToolOutput> {

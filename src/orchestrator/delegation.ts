@@ -8,15 +8,32 @@ import { citationChecker } from "../runs/sources.js";
 import { redactKeys } from "../model/connection.js";
 import type { CallPlace, TaskInput } from "../tools/task.js";
 import type { ToolOutput } from "../tools/tool.js";
+import type { WorkflowRequest } from "../tools/workflow.js";
 import type { AgentNode, Batch } from "../transcript/agent-node.js";
 import { isFinal } from "../transcript/outcome.js";
+import type { RunRecordOf } from "../transcript/run-records.js";
 import type { LiveAgent } from "./live-agent.js";
 import { reportsOf, rosterOf } from "./reports.js";
 import type { RunContext } from "./run-context.js";
 import type { Session } from "./setup/session.js";
 import type { Tree } from "./tree.js";
+import { budgetOf } from "./workflows/results.js";
 
 const MIN_MAIL_BYTES = 400;
+
+type ScriptOptions = RunRecordOf<"spawn">["call"];
+
+export class TooManyAgents extends Error {
+  /** A script cannot do the work itself, and goes on once the limit is raised. */
+  readonly forScript: string;
+
+  constructor(maxAgents: number, left: number) {
+    const limit = `the run's limit is ${plural(maxAgents, "child", "children")} (--max-agents)`;
+    const advice = left > 0 ? "Ask for fewer, each with more work." : "Do the work yourself.";
+    super(`No child was started: ${limit}, and ${left} more may start. ${advice}`);
+    this.forScript = `The script asked for more agents, and ${limit}.`;
+  }
+}
 
 /** What one agent may do with children of its own. Each call has a key, and one that is repeated takes effect once. */
 export class Delegation {
@@ -24,6 +41,7 @@ export class Delegation {
   readonly #tree: Tree;
   readonly #agent: LiveAgent;
   readonly #session: Session;
+  readonly #warnings = new Set<string>();
   readonly #spawning = new Lock();
 
   constructor(run: RunContext, tree: Tree, agent: LiveAgent) {
@@ -36,7 +54,7 @@ export class Delegation {
   async start(input: TaskInput, place: CallPlace): Promise<ToolOutput> {
     const { batches } = this.#run.state;
     // One at a time, so that children are numbered and queued in the order of their calls.
-    await this.#spawning.run(async () => (batches.has(place.key) ? undefined : this.#spawn(input, place)));
+    await this.#spawning.run(async () => (batches.has(place.key) ? undefined : this.spawn(input, place)));
     const batch = batches.get(place.key) as Batch;
     if (!batch.background) return this.#reportWhenDone(batch, place);
     const promise = `Started in the background. ${batch.members.length > 1 ? "Their reports come together" : "Its report comes"} as a message; end your reply to wait for it.`;
@@ -48,10 +66,34 @@ export class Delegation {
     };
   }
 
+  async runWorkflow(request: WorkflowRequest, place: CallPlace): Promise<ToolOutput> {
+    const { state, plan } = this.#run;
+    const { key } = place;
+    if (!state.batches.has(key)) {
+      const { referenceFor, scriptAskedFor } = await import("./workflows/parents-call.js");
+      const wanted = await scriptAskedFor(request, plan);
+      const node = request.resumeFromRunId ? this.#child(request.resumeFromRunId) : undefined;
+      const earlier = node && state.workflows.get(node.id)?.pass;
+      if (node && !(earlier && isFinal(node.status))) throw new Error(`${node.id} is no workflow that has ended.`);
+      const { meta, script = null } = wanted ?? earlier ?? {};
+      if (!meta) return { text: await referenceFor(plan) };
+      const { args = earlier?.args } = request;
+      const budget = earlier?.budget ?? budgetOf(state, plan.settings.maxBudgetTokens);
+      this.#agent.throwIfHalted();
+      const about = { key, description: meta.name, prompt: meta.description, agentType: "workflow", background: false };
+      if (!node) this.#tree.spawn({ type: "spawn", ...about, parentId: this.#agent.node.id, workflow: true });
+      const agentId = (node ?? state.batches.get(key)?.members[0])?.id ?? "";
+      this.#run.record({ type: "workflow_pass", agentId, meta, script, args, budget });
+      if (node) this.#tree.continue({ type: "continue", key, agentId, background: false }, node);
+    }
+    return this.#reportWhenDone(state.batches.get(key) as Batch, place);
+  }
+
   async message(agentId: string, text: string, place: CallPlace): Promise<ToolOutput> {
     const { state } = this.#run;
     const { key } = place;
     const child = this.#child(agentId);
+    if (state.isWorkflow(child)) throw new Error("A workflow reads no messages. Call Workflow with resumeFromRunId.");
     if (!state.batches.has(key) && !state.messageKeys.has(key)) {
       this.#agent.throwIfHalted();
       this.#tree.send(child, `A message from your parent:\n${text}`, key, false);
@@ -107,7 +149,12 @@ export class Delegation {
     }
   }
 
-  async #spawn(input: TaskInput, { key, sharedChars }: CallPlace): Promise<void> {
+  /** `call` has the options of a workflow's script. */
+  async spawn(
+    input: TaskInput,
+    { key, sharedChars }: Omit<CallPlace, "maxBytes">,
+    call?: ScriptOptions,
+  ): Promise<void> {
     const { state } = this.#run;
     const { plan } = this.#session;
     const { maxDepth, maxAgents } = plan.settings;
@@ -116,10 +163,15 @@ export class Delegation {
     const agentType = this.#typeOf(input.subagent_type);
     const definition = this.#session.agentTypes.get(agentType);
     // Another model could read neither the parent's cache nor its thinking.
-    const model = await this.#modelOf(agentType === FORK_TYPE ? "inherit" : input.model, definition?.model);
+    const asked = agentType === FORK_TYPE ? "inherit" : input.model;
+    // Public scripts name Claude's models, as agent files do, and must run on any provider.
+    const isWish = call !== undefined && (MODEL_ALIASES as readonly string[]).includes(asked ?? "");
+    const model = await (isWish ? this.#modelOf(undefined, asked) : this.#modelOf(asked, definition?.model));
     const { verify, output_schema: outputSchema } = input;
     const isolated =
-      !definition?.readOnly && (plan.isolates || (input.isolation ?? verify ?? definition?.isolation) !== undefined);
+      !definition?.readOnly &&
+      !call?.readOnly &&
+      (plan.isolates || (input.isolation ?? verify ?? definition?.isolation) !== undefined);
     if (isolated && head)
       throw new Error("Children cannot have copies of their own in a suite. Leave out `isolation` and `verify`.");
     if (isolated && !plan.isolates)
@@ -131,17 +183,13 @@ export class Delegation {
     const left = Math.max(0, maxAgents - (head ? head.subtree().length - 1 : state.delegated));
     if (parent.level >= maxDepth)
       throw new Error(`You are at the depth limit of ${maxDepth} (--max-depth). Do the work yourself.`);
-    if (count > left) {
-      const advice = left > 0 ? "Ask for fewer, each with more work." : "Do the work yourself.";
-      throw new Error(
-        `No child was started: the run's limit is ${plural(maxAgents, "child", "children")} (--max-agents), and ${left} more may start. ${advice}`,
-      );
-    }
-    if (definition?.leftOut?.length) {
-      const message = `The agent type ${agentType} goes without ${definition.leftOut.join(", ")}.`;
-      this.#run.emit({ type: "warning", agentId: parent.id, message });
-    }
-    const { description, prompt, items, run_in_background: background = definition?.background ?? false } = input;
+    if (count > left) throw new TooManyAgents(maxAgents, left);
+    const {
+      description,
+      prompt,
+      items,
+      run_in_background: background = (!call && definition?.background) ?? false,
+    } = input;
     this.#tree.spawn({
       type: "spawn",
       key,
@@ -157,6 +205,8 @@ export class Delegation {
       isolated,
       verify,
       outputSchema,
+      call,
+      wholeReport: call && true,
     });
     this.#agent.throwIfHalted();
   }
@@ -174,12 +224,14 @@ export class Delegation {
   async #modelOf(asked: string | undefined, ofType: string | undefined): Promise<string | undefined> {
     const given = asked || ofType;
     if (!given) return undefined;
-    if (given === "inherit") return this.#agent.model;
+    const { node } = this.#agent;
+    if (given === "inherit") return this.#run.state.isWorkflow(node) ? node.parent?.model : this.#agent.model;
     const model = resolveModelName(given, this.#session.plan.settings.modelAliases);
     if (await this.#session.models.isUsable(model)) return model;
     if (!asked) {
-      const message = `An agent type names the model ${given}, which this run cannot use, so ${this.#session.plan.models.child} stands in.`;
-      this.#run.emit({ type: "warning", agentId: this.#agent.node.id, message });
+      const message = `An agent type${this.#run.state.isWorkflow(node) ? " or the script" : ""} names the model ${given}, which this run cannot use, so ${this.#session.plan.models.child} stands in.`;
+      if (!this.#warnings.has(message)) this.#run.emit({ type: "warning", agentId: node.id, message });
+      this.#warnings.add(message);
       return undefined;
     }
     throw new Error(

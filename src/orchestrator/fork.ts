@@ -29,6 +29,10 @@ const COPIED: ReadonlySet<RunRecord["type"]> = new Set([
   "message",
   "reports",
   "agent_end",
+  "workflow_pass",
+  "workflow_result",
+  "workflow_command",
+  "workflow_log",
 ]);
 
 export interface ForkOptions extends RunOptions {
@@ -68,7 +72,7 @@ function copyTree(original: RunState, from: string, point: AgentRecord, journal:
   state.lastRecord = Math.max(state.lastRecord, original.lastRecord);
   for (const node of state.agents.values()) {
     const isRoot = node === state.root;
-    if (node.started || isRoot) {
+    if ((node.started && state.hasModel(node)) || isRoot) {
       const records = readAgentRecords(runPaths.transcript(from, node.name), warn);
       const wanted = (record: AgentRecord): boolean => (isRoot ? record.n <= point.n : record.at <= point.at);
       copyTranscript(records, runPaths.transcript(dir, node.name), wanted, {

@@ -205,7 +205,9 @@ export class HostedRun implements RunHandle {
     await driver.begin(this, onUnderWay);
 
     const isDue = (node: AgentNode): boolean =>
-      !isFinal(node.status) && state.hasModel(node) && !node.lineage().some((each) => driver.defers?.(each));
+      !isFinal(node.status) &&
+      (state.hasModel(node) || state.isWorkflow(node)) &&
+      !node.lineage().some((each) => each.spawn?.call || driver.defers?.(each));
     // While a conversation waits for its user, nothing else keeps the process alive.
     const keepAlive = setInterval(() => undefined, 2 ** 30);
     await new Promise<void>((resolve) => {
@@ -245,8 +247,19 @@ export class HostedRun implements RunHandle {
     this.halting.abort();
   }
 
+  async #runWorkflow(agent: LiveAgent): Promise<Outcome> {
+    const { node } = agent;
+    const { root } = this.state;
+    const setup = this.#setups.of(root, this.state.hasModel(root) ? this.plan.models.parent : this.plan.models.child);
+    const { runWorkflow } = await import("./workflows/run-workflow.js");
+    const outcome = await runWorkflow(agent, { run: this, tree: this.tree, services: this.#services, setup });
+    await this.tree.stopChildren(node, outcome);
+    return this.#services.edits.leave(node, await this.#services.merging.leave(agent, setup.policy, outcome));
+  }
+
   async #runLoop(agent: LiveAgent): Promise<Outcome> {
     const { node } = agent;
+    if (this.state.isWorkflow(node)) return this.#runWorkflow(agent);
     const scope = this.scopeOf(node);
     if (node.head && !scope) return blankOutcome("cancelled", "parent_ended", "Its attempt has ended.");
     const setups = scope?.setups ?? this.#setups;
@@ -273,7 +286,7 @@ export class HostedRun implements RunHandle {
     const equipment = { setup, assignment, makeHost, placement };
     const outcome = this.state.hasModel(node)
       ? await launch(this, agent, equipment).finally(() => ownPlacement?.release())
-      : await merging.landMap(agent, policy);
+      : await merging.landRoot(agent, policy);
     // Its children may be at work in its copy or workspace, or on files that a failed redo puts back.
     if (isolated || scope || node.attempt > 1) await this.tree.stopChildren(node, outcome);
     return edits.leave(node, await merging.leave(agent, policy, outcome));

@@ -22,7 +22,7 @@ export class LiveAgent {
   readonly #controller = new AbortController();
   readonly #waits = new Set<{ reject(error: Error): void; outlastsPause: boolean }>();
   readonly #timeoutMs: number;
-  /** The parent of all needs no slot, and has no claim. */
+  /** The parent of all and a workflow need no slot, and have no claim. */
   #claim: Claim | undefined;
   #hasSlot = true;
   #regaining: Promise<void> | undefined;
@@ -40,7 +40,7 @@ export class LiveAgent {
     this.model = run.state.modelFor(node);
     this.#claim = claim;
     this.#clockMs = node.runningMs;
-    this.#timeoutMs = ((node.parent && run.sessionOf(node).plan.settings.childTimeout) ?? Infinity) * 1000;
+    this.#timeoutMs = ((claim && run.sessionOf(node).plan.settings.childTimeout) ?? Infinity) * 1000;
     run.record({ type: "status", agentId: node.id, status: "running", model: this.model });
     this.#startClock();
   }

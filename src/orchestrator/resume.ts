@@ -9,28 +9,32 @@ import { type Draft, FORMAT, StorageError } from "../transcript/jsonl.js";
 import { isFinal } from "../transcript/outcome.js";
 import { missingRecords, RunJournal, replayRun } from "../transcript/run-journal.js";
 import { runPaths } from "../transcript/run-paths.js";
-import type { RunRecord } from "../transcript/run-records.js";
+import { ROOT_ID, type RunRecord } from "../transcript/run-records.js";
 import type { RunState } from "../transcript/run-state.js";
+import type { WorkflowFunction } from "../workflow/function.js";
 import type { PreparedRun } from "./hosted-run.js";
 import { type Job, startJob } from "./job.js";
 import type { Resumer, Resumption } from "./kinds/driver.js";
 import { checkItemLimit } from "./kinds/map.js";
 import { resumerOf } from "./kinds/resumers.js";
+import { newPass } from "./kinds/workflow.js";
 import { checkPrompt } from "./setup/check-prompt.js";
 import type { Lifetime } from "./setup/lifetime.js";
 import type { Plan } from "./setup/plan.js";
 import { checkFits } from "./setup/prompt-size.js";
 import type { CommonOptions } from "./setup/run-options.js";
 import { openSession, sessionRecord } from "./setup/session.js";
+import { argsOf, scriptOf, type WorkflowChoice } from "./workflows/choice.js";
 
-export interface ResumeOptions extends CommonOptions {
+/** For a workflow, `file`, `script` and `args` replace what it had. One that is a function needs `run` again. */
+export interface ResumeOptions<Args = unknown> extends CommonOptions, WorkflowChoice<Args> {
   /** A follow-up for the parent. */
   prompt?: string;
   /** For a map: run only so many of the items that are left. */
   limit?: number;
 }
 
-export interface RedoOptions extends CommonOptions {
+export interface RedoOptions<Args = unknown> extends CommonOptions, Pick<WorkflowChoice<Args>, "run"> {
   /** Replaces the children's brief. */
   prompt?: string;
 }
@@ -66,23 +70,35 @@ interface Reopening {
   reference: string;
   options: CommonOptions;
   asked: Resumption;
+  inCode: WorkflowFunction<never> | undefined;
   /** May refuse. Otherwise it gives the records that set the run going, and the children whose work is to be replaced. */
   decide: (state: RunState, resumer: Resumer) => { drafts: Draft<RunRecord>[]; takeBack?: AgentNode[] };
 }
 
 /** Takes up a stored run. Nothing is written until all that may refuse has passed. */
-async function reopen({ reference, options, asked, decide }: Reopening, lifetime: Lifetime): Promise<PreparedRun> {
+async function reopen(
+  { reference, options, asked, inCode, decide }: Reopening,
+  lifetime: Lifetime,
+): Promise<PreparedRun> {
   const dir = findRun(reference, options);
   const lock = await lockRun(dir);
   lifetime.onEnd(() => lock.release());
   const state = replayRun(dir, lifetime.warn);
   const resumer = resumerOf(state);
-  const { prompt } = asked;
+  const { prompt, workflow } = asked;
+  if ((workflow || inCode) && !state.kind.hasScript)
+    throw new UsageError(`Run ${state.header.id} is no workflow, so it takes no script and no args.`);
+  const { script } = { ...state.workflows.get(ROOT_ID)?.pass, ...workflow };
+  if (script === null && !inCode)
+    throw new UsageError(
+      `Run ${state.header.id} is a function in code. Continue it from the library, with that as \`run\`.`,
+    );
   await checkFormats(state, dir);
   // Damaged lines in these are named when each agent takes up its own transcript.
   const caughtUp = [...missingRecords(state, dir, () => undefined)];
   const decided = decide(state, resumer);
   const session = await openSession(state.header.kind, options, lifetime, state);
+  session.plan.inCode.workflow = inCode;
   checkMerging(state, session.plan);
   if (prompt !== undefined) checkFits(session, checkPrompt(prompt));
   const journal = new RunJournal(dir, state);
@@ -105,16 +121,23 @@ async function reopen({ reference, options, asked, decide }: Reopening, lifetime
   return { session, driver: resumer.driver(asked), journal, lock, context, resumed: true };
 }
 
-export function prepareResume(reference: string, options: ResumeOptions, lifetime: Lifetime): Promise<PreparedRun> {
-  const { prompt, limit, ...common } = options;
+export async function prepareResume<Args>(
+  reference: string,
+  options: ResumeOptions<Args>,
+  lifetime: Lifetime,
+): Promise<PreparedRun> {
+  const { prompt, limit, file, script, run, args, ...common } = options;
   checkItemLimit(limit);
-  const asked = { prompt, limit };
+  const given = await scriptOf({ file, script, run });
+  // The same function goes on with its pass.
+  const changes = { ...(run ? {} : given), ...(args !== undefined && { args: argsOf(args) }) };
+  const asked = { prompt, limit, workflow: Object.keys(changes).length > 0 ? changes : undefined };
   const decide: Reopening["decide"] = (state, resumer) => ({ drafts: resumer.records(state, asked) });
-  return reopen({ reference, options: common, asked, decide }, lifetime);
+  return reopen({ reference, options: common, asked, inCode: run, decide }, lifetime);
 }
 
 /** Continues a run with its saved options, under those given here. Nothing that has completed is asked for again. */
-export function resume(reference = "last", options: ResumeOptions = {}): Job {
+export function resume<Args>(reference = "last", options: ResumeOptions<Args> = {}): Job {
   return startJob(options.signal, (lifetime) => prepareResume(reference, options, lifetime));
 }
 
@@ -125,6 +148,7 @@ function childrenToRedo(state: RunState, agents: readonly string[]): AgentNode[]
   for (const node of chosen) {
     const label = `Child ${node.number} (${node.id})`;
     if (!isFinal(node.status)) throw new UsageError(`${label} has not ended yet. Resume the run first.`);
+    if (state.isWorkflow(node)) throw new UsageError(`${label} is a workflow. Name those of its agents to redo.`);
     const above = node.lineage().slice(1);
     if (above.some((other) => chosen.has(other)))
       throw new UsageError(`${label} works for another child that is to be redone. Name that one alone.`);
@@ -138,8 +162,8 @@ function childrenToRedo(state: RunState, agents: readonly string[]): AgentNode[]
 }
 
 /** Runs children afresh, keeping their old transcripts. Their work is replaced only by work that lands. Their parent hears the new reports. */
-export function redo(reference: string, agents: readonly string[], options: RedoOptions = {}): Job {
-  const { prompt, ...common } = options;
+export function redo<Args>(reference: string, agents: readonly string[], options: RedoOptions<Args> = {}): Job {
+  const { prompt, run, ...common } = options;
   const decide: Reopening["decide"] = (state) => {
     const nodes = childrenToRedo(state, agents);
     const drafts = nodes.map(
@@ -151,8 +175,11 @@ export function redo(reference: string, agents: readonly string[], options: Redo
         redo: { prompt },
       }),
     );
-    return { drafts, takeBack: nodes };
+    const workflows = new Set(nodes.flatMap((node) => node.lineage().filter((each) => state.isWorkflow(each))));
+    return { drafts: [...drafts, ...[...workflows].flatMap((each) => newPass(state, each))], takeBack: nodes };
   };
   const asked = { prompt, isRedo: true };
-  return startJob(common.signal, (lifetime) => reopen({ reference, options: common, asked, decide }, lifetime));
+  return startJob(common.signal, (lifetime) =>
+    reopen({ reference, options: common, asked, inCode: run, decide }, lifetime),
+  );
 }

@@ -31,7 +31,9 @@ async function send(run: HostedRun, { agent, text, id }: Extract<ControlRequest,
   if (state.kind.hasAttempts && (isFinal(node.status) || (tree.live.has(node) && !run.scopeOf(node)) || !node.parent))
     throw new UsageError("In a suite, only an agent that has yet to end can be sent a message.");
   if (!state.hasModel(node))
-    throw new UsageError(`A ${state.header.kind} has no parent to read a message. Name one of its children.`);
+    throw new UsageError(
+      `A ${node.parent ? "workflow" : state.header.kind} has no parent to read a message. Name one of its children.`,
+    );
   checkFits(run.session, text);
   const message = node.parent ? `A message from the user:\n${text}` : await asPrompt(run, text);
   run.throwIfOver();

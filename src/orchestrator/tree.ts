@@ -52,15 +52,24 @@ export class Tree {
 
   /** Sets `nodes` to work, and sends the reports that an earlier process did not get to send. */
   takeUp(nodes: readonly AgentNode[]): void {
-    for (const node of nodes) if (node.stopOrder) this.stop(node, node.stopOrder.cause, node.stopOrder.reason);
-    // The scheduler grants as it is asked, so those that had started must ask first.
-    const inOrder = nodes.toSorted((a, b) => rankOf(b.started, b.depth) - rankOf(a.started, a.depth));
-    for (const node of inOrder) if (!isFinal(node.status)) this.#schedule(node);
+    this.#scheduleAll(nodes);
     for (const node of this.#run.state.agents.values()) {
       for (const batch of node.awaited ?? []) this.#reportIfDone(batch);
       if (node.status === "completed" && node.mail.length > 0) this.#wake(node);
     }
     this.#checkIdle();
+  }
+
+  /** Sets to work those of `top` and all below it that are unfinished. A workflow's agents wait for their script to ask. */
+  takeUpBranch(top: AgentNode): void {
+    this.#scheduleAll(top.subtree().filter((node) => !isFinal(node.status) && !this.isAtWork(node)));
+  }
+
+  #scheduleAll(nodes: readonly AgentNode[]): void {
+    for (const node of nodes) if (node.stopOrder) this.stop(node, node.stopOrder.cause, node.stopOrder.reason);
+    // The scheduler grants as it is asked, so those that had started must ask first.
+    const inOrder = nodes.toSorted((a, b) => rankOf(b.started, b.depth) - rankOf(a.started, a.depth));
+    for (const node of inOrder) if (!isFinal(node.status)) this.#schedule(node);
   }
 
   announce(node: AgentNode): void {
@@ -76,6 +85,7 @@ export class Tree {
       agentType,
       description,
       item: item ?? null,
+      phase: spawn.call?.phase ?? null,
       model,
       status,
       usage: { ...usage },
@@ -93,7 +103,7 @@ export class Tree {
   /** Puts `text` in an agent's mail. One that has ended goes on, and reports to its parent again. */
   send(node: AgentNode, text: string, key: string, background: boolean): void {
     if (isFinal(node.status))
-      return this.#continue({ type: "continue", key, agentId: node.id, background, message: text }, node);
+      return this.continue({ type: "continue", key, agentId: node.id, background, message: text }, node);
     this.#run.record({ type: "message", key, agentId: node.id, text });
     this.#wake(node);
   }
@@ -161,7 +171,7 @@ export class Tree {
 
   #schedule(node: AgentNode): void {
     if (this.#run.halt || this.live.has(node) || this.#queued.has(node)) return;
-    if (!node.spawn) return this.#start(node, undefined);
+    if (!node.spawn || node.spawn.workflow) return this.#start(node, undefined);
     const claim: Claim = {
       // A grader finishes an attempt that has started.
       rank: rankOf(node.started || node.spawn.scope === "grader", node.depth),
@@ -239,7 +249,7 @@ export class Tree {
   /** Has an agent read its mail, even if it had ended. */
   #wake(node: AgentNode): void {
     if (!isFinal(node.status)) return this.#notify(this.#mailListeners.get(node));
-    this.#continue(
+    this.continue(
       {
         type: "continue",
         key: `wake-${this.#run.state.lastRecord}`,
@@ -250,7 +260,8 @@ export class Tree {
     );
   }
 
-  #continue(draft: Draft<RunRecordOf<"continue">>, node: AgentNode): void {
+  /** Sets an agent that has ended to work again. */
+  continue(draft: Draft<RunRecordOf<"continue">>, node: AgentNode): void {
     this.#run.record(draft);
     this.#run.emit({ type: "agent_status", agentId: node.id, status: "queued" });
     this.#schedule(node);

@@ -24,6 +24,8 @@ export interface AgentResult {
   type: string;
   description: string;
   item: string | null;
+  /** In a workflow, the phase that it was started in. */
+  phase: string | null;
   status: AgentStatus;
   /** Why the status is not `completed`, as a word and as a sentence. */
   cause: Cause | null;
@@ -113,7 +115,7 @@ export interface RunResult extends CacheFigures {
   kind: KindName;
   /** The parent's answer, or a map's: its reducer's, or the count of its items. Present when the status is `completed`. */
   result?: string;
-  /** The answer as data, when it had to fit a schema. */
+  /** The answer as data, when it had to fit a schema, or what a workflow's script returned. */
   structured_output?: unknown;
   /** Why the run did not complete. */
   errors?: string[];
@@ -196,8 +198,9 @@ function agentResult(
     number: node.number,
     parent_id: node.parent?.id ?? null,
     type: spawn?.agentType ?? "root",
-    description: spawn?.description ?? kind,
+    description: spawn?.description ?? state.workflows.get(node.id)?.pass.meta.name ?? kind,
     item: node.item ?? null,
+    phase: spawn?.call?.phase ?? null,
     ...agentStanding(state, node, now !== undefined),
     model: state.hasModel(node) ? (node.model ?? state.modelFor(node)) : null,
     turns: outcome?.turns ?? 0,
@@ -295,7 +298,8 @@ export function buildResult(state: RunState, dir: string, live: boolean): RunRes
     cause,
     kind: header.kind,
     ...(status === "completed" ? { result: parent.summary } : { errors: reason ? [reason] : [] }),
-    ...(status === "completed" && structuredOutput !== undefined && { structured_output: structuredOutput }),
+    ...((status === "completed" || (kind.hasScript && state.end)) &&
+      structuredOutput !== undefined && { structured_output: structuredOutput }),
     session_id: header.id,
     name: header.name ?? null,
     cwd: header.cwd,

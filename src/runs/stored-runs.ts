@@ -181,7 +181,7 @@ function* toldOf(dir: string, { id, parent }: AgentNode, warn: Warn): Generator<
   const only = (line: string): boolean => line.includes(id);
   for (const record of readRecords(runPaths.transcript(dir, parent.name), agentRecordSchema, warn, { only })) {
     const said =
-      record.type === "tool_result" && record.name.startsWith("Task")
+      record.type === "tool_result" && /^(Task|Workflow)/.test(record.name)
         ? resultText(record.content[0])
         : record.type === "user" && record.kind === "reports" && textOf(record.content);
     const text = said && report.exec(said)?.[0];

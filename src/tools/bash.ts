@@ -42,7 +42,9 @@ export const bashTool: Tool<Input> = {
   async run({ command, timeout, run_in_background }, context) {
     const timeoutMs = timeoutOf(timeout, context.env);
     return withLock(context.host, "shell", () =>
-      run_in_background ? startTracked(command, context) : runTracked(command, timeoutMs, context),
+      run_in_background
+        ? startTracked(command, context)
+        : runTracked(command, context, (screened) => runForModel(screened, timeoutMs, context)),
     );
   },
 };
@@ -54,28 +56,45 @@ function timeoutOf(asked: number | undefined, env: ToolContext["env"]): number {
   return Math.min(asked ?? usual ?? DEFAULT_TIMEOUT_MS, most);
 }
 
-async function runTracked(command: string, timeoutMs: number, context: ToolContext): Promise<ToolOutput> {
+type Foreground<Output> = (screened: Screened) => Promise<Output & { leftRunning: boolean }>;
+
+async function runForModel(
+  screened: Screened,
+  timeoutMs: number,
+  context: ToolContext,
+): ReturnType<Foreground<ToolOutput>> {
+  const output = await runInForeground(screened, timeoutMs, context);
+  return { ...output, text: output.text + explainPrecautions(output.text, screened.precautions, context.policy) };
+}
+
+/** Has `run` run the command with its files locked and its secrets left out, and adds what it changed. */
+export async function runTracked<Output extends ToolOutput>(
+  command: string,
+  context: ToolContext,
+  run: Foreground<Output>,
+): Promise<Output> {
   const effects = await shellEffects(command, context.policy.cwd, isSandboxed(context.policy));
-  return withFilesLocked(effects, context.host, () => runWatched(effects, timeoutMs, context));
+  return withFilesLocked(effects, context.host, () => runWatched(effects, context, run));
 }
 
 async function prepare(effects: ShellEffects, { policy, env }: ToolContext): Promise<Screened> {
   return { ...(await new Screen(effects, policy).apply(env)), precautions: await precautionsFor(effects, policy) };
 }
 
-async function runWatched(effects: ShellEffects, timeoutMs: number, context: ToolContext): Promise<ToolOutput> {
+async function runWatched<Output extends ToolOutput>(
+  effects: ShellEffects,
+  context: ToolContext,
+  run: Foreground<Output>,
+): Promise<Output> {
   const screened = await prepare(effects, context);
   const findChanges = await trackChanges(effects, context, screened.precautions?.saved);
-  const { leftRunning, ...output } = await runInForeground(screened, timeoutMs, context).catch(
-    async (error: unknown) => {
-      await findChanges();
-      throw error;
-    },
-  );
+  const { leftRunning, ...output } = await run(screened).catch(async (error: unknown) => {
+    await findChanges();
+    throw error;
+  });
   const { changed, complete } = await findChanges(leftRunning);
   const seen = printedFile(effects, output.text);
-  const text = output.text + explainPrecautions(output.text, screened.precautions, context.policy);
-  return { ...output, text, ...(seen && { seen }), changed, untracked: !complete };
+  return { ...(output as unknown as Output), ...(seen && { seen }), changed, untracked: !complete };
 }
 
 /** The call returns before the command has changed anything. Its changes join the agent's when it ends. */

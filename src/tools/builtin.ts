@@ -8,11 +8,18 @@ import { todoWriteTool } from "./todo-write.js";
 import type { LockHost, Tool } from "./tool.js";
 import { webFetchTool } from "./web-fetch.js";
 import { webSearchTool } from "./web-search.js";
+import { workflowTool } from "./workflow.js";
 import { writeTool } from "./write.js";
 
 export type BuiltinTool = Tool<unknown, LockHost & TaskHost>;
 
-export const DELEGATION_TOOLS: readonly BuiltinTool[] = [taskTool, taskMessageTool, taskStopTool, taskListTool];
+export const DELEGATION_TOOLS: readonly BuiltinTool[] = [
+  taskTool,
+  taskMessageTool,
+  taskStopTool,
+  taskListTool,
+  workflowTool as unknown as BuiltinTool,
+];
 
 /** Those whose `concurrent` calls neither change nor spend anything. */
 export const READING_TOOLS: ReadonlySet<string> = new Set(

@@ -1,5 +1,6 @@
 import { messageOf } from "../base/errors.js";
 import { nestsTooDeeply, TOO_DEEP } from "../base/nesting.js";
+import { isRecord } from "../base/records.js";
 import { callWithin } from "../base/time-limit.js";
 
 const MAX_SCHEMA_CHARS = 100_000;
@@ -42,6 +43,30 @@ export async function compileSchema(schema: Record<string, unknown>): Promise<Va
   return validator.catch((error: unknown) => {
     throw new Error(`The JSON Schema is not valid: ${messageOf(error)}`);
   });
+}
+
+/** Why no value can fit, as far as that is plain to see. Only a required part makes the whole impossible. */
+function contradictionIn(schema: unknown, path: string): string | undefined {
+  if (schema === false) return `${path} allows nothing`;
+  if (!isRecord(schema)) return undefined;
+  const { required, properties, additionalProperties, patternProperties } = schema;
+  for (const name of ["imum", "Length", "Items", "Properties"])
+    if (Number(schema[`min${name}`]) > Number(schema[`max${name}`])) return `${path} has min${name} above max${name}`;
+  const known = isRecord(properties) ? properties : {};
+  for (const name of Array.isArray(required) ? required.map(String) : []) {
+    if (!(name in known) && additionalProperties === false && !patternProperties)
+      return `${path} requires "${name}", and allows no such property`;
+    const inner = contradictionIn(known[name], `${path}/${name}`);
+    if (inner) return inner;
+  }
+  return undefined;
+}
+
+/** Throws, with the cause, if `schema` is no JSON Schema or nothing can fit it. */
+export async function checkSatisfiable(schema: Record<string, unknown>): Promise<void> {
+  await compileSchema(schema);
+  const contradiction = contradictionIn(schema, "the value");
+  if (contradiction) throw new Error(`Nothing can fit the JSON Schema: ${contradiction}.`);
 }
 
 /** The JSON that a reply holds: all of it, or else its last fenced block. */

@@ -124,4 +124,9 @@ export const taskListTool = delegating({
 });
 
 /** Their results hold children's reports, which cost far more to get again than any other result. */
-export const REPORTING_TOOLS: ReadonlySet<string> = new Set([taskTool.name, taskMessageTool.name, taskStopTool.name]);
+export const REPORTING_TOOLS: ReadonlySet<string> = new Set([
+  taskTool.name,
+  taskMessageTool.name,
+  taskStopTool.name,
+  "Workflow",
+]);

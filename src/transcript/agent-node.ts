@@ -31,6 +31,7 @@ export class AgentNode {
   readonly id: string;
   /** Its place in the order of starting; the parent of all is 0. */
   readonly number: number;
+  /** A workflow is no level of its own. */
   readonly depth: number;
   /** The call that started it and the record of that call; neither exists for the parent of all. */
   readonly origin: Batch | undefined;
@@ -41,6 +42,8 @@ export class AgentNode {
   model: string | undefined;
   /** How it last stopped. */
   outcome: Outcome | undefined;
+  /** The number of the record that says so. */
+  endRecord = 0;
   /** The batch that awaits its next report. */
   batch: Batch | undefined;
   readonly children: AgentNode[] = [];
@@ -76,7 +79,7 @@ export class AgentNode {
   constructor(id: string, number: number, origin?: Batch, spawn?: RunRecordOf<"spawn">, item?: string) {
     this.id = id;
     this.number = number;
-    this.depth = origin ? origin.owner.depth + 1 : 0;
+    this.depth = origin ? origin.owner.depth + (spawn?.workflow ? 0 : 1) : 0;
     this.origin = origin;
     this.batch = origin;
     this.spawn = spawn;

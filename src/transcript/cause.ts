@@ -39,6 +39,11 @@ export const causeSchema = z.enum([
   "items_failed",
   "reduce_failed",
   "check_failed",
+  // A workflow failed
+  "agents_failed",
+  "script_error",
+  "script_limit",
+  "max_agents",
   // The run halted, and its unfinished agents with it
   "interrupted",
   "killed",

@@ -1,4 +1,4 @@
-export const KIND_NAMES = ["run", "map", "suite"] as const;
+export const KIND_NAMES = ["run", "map", "suite", "workflow"] as const;
 export type KindName = (typeof KIND_NAMES)[number];
 
 /** What sets a kind of run apart, for all code but its driver. */
@@ -9,14 +9,19 @@ export interface Kind {
   hasItems: boolean;
   /** Its children are scored attempts, each with a session and a folder of its own. None works in the user's files. */
   hasAttempts: boolean;
+  /** Its root is a script, which starts the agents and gives the result. */
+  hasScript: boolean;
   /** The command that continues it. */
   resume: string;
 }
 
+const PLAIN: Kind = { hasParent: false, hasItems: false, hasAttempts: false, hasScript: false, resume: "resume" };
+
 export const KINDS: Record<KindName, Kind> = {
-  run: { hasParent: true, hasItems: false, hasAttempts: false, resume: "resume" },
-  map: { hasParent: false, hasItems: true, hasAttempts: false, resume: "resume" },
-  suite: { hasParent: false, hasItems: false, hasAttempts: true, resume: "suite resume" },
+  run: { ...PLAIN, hasParent: true },
+  map: { ...PLAIN, hasItems: true },
+  suite: { ...PLAIN, hasAttempts: true, resume: "suite resume" },
+  workflow: { ...PLAIN, hasScript: true },
 };
 
 export function kindOf({ kind }: { kind: KindName }): Kind {

@@ -26,7 +26,7 @@ export function isFinal(status: AgentStatus): status is FinalStatus {
 
 /** Why a call may not run, the flag that would allow it, and whether a person said no. */
 export const deniedSchema = z.object({ reason: z.string(), flag: z.string().nullable(), byUser: z.boolean() });
-const denialSchema = deniedSchema.extend({
+export const denialSchema = deniedSchema.extend({
   tool: z.string(),
   toolUseId: z.string(),
   input: z.unknown(),

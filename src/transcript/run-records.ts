@@ -5,6 +5,7 @@ import { KIND_NAMES } from "./kinds.js";
 import { endStatusSchema, outcomeSchema } from "./outcome.js";
 import { scoreRecordSchema, suiteRecordSchema } from "./suite-records.js";
 import { usageSchema } from "./usage.js";
+import { workflowRecordSchemas } from "./workflow-records.js";
 import { workspaceRecordSchema } from "./workspace-records.js";
 
 export const ROOT_ID = "root";
@@ -92,6 +93,18 @@ export const runRecordSchema = z.discriminatedUnion("type", [
     /** The prompts of other calls in the same reply begin with this many of its characters. */
     sharedChars: z.number().optional(),
     outputSchema: z.record(z.string(), z.unknown()).optional(),
+    /** It is a workflow that the parent runs, and has no model. */
+    workflow: z.boolean().optional(),
+    /** A workflow's script started it, with these options. With `keepsBranch`, its work is left on a branch. */
+    call: z
+      .object({
+        phase: z.string().optional(),
+        effort: z.string().optional(),
+        disallowedTools: z.array(z.string()).optional(),
+        readOnly: z.boolean().optional(),
+        keepsBranch: z.boolean().optional(),
+      })
+      .optional(),
     /** In a suite: it leads a job of its own, as a parent does. */
     scope: z.enum(["attempt", "grader"]).optional(),
   }),
@@ -170,6 +183,7 @@ export const runRecordSchema = z.discriminatedUnion("type", [
   workspaceRecordSchema,
   suiteRecordSchema,
   scoreRecordSchema,
+  ...workflowRecordSchemas,
   z.object({ ...stamp, type: z.literal("stop"), agentId: z.string(), cause: causeSchema, reason: z.string() }),
   z.object({
     ...stamp,

@@ -8,6 +8,7 @@ import { RunClock } from "./run-clock.js";
 import { ROOT_ID, type RunRecord, type RunRecordOf, USER_KEY } from "./run-records.js";
 import { SuiteState } from "./suite-records.js";
 import { addUsage, addUsd, emptyUsage, totalTokens, totalUsd, type Usage, weightedTokens } from "./usage.js";
+import { WorkflowState } from "./workflow-records.js";
 import { WorkspaceState } from "./workspace-records.js";
 
 /** The same call and item always give the same child, so a replay finds it or starts it, never both. */
@@ -33,11 +34,13 @@ export class RunState {
   readonly questions = new Questions();
   readonly workspace = new WorkspaceState();
   readonly suite = new SuiteState();
+  /** By the id of each one's node. */
+  readonly workflows = new Map<string, WorkflowState>();
   /** Used, or reserved by a permit. */
   committedTokens = 0;
   /** The same for models with no known price, and with cache reads at a tenth. */
   unpricedTokens = 0;
-  /** Children that models started, which `maxAgents` limits. */
+  /** Children that models and scripts started, which `maxAgents` limits. */
   delegated = 0;
   apiMs = 0;
   /** What the run cost less than with no cache. */
@@ -78,9 +81,13 @@ export class RunState {
     return { costUsd, unconfirmedUsd, children: agents.size - 1, itemsLeft };
   }
 
-  /** Whether it is an agent with a loop, which can be sent reports. The root of a map or a suite is none. */
+  /** Whether it is an agent with a loop, which can be sent reports. A workflow, or the root of a map or a suite, is none. */
   hasModel(node: AgentNode | undefined): boolean {
-    return node !== undefined && (node !== this.root || this.kind.hasParent);
+    return node !== undefined && (node.spawn ? !node.spawn.workflow : this.kind.hasParent);
+  }
+
+  isWorkflow(node: AgentNode): boolean {
+    return node.spawn ? node.spawn.workflow === true : this.kind.hasScript;
   }
 
   /** The model that the agent will run on when it next starts. */
@@ -157,6 +164,13 @@ export class RunState {
       case "suite":
       case "score":
         return this.suite.apply(record);
+      case "workflow_pass":
+        if (this.workflows.has(record.agentId)) return this.workflows.get(record.agentId)?.apply(record);
+        return void this.workflows.set(record.agentId, new WorkflowState(record));
+      case "workflow_result":
+      case "workflow_command":
+      case "workflow_log":
+        return this.workflows.get(record.agentId)?.apply(record);
       case "stop":
         if (node) node.stopOrder = record;
         return;
@@ -185,7 +199,7 @@ export class RunState {
       batch.members.push(node);
       parent.children.push(node);
     }
-    if (this.hasModel(parent)) this.delegated += batch.members.length;
+    if (record.call || (this.hasModel(parent) && !record.workflow)) this.delegated += batch.members.length;
   }
 
   #setStatus(node: AgentNode, { status, model, at }: RunRecordOf<"status">): void {
@@ -240,7 +254,8 @@ export class RunState {
     }
   }
 
-  #end(node: AgentNode, { outcome, runningMs }: RunRecordOf<"agent_end">): void {
+  #end(node: AgentNode, { n, outcome, runningMs }: RunRecordOf<"agent_end">): void {
+    node.endRecord = n;
     node.status = outcome.status;
     node.outcome = outcome;
     node.setClock(runningMs);

@@ -19,7 +19,7 @@ import { Track } from "./track.js";
 const CUT_OFF = "It was at work when the run's process ended.";
 const QUESTIONS_SHOWN = 50;
 const PROMPT_CHARS = 4000;
-const ROOT_LABELS = { run: "Parent", map: "Map", suite: "Suite" };
+const ROOT_LABELS = { run: "Parent", map: "Map", suite: "Suite", workflow: "Workflow" };
 
 /** A run as `run.jsonl` tells it, kept up to date by reading only what was added. It opens no transcript. */
 export class RunFeed {

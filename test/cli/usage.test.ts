@@ -7,6 +7,7 @@ import { scene } from "../support/scene.js";
 const COMMANDS = [
   "run",
   "map",
+  "workflow",
   "demo",
   "runs",
   "show",
@@ -25,6 +26,7 @@ const COMMANDS = [
   "deny",
   "rm",
   "agents",
+  "workflows",
   "config",
   "trust",
   "doctor",

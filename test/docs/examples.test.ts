@@ -25,6 +25,7 @@ const PROJECT = {
   "src/a.js": "",
   "src/b.ts": "",
   "suite.yaml": SUITE,
+  "dead-code.js": blocksOf("docs/workflows.md", "js")[0] ?? "",
   "cases.csv": blocksOf("docs/guide-benchmarks.md", "csv")[0] ?? "",
   "data/test.jsonl": JSON.stringify({ question: "What is 6 x 7?", answer: "6*7 = 42\n#### 42" }),
   "fixture/package.json": '{ "scripts": { "test": "true" } }',
@@ -36,6 +37,8 @@ function script({ prompt, item, turn }: ScriptedRequest): ScriptedReply {
     return { calls: ["/etc/a.conf", "/opt/b.conf"].map((file_path) => call("Read", { file_path })) };
   if (turn === 0 && prompt.startsWith("Convert"))
     return { calls: [call("Write", { file_path: `${item}.ts`, content: "x" })] };
+  if (prompt.startsWith("Which exports")) return '{"names":["a"]}';
+  if (prompt.startsWith("Is a of")) return '{"unused":true}';
   return "It is renamed. The answer is 42, after an ECONNRESET.";
 }
 

@@ -21,6 +21,12 @@ A message to a live run: runs/control MAX_MESSAGE_CHARS
 Events that: orchestrator/events/event-stream MAX_UNREAD
 A line of a stored: transcript/jsonl MAX_LINE_BYTES
 Damaged lines: transcript/jsonl MAX_DAMAGE_NAMED
+A script's memory: workflow/sandbox-protocol MAX_MEMORY_MIB MAX_CPU_SECONDS
+One step in a script: workflow/sandbox MAX_STEP_SECONDS
+Calls of a script: orchestrator/workflows/calls MAX_CALLS
+One call, or: orchestrator/workflows/pass MAX_MESSAGE_MIB
+A file for read: tools/script-tools MAX_TEXT_MIB
+A script's log: orchestrator/workflows/pass MAX_LOG_LINES MAX_LINE_CHARS
 A settings file: config/files/text-file MAX_FILE_BYTES
 ~/.claude.json: config/mcp-servers MAX_STATE_BYTES
 Front matter: config/files/front-matter MAX_HEAD_LENGTH

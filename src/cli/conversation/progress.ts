@@ -4,9 +4,9 @@ import { type AgentRow, Board } from "../progress/board.js";
 import type { Standing } from "../progress/frame.js";
 
 function additionOf(agent: AgentResult): RunEvent {
-  const { id, parent_id, type, model, cost_usd, number, description, item, status, usage } = agent;
+  const { id, parent_id, type, model, cost_usd, number, description, item, phase, status, usage } = agent;
   const names = { agentId: id, parentId: parent_id ?? "", agentType: type, model: model ?? "" };
-  return { type: "agent_added", ...names, number, description, item, status, usage, costUsd: cost_usd };
+  return { type: "agent_added", ...names, number, description, item, phase, status, usage, costUsd: cost_usd };
 }
 
 /** How the run stands in one job of a conversation, and which of its children belong to the work in hand. */

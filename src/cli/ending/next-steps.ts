@@ -1,6 +1,6 @@
 import { namesItem } from "../../base/fill-item.js";
 import { plural } from "../../base/text.js";
-import { flagOf, UNPRICED_BUDGET_TOKENS } from "../../config/options.js";
+import { flagOf, MAX_AGENTS, UNPRICED_BUDGET_TOKENS } from "../../config/options.js";
 import type { RunResult } from "../../index.js";
 import type { EffectiveSettings } from "../../orchestrator/setup/inspect.js";
 import { itemsOf } from "../../runs/result.js";
@@ -42,6 +42,8 @@ export function raisedBudget(result: RunResult, { settings, projectedUsd = 0 }: 
     const projected = Math.max(projectedUsd, costOfAllItems(result)) * PROJECTION_MARGIN + (unconfirmed_usd ?? 0);
     return ` ${flagOf("maxBudgetUsd")} ${Math.ceil(Math.max(maxBudgetUsd * 2, projected))}`;
   }
+  if (cause === "max_agents")
+    return ` ${flagOf("maxAgents")} ${Math.min(MAX_AGENTS, Math.max(10, settings.maxAgents) * 10)}`;
   if (cause !== "budget_tokens") return "";
   // A cap that is set counts every model and cache reads in full, as the default does not.
   const used = Math.max(maxBudgetTokens ?? UNPRICED_BUDGET_TOKENS, totalTokens(result.usage));
@@ -52,6 +54,10 @@ function reasonToResume(result: RunResult): string | undefined {
   if (result.cause === "blocked" && result.permission_denials.length === 0) return "Once that is mended, continue with";
   if (result.cause === "open_todos") return "Continue with";
   if (isHalted(result)) return result.questions.length > 0 ? "Once you have answered, continue with" : "Continue with";
+  if (result.cause === "agents_failed") return "Run again only what did not complete with";
+  if (result.cause === "max_agents") return "Continue with";
+  if (result.cause === "script_error" || result.cause === "script_limit")
+    return "Mend the script, and go on from the agents that completed with";
   const items = itemsOf(result);
   const left = items.filter(({ status }) => !isFinal(status)).length;
   const failed = items.filter(({ status }) => fellShort(status)).length;
@@ -67,9 +73,13 @@ export function* resumeLines(result: RunResult, circumstances: Circumstances | u
   const reason = reasonToResume(result);
   const flags = circumstances ? raisedBudget(result, circumstances) : "";
   if (!reason) return;
-  const resume = `${kindOf(result).resume} ${result.session_id}${flags}`;
+  const resume = `${kindOf(result).resume} ${result.session_id}${flags}${result.cause?.startsWith("script_") ? " --script FILE" : ""}`;
   // The items that are left would meet the same denials. A parent gets a follow-up instead.
-  const allowing = circumstances && kindOf(result).hasItems && allowingFlags(result, circumstances.settings);
+  const allowing =
+    circumstances &&
+    !kindOf(result).hasParent &&
+    !kindOf(result).hasAttempts &&
+    allowingFlags(result, circumstances.settings);
   if (allowing && itemsOf(result).some(({ cause }) => cause === "blocked"))
     return yield suggestion(reason, `${resume} ${allowing}`);
   yield suggestion(reason, resume);

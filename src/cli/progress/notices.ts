@@ -42,6 +42,8 @@ export class Notices {
         return [projectionLine(event)];
       case "limits":
         return [`Limits are now: ${limitsText(event.limits, this.#board.start?.maxBudgetUsd !== null)}`];
+      case "workflow_log":
+        return [event.kind === "phase" ? [{ text: `Phase: ${event.text}`, tone: "bold" }] : event.text];
       case "notice":
         return [event.message];
       case "warning": {

@@ -62,7 +62,7 @@ export function mostOf(
 
 /** A child's budget covers its own children, or delegating would be a way round it. */
 function accountOf(node: AgentNode): AgentNode | undefined {
-  return node.lineage().at(-2);
+  return node.lineage().findLast(({ depth }) => depth > 0);
 }
 
 function leftToChild({ childBudgetUsd = Infinity }: Budgets, account: AgentNode | undefined): number {

@@ -1,12 +1,12 @@
 import type { LoopEvent } from "../../loop/events.js";
 import type { PermissionMode } from "../../policy/access.js";
+import type { Limits } from "../../runs/limits.js";
+import type { Question } from "../../runs/questions.js";
+import type { RunResult } from "../../runs/result.js";
 import type { Cause } from "../../transcript/cause.js";
 import type { AgentStatus, EndStatus } from "../../transcript/outcome.js";
 import type { Decision } from "../../transcript/run-records.js";
 import type { Usage } from "../../transcript/usage.js";
-import type { Limits } from "../../runs/limits.js";
-import type { Question } from "../../runs/questions.js";
-import type { RunResult } from "../../runs/result.js";
 
 export type RunEvent =
   | {
@@ -39,6 +39,7 @@ export type RunEvent =
       agentType: string;
       description: string;
       item: string | null;
+      phase: string | null;
       model: string;
       status: AgentStatus;
       usage: Usage;
@@ -83,6 +84,8 @@ export type RunEvent =
       /** It has only joined the work that waits for the check at the end. */
       gathered?: true;
     }
+  /** A workflow's script called `log` or `phase`. */
+  | { type: "workflow_log"; agentId: string; kind: "log" | "phase"; text: string }
   /** An attempt of a suite has its outcome. */
   | { type: "score"; agentId: string }
   | { type: "limits"; limits: Limits }

@@ -4,6 +4,7 @@ import type { Draft } from "../../transcript/jsonl.js";
 import type { EndStatus, Outcome } from "../../transcript/outcome.js";
 import type { RunRecord } from "../../transcript/run-records.js";
 import type { RunState } from "../../transcript/run-state.js";
+import type { PassRecord } from "../../transcript/workflow-records.js";
 import type { Fleet } from "../fleet/fleet.js";
 import type { Placement } from "../fleet/placement.js";
 import type { LiveAgent } from "../live-agent.js";
@@ -63,6 +64,8 @@ export interface Resumption {
   prompt?: string;
   limit?: number;
   isRedo?: boolean;
+  /** For a workflow, what replaces its script or its args. */
+  workflow?: Partial<Pick<PassRecord, "meta" | "script" | "args">>;
 }
 
 /** How a stored run of one kind is taken up. */

@@ -4,9 +4,15 @@ import type { RunState } from "../../transcript/run-state.js";
 import { agentResumer } from "./agent.js";
 import type { Resumer } from "./driver.js";
 import { mapResumer } from "./map.js";
+import { workflowResumer } from "./workflow.js";
 
 /** A suite has a command of its own, as it reads its cases again. */
-const RESUMERS: Record<KindName, Resumer | undefined> = { run: agentResumer, map: mapResumer, suite: undefined };
+const RESUMERS: Record<KindName, Resumer | undefined> = {
+  run: agentResumer,
+  map: mapResumer,
+  suite: undefined,
+  workflow: workflowResumer,
+};
 
 export function resumerOf({ header: { id, kind }, kind: { resume } }: RunState): Resumer {
   const resumer = RESUMERS[kind];

@@ -4,19 +4,19 @@ import { fillItem, namesItem } from "../../base/fill-item.js";
 import { labelOf } from "../../base/item.js";
 import { firstNames, oneLine, plural } from "../../base/text.js";
 import type { CheckUse, HandIn, MergeFailure, Stop } from "../../loop/host.js";
-import { isInside } from "../../policy/paths.js";
 import type { Policy } from "../../policy/access.js";
+import { isInside } from "../../policy/paths.js";
 import type { AgentNode } from "../../transcript/agent-node.js";
 import { blankOutcome, type Outcome, type Written } from "../../transcript/outcome.js";
 import type { AgentsWork, LandOptions, LandResult, Work } from "../../workspace/isolation.js";
 import type { Approvals } from "../approvals.js";
-import type { Copies } from "./copies.js";
 import type { LiveAgent } from "../live-agent.js";
 import type { RunContext } from "../run-context.js";
 import type { Tree } from "../tree.js";
+import type { Copies } from "./copies.js";
+import { failureToRepair, mergeFailureOf, type Refusal } from "./failures.js";
 import { type Author, Guard } from "./guard.js";
 import { completeLate } from "./late-completion.js";
-import { failureToRepair, mergeFailureOf, type Refusal } from "./failures.js";
 import { checksDueFor, hasOwnCopy, verifiesAtEnd } from "./ownership.js";
 import { RefusedWork } from "./refused-work.js";
 import { awaitRepairs, repairsOf, startRepair } from "./repair.js";
@@ -69,6 +69,7 @@ export class Merging {
   /** Gives what stands in the way, if anything does. */
   async land(agent: LiveAgent, policy: Policy, { moment, written }: HandIn): Promise<MergeFailure | undefined> {
     const { node } = agent;
+    if (node.spawn?.call?.keepsBranch) return undefined;
     const author = authorOf(agent, policy, written);
     if (!node.parent && verifiesAtEnd(this.#run.plan)) return moment === "end" ? this.#landWhole(author) : undefined;
     // With no children to wait for, the end of its reply is its end.
@@ -82,14 +83,17 @@ export class Merging {
     // It left its work as it was, as it is told to if that needs its siblings', and there is nothing new to tell it.
     if (hasSiblings && refusal.kind === "failed" && seen !== undefined && sentBack() === seen)
       return { ...mergeFailure, isFinal: true };
-    if (moment !== "end") this.#run.warn(`The parent's own edits are held back: ${mergeFailure.problem}.`);
+    if (moment !== "end")
+      this.#run.warn(
+        `The ${this.#run.state.hasModel(node) ? "parent" : "script"}'s own edits are held back: ${mergeFailure.problem}.`,
+      );
     return mergeFailure;
   }
 
-  /** The end of a map whose check comes last. Its root has no loop, and does nothing but this. */
-  async landMap(agent: LiveAgent, policy: Policy): Promise<Outcome> {
+  /** The end of a root that has no model: a map's whose check comes last, or a workflow's. */
+  async landRoot(agent: LiveAgent, policy: Policy): Promise<Outcome> {
     try {
-      const mergeFailure = await this.#landWhole(authorOf(agent, policy, { filesChanged: [] }));
+      const mergeFailure = await this.land(agent, policy, { moment: "end", written: { filesChanged: [] } });
       if (!mergeFailure) return blankOutcome("completed");
       return blankOutcome("failed", "not_merged", `The work was not merged: ${mergeFailure.problem}.`);
     } catch (error) {

@@ -19,11 +19,12 @@ export function rootHasWork({ root, workspace }: RunState): boolean {
   return stay !== undefined && (stay.active || stay.kept !== undefined);
 }
 
-/** With a check, the parent has a copy too, so that its edits are checked. With `--branch` it can make none. */
+/** With a check, the parent or the script has a copy too, so that its edits are checked. With `--branch` it can make none. */
 export function hasOwnCopy(node: AgentNode, { plan, state }: Run): boolean {
   if (node.spawn) return node.spawn.isolated === true;
   const { verify, branch } = plan.settings;
-  const editsAreChecked = state.kind.hasParent && verify !== undefined && branch === undefined;
+  const editsAreChecked =
+    (state.kind.hasParent || state.kind.hasScript) && verify !== undefined && branch === undefined;
   return editsAreChecked || verifiesAtEnd(plan) || rootHasWork(state);
 }
 
@@ -36,7 +37,7 @@ export function holdersOf(node: AgentNode, run: Run): AgentNode[] {
 
 /** The commands that an agent's work is meant to pass. The user's is always one. A model's runs beside it. */
 export function checksOf(node: AgentNode, run: Run): string[] {
-  if (!hasOwnCopy(node, run)) return [];
+  if (!hasOwnCopy(node, run) || node.spawn?.call?.keepsBranch) return [];
   return [...new Set([run.plan.settings.verify ?? [], node.spawn?.verify ?? []].flat())];
 }
 

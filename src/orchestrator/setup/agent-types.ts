@@ -139,3 +139,13 @@ export function agentTypesOf(plan: Plan, known: readonly string[], warn: Warn): 
     );
   return types;
 }
+
+/** `type` without the tools, or the calls in brackets, that a workflow's script took away. Throws if those make no sense. */
+export function narrowed(type: AgentType, disallowedTools: string[], known: readonly string[], cwd: string): AgentType {
+  const meaning = (list: readonly string[]): string[] => list.flatMap((entry) => toolsMeant(entry, known));
+  const { tools = [], deny } = resolved({ ...type, tools: undefined, disallowedTools }, meaning, known, {
+    origin: "disallowedTools",
+    cwd,
+  });
+  return { ...type, tools: tools.filter((tool) => type.tools?.includes(tool) ?? true), deny };
+}

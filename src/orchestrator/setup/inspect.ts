@@ -87,12 +87,15 @@ export function trust({
 }
 
 /** The plan that holds now, with whatever lacks trust left out, and the findings that do. */
-export async function planAsTrusted(options: CommonOptions): Promise<{ plan: Plan; findings: string[] }> {
+export async function planAsTrusted(
+  options: CommonOptions,
+  kind: Plan["kind"] = "run",
+): Promise<{ plan: Plan; findings: string[] }> {
   try {
-    return { plan: await planRun("run", options), findings: [] };
+    return { plan: await planRun(kind, options), findings: [] };
   } catch (error) {
     if (!(error instanceof UntrustedError)) throw error;
-    return { plan: await planRun("run", { ...options, trust: false, ignoreProject: true }), findings: error.findings };
+    return { plan: await planRun(kind, { ...options, trust: false, ignoreProject: true }), findings: error.findings };
   }
 }
 

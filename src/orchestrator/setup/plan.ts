@@ -17,6 +17,7 @@ import type { CustomTool } from "../../tools/custom.js";
 import { type KindName, KINDS } from "../../transcript/kinds.js";
 import type { RunRecordOf } from "../../transcript/run-records.js";
 import { chosenAgent } from "./chosen-agent.js";
+import type { WorkflowFunction } from "../../workflow/function.js";
 import { lowerOptions, type ModelRoles, modelsOf } from "./model-choice.js";
 import {
   type CanUseTool,
@@ -41,6 +42,8 @@ export interface Plan {
   maxShells: number;
   /** Whether every child that may change files gets a copy of its own. */
   isolates: boolean;
+  /** The user asked for that, and so wants all their work merged. A queue alone does not. */
+  mergesAll: boolean;
   /** With its password, which `settings` and `asked` lack. */
   queueUrl: string | undefined;
   hooks: HookEntry[];
@@ -54,6 +57,7 @@ export interface Plan {
     hasHooks: boolean;
     canUseTool?: CanUseTool;
     interactive?: boolean;
+    workflow?: WorkflowFunction<never>;
   };
 }
 
@@ -177,6 +181,7 @@ export async function planRun(
     threads: roomFor("threads", settings.threads ?? implied.threads),
     maxShells: roomFor("shells", settings.maxShells ?? implied.maxShells),
     isolates: (settings.isolation ?? settings.verify ?? settings.branch) !== undefined,
+    mergesAll: (options.isolation ?? options.verify ?? options.branch) !== undefined,
     queueUrl,
     hooks: [...files.hooks, ...ownHooks.hooks],
     mcpServers: allowedServers(options.mcpServers, files),

@@ -1,6 +1,6 @@
-import { BYTES_PER_TOKEN } from "../../base/text.js";
 import { fillItem } from "../../base/fill-item.js";
 import { fieldOf, fieldsNamedIn, fileOf, recordOf, valueText } from "../../base/item.js";
+import { BYTES_PER_TOKEN } from "../../base/text.js";
 import type { AgentDefinition } from "../../config/agent-types.js";
 import { CACHE_BREAKPOINT } from "../../model/messages/request.js";
 import { type TextBlock, text } from "../../transcript/content.js";
@@ -116,20 +116,30 @@ export interface Opening {
   scratchDir: string | undefined;
   /** For an agent with a copy of its own, the commands that its work must pass. */
   checks: readonly string[] | undefined;
+  /** Its copy is not merged. */
+  keepsBranch: boolean | undefined;
   /** Of those, the one that runs only once, on everyone's work. */
   checksLast: string | undefined;
   /** Not so for the parent, which has no siblings, nor for a fork, whose history may have used up the breakpoints. */
   sharesCache: boolean;
 }
 
-function environment({ cwd, scratchDir, checks, checksLast, item, sharesCache: hasSiblings }: Opening): string {
+function environment({
+  cwd,
+  scratchDir,
+  checks,
+  keepsBranch,
+  checksLast,
+  item,
+  sharesCache: hasSiblings,
+}: Opening): string {
   const lines = [
     `Working folder: ${cwd}`,
     scratchDir && `Scratch folder, for notes and temporary files, where you may always write: ${scratchDir}`,
     `Platform: ${process.platform}`,
     `Date: ${new Date().toISOString().slice(0, 10)}`,
     checks &&
-      "The folder is your own copy of the project. Change files only there, and do not commit: your work is merged when you end.",
+      `The folder is your own copy of the project. Change files only there, and do not commit: your work is ${keepsBranch ? "saved on a branch" : "merged"} when you end.`,
     checks &&
       "Stay on this branch. Any uncommitted work of the user's appears as part of the last commit, so `git status` and `git diff` show only your changes; `git diff COMMITTED_HEAD HEAD` shows that work.",
     ...(checks ?? []).map((command) =>

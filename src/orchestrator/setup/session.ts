@@ -51,6 +51,10 @@ export function toolNamesWith(inCode: readonly { name: string }[]): string[] {
   return [...BUILTIN_TOOLS.keys(), SKILL_TOOL, ...inCode.map(({ name }) => name)];
 }
 
+export function toolNamesOf({ hostedTools }: Session): string[] {
+  return [...BUILTIN_TOOLS.keys(), ...hostedTools.keys()];
+}
+
 export function policyOf({ settings, files, inCode }: Plan): Policy {
   const { permissionMode: mode, cwd, addDir: addedDirs, sandbox, sandboxAsks } = settings;
   const known = toolNamesWith(inCode.tools);

@@ -10,15 +10,17 @@ import { isDenied } from "../../policy/judge.js";
 import { BUILTIN_TOOLS, type BuiltinTool, DELEGATION_TOOLS } from "../../tools/builtin.js";
 import { definitionOf } from "../../tools/schema.js";
 import { parseCallKey } from "../../tools/task.js";
+import { workflowTool } from "../../tools/workflow.js";
 import type { AgentNode } from "../../transcript/agent-node.js";
 import type { ToolDefinition } from "../../transcript/content.js";
 import { kindOf } from "../../transcript/kinds.js";
 import { runPaths } from "../../transcript/run-paths.js";
 import { forgetSetup } from "../../worker/pool.js";
 import { verifiesAtEnd } from "../merging/ownership.js";
+import { narrowed } from "./agent-types.js";
 import { stallMsOf } from "./own-servers.js";
 import { namesContent, openingMessage, plainMessage, systemPrompt } from "./prompts.js";
-import type { Session } from "./session.js";
+import { type Session, toolNamesOf } from "./session.js";
 
 const DELEGATING = DELEGATION_TOOLS.map(({ name }) => name);
 /** A type that a resume no longer defines must not gain by that. */
@@ -36,6 +38,20 @@ function typeOf(node: AgentNode, leader: string): string {
   if (node.level === 0) return leader;
   const type = node.spawn?.agentType ?? DEFAULT_TYPE;
   return type === FORK_TYPE && node.parent ? typeOf(node.parent, leader) : type;
+}
+
+/** What the call that started an agent changed of its type. Tools that a script took away stay away from all below. */
+interface CallOptions {
+  wholeReport?: boolean;
+  effort?: string;
+  readOnly?: boolean;
+  disallowedTools?: string[];
+}
+
+function callOptionsOf(node: AgentNode): CallOptions {
+  const { disallowedTools } = node.lineage().find(({ spawn }) => spawn?.call)?.spawn?.call ?? {};
+  const { wholeReport, call } = node.spawn ?? {};
+  return { wholeReport, effort: call?.effort, readOnly: call?.readOnly, disallowedTools };
 }
 
 /** An attempt's environment serves all its agents, each of which keeps the limits of its own type. */
@@ -70,13 +86,13 @@ export class Setups {
       .filter(({ level }) => level > 0 || leader !== DEFAULT_TYPE)
       .map((each) => typeOf(each, leader))
       .filter(binds);
-    return this.get(typeOf(node, leader), model, node.level, [...new Set(bound)], node.spawn?.wholeReport);
+    return this.get(typeOf(node, leader), model, node.level, [...new Set(bound)], callOptionsOf(node));
   }
 
   /** `bound` are the types, its own and its ancestors', whose lists of tools have rules in brackets. */
-  get(type: string, model: string, depth: number, bound: readonly string[] = [], isWhole = false): AgentSetup {
-    const key = `${type} ${model} ${depth} ${bound.join()} ${isWhole} ${this.#session.models.info(model).window}`;
-    const setup = this.#made.get(key) ?? this.#make(type, model, depth, bound, isWhole);
+  get(type: string, model: string, depth: number, bound: readonly string[] = [], call: CallOptions = {}): AgentSetup {
+    const key = `${type} ${model} ${depth} ${bound.join()} ${JSON.stringify(call)} ${this.#session.models.info(model).window}`;
+    const setup = this.#made.get(key) ?? this.#make(type, model, depth, bound, call);
     this.#made.set(key, setup);
     return setup;
   }
@@ -104,8 +120,13 @@ export class Setups {
       outputSchema,
       item,
       cwd: (environment?.policy ?? this.policy).cwd,
-      checks: isolated ? [settings.verify ?? [], spawn?.verify ?? []].flat() : undefined,
+      checks: isolated
+        ? spawn?.call?.keepsBranch
+          ? []
+          : [settings.verify ?? [], spawn?.verify ?? []].flat()
+        : undefined,
       scratchDir: this.#canWrite(node) ? runPaths.scratch(this.#runDir, name, node.head?.id) : undefined,
+      keepsBranch: spawn?.call?.keepsBranch,
       checksLast:
         verifiesAtEnd(this.#session.plan) && spawn !== undefined && !spawn.repair ? settings.verify : undefined,
       sharesCache: spawn !== undefined && !fork,
@@ -148,6 +169,8 @@ export class Setups {
         DELEGATING,
         `You cannot delegate: you are at the depth limit of ${settings.maxDepth} (--max-depth). Do the work yourself.`,
       );
+    else if (depth > 0 || this.#isScope)
+      withhold([workflowTool.name], "Only the parent of a run can start a workflow.");
     if (definition.readOnly) withhold(DELEGATING, "You are a read-only agent, and cannot delegate.");
     if (policy.readOnly)
       withhold(
@@ -161,16 +184,19 @@ export class Setups {
     return withheld;
   }
 
-  #make(type: string, model: string, depth: number, bound: readonly string[], isWhole: boolean): AgentSetup {
+  #make(type: string, model: string, depth: number, bound: readonly string[], call: CallOptions): AgentSetup {
     const { plan, models, env, agentTypes, hostedTools, builtinTools, hooks, isPlain } = this.#session;
     const { settings } = plan;
     const isRoot = depth === 0;
-    const definition =
+    const ofType =
       (isRoot && type !== settings.agent ? BUILTIN_TYPES[DEFAULT_TYPE] : agentTypes.get(type)) ?? LOST_TYPE;
+    const asCalled =
+      call.disallowedTools && narrowed(ofType, call.disallowedTools, toolNamesOf(this.#session), settings.cwd);
+    const definition = { ...(asCalled ?? ofType), readOnly: ofType.readOnly || call.readOnly };
     const binding = bound.flatMap((name) => agentTypes.get(name) ?? []);
     const policy = {
       ...this.policy,
-      deny: [...this.policy.deny, ...binding.flatMap(({ deny = [] }) => deny)],
+      deny: [...this.policy.deny, ...binding.flatMap(({ deny = [] }) => deny), ...(asCalled?.deny ?? [])],
       scopes: binding.flatMap(({ scope }) => (scope?.length ? [scope] : [])),
       readOnly: definition.readOnly || (isRoot && settings.branch !== undefined),
     };
@@ -190,7 +216,8 @@ export class Setups {
       ...hosted.map(([, tool]) => tool.definition),
     ];
 
-    const reportBytes = isRoot || isWhole ? Number.POSITIVE_INFINITY : settings.summaryTokens * BYTES_PER_TOKEN;
+    const reportBytes =
+      isRoot || call.wholeReport ? Number.POSITIVE_INFINITY : settings.summaryTokens * BYTES_PER_TOKEN;
     const system = systemPrompt({
       isRoot,
       interactive: plan.inCode.interactive ?? false,
@@ -209,7 +236,7 @@ export class Setups {
       model: models.info(model),
       smallModel: models.info(plan.models.small),
       connections: models.connections,
-      effort: definition.effort ?? settings.effort,
+      effort: call.effort ?? definition.effort ?? settings.effort,
       system: [isPlain ? definition.prompt : system, settings.appendSystemPrompt].filter(Boolean).join("\n\n"),
       tools,
       hostedTools: new Map(hosted.map(([name, { readOnly, asks }]) => [name, { readOnly, asks }])),

@@ -11,6 +11,7 @@ export async function launch(
   { line, precautions }: Screened,
   context: ToolContext,
   onOutput: (chunk: Buffer) => void,
+  onErrors?: (chunk: Buffer) => void,
 ): Promise<RunningShell> {
   const { policy, processes, env } = context;
   // Models reach for `rg`, which many machines lack. A shell still works where ours is missing too.
@@ -21,5 +22,6 @@ export async function launch(
     cwd: policy.cwd,
     env: env.PATH && folder ? { ...env, PATH: env.PATH + delimiter + folder } : env,
     onOutput,
+    onErrors,
   });
 }

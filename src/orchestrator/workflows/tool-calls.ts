@@ -1,0 +1,113 @@
+// A script's sh(), read() and glob(). Each passes the hooks and the rules as Bash, Read or Glob.
+import { oneLine } from "../../base/text.js";
+import type { Agent } from "../../loop/agent.js";
+import { authorize } from "../../loop/authorize.js";
+import { Paused } from "../../loop/host.js";
+import { type Runnable, withAfterwords } from "../../loop/tool-call.js";
+import { redactKeys } from "../../model/connection.js";
+import { isInside, realPath } from "../../policy/paths.js";
+import { onlyLooks } from "../../policy/shell/routine.js";
+import { bashTool } from "../../tools/bash.js";
+import { splitPattern } from "../../tools/files/globs.js";
+import { resolvePath } from "../../tools/files/paths.js";
+import { globTool } from "../../tools/glob.js";
+import { readTool } from "../../tools/read.js";
+import { KILLED, listFiles, readWhole, runCommand, TOO_LONG } from "../../tools/script-tools.js";
+import type { ToolContext, ToolOutput } from "../../tools/tool.js";
+import type { CallOf } from "../../workflow/messages.js";
+import type { CallResult, WorkflowContext } from "./context.js";
+
+const CUT_OFF = "[The run was stopped while this command ran, so its effect is unknown]";
+
+/** Where a path of the root's copy is in the user's folder. */
+function inUsersFolder({ policy: { copy } }: Agent, path: string): string {
+  return copy && isInside(copy.root, path) ? copy.mainRoot + path.slice(copy.root.length) : path;
+}
+
+/** Gives the call's output, and its text as hooks leave it. Throws `Denied`. */
+async function perform<Input, Output extends ToolOutput>(
+  caller: Agent,
+  key: string,
+  tool: Pick<Runnable["tool"], "name">,
+  given: Input,
+  run: (input: Input, context: ToolContext) => Output | Promise<Output>,
+): Promise<{ output: Output; text: string }> {
+  const callKey = `${caller.assignment.name}-call-${key}`;
+  const { input } = await authorize(caller, {
+    tool: tool as Runnable["tool"],
+    input: given,
+    key: callKey,
+    toolUseId: key,
+  });
+  const { host, policy, signal, processes, env, setup } = caller;
+  const output = await run(input as Input, { host, policy, signal, processes, env } as unknown as ToolContext);
+  const use = { type: "tool_use", id: key, name: tool.name, input } as const;
+  const { text } = await withAfterwords(caller, { use }, input, { ...output, seen: undefined }, []);
+  return { output, text: redactKeys(text, setup.connections) };
+}
+
+export async function shell(
+  context: WorkflowContext,
+  { command, timeout }: CallOf<"sh">,
+  key: string,
+): Promise<CallResult> {
+  const { run, agent, flow, folder } = context;
+  const cutOff = (): CallResult => {
+    run.warn(
+      `\`${oneLine(command, 80)}\` was cut off, and is not run again in this pass. The script gets exit code ${KILLED}.`,
+    );
+    return { value: { code: KILLED, stdout: "", stderr: CUT_OFF }, failed: true, changed: true };
+  };
+  if (flow.openCommands.has(key)) return cutOff();
+  let isRoutine = await onlyLooks(command, folder.caller.policy);
+  const timeoutMs = timeout ?? run.plan.settings.verifyTimeout * 1000;
+  return folder.use(async (caller) => {
+    const { output, text } = await perform(caller, key, bashTool, { command }, async (input, tools) => {
+      if (input.command !== command) isRoutine = await onlyLooks(input.command, caller.policy);
+      return runCommand(input.command, timeoutMs, tools, () => {
+        agent.throwIfHalted();
+        if (!isRoutine && !run.record({ type: "workflow_command", agentId: agent.node.id, call: key, command }))
+          throw new Paused("The command could not be recorded.");
+      });
+    });
+    // One that was killed has no result, and is judged again at a resume.
+    if (output.code === KILLED) agent.signal.throwIfAborted();
+    const { code, changed: files = [], untracked, isTooLong } = output;
+    const changed =
+      (untracked && !isRoutine) || (files.length > 0 ? files.map((file) => inUsersFolder(caller, file)) : undefined);
+    const facts = { changed, failed: code !== 0, reads: isRoutine || undefined };
+    if (isTooLong) return { ...facts, error: TOO_LONG };
+    // A hook that replaces the output means all of it.
+    const stderr = text === redactKeys(output.text, caller.setup.connections) ? output.stderr : "";
+    return { ...facts, value: { code, stdout: text, stderr: redactKeys(stderr, caller.setup.connections) } };
+  }, !isRoutine);
+}
+
+export function read(
+  { folder }: WorkflowContext,
+  { path }: Pick<CallOf<"read">, "path">,
+  key: string,
+): Promise<CallResult> {
+  return folder.use(async (caller) => {
+    const { text } = await perform(caller, key, readTool, { file_path: path }, ({ file_path }, tools) => ({
+      text: readWhole(file_path, tools),
+    }));
+    return { value: text, reads: [inUsersFolder(caller, realPath(resolvePath(path, caller.policy.cwd)))] };
+  }, false);
+}
+
+export function glob({ folder }: WorkflowContext, call: CallOf<"glob">, key: string): Promise<CallResult> {
+  return folder.use(async (caller) => {
+    const patterns = [call.pattern].flat();
+    const found = new Set<string>();
+    for (const [index, pattern] of patterns.entries()) {
+      const { output, text } = await perform(caller, `${key}+${index}`, globTool, { pattern }, async (input, tools) => {
+        const paths = await listFiles([input.pattern], tools);
+        return { text: paths.join("\n"), paths };
+      });
+      for (const path of text === output.text ? output.paths : text.split("\n")) found.add(path);
+    }
+    const reads = patterns.map((pattern) => inUsersFolder(caller, splitPattern(pattern, caller.policy.cwd).folder));
+    return { value: [...found].sort(), reads };
+  }, false);
+}
