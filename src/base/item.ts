@@ -4,6 +4,7 @@ import { oneLine } from "./text.js";
 /** `{item.title}`, `{item.First name}` or `{item.author.name}`, but not a template's `${item.title}`. */
 export const ITEM_FIELD = /(?<!\$)\{item\.([^{}\n]{1,200})\}/g;
 const LABEL_FIELDS = ["id", "name", "file", "path", "title", "url"];
+const MAX_LABEL_CHARS = 200;
 const FILE_FIELDS = ["file", "path", "filepath", "filename"];
 
 /** An item is always text. A record is the text of a JSON object. */
@@ -53,7 +54,8 @@ export function firstField(record: unknown, names: readonly string[]): string | 
 /** What a person knows an item by. */
 export function labelOf(item: string): string {
   const record = recordOf(item);
-  return record ? oneLine(firstField(record, LABEL_FIELDS) ?? item, 200) : item;
+  if (!record) return item;
+  return oneLine(firstField(record, [...LABEL_FIELDS, ...Object.keys(record)]) ?? item, MAX_LABEL_CHARS);
 }
 
 /** The path of the file that an item stands for, if it is a file at all. */

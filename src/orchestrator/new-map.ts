@@ -3,7 +3,7 @@ import { DEFAULT_TYPE } from "../config/agent-types.js";
 import { ROOT_ID } from "../transcript/run-records.js";
 import type { PreparedRun } from "./hosted-run.js";
 import { type Job, startJob } from "./job.js";
-import { type Bill, billOf } from "./kinds/estimate.js";
+import { billOf, type MapBill } from "./kinds/estimate.js";
 import { checkItems } from "./kinds/item-checks.js";
 import { type ItemSource, listItems } from "./kinds/items.js";
 import { checkItemLimit, ITEMS_KEY, MapDriver } from "./kinds/map.js";
@@ -20,7 +20,7 @@ export interface MapOptions extends RunOptions, ItemSource {
 }
 
 /** What a map would do and cost. */
-export interface MapPreview extends Bill {
+export interface MapPreview extends MapBill {
   /** Those within `limit`, which the figures are for, and how many there are in all. */
   items: string[];
   total: number;

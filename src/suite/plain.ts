@@ -12,6 +12,7 @@ const OF_AGENTS: readonly (keyof CommonOptions)[] = [
   "onAsk",
   "canUseTool",
   "sandbox",
+  "agent",
   "agents",
   "childModel",
   "maxDepth",

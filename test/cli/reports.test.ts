@@ -7,7 +7,7 @@ import MarkdownIt from "markdown-it";
 import { expect, test } from "vitest";
 import { scene } from "../support/scene.js";
 
-const BUG = { file: "src/a b.ts", line: 3, severity: "high", title: "=SUM(1)", description: "See <b>this</b>." };
+const BUG = { file: "src/a b.ts", line: 3, severity: "high", title: "=SUM(1)", description: "See <b>{0}</b>." };
 const MAP = ["map", "audit {item}", "--items", "-"];
 
 async function resultWith(): Promise<(value: unknown) => RunResult> {
@@ -42,7 +42,7 @@ test("a map writes every format, asks for findings by itself, and says which ite
     results: [
       {
         level: "error",
-        message: { text: "=SUM(1)\n\nSee <b>this</b>." },
+        message: { text: "=SUM(1)\n\nSee <b>{{0}}</b>." },
         locations: [{ physicalLocation: { artifactLocation: { uri: "src/a%20b.ts" }, region: { startLine: 3 } } }],
       },
     ],

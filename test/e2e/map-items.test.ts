@@ -33,11 +33,13 @@ describe("records", () => {
       "x",
       "3",
     ]);
+    expect(await itemsIn("sizes.csv", "fruit,kilos\napple,3")).toEqual(['{"fruit":"apple","kilos":"3"}']);
     expect(await itemsIn("one.csv", "File\na.ts\nb.ts")).toEqual(["a.ts", "b.ts"]);
   });
 
   test("what is ambiguous or broken is refused, with its line", async () => {
     await expect(itemsIn("a.csv", "src/a.ts\nsrc/b.ts")).rejects.toThrow(/a\.csv:1: is this row the header/);
+    await expect(itemsIn("a.csv", "apple,red\npear,green")).rejects.toThrow(/is this row the header/);
     await expect(itemsIn("a.csv", "apple")).rejects.toThrow(/is this row the header/);
     await expect(itemsIn("a.csv", "1,apple\n2,pear")).rejects.toThrow(/is this row the header/);
     await expect(itemsIn("a.jsonl", '{"a": 1}\n{"a": }')).rejects.toThrow(/a\.jsonl:2: not valid JSON/);
@@ -76,7 +78,7 @@ describe("records", () => {
     const { command, server } = await scene(() => "Fine.");
     const input = JSON.stringify([{ user: { name: "a" } }, { user: {} }], null, 2);
     const { stderr } = await command(["map", "Greet {item.user.name}", "--items", "-"], { input });
-    expect([stderr, server.requests.length]).toEqual([expect.stringContaining("1 of 2 items lack"), 2]);
+    expect([stderr, server.requests.length]).toEqual([expect.stringContaining("1 of 2 items have no value"), 2]);
   });
 });
 
@@ -201,10 +203,23 @@ test("a dry run gives a floor with no key, and after a few items an estimate", a
   await command([...args, "--limit", "5"]);
   const job = { ...options, prompt: "Sum up {content}", glob: "*.txt" };
   const { floorUsd, estimate } = await previewMap(job);
+  expect((await previewMap({ ...job, prompt: "Sum up the {item}" })).readingUsd).toBeCloseTo(floorUsd ?? 0, 3);
   expect((await previewMap({ ...job, model: "haiku" })).estimate).toBeNull();
   await command(["resume"]);
   const paid = (await openRun("last", options)).result.total_cost_usd ?? 0;
   expect(floorUsd).toBeLessThan(paid);
   expect(floorUsd).toBeGreaterThan(paid / 3);
   expect(Math.abs((estimate?.usd ?? 0) / paid - 1)).toBeLessThan(0.15);
+});
+
+test("a suite's dry run does the same", async () => {
+  const rows = Array.from({ length: 12 }, (_, index) => `${"word ".repeat(4000)}${index},42`);
+  const { command } = await scene(() => "42", { files: { "cases.csv": ["prompt,target", ...rows].join("\n") } });
+  const args = ["suite", "run", "cases.csv", "--model", "sonnet"];
+  await command([...args, "--limit", "3"]);
+  const { stderr } = await command([...args, "--dry-run"], { env: { ANTHROPIC_API_KEY: undefined } });
+  const [floor = 0, estimate = 0] = Array.from(stderr.matchAll(/\$([\d.]+\d)/g), ([, usd]) => Number(usd));
+  const paid = JSON.parse((await command([...args, "--json"])).stdout).total_cost_usd;
+  expect([floor > paid / 2, floor <= estimate, stderr]).toEqual([true, true, expect.stringContaining("3 attempts")]);
+  expect(estimate).toBeCloseTo(paid, 2);
 });

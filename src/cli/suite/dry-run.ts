@@ -2,8 +2,11 @@ import { UsageError } from "../../base/errors.js";
 import { oneLine, plural } from "../../base/text.js";
 import type { AttemptResult } from "../../index.js";
 import { checkOptions, interleave, promptOf, unchangedIn } from "../../suite/run/attempts.js";
+import { suiteBillOf } from "../../suite/run/bill.js";
 import { refuseUnchosenModel } from "../../suite/run/options.js";
 import { isOpen } from "../../suite/statistics/tally.js";
+import type { Case, Variant } from "../../suite/suite.js";
+import { billLines } from "../bill.js";
 import { type Column, tableLines } from "../show/table.js";
 import { printData, stderr, warningLine } from "../terminal/output.js";
 import { cellText } from "../terminal/width.js";
@@ -20,9 +23,12 @@ const COLUMNS: Column<Planned>[] = [
   { heading: "PROMPT", cell: ({ prompt }) => cellText(oneLine(prompt, 100)) },
 ];
 
-function attemptsOf({ suite, variants }: Preview): Planned[] {
-  const tasks = suite.cases.flatMap((each) => variants.map((variant) => ({ case: each, variant })));
-  return interleave(tasks).map(({ task, repeat }) => ({
+function tasksOf({ suite, variants }: Preview): { case: Case; variant: Variant }[] {
+  return suite.cases.flatMap((each) => variants.map((variant) => ({ case: each, variant })));
+}
+
+function attemptsOf(preview: Preview): Planned[] {
+  return interleave(tasksOf(preview)).map(({ task, repeat }) => ({
     id: task.case.id,
     variant: task.variant.name,
     repeat,
@@ -56,4 +62,8 @@ export async function printAttempts(
   stderr.line(
     `${sizeOf(preview)}: ${plural(attempts.length, "attempt")}${which}. Nothing was run. ${preview.plain ? "They are plain questions" : "They are for agents with tools"}.`,
   );
+  // Of a resume's attempts, some may only be scored again.
+  if (earlier) return;
+  const tasks = interleave(tasksOf(preview)).map(({ task }) => task);
+  await stderr.lines(billLines(await suiteBillOf(preview, tasks), "attempt"));
 }

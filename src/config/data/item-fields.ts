@@ -1,5 +1,5 @@
 import { UsageError } from "../../base/errors.js";
-import { fieldOf, recordOf } from "../../base/item.js";
+import { fieldOf, recordOf, valueText } from "../../base/item.js";
 import { firstNames } from "../../base/text.js";
 import { nearMiss } from "../files/near-miss.js";
 
@@ -15,11 +15,11 @@ export function checkFields(items: readonly string[], named: readonly string[]):
       `{item.${named[0]}} stays as it is written, since the items have no fields. Those come from JSON, JSONL or CSV.`,
     ];
   return named.flatMap((name) => {
-    const lacking = records.flatMap((record, index) => (fieldOf(record, name) === undefined ? [index + 1] : []));
+    const lacking = records.flatMap((record, index) => (valueText(fieldOf(record, name)) === "" ? [index + 1] : []));
     if (lacking.length === 0) return [];
-    if (lacking.length < items.length)
+    if (records.some((record) => fieldOf(record, name) !== undefined))
       return [
-        `${lacking.length} of ${items.length} items lack {item.${name}}, which is empty for them. The first is number ${lacking[0]}.`,
+        `${lacking.length} of ${items.length} items have no value for {item.${name}}. The first is number ${lacking[0]}.`,
       ];
     const known = [...new Set(records.flatMap((record) => Object.keys(record ?? {})))];
     const meant = nearMiss(name, known);

@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from "node:util";
-import { firstNames } from "../../base/text.js";
+import { firstNames, oneLine } from "../../base/text.js";
 import { dataBytes, dataText, isJson, isTable, parseData, refuseUnreadable } from "./data-file.js";
 import { parseJson } from "./parse-json.js";
 import type { Value } from "./value.js";
@@ -7,9 +7,9 @@ import type { Value } from "./value.js";
 const MAX_FILE_MIB = 32;
 const FIELDS_SHOWN = 8;
 const HEADER_ADVICE = "Its first row must name its columns.";
-/** A table of one column looks the same with a header as without, unless that is one of these. */
-const USUAL_HEADER =
-  /^(item|id|name|file|file.?(name|path)|path|url|link|title|text|input|prompt|question|query|topic|task|value|email)s?$/i;
+/** A table of words looks the same with a header as without, unless it has a name such as these. */
+const USUAL_NAME =
+  /^(?:\w+[ _-])?(item|id|name|file|filename|filepath|path|url|link|title|text|input|prompt|question|query|topic|task|value|email|description|status|date)s?$/i;
 const DATA_CELL = /^[-+$]?\d[\d.,:/-]*$|:\/\/|\w@\w|\/.*\.\w+$/;
 
 function isJsonList(text: string): boolean {
@@ -61,10 +61,13 @@ function unconfirmedTable(table: Value, text: string): Value[] {
     ? [...rows[0].fields("a row").keys()]
     : (text.split("\n")[headerLine - 1] ?? "").split(/[,;\t|]/);
   const [first = ""] = names;
-  const isDoubtful = names.length === 1 ? !USUAL_HEADER.test(first) : names.some((name) => DATA_CELL.test(name));
+  const headsData = (name: string): boolean =>
+    names.length > 1 && rows.length > 0 && rows.every((row) => DATA_CELL.test(row.get(name)?.cell() ?? ""));
+  const isDoubtful =
+    names.some((name) => DATA_CELL.test(name)) || !names.some((name) => USUAL_NAME.test(name) || headsData(name));
   if (isDoubtful && text.trim() !== "")
     table.fail(
-      `is this row the header, or an item? If it is the header, name a column in the prompt, as in {item.${first}}. If not, add a header, or end the file's name in .txt to take each line as an item.`,
+      `is this row the header, or an item? If it is the header, name a column in the prompt, as in {item.${oneLine(first, 40)}}. If not, add a header, or end the file's name in .txt to take each line as an item.`,
     );
   return names.length === 1 ? rows.flatMap((row) => row.get(first) ?? []) : rows;
 }

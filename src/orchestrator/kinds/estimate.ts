@@ -3,7 +3,7 @@ import { fileOf } from "../../base/item.js";
 import { leastTokensIn } from "../../base/text.js";
 import { DEFAULT_TYPE } from "../../config/agent-types.js";
 import { statOf } from "../../config/files/text-file.js";
-import { costOf } from "../../model/catalog.js";
+import { costOf, type ModelInfo } from "../../model/catalog.js";
 import { limitsOf } from "../../runs/limits.js";
 import { headersOf, replayIntact, runDirs } from "../../runs/stored-runs.js";
 import type { AgentNode } from "../../transcript/agent-node.js";
@@ -16,25 +16,31 @@ import { confirmedUsd } from "./projection.js";
 
 const ignore = (): undefined => undefined;
 
-/** What a map will cost, as far as that can be known before it runs. */
+/** What a map or a suite will cost, as far as that can be known before it runs. */
 export interface Bill {
   model: string;
   /** The input of each child's first request, and what that alone costs with the cache at its best. Null with no known price. */
   floorTokens: number;
   floorUsd: number | null;
-  /** From the newest stored map with the same prompt, model and agent type: its completed items, and all of these at their rate. */
+  /** From the newest stored run like it: how many `items` or attempts it completed, and the cost of all these at their rate. */
   estimate: { usd: number; run: string; items: number } | null;
   maxBudgetUsd: number;
 }
 
-/** What each child's first message holds that its siblings' do not. */
-function ownTokens(session: Session, prompt: string, items: readonly string[]): number[] {
-  const { plan, models } = session;
-  // A longer file is cut to a part of the window.
-  const most = models.info(plan.models.child).window;
-  const contentOf = (item: string): number =>
-    namesContent(prompt) ? Math.min(most, statOf(resolve(plan.settings.cwd, fileOf(item) ?? ""))?.size ?? 0) : 0;
-  return items.map((item) => leastTokensIn(Buffer.byteLength(itemText(item, prompt)) + contentOf(item)));
+type Floor = Pick<Bill, "model" | "floorTokens" | "floorUsd">;
+
+/** For first requests that begin with `shared` tokens, and each have so many of their `own`. */
+export function floorOf(model: ModelInfo, shared: number, own: readonly number[]): Floor {
+  const fresh = own.reduce((sum, tokens) => sum + tokens, own.length > 0 ? shared : 0);
+  const cached = shared * Math.max(0, own.length - 1);
+  const usage = { ...emptyUsage(), input_tokens: fresh, cache_read_input_tokens: cached };
+  return { model: model.id, floorTokens: fresh + cached, floorUsd: costOf(model, usage) };
+}
+
+/** Of the file that an item names, if it names one. A longer file is cut to a part of the window. */
+function fileTokens(item: string, cwd: string, { window }: ModelInfo): number {
+  const stats = statOf(resolve(cwd, fileOf(item) ?? ""));
+  return stats?.isFile() ? leastTokensIn(Math.min(window, stats.size)) : 0;
 }
 
 function estimateOf({ plan }: Session, prompt: string, count: number): Bill["estimate"] {
@@ -56,26 +62,31 @@ function estimateOf({ plan }: Session, prompt: string, count: number): Bill["est
   return null;
 }
 
-export function billOf(session: Session, prompt: string, items: readonly string[]): Bill {
+export interface MapBill extends Bill {
+  /** The floor if each child also reads its item's file once. Null if `{content}` has put that in the floor, or no item is a file. */
+  readingUsd: number | null;
+}
+
+export function billOf(session: Session, prompt: string, items: readonly string[]): MapBill {
   const { plan, models } = session;
-  const { agent = DEFAULT_TYPE, jsonSchema } = plan.settings;
+  const { agent = DEFAULT_TYPE, jsonSchema, cwd } = plan.settings;
   const model = models.info(plan.models.child);
   const shared = leastTokensIn(
     fixedBytesOf(session, agent) + Buffer.byteLength(prompt + (JSON.stringify(jsonSchema) ?? "")),
   );
-  const own = ownTokens(session, prompt, items).reduce((sum, tokens) => sum + tokens, 0);
-  const usage = {
-    ...emptyUsage(),
-    input_tokens: own + (items.length > 0 ? shared : 0),
-    cache_read_input_tokens: shared * Math.max(0, items.length - 1),
-  };
-  const floorUsd = costOf(model, usage);
+  const own = items.map((item) => leastTokensIn(Buffer.byteLength(itemText(item, prompt))));
+  const bare = floorOf(model, shared, own);
+  const reading = floorOf(
+    model,
+    shared,
+    items.map((item, index) => (own[index] ?? 0) + fileTokens(item, cwd, model)),
+  );
+  const floor = namesContent(prompt) ? reading : bare;
   const estimate = estimateOf(session, prompt, items.length);
   return {
-    model: model.id,
-    floorTokens: usage.input_tokens + usage.cache_read_input_tokens,
-    floorUsd,
-    estimate: estimate && { ...estimate, usd: Math.max(estimate.usd, floorUsd ?? 0) },
+    ...floor,
+    readingUsd: reading.floorTokens > floor.floorTokens ? reading.floorUsd : null,
+    estimate: estimate && { ...estimate, usd: Math.max(estimate.usd, floor.floorUsd ?? 0) },
     maxBudgetUsd: limitsOf(plan.settings).maxBudgetUsd,
   };
 }

@@ -237,7 +237,7 @@ export class Setups {
       smallModel: models.info(plan.models.small),
       connections: models.connections,
       effort: call.effort ?? definition.effort ?? settings.effort,
-      system: [isPlain ? definition.prompt : system, settings.appendSystemPrompt].filter(Boolean).join("\n\n"),
+      system: [isPlain ? "" : system, settings.appendSystemPrompt].filter(Boolean).join("\n\n"),
       tools,
       hostedTools: new Map(hosted.map(([name, { readOnly, asks }]) => [name, { readOnly, asks }])),
       hookEvents: hooks.events,

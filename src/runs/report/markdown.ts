@@ -28,7 +28,9 @@ function entryBlocks(entry: unknown, number: number, level: number): string[] {
   const title = firstField(entry, [...TITLE_NAMES, "name", "id"]);
   const { file, line } = placeOf(entry);
   const place = file && codeSpan(line ? `${file}:${line}` : file);
-  const rest = Object.entries(entry).filter(([, value]) => value !== title || !isShort(value));
+  const isInHeading = (name: string, value: unknown): boolean =>
+    value === title || (name === "file" && value === file) || (name === "line" && value === line && file !== undefined);
+  const rest = Object.entries(entry).filter(([name, value]) => !(isInHeading(name, value) && isShort(value)));
   return [
     heading(level, [`${number}.`, title && inline(title), place && `(${place})`].filter(Boolean).join(" ")),
     ...valueBlocks(Object.fromEntries(rest), level + 1),

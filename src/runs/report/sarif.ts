@@ -22,9 +22,14 @@ function ruleOf({ fields }: Finding): string {
   return oneLine(firstField(fields, ["rule", "rule_id", "cwe", "category", "type", "kind"]) ?? "finding", 100);
 }
 
-/** In a message, square brackets make a link. */
+/** In a message, square brackets make a link, and braces a placeholder. */
 function message(text: string): { text: string } {
-  return { text: text.replace(/\[([^[\]]*)\](?=\()/g, "\\[$1\\]").toWellFormed() };
+  return {
+    text: text
+      .replace(/\[([^[\]]*)\](?=\()/g, "\\[$1\\]")
+      .replace(/[{}]/g, "$&$&")
+      .toWellFormed(),
+  };
 }
 
 function textOf({ fields }: Finding): string {
