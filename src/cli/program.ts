@@ -4,7 +4,7 @@ import { addContinuingCommands } from "./continuing-commands.js";
 import { MAP_EXAMPLE, RUN_EXAMPLE } from "./examples.js";
 import { withHint } from "./hints.js";
 import { addReadingCommands, addRemoveCommand } from "./reading-commands.js";
-import { addRunOptions } from "./settings.js";
+import { addNameOption, addRunOptions } from "./settings.js";
 import { addSetupCommands } from "./setup-commands.js";
 import { addStartingCommands } from "./starting-commands.js";
 import { addSteeringCommands } from "./steering-commands.js";
@@ -47,7 +47,7 @@ function bareCommand(): Command {
 
 /** What `brood` with no command is on a terminal. */
 export function buildConversation(): Command {
-  return addRunOptions(bareCommand()).action(lazily(async () => (await import("./talk.js")).talkAction));
+  return addRunOptions(addNameOption(bareCommand())).action(lazily(async () => (await import("./talk.js")).talkAction));
 }
 
 export function buildProgram(version: string): Command {

@@ -70,6 +70,12 @@ function digestsOf({ kind, options: asked, job }: NamedJob): Record<string, stri
   return Object.fromEntries(given.map(([part, value]) => [part, hash("sha256", JSON.stringify(value), "base64url")]));
 }
 
+/** The run that has the name in this working folder. */
+export function runUnder(name: string, { cwd, home }: CommonOptions): ReturnType<typeof runsNamed>[number] | undefined {
+  const folder = realFolder(cwd ?? ".", "cwd");
+  return runsNamed(checkName(name), home).find(({ header }) => header.cwd === folder);
+}
+
 /** Two commands that start at once must not both find the name free. */
 async function holdName(name: string, cwd: string, home: string, lifetime: Lifetime): Promise<void> {
   const dir = runPaths.name(home, hash("sha256", `${cwd}\0${name}`));
@@ -92,7 +98,7 @@ export async function claimName(start: NamedJob, lifetime: Lifetime): Promise<{ 
   const home = resolveHome(start.options.home);
   const job = digestsOf(start);
   await holdName(name, cwd, home, lifetime);
-  const found = runsNamed(name, home).find(({ header }) => header.cwd === cwd);
+  const found = runUnder(name, { cwd, home });
   if (!found) return { name, job };
 
   const { dir, header } = found;

@@ -23,7 +23,10 @@ function* endingLines({ result, settings, waiting }: Dialogue): Iterable<Line> {
 }
 
 /** Talks with the parent on the terminal, in a new run or in the one that `start.resume` names. Trust is settled. */
-export async function converse(settings: CommonOptions, start: { resume?: string; prompt?: string }): Promise<void> {
+export async function converse(
+  settings: CommonOptions,
+  start: { resume?: string; prompt?: string; name?: string },
+): Promise<void> {
   const run = start.resume === undefined ? undefined : await openRun(start.resume, settings);
   if (run && !kindOf(run.result).hasParent)
     throw new UsageError(`Run ${run.id} is a ${run.result.kind}, which has no parent to talk with.`);
@@ -33,7 +36,7 @@ export async function converse(settings: CommonOptions, start: { resume?: string
 
   const interruption = new Interruption();
   const conversation = new Conversation({
-    options: { ...settings, signal: interruption.signal },
+    options: { ...settings, signal: interruption.signal, name: start.name },
     settings: { ...effective, onAsk: effective.onAsk ?? "prompt" },
     earlier: run?.result,
   });

@@ -23,7 +23,7 @@ const QUESTIONS_LISTED = 3;
 const READ_ON = "I interrupted you so that you read my last message now.";
 
 export interface Beginning {
-  options: CommonOptions;
+  options: CommonOptions & { name?: string };
   settings: EffectiveSettings;
   /** The run that the user returns to. */
   earlier?: RunResult;

@@ -15,13 +15,15 @@ export interface Listener {
 export class Link {
   runId: string | undefined;
   readonly #listener: Listener;
+  readonly #name: string | undefined;
   #options: CommonOptions;
   #job: Job | undefined;
   #jobEnd: Promise<unknown> = Promise.resolve();
   #isClosed = false;
 
-  constructor(options: CommonOptions, runId: string | undefined, listener: Listener) {
+  constructor({ name, ...options }: CommonOptions & { name?: string }, runId: string | undefined, listener: Listener) {
     this.#options = { ...options, interactive: true };
+    this.#name = name;
     this.runId = runId;
     this.#listener = listener;
   }
@@ -39,7 +41,9 @@ export class Link {
   start(prompt: string | undefined, more: CommonOptions = {}): Promise<void> {
     if (this.#isClosed) return Promise.resolve();
     const options = { ...this.#options, ...more };
-    const job = this.runId ? resume(this.runId, { ...options, prompt }) : run({ ...options, prompt: prompt ?? "" });
+    const job = this.runId
+      ? resume(this.runId, { ...options, prompt })
+      : run({ ...options, name: this.#name, prompt: prompt ?? "" });
     this.#job = job;
     return new Promise((resolve, reject) => {
       this.#jobEnd = this.#follow(job, resolve).catch(reject);

@@ -9,7 +9,7 @@ const never = new Promise<never>(() => {});
 
 test("a conversation is one run, which is left with the usual ending and can be returned to", async (context) => {
   const set = await scene((request) => ({ thinking: "Easy.", text: `You said ${said(request)} \x1b[2J.` }));
-  const first = await talk(context, set);
+  const first = await talk(context, set, "--name chat");
   first.enter("one");
   await first.rests(/Thinking: Easy\.\n\nYou said one \\u001b\[2J\./);
   first.enter("two");
@@ -25,6 +25,7 @@ test("a conversation is one run, which is left with the usual ending and can be 
   expect(set.server.requests.map(({ turn }) => turn)).toEqual([0, 1, 2]);
   second.enter("/exit");
   await second.endsWith(0);
+  await (await talk(context, set, "--name chat")).rests(/You said one!/);
 });
 
 test("a missing key is met before anything is typed", async (context) => {
