@@ -29,6 +29,7 @@ export {
 export { type ItemSource, listItems } from "./orchestrator/kinds/items.js";
 export type { Job } from "./orchestrator/job.js";
 export type { LimitChanges, Limits } from "./runs/limits.js";
+export type { SentMessage } from "./runs/messages.js";
 export { type MapOptions, type MapPreview, map, previewMap } from "./orchestrator/new-map.js";
 export { type RunOptions, run } from "./orchestrator/new-run.js";
 export { formatReport, type RunReportFormat } from "./runs/report/format.js";

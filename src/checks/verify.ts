@@ -7,6 +7,7 @@ import { waitFor } from "../base/time-limit.js";
 import { Mask } from "../policy/mask.js";
 import { ProcessScope } from "../process/scope.js";
 import { startShell } from "../process/shell.js";
+import { EarlyFailures } from "./failing-part.js";
 
 const MAX_OUTPUT_BYTES = 8 * 1024;
 const PROGRESS_MS = 3000;
@@ -47,9 +48,12 @@ async function run(command: string, options: CheckOptions): Promise<CheckResult>
   signal.throwIfAborted();
   let tail = Buffer.alloc(0);
   let totalBytes = 0;
+  const early = new EarlyFailures();
   const masked = (options.mask ?? new Mask([])).stream((chunk) => {
     totalBytes += chunk.length;
-    tail = Buffer.concat([tail, chunk]).subarray(-MAX_OUTPUT_BYTES);
+    const all = Buffer.concat([tail, chunk]);
+    tail = all.subarray(-MAX_OUTPUT_BYTES);
+    early.add(all.subarray(0, all.length - tail.length));
   });
 
   const startedAt = performance.now();
@@ -73,7 +77,7 @@ async function run(command: string, options: CheckOptions): Promise<CheckResult>
     const dropped = totalBytes - tail.length;
     // The shell's word for our own signal is nothing that the check said.
     const printed = exitCode === undefined ? plainTail().replace(/Terminated(: 15)?\n$/, "") : plainTail();
-    const output = (dropped > 0 ? `[The first ${dropped} bytes are left out.]\n` : "") + printed;
+    const output = (dropped > 0 ? early.noteOn(dropped) : "") + printed;
     return { ok: exitCode === 0, output, timedOut: exitCode === undefined, exitCode };
   } finally {
     clearInterval(progress);

@@ -33,6 +33,7 @@ export function addReadingCommands(program: Command): void {
       "only these, as in failed,timeout; `problems` is every end but completed",
       parseStatuses,
     )
+    .option("--attempt <n>", "of an agent that was redone, from 1", (text) => parsePositiveWhole(text, "--attempt"))
     .option("-f, --follow", "go on printing until the run, or the agent, ends");
   addReportOptions(showCommand).action(lazily(async () => (await import("./show/show.js")).showAction));
 

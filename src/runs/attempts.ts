@@ -6,7 +6,7 @@ import { agentIdOf, type Landing } from "../transcript/workspace-records.js";
 export function namesUnder(nodes: readonly AgentNode[]): string[] {
   return nodes
     .flatMap((node) => node.subtree())
-    .flatMap(({ id, attempt }) => Array.from({ length: attempt }, (_, at) => (at === 0 ? id : `${id}.${at + 1}`)));
+    .flatMap((node) => Array.from({ length: node.attempt }, (_, at) => node.nameOf(at + 1)));
 }
 
 /** What an agent and those below it have landed, other than in each other's copies: before its last redo, and since. */

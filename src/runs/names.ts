@@ -19,7 +19,39 @@ export function taskOf({ id, item, spawn }: AgentNode): string {
   return oneLine(labelOf(item ?? spawn?.description ?? id), MAX_TASK_CHARS);
 }
 
-/** To scripts a killed run is `paused`, as it resumes like one. A person should learn that nobody paused it. */
-export function runStatusWord({ status, cause }: { status: AgentStatus; cause: Cause | null }): AgentStatus | "killed" {
-  return cause === "killed" ? "killed" : status;
+/** What the score of a suite's attempt says. */
+export type AttemptWord = "passed" | "failed" | "errored" | "steered" | "unscored" | "pending";
+export type StatusWord = AgentStatus | AttemptWord | "killed";
+
+/**
+ * To scripts a killed run is `paused`, as it resumes like one, but a person should learn that nobody paused it. An
+ * attempt that completed may have failed its checks, so its outcome stands in for its status.
+ */
+export function statusWord(
+  { status, cause }: { status: AgentStatus; cause: Cause | null },
+  { isRoot, outcome }: { isRoot: boolean; outcome?: AttemptWord | undefined },
+): StatusWord {
+  if (isRoot && cause === "killed") return "killed";
+  return outcome && outcome !== "pending" && status !== "paused" ? outcome : status;
+}
+
+export type Mood = "bad" | "warn" | "busy" | "idle" | "good";
+
+const MOODS: Partial<Record<StatusWord, Mood>> = {
+  completed: "good",
+  passed: "good",
+  running: "busy",
+  waiting: "busy",
+  queued: "idle",
+  pending: "idle",
+  unscored: "idle",
+  paused: "warn",
+  killed: "warn",
+  cancelled: "warn",
+  errored: "warn",
+  steered: "warn",
+};
+
+export function moodOf(word: StatusWord): Mood {
+  return MOODS[word] ?? "bad";
 }

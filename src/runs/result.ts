@@ -10,7 +10,7 @@ import type { AgentStatus, Outcome, Source } from "../transcript/outcome.js";
 import { runPaths } from "../transcript/run-paths.js";
 import { ROOT_ID } from "../transcript/run-records.js";
 import type { RunState } from "../transcript/run-state.js";
-import { addUsage, emptyUsage, promptTokens, type Usage } from "../transcript/usage.js";
+import { addUsage, cacheShareOf, emptyUsage, type Usage } from "../transcript/usage.js";
 import { isMerged, type Landing } from "../transcript/workspace-records.js";
 import { keepsEarlierWork } from "./attempts.js";
 import { type Question, questionOf } from "./questions.js";
@@ -241,17 +241,15 @@ function subtypeOf(status: AgentStatus, cause: Cause | null): RunResult["subtype
   return cause === "budget_usd" ? "error_max_budget_usd" : "error_during_execution";
 }
 
-function usageOf({ byModel }: RunState): Usage {
+export function usageOf({ byModel }: RunState): Usage {
   const usage = emptyUsage();
   for (const account of byModel.values()) addUsage(usage, account.usage);
   return usage;
 }
 
 export function cacheFiguresOf(state: RunState): CacheFigures {
-  const usage = usageOf(state);
-  const input = promptTokens(usage);
   return {
-    cache_read_share: input > 0 ? usage.cache_read_input_tokens / input : null,
+    cache_read_share: cacheShareOf(usageOf(state)),
     cache_saved_usd: state.savedUsd,
   };
 }

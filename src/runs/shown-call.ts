@@ -61,7 +61,8 @@ function aroundDifference(old: string, fresh: string): string[] {
 
 const KINDS: Record<string, CallRow["kind"]> = { "+": "added", "-": "removed", " ": "context" };
 
-function diffRowsOf(diff: string[]): CallRow[] {
+/** The lines of a unified diff, with long ones shortened to where they differ. */
+export function diffRowsOf(diff: string[]): CallRow[] {
   const rows = diff.map((line): CallRow => {
     const kind = KINDS[line.charAt(0)];
     return kind ? { text: line.slice(1), kind } : { text: line, kind: "note" };

@@ -3,7 +3,7 @@ import { homedir } from "node:os";
 import { basename, join, resolve } from "node:path";
 import { messageOf, UsageError } from "../base/errors.js";
 import { labelOf } from "../base/item.js";
-import { firstNames } from "../base/text.js";
+import { firstNames, plural } from "../base/text.js";
 import { AgentNode, Batch } from "../transcript/agent-node.js";
 import { type AgentRecord, agentRecordSchema } from "../transcript/agent-records.js";
 import { resultText, textOf } from "../transcript/block-text.js";
@@ -12,6 +12,7 @@ import { missingRecords, readRunRecords } from "../transcript/run-journal.js";
 import { runPaths } from "../transcript/run-paths.js";
 import { ROOT_ID, type RunRecord, type RunRecordOf, runRecordSchema } from "../transcript/run-records.js";
 import { RunState } from "../transcript/run-state.js";
+import { type SentMessage, unreadMessages } from "./messages.js";
 import { type AgentResult, buildResult, type RunResult } from "./result.js";
 import { isRunLive } from "./run-lock.js";
 
@@ -111,6 +112,11 @@ export function findAgent(state: RunState, name: string | number): AgentNode {
   throw new UsageError(`Run ${state.header.id} has no agent "${reference}". It has ${listSome(nodes.map(label))}.`);
 }
 
+export function nameOfAttempt(node: AgentNode, attempt = node.attempt): string {
+  if (Number.isInteger(attempt) && attempt >= 1 && attempt <= node.attempt) return node.nameOf(attempt);
+  throw new UsageError(`That agent has had ${plural(node.attempt, "attempt")}, so there is no attempt ${attempt}.`);
+}
+
 function standInHeader(dir: string): RunRecordOf<"run"> {
   const kind = existsSync(runPaths.transcript(dir, ROOT_ID)) ? "run" : "map";
   const origin = { id: basename(dir), prompt: LOST, cwd: LOST, startedIn: LOST, forkedFrom: [] };
@@ -201,8 +207,10 @@ export interface OpenedRun {
   warnings: string[];
   /** By id, the start of one, number or item. */
   agent(reference: string | number): AgentResult;
-  /** That agent's records, read as they are asked for. */
-  transcript(reference: string | number): Iterable<AgentRecord>;
+  /** That agent's records, read as they are asked for. The default is its latest attempt. */
+  transcript(reference: string | number, attempt?: number): Iterable<AgentRecord>;
+  /** The messages that it has been sent and has not read. */
+  unread(reference: string | number): SentMessage[];
   /** What that agent's parent was told, each time that it ended. */
   told(reference: string | number): Told[];
 }
@@ -225,8 +233,11 @@ export async function openRun(reference: string, options: StoreOptions = {}): Pr
     result,
     warnings,
     agent: (agent) => result.agents[findAgent(state, agent).number] as AgentResult,
-    transcript: (agent) =>
-      readRecords(runPaths.transcript(dir, findAgent(state, agent).name), agentRecordSchema, warn, { isGrowing: live }),
+    transcript(agent, attempt) {
+      const path = runPaths.transcript(dir, nameOfAttempt(findAgent(state, agent), attempt));
+      return readRecords(path, agentRecordSchema, warn, { isGrowing: live });
+    },
+    unread: (agent) => unreadMessages(findAgent(state, agent)),
     told: (agent) => [...toldOf(dir, findAgent(state, agent), ignore)],
   };
 }

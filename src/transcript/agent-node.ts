@@ -92,7 +92,11 @@ export class AgentNode {
 
   /** Unique to the attempt: the stem of its files' names and of its calls' keys. */
   get name(): string {
-    return this.attempt === 1 ? this.id : `${this.id}.${this.attempt}`;
+    return this.nameOf(this.attempt);
+  }
+
+  nameOf(attempt: number): string {
+    return attempt === 1 ? this.id : `${this.id}.${attempt}`;
   }
 
   /** In a suite, the agent that opened the scope that it works in, which may be itself. */

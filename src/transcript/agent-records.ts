@@ -4,7 +4,7 @@ import { replyBlockSchema, textBlockSchema, toolDefinitionSchema, toolResultBloc
 import { stamp } from "./jsonl.js";
 import { deniedSchema, FINAL_STATUSES, sourceSchema } from "./outcome.js";
 import { seenSchema } from "./seen-files.js";
-import { cacheTtlSchema, usageSchema } from "./usage.js";
+import { cacheTtlSchema, usageSchema } from "./usage-schema.js";
 
 const paid = {
   /** The number of the permit in `run.jsonl` that this answers. */

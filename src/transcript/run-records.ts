@@ -4,7 +4,7 @@ import { stamp } from "./jsonl.js";
 import { KIND_NAMES } from "./kinds.js";
 import { endStatusSchema, outcomeSchema } from "./outcome.js";
 import { scoreRecordSchema, suiteRecordSchema } from "./suite-records.js";
-import { usageSchema } from "./usage.js";
+import { usageSchema } from "./usage-schema.js";
 import { workflowRecordSchemas } from "./workflow-records.js";
 import { workspaceRecordSchema } from "./workspace-records.js";
 

@@ -1,15 +1,8 @@
-import * as z from "zod";
+// Apart from the schemas, so that the viewer's page can use these without zod.
+import type { CacheTtl, Usage } from "./usage-schema.js";
 
-export const usageSchema = z.object({
-  input_tokens: z.number(),
-  output_tokens: z.number(),
-  cache_read_input_tokens: z.number(),
-  cache_creation_input_tokens: z.number(),
-});
-export type Usage = z.infer<typeof usageSchema>;
+export type { CacheTtl, Usage };
 
-export const cacheTtlSchema = z.enum(["5m", "1h"]);
-export type CacheTtl = z.infer<typeof cacheTtlSchema>;
 /** A cache entry lives this long from the start of the last request that used it. */
 export const CACHE_MS: Record<CacheTtl, number> = { "5m": 300_000, "1h": 3_600_000 };
 
@@ -31,6 +24,12 @@ export function promptTokens(usage: Usage): number {
 /** What the cache holds of a prompt once it has been sent. */
 export function cachedTokens(usage: Usage): number {
   return usage.cache_read_input_tokens + usage.cache_creation_input_tokens;
+}
+
+/** The share of input that was read from the cache. Null before any input. */
+export function cacheShareOf(usage: Usage): number | null {
+  const input = promptTokens(usage);
+  return input > 0 ? usage.cache_read_input_tokens / input : null;
 }
 
 export function totalTokens(usage: Usage): number {

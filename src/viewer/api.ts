@@ -1,19 +1,18 @@
-import { basename } from "node:path";
 import { type Context, Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import * as z from "zod";
 import { UsageError } from "../base/errors.js";
+import { Recent } from "../base/recent.js";
 import { oneLine } from "../base/text.js";
 import { parseOptions } from "../config/options.js";
 import { answer, type ControlRequest, controlRequestSchema, send, setLimits, stop } from "../runs/control.js";
 import { parseLimitChanges } from "../runs/limits.js";
+import { readOutputPage } from "../runs/saved-output.js";
 import { search } from "../runs/search.js";
 import { listRuns } from "../runs/run-list.js";
-import { findRun, replayIntact, runDirs, type StoreOptions } from "../runs/stored-runs.js";
-import { typeOfLine } from "../transcript/jsonl.js";
+import { findRun, type StoreOptions } from "../runs/stored-runs.js";
 import { clipEntry } from "./clip.js";
-import { type Hit, MAX_HITS, type RunList } from "./protocol.js";
-import { Recent } from "./recent.js";
+import { type Hit, type HitPage, HITS_PER_PAGE, type RunList } from "./protocol.js";
 import { RunReader } from "./run-reader.js";
 import type { TranscriptIndex } from "./transcript-index.js";
 
@@ -47,12 +46,6 @@ function control(run: string, request: ControlRequest, store: StoreOptions): Pro
   }
 }
 
-/** Of a run that nobody hosts: whether its last process went without recording an end. */
-function wasKilled(dir: string): boolean {
-  const only = (line: string): boolean => ["resume", "run_end"].includes(typeOfLine(line) ?? "");
-  return !replayIntact(dir, () => undefined, { only }).end;
-}
-
 /** The routes under `/api`. */
 export function api(store: StoreOptions): Hono {
   const readers = new Recent<RunReader>(RUNS_KEPT);
@@ -60,7 +53,7 @@ export function api(store: StoreOptions): Hono {
   async function readerOf(context: Context): Promise<RunReader> {
     const dir = findRun(context.req.param("run") ?? "", store);
     const reader = readers.get(dir, () => new RunReader(dir));
-    await reader.feed.refresh();
+    await reader.refresh();
     return reader;
   }
 
@@ -82,11 +75,9 @@ export function api(store: StoreOptions): Hono {
     .get("/runs", async () => {
       const warnings: string[] = [];
       const runs = await listRuns({ home: store.home, onWarning: (message) => warnings.push(message) });
-      const paused = new Set(runs.filter(({ status }) => status === "paused").map((run) => run.session_id));
-      const killed = runDirs(store.home).filter((dir) => paused.has(basename(dir)) && wasKilled(dir));
       const brief = runs.map((run) => ({
         ...run,
-        status: killed.some((dir) => basename(dir) === run.session_id) ? ("killed" as const) : run.status,
+        status: run.killed ? ("killed" as const) : run.status,
         prompt: oneLine(run.prompt, 300),
       }));
       return Response.json({ runs: brief, warnings } satisfies RunList);
@@ -96,14 +87,15 @@ export function api(store: StoreOptions): Hono {
       return Response.json(feed.update(context.req.query("cursor")));
     })
     .get("/runs/:run/search", async (context) => {
+      const { page = 1 } = parseOptions(placeSchema, context.req.query());
+      const range = { skip: (page - 1) * HITS_PER_PAGE, limit: HITS_PER_PAGE, count: true };
+      const all = search(context.req.query("text") ?? "", { ...store, ...range, run: context.req.param("run") });
       const hits: Hit[] = [];
-      const options = { ...store, run: context.req.param("run"), limit: MAX_HITS };
-      for await (const hit of search(context.req.query("text") ?? "", options)) {
-        const { agent_id: agentId, turn, record, where, excerpt, match } = hit;
-        const parts: Hit["excerpt"] = [excerpt.slice(0, match[0]), excerpt.slice(...match), excerpt.slice(match[1])];
-        hits.push({ agentId, turn, record, where, excerpt: parts });
+      for await (const { agent_id: agentId, attempt, turn, record, where, part, nth, excerpt, match } of all) {
+        const pieces: Hit["excerpt"] = [excerpt.slice(0, match[0]), excerpt.slice(...match), excerpt.slice(match[1])];
+        hits.push({ agentId, attempt, turn, record, where, part, nth, excerpt: pieces });
       }
-      return Response.json(hits);
+      return Response.json({ hits, total: all.total } satisfies HitPage);
     })
     .get("/runs/:run/agents/:agent", async (context) => {
       return Response.json((await readerOf(context)).detail(context.req.param("agent")));
@@ -118,8 +110,9 @@ export function api(store: StoreOptions): Hono {
       return Response.json(found(index.entry(record)));
     })
     .get("/runs/:run/agents/:agent/output", async (context) => {
-      const { index, record = 0 } = await transcriptOf(context);
-      return Response.json(found(index.output(record)));
+      const { index, record = 0, page = 1 } = await transcriptOf(context);
+      const path = found(index.outputPath(record));
+      return Response.json(found(readOutputPage(path, page)));
     })
     .post("/runs/:run/control", limitBody, async (context) => {
       const request = parseOptions(controlRequestSchema, await context.req.json().catch(() => ({})));

@@ -5,9 +5,10 @@ import { pipeline } from "node:stream/promises";
 import { gzipSync } from "node:zlib";
 import { codeOf, messageOf, UsageError } from "../base/errors.js";
 import { noteWritten, refuseReplacing } from "../base/own-files.js";
+import { outputPages } from "../runs/saved-output.js";
 import { findRun, resolveHome, type StoreOptions } from "../runs/stored-runs.js";
 import { pageDocument } from "./document.js";
-import { type ExportedTranscript, exportIds } from "./protocol.js";
+import { exportIds } from "./protocol.js";
 import { RunReader } from "./run-reader.js";
 
 export interface ExportOptions extends StoreOptions {
@@ -26,11 +27,15 @@ function dataElement(id: string, value: unknown): string {
   return `<script type="text/plain" id="${id}">${gzipSync(JSON.stringify(value)).toString("base64")}</script>\n`;
 }
 
-function transcriptOf(reader: RunReader, agentId: string, attempt: number): ExportedTranscript {
+function* attemptElements(reader: RunReader, agentId: string, attempt: number): Generator<string> {
   const index = reader.transcript(agentId, attempt);
-  const page = index.page("all", reader.feed.live);
-  const saved = page.entries.filter(({ hasOutput }) => hasOutput).map(({ record }) => record.n);
-  return { ...page, outputs: Object.fromEntries(saved.map((n) => [n, index.output(n) ?? "The file is gone."])) };
+  const transcript = index.page("all", reader.feed.live);
+  yield dataElement(exportIds.transcript(agentId, attempt), transcript);
+  for (const { n } of transcript.entries) {
+    const path = index.outputPath(n);
+    for (const page of path ? outputPages(path) : [])
+      yield dataElement(exportIds.output(agentId, attempt, n, page.page), page);
+  }
 }
 
 /** One transcript is in memory at a time. */
@@ -41,8 +46,7 @@ function* pieces(reader: RunReader): Generator<string> {
   yield dataElement(exportIds.run, update);
   for (const { id, attempt: attempts } of update.rows) {
     yield dataElement(exportIds.agent(id), reader.detail(id));
-    for (let attempt = 1; attempt <= attempts; attempt++)
-      yield dataElement(exportIds.transcript(id, attempt), transcriptOf(reader, id, attempt));
+    for (let attempt = 1; attempt <= attempts; attempt++) yield* attemptElements(reader, id, attempt);
   }
   yield closing;
 }
@@ -50,7 +54,7 @@ function* pieces(reader: RunReader): Generator<string> {
 /** Writes a run as one HTML file that opens offline. Like the run's own files, only its owner can read it. */
 export async function exportRun(run: string, file: string, options: ExportOptions = {}): Promise<Exported> {
   const reader = new RunReader(findRun(run, options));
-  await reader.feed.refresh();
+  await reader.refresh();
   const path = resolve(options.cwd ?? ".", file);
   const home = resolveHome(options.home);
   if (existsSync(path) && !statSync(path).isFile())

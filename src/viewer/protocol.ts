@@ -1,19 +1,34 @@
 // What the server and the export hand to the page. The page is bundled for a browser, so this imports only types.
 import type { ControlRequest } from "../runs/control.js";
+import type { FileDiff } from "../runs/file-changes.js";
 import type { Limits } from "../runs/limits.js";
+import type { SentMessage } from "../runs/messages.js";
+import type { StatusWord } from "../runs/names.js";
 import type { Question } from "../runs/questions.js";
 import type { CallRow, ShownCall } from "../runs/shown-call.js";
 import type { RunListing } from "../runs/run-list.js";
+import type { Comparison } from "../suite/statistics/compare.js";
 import type { VariantSummary } from "../suite/statistics/summary.js";
 import type { AttemptResult } from "../suite/suite.js";
 import type { AgentRecord } from "../transcript/agent-records.js";
+import type { Excerpt, OutputPage } from "../transcript/matches.js";
 import type { AgentStatus, Outcome } from "../transcript/outcome.js";
 
-export type { AgentRecord, AgentStatus, CallRow, ControlRequest, Limits, VariantSummary };
+export type {
+  AgentRecord,
+  AgentStatus,
+  CallRow,
+  ControlRequest,
+  FileDiff,
+  OutputPage,
+  StatusWord,
+  Limits,
+  VariantSummary,
+};
 
 export type ShownQuestion = Omit<Question, "input" | "change"> & { call: ShownCall };
 
-export const MAX_HITS = 200;
+export const HITS_PER_PAGE = 200;
 
 /** A place in a transcript, as a link names it. One that is past the end means the end. */
 export interface Spot {
@@ -25,7 +40,7 @@ export interface Spot {
 export interface Position {
   n: number;
   page: number;
-  /** The number of the agent's own replies up to and including this record. It starts anew after a fork. */
+  /** The number of the agent's own replies up to and including this record.  */
   turn: number;
 }
 
@@ -37,11 +52,11 @@ export function pageOf(positions: readonly Position[], { page = 1, turn, record 
 }
 
 /** What an agent spends its time on. */
-export const PHASES = ["queued", "model", "tool", "waiting"] as const;
-export type Phase = (typeof PHASES)[number];
+export const ACTIVITIES = ["queued", "model", "tool", "waiting"] as const;
+export type Activity = (typeof ACTIVITIES)[number];
 
-/** A phase lasts until the next mark. Times count the milliseconds during which a process hosted the run. */
-export type Mark = [time: number, phase: Phase | null];
+/** An activity lasts until the next mark. Times count the milliseconds during which a process hosted the run. */
+export type Mark = [time: number, activity: Activity | null];
 /** `isTurn` is false for a side request to the small model. */
 export type PaidRequest = [time: number, usd: number, promptTokens: number, cachedTokens: number, isTurn: boolean];
 
@@ -59,6 +74,8 @@ export interface AttemptScore {
 
 export interface SuiteUpdate {
   variants: VariantSummary[];
+  /** What `brood suite compare` says of each variant against the first. */
+  comparisons: Pick<Comparison, "verdict" | "sentence">[];
   answersHidden: boolean;
   /** Left out when the page has them. */
   places?: Place[];
@@ -69,13 +86,22 @@ export interface AgentRow {
   number: number;
   /** The number of its parent. */
   parent: number | null;
-  label: string;
+  /** Its item or task. */
+  description: string;
   type: string;
   model: string | null;
   status: AgentStatus;
+  /** What its status is called. */
+  word: StatusWord;
   reason: string | null;
+  undone: boolean;
   attempt: number;
   turns: number;
+  /** Its running time, and if that is still growing, the run's `elapsedMs` at which it was read. */
+  runningMs: number;
+  runningAt?: number;
+  tokens: number;
+  cacheShare: number | null;
   denials: number;
   costUsd: number | null;
   marks: Mark[];
@@ -84,13 +110,20 @@ export interface AgentRow {
   verdict?: AttemptScore;
 }
 
+export interface LimitStep {
+  time: number;
+  limits: Limits;
+  /** What changed, in words. Empty for the first. */
+  change: string;
+}
+
 export interface RunSummary {
   id: string;
   kind: RunListing["kind"];
   prompt: string;
   cwd: string;
   startedAt: number;
-  status: AgentStatus | "killed";
+  status: StatusWord;
   reason: string | null;
   live: boolean;
   elapsedMs: number;
@@ -98,7 +131,11 @@ export interface RunSummary {
   resumes: number[];
   costUsd: number | null;
   unconfirmedUsd: number;
+  tokens: number;
+  cacheShare: number | null;
   limits: Limits;
+  /** The limits that it started with, and each change. */
+  limitSteps: LimitStep[];
   windows: Record<string, number>;
   /** The first few, of `questionCount`. */
   questions: ShownQuestion[];
@@ -127,11 +164,19 @@ export interface AgentDetail {
   outcome: Outcome | null;
   /** The very words that its parent got, with the parent's turn. */
   told: Told[];
+  messages: ShownMessage[];
   /** For an agent that has a verdict. */
   score?: Pick<AttemptResult, "reason" | "checks" | "final_answer">;
 }
 
+export interface ShownMessage extends SentMessage {
+  /** That of its record, which holds any id that its sender gave it. */
+  key: string;
+}
+
 export interface Told {
+  /** Of the parent. */
+  attempt: number;
   turn: number;
   record: number;
   text: string;
@@ -143,6 +188,8 @@ export interface Entry extends Position {
   clipped?: boolean;
   /** The run saved more of this result than the agent saw. */
   hasOutput?: boolean;
+  /** For a reply: what its Edits and Writes would change, by their place in its content. These are never clipped. */
+  diffs?: Record<number, FileDiff>;
 }
 
 export interface Compaction {
@@ -164,16 +211,19 @@ export interface TranscriptPage {
 
 export interface Hit {
   agentId: string;
+  attempt: number;
   turn: number;
   record: number;
   where: string;
+  part: string;
+  nth: number;
   /** In parts, since offsets would not survive the page making unseen characters visible. */
-  excerpt: [before: string, match: string, after: string];
+  excerpt: Excerpt;
 }
 
-/** One attempt of an agent in an export: every entry unclipped, and its saved outputs by record. */
-export interface ExportedTranscript extends TranscriptPage {
-  outputs: Record<number, string>;
+export interface HitPage {
+  hits: Hit[];
+  total: number;
 }
 
 /** The ids of the elements that hold an export's data, each as gzipped JSON in base64. */
@@ -181,4 +231,6 @@ export const exportIds = {
   run: "data-run",
   agent: (agentId: string): string => `data-agent-${agentId}`,
   transcript: (agentId: string, attempt: number): string => `data-transcript-${agentId}-${attempt}`,
+  output: (agentId: string, attempt: number, record: number, page: number): string =>
+    `data-output-${agentId}-${attempt}-${record}-${page}`,
 };

@@ -1,6 +1,9 @@
+import { UsageError } from "../base/errors.js";
 import { oneLine } from "../base/text.js";
 import { rowOf, wereAnswersHidden } from "../suite/result.js";
-import { summarize, type VariantSummary } from "../suite/statistics/summary.js";
+import { againstFirst, type ComparedSide, compareSuites } from "../suite/statistics/compare.js";
+import { summarize } from "../suite/statistics/summary.js";
+import { groupBy } from "../suite/statistics/tally.js";
 import type { AttemptResult } from "../suite/suite.js";
 import type { AgentNode } from "../transcript/agent-node.js";
 import type { RunRecord } from "../transcript/run-records.js";
@@ -8,7 +11,28 @@ import type { RunState } from "../transcript/run-state.js";
 import type { AttemptEntry } from "../transcript/suite-records.js";
 import type { AgentDetail, SuiteUpdate, AttemptScore } from "./protocol.js";
 
-const REASON_CHARS = 160;
+const REASON_CHARS = 300;
+
+type Figures = Pick<SuiteUpdate, "variants" | "comparisons">;
+
+function comparisonOf(baseline: ComparedSide, candidate: ComparedSide): Figures["comparisons"][number] {
+  try {
+    const { verdict, sentence } = compareSuites(baseline, candidate);
+    return { verdict, sentence };
+  } catch (error) {
+    if (!(error instanceof UsageError)) throw error;
+    return { verdict: "cannot_tell", sentence: error.message };
+  }
+}
+
+function figuresOf(results: AttemptResult[]): Figures {
+  const sides = [...groupBy(results, ({ variant }) => variant)].map(([label, attempts]) => ({ label, attempts }));
+  return {
+    // The page shows no list of flaky cases, which can be as long as the suite.
+    variants: summarize(results).map((variant) => ({ ...variant, flaky: [] })),
+    comparisons: againstFirst(sides).map((pair) => comparisonOf(...pair)),
+  };
+}
 
 /** A suite's attempts and figures. Records only mark what is stale, and that is worked out when a page asks. */
 export class SuiteFeed {
@@ -17,7 +41,7 @@ export class SuiteFeed {
   /** Positions among the attempts, by the key of the agent's `spawn`. */
   #places = new Map<string, number>();
   #results: (AttemptResult | undefined)[] = [];
-  #variants: VariantSummary[] | undefined;
+  #figures: Figures | undefined;
 
   constructor(state: RunState, dir: string) {
     this.#state = state;
@@ -30,25 +54,21 @@ export class SuiteFeed {
     // What paused attempts have cost is in the figures.
     if (record.type === "suite" || record.type === "run_end" || record.type === "resume") {
       this.#results = [];
-      this.#variants = undefined;
+      this.#figures = undefined;
     }
     const place = "agentId" in record ? this.#placeOf(this.#state.agents.get(record.agentId)?.head) : undefined;
     if (place === undefined) return;
     // The figures leave out what is pending, so its turns do not change them.
     if (record.type !== "score" && this.#results[place]?.outcome === "pending") return;
     this.#results[place] = undefined;
-    this.#variants = undefined;
+    this.#figures = undefined;
   }
 
   update(isWhole: boolean): SuiteUpdate {
     const entries = this.#entries;
-    // The page shows no list of flaky cases, which can be as long as the suite.
-    this.#variants ??= summarize(entries.map((_, place) => this.#resultAt(place))).map((variant) => ({
-      ...variant,
-      flaky: [],
-    }));
+    this.#figures ??= figuresOf(entries.map((_, place) => this.#resultAt(place)));
     const places = isWhole ? entries.map(({ id, variant, repeat }) => ({ id, variant, repeat })) : undefined;
-    return { variants: this.#variants, answersHidden: wereAnswersHidden(this.#state), places };
+    return { ...this.#figures, answersHidden: wereAnswersHidden(this.#state), places };
   }
 
   verdictOf(node: AgentNode): AttemptScore | undefined {

@@ -17,9 +17,13 @@ export class Tail<Stored> {
     this.#schema = schema;
   }
 
+  get size(): number {
+    return statSync(this.#path, { throwIfNoEntry: false })?.size ?? 0;
+  }
+
   /** An unfinished last line is damage only if nobody is still writing it. */
   warnings(live: boolean): string[] {
-    const isTorn = !live && (statSync(this.#path, { throwIfNoEntry: false })?.size ?? 0) > this.#cursor.offset;
+    const isTorn = !live && this.size > this.#cursor.offset;
     const lines = isTorn ? [...this.#damaged, this.#cursor.lines + 1] : this.#damaged;
     if (lines.length === 0) return [];
     const named = lines.slice(0, MAX_WARNINGS).join(", ") + (lines.length > MAX_WARNINGS ? " and more" : "");

@@ -1,14 +1,23 @@
 import type { RunRecord, RunRecordOf } from "../transcript/run-records.js";
 import { promptTokens, totalTokens } from "../transcript/usage.js";
-import type { Mark, PaidRequest, Phase } from "./protocol.js";
+import type { Mark, PaidRequest, Activity } from "./protocol.js";
 
 /** Less than this between two clocks is rounding and scheduling, not a wait. */
 const MIN_HOLD_MS = 25;
 
-/** How one agent spent its time, from the records of `run.jsonl` about it. */
+export interface Delivery {
+  /** The number of the record that sent it. */
+  n: number;
+  key: string;
+  text: string;
+  attempt: number;
+}
+
+/** How one agent spent its time and what it was sent, from the records of `run.jsonl` about it. */
 export class Track {
   readonly marks: Mark[] = [];
   readonly requests: PaidRequest[] = [];
+  readonly messages: Delivery[] = [];
   /** The number of the last record that changed its row. */
   changedBy = 0;
   /** Those of this attempt, until its end gives the exact count. */
@@ -17,25 +26,26 @@ export class Track {
   /** Since when it has held its slot, and what its own clock would read by then had nothing held it up. */
   #slotSince: number | undefined;
   #clockMs = 0;
+  #attempt = 1;
 
   get isQueued(): boolean {
     return this.marks.at(-1)?.[1] === "queued";
   }
 
-  enter(time: number, phase: Phase | null): void {
+  enter(time: number, activity: Activity | null): void {
     if (this.marks.at(-1)?.[0] === time) this.marks.pop();
-    if ((this.marks.at(-1)?.[1] ?? null) !== phase) this.marks.push([time, phase]);
+    if ((this.marks.at(-1)?.[1] ?? null) !== activity) this.marks.push([time, activity]);
   }
 
   /** It holds no slot from now on. */
-  rest(time: number, phase: Phase | null): void {
+  rest(time: number, activity: Activity | null): void {
     this.#clockMs += time - (this.#slotSince ?? time);
     this.#slotSince = undefined;
-    this.enter(time, phase);
+    this.enter(time, activity);
   }
 
   apply(record: RunRecord, time: number): void {
-    this.changedBy = record.n;
+    this.changedBy = Math.max(this.changedBy, record.n);
     switch (record.type) {
       case "status":
         this.#model = record.model;
@@ -48,8 +58,11 @@ export class Track {
         return this.#settle(record, time);
       case "bound":
         return this.enter(time, "waiting");
+      case "message":
+        return this.#deliver(record, record.text);
       case "continue":
-        if (record.redo) this.turns = 0;
+        if (record.redo) [this.turns, this.#attempt] = [0, this.#attempt + 1];
+        if (record.message) this.#deliver(record, record.message);
         this.#clockMs = 0;
         return this.enter(time, "queued");
       case "agent_end":
@@ -61,6 +74,10 @@ export class Track {
       default:
         return;
     }
+  }
+
+  #deliver({ n, key }: RunRecordOf<"message" | "continue">, text: string): void {
+    this.messages.push({ n, key, text, attempt: this.#attempt });
   }
 
   /** An agent's own clock stops while a rate limit or the budget holds its request, which shows how long that was. */

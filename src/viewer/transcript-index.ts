@@ -1,4 +1,7 @@
-import { callKeyOf, REPORTING_TOOLS } from "../tools/task.js";
+import { FileChanges } from "../runs/file-changes.js";
+import { turnAfter } from "../runs/headings.js";
+import { savedOutputPath } from "../runs/saved-output.js";
+import { REPORTING_TOOLS } from "../tools/task.js";
 import { type AgentRecord, type AgentRecordOf, agentRecordSchema } from "../transcript/agent-records.js";
 import { resultText, textOf } from "../transcript/block-text.js";
 import { runPaths } from "../transcript/run-paths.js";
@@ -11,7 +14,6 @@ import {
   type Told,
   type TranscriptPage,
 } from "./protocol.js";
-import { readSavedOutput } from "./saved-output.js";
 import { Tail } from "./tail.js";
 
 const TURNS_PER_PAGE = 40;
@@ -21,7 +23,8 @@ const REPORTS_FILE = /^The reports do not fit your context\. .*\/([^/]+)-reports
 interface Place extends Position {
   offset: number;
   /** The file in `outputs/` that the record points to. */
-  output?: { name: string; headId: string | undefined };
+  outputPath?: string | undefined;
+  diffs?: Entry["diffs"];
 }
 
 function positionOf({ n, page, turn }: Position): Position {
@@ -36,7 +39,10 @@ export class TranscriptIndex {
   readonly #places = new Map<number, Place>();
   readonly #compactions: Compaction[] = [];
   /** By a child's id; or by a call's key, when the reports of its children did not fit. */
-  readonly #told = new Map<string, Told[]>();
+  readonly #told = new Map<string, Omit<Told, "attempt">[]>();
+  readonly #files = new FileChanges();
+  /** The last piece of mail that the agent has read. */
+  mailRead = 0;
   #page = 1;
   #replies = 0;
   #turns = 0;
@@ -70,37 +76,46 @@ export class TranscriptIndex {
   entry(n: number): Entry | undefined {
     const place = this.#places.get(n);
     const record = place && this.#tail.at(place.offset);
-    return record && { ...positionOf(place), record, ...(place.output && { hasOutput: true }) };
+    return (
+      record && { ...positionOf(place), record, hasOutput: place.outputPath ? true : undefined, diffs: place.diffs }
+    );
   }
 
-  output(n: number): string | undefined {
-    const saved = this.#places.get(n)?.output;
-    return saved && readSavedOutput(this.#dir, saved.name, saved.headId);
+  outputPath(n: number): string | undefined {
+    return this.#places.get(n)?.outputPath;
   }
 
-  told(childId: string, callKey: string): Told[] {
+  told(childId: string, callKey: string): Omit<Told, "attempt">[] {
     return this.#told.get(childId) ?? this.#told.get(callKey) ?? [];
   }
 
   #add(record: AgentRecord, offset: number): void {
-    if (record.type === "fork") this.#turns = 0;
+    this.#turns = turnAfter(this.#turns, record);
     if (record.type === "reply") {
       // A page breaks only before a reply, so that a call and its result are never apart.
       if (this.#replies > 0 && this.#replies % TURNS_PER_PAGE === 0) this.#page++;
       this.#replies++;
-      this.#turns++;
       this.#lastReply = record.n;
     }
     const place: Place = { n: record.n, page: this.#page, turn: this.#turns, offset };
     this.#places.set(record.n, place);
+    if (record.type === "reply") place.diffs = this.#diffsOf(record);
+    this.#files.learn(record);
+    if (record.type === "fork") this.mailRead = 0;
+    if (record.type === "user") this.mailRead = record.mail ?? this.mailRead;
     if (record.type === "compaction") this.#addCompaction(record);
     if (record.type === "user" && record.kind === "reports") this.#addReports(record.n, textOf(record.content));
     if (record.type !== "tool_result") return;
-    const text = resultText(record.content[0]);
-    if (REPORTING_TOOLS.has(record.name)) this.#addReports(record.n, text);
-    const output = `${callKeyOf(this.#name, this.#lastReply, record.index)}.txt`;
-    const at = text.indexOf(output);
-    if (at !== -1) place.output = { name: output, headId: /\/outputs\/(\w+)\/$/.exec(text.slice(0, at))?.[1] };
+    if (REPORTING_TOOLS.has(record.name)) this.#addReports(record.n, resultText(record.content[0]));
+    place.outputPath = savedOutputPath(this.#dir, this.#name, this.#lastReply, record);
+  }
+
+  #diffsOf({ content }: AgentRecordOf<"reply">): Entry["diffs"] {
+    const diffs = content.flatMap((block, index) => {
+      const diff = block.type === "tool_use" && this.#files.diffOf(block);
+      return diff ? [[index, diff] as const] : [];
+    });
+    return diffs.length > 0 ? Object.fromEntries(diffs) : undefined;
   }
 
   #addCompaction({ n, removed, cleared }: AgentRecordOf<"compaction">): void {

@@ -162,7 +162,7 @@ describe("options", () => {
     const { command } = await scene(({ text }) => (text.includes("second") ? "saw second" : "saw first"));
     await command(["run", "first"]);
     await command(["resume", "last", "second"]);
-    const record = /(\d+) +Reply/.exec((await command(["show", "last", "root"])).stdout)?.[1] ?? "";
+    const record = /(\d+) +Turn 1/.exec((await command(["show", "last", "root"])).stdout)?.[1] ?? "";
     expect(await command(["fork", "last", "--at", record, "third"])).toMatchObject({ code: 0, stdout: "saw first\n" });
   });
 });

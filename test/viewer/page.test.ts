@@ -52,7 +52,7 @@ describe.skipIf(noChromium)("in a browser", () => {
       if (kind === "viewer") await page.getByRole("link", { name: id }).click();
       expect(page.url()).not.toContain("token");
 
-      await eventually(names).toEqual(["Parent", "#3 broken", "#1 editor", "#2 <b>markup</b>"]);
+      await eventually(names).toEqual(["root", "#3 broken", "#1 editor", "#2 <b>markup</b>"]);
       await shows(row("broken"), "REJECTED-BY-API");
       await page.keyboard.press("n");
       await shows(panel.locator("h2"), "#3 broken");
@@ -114,13 +114,13 @@ describe.skipIf(noChromium)("in a browser", () => {
     await page.getByRole("treegrid").evaluate((table) => table.scrollTo(0, table.scrollHeight));
     await eventually(names).toContain("#150 item-150");
     await page.getByLabel("Filter agents").fill("item-15");
-    await eventually(names).toEqual(["Map", "#15 item-15", "#150 item-150"]);
+    await eventually(names).toEqual(["root", "#15 item-15", "#150 item-150"]);
     await click("Agent");
     await click("Agent");
-    await eventually(names).toEqual(["Map", "#150 item-150", "#15 item-15"]);
+    await eventually(names).toEqual(["root", "#150 item-150", "#15 item-15"]);
     await page.getByLabel("Filter agents").fill("");
     await click("1 failed");
-    await eventually(names).toEqual(["Map", "#77 item-77"]);
+    await eventually(names).toEqual(["root", "#77 item-77"]);
     await row("item-77").click();
     await shows(panel, `brood redo ${id} 77`);
     expect(await overflows()).toBe(false);
@@ -201,7 +201,7 @@ describe.skipIf(noChromium)("in a browser", () => {
     await shows(panel, "A request to the model is in flight");
     await page.getByLabel("Message").fill("CORRECTION");
     await page.keyboard.press("Enter");
-    await shows(panel, "Sent.");
+    await shows(panel.locator(".messages"), "waiting");
     held.open();
     await shows(panel.locator(".reply"), "HEARD-IT");
     // Its end moves the rows, which must not happen under the next click.

@@ -80,7 +80,7 @@ test("only a saved output that a record names is served, and never through a lin
   const records = recordsOf(agents[0]?.transcript_path);
   const [reply, result] = ["reply", "tool_result"].map((type) => records.find((record) => record.type === type).n);
   const viewer = await view(stage);
-  expect(await json(viewer, `${id}/agents/root/output?record=${result}`)).toContain("\n20000\n");
+  expect((await json(viewer, `${id}/agents/root/output?record=${result}`)).text).toContain("\n20000\n");
   expect(await json(viewer, `${id}/agents/root/output?record=${reply}`)).toHaveProperty("error");
   expect(await json(viewer, `${id}/agents/..%2Frun/transcript`)).toHaveProperty("error");
   expect(await json(viewer, `${id}/agents/root/transcript?attempt=..`)).toHaveProperty("error");
@@ -91,7 +91,7 @@ test("only a saved output that a record names is served, and never through a lin
   expect(await json(viewer, `${id}/agents/root/output?record=${result}`)).toHaveProperty("error");
 });
 
-test("the timeline needs no transcript, tells the phases apart, and leaves out the time before a resume", async () => {
+test("the timeline needs no transcript, tells the activities apart, and leaves out the time before a resume", async () => {
   const stage = await scene(() => "done");
   const { session_id: id, agents } = await stage.map({ items: ["a"] }).result;
   const transcript = agents[1]?.transcript_path as string;

@@ -97,9 +97,9 @@ describe.skipIf(noChromium)("a suite in a browser", () => {
     await page.keyboard.press("2");
     await shows(page.locator(".point text"), "plain 33.3% (unfinished)\npolite 75.0%");
     await page.keyboard.press("3");
-    await shows(page.locator(".chip"), "8 failed or errored");
+    await shows(page.locator(".chip"), "6 failed\n!2 errored");
     await shows(row("hard (plain, 1)").locator(".status"), "failed");
-    await page.getByRole("link", { name: "Suite", exact: true }).click();
+    await page.getByRole("link", { name: "root", exact: true }).click();
     await shows(panel, "A suite has no parent model.");
   });
 

@@ -82,13 +82,14 @@ export function* summaryLines(result: RunResult, settings?: EffectiveSettings, m
   yield* result.errors ?? [];
   if (kindOf(result).hasItems && children.length === 0) yield "The list of items is empty, so there was nothing to do.";
   yield* moneyLines(result, settings?.maxBudgetUsd);
-  if (children.length > 0) yield `${plural(children.length, "child", "children")}: ${countByStatus(children)}`;
+  // An attempt that completed may well have answered wrongly, so a suite counts its own.
+  const counted = kindOf(result).hasAttempts ? [] : children;
+  if (counted.length > 0) yield `${plural(counted.length, "child", "children")}: ${countByStatus(counted)}`;
   yield* cacheLines(result);
   yield* changeLines(result, most);
-  yield* failureLines(children);
+  yield* failureLines(counted);
   yield* citationLines(result.agents, most);
   yield* denialLines(result.permission_denials, settings);
   yield* questionLines(result, most);
-  // An agent that completed may well have answered wrongly.
   if (kindOf(result).hasAttempts) yield suggestion("See what passed with", `suite report ${result.session_id}`);
 }

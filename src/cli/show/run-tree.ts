@@ -2,7 +2,7 @@ import { labelOf } from "../../base/item.js";
 import { formatDuration, formatUsd, oneLine } from "../../base/text.js";
 import type { AgentResult, OpenedRun, RunResult } from "../../index.js";
 import type { EffectiveSettings } from "../../orchestrator/setup/inspect.js";
-import { agentLabel } from "../../runs/names.js";
+import { agentLabel, type AttemptWord } from "../../runs/names.js";
 import { kindOf } from "../../transcript/kinds.js";
 import { isFinal } from "../../transcript/outcome.js";
 import { reportLines } from "../answer.js";
@@ -15,10 +15,13 @@ import type { Line, Span } from "../terminal/text.js";
 import { cellText } from "../terminal/width.js";
 import { type Column, localTime, tableLines } from "./table.js";
 
-const COLUMNS: Column<{ node: AgentResult; guide: string }>[] = [
+/** The outcomes of a suite's attempts, by agent. */
+export type Outcomes = ReadonlyMap<string | null, AttemptWord>;
+
+const COLUMNS: Column<{ node: AgentResult; guide: string; outcome?: AttemptWord }>[] = [
   { heading: "#", cell: ({ node }) => String(node.number), alignRight: true },
   { heading: "ID", cell: ({ node }) => node.id },
-  { heading: "STATUS", cell: ({ node }) => statusSpan(node) },
+  { heading: "STATUS", cell: ({ node, outcome }) => statusSpan(node, outcome) },
   { heading: "TURNS", cell: ({ node }) => String(node.turns), alignRight: true },
   { heading: "TIME", cell: ({ node }) => formatDuration(node.duration_ms), alignRight: true },
   { heading: "COST", cell: ({ node }) => formatUsd(node.cost_usd), alignRight: true },
@@ -38,7 +41,12 @@ function withAncestors(agents: readonly AgentResult[], filter: Filter): AgentRes
 }
 
 /** What was asked, and the tree of agents. */
-export function* treeLines({ prompt, cwd, startedAt }: OpenedRun, result: RunResult, filter?: Filter): Iterable<Line> {
+export function* treeLines(
+  { prompt, cwd, startedAt }: OpenedRun,
+  result: RunResult,
+  outcomes: Outcomes,
+  filter?: Filter,
+): Iterable<Line> {
   yield [{ text: oneLine(prompt, 300), tone: "bold" }];
   yield [{ text: `Started ${localTime(startedAt)} in ${cwd}`, tone: "dim" }];
   yield "";
@@ -46,7 +54,10 @@ export function* treeLines({ prompt, cwd, startedAt }: OpenedRun, result: RunRes
   const byId = new Map<string | null, AgentResult>(result.agents.map((agent) => [agent.id, agent]));
   if (!root) return yield "No agent has that status.";
   const rows = branches(root, children, (agent) => byId.get(agent.parent_id));
-  yield* tableLines(COLUMNS, [{ node: root, guide: "" }, ...rows]);
+  yield* tableLines(
+    COLUMNS,
+    [{ node: root, guide: "" }, ...rows].map((row) => ({ ...row, outcome: outcomes.get(row.node.id) })),
+  );
 }
 
 /** An agent whose status has just changed. */

@@ -1,16 +1,18 @@
 import { UsageError } from "../../base/errors.js";
-import { type AgentStatus, FINAL_STATUSES, UNFINISHED_STATUSES } from "../../transcript/outcome.js";
+import type { StatusWord } from "../../runs/names.js";
+import { FINAL_STATUSES, UNFINISHED_STATUSES } from "../../transcript/outcome.js";
 import { fellShort } from "../terminal/format.js";
 
 const ALL = [...FINAL_STATUSES, ...UNFINISHED_STATUSES];
-const MEANINGS = new Map<string, readonly AgentStatus[]>([
-  ["problems", ALL.filter(fellShort)],
+const OUTCOMES = ["passed", "errored", "steered", "unscored"] as const;
+const MEANINGS = new Map<string, readonly StatusWord[]>([
+  ["problems", [...ALL.filter(fellShort), "errored"]],
   ["unfinished", UNFINISHED_STATUSES],
-  ...ALL.map((status): [string, AgentStatus[]] => [status, [status]]),
+  ...[...ALL, ...OUTCOMES].map((word): [string, StatusWord[]] => [word, [word]]),
 ]);
 
 /** For `--status`, which may be given again. */
-export function parseStatuses(text: string, earlier: readonly AgentStatus[] = []): AgentStatus[] {
+export function parseStatuses(text: string, earlier: readonly StatusWord[] = []): StatusWord[] {
   const statuses = text.split(",").flatMap((word) => {
     const meaning = MEANINGS.get(word.trim().toLowerCase().replace("-", "_"));
     if (meaning) return meaning;

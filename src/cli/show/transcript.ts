@@ -1,24 +1,33 @@
-import { formatDuration, formatTokens, formatUsd } from "../../base/text.js";
+import { formatDuration } from "../../base/text.js";
 import type { AgentRecord, AgentResult } from "../../index.js";
-import { agentLabel } from "../../runs/names.js";
+import { FileChanges } from "../../runs/file-changes.js";
+import { headingOf, problemOf, turnAfter } from "../../runs/headings.js";
+import type { SentMessage } from "../../runs/messages.js";
+import { agentLabel, type AttemptWord } from "../../runs/names.js";
+import type { CallRow } from "../../runs/shown-call.js";
 import type { Told } from "../../runs/stored-runs.js";
 import type { AgentRecordOf } from "../../transcript/agent-records.js";
 import { resultText, textOf } from "../../transcript/block-text.js";
-import { type ReplyBlock } from "../../transcript/content.js";
-import { totalTokens } from "../../transcript/usage.js";
+import type { ReplyBlock, ToolUseBlock } from "../../transcript/content.js";
+import { passagesOf } from "../../transcript/matches.js";
 import { effortOf, toneOf } from "../terminal/format.js";
 import { statusSpan } from "../terminal/status.js";
-import type { Line } from "../terminal/text.js";
-import { FileChanges } from "./file-changes.js";
-import { body, folded, heading, shorten } from "./layout.js";
+import type { Line, Tone } from "../terminal/text.js";
+import { body, folded, foldedLines, heading, shorten } from "./layout.js";
 
-const USER_TITLES = { prompt: "Brief", message: "Message", reports: "Reports", notice: "Notice" } as const;
-const SENT_BACK_BY = {
-  todos: "for its open todos",
-  hook: "by a hook",
-  schema: "to fit the schema",
-  merge: "by the merge queue",
-} as const;
+const DIFF_LINES = 60;
+const DIFF_MARKS: Partial<Record<CallRow["kind"], string>> = { added: "+", removed: "-", context: " " };
+const DIFF_TONES: Record<string, Tone> = { "+": "good", "-": "bad", "@": "dim" };
+
+function callLines(call: ToolUseBlock, files: FileChanges): Line[] {
+  const diff = files.diffOf(call);
+  if (!diff) return body(`→ ${call.name} ${shorten(JSON.stringify(call.input ?? {}))}`, "busy");
+  const lines = diff.rows.map(({ kind, text }) => (DIFF_MARKS[kind] ?? "") + text);
+  return [
+    ...body(`→ ${call.name} ${diff.path}${diff.note && ` (${diff.note})`}`, "busy"),
+    ...foldedLines(lines, DIFF_LINES, (line) => DIFF_TONES[line.charAt(0)]),
+  ];
+}
 
 function blockLines(block: ReplyBlock, files: FileChanges): Line[] {
   switch (block.type) {
@@ -29,22 +38,8 @@ function blockLines(block: ReplyBlock, files: FileChanges): Line[] {
     case "redacted_thinking":
       return body("Thinking: (redacted)", "dim");
     case "tool_use":
-      return files.linesOf(block) ?? body(`→ ${block.name} ${shorten(JSON.stringify(block.input ?? {}))}`, "busy");
+      return callLines(block, files);
   }
-}
-
-function costOf({ durationMs, usage, costUsd }: AgentRecordOf<"reply" | "side_reply" | "cache_renewal">): string {
-  return `${formatDuration(durationMs)}, ${formatTokens(totalTokens(usage))} tokens, ${formatUsd(costUsd)}`;
-}
-
-function replyLines(record: AgentRecordOf<"reply">, files: FileChanges, turn: number): Line[] {
-  const { stopReason, discarded, content } = record;
-  const isUsual = stopReason === "end_turn" || stopReason === "tool_use";
-  const facts = [`turn ${turn}`, costOf(record), !isUsual && `stopped by ${stopReason}`, discarded && "discarded"];
-  return [
-    heading(record.n, "Reply", facts.filter(Boolean).join(", ")),
-    ...content.flatMap((block) => blockLines(block, files)),
-  ];
 }
 
 /** Turns records into lines, under the numbers that `fork --at` takes. It remembers what they need from those before. */
@@ -54,6 +49,12 @@ export class TranscriptPrinter {
   readonly #files = new FileChanges();
   #lastText = "";
   #turn = 0;
+  readonly #hasErrored: boolean;
+
+  /** `outcome` is given for an attempt of a suite. */
+  constructor(outcome?: AttemptWord) {
+    this.#hasErrored = outcome === "errored";
+  }
 
   linesOf(record: AgentRecord): Line[] {
     const lines = this.#narrate(record);
@@ -70,62 +71,37 @@ export class TranscriptPrinter {
   }
 
   #narrate(record: AgentRecord): Line[] {
-    switch (record.type) {
-      case "agent": {
-        const tools = record.tools.map(({ name }) => name).join(", ");
-        return [heading(record.n, "Start", `${record.model}, with ${tools || "no tools"}`)];
-      }
-      case "user":
-        return [
-          record.sentBackBy
-            ? heading(record.n, "Sent back", SENT_BACK_BY[record.sentBackBy], "warn")
-            : heading(record.n, USER_TITLES[record.kind]),
-          ...body(textOf(record.content)),
-        ];
-      case "reply":
-        this.#lastText = textOf(record.content);
-        this.#open.clear();
-        return replyLines(record, this.#files, ++this.#turn);
-      case "tool_start":
-        this.#open.set(record.index, record);
-        return [];
-      case "tool_result":
-        return this.#resultLines(record);
-      case "retry":
-        return [heading(record.n, `Retry ${record.attempt}`, record.fault, "warn"), ...folded(record.message)];
-      case "side_reply":
-        return [heading(record.n, "Small model", `${record.model}, ${costOf(record)}`), ...folded(record.text)];
-      case "cache_renewal":
-        return [heading(record.n, "Cache renewed", `for ${record.ttl}, ${costOf(record)}`)];
-      case "compaction_requested":
-        return [heading(record.n, "Compaction requested", "by the user")];
-      case "compaction_blocked":
-        return [heading(record.n, "No compaction", "", "warn"), ...folded(record.reason)];
-      case "compaction": {
-        const sizes = `${formatTokens(record.tokensBefore)} to ${formatTokens(record.tokensAfter)} tokens`;
-        return [
-          heading(record.n, "Compaction", `${record.stage}, ${sizes}`, "warn"),
-          ...folded(textOf(record.content)),
-        ];
-      }
-      case "fork":
-        if (record.newAgent) this.#turn = 0;
-        return [heading(record.n, "Fork", `all above was copied from ${record.from}`)];
-      case "end": {
-        const { status, error, report } = record;
-        const isRepeat = report.trim() !== "" && report.trim() === this.#lastText.trim();
-        return [
-          heading(record.n, `Report (${status})`, isRepeat ? "the reply above" : "", toneOf(status)),
-          ...body(error ?? "", toneOf(status)),
-          ...body(isRepeat ? "" : report),
-        ];
-      }
+    if (record.type === "tool_result") return this.#resultLines(record);
+    if (record.type === "tool_start") {
+      this.#open.set(record.index, record);
+      return [];
     }
+    this.#turn = turnAfter(this.#turn, record);
+    const { title, facts, isOdd } = headingOf(record, { turn: this.#turn, hasErrored: this.#hasErrored });
+    if (record.type === "end") return this.#endLines(record, title);
+    return [heading(record.n, title, facts, isOdd ? "warn" : "bold"), ...this.#bodyLines(record)];
+  }
+
+  #bodyLines(record: AgentRecord): Line[] {
+    if (record.type === "user") return body(textOf(record.content));
+    if (record.type !== "reply") return passagesOf(record).flatMap(({ text }) => folded(text));
+    this.#lastText = textOf(record.content);
+    this.#open.clear();
+    return record.content.flatMap((block) => blockLines(block, this.#files));
+  }
+
+  #endLines({ n, status, error, report }: AgentRecordOf<"end">, title: string): Line[] {
+    const isRepeat = report.trim() !== "" && report.trim() === this.#lastText.trim();
+    return [
+      heading(n, title, isRepeat ? "the reply above" : "", toneOf(status)),
+      ...body(error ?? "", toneOf(status)),
+      ...body(isRepeat ? "" : report),
+    ];
   }
 
   #resultLines(record: AgentRecordOf<"tool_result">): Line[] {
     const [block] = record.content;
-    const problem = record.denied ? "denied" : block.is_error && "error";
+    const problem = problemOf(record);
     const facts = [this.#open.get(record.index)?.summary, formatDuration(record.durationMs)].filter(Boolean).join(", ");
     this.#open.delete(record.index);
     const title = `← ${record.name}${problem ? ` (${problem})` : ""}`;
@@ -133,14 +109,14 @@ export class TranscriptPrinter {
   }
 }
 
-export function titleLines(agent: AgentResult): Line[] {
+export function titleLines(agent: AgentResult, outcome?: AttemptWord): Line[] {
   const { id, transcript_path } = agent;
-  const whyNone = agent.model === null ? "A map has no parent model" : "It has not started";
+  const whyNone = agent.model === null ? "This run has no parent model" : "It has not started";
   return [
     [
       { text: agentLabel(agent), tone: "bold" },
       agent.parent_id ? ` (${id}): ` : ": ",
-      statusSpan(agent),
+      statusSpan(agent, outcome),
       `, ${effortOf(agent)}`,
     ],
     [{ text: transcript_path ?? `${whyNone}, so there is no transcript.`, tone: "dim" }],
@@ -149,4 +125,8 @@ export function titleLines(agent: AgentResult): Line[] {
 
 export function toldLines({ record, text }: Told): Line[] {
   return ["", heading(undefined, "Its parent was told", `in the parent's record ${record}`), ...body(text)];
+}
+
+export function unreadLines({ text, state }: SentMessage): Line[] {
+  return ["", heading(undefined, "Message", state, "warn"), ...body(text)];
 }

@@ -3,10 +3,11 @@ import { UsageError } from "../../base/errors.js";
 import { formatUsd, plural } from "../../base/text.js";
 import { rateText } from "../../suite/formats/figures.js";
 import {
+  againstFirst,
   type CaseChange,
   type ComparedSide,
-  type Comparison,
   compareSuites,
+  type Comparison,
   type LeftOutCase,
   type SideSummary,
 } from "../../suite/statistics/compare.js";
@@ -31,8 +32,8 @@ const WHY_LEFT_OUT: Record<LeftOutCase["reason"], string> = {
 };
 
 function pairsWithin(sides: Sides): Pair[] {
-  const [first, ...others] = [...sides].map(([label, { attempts }]) => ({ label, attempts }));
-  if (first && others.length > 0) return others.map((other) => [first, other]);
+  const pairs = againstFirst([...sides].map(([label, { attempts }]) => ({ label, attempts })));
+  if (pairs.length > 0) return pairs;
   throw new UsageError(
     "That is only one variant. Name another run or result too: brood suite compare BASELINE CANDIDATE",
   );

@@ -1,5 +1,6 @@
 import { formatDuration, formatUsd, plural } from "../../base/text.js";
 import type { AgentResult, AgentStatus } from "../../index.js";
+import { moodOf, type StatusWord } from "../../runs/names.js";
 import { isFinal } from "../../transcript/outcome.js";
 import type { Tone } from "./text.js";
 
@@ -12,9 +13,7 @@ export function fellShort(status: AgentStatus): boolean {
   return status !== "completed" && isFinal(status);
 }
 
-export function toneOf(status: AgentStatus): Tone {
-  if (status === "completed") return "good";
-  if (status === "paused" || status === "cancelled") return "warn";
-  if (status === "queued") return "dim";
-  return isFinal(status) ? "bad" : "busy";
+export function toneOf(word: StatusWord): Tone {
+  const mood = moodOf(word);
+  return mood === "idle" ? "dim" : mood;
 }

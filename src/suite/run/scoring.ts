@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { messageOf } from "../../base/errors.js";
 import { oneLine } from "../../base/text.js";
 import type { CheckResult } from "../../checks/check.js";
+import { failingPart } from "../../checks/failing-part.js";
 import { type CheckContext, needsWorkspace, runChecks } from "../../checks/run-checks.js";
 import type { WorkingEnvironment } from "../../loop/agent.js";
 import { entryAt } from "../../policy/paths.js";
@@ -65,6 +66,14 @@ function without(outcome: Score["outcome"], reason: string | null): Score {
   return { outcome, reason: reason && oneLine(reason, REASON_CHARS), checks: [] };
 }
 
+/** A command's output begins with how it ended, and may go on for pages about what passed. */
+function reasonOf({ check, output }: CheckResult): string {
+  const [, ending, printed] = /^(It (?:exited|timed out|was killed).*)\n([^]*)/.exec(output) ?? [];
+  if (!printed) return `${check}: ${output}`;
+  const start = `${oneLine(check, REASON_CHARS / 4)}: ${ending} `;
+  return start + failingPart(printed, REASON_CHARS - start.length - 1);
+}
+
 async function savePatch({ environment: { policy, env }, patchPath: path }: Scoring): Promise<void> {
   // Once hidden files are in place it is too late to take it again.
   if (entryAt(path)) return;
@@ -115,7 +124,7 @@ async function judge(scoring: Scoring): Promise<Score> {
   if (found === "failed" && lackedRights(scoring)) return { ...without("errored", NO_RIGHTS), checks: results };
   const cause = found === "passed" ? undefined : results.find((result) => result.outcome === found);
   return {
-    ...without(found, cause ? `${cause.check}: ${cause.output}` : null),
+    ...without(found, cause ? reasonOf(cause) : null),
     checks: [...(lasting ?? []), ...results],
   };
 }

@@ -162,3 +162,8 @@ export function compareSuites(baseline: ComparedSide, candidate: ComparedSide): 
   };
   return { ...comparison, sentence: sentenceFor(comparison) };
 }
+
+/** Each side after the first, with the first as its baseline. */
+export function againstFirst([first, ...others]: readonly ComparedSide[]): [ComparedSide, ComparedSide][] {
+  return first ? others.map((other) => [first, other]) : [];
+}

@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { emptyUsage, usageSchema } from "../../transcript/usage.js";
+import { usageSchema } from "../../transcript/usage-schema.js";
+import { emptyUsage } from "../../transcript/usage.js";
 import type { AttemptResult } from "../suite.js";
 
 const checkOutcome = z.enum(["passed", "failed", "errored"]);

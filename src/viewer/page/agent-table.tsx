@@ -1,20 +1,20 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import { plural } from "../../base/text.js";
-import { compact, duration, nameOf, toneOfRow, usd } from "./format.js";
+import { formatDuration, formatTokens, formatUsd, plural } from "../../base/text.js";
+import { agentLabel, moodOf } from "../../runs/names.js";
+import type { Line } from "./arrange.js";
 import { useKeys, useSize } from "./hooks.js";
-import { Status } from "./parts.js";
+import { Status, UndoneTag } from "./parts.js";
 import { go, hrefOf, withAgent } from "./route.js";
 import { useRun } from "./run-context.js";
-import { contextOf, isSuperseded, type Line, timeOf } from "./run-model.js";
-import { Standing } from "./suite/outcomes.js";
+import { contextOf, isSuperseded, timeOf } from "./run-model.js";
 import { Bar, type Range, Scale } from "./timeline.js";
 
 const ROW_PX = 28;
 const REASON_PX = 18;
 const INDENT_PX = 14;
 const OVERSCAN_PX = 300;
-const FIGURES = { turns: "Turns", time: "Time", context: "Context", cost: "Cost" };
+const FIGURES = { turns: "Turns", time: "Time", tokens: "Tokens", context: "Context", cost: "Cost" };
 
 interface TableProps {
   lines: Line[];
@@ -26,7 +26,7 @@ interface TableProps {
 
 /** The run's own reason is above the table already. */
 function reasonOf({ row }: Line): string | null {
-  return row.parent === null ? null : (row.reason ?? row.verdict?.reason ?? null);
+  return row.parent === null ? null : (row.verdict?.reason ?? row.reason);
 }
 
 function SortHeader({ name, title, look }: { name: string; title: string; look: string }): VNode {
@@ -48,22 +48,22 @@ function Row(props: TableProps & { at: number; top: number; height: number; rang
   const { lines, at, selected, folded, onFold, top, height, range } = props;
   const { run, route, suite } = useRun();
   const line = lines[at] as Line;
-  const { row, depth, children, matches } = line;
+  const { row, depth, children, failuresBelow, matches } = line;
   const isFolded = folded.has(row.number);
   const reason = reasonOf(line);
   const target = withAgent(route, row.id);
   const hasStarted = row.model !== null && (row.status !== "queued" || row.turns > 0);
   const figures = {
     turns: row.turns,
-    time: duration(timeOf(row, run.elapsedMs)),
-    context: compact(contextOf(row)),
-    // As many digits in every row, so that the column can be scanned.
-    cost: row.costUsd === null ? usd(null) : `$${row.costUsd.toFixed(row.costUsd < 10 ? 4 : 2)}`,
+    time: formatDuration(timeOf(row, run.elapsedMs)),
+    tokens: formatTokens(row.tokens),
+    context: formatTokens(contextOf(row)),
+    cost: row.costUsd === null ? "unknown" : formatUsd(row.costUsd),
   };
   return (
     <div
       role="row"
-      class={`row is-${toneOfRow(row)}${matches ? "" : " unmatched"}`}
+      class={`row is-${moodOf(row.word)}${matches ? "" : " unmatched"}`}
       style={{ top: `${top}px`, height: `${height}px` }}
       aria-rowindex={at + 2}
       aria-level={depth + 1}
@@ -75,30 +75,32 @@ function Row(props: TableProps & { at: number; top: number; height: number; rang
           <button
             type="button"
             class="twist"
-            aria-label={`Children of ${nameOf(row)}`}
+            aria-label={`Children of ${agentLabel(row)}`}
             aria-expanded={!isFolded}
             onClick={() => onFold(row.number, !isFolded)}
           />
         ) : (
           <span class="twist" />
         )}
-        <a class="clipped" href={hrefOf(target)} title={row.label}>
+        <a class="clipped" href={hrefOf(target)} title={row.description}>
           {row.number > 0 && <span class="dim">#{row.number} </span>}
-          {row.label}
+          {row.number > 0 ? row.description : agentLabel(row)}
         </a>
         {isFolded && children > 0 && <span class="tag">{children}</span>}
+        {isFolded && failuresBelow > 0 && <span class="tag bad">{failuresBelow} failed</span>}
+        {row.undone && <UndoneTag />}
         {run.questions.some(({ agentId }) => agentId === row.id) && <span class="tag warn">needs approval</span>}
         {row.attempt > 1 && <span class="tag">attempt {row.attempt}</span>}
         {isSuperseded(suite, row) && <span class="tag">superseded</span>}
         {row.denials > 0 && <span class="tag warn">{plural(row.denials, "denial")}</span>}
         {reason && (
-          <span class={`reason clipped ${toneOfRow(row)}`} title={reason}>
+          <span class={`reason clipped ${moodOf(row.word)}`} title={reason}>
             {reason}
           </span>
         )}
       </div>
       <div role="gridcell" class="state">
-        {row.parent === null && run.status === "killed" ? <Status status={run.status} /> : <Standing row={row} />}
+        <Status word={row.word} />
       </div>
       {Object.entries(figures).map(([name, figure]) => (
         <div key={name} role="gridcell" class={`figure ${name}`}>
@@ -132,10 +134,10 @@ export function AgentTable(props: TableProps): VNode {
     if (!element || selected < 0) return;
     const least = topOf(selected + 1) + ROW_PX - element.clientHeight;
     element.scrollTop = Math.min(Math.max(element.scrollTop, least), topOf(selected));
-  }, [route.agent]);
+  }, [route.agent, selected < 0]);
   useKeys({
     z() {
-      const marks = lines[selected]?.row.marks.filter(([, phase]) => phase !== "queued") ?? [];
+      const marks = lines[selected]?.row.marks.filter(([, activity]) => activity !== "queued") ?? [];
       const [end = 0, isOpen] = marks.at(-1) ?? [];
       setZoom(zoom || !marks[0] ? undefined : [marks[0][0], (isOpen ? run.elapsedMs : end) + 1]);
     },

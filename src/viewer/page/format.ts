@@ -1,45 +1,18 @@
-import { formatDuration, formatUsd } from "../../base/text.js";
-import type { AgentRow, AttemptOutcome, RunSummary } from "../protocol.js";
-
-export type Tone = "bad" | "warn" | "busy" | "idle" | "good";
-
-export function toneOf(status: RunSummary["status"]): Tone {
-  if (status === "completed") return "good";
-  if (status === "running" || status === "waiting") return "busy";
-  if (status === "paused" || status === "cancelled") return "warn";
-  return status === "queued" ? "idle" : "bad";
-}
+import { formatDuration } from "../../base/text.js";
+import { moodOf, type StatusWord } from "../../runs/names.js";
+import type { AgentRow } from "../protocol.js";
 
 export function isAtWork({ status }: AgentRow): boolean {
-  return ["busy", "idle"].includes(toneOf(status));
+  return ["busy", "idle"].includes(moodOf(status));
 }
 
-export function isFailure(outcome: AttemptOutcome | undefined): boolean {
-  return outcome === "failed" || outcome === "errored";
+export function isFailure(word: StatusWord): boolean {
+  return moodOf(word) === "bad" || word === "errored";
 }
 
-/** An attempt that failed its checks counts as a failure, though its agent completed. */
-export function toneOfRow({ status, verdict }: AgentRow): Tone {
-  return status === "completed" && isFailure(verdict?.outcome) ? "bad" : toneOf(status);
-}
-
-export function words(name: string): string {
-  return name.replaceAll("_", " ");
-}
-
-export function nameOf({ number, label }: AgentRow): string {
-  return number === 0 ? label : `#${number} ${label}`;
-}
-
-/** Down to the millisecond, as a timeline can be zoomed that far. */
-export function duration(ms: number): string {
+/** For an axis, which can be zoomed to the millisecond. */
+export function axisTime(ms: number): string {
   return ms < 999.5 ? `${Math.round(ms)}ms` : formatDuration(ms);
-}
-
-const compactFormat = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
-
-export function compact(value: number): string {
-  return compactFormat.format(value).replace("K", "k");
 }
 
 export function count(value: number): string {
@@ -48,14 +21,6 @@ export function count(value: number): string {
 
 export function dateTime(time: Date | number): string {
   return new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
-}
-
-export function percent(share: number): string {
-  return `${Math.round(share * 100)}%`;
-}
-
-export function usd(amount: number | null): string {
-  return amount === null ? "unknown" : formatUsd(amount);
 }
 
 export function sum(numbers: readonly number[]): number {

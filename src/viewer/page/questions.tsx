@@ -1,7 +1,9 @@
-import { h, type RefObject, type VNode } from "preact";
+import { type RefObject, type VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { plural } from "../../base/text.js";
-import type { CallRow, ShownQuestion } from "../protocol.js";
+import { kindOf } from "../../transcript/kinds.js";
+import type { ShownQuestion } from "../protocol.js";
+import { CallRows } from "./call-rows.js";
 import { count } from "./format.js";
 import { useAction } from "./hooks.js";
 import { Failure } from "./parts.js";
@@ -12,7 +14,6 @@ import { useRun } from "./run-context.js";
 const SETTLE_MS = 800;
 const FOLD_LINES = 200;
 const ANSWERED = { allow: "Approved", always: "Always allowed", deny: "Denied" } as const;
-const TAGS: Partial<Record<CallRow["kind"], string>> = { added: "ins", removed: "del" };
 
 type Decision = keyof typeof ANSWERED;
 
@@ -30,10 +31,6 @@ function useIsSettled(element: RefObject<HTMLElement | null>, lastAnswer: unknow
   return isSettled;
 }
 
-function linesOf(rows: CallRow[]): VNode[] {
-  return rows.map(({ text, kind }) => h(TAGS[kind] ?? "span", { class: `is-${kind}` }, text));
-}
-
 /** `onRead` is called once the end of the rows that matter has been in view. */
 function Call({ call: { rows, diff }, onRead }: { call: ShownQuestion["call"]; onRead: () => void }): VNode {
   const [isUnfolded, setUnfolded] = useState(false);
@@ -45,9 +42,15 @@ function Call({ call: { rows, diff }, onRead }: { call: ShownQuestion["call"]; o
   }, []);
   return (
     <div class="call" tabIndex={0}>
-      <pre>{linesOf(rows)}</pre>
+      <pre>
+        <CallRows rows={rows} />
+      </pre>
       <div ref={end} />
-      {diff.length > 0 && <pre class="diff">{linesOf(isUnfolded ? diff : diff.slice(0, FOLD_LINES))}</pre>}
+      {diff.length > 0 && (
+        <pre class="diff">
+          <CallRows rows={isUnfolded ? diff : diff.slice(0, FOLD_LINES)} />
+        </pre>
+      )}
       {!isUnfolded && diff.length > FOLD_LINES && (
         <button type="button" class="link" onClick={() => setUnfolded(true)}>
           Show all {count(diff.length)} lines
@@ -113,7 +116,8 @@ function Asked({ question, lastAnswer, onAnswer }: AskedProps): VNode {
 }
 
 export function Questions(): VNode | null {
-  const { questions, questionCount } = useRun().run;
+  const { run, source } = useRun();
+  const { questions, questionCount } = run;
   const [last, setLast] = useState<{ question: ShownQuestion; decision: Decision }>();
   if (questionCount === 0 && !last) return null;
   return (
@@ -127,6 +131,12 @@ export function Questions(): VNode | null {
             `${ANSWERED[last.decision]}: ${last.question.toolName} ${last.question.summary} (${last.question.agent})`}
         </span>
       </header>
+      {!run.live && !source.exportedRun && run.status !== "completed" && (
+        <p class="dim">
+          The run is not at work. It gets your answers when you resume it:{" "}
+          <code class="command">{`brood ${kindOf(run).resume} ${run.id}`}</code>
+        </p>
+      )}
       <ul>
         {questions.map((question) => (
           <Asked

@@ -1,8 +1,8 @@
 import { useEffect, useState } from "preact/hooks";
 import type { Spot } from "../protocol.js";
 
-const WORDS = ["view", "show", "filter", "sort", "text", "case", "outcome"] as const;
-const NUMBERS = ["attempt", "page", "record", "sheet"] as const;
+const WORDS = ["view", "show", "filter", "sort", "text", "part", "case", "outcome"] as const;
+const NUMBERS = ["attempt", "page", "record", "match", "sheet", "hits"] as const;
 const PATH = /^#\/runs\/([\w-]+)(?:\/agents\/(\w+)(?:\/turns\/(\d+))?)?/;
 
 /** All that says what is on the screen. It lives in the address's fragment, so every view has a link. */
@@ -12,10 +12,23 @@ export interface Route extends Spot, Partial<Record<(typeof WORDS)[number], stri
   attempt?: number;
   /** The page of a suite's cases. */
   sheet?: number;
+  /** The page of a search's matches. */
+  hits?: number;
+  /** Which match of `text`, in that `part` of the record. */
+  match?: number;
 }
 
 /** As a record's number: the end of a transcript, wherever that comes to be. */
 export const THE_END = 999_999_999;
+
+function namesPlace({ page, turn, record = THE_END }: Spot): boolean {
+  return page !== undefined || turn !== undefined || record !== THE_END;
+}
+
+/** A place in a transcript is in the first attempt unless the link says otherwise, so that a redo does not move it. */
+export function attemptOf(route: Route, latest: number): number {
+  return Math.min(route.attempt ?? (namesPlace(route) ? 1 : latest), latest);
+}
 
 function currentRoute(): Route {
   const [, run, agent, turn] = PATH.exec(location.hash) ?? [];
@@ -26,7 +39,8 @@ function currentRoute(): Route {
   return route;
 }
 
-export function hrefOf(route: Route): string {
+export function hrefOf(given: Route): string {
+  const route = given.attempt === 1 && namesPlace(given) ? { ...given, attempt: undefined } : given;
   const { run, agent, turn } = route;
   const path = [run && `runs/${run}`, agent && `agents/${agent}`, agent && turn !== undefined && `turns/${turn}`];
   const params = [...WORDS, ...NUMBERS].flatMap((name) => (route[name] ? [[name, String(route[name])]] : []));
@@ -34,8 +48,13 @@ export function hrefOf(route: Route): string {
 }
 
 /** The same view with another agent open, or none. */
-export function withAgent(route: Route, agent: string | undefined, spot: Spot & { attempt?: number } = {}): Route {
-  return { ...route, agent, attempt: undefined, page: undefined, turn: undefined, record: undefined, ...spot };
+export function withAgent(
+  route: Route,
+  agent: string | undefined,
+  spot: Spot & Pick<Route, "attempt" | "part" | "match"> = {},
+): Route {
+  const { attempt, page, turn, record, part, match } = spot;
+  return { ...route, agent, attempt, page, turn, record, part, match };
 }
 
 /** `replace` is for small steps, such as a typed letter, that the Back button should skip. */

@@ -1,24 +1,33 @@
 import type { VNode } from "preact";
-import { useMemo } from "preact/hooks";
-import { count, dateTime, duration, percent, sum, toneOf, usd } from "./format.js";
+import { formatDuration, formatShare, formatTokens, formatUsd } from "../../base/text.js";
+import { moodOf } from "../../runs/names.js";
+import { kindOf } from "../../transcript/kinds.js";
+import type { Limits, RunSummary } from "../protocol.js";
+import { count, dateTime, sum } from "./format.js";
 import { Facts, Notice, Status, Warnings } from "./parts.js";
 import { useRun } from "./run-context.js";
-import { cacheShare } from "./run-model.js";
 import { LimitsButton, StopButton } from "./steering.js";
 import { TopBar } from "./top-bar.js";
+
+/** The values that a limit has had, as in "4 → 16". */
+function historyOf({ limitSteps }: RunSummary, valueIn: (limits: Limits) => string): string {
+  const values = limitSteps.map(({ limits }) => valueIn(limits)).filter((value, at, all) => value !== all[at - 1]);
+  return (values.length > 3 ? [values[0], "…", values.at(-1)] : values).join(" → ");
+}
 
 export function RunHeader(): VNode {
   const { run, rows, source, canSteer, route, suite } = useRun();
   const isExport = source.exportedRun !== undefined;
-  const cached = useMemo(() => cacheShare(rows), [rows]);
   const { limits, status } = run;
-  const canResume = !isExport && (status === "killed" || toneOf(status) === "warn");
+  const canResume = !isExport && moodOf(status) === "warn";
   const attempts = suite?.places.length ?? 0;
   const pending = sum(suite?.variants.map((variant) => variant.pending) ?? []);
   const cost = (
     <>
-      {usd(run.costUsd)}
-      {run.costUsd !== null && limits.maxBudgetUsd > 0 && <span class="dim"> of {usd(limits.maxBudgetUsd)}</span>}
+      {formatUsd(run.costUsd)}
+      {run.costUsd !== null && limits.maxBudgetUsd > 0 && (
+        <span class="dim"> of {historyOf(run, ({ maxBudgetUsd }) => formatUsd(maxBudgetUsd))}</span>
+      )}
     </>
   );
   return (
@@ -27,7 +36,7 @@ export function RunHeader(): VNode {
         <code class="run-id clipped" title={run.cwd}>
           {run.id}
         </code>
-        <Status status={status} />
+        <Status word={status} />
         {isExport && <span class="tag">{run.live ? "exported while running" : "export"}</span>}
         {canSteer && (
           <span class="actions">
@@ -44,18 +53,19 @@ export function RunHeader(): VNode {
           facts={{
             Children: !suite && count(rows.length - 1),
             Attempts: suite && (pending > 0 ? `${count(attempts - pending)} of ` : "") + count(attempts),
-            Concurrency: limits.concurrency,
-            Time: duration(run.elapsedMs),
+            Concurrency: historyOf(run, ({ concurrency }) => String(concurrency)),
+            Time: formatDuration(run.elapsedMs),
+            Tokens: formatTokens(run.tokens),
             Cost: cost,
-            Unconfirmed: !run.live && run.unconfirmedUsd > 0 && usd(run.unconfirmedUsd),
-            "Cache hits": percent(cached),
+            Unconfirmed: !run.live && run.unconfirmedUsd > 0 && formatUsd(run.unconfirmedUsd),
+            "Cache hits": run.cacheShare !== null && formatShare(run.cacheShare),
             Started: dateTime(run.startedAt),
           }}
         />
       </div>
       {run.reason && (
-        <Notice tone={toneOf(status)}>
-          {run.reason} {canResume && <code>{`brood ${suite ? "suite resume" : "resume"} ${run.id}`}</code>}
+        <Notice tone={moodOf(status)}>
+          {run.reason} {canResume && <code>{`brood ${kindOf(run).resume} ${run.id}`}</code>}
         </Notice>
       )}
       <Warnings warnings={run.warnings} />

@@ -1,8 +1,9 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
+import { formatUsd } from "../../base/text.js";
 import { kindOf } from "../../transcript/kinds.js";
 import type { RunList as Listed, ListedRun } from "../protocol.js";
-import { count, dateTime, usd } from "./format.js";
+import { count, dateTime } from "./format.js";
 import { useKeys, usePolling, useTitle } from "./hooks.js";
 import { Failure, Status, Warnings } from "./parts.js";
 import { hrefOf } from "./route.js";
@@ -17,7 +18,7 @@ function RunLink({ run }: { run: ListedRun }): VNode {
   const [one, many] = kindOf(run).hasAttempts ? ["agent", "agents"] : ["child", "children"];
   return (
     <a class="run-link" href={hrefOf({ run: run.session_id })}>
-      <Status status={run.status} />
+      <Status word={run.status} />
       <span class="what">
         <span class="clipped">{run.prompt}</span>
         <span class="clipped dim">
@@ -27,7 +28,7 @@ function RunLink({ run }: { run: ListedRun }): VNode {
       <span class="figure">
         {count(run.children)} {run.children === 1 ? one : many}
       </span>
-      <span class="figure">{usd(run.total_cost_usd)}</span>
+      <span class="figure">{formatUsd(run.total_cost_usd)}</span>
       <span class="figure dim">{dateTime(new Date(run.started_at))}</span>
     </a>
   );

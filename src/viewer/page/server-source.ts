@@ -2,7 +2,10 @@ import { type Attempt, parseVisibly, type DataSource } from "./source.js";
 import { recall, remember } from "./stored.js";
 
 const TIMEOUT_MS = 60_000;
-const OFFLINE = "The viewer does not answer. This page carries on by itself when `brood view` is back.";
+const OFFLINE =
+  "The viewer does not answer, so this page may be out of date. Start `brood view` again, and the page catches up.";
+const UNSENT =
+  "The viewer did not answer, so this may not have reached the run. It is not sent again by itself: once `brood view` is back, try again.";
 
 /** A token from the address. It is stored only once it has worked, since an old link must not replace a good one. */
 let offered: string | undefined;
@@ -21,19 +24,20 @@ function takeToken(): void {
 async function request<Value>(path: string, params: object = {}, body?: object): Promise<Value> {
   const given = Object.entries(params).filter(([, value]) => value !== undefined);
   const token = offered;
+  function lost(): never {
+    throw new Error(body ? UNSENT : OFFLINE);
+  }
   const response = await fetch(`api/${path}?${new URLSearchParams(given)}`, {
     headers: { authorization: `Bearer ${token ?? recall("token") ?? ""}` },
     signal: AbortSignal.timeout(TIMEOUT_MS),
     ...(body && { method: "POST", body: JSON.stringify(body) }),
-  }).catch(() => {
-    throw new Error(OFFLINE);
-  });
+  }).catch(lost);
   if (token !== undefined) {
     if (offered === token) offered = undefined;
     if (response.status === 401) return request(path, params, body);
     remember("token", token);
   }
-  const value = parseVisibly<Value & { error?: string }>(await response.text());
+  const value = parseVisibly<Value & { error?: string }>(await response.text().catch(lost));
   if (!response.ok) throw new Error(value.error);
   return value;
 }
@@ -51,8 +55,8 @@ export function serverSource(): DataSource {
     agent: (run, agent) => request(agentPath(run, agent)),
     transcript: (of, spot, after) => about(of, "transcript", { ...spot, after }),
     entry: (of, record) => about(of, "entry", { record }),
-    output: (of, record) => about(of, "output", { record }),
-    search: (run, text) => request(`${runPath(run)}/search`, { text }),
+    output: (of, record, page) => about(of, "output", { record, page }),
+    search: (run, text, page) => request(`${runPath(run)}/search`, { text, page }),
     control: (run, body) => request(`${runPath(run)}/control`, {}, body),
   };
 }

@@ -1,4 +1,14 @@
-import type { AgentDetail, ControlRequest, Entry, Hit, RunList, RunUpdate, Spot, TranscriptPage } from "../protocol.js";
+import type {
+  AgentDetail,
+  ControlRequest,
+  Entry,
+  HitPage,
+  OutputPage,
+  RunList,
+  RunUpdate,
+  Spot,
+  TranscriptPage,
+} from "../protocol.js";
 
 export interface Attempt {
   run: string;
@@ -15,8 +25,8 @@ export interface DataSource {
   agent(run: string, agent: string): Promise<AgentDetail>;
   transcript(of: Attempt, spot: Spot, after: number): Promise<TranscriptPage>;
   entry(of: Attempt, record: number): Promise<Entry>;
-  output(of: Attempt, record: number): Promise<string>;
-  search(run: string, text: string): Promise<Hit[]>;
+  output(of: Attempt, record: number, page: number): Promise<OutputPage>;
+  search(run: string, text: string, page: number): Promise<HitPage>;
   control(run: string, request: ControlRequest): Promise<unknown>;
 }
 

@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
+import { agentLabel } from "../../runs/names.js";
 import type { AgentRow, Limits } from "../protocol.js";
-import { isAtWork, nameOf } from "./format.js";
-import { useAction, useKeys } from "./hooks.js";
+import { useAction } from "./hooks.js";
 import { Dialog, Failure } from "./parts.js";
 import { useRun } from "./run-context.js";
 
@@ -22,7 +22,7 @@ function LimitsDialog({ onClose }: { onClose: () => void }): VNode {
   const { busy, error, act } = useAction();
   function apply(event: Event): void {
     event.preventDefault();
-    const changes = Object.entries(typed).flatMap(([name, value]) => (value === "" ? [] : [[name, Number(value)]]));
+    const changes = Object.entries(typed).map(([name, value]) => [name, value === "" ? null : Number(value)]);
     act(() => control({ type: "limits", limits: Object.fromEntries(changes) }).then(onClose));
   }
   return (
@@ -37,14 +37,17 @@ function LimitsDialog({ onClose }: { onClose: () => void }): VNode {
                 type="number"
                 min="0"
                 step="any"
-                placeholder={String(current ?? "no limit")}
+                placeholder="none"
                 defaultValue={current}
                 onInput={(event) => setTyped({ ...typed, [name]: event.currentTarget.value })}
               />
             </label>
           );
         })}
-        <p class="dim">Changes take effect at once, and no work is lost.</p>
+        <p class="dim">
+          Changes take effect at once, and no work is lost. Empty a field to lift its limit; the first three always have
+          one.
+        </p>
         <Failure error={error} />
         <div class="buttons">
           <button type="button" onClick={onClose}>
@@ -85,7 +88,7 @@ export function StopButton(props: { agent?: AgentRow; title: string; consequence
         {title}
       </button>
       {isOpen && (
-        <Dialog title={`Stop ${agent ? nameOf(agent) : "the run"}?`} onClose={close}>
+        <Dialog title={`Stop ${agent ? agentLabel(agent) : "the run"}?`} onClose={close}>
           <p>{consequence}</p>
           <Failure error={error} />
           <div class="buttons">
@@ -99,46 +102,5 @@ export function StopButton(props: { agent?: AgentRow; title: string; consequence
         </Dialog>
       )}
     </>
-  );
-}
-
-export function MessageBox({ agent }: { agent: AgentRow }): VNode {
-  const { control } = useRun();
-  const [text, setText] = useState("");
-  const [wasSent, setSent] = useState(false);
-  const { busy, error, act } = useAction();
-  useKeys({ m: () => document.getElementById("message")?.focus() });
-  const canSend = !busy && text.trim() !== "";
-  function send(event: Event): void {
-    event.preventDefault();
-    if (!canSend) return;
-    act(async () => {
-      await control({ type: "send", agent: agent.id, text });
-      setText("");
-      setSent(true);
-    });
-  }
-  return (
-    <form class="message-box" onSubmit={send}>
-      <Failure error={error} />
-      <textarea
-        id="message"
-        rows={1}
-        aria-label="Message"
-        placeholder={isAtWork(agent) ? "Send it a message" : "Correct it, and it works on with its context"}
-        value={text}
-        onInput={(event) => {
-          setText(event.currentTarget.value);
-          setSent(false);
-        }}
-        onKeyDown={(event) => event.key === "Enter" && !event.shiftKey && !event.isComposing && send(event)}
-      />
-      <button type="submit" class="primary" disabled={!canSend}>
-        Send
-      </button>
-      <span class="dim" role="status">
-        {wasSent && isAtWork(agent) && "Sent. It reads messages between turns."}
-      </span>
-    </form>
   );
 }

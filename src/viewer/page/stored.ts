@@ -9,6 +9,14 @@ export function recall(key: string): string | undefined {
   }
 }
 
+export function forget(key: string): void {
+  try {
+    localStorage.removeItem(`brood-${key}`);
+  } catch {
+    fallback.delete(key);
+  }
+}
+
 export function remember(key: string, value: string): void {
   try {
     localStorage.setItem(`brood-${key}`, value);

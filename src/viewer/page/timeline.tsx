@@ -1,11 +1,12 @@
 import type { VNode } from "preact";
 import { useRef, useState } from "preact/hooks";
-import { type AgentRow, PHASES, type Phase } from "../protocol.js";
-import { duration, percent, sum, ticks } from "./format.js";
+import { formatDuration, formatShare } from "../../base/text.js";
+import { type AgentRow, ACTIVITIES, type Activity } from "../protocol.js";
+import { axisTime, sum, ticks } from "./format.js";
 import { useSize } from "./hooks.js";
 import { Sign } from "./parts.js";
 import { useRun } from "./run-context.js";
-import { eachSpan, presentPhase, timeByPhase } from "./run-model.js";
+import { eachSpan, presentActivity, timeByActivity } from "./run-model.js";
 
 export type Range = [from: number, to: number];
 
@@ -13,7 +14,7 @@ const UNITS = 1000;
 const TICK_PX = 56;
 const LABEL_PX = 40;
 const MIN_DRAG = 0.01;
-const MEANINGS: Record<Phase, string> = {
+const MEANINGS: Record<Activity, string> = {
   queued: "Waiting for a free slot",
   model: "A request to the model is in flight",
   tool: "Running tools, or starting up",
@@ -21,14 +22,14 @@ const MEANINGS: Record<Phase, string> = {
 };
 
 /** What a live agent is doing, and for how long it has been. */
-export function Activity({ row }: { row: AgentRow }): VNode | null {
+export function PresentActivity({ row }: { row: AgentRow }): VNode | null {
   const { live, elapsedMs } = useRun().run;
-  const [since, phase] = presentPhase(row);
-  if (!live || !phase) return null;
+  const [since, activity] = presentActivity(row);
+  if (!live || !activity) return null;
   return (
     <p class="activity dim">
-      <Sign tone="busy" />
-      {MEANINGS[phase]} · {duration(elapsedMs - since)}
+      <Sign word="running" />
+      {MEANINGS[activity]} · {formatDuration(elapsedMs - since)}
     </p>
   );
 }
@@ -37,20 +38,22 @@ export function Bar({ row, range: [start, end] }: { row: AgentRow; range: Range 
   const { elapsedMs } = useRun().run;
   const x = (time: number): number => Math.min(UNITS, Math.max(0, ((time - start) / (end - start)) * UNITS));
   const paths = { queued: "", model: "", tool: "", waiting: "" };
-  eachSpan(row.marks, elapsedMs, (phase, from, to) => {
+  eachSpan(row.marks, elapsedMs, (activity, from, to) => {
     if (to < start || from > end) return;
     // However short a piece of work was, it shows.
     const width = Math.max(x(to) - x(from), 1).toFixed(1);
-    const [top, height] = phase === "queued" ? [4, 2] : phase === "waiting" ? [2, 6] : [0, 10];
-    paths[phase] += `M${x(from).toFixed(1)} ${top}h${width}v${height}h-${width}z`;
+    const [top, height] = activity === "queued" ? [4, 2] : activity === "waiting" ? [2, 6] : [0, 10];
+    paths[activity] += `M${x(from).toFixed(1)} ${top}h${width}v${height}h-${width}z`;
   });
-  const times = timeByPhase([row], elapsedMs);
-  const spent = PHASES.filter((phase) => times[phase] > 0).map((phase) => `${phase} ${duration(times[phase])}`);
+  const times = timeByActivity([row], elapsedMs);
+  const spent = ACTIVITIES.filter((activity) => times[activity] > 0).map(
+    (activity) => `${activity} ${formatDuration(times[activity])}`,
+  );
   return (
     <svg class="bar" viewBox={`0 0 ${UNITS} 10`} preserveAspectRatio="none" role="img">
       <title>{spent.join(", ") || "No time yet"}</title>
-      {PHASES.map((phase) => (
-        <path key={phase} class={phase} d={paths[phase]} />
+      {ACTIVITIES.map((activity) => (
+        <path key={activity} class={activity} d={paths[activity]} />
       ))}
     </svg>
   );
@@ -60,7 +63,7 @@ export function Bar({ row, range: [start, end] }: { row: AgentRow; range: Range 
 export function Scale(props: { range: Range; isZoomed: boolean; onZoom: (range: Range | undefined) => void }): VNode {
   const { range, isZoomed, onZoom } = props;
   const [start, end] = range;
-  const { resumes } = useRun().run;
+  const { resumes, limitSteps } = useRun().run;
   const scale = useRef<HTMLDivElement>(null);
   const { width } = useSize(scale);
   const [drag, setDrag] = useState<Range>();
@@ -86,16 +89,21 @@ export function Scale(props: { range: Range; isZoomed: boolean; onZoom: (range: 
           setDrag(undefined);
         }}
       >
-        {times.length < 2 && <span class="tick last">{duration(end)}</span>}
+        {times.length < 2 && <span class="tick last">{axisTime(end)}</span>}
         {times.map((time) => (
           <span key={time} class="tick" style={left(time)}>
-            {time === 0 ? "0" : duration(time)}
+            {time === 0 ? "0" : axisTime(time)}
           </span>
         ))}
         {resumes
           .filter((time) => time >= start && time <= end)
           .map((time) => (
             <span key={time} class="resumed" style={left(time)} title="The run was resumed here" />
+          ))}
+        {limitSteps
+          .filter(({ time, change }) => change && time >= start && time <= end)
+          .map(({ time, change }, index) => (
+            <span key={index} class="limits-changed" style={left(time)} title={`Limits changed: ${change}`} />
           ))}
         {drag && <span class="dragged" style={{ left: `${from * 100}%`, width: `${(to - from) * 100}%` }} />}
       </div>
@@ -111,14 +119,14 @@ export function Scale(props: { range: Range; isZoomed: boolean; onZoom: (range: 
 /** The timeline's legend, with where the children's time went: the largest share is the bottleneck. */
 export function TimeShares(): VNode {
   const { run, rows } = useRun();
-  const times = timeByPhase(rows.length > 1 ? rows.slice(1) : rows, run.elapsedMs);
+  const times = timeByActivity(rows.length > 1 ? rows.slice(1) : rows, run.elapsedMs);
   const total = sum(Object.values(times)) || 1;
   return (
     <ul class="legend" aria-label="Where the time went">
-      {PHASES.map((phase) => (
-        <li key={phase} title={`${MEANINGS[phase]}: ${duration(times[phase])} in all`}>
-          <i class={phase} />
-          {phase} <b>{percent(times[phase] / total)}</b>
+      {ACTIVITIES.map((activity) => (
+        <li key={activity} title={`${MEANINGS[activity]}: ${formatDuration(times[activity])} in all`}>
+          <i class={activity} />
+          {activity} <b>{formatShare(times[activity] / total)}</b>
         </li>
       ))}
     </ul>

@@ -5,7 +5,7 @@ import { Dialog } from "./parts.js";
 import { recall, remember } from "./stored.js";
 
 const KEYS = {
-  "j k": "Open the next or previous agent or case",
+  "j k": "Open the next or previous agent, case or match",
   "n p": "Open the next or previous failure",
   "h l": "Fold or unfold its children; among cases, the previous or next attempt",
   "g G": "Go to the start or end of its transcript",

@@ -6,7 +6,7 @@ import { HOOK_EVENTS } from "../../policy/hooks/protocol.js";
 import { taskTool } from "../../tools/task.js";
 import { writtenSchema } from "../../transcript/outcome.js";
 import { fileChangeSchema } from "../../transcript/run-records.js";
-import { cacheTtlSchema, usageSchema } from "../../transcript/usage.js";
+import { cacheTtlSchema, usageSchema } from "../../transcript/usage-schema.js";
 
 const text = z.string();
 const count = z.number().nonnegative();

@@ -21,6 +21,8 @@ export interface Axis {
   /** The default is the largest value. */
   most?: number;
   unit?: "time" | "whole";
+  /** Places that get a numbered line. */
+  marks?: number[];
 }
 
 interface ChartProps {
@@ -30,6 +32,7 @@ interface ChartProps {
   x: Axis;
   y: Axis;
   filled?: boolean;
+  limit?: Point[];
   children?: ComponentChildren;
 }
 
@@ -38,13 +41,13 @@ function ticksOf({ unit }: Axis, most: number, room: number): number[] {
   return unit === "whole" ? all.filter(Number.isInteger) : all;
 }
 
-export function Chart({ title, headline, series, x, y, filled, children }: ChartProps): VNode {
+export function Chart({ title, headline, series, x, y, filled, limit = [], children }: ChartProps): VNode {
   const frame = useRef<HTMLDivElement>(null);
   const { width } = useSize(frame);
   const [near, setNear] = useState<{ point: Point; of: Series }>();
   const mostOf = (axis: 0 | 1): number => largest(series.map(({ points }) => largest(points.map((at) => at[axis]))));
   const mostX = x.most ?? (mostOf(0) || 1);
-  const mostY = y.most ?? (mostOf(1) * 1.08 || 1);
+  const mostY = y.most ?? (Math.max(mostOf(1), ...limit.map(([, value]) => value)) * 1.08 || 1);
   const right = Math.max(MARGIN.left + 1, width - MARGIN.right);
   const bottom = HEIGHT - MARGIN.bottom;
   const toX = (value: number): number => MARGIN.left + (value / mostX) * (right - MARGIN.left);
@@ -108,6 +111,15 @@ export function Chart({ title, headline, series, x, y, filled, children }: Chart
               </g>
             );
           })}
+          <path class="line limit" d={pathOf(limit)} />
+          {x.marks?.map((value, index) => (
+            <g key={index} class="change">
+              <path d={`M${toX(value)} ${MARGIN.top}V${bottom}`} />
+              <text x={toX(value) + 4} y={MARGIN.top + 8}>
+                {index + 1}
+              </text>
+            </g>
+          ))}
           {near && series.length > 1 && <path class="line near" d={pathOf(near.of.points)} />}
           {near && <circle r="3.5" cx={toX(near.point[0])} cy={toY(near.point[1])} />}
         </svg>

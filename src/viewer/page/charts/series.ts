@@ -1,4 +1,4 @@
-import type { AgentRow } from "../../protocol.js";
+import type { AgentRow, LimitStep } from "../../protocol.js";
 import { eachSpan } from "../run-model.js";
 
 export type Point = [time: number, value: number];
@@ -40,8 +40,8 @@ export function inFlightOverTime(rows: readonly AgentRow[], end: number): Point[
   const changes = new Map<number, number>();
   const change = (time: number, by: number): unknown => changes.set(time, (changes.get(time) ?? 0) + by);
   for (const { marks } of rows.slice(1)) {
-    eachSpan(marks, Number.POSITIVE_INFINITY, (phase, from, to) => {
-      if (phase !== "model" && phase !== "tool") return;
+    eachSpan(marks, Number.POSITIVE_INFINITY, (activity, from, to) => {
+      if (activity !== "model" && activity !== "tool") return;
       change(from, 1);
       change(to, -1);
     });
@@ -60,6 +60,18 @@ export function inFlightOverTime(rows: readonly AgentRow[], end: number): Point[
       [until, peak],
     ];
   }).flat();
+}
+
+export function concurrencyOverTime(steps: readonly LimitStep[], end: number): Point[] {
+  return steps.flatMap(({ time, limits: { concurrency } }, at): Point[] =>
+    // A damaged header holds no limits.
+    concurrency
+      ? [
+          [time, concurrency],
+          [steps[at + 1]?.time ?? end, concurrency],
+        ]
+      : [],
+  );
 }
 
 export function contextByTurn({ requests }: AgentRow): Point[] {

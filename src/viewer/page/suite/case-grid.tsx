@@ -1,11 +1,12 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { moodOf } from "../../../runs/names.js";
 import type { VariantSummary } from "../../protocol.js";
-import { count, toneOf } from "../format.js";
+import { count } from "../format.js";
+import { signOf } from "../parts.js";
 import { useRun, useSuite } from "../run-context.js";
 import { rateWords } from "./figures.js";
 import { type Agents, type CaseLine, outcomeOf } from "./grid-model.js";
-import { OUTCOMES } from "./outcomes.js";
 
 const REPEATS_SHOWN = 100;
 
@@ -44,18 +45,18 @@ function Mark({ place, agents, selected, matches, hrefTo }: Marking & { place: n
   const { id, variant, repeat } = useSuite().places[place] ?? {};
   const agent = agents[place];
   const outcome = outcomeOf(agent);
-  const isAtWork = outcome === "pending" && agent && toneOf(agent.status) === "busy";
-  const { tone, sign } = isAtWork ? { tone: "busy", sign: "●" } : OUTCOMES[outcome];
-  const name = `${id}, ${variant}, repeat ${repeat}: ${isAtWork ? "running" : outcome}`;
+  const isAtWork = outcome === "pending" && agent && moodOf(agent.status) === "busy";
+  const word = isAtWork ? "running" : outcome;
+  const name = `${id}, ${variant}, repeat ${repeat}: ${word}`;
   return (
     <a
-      class={`mark ${tone}${matches(place) ? "" : " unmatched"}`}
+      class={`mark ${moodOf(word)}${matches(place) ? "" : " unmatched"}`}
       href={agent && hrefTo(agent.id)}
       aria-label={name}
       aria-current={place === selected}
       title={[name, agent?.verdict?.reason].filter(Boolean).join("\n")}
     >
-      {sign}
+      {signOf(word)}
     </a>
   );
 }

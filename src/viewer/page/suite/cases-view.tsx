@@ -4,21 +4,21 @@ import type { AttemptOutcome } from "../../protocol.js";
 import { FilterBox } from "../filter-box.js";
 import { count, isFailure, sum } from "../format.js";
 import { useKeys } from "../hooks.js";
+import { Pages, Sign } from "../parts.js";
 import { go, hrefOf, type Route, withAgent } from "../route.js";
 import { useRun, useSuite } from "../run-context.js";
 import { agentNamed } from "../run-model.js";
 import { CaseGrid } from "./case-grid.js";
 import { across, agentsByPlace, along, caseLines, casesPerSheet, lineOf, outcomeOf } from "./grid-model.js";
-import { OUTCOMES, OutcomeSign } from "./outcomes.js";
 import { Provisos } from "./provisos.js";
+
+const OUTCOMES: AttemptOutcome[] = ["passed", "failed", "errored", "steered", "unscored", "pending"];
 
 function Filters(): VNode {
   const { route } = useRun();
   const { variants } = useSuite();
   const totalOf = (outcome: AttemptOutcome): number => sum(variants.map((variant) => variant[outcome]));
-  const outcomes = (Object.keys(OUTCOMES) as AttemptOutcome[]).filter(
-    (outcome) => totalOf(outcome) > 0 || route.outcome === outcome,
-  );
+  const outcomes = OUTCOMES.filter((outcome) => totalOf(outcome) > 0 || route.outcome === outcome);
   const narrow = (to: Route): void => go({ ...route, ...to, sheet: undefined }, "replace");
   return (
     <div class="filters">
@@ -36,30 +36,11 @@ function Filters(): VNode {
           aria-pressed={route.outcome === outcome}
           onClick={() => narrow({ outcome: route.outcome === outcome ? undefined : outcome })}
         >
-          <OutcomeSign outcome={outcome} />
+          <Sign word={outcome} />
           {count(totalOf(outcome))} {outcome}
         </button>
       ))}
     </div>
-  );
-}
-
-function Sheets({ sheet, size, cases }: { sheet: number; size: number; cases: number }): VNode | null {
-  const { route } = useRun();
-  const last = Math.ceil(cases / size);
-  if (last < 2) return null;
-  const targets = { First: 1, Previous: sheet - 1, Next: sheet + 1, Last: last };
-  return (
-    <nav class="sheets" aria-label="Pages of cases">
-      <span class="dim">
-        Cases {count((sheet - 1) * size + 1)}–{count(Math.min(cases, sheet * size))} of {count(cases)}
-      </span>
-      {Object.entries(targets).map(([title, to]) => (
-        <a key={title} href={to >= 1 && to <= last && to !== sheet ? hrefOf({ ...route, sheet: to }) : undefined}>
-          {title}
-        </a>
-      ))}
-    </nav>
   );
 }
 
@@ -111,7 +92,13 @@ export function CasesView(): VNode {
         matches={matches}
         hrefTo={(agent) => hrefOf(routeTo(agent, sheet))}
       />
-      <Sheets sheet={sheet} size={size} cases={lines.length} />
+      <Pages
+        what="Cases"
+        page={sheet}
+        size={size}
+        total={lines.length}
+        hrefTo={(to) => hrefOf({ ...route, sheet: to })}
+      />
     </>
   );
 }

@@ -1,15 +1,15 @@
 import type { VNode } from "preact";
+import { moodOf } from "../../../runs/names.js";
 import type { AgentDetail, AttemptOutcome } from "../../protocol.js";
-import { Notice } from "../parts.js";
+import { Notice, Sign } from "../parts.js";
 import { Fold, Plain } from "../transcript/fold.js";
-import { OUTCOMES, OutcomeSign } from "./outcomes.js";
 
 /** Why an attempt has its outcome. The checks that did not pass are open. */
 export function Checks(props: { outcome: AttemptOutcome; score: NonNullable<AgentDetail["score"]> }): VNode {
   const { reason, checks, final_answer } = props.score;
   return (
     <>
-      {reason && <Notice tone={OUTCOMES[props.outcome].tone}>{reason}</Notice>}
+      {reason && <Notice tone={moodOf(props.outcome)}>{reason}</Notice>}
       {final_answer !== null && (
         <p>
           <span class="dim">Taken as its answer:</span> <code>{final_answer}</code>
@@ -22,12 +22,12 @@ export function Checks(props: { outcome: AttemptOutcome; score: NonNullable<Agen
               key={index}
               title={
                 <>
-                  <OutcomeSign outcome={outcome} />
+                  <Sign word={outcome} />
                   Check {outcome}
                 </>
               }
               about={check}
-              tone={OUTCOMES[outcome].tone}
+              tone={moodOf(outcome)}
               open={outcome !== "passed"}
             >
               {output.trim() ? <Plain text={output} whole /> : <span class="dim">It gave no output.</span>}

@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
 import { useRef } from "preact/hooks";
-import { oneLine } from "../../../base/text.js";
+import { formatShare, formatUsd, oneLine } from "../../../base/text.js";
 import type { VariantSummary } from "../../protocol.js";
-import { largest, percent, ticks, usd } from "../format.js";
+import { largest, ticks } from "../format.js";
 import { useSize } from "../hooks.js";
 import { rateWords } from "./figures.js";
 import { GAP_PX, spread } from "./plot-layout.js";
@@ -16,7 +16,7 @@ const NAME_CHARS = 24;
 
 function describe(variant: VariantSummary): string {
   const { rate, passed, interval } = rateWords(variant);
-  return `${variant.variant}: ${rate} (${passed}), 95% interval ${interval}, cost ${usd(variant.cost_usd)}`;
+  return `${variant.variant}: ${rate} (${passed}), 95% interval ${interval}, cost ${formatUsd(variant.cost_usd)}`;
 }
 
 /** For variants that have a rate. Those with no price stand apart, so that none is taken for free. */
@@ -62,7 +62,7 @@ export function RatePlot({ variants }: { variants: VariantSummary[] }): VNode {
           <g key={rate}>
             <path class="grid" d={`M${left} ${Math.round(toY(rate)) + 0.5}H${right}`} />
             <text x={left - 8} y={toY(rate) + 4} text-anchor="end">
-              {percent(rate)}
+              {formatShare(rate)}
             </text>
           </g>
         ))}

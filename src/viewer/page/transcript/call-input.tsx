@@ -1,50 +1,52 @@
-import { diffLines } from "diff";
-import { h, type VNode } from "preact";
-import { useMemo, useState } from "preact/hooks";
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import { fieldsOf, parts } from "../../../transcript/matches.js";
+import type { Entry, FileDiff } from "../../protocol.js";
+import { CallRows } from "../call-rows.js";
 import { count } from "../format.js";
+import { useRun } from "../run-context.js";
 import { Plain } from "./fold.js";
+import { Passage } from "./match.js";
 
-const FOLD_LINES = 24;
-const MAX_EDITS = 2000;
+const FOLD_LINES = 60;
 
-function linesOf(text: string): string[] {
-  return text === "" ? [] : text.replace(/\n$/, "").split("\n");
+/** A call, and where it is: in which reply, and at which place in that reply's content. */
+export interface MadeCall {
+  reply: Entry;
+  index: number;
+  input: unknown;
 }
 
-function changedLines(before: string, after: string): VNode[] {
-  const changes = diffLines(before, after, { maxEditLength: MAX_EDITS, ignoreNewlineAtEof: true }) ?? [
-    { value: before, added: false, removed: true },
-    { value: after, added: true, removed: false },
-  ];
-  return changes.flatMap(({ value, added, removed }) => {
-    const tag = added ? "ins" : removed ? "del" : "span";
-    return linesOf(value).map((line) => h(tag, null, line));
-  });
-}
-
-function Diff({ before, after }: { before: string; after: string }): VNode {
-  const lines = useMemo(() => changedLines(before, after), [before, after]);
+function Diff({ diff: { path, note, rows }, wasApplied }: { diff: FileDiff; wasApplied: boolean }): VNode {
   const [isUnfolded, setUnfolded] = useState(false);
   return (
     <>
-      <pre class="diff">{isUnfolded ? lines : lines.slice(0, FOLD_LINES)}</pre>
-      {lines.length > FOLD_LINES && (
+      <p class="diff-title">
+        <code>{path}</code> <span class="dim">{note && `(${note})`}</span>
+        {!wasApplied && <span class="tag bad">not applied</span>}
+      </p>
+      <pre class="diff">
+        <CallRows rows={isUnfolded ? rows : rows.slice(0, FOLD_LINES)} />
+      </pre>
+      {rows.length > FOLD_LINES && (
         <button type="button" class="link" onClick={() => setUnfolded(!isUnfolded)}>
-          {isUnfolded ? "Show less" : `Show all ${count(lines.length)} lines`}
+          {isUnfolded ? "Show less" : `Show all ${count(rows.length)} lines`}
         </button>
       )}
     </>
   );
 }
 
-function Fields({ fields }: { fields: object }): VNode {
+function Fields({ reply, index, input }: MadeCall): VNode {
   return (
     <dl class="fields">
-      {Object.entries(fields).map(([name, value]) => (
+      {Object.entries(fieldsOf(input)).map(([name, value]) => (
         <div key={name}>
           <dt>{name}</dt>
           <dd>
-            <Plain text={typeof value === "string" ? value : JSON.stringify(value, null, 2)} />
+            <Passage entry={reply} part={parts.field(index, name)}>
+              <Plain text={typeof value === "string" ? value : JSON.stringify(value, null, 2)} />
+            </Passage>
           </dd>
         </div>
       ))}
@@ -52,16 +54,27 @@ function Fields({ fields }: { fields: object }): VNode {
   );
 }
 
-/** A call's whole input: a change to a file as a diff, and the rest by name. */
-export function CallInput({ name, input }: { name: string; input: unknown }): VNode {
-  const fields: Record<string, unknown> = typeof input === "object" ? { ...input } : { input: input ?? null };
-  const { old_string, new_string, content, ...others } = fields;
-  const [before, after] = name === "Edit" ? [old_string, new_string] : name === "Write" ? ["", content] : [];
-  if (typeof before !== "string" || typeof after !== "string") return <Fields fields={fields} />;
+/** A call's whole input, by name. A change to a file is the diff that `brood show` prints, with the input a click away. */
+export function CallInput({ made, hasFailed }: { made: MadeCall; hasFailed: boolean }): VNode {
+  const { route } = useRun();
+  const [isRaw, setRaw] = useState(false);
+  const { reply, index } = made;
+  const diff = reply.diffs?.[index];
+  const hasMatch = route.record === reply.n && route.part?.startsWith(parts.field(index, ""));
+  const showsFields = !diff || isRaw || hasMatch;
   return (
     <>
-      <Fields fields={others} />
-      <Diff before={before} after={after} />
+      <Passage entry={reply} part={parts.block(index)}>
+        {null}
+      </Passage>
+      {diff && <Diff diff={diff} wasApplied={!hasFailed} />}
+      {showsFields ? (
+        <Fields {...made} />
+      ) : (
+        <button type="button" class="link" onClick={() => setRaw(true)}>
+          Show the input as it was written
+        </button>
+      )}
     </>
   );
 }

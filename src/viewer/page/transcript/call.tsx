@@ -1,13 +1,15 @@
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
-import { oneLine } from "../../../base/text.js";
+import { formatDuration, oneLine } from "../../../base/text.js";
+import { problemOf } from "../../../runs/headings.js";
 import type { AgentRecordOf } from "../../../transcript/agent-records.js";
+import { parts } from "../../../transcript/matches.js";
 import type { Entry } from "../../protocol.js";
-import { duration } from "../format.js";
 import { useRun } from "../run-context.js";
-import { CallInput } from "./call-input.js";
+import { CallInput, type MadeCall } from "./call-input.js";
 import { Fold, More, Plain } from "./fold.js";
+import { Passage, useLinkTo } from "./match.js";
 import { useTranscript } from "./open-transcript.js";
+import { SavedOutput } from "./saved-output.js";
 
 /** Not SVG, which is a document. */
 const PICTURE = /^image\/(png|jpeg|gif|webp)$/;
@@ -17,7 +19,7 @@ export type ResultEntry = Entry & { record: AgentRecordOf<"tool_result"> };
 export interface Call {
   name: string;
   /** Absent when the reply that made the call was on a damaged line. */
-  input?: unknown;
+  made?: MadeCall;
   summary?: string;
   result?: ResultEntry;
 }
@@ -35,58 +37,54 @@ export function Compacted({ n }: { n: number }): VNode | null {
 }
 
 function Result({ entry }: { entry: ResultEntry }): VNode {
-  const { source, route } = useRun();
-  const { of, unclip } = useTranscript();
-  const [output, setOutput] = useState<string>();
+  const { route } = useRun();
+  const { unclip } = useTranscript();
   const [{ content }] = entry.record.content;
-  const parts = typeof content === "string" ? [{ type: "text", text: content } as const] : content;
+  const pieces = typeof content === "string" ? [{ type: "text", text: content } as const] : content;
   const loadRest = entry.clipped ? (): Promise<void> => unclip(entry) : undefined;
-  if (output !== undefined) return <Plain text={output} whole />;
+  const isLinked = route.record === entry.n && !route.part;
   return (
     <>
-      {parts.map((part, index) => {
-        if (part.type === "text")
-          return <Plain key={index} text={part.text} whole={route.record === entry.n} loadRest={loadRest} />;
-        const { media_type: type, data } = part.source;
-        if (!PICTURE.test(type)) return <Plain key={index} text={`[${type}]`} />;
-        if (!loadRest)
-          return <img key={index} alt="The image that the agent saw" src={`data:${type};base64,${data}`} />;
-        return (
-          <More key={index} load={loadRest}>
-            Show the image
-          </More>
-        );
-      })}
-      {entry.hasOutput && (
-        <More load={() => source.output(of, entry.n).then(setOutput)}>Show the saved output, which was longer</More>
-      )}
+      <Passage entry={entry} part={parts.text}>
+        {pieces.map((part, index) => {
+          if (part.type === "text") return <Plain key={index} text={part.text} whole={isLinked} loadRest={loadRest} />;
+          const { media_type: type, data } = part.source;
+          if (!PICTURE.test(type)) return <Plain key={index} text={`[${type}]`} />;
+          if (!loadRest)
+            return <img key={index} alt="The image that the agent saw" src={`data:${type};base64,${data}`} />;
+          return (
+            <More key={index} load={loadRest}>
+              Show the image
+            </More>
+          );
+        })}
+      </Passage>
+      {entry.hasOutput && <SavedOutput record={entry.n} />}
     </>
   );
 }
 
-export function CallView({ call, isLinked }: { call: Call; isLinked?: boolean }): VNode {
-  const { route } = useRun();
-  const { name, input, summary, result } = call;
+export function CallView({ call: { name, made, summary, result } }: { call: Call }): VNode {
   const record = result?.record;
-  const problem = record?.denied ? "denied" : record?.content[0].is_error && "error";
-  const isTarget = result !== undefined && route.record === result.n;
+  const problem = record && problemOf(record);
+  const [toResult, toReply] = [useLinkTo(result?.n), useLinkTo(made?.reply.n)];
   const facts = (
     <>
       {result && <Compacted n={result.n} />}
       {problem && <span class="tag bad">{problem}</span>}
-      {record ? duration(record.durationMs) : "no result"}
+      {record ? formatDuration(record.durationMs) : "no result"}
     </>
   );
   return (
-    <div data-record={result?.n} class={isTarget ? "target" : undefined}>
+    <div data-record={result?.n} class={toResult ? "target" : undefined}>
       <Fold
         title={name}
-        about={summary ?? oneLine(JSON.stringify(input) ?? "", 200)}
+        about={summary ?? oneLine(JSON.stringify(made?.input) ?? "", 200)}
         facts={facts}
         tone={problem ? "bad" : undefined}
-        open={Boolean(problem) || isTarget || isLinked || name === "Edit" || name === "Write"}
+        open={toResult ?? toReply ?? Boolean(problem ?? made?.reply.diffs?.[made.index])}
       >
-        {input !== undefined && <CallInput name={name} input={input} />}
+        {made && <CallInput made={made} hasFailed={problem !== undefined} />}
         {result && (
           <div class="result">
             <Result entry={result} />

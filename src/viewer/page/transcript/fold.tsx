@@ -1,6 +1,7 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useLayoutEffect, useState } from "preact/hooks";
-import { count, type Tone } from "../format.js";
+import type { Mood } from "../../../runs/names.js";
+import { count } from "../format.js";
 import { useAction } from "../hooks.js";
 import { Failure } from "../parts.js";
 
@@ -11,15 +12,15 @@ interface FoldProps {
   title: ComponentChildren;
   about?: string;
   facts?: ComponentChildren;
-  tone?: Tone;
-  /** It opens when this becomes true, and the user may close it again. */
-  open?: boolean;
+  tone?: Mood;
+  /** It opens whenever this takes a new value that is not false, and the user may close it again. */
+  open?: boolean | string;
   children: ComponentChildren;
 }
 
 /** What is inside is rendered only once it is open. */
 export function Fold({ title, about, facts, tone, open = false, children }: FoldProps): VNode {
-  const [isOpen, setOpen] = useState(open);
+  const [isOpen, setOpen] = useState(Boolean(open));
   useLayoutEffect(() => (open ? setOpen(true) : undefined), [open]);
   return (
     <details class={`fold is-${tone ?? "plain"}`} open={isOpen} onToggle={(event) => setOpen(event.currentTarget.open)}>

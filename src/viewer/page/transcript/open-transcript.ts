@@ -2,7 +2,7 @@ import { createContext } from "preact";
 import { useContext, useRef, useState } from "preact/hooks";
 import type { AgentRow, Compaction, Entry, Spot, TranscriptPage } from "../../protocol.js";
 import { usePolling } from "../hooks.js";
-import { hrefOf, withAgent } from "../route.js";
+import { attemptOf, hrefOf, withAgent } from "../route.js";
 import { useRun } from "../run-context.js";
 import type { Attempt } from "../source.js";
 
@@ -13,6 +13,8 @@ export interface OpenTranscript {
   page: TranscriptPage;
   /** The compaction that took a record out of the context, by the record's number. */
   takenBy: Map<number, Compaction>;
+  /** It is an attempt of a suite, with that outcome. */
+  hasErrored: boolean;
   hrefTo: (spot: Spot) => string;
   /** Puts the whole record in place of one that was clipped. */
   unclip: (entry: Entry) => Promise<void>;
@@ -34,7 +36,7 @@ export function useTranscript(): OpenTranscript {
 /** The page of the agent's transcript that the route names, growing as the agent works. */
 export function useFollowedTranscript(row: AgentRow): { transcript?: OpenTranscript; error?: string } {
   const { run, route, source, canSteer } = useRun();
-  const of = { run: run.id, agent: row.id, attempt: Math.min(route.attempt ?? row.attempt, row.attempt) };
+  const of = { run: run.id, agent: row.id, attempt: attemptOf(route, row.attempt) };
   const spot = { page: route.page, turn: route.turn, record: route.record };
   const key = JSON.stringify([of, spot]);
   const held = useRef<Held>(undefined);
@@ -69,7 +71,8 @@ export function useFollowedTranscript(row: AgentRow): { transcript?: OpenTranscr
     of,
     page,
     takenBy: new Map(taken),
-    hrefTo: (target) => hrefOf(withAgent(route, row.id, { ...target, attempt: route.attempt })),
+    hasErrored: row.word === "errored",
+    hrefTo: (target) => hrefOf(withAgent(route, row.id, { ...target, attempt: of.attempt })),
     async unclip({ n }) {
       unclipped.current.set(`${of.attempt}/${n}`, await source.entry(of, n));
       if (held.current) hold(held.current);

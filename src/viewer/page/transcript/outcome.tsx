@@ -1,10 +1,10 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { oneLine, plural } from "../../../base/text.js";
+import { moodOf } from "../../../runs/names.js";
 import type { AgentDetail, AgentRow } from "../../protocol.js";
-import { toneOf } from "../format.js";
 import { usePolling } from "../hooks.js";
-import { Failure, Notice } from "../parts.js";
+import { Notice } from "../parts.js";
 import { hrefOf, withAgent } from "../route.js";
 import { useRun } from "../run-context.js";
 import { isSuperseded } from "../run-model.js";
@@ -24,7 +24,7 @@ function Listing({ title, lines }: { title: string; lines: string[] }): VNode | 
   );
 }
 
-function Activity({ outcome, isAnswer }: { outcome: NonNullable<AgentDetail["outcome"]>; isAnswer: boolean }): VNode {
+function Work({ outcome, isAnswer }: { outcome: NonNullable<AgentDetail["outcome"]>; isAnswer: boolean }): VNode {
   const { cwd } = useRun().run;
   const { summary, structuredOutput, filesChanged, denials, sources, isolation, untrackedCalls } = outcome;
   const inside = (path: string): string => (path.startsWith(`${cwd}/`) ? path.slice(cwd.length + 1) : path);
@@ -58,10 +58,11 @@ function Activity({ outcome, isAnswer }: { outcome: NonNullable<AgentDetail["out
   );
 }
 
-/** How an agent ended, and what its parent heard of that: the answer to "what went wrong?" before the transcript. */
-export function Outcome({ row, hasTranscript }: { row: AgentRow; hasTranscript: boolean }): VNode {
-  const { run, rows, route, source, canSteer, suite } = useRun();
+/** What the page knows of an agent beside its row and its transcript. `refresh` asks again at once. */
+export function useAgentDetail(row: AgentRow): { detail?: AgentDetail; error?: string; refresh: () => void } {
+  const { run, source, canSteer } = useRun();
   const [detail, setDetail] = useState<AgentDetail>();
+  const [version, setVersion] = useState({});
   const error = usePolling(
     async (isCurrent) => {
       const found = await source.agent(run.id, row.id);
@@ -69,19 +70,33 @@ export function Outcome({ row, hasTranscript }: { row: AgentRow; hasTranscript: 
       // Its parent is told only when the whole batch has ended.
       return canSteer ? POLL_MS : undefined;
     },
-    [row.status, row.attempt, row.verdict?.outcome, run.resumes.length, canSteer],
+    [row.word, row.attempt, row.turns, run.resumes.length, canSteer, version],
   );
+  return { detail, error, refresh: () => setVersion({}) };
+}
+
+/** How an agent ended, and what its parent heard of that: the answer to "what went wrong?" before the transcript. */
+export function Outcome({
+  row,
+  detail,
+  hasTranscript,
+}: {
+  row: AgentRow;
+  detail: AgentDetail;
+  hasTranscript: boolean;
+}): VNode {
+  const { run, rows, route, source, suite } = useRun();
   const parent = rows[row.parent ?? -1];
-  const tone = toneOf(row.status);
+  const tone = moodOf(row.status);
   const { verdict } = row;
   const isIdle = !run.live && !source.exportedRun;
   const canRedo = parent && isIdle && !suite && (tone === "bad" || row.status === "cancelled");
   return (
     <section class="outcome" aria-label="Outcome">
-      <Failure error={error} />
+      {row.undone && <Notice tone="warn">Its changes to files were taken back.</Notice>}
       {isSuperseded(suite, row) && <Notice tone="idle">A resume superseded this attempt, so it is in no rate.</Notice>}
       {row.reason && !verdict?.reason && <Notice tone={tone}>{row.reason}</Notice>}
-      {verdict && detail?.score && <Checks outcome={verdict.outcome} score={detail.score} />}
+      {verdict && detail.score && <Checks outcome={verdict.outcome} score={detail.score} />}
       {isIdle && verdict?.outcome === "errored" && (
         <p class="dim">
           To try it again: <code class="command">{`brood suite resume ${run.id}`}</code>
@@ -92,16 +107,16 @@ export function Outcome({ row, hasTranscript }: { row: AgentRow; hasTranscript: 
           To run it afresh: <code class="command">{`brood redo ${run.id} ${row.number}`}</code>
         </p>
       )}
-      {detail?.outcome?.status === row.status && (
-        <Activity outcome={detail.outcome} isAnswer={Boolean(suite) && row.type === "attempt"} />
+      {detail.outcome?.status === row.status && (
+        <Work outcome={detail.outcome} isAnswer={Boolean(suite) && row.type === "attempt"} />
       )}
-      {detail?.told.map(({ turn, record, text }) => (
+      {detail.told.map(({ attempt, turn, record, text }) => (
         <Fold key={record} title="What the parent was told">
           <Plain text={text} whole />
-          <a href={hrefOf(withAgent(route, parent?.id, { record }))}>See it after the parent's turn {turn}</a>
+          <a href={hrefOf(withAgent(route, parent?.id, { attempt, record }))}>See it after the parent's turn {turn}</a>
         </Fold>
       ))}
-      {detail && !hasTranscript && (parent || !suite) && (
+      {!hasTranscript && (parent || !suite) && (
         <Fold title="Brief" open>
           <Plain text={detail.brief} />
         </Fold>

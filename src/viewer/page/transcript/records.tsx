@@ -1,15 +1,16 @@
 import type { ComponentChildren, VNode } from "preact";
 import { oneLine, plural } from "../../../base/text.js";
+import { headingOf } from "../../../runs/headings.js";
+import { moodOf } from "../../../runs/names.js";
 import type { AgentRecordOf } from "../../../transcript/agent-records.js";
-import type { Entry } from "../../protocol.js";
-import { compact, duration, type Tone, toneOf, usd, words } from "../format.js";
+import { parts, passagesOf } from "../../../transcript/matches.js";
+import type { AgentRecord, Entry } from "../../protocol.js";
 import { useRun } from "../run-context.js";
 import { type Call, CallView, Compacted, type ResultEntry } from "./call.js";
 import { Fold, More, Plain } from "./fold.js";
 import { Markdown } from "./markdown.js";
+import { Passage, useLinkTo } from "./match.js";
 import { useTranscript } from "./open-transcript.js";
-
-const USER_TITLES = { prompt: "Brief", message: "Message", reports: "Reports", notice: "Notice" };
 
 /** A record, and for a reply its calls joined to their results. */
 export interface Step {
@@ -29,32 +30,27 @@ export function stepsOf(entries: readonly Entry[]): Step[] {
       call.result = entry as ResultEntry;
     } else {
       if (record.type === "reply")
-        calls = record.content
-          .filter((block) => block.type === "tool_use")
-          .map(({ id, name, input }) => ({ id, name, input }));
+        calls = record.content.flatMap((block, index) =>
+          block.type === "tool_use"
+            ? { id: block.id, name: block.name, made: { reply: entry, index, input: block.input } }
+            : [],
+        );
       steps.push({ entry, calls: record.type === "reply" ? calls : [] });
     }
   }
   return steps;
 }
 
-function joined(content: readonly { text: string }[]): string {
-  return content.map(({ text }) => text).join("\n\n");
-}
+type Headed = Exclude<AgentRecord, { type: "tool_start" | "tool_result" }>;
 
-function Card(props: {
-  entry: Entry;
-  title: string;
-  facts?: string;
-  tone?: Tone;
-  children?: ComponentChildren;
-}): VNode {
-  const { entry, title, facts, tone, children } = props;
-  const { n, turn, record, clipped } = entry;
+function Card({ entry, record, children }: { entry: Entry; record: Headed; children?: ComponentChildren }): VNode {
+  const { n, turn, clipped } = entry;
   const { route } = useRun();
-  const { hrefTo, unclip, page } = useTranscript();
+  const { hrefTo, unclip, page, hasErrored } = useTranscript();
+  const { title, facts, isOdd } = headingOf(record, { turn, hasErrored });
+  const tone = record.type === "end" ? moodOf(hasErrored ? "errored" : record.status) : isOdd ? "warn" : undefined;
   // Turns that a fork copied share their numbers with the agent's own.
-  const isCopied = page.entries.some((later) => later.n > n && later.record.type === "fork");
+  const isCopied = page.entries.some((later) => later.n > n && later.record.type === "fork" && later.record.newAgent);
   const isTurn = record.type === "reply" && !isCopied;
   const isTarget = route.record === n || (isTurn && route.turn === turn);
   return (
@@ -72,101 +68,88 @@ function Card(props: {
   );
 }
 
-function costOf({ durationMs, usage, costUsd }: AgentRecordOf<"reply" | "side_reply" | "cache_renewal">): string {
-  const read = usage.input_tokens + usage.cache_read_input_tokens + usage.cache_creation_input_tokens;
-  return `${duration(durationMs)} · ${compact(read)} in, ${compact(usage.output_tokens)} out · ${usd(costUsd)}`;
-}
-
 function Reply({ entry, calls, record }: Step & { record: AgentRecordOf<"reply"> }): VNode {
-  const isLinked = useRun().route.record === entry.n;
-  const { stopReason, stopDetail, discarded, content } = record;
-  const isUsual = stopReason === "end_turn" || stopReason === "tool_use";
-  const facts = [costOf(record), !isUsual && `stopped by ${words(stopReason)}`, stopDetail, discarded && "discarded"];
+  const link = useLinkTo(entry.n);
   const remaining = [...calls];
+  const prose = (text: string, index: number): VNode => (
+    <Passage key={index} entry={entry} part={parts.block(index)}>
+      <Markdown text={text} />
+    </Passage>
+  );
   return (
-    <Card
-      entry={entry}
-      title={`Turn ${entry.turn}`}
-      facts={facts.filter(Boolean).join(" · ")}
-      tone={isUsual ? undefined : "warn"}
-    >
-      {content.map((block, index) => {
-        if (block.type === "text") return <Markdown key={index} text={block.text} />;
-        if (block.type === "tool_use")
-          return <CallView key={index} call={remaining.shift() as Call} isLinked={isLinked} />;
+    <>
+      {record.content.map((block, index) => {
+        if (block.type === "text") return prose(block.text, index);
+        if (block.type === "tool_use") return <CallView key={index} call={remaining.shift() as Call} />;
         const thinking = block.type === "thinking" ? block.thinking || "(not shown)" : "(redacted)";
         return (
-          <Fold key={index} title="Thinking" about={oneLine(thinking, 200)} tone="idle" open={isLinked}>
-            <Markdown text={thinking} />
+          <Fold key={index} title="Thinking" about={oneLine(thinking, 200)} tone="idle" open={link}>
+            {prose(thinking, index)}
           </Fold>
         );
       })}
-    </Card>
+    </>
   );
 }
 
-function Compaction({ entry, record }: { entry: Entry; record: AgentRecordOf<"compaction"> }): VNode {
+function CompactionReach({ record }: { record: AgentRecordOf<"compaction"> }): VNode | null {
   const { page, hrefTo } = useTranscript();
-  const { stage, tokensBefore, tokensAfter, removed, cleared, content } = record;
-  const [first, last] = page.compactions.find((each) => each.record === entry.n)?.reach ?? [];
-  const activity = [
+  const { n, removed, cleared, content } = record;
+  const [first, last] = page.compactions.find((each) => each.record === n)?.reach ?? [];
+  if (!first || !last) return null;
+  const effects = [
     removed.length > 0 && `removed ${plural(removed.length, "record")}`,
     cleared.length > 0 && `cleared ${plural(cleared.length, "result")}`,
   ];
-  const facts = `${words(stage)} · ${compact(tokensBefore)} → ${compact(tokensAfter)} tokens`;
   return (
-    <Card entry={entry} title="Compaction" facts={facts} tone="warn">
-      {first && last && (
-        <p>
-          It {activity.filter(Boolean).join(" and ")}, from <a href={hrefTo({ record: first.n })}>turn {first.turn}</a>{" "}
-          to <a href={hrefTo({ record: last.n })}>turn {last.turn}</a>. {content.length > 0 && "In their place:"}
-        </p>
-      )}
-      {content.length > 0 && <Plain text={joined(content)} />}
-    </Card>
+    <p>
+      It {effects.filter(Boolean).join(" and ")}, from <a href={hrefTo({ record: first.n })}>turn {first.turn}</a> to{" "}
+      <a href={hrefTo({ record: last.n })}>turn {last.turn}</a>. {content.length > 0 && "In their place:"}
+    </p>
   );
+}
+
+/** What a record says, as it was written. */
+function Passages({ entry }: { entry: Entry }): VNode {
+  const link = useLinkTo(entry.n);
+  const shown = passagesOf(entry.record).map(({ where, part, text }) => {
+    if (!text) return null;
+    const passage = (
+      <Passage key={part} entry={entry} part={part}>
+        <Plain text={text} whole={link !== undefined} />
+      </Passage>
+    );
+    // A report is most often the last reply again.
+    if (where !== "report" || part === parts.error) return passage;
+    return (
+      <Fold key={part} title="Text" about={oneLine(text, 200)} tone="idle" open={link}>
+        {passage}
+      </Fold>
+    );
+  });
+  return <>{shown}</>;
 }
 
 export function StepView({ entry, calls }: Step): VNode | null {
   const { record } = entry;
-  const isLinked = useRun().route.record === entry.n;
-  const card = (title: string, facts?: string, text?: string | null, tone?: Tone): VNode => (
-    <Card entry={entry} title={title} facts={facts} tone={tone}>
-      {text && <Plain text={text} whole={isLinked} />}
-    </Card>
-  );
+  const { unclip } = useTranscript();
   switch (record.type) {
     case "agent":
       return (
         <Fold title="System prompt" about={record.tools.map(({ name }) => name).join(", ")} tone="idle">
-          <Plain text={record.system} whole />
+          <Plain text={record.system} whole loadRest={entry.clipped ? (): Promise<void> => unclip(entry) : undefined} />
         </Fold>
       );
-    case "user":
-      return record.sentBackBy
-        ? card("Sent back", `by the ${record.sentBackBy} check`, joined(record.content), "warn")
-        : card(USER_TITLES[record.kind], words(record.notice ?? ""), joined(record.content));
-    case "reply":
-      return <Reply entry={entry} calls={calls} record={record} />;
     case "tool_start":
       return null;
     case "tool_result":
       return <CallView call={{ name: record.name, result: entry as ResultEntry }} />;
-    case "retry":
-      return card(`Retry ${record.attempt || ""}`, words(record.fault), record.message, "warn");
-    case "side_reply":
-      return card("Small model", `${record.model} · ${costOf(record)}`, record.text);
-    case "cache_renewal":
-      return card("Cache renewed", `for ${record.ttl} · ${costOf(record)}`);
-    case "compaction_requested":
-      return card("Compaction requested", "by the user");
-    case "compaction_blocked":
-      return card("No compaction", "a hook refused", record.reason, "warn");
-    case "compaction":
-      return <Compaction entry={entry} record={record} />;
-    case "fork":
-      return card("Fork", `all above was copied from ${record.from}`);
-    case "end":
-      return card(`Ended: ${words(record.status)}`, undefined, record.error, toneOf(record.status));
+    default:
+      return (
+        <Card entry={entry} record={record}>
+          {record.type === "compaction" && <CompactionReach record={record} />}
+          {record.type === "reply" ? <Reply entry={entry} calls={calls} record={record} /> : <Passages entry={entry} />}
+        </Card>
+      );
   }
 }

@@ -1,16 +1,21 @@
 import { resolve } from "node:path";
-import { diffOf, linesIn } from "../../base/diff.js";
-import { isRecord } from "../../base/records.js";
-import type { AgentRecord } from "../../index.js";
-import { resultText } from "../../transcript/block-text.js";
-import { type ToolUseBlock } from "../../transcript/content.js";
-import type { Line, Tone } from "../terminal/text.js";
-import { body, foldedLines } from "./layout.js";
+import { diffOf, linesIn } from "../base/diff.js";
+import { isRecord } from "../base/records.js";
+import type { AgentRecord } from "../transcript/agent-records.js";
+import { resultText } from "../transcript/block-text.js";
+import type { ToolUseBlock } from "../transcript/content.js";
+import { type CallRow, diffRowsOf } from "./shown-call.js";
 
-const FOLD_LINES = 60;
 const FILES_REMEMBERED = 200;
 const LINE_NUMBER = /^ *\d+\t/;
-const TONES: Record<string, Tone> = { "+": "good", "-": "bad", "@": "dim" };
+
+/** What an Edit or a Write asked for. The terminal and the viewer show the same rows. */
+export interface FileDiff {
+  path: string;
+  /** What the rows are measured against, where that needs saying. */
+  note: string;
+  rows: CallRow[];
+}
 
 /** The file that a result of Read shows, if it is all there: a cut one ends in a note, which has no number. */
 function wholeFileIn(result: string): string | undefined {
@@ -26,20 +31,17 @@ export class FileChanges {
   #folder = "/";
 
   /** Nothing for any other call, or one whose input is not as it should be. */
-  linesOf({ name, input }: ToolUseBlock): Line[] | undefined {
+  diffOf({ name, input }: ToolUseBlock): FileDiff | undefined {
     if (!isRecord(input) || typeof input.file_path !== "string") return undefined;
     const { file_path, content, old_string, new_string, replace_all } = input;
-    const show = (note: string, diff: string[]): Line[] => [
-      ...body(`→ ${name} ${file_path}${note}`, "busy"),
-      ...foldedLines(diff, FOLD_LINES, (line) => TONES[line.charAt(0)]),
-    ];
+    const show = (note: string, diff: string[]): FileDiff => ({ path: file_path, note, rows: diffRowsOf(diff) });
     if (name === "Edit" && typeof old_string === "string" && typeof new_string === "string")
-      return show(replace_all ? " (every match)" : "", diffOf(old_string, new_string, false));
+      return show(replace_all ? "every match" : "", diffOf(old_string, new_string, false));
     if (name !== "Write" || typeof content !== "string") return undefined;
     const before = this.#known.get(resolve(this.#folder, file_path));
-    if (before !== undefined) return show(" (against what it last saw)", diffOf(before, content, true));
+    if (before !== undefined) return show("against what it last saw", diffOf(before, content, true));
     return show(
-      " (the whole file)",
+      "the whole file",
       linesIn(content).map((line) => `+${line}`),
     );
   }
