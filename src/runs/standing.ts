@@ -29,7 +29,7 @@ export function agentStanding(
     return { status: run.status, cause: run.cause, error: run.reason };
   }
   const { cause = null, error = null } = outcome?.status === status ? outcome : {};
-  return { status, cause, error };
+  return { status, cause, error: cause === "approval" && !live ? approvalReason(state.questions.open.size) : error };
 }
 
 /** By the agent's id. Work that a redo has only set aside is left out. */

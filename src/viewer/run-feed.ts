@@ -210,8 +210,9 @@ export class RunFeed {
   }
 }
 
-/** A new list of attempts can move or void every verdict, and an undo names landings, not agents. */
-function changesAnyRow({ workspace }: RunState, record: RunRecord): boolean {
+/** A new list of attempts can void every verdict, an answer changes why a run is paused, and an undo names no agent. */
+function changesAnyRow({ workspace, end }: RunState, record: RunRecord): boolean {
+  if (record.type === "answer") return end !== undefined;
   if (record.type !== "workspace") return record.type === "suite";
   if (record.step.kind === "written") return workspace.unfinishedWrite?.purpose.kind === "undo";
   return record.step.kind === "undone" || record.step.kind === "replaced";

@@ -65,6 +65,7 @@ test("a transcript reads in order with long results folded, and its JSON has eve
     ...run.agent("1"),
     records: [...run.transcript("1")],
     told: run.told("1"),
+    unread: [],
   });
 });
 

@@ -26,10 +26,11 @@ async function storedRun() {
   return { ...stage, result, find };
 }
 
-test("each place that has the text is named once, with its agent and turn", async () => {
+test("each match is named once, with its agent and turn", async () => {
   const { find } = await storedRun();
   const hits = await find("zEbRa");
   expect(hits.map(({ agent_number, turn, where }) => `${agent_number} ${turn} ${where}`)).toEqual([
+    "0 1 call",
     "0 1 call",
     "0 1 result",
     "1 0 brief",
@@ -58,15 +59,15 @@ test("the command searches all runs or one, prints safely, and says when it cut 
     command(["search", "(a+b)"]),
     command(["search", "crossing", id.slice(0, 6)]),
     command(["search", "zebra", id, "--limit", "6", "--output-format", "stream-json"]),
-    command(["search", "zebra", id, "--limit", "7", "--json"]),
+    command(["search", "zebra", id, "--limit", "8", "--json"]),
     command(["search", "another", id, "--json"]),
     command(["search", "--regex", "("]),
   ]);
   expect(new Set(all.stdout.match(/^\w+/gm)).size).toBe(2);
   expect(all.stdout).not.toMatch(CONTROLS);
   expect(one.stdout).toMatch(/^#1 find the zebra, turn 1, record \d+, result: 1 ZEBRA crossing\n$/);
-  expect([jsonLines(cut.stdout).length, cut.stderr]).toEqual([6, expect.stringContaining("Cut after 6")]);
-  expect([JSON.parse(whole.stdout).length, whole.stderr]).toEqual([7, ""]);
+  expect([jsonLines(cut.stdout).length, cut.stderr]).toEqual([6, expect.stringContaining("Cut after 6 of 8")]);
+  expect([JSON.parse(whole.stdout).length, whole.stderr]).toEqual([8, ""]);
   expect(none).toMatchObject({ code: 1, stdout: "[]\n" });
   expect(bad).toMatchObject({ code: 2, stderr: expect.stringContaining("Invalid regular expression") });
 });

@@ -1,15 +1,20 @@
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
+import { startViewer } from "brood";
 import { type Browser, chromium, type Locator } from "playwright-core";
 import { afterAll, expect, onTestFinished } from "vitest";
 import { type scene, until } from "../support/scene.js";
 
 const PATIENCE_MS = 30_000;
 
-const executablePath = (process.env.PATH ?? "")
-  .split(delimiter)
-  .flatMap((folder) => ["chromium", "chromium-browser"].map((name) => join(folder, name)))
-  .find((path) => existsSync(path));
+export function programAt(...names: string[]) {
+  return (process.env.PATH ?? "")
+    .split(delimiter)
+    .flatMap((folder) => names.map((name) => join(folder, name)))
+    .find((path) => existsSync(path));
+}
+
+const executablePath = programAt("chromium", "chromium-browser");
 
 export const noChromium = executablePath === undefined;
 
@@ -33,6 +38,13 @@ export async function view({ start }: Awaited<ReturnType<typeof scene>>, args: s
     at: (route: string) => `${origin}/#${route}${route.includes("?") ? "&" : "?"}token=${token}`,
     kill: () => child.kill("SIGKILL") && done,
   };
+}
+
+/** The address of a place in the last run, in a viewer of this process, which starts sooner than the command. */
+export async function viewHere({ home, cwd }: { home: string; cwd: string }, route = "") {
+  const viewer = await startViewer({ home, cwd, run: "last", port: 0 });
+  onTestFinished(() => viewer.close());
+  return viewer.url.replace("?", route + (route.includes("?") ? "&" : "?"));
 }
 
 /** Opens a page. The test fails if it throws, breaks its policy, or asks for anything but its own origin or file. */
@@ -69,4 +81,18 @@ export function eventually<Value>(read: () => Value | Promise<Value>) {
 
 export function shows(locator: Locator, text: string) {
   return eventually(async () => (await locator.allTextContents()).join("\n")).toContain(text);
+}
+
+/** Whether a reader sees it, with nothing on top. */
+export function isInView(locator: Locator) {
+  return locator.evaluate((element) => {
+    const { left, top, height } = element.getClientRects()[0] ?? new DOMRect(-9, -9);
+    return document.elementFromPoint(left + 2, top + height / 2) === element;
+  });
+}
+
+/** The figures in a header, by name. */
+export async function facts(header: Locator) {
+  const [names = [], values = []] = await Promise.all(["dt", "dd"].map((tag) => header.locator(tag).allTextContents()));
+  return Object.fromEntries(names.map((name, at) => [name, values[at]]));
 }

@@ -26,7 +26,7 @@ test("--open gives the browser a private file that leads to the run, and never t
   if (!noChromium) {
     const { page } = await open(pathToFileURL(file).href, undefined, url);
     await page.waitForURL(/^http:/);
-    await shows(page.locator("main"), "Parent");
+    await shows(page.locator("main"), "root");
   }
   viewer.child.kill("SIGINT");
   await viewer.done;

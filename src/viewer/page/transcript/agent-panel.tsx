@@ -115,7 +115,7 @@ function useScrolling(
   }, [turn, record, page, transcript?.page.page, transcript?.of.attempt]);
   useLayoutEffect(() => {
     if (isAtEnd.current) scroller.current?.scrollTo(0, scroller.current.scrollHeight);
-  }, [transcript?.page, record]);
+  }, [transcript?.page.entries.at(-1)?.n, record]);
   // The event comes a frame after the scroll, when the panel may have closed and emptied `scroller`.
   return ({ currentTarget }) => {
     const { scrollHeight, scrollTop, clientHeight } = currentTarget as HTMLElement;
