@@ -104,3 +104,13 @@ test.each(["each", "end"] as const)(
     for (const stem of ["a", "index"]) expect(readFileSync(join(cwd, `${stem}.md`), "utf8")).toBe(stem);
   },
 );
+
+test("a reducer that was cut off is not paid to finish once its task has changed", async () => {
+  const { map, options, server } = await scene(({ prompt }) =>
+    prompt.endsWith("Old") ? { error: { status: 401 } } : "Fine.",
+  );
+  expect((await map({ items: ["a"], reduce: "Old" }).result).status).toBe("paused");
+  const { status, agents } = await resume("last", { ...options, reduce: "New" }).result;
+  expect([status, agents.slice(1).map(({ cause }) => cause)]).toEqual(["completed", [null, "superseded", null]]);
+  expect(server.requests).toHaveLength(3);
+});
