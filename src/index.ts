@@ -31,6 +31,8 @@ export type { Job } from "./orchestrator/job.js";
 export type { LimitChanges, Limits } from "./runs/limits.js";
 export type { SentMessage } from "./runs/messages.js";
 export { type MapOptions, type MapPreview, map, previewMap } from "./orchestrator/new-map.js";
+export { type PreviewReuseOptions, previewReuse } from "./orchestrator/reuse/lazy.js";
+export type { ReusePreview } from "./orchestrator/reuse/preview.js";
 export { type RunOptions, run } from "./orchestrator/new-run.js";
 export { formatReport, type RunReportFormat } from "./runs/report/format.js";
 export type { Question } from "./runs/questions.js";

@@ -22,7 +22,7 @@ export function* answerLines(result: RunResult): Iterable<Line> {
       { text: `## ${labelOf(agent.item ?? "")}`, tone: "bold" },
       " (",
       { text: agent.status, tone: toneOf(agent.status) },
-      agent.undone ? ", taken back)" : ")",
+      agent.undone ? ", taken back)" : agent.reused_from ? ", reused)" : ")",
     ];
     if (agent.error) yield [{ text: agent.error, tone: toneOf(agent.status) }];
     yield* reportLines(agent);

@@ -22,7 +22,7 @@ interface Launch {
 type Check = (options: CommonOptions) => Promise<unknown>;
 type Settled = { options: CommonOptions; settings: EffectiveSettings };
 
-function hasTerminal(): boolean {
+export function hasTerminal(): boolean {
   return process.stderr.isTTY && process.stdin.isTTY;
 }
 

@@ -24,7 +24,7 @@ export function addStartingCommands(program: Command): void {
       "brood run --permission-mode acceptEdits --max-budget-usd 5 < task.md",
     ],
     onExtraWords: `Put the whole prompt in quotes, as in: ${RUN_EXAMPLE}`,
-  });
+  }).option("--dry-run", "with --reuse: say which children would run again, and why; needs no key");
   addRunOptions(addReportOptions(addNameOption(runCommand))).action(runAction);
 
   const mapCommand = addCommand(program, "map <prompt>", {

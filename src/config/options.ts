@@ -96,6 +96,12 @@ const shape = {
   ),
   childBudgetUsd: option(amount(1e9).optional(), "number", "usd", "dollars for each child, with its own children"),
   childTimeout: option(amount(MAX_SECONDS).optional(), "number", "seconds", "running time for each child"),
+  reuse: option(
+    name().optional(),
+    "text",
+    "run",
+    "take that run's report, at no cost, for each child that only read and would read the same now",
+  ),
   contextWindow: option(
     whole(1000, 1e8).optional(),
     "number",

@@ -32,8 +32,8 @@ export async function writeOpening(agent: Agent, emit: Emit): Promise<void> {
   const identity = { id, parentId, thread: threadId };
   if (copyForkedHistory(setup.runDir, agent.assignment, emit)) transcript.replay(() => undefined);
   if (!transcript.state.header) {
-    const { system, tools } = setup;
-    transcript.append({ type: "agent", format: FORMAT, ...identity, model: setup.model.id, system, tools });
+    const { effort, system, tools } = setup;
+    transcript.append({ type: "agent", format: FORMAT, ...identity, model: setup.model.id, effort, system, tools });
   }
   if (transcript.state.hasPrompt) return;
   const { text: shown, ...known } =

@@ -67,6 +67,22 @@ function conclude(agent: Agent, ending: Ending, emit: Emit): Outcome {
   return { ...outcome, reportPath };
 }
 
+export type AgentStart = Pick<Agent, "setup" | "assignment" | "host" | "signal" | "onTaskSeen">;
+
+/** The agent as the transcript at `path` leaves it. The caller closes that, and its processes. */
+export function openAgent(start: AgentStart, path: string, warn: Warn): Agent {
+  const { setup, assignment, signal } = start;
+  // Each call of a reply may listen for the stop.
+  setMaxListeners(0, signal);
+  const transcript = new AgentTranscript(path);
+  if (existsSync(path)) transcript.replay(warn);
+  const { policy: rights, env } = assignment.environment ?? setup;
+  const policy = withScratch(rights, runPaths.scratch(setup.runDir, assignment.name, assignment.headId));
+  const agent: Agent = { ...start, policy, env, transcript, processes: new ProcessScope() };
+  carryOverReads(agent);
+  return agent;
+}
+
 /**
  * Takes an agent from wherever its transcript stands to its end, or to a pause. When this resolves, every process that
  * the agent started is gone. An outcome of `paused` that the run did not ask for means that the disk is full.
@@ -81,18 +97,11 @@ export async function runAgent(
 ): Promise<Outcome> {
   const path = runPaths.transcript(setup.runDir, assignment.name);
   const warn: Warn = (message) => emit({ type: "warning", message });
-  // Each call of a reply may listen for the stop.
-  setMaxListeners(0, signal);
-  const transcript = new AgentTranscript(path);
-  if (existsSync(path)) transcript.replay(warn);
-  const { policy: rights, env } = assignment.environment ?? setup;
-  const scratch = runPaths.scratch(setup.runDir, assignment.name, assignment.headId);
+  const agent = openAgent({ setup, assignment, host, signal, onTaskSeen }, path, warn);
+  const { transcript } = agent;
+  const scratch = agent.policy.scratchDir as string;
   // To make and remove the folder would be a third of all that a plain question costs.
   const hasTools = setup.tools.length > 0;
-  const policy = withScratch(rights, scratch);
-  const processes = new ProcessScope();
-  const agent: Agent = { assignment, policy, env, setup, transcript, host, signal, processes, onTaskSeen };
-  carryOverReads(agent);
   let outcome: Outcome;
   try {
     if (hasTools) makeScratch(scratch);

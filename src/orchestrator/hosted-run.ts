@@ -34,6 +34,7 @@ import { Copies } from "./merging/copies.js";
 import { Edits } from "./merging/edits.js";
 import { Merging } from "./merging/merging.js";
 import { hasOwnCopy, holdersOf } from "./merging/ownership.js";
+import type { Reuse } from "./reuse/reuse.js";
 import type { Halt } from "./run-context.js";
 import { hasPricedModel, unpricedIn } from "./setup/budgets.js";
 import type { Models } from "./setup/models.js";
@@ -79,6 +80,7 @@ export class HostedRun implements RunHandle {
   readonly #log: RunLog;
   readonly #setups: Setups;
   readonly #services: Services;
+  #reuse: Reuse | undefined;
   #onIdle: (() => void) | undefined;
 
   constructor(prepared: PreparedRun, signal: AbortSignal, publish: (event: RunEvent) => void) {
@@ -198,6 +200,7 @@ export class HostedRun implements RunHandle {
     }
     if (wantsTraces(process.env))
       this.tracing = await (await import("./events/tracing.js")).Tracing.open(state, (message) => this.warn(message));
+    if (this.plan.settings.reuse) this.#reuse = (await import("./reuse/reuse.js")).openReuse(this);
     const { queue } = this.session;
     if (queue) this.fleet = new (await import("./fleet/fleet.js")).Fleet(this, queue, this.#services.copies);
     if (context && state.kind.hasParent && !isFinal(state.root.status))
@@ -284,6 +287,7 @@ export class HostedRun implements RunHandle {
     const makeHost = (): AgentHost =>
       new AgentHost(this, services, agent, new Delegation(this, this.tree, agent), policy);
     const equipment = { setup, assignment, makeHost, placement };
+    await this.#reuse?.(agent, equipment);
     const outcome = this.state.hasModel(node)
       ? await launch(this, agent, equipment).finally(() => ownPlacement?.release())
       : await merging.landRoot(agent, policy);

@@ -19,7 +19,7 @@ const MAX_THREADS_LOST_ALONE = 2;
 /** An agent that brings down whole workers must not do so to the entire fleet, for ever. */
 const MAX_WORKERS_LOST_IN_A_TURN = 8;
 
-interface Equipment {
+export interface Equipment {
   setup: AgentSetup;
   assignment: Assignment;
   makeHost: () => AgentHost;

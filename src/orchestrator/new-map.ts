@@ -1,6 +1,7 @@
 import { oneLine } from "../base/text.js";
 import { DEFAULT_TYPE } from "../config/agent-types.js";
-import { ROOT_ID } from "../transcript/run-records.js";
+import type { Draft } from "../transcript/jsonl.js";
+import { ROOT_ID, type RunRecordOf } from "../transcript/run-records.js";
 import type { PreparedRun } from "./hosted-run.js";
 import { type Job, startJob } from "./job.js";
 import { billOf, type MapBill } from "./kinds/estimate.js";
@@ -10,9 +11,10 @@ import { checkItemLimit, ITEMS_KEY, MapDriver } from "./kinds/map.js";
 import { type Naming, underName } from "./named-run.js";
 import { createRun, type RunOptions } from "./new-run.js";
 import { prepareResume } from "./resume.js";
+import type { ReusePreview } from "./reuse/preview.js";
 import { checkPrompt } from "./setup/check-prompt.js";
 import type { CommonOptions } from "./setup/run-options.js";
-import { drySession, openSession } from "./setup/session.js";
+import { drySession, openSession, type Session } from "./setup/session.js";
 
 export interface MapOptions extends RunOptions, ItemSource {
   /** Run only the first so many items. A resume does the rest. */
@@ -25,6 +27,8 @@ export interface MapPreview extends MapBill {
   items: string[];
   total: number;
   warnings: string[];
+  /** With `reuse`: which of them would run, and why. The figures are then for those alone. */
+  reuse: ReusePreview | null;
 }
 
 type Parts = Pick<MapOptions, "prompt" | "name" | "limit"> & { source: ItemSource; common: CommonOptions };
@@ -33,6 +37,13 @@ function partsOf(options: MapOptions): Parts {
   const { prompt, name, limit, items, itemsFile, glob, exclude, ...common } = { ...options };
   const source = { items, itemsFile, glob, exclude, cwd: common.cwd, prompt };
   return { prompt, name, limit, source, common };
+}
+
+function spawnOf({ plan, agentTypes }: Session, prompt: string, items: string[]): Draft<RunRecordOf<"spawn">> {
+  const { agent: agentType = DEFAULT_TYPE, jsonSchema: outputSchema } = plan.settings;
+  const isolated = plan.isolates && !agentTypes.get(agentType)?.readOnly;
+  const children = { description: oneLine(prompt, 60), prompt, agentType, items, isolated, outputSchema };
+  return { type: "spawn", key: ITEMS_KEY, parentId: ROOT_ID, background: false, ...children };
 }
 
 /** Starts one child for each item, with no parent model. `{item}` in the prompt stands for the item. */
@@ -50,12 +61,8 @@ export function map(options: MapOptions): Job {
     const create = async (naming: Naming): Promise<PreparedRun> => {
       const items = listed ?? (await list());
       const session = await openSession("map", common, lifetime);
-      const { isolates, settings } = session.plan;
-      for (const warning of checkItems(prompt, items, settings)) lifetime.warn(warning);
-      const { agent: agentType = DEFAULT_TYPE, jsonSchema: outputSchema } = settings;
-      const isolated = isolates && !session.agentTypes.get(agentType)?.readOnly;
-      const children = { description: oneLine(prompt, 60), prompt, agentType, items, isolated, outputSchema };
-      const spawn = { type: "spawn", key: ITEMS_KEY, parentId: ROOT_ID, background: false, ...children } as const;
+      for (const warning of checkItems(prompt, items, session.plan.settings)) lifetime.warn(warning);
+      const spawn = spawnOf(session, prompt, items);
       const origin = { prompt, forkedFrom: [], ...naming };
       const created = await createRun(session, origin, lifetime, (journal) => journal.append(spawn));
       return { ...created, driver: new MapDriver({ limit }) };
@@ -74,5 +81,10 @@ export async function previewMap(options: MapOptions): Promise<MapPreview> {
   const session = await drySession("map", common);
   const items = all.slice(0, limit);
   const warnings = checkItems(prompt, all, session.plan.settings);
-  return { items, total: all.length, warnings, ...billOf(session, prompt, items) };
+  const wantsReuse = (common.reuse ?? session.plan.settings.reuse) !== undefined;
+  const reuse = wantsReuse
+    ? await (await import("./reuse/preview.js")).previewItems(session, spawnOf(session, prompt, items))
+    : null;
+  const bought = items.filter((_, index) => reuse?.children[index]?.why !== null);
+  return { items, total: all.length, warnings, reuse, ...billOf(session, prompt, bought) };
 }

@@ -71,6 +71,8 @@ export function headingOf(
     }
     case "fork":
       return { title: "Fork", facts: `all above was copied from ${record.from}` };
+    case "reused":
+      return { title: "Reused", facts: `the replies above are those of ${record.agent} in run ${record.run}` };
     case "end":
       return {
         title: `Report (${hasErrored && record.status !== "completed" ? "errored" : record.status})`,

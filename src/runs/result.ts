@@ -56,6 +56,9 @@ export interface AgentResult {
   undone: boolean;
   /** It was redone and brought no work, so that of its earlier attempt stands. */
   kept_earlier_work: boolean;
+  /** With `reuse`: the id of the run that its report was taken from, or else why it had to run. */
+  reused_from: string | null;
+  why_not_reused: string | null;
   /** What was not done of its last todo list. */
   open_todos: string[];
   /** Its scratch folder, if it left anything there. */
@@ -223,6 +226,8 @@ function agentResult(
           },
     files_outside_copy: outcome?.isolation?.outsideCopy?.map(show) ?? [],
     kept_earlier_work: keepsEarlierWork(state, node),
+    reused_from: node.reuse?.from?.run ?? null,
+    why_not_reused: node.reuse?.why ?? null,
     open_todos: outcome?.openTodos ?? [],
     scratch_path: outcome?.scratchPath ?? null,
     removed_tests: latest.flatMap(({ removedTests = [] }) => removedTests),

@@ -53,6 +53,8 @@ export class AgentNode {
   /** The skills whose hooks bind it and all below it. */
   skills: Set<string> | undefined;
   hasHeardFromUser = false;
+  /** What `--reuse` made of it. One that goes on to ask its model no longer counts as reused. */
+  reuse: Pick<RunRecordOf<"reuse">, "from" | "why"> | undefined;
   /** Why it was told to stop, until it has. */
   stopOrder: Pick<RunRecordOf<"stop">, "cause" | "reason"> | undefined;
   /** Counts from 1, and goes up when the agent is redone. */

@@ -50,6 +50,7 @@ export const agentRecordSchema = z.discriminatedUnion("type", [
     id: z.string(),
     parentId: z.string().nullable(),
     model: z.string(),
+    effort: z.string().optional(),
     /** The worker thread that the agent started on; 0 is the main thread. */
     thread: z.number(),
     system: z.string(),
@@ -134,6 +135,8 @@ export const agentRecordSchema = z.discriminatedUnion("type", [
   }),
   /** What came before was copied from another agent or run. Calls still open get `answer`, and counts start anew. */
   z.object({ ...stamp, type: z.literal("fork"), from: z.string(), answer: z.string(), newAgent: z.boolean() }),
+  /** The replies above are those of a child of another run, and cost nothing. The results are this run's, and were the same. */
+  z.object({ ...stamp, type: z.literal("reused"), run: z.string(), agent: z.string() }),
   z.object({
     ...stamp,
     type: z.literal("end"),

@@ -151,6 +151,11 @@ export class AgentState {
         this.hasPrompt = false;
         this.mailRead = 0;
         return;
+      case "reused":
+        // Its thinking was signed over another date and other paths, and no cache holds this history.
+        this.hasGap = true;
+        this.conversation.cache = undefined;
+        return;
       case "end":
         this.end = record;
         this.#lastReport = record.report;

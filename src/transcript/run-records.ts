@@ -161,6 +161,14 @@ export const runRecordSchema = z.discriminatedUnion("type", [
   z.object({ ...stamp, type: z.literal("message"), key: z.string(), agentId: z.string(), text: z.string() }),
   /** The agent loaded a skill that brings hooks or takes tools away. */
   z.object({ ...stamp, type: z.literal("skill"), agentId: z.string(), name: z.string() }),
+  /** With `--reuse`: the earlier child whose turns the agent took over, or why there is none. */
+  z.object({
+    ...stamp,
+    type: z.literal("reuse"),
+    agentId: z.string(),
+    from: z.object({ run: z.string(), agent: z.string() }).optional(),
+    why: z.string().optional(),
+  }),
   /** The children of a background call have all ended, and their reports await their parent. */
   z.object({ ...stamp, type: z.literal("reports"), key: z.string() }),
   z.object({

@@ -28,6 +28,8 @@ export class RunState {
   readonly batches = new Map<string, Batch>();
   /** Keys of the calls that sent a message, which must not send it again. */
   readonly messageKeys = new Set<string>();
+  /** Who has taken each child of an earlier run, by `RUN/AGENT`. */
+  readonly reused = new Map<string, AgentNode | undefined>();
   /** Permits that nothing has settled: requests in flight, and those whose cost was never learned. */
   readonly openPermits = new Map<number, RunRecordOf<"permit">>();
   readonly byModel = new Map<string, { usage: Usage; searches: number; costUsd: number | null }>();
@@ -112,6 +114,10 @@ export class RunState {
       case "skill":
         if (node) (node.skills ??= new Set()).add(record.name);
         return;
+      case "reuse":
+        if (record.from) this.reused.set(`${record.from.run}/${record.from.agent}`, node);
+        if (node) node.reuse = record;
+        return;
       case "continue":
         if (node === this.root) node.skills = undefined;
         return node && this.#continue(node, record);
@@ -119,6 +125,7 @@ export class RunState {
         return node && this.#setStatus(node, record);
       case "permit":
         this.openPermits.set(record.n, record);
+        if (node?.reuse?.from) node.reuse = undefined;
         node?.setClock(record.runningMs, node.status === "running" ? record.at : undefined);
         if (record.usd === null) this.unpricedTokens += record.tokens;
         return this.#commit(node, record.usd, record.tokens);

@@ -104,6 +104,8 @@ export interface AgentRow {
   cacheShare: number | null;
   denials: number;
   costUsd: number | null;
+  /** The run that its report was taken from. */
+  reusedFrom?: string | undefined;
   marks: Mark[];
   requests: PaidRequest[];
   /** For an attempt of a suite, unless a resume has replaced or dropped it. */

@@ -203,6 +203,7 @@ export class RunFeed {
       cacheShare: cacheShareOf(usage),
       denials: outcome?.denials.length ?? 0,
       costUsd,
+      reusedFrom: node.reuse?.from?.run,
       marks,
       requests,
       verdict,

@@ -13,6 +13,7 @@ import type { Line, Span } from "../terminal/text.js";
 import { changeLines } from "./changes.js";
 import { denialLines } from "./denials.js";
 import { GROUPS_SHOWN, groupsOf, someOf } from "./lists.js";
+import { reuseLines } from "./reuse.js";
 import { suggestion } from "./suggestion.js";
 
 export function isHalted({ status }: RunResult): boolean {
@@ -85,6 +86,7 @@ export function* summaryLines(result: RunResult, settings?: EffectiveSettings, m
   // An attempt that completed may well have answered wrongly, so a suite counts its own.
   const counted = kindOf(result).hasAttempts ? [] : children;
   if (counted.length > 0) yield `${plural(counted.length, "child", "children")}: ${countByStatus(counted)}`;
+  yield* reuseLines(children, most);
   yield* cacheLines(result);
   yield* changeLines(result, most);
   yield* failureLines(counted);

@@ -24,7 +24,7 @@ const COLUMNS: Column<{ node: AgentResult; guide: string; outcome?: AttemptWord 
   { heading: "STATUS", cell: ({ node, outcome }) => statusSpan(node, outcome) },
   { heading: "TURNS", cell: ({ node }) => String(node.turns), alignRight: true },
   { heading: "TIME", cell: ({ node }) => formatDuration(node.duration_ms), alignRight: true },
-  { heading: "COST", cell: ({ node }) => formatUsd(node.cost_usd), alignRight: true },
+  { heading: "COST", cell: ({ node }) => (node.reused_from ? "reused" : formatUsd(node.cost_usd)), alignRight: true },
   { heading: "TASK", cell: ({ node, guide }) => guide + cellText(labelOf(node.item ?? node.description)) },
 ];
 

@@ -18,10 +18,10 @@ interface Known {
   byFolder: Map<string, Promise<Scoped[]>>;
 }
 
-/** Long enough for many agents' reads to share one look, short enough that a lasting process sees edits. */
+/** Long enough for many agents' reads to share one look, short enough that a long run sees edits. */
 const CACHE_MS = 10_000;
-const cache = new Map<string, Known>();
-let cacheExpiry = 0;
+/** Each run has choices of its own, and so never gets what an earlier one in the process found. */
+const caches = new WeakMap<InstructionChoices, { expiry: number; byFolder: Map<string, Known> }>();
 
 /** The instructions that reading a file brings in: those in subfolders on the way to it, and rules that match it. */
 export async function nestedInstructions(
@@ -56,13 +56,11 @@ function scopedDownTo(folder: string, known: Known, choices: InstructionChoices)
 }
 
 function knownOf(cwd: string, choices: InstructionChoices): Known {
-  if (Date.now() > cacheExpiry) {
-    cache.clear();
-    cacheExpiry = Date.now() + CACHE_MS;
-  }
-  const key = JSON.stringify([cwd, choices]);
-  const known = cache.get(key) ?? { project: projectAt(cwd), byFolder: new Map() };
-  cache.set(key, known);
+  let cache = caches.get(choices);
+  if (!cache || Date.now() > cache.expiry) cache = { expiry: Date.now() + CACHE_MS, byFolder: new Map() };
+  caches.set(choices, cache);
+  const known = cache.byFolder.get(cwd) ?? { project: projectAt(cwd), byFolder: new Map() };
+  cache.byFolder.set(cwd, known);
   return known;
 }
 

@@ -19,6 +19,7 @@ import type { RunRecordOf } from "../../transcript/run-records.js";
 import { chosenAgent } from "./chosen-agent.js";
 import type { WorkflowFunction } from "../../workflow/function.js";
 import { lowerOptions, type ModelRoles, modelsOf } from "./model-choice.js";
+import { refuseReuseInSuite, reusedRunId } from "./reused-run.js";
 import {
   type CanUseTool,
   type CommonOptions,
@@ -150,9 +151,12 @@ export async function planRun(
   const queueUrl = isScope ? undefined : queueOf(options.queue, files);
   // What a child changes on a worker comes back through the merge queue.
   const needsCopies = queueUrl && !KINDS[kind].hasAttempts && mayChangeFiles(options, files);
+  if (KINDS[kind].hasAttempts || isScope) refuseReuseInSuite(options);
+  const reuse = reusedRunId(options.reuse, { home, cwd }, (message) => files.warnings.push(message));
   const settings = {
     ...savedSchema.parse(options),
     ...chosenAgent({ kind, options, asked, files, stored }),
+    reuse,
     ...(options.queue && { queue: withoutPassword(options.queue) }),
     ...(needsCopies && { isolation: "worktree" as const }),
     cwd,
@@ -174,7 +178,7 @@ export async function planRun(
     kind,
     settings,
     // The variables are saved, since a run may be continued from another shell.
-    asked: worthSaving({ ...inEnvironment, ...asked, cwd, addDir: addDir.map((dir) => realFolder(dir, "addDir")) }),
+    asked: worthSaving({ ...inEnvironment, ...asked, reuse, cwd, addDir: addDir.map((dir) => realFolder(dir, "addDir")) }),
     files,
     home,
     models: modelsOf(settings, kind, files.allowLists),

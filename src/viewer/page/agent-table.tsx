@@ -58,7 +58,7 @@ function Row(props: TableProps & { at: number; top: number; height: number; rang
     time: formatDuration(timeOf(row, run.elapsedMs)),
     tokens: formatTokens(row.tokens),
     context: formatTokens(contextOf(row)),
-    cost: row.costUsd === null ? "unknown" : formatUsd(row.costUsd),
+    cost: row.reusedFrom ? "reused" : row.costUsd === null ? "unknown" : formatUsd(row.costUsd),
   };
   return (
     <div

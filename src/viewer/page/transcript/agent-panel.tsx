@@ -40,6 +40,7 @@ function PanelHeader({ row }: { row: AgentRow }): VNode {
     Time: formatDuration(timeOf(row, run.elapsedMs)),
     Tokens: formatTokens(row.tokens),
     [row.attempt > 1 ? "Cost of all attempts" : "Cost"]: formatUsd(row.costUsd),
+    "Reused from": row.reusedFrom,
     Context: formatTokens(contextOf(row)) + (window ? ` of ${formatTokens(window)}` : ""),
     "Cache hits": row.cacheShare !== null && formatShare(row.cacheShare),
   };
