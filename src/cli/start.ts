@@ -22,7 +22,8 @@ export async function runAction(
   { name, dryRun }: { name?: string; dryRun?: boolean },
   command: Command,
 ): Promise<void> {
-  if (dryRun) return (await import("./dry-run.js")).printReusePreview(await optionsOf(command), outputFormatOf(command));
+  if (dryRun)
+    return (await import("./dry-run.js")).printReusePreview(await optionsOf(command), outputFormatOf(command));
   if (argument === undefined && process.stdin.isTTY)
     throw new UsageError(`Give a prompt, or pipe one in. For example: ${RUN_EXAMPLE}`);
   const options = await optionsOf(command);

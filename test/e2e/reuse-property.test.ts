@@ -32,7 +32,9 @@ function model({ item = "", turn, text }: ScriptedRequest) {
 test.each([1, 2, 3])("whatever changes, --reuse gives the reports of a fresh run (seed %i)", async (seed) => {
   const random = seeded(seed);
   const content = () => `${WORDS[random(4)]}\n${WORDS[random(4)]}\n`;
-  const { map, cwd, options } = await scene(model, { files: Object.fromEntries(FILES.map((file) => [file, content()])) });
+  const { map, cwd, options } = await scene(model, {
+    files: Object.fromEntries(FILES.map((file) => [file, content()])),
+  });
   const write = (path: string, text: string) => {
     mkdirSync(dirname(join(cwd, path)), { recursive: true });
     writeFileSync(join(cwd, path), text);
@@ -45,17 +47,27 @@ test.each([1, 2, 3])("whatever changes, --reuse gives the reports of a fresh run
     (file: string) => write(`${dirname(file)}/.ignore`, `${1 + random(3)}.txt\n`),
     (file: string) => write(`${dirname(file)}/CLAUDE.md`, `Mind ${WORDS[random(4)]}.\n`),
   ];
-  const job = { items: FILES, prompt: seed === 3 ? "Judge {content}" : "Judge {item}", settingSources: ["project" as const] };
+  const job = {
+    items: FILES,
+    prompt: seed === 3 ? "Judge {content}" : "Judge {item}",
+    settingSources: ["project" as const],
+  };
   const reports = ({ agents }: RunResult) => agents.slice(1).map(({ status, summary }) => `${status} ${summary}`);
   let last = await map(job).result;
   const counts = { reused: 0, changed: 0 };
   for (let round = 0; round < 3; round++) {
     for (let left = 1 + random(3); left > 0; left--) changes[random(changes.length)](FILES[random(FILES.length)]);
     const reusing = { ...job, reuse: last.session_id };
-    const [again, fresh, preview] = await Promise.all([map(reusing).result, map(job).result, previewMap({ ...options, ...reusing })]);
+    const [again, fresh, preview] = await Promise.all([
+      map(reusing).result,
+      map(job).result,
+      previewMap({ ...options, ...reusing }),
+    ]);
     expect(reports(again)).toEqual(reports(fresh));
     // Nothing is bought that need not be, either.
-    const isSame = reports(fresh).map((report, index) => report === reports(last)[index] && report.startsWith("completed"));
+    const isSame = reports(fresh).map(
+      (report, index) => report === reports(last)[index] && report.startsWith("completed"),
+    );
     expect(again.agents.slice(1).map(({ reused_from }) => reused_from !== null)).toEqual(isSame);
     expect(preview.reuse?.children.map(({ why }) => why === null)).toEqual(isSame);
     for (const same of isSame) counts[same ? "reused" : "changed"]++;

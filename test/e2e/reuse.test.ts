@@ -10,12 +10,16 @@ const read = (file_path: string) => ({ name: "Read", input: { file_path } });
 const bash = (command: string) => ({ name: "Bash", input: { command } });
 const children = ({ agents }: RunResult) => agents.slice(1);
 const reasons = (result: RunResult) =>
-  Object.fromEntries(children(result).map((child) => [child.item, child.reused_from ? "reused" : child.why_not_reused]));
+  Object.fromEntries(
+    children(result).map((child) => [child.item, child.reused_from ? "reused" : child.why_not_reused]),
+  );
 
 /** Each item's child makes its calls, and reports their results. */
 function calling(calls: Record<string, ScriptedCall[]>) {
   return ({ item = "", turn, results }: ScriptedRequest) =>
-    turn === 0 ? { thinking: "Look first.", calls: calls[item] ?? [read(item)] } : `Saw ${results.map(({ text }) => text)}.`;
+    turn === 0
+      ? { thinking: "Look first.", calls: calls[item] ?? [read(item)] }
+      : `Saw ${results.map(({ text }) => text)}.`;
 }
 
 test("only the children whose reads have changed are bought again, and the rest outlive the old run", async () => {
@@ -65,7 +69,9 @@ test("the date does not count, and neither do the paths of saved output", async 
     ({ turn, results }) => {
       if (turn === 0) return { calls: [bash("cat long.txt")] };
       const saved = /Full output: (\S+)\]/.exec(results[0].text)?.[1];
-      return saved ? { calls: [{ name: "Grep", input: { pattern: "^mid", path: saved, output_mode: "content" } }] } : `Found ${results[0].text}`;
+      return saved
+        ? { calls: [{ name: "Grep", input: { pattern: "^mid", path: saved, output_mode: "content" } }] }
+        : `Found ${results[0].text}`;
     },
     { files: { "long.txt": `${"line\n".repeat(9000)}mid 1\n${"line\n".repeat(9000)}` } },
   );
@@ -98,7 +104,13 @@ test("another model, effort, prompt, tool or limit makes a child run", async () 
 
 test("a child that did more than read runs again, and none of its calls is replayed", async () => {
   let looks = 0;
-  const look = defineTool({ name: "look", description: "Looks.", input: z.object({}), readOnly: true, run: () => `${++looks && "same"}` });
+  const look = defineTool({
+    name: "look",
+    description: "Looks.",
+    input: z.object({}),
+    readOnly: true,
+    run: () => `${++looks && "same"}`,
+  });
   const calls = {
     edit: [{ name: "Write", input: { file_path: "out.txt", content: "x" } }],
     command: [bash("node -e 0")],
@@ -111,7 +123,11 @@ test("a child that did more than read runs again, and none of its calls is repla
     if (request.item === "failed") return "<blocked>No.</blocked>";
     return request.prompt === "help" ? "Helped you." : calling({ ...calls, notes })(request);
   });
-  const job = { items: [...Object.keys(calls), "notes", "failed"], tools: [look], permissionMode: "bypassPermissions" } as const;
+  const job = {
+    items: [...Object.keys(calls), "notes", "failed"],
+    tools: [look],
+    permissionMode: "bypassPermissions",
+  } as const;
   await map(job).result;
   expect(reasons(await map({ ...job, reuse: "last" }).result)).toEqual({
     edit: "it changed files",
@@ -128,7 +144,9 @@ test("a child that did more than read runs again, and none of its calls is repla
 
 test("a child that was steered runs again, and so does one that is redone", async () => {
   const held = latch();
-  const { map, server, options } = await scene(async ({ item }) => (item === "a" && (await held.opened), `About ${item}.`));
+  const { map, server, options } = await scene(
+    async ({ item }) => (item === "a" && (await held.opened), `About ${item}.`),
+  );
   const job = map({ items: ["a", "b"] });
   await until(() => server.requests.length === 2);
   await job.send("a", "Mind the tests.");
@@ -182,14 +200,22 @@ test("a parent's children are reused, each old one once, even across a resume", 
   await run().result;
   asked = 3;
   const second = await run({ reuse: "last" }).result;
-  expect(children(second).map(({ summary }) => summary).sort()).toEqual(["Vote 1.", "Vote 2.", "Vote 3."]);
+  expect(
+    children(second)
+      .map(({ summary }) => summary)
+      .sort(),
+  ).toEqual(["Vote 1.", "Vote 2.", "Vote 3."]);
   expect(children(second).filter(({ reused_from }) => reused_from)).toHaveLength(2);
   expect(second.result).toContain("Vote 1.");
 
   await map({ items: ["x", "x"] }).result;
   const begun = await map({ items: ["x", "x", "x"], reuse: "last", limit: 1 }).result;
   const resumed = await resume(begun.session_id, options).result;
-  expect(children(resumed).map(({ summary }) => summary).sort()).toEqual(["Vote 4.", "Vote 5.", "Vote 6."]);
+  expect(
+    children(resumed)
+      .map(({ summary }) => summary)
+      .sort(),
+  ).toEqual(["Vote 4.", "Vote 5.", "Vote 6."]);
 });
 
 test("a child whose history was compacted is reused, and can be continued", async () => {
@@ -209,7 +235,11 @@ test("a child whose history was compacted is reused, and can be continued", asyn
   expect(compactions(first)).not.toEqual([]);
   const second = await map({ ...job, reuse: "last" }).result;
   expect([reasons(second), compactions(second).length]).toEqual([{ a: "reused" }, compactions(first).length]);
-  const hooks = { SubagentStop: [{ hooks: [async (input: any) => (input.stop_hook_active ? {} : { decision: "block", reason: "Again." })] }] };
+  const hooks = {
+    SubagentStop: [
+      { hooks: [async (input: any) => (input.stop_hook_active ? {} : { decision: "block", reason: "Again." })] },
+    ],
+  };
   const third = await map({ ...options, ...job, reuse: "last", hooks }).result;
   expect(third.agents[1]).toMatchObject({ status: "completed", turns: 8 });
 });
@@ -219,10 +249,18 @@ test("a missing or damaged run gives what is intact, and says so", async () => {
   const items = ["a", "b", "c", "d"];
   const warned = async (more: object) => {
     const { of, result } = await collect(map({ items, ...more }));
-    return { said: of("warning").map(({ message }) => message).join("\n"), result };
+    return {
+      said: of("warning")
+        .map(({ message }) => message)
+        .join("\n"),
+      result,
+    };
   };
   const none = await warned({ reuse: "last" });
-  expect([none.result.status, none.said]).toEqual(["completed", expect.stringMatching(/--reuse: No run .* Every child runs/)]);
+  expect([none.result.status, none.said]).toEqual([
+    "completed",
+    expect.stringMatching(/--reuse: No run .* Every child runs/),
+  ]);
 
   const [, , b, c, d] = none.result.agents;
   const journal = join(dirname(b.transcript_path as string), "../run.jsonl");
@@ -253,7 +291,8 @@ test("a suite neither reuses nor is reused", async () => {
 
 test("the command's --dry-run says what would run and why, with no key, and the run agrees", async () => {
   const { command, cwd, home, server } = await scene(
-    (request) => (request.prompt === "lead" ? delegating(task("check", { items: ["a", "b"] }))(request) : calling({})(request)),
+    (request) =>
+      request.prompt === "lead" ? delegating(task("check", { items: ["a", "b"] }))(request) : calling({})(request),
     { files: { a: "1", b: "2" } },
   );
   const jobs = { mapped: ["map", "see {item}", "--glob", "*"], led: ["run", "lead"] };
@@ -269,6 +308,11 @@ test("the command's --dry-run says what would run and why, with no key, and the 
 
   const { stdout, stderr } = await command([...jobs.mapped, "--reuse", "mapped"]);
   expect(stdout).toMatch(/## a \(completed, reused\)[^]*## b \(completed\)/);
-  expect(stderr).toMatch(/1 child was reused from run \w+, at no cost\.\n1 child could not be reused:\n {2}#2 b: Read b/);
-  expect(await command(["run", "lead", "--dry-run"])).toMatchObject({ code: 2, stderr: expect.stringContaining("needs --reuse") });
+  expect(stderr).toMatch(
+    /1 child was reused from run \w+, at no cost\.\n1 child could not be reused:\n {2}#2 b: Read b/,
+  );
+  expect(await command(["run", "lead", "--dry-run"])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("needs --reuse"),
+  });
 });

@@ -10,7 +10,11 @@ import { replayCalls } from "./replay-calls.js";
 
 const ignore = (): undefined => undefined;
 
-async function withAgent<Value>(start: AgentStart, path: string, work: (agent: Agent) => Promise<Value>): Promise<Value> {
+async function withAgent<Value>(
+  start: AgentStart,
+  path: string,
+  work: (agent: Agent) => Promise<Value>,
+): Promise<Value> {
   const agent = openAgent(start, path, ignore);
   try {
     return await work(agent);

@@ -89,7 +89,10 @@ export class EarlierRun {
     const isWhole = records.every(({ n }, index) => n === index + 1) && records.at(-1)?.type === "end";
     if (isWhole && promptIn(records)) return { runDir: this.dir, name: node.name, records };
     const why = `its transcript is ${existsSync(path) ? "damaged" : "missing"}`;
-    if (!this.#hasWarned) this.warn(`--reuse: run ${this.id} has missing or damaged transcripts, such as ${path}. Only intact ones are reused.`);
+    if (!this.#hasWarned)
+      this.warn(
+        `--reuse: run ${this.id} has missing or damaged transcripts, such as ${path}. Only intact ones are reused.`,
+      );
     this.#hasWarned = true;
     return why;
   }

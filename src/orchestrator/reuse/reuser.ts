@@ -27,7 +27,8 @@ export class Reuser {
   /** Gives `node` the transcript of such a child, or says why it has to run. */
   async serve(node: AgentNode, start: AgentStart, claims: Claims): Promise<string | undefined> {
     const alike = this.earlier.like(node);
-    if (alike.length === 0) return `the earlier run had no child with this ${node.item === undefined ? "brief" : "prompt and item"}`;
+    if (alike.length === 0)
+      return `the earlier run had no child with this ${node.item === undefined ? "brief" : "prompt and item"}`;
     const ofSetup = this.#tried.get(start.setup) ?? new Map();
     const tried = ofSetup.get(alike) ?? { count: 0, why: "" };
     this.#tried.set(start.setup, ofSetup.set(alike, tried));

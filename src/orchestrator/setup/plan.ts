@@ -178,7 +178,13 @@ export async function planRun(
     kind,
     settings,
     // The variables are saved, since a run may be continued from another shell.
-    asked: worthSaving({ ...inEnvironment, ...asked, reuse, cwd, addDir: addDir.map((dir) => realFolder(dir, "addDir")) }),
+    asked: worthSaving({
+      ...inEnvironment,
+      ...asked,
+      reuse,
+      cwd,
+      addDir: addDir.map((dir) => realFolder(dir, "addDir")),
+    }),
     files,
     home,
     models: modelsOf(settings, kind, files.allowLists),
