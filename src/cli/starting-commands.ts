@@ -13,6 +13,8 @@ import {
 } from "./settings.js";
 import { mapAction, runAction } from "./start.js";
 
+const DRY_REUSE = "with --reuse: say which children would run again, and why; needs no key";
+
 export function addStartingCommands(program: Command): void {
   const runCommand = addCommand(program, "run [prompt]", {
     summary: "Run a job; a parent delegates as it sees fit",
@@ -24,7 +26,7 @@ export function addStartingCommands(program: Command): void {
       "brood run --permission-mode acceptEdits --max-budget-usd 5 < task.md",
     ],
     onExtraWords: `Put the whole prompt in quotes, as in: ${RUN_EXAMPLE}`,
-  }).option("--dry-run", "with --reuse: say which children would run again, and why; needs no key");
+  }).option("--dry-run", DRY_REUSE);
   addRunOptions(addReportOptions(addNameOption(runCommand))).action(runAction);
 
   const mapCommand = addCommand(program, "map <prompt>", {
@@ -63,7 +65,7 @@ export function addStartingCommands(program: Command): void {
       `brood workflow dead-code.js --args '{"files":"src/**/*.ts"}'`,
     ],
     onExtraWords: 'Put the whole text in quotes, as in: brood workflow audit "Look for unchecked input in src/"',
-  }).option("--args <json>", "the script's args as JSON, or @FILE for the JSON in a file");
+  }).option("--args <json>", "the script's args as JSON, or @FILE for the JSON in a file").option("--dry-run", DRY_REUSE);
   addRunOptions(addReportOptions(addNameOption(workflowCommand)), helpWithModel(model)).action(
     lazily(async () => (await import("./workflow.js")).workflowAction),
   );

@@ -19,12 +19,13 @@ function isFile(target: string): boolean {
 export async function workflowAction(
   target: string,
   text: string | undefined,
-  flags: { args?: string; name?: string },
+  flags: { args?: string; name?: string; dryRun?: boolean },
   command: Command,
 ): Promise<void> {
   if (text !== undefined && flags.args !== undefined)
     throw new UsageError("Give the script its args as text or with --args, not both.");
   const options = await optionsOf(command);
+  if (flags.dryRun) return (await import("./dry-run.js")).printReusePreview(options, outputFormatOf(command));
   const args = text === undefined ? await readArgs(flags.args) : await readMessage(text);
   const which = isFile(target) ? { file: target } : { name: target };
   const check = (common: typeof options): Promise<unknown> => checkWorkflow({ ...common, ...which });

@@ -19,7 +19,7 @@ function calling(calls: Record<string, ScriptedCall[]>) {
   return ({ item = "", turn, results }: ScriptedRequest) =>
     turn === 0
       ? { thinking: "Look first.", calls: calls[item] ?? [read(item)] }
-      : `Saw ${results.map(({ text }) => text)}.`;
+      : `Saw ${results.map(({ text }) => text).join()}.`;
 }
 
 test("only the children whose reads have changed are bought again, and the rest outlive the old run", async () => {

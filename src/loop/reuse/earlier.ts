@@ -3,6 +3,7 @@ import { type Rewrite, rewriting } from "../../base/rewrite-paths.js";
 import { oneLine } from "../../base/text.js";
 import { READING_TOOLS } from "../../tools/builtin.js";
 import type { AgentRecord, AgentRecordOf } from "../../transcript/agent-records.js";
+import { readAgentRecords } from "../../transcript/agent-transcript.js";
 import type { ToolDefinition } from "../../transcript/content.js";
 import { runPaths } from "../../transcript/run-paths.js";
 import type { Agent, AgentSetup } from "../agent.js";
@@ -17,6 +18,13 @@ export interface Earlier {
   runDir: string;
   name: string;
   records: readonly AgentRecord[];
+}
+
+/** Nothing unless its transcript is whole. */
+export function readEarlier(runDir: string, name: string): Earlier | undefined {
+  const records = [...readAgentRecords(runPaths.transcript(runDir, name), () => undefined)];
+  const isWhole = records.every(({ n }, index) => n === index + 1) && records.at(-1)?.type === "end";
+  return isWhole && promptIn(records) ? { runDir, name, records } : undefined;
 }
 
 export function describeCall({ name, summary }: Pick<AgentRecordOf<"tool_start">, "name" | "summary">): string {

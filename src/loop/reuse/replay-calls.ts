@@ -104,11 +104,13 @@ class Replay implements HeadStart {
 /**
  * Makes an earlier agent's calls again as `agent`, whose transcript holds only its opening. They take the usual way, through
  * today's hooks and rules, and none that may change anything is run. Gives the first difference, if there is one.
+ * What they save is kept only if there is none, and it `keepsOutputs`.
  */
-export async function replayCalls(agent: Agent, earlier: Earlier): Promise<string | undefined> {
+export async function replayCalls(agent: Agent, earlier: Earlier, keepsOutputs = true): Promise<string | undefined> {
   const replay = new Replay(agent, earlier);
   try {
     await replay.run();
+    if (!keepsOutputs) replay.removeOutputs();
     return undefined;
   } catch (error) {
     replay.removeOutputs();

@@ -5,7 +5,7 @@ import { runPaths } from "../../transcript/run-paths.js";
 import type { Agent } from "../agent.js";
 import { writeOpening } from "../opening.js";
 import { type AgentStart, openAgent } from "../run-agent.js";
-import { changeOfPrompt, type Earlier, promptIn } from "./earlier.js";
+import { changeOfPrompt, type Earlier, obstacleTo, promptIn, readEarlier } from "./earlier.js";
 import { replayCalls } from "./replay-calls.js";
 
 const ignore = (): undefined => undefined;
@@ -57,4 +57,19 @@ export async function takeOver(
   } finally {
     rmSync(draft, { force: true });
   }
+}
+
+/** Whether each call of the agent with that name in this run is known to give the same result if `caller` makes it now. */
+export async function readsTheSame(caller: Agent, name: string): Promise<boolean> {
+  const { setup, host, signal, policy, env } = caller;
+  const earlier = readEarlier(setup.runDir, name);
+  if (!earlier || obstacleTo(earlier)) return false;
+  const assignment = { ...caller.assignment, name: `${name}-again`, environment: { policy, env }, isolated: false };
+  const draft = `${runPaths.transcript(setup.runDir, assignment.name)}.partial`;
+  rmSync(draft, { force: true });
+  return withAgent({ setup, assignment, host, signal }, draft, async (agent) => {
+    for (const record of earlier.records.slice(0, 2))
+      agent.transcript.copy(record.type === "user" ? { ...record, folder: policy.cwd } : record);
+    return (await replayCalls(agent, earlier, false)) === undefined;
+  }).finally(() => rmSync(draft, { force: true }));
 }

@@ -1,10 +1,9 @@
 import { existsSync } from "node:fs";
 import { messageOf } from "../../base/errors.js";
 import { type Rewrite, rewriting } from "../../base/rewrite-paths.js";
-import { type Earlier, promptIn } from "../../loop/reuse/earlier.js";
+import { type Earlier, readEarlier } from "../../loop/reuse/earlier.js";
 import { findRun, replayIntact } from "../../runs/stored-runs.js";
 import type { AgentNode } from "../../transcript/agent-node.js";
-import { readAgentRecords } from "../../transcript/agent-transcript.js";
 import type { Warn } from "../../transcript/jsonl.js";
 import { runPaths } from "../../transcript/run-paths.js";
 import type { RunState } from "../../transcript/run-state.js";
@@ -49,17 +48,19 @@ export class EarlierRun {
 
   /** Nothing, with a warning, if no child of that run can serve the one in `runDir`. */
   static open({ settings, home }: Plan, runDir: string, warn: Warn): EarlierRun | undefined {
-    const none = (why: string): undefined => void warn(`--reuse: ${why} Every child runs.`);
+    const none = (why: string): undefined => {
+      warn(`--reuse: ${why} Every child runs.`);
+    };
     const { reuse = "", cwd } = settings;
     try {
       const dir = findRun(reuse, { home, cwd });
       let damaged = false;
       const state = replayIntact(dir, () => (damaged = true));
       if (damaged) warn(`--reuse: ${runPaths.journal(dir)} is damaged. What is intact of run ${reuse} is reused.`);
-      const folder = state.session.options.cwd ?? cwd;
+      const folder = (state.session.options.cwd as string | undefined) ?? cwd;
       if (dir === runDir) return none("A run cannot reuse itself.");
       if (state.kind.hasAttempts) return none(`Run ${reuse} is a suite, whose attempts are never reused.`);
-      if (folder !== cwd) return none(`Run ${reuse} worked in another folder, ${String(folder)}.`);
+      if (folder !== cwd) return none(`Run ${reuse} worked in another folder, ${folder}.`);
       return new EarlierRun(dir, state, warn, runDir);
     } catch (error) {
       return none(messageOf(error));
@@ -84,10 +85,9 @@ export class EarlierRun {
   read(node: AgentNode): Earlier | string {
     const obstacle = obstacleTo(node);
     if (obstacle) return obstacle;
+    const earlier = readEarlier(this.dir, node.name);
+    if (earlier) return earlier;
     const path = runPaths.transcript(this.dir, node.name);
-    const records = [...readAgentRecords(path, () => undefined)];
-    const isWhole = records.every(({ n }, index) => n === index + 1) && records.at(-1)?.type === "end";
-    if (isWhole && promptIn(records)) return { runDir: this.dir, name: node.name, records };
     const why = `its transcript is ${existsSync(path) ? "damaged" : "missing"}`;
     if (!this.#hasWarned)
       this.warn(

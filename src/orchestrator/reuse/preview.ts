@@ -29,7 +29,7 @@ const nothing = async (): Promise<undefined> => undefined;
 /** All that a call which only reads can ask for, in a run with no hooks and nobody to approve it. */
 const HOST: Pick<Host, "lock" | "unlock" | "watch" | "ask"> = {
   lock: nothing,
-  unlock: nothing,
+  unlock: () => undefined,
   watch: nothing,
   ask: async () => "unanswered",
 };

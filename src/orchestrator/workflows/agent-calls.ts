@@ -4,6 +4,7 @@ import { authorize } from "../../loop/authorize.js";
 import { SharedPrefixes } from "../../loop/shared-beginnings.js";
 import { bashTool } from "../../tools/bash.js";
 import { checkSatisfiable } from "../../tools/json-schema.js";
+import { readsTheSame } from "../../loop/reuse/take-over.js";
 import { type TaskInput, taskTool } from "../../tools/task.js";
 import type { AgentNode } from "../../transcript/agent-node.js";
 import { isFinal, type Outcome } from "../../transcript/outcome.js";
@@ -65,9 +66,11 @@ export class AgentCalls {
     if (!this.#changes.anySince(earlier)) return "holds";
     const { policy } = this.#context.folder.caller;
     const checks = [...(policy.checks ?? []), ...[node.spawn?.verify ?? []].flat()];
-    return this.#changes.outdate(earlier, await readsOf(node, this.#context.run.dir, { ...policy, checks }))
-      ? "outdated"
-      : "holds";
+    const reads = await readsOf(node, this.#context.run.dir, { ...policy, checks });
+    if (!this.#changes.outdate(earlier, reads)) return "holds";
+    // A change where it looked need not be one to what it saw. If that cannot be found out, it runs again.
+    const isSame = await this.#context.folder.use((caller) => readsTheSame(caller, node.name), false).catch(() => false);
+    return isSame ? "holds" : "outdated";
   }
 
   /** Starts the agent, or takes it up, and gives its result when it has ended. */
