@@ -65,7 +65,9 @@ export function addStartingCommands(program: Command): void {
       `brood workflow dead-code.js --args '{"files":"src/**/*.ts"}'`,
     ],
     onExtraWords: 'Put the whole text in quotes, as in: brood workflow audit "Look for unchecked input in src/"',
-  }).option("--args <json>", "the script's args as JSON, or @FILE for the JSON in a file").option("--dry-run", DRY_REUSE);
+  })
+    .option("--args <json>", "the script's args as JSON, or @FILE for the JSON in a file")
+    .option("--dry-run", DRY_REUSE);
   addRunOptions(addReportOptions(addNameOption(workflowCommand)), helpWithModel(model)).action(
     lazily(async () => (await import("./workflow.js")).workflowAction),
   );

@@ -44,7 +44,7 @@ test.each([1, 2, 3])("whatever changes, --reuse gives the reports of a fresh run
     (file: string) => write(file, content()),
     (file: string) => rmSync(join(cwd, file), { force: true }),
     (file: string) => write(`${dirname(file)}/4.txt`, content()),
-    (file: string) => write(`${dirname(file)}/.ignore`, `${1 + random(3)}.txt\n`),
+    (file: string) => write(`${dirname(file)}/.gitignore`, `${1 + random(3)}.txt\n`),
     (file: string) => write(`${dirname(file)}/CLAUDE.md`, `Mind ${WORDS[random(4)]}.\n`),
   ];
   const job = {

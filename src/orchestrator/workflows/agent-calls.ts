@@ -69,7 +69,9 @@ export class AgentCalls {
     const reads = await readsOf(node, this.#context.run.dir, { ...policy, checks });
     if (!this.#changes.outdate(earlier, reads)) return "holds";
     // A change where it looked need not be one to what it saw. If that cannot be found out, it runs again.
-    const isSame = await this.#context.folder.use((caller) => readsTheSame(caller, node.name), false).catch(() => false);
+    const isSame = await this.#context.folder
+      .use((caller) => readsTheSame(caller, node.name), false)
+      .catch(() => false);
     return isSame ? "holds" : "outdated";
   }
 
