@@ -21,7 +21,7 @@ export async function workflowScene(
     again: (id: string, options: Parameters<typeof resume>[1] = {}) =>
       resume(id, { ...stage.options, ...options }).result,
     /** The prompts of the requests since this was last called. */
-    newPrompts() {
+    newPrompts: () => {
       const prompts = stage.server.requests.slice(seen).map(({ prompt }) => prompt);
       seen += prompts.length;
       return prompts;
