@@ -113,7 +113,7 @@ export const JOBS = {
       prompt: `What is the capital of ${id}? Answer in one word.`,
       checks: [{ contains: capital }],
     }));
-    const result = await finish(runSuite, undefined, { suite: { cases } });
+    const result = await finish(runSuite, undefined, { suite: { cases }, maxTurns: undefined });
     assert.equal(result.cases.length, cases.length);
     for (const { id, outcome, answer } of result.cases) {
       assert.equal(outcome === "passed", answer?.includes(capitals[id]) ?? false, `${id} ${outcome} with ${answer}`);
