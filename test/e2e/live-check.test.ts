@@ -14,7 +14,7 @@ function obliging({ prompt, item, turn, toolNames, text: all, body }: ScriptedRe
   if (prompt.includes("capital")) return prompt.includes("France") ? "Paris" : "Tokyo";
   const file_path = item ?? "a.txt";
   const codes = `The code is ${codesIn(all).join(" and ")}`;
-  if (toolNames.length === 0) return codes;
+  if (toolNames.length === 0 || prompt.startsWith("Which number")) return codes;
   if (turn === 0 && prompt.startsWith("Call Task"))
     return { calls: [task("Read {item}", { items: ["a.txt", "b.txt"] })] };
   if (turn === 0) return { thinking: "First.", calls: [call("Read", { file_path })] };
@@ -34,7 +34,7 @@ async function runCheck(script: (request: ScriptedRequest) => ScriptedReply, fla
 
 test("the live check passes with a model that does the work, and says what it cost", async () => {
   const { code, output, verdicts, costUsd } = await runCheck(obliging);
-  expect([code, verdicts], output).toEqual([0, Array(6).fill("ok")]);
+  expect([code, verdicts], output).toEqual([0, Array(7).fill("ok")]);
   expect(output).toContain(`It cost $${costUsd.toFixed(4)}.`);
 });
 

@@ -1,7 +1,7 @@
 // The jobs of the live check. `assert` is for what brood promises whatever the model does, and `hope` for the model's part.
 import assert from "node:assert/strict";
 import { randomInt } from "node:crypto";
-import { map, resume, run, runSuite } from "brood";
+import { map, resume, run, runSuite, workflow } from "brood";
 import { read } from "../support/repository.js";
 
 /** The model did not do as it was asked, and brood said so truly. */
@@ -104,6 +104,20 @@ export const JOBS = {
     result = await finish(again, ["Read"], { ...limits, prompt: "What was the code in a.txt?" });
     hopeCompleted(result);
     hopeCode(result.result, "a.txt");
+  },
+
+  async "workflow: one agent's answer is another's task"(finish) {
+    const script = `export const meta = { name: "relay", description: "Finds a code, and passes it on" };
+      const found = await agent("Read the file a.txt, and answer with the code in it.", { phase: "Find" });
+      const passed = found && (await agent("Which number is in this sentence? " + found, { phase: "Pass on" }));
+      return { found, passed };`;
+    const result = await finish(workflow, ["Read"], { script });
+    const [, ...children] = result.agents;
+    const answers = children.map(({ status, summary }) => (status === "completed" ? summary : null));
+    assert.deepEqual(result.structured_output, { found: answers[0], passed: answers[1] ?? null });
+    assert.equal(result.status === "completed", !answers.includes(null));
+    hopeCompleted(result);
+    hopeCode(result.structured_output.passed, "a.txt");
   },
 
   async "suite: questions are asked and scored"(finish) {
