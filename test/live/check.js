@@ -18,6 +18,8 @@ const { values: flags, positionals: wanted } = parseArgs({
   options: { model: { type: "string" }, weak: { type: "boolean" } },
   allowPositionals: true,
 });
+/** The model's own limit is set too, or each reply that rambles would double the next one's. */
+const WEAK = { maxTurns: 5, maxOutputTokens: 150, models: { [flags.model]: { maxOutputTokens: 150 } } };
 const nameOf = (title) => title.split(":")[0];
 const names = Object.keys(JOBS).map(nameOf);
 const unknown = wanted.find((name) => !names.includes(name));
@@ -38,7 +40,7 @@ async function finish(cwd, start, tools, options) {
     cwd,
     home,
     ...(flags.model ? { model: flags.model } : { model: "sonnet", childModel: "haiku", effort: "low" }),
-    ...(flags.weak ? { maxOutputTokens: 200, maxTurns: 5 } : { maxOutputTokens: 4000, maxTurns: 20 }),
+    ...(flags.weak ? WEAK : { maxOutputTokens: 4000, maxTurns: 20 }),
     ...((flags.weak || options.contextWindow) && { builtinTools: tools }),
     maxBudgetUsd: MAX_USD - spent(),
     maxBudgetTokens: MAX_TOKENS_A_JOB,
