@@ -22,6 +22,8 @@ const NOTICES: Record<Notice, string> = {
     "You said what you would do next, but made no call, and a reply without a call ends your work. Go on with it now. If you are done, write your whole report.",
   call_as_text:
     "Your reply holds a tool call as text, so nothing ran. Make it again as a real tool call. If it was a quotation, give your answer again with the quotation in a code block and a sentence after it.",
+  call_lost:
+    "Your last reply was lost. If it was a tool call, it could not be read and did not run: make it again, in valid JSON and with the exact name of one of your tools. Otherwise give your answer in plain words.",
   going_in_circles:
     "You keep making the same calls, and their results do not change. Do something else, or write your report. To wait for something, run one command that returns when it is ready. If you keep repeating them, you will be stopped.",
   repeated_call:

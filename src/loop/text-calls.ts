@@ -5,6 +5,8 @@ import type { Emit } from "./events.js";
 import { notify } from "./notices.js";
 
 const MAX_RETURNS = 2;
+/** No call is shorter, and a reply that is truly empty takes a token or two. */
+const MIN_CALL_TOKENS = 10;
 const CODE = /^```[^]*?^```|`[^`\n]*`/gm;
 /** How the families of open models begin a call. */
 const OPENING = new RegExp(
@@ -43,14 +45,27 @@ function isTextCall({ setup, assignment, transcript }: Agent): boolean {
   return holdsTextCall(transcript.state.reply?.text ?? "", setup.tools, assignment.outputSchema);
 }
 
+/** Ollama drops a call that it cannot parse, or whose tool it does not know, and all of the reply with it. */
+function isLostCall({ setup, transcript }: Agent): boolean {
+  const { reply, counters } = transcript.state;
+  const isLost = setup.model.server === "Ollama" && (reply?.unseenTokens ?? 0) >= MIN_CALL_TOKENS;
+  return isLost && setup.tools.length > 0 && !counters.notices.has("call_lost");
+}
+
 /** It has just written a call as text, or did so before and has neither made the call nor shown it to be a quotation. */
 export function owesCall(agent: Agent): boolean {
   const { counters, reply } = agent.transcript.state;
-  return isTextCall(agent) || (counters.textCallsInARow > 0 && !reply?.text.includes("```"));
+  return isTextCall(agent) || isLostCall(agent) || (counters.textCallsInARow > 0 && !reply?.text.includes("```"));
 }
 
 /** Asks for the call again, and tells the user what to set. An ending if asking is of no use. */
 export function refuseTextCall(agent: Agent, emit: Emit): Ending | undefined {
+  if (isLostCall(agent)) {
+    const message = `Ollama passed on nothing of a reply by ${agent.setup.model.id}, as it does with a tool call that it cannot parse. The model is asked again. If that goes on, use a stronger one.`;
+    emit({ type: "warning", message });
+    notify(agent, "call_lost");
+    return undefined;
+  }
   const { counters, findings } = agent.transcript.state;
   if (counters.textCallsInARow >= MAX_RETURNS || !isTextCall(agent)) {
     const error = `It wrote a tool call as text, which cannot run, and made no real call when asked. ${TEXT_CALL_REMEDY}`;

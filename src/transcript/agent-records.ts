@@ -32,6 +32,7 @@ const noticeSchema = z.enum([
   "going_in_circles",
   "announced_work",
   "call_as_text",
+  "call_lost",
 ]);
 export type Notice = z.infer<typeof noticeSchema>;
 

@@ -22,6 +22,8 @@ export interface LastReply {
   readonly text: string;
   readonly discarded: boolean;
   readonly hadCalls: boolean;
+  /** What the server counted as output, if the reply holds nothing. */
+  readonly unseenTokens: number;
   readonly maxTokens: number;
   readonly rationed: boolean;
 }
@@ -261,7 +263,9 @@ export class AgentState {
       counters.notes = newestNotes([...earlier, ...record.content.map(noteOf), said].filter(Boolean));
       counters.cutText = stopReason === "max_tokens" ? written : "";
     }
-    this.reply = { n, stopReason, stopDetail, text: said, discarded, hadCalls: uses.length > 0, maxTokens, rationed };
+    const unseenTokens = record.content.length === 0 ? record.usage.output_tokens : 0;
+    const hadCalls = uses.length > 0;
+    this.reply = { n, stopReason, stopDetail, text: said, discarded, hadCalls, unseenTokens, maxTokens, rationed };
     this.lastStopReason = stopReason;
     this.grownSinceCompaction = true;
     this.activity.turns++;

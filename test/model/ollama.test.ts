@@ -9,7 +9,7 @@ import { collect } from "../support/scene.js";
 
 /** Answers as Ollama 0.24 does: only a model that is loaded tells its window, and no prompt is ever refused. */
 async function ollama() {
-  const state = { canLoad: true, isLoaded: false, chats: [] as unknown[] };
+  const state = { canLoad: true, lostReplies: 0, isLoaded: false, chats: [] as unknown[] };
   const answer = async (request: IncomingMessage, response: ServerResponse) => {
     const body = request.method === "POST" ? await json(request) : undefined;
     if (request.url === "/api/generate") state.isLoaded = state.canLoad && body.model === "smol:latest";
@@ -17,7 +17,8 @@ async function ollama() {
       return response.end(JSON.stringify({ parameters: "top_k    20\ntemperature    0.6" }));
     if (request.url === "/v1/chat/completions") {
       state.chats.push(body);
-      const chunk = { choices: [{ delta: { content: "Hello." }, finish_reason: "stop" }] };
+      const content = state.chats.length > state.lostReplies ? "Hello." : "";
+      const chunk = { choices: [{ delta: { content }, finish_reason: "stop" }], usage: { completion_tokens: 40 } };
       return response.end(`data: ${JSON.stringify(chunk)}\n\ndata: [DONE]\n\n`);
     }
     const models = state.isLoaded ? [{ name: "smol:latest", context_length: 8192 }] : [];
@@ -63,4 +64,16 @@ test("the model's own temperature is sent, since Ollama would put 1 in its place
   const { options, state } = await ollama();
   await run({ ...options, prompt: "Hi" }).result;
   expect(state.chats).toMatchObject([{ temperature: 0.6, top_p: 0.9 }]);
+});
+
+test.for([
+  [1, "completed"],
+  [9, "failed"],
+] as const)("a reply that Ollama drops is named, and asked for once more: %i", async ([lostReplies, status]) => {
+  const { options, state } = await ollama();
+  state.lostReplies = lostReplies;
+  const { result, of } = await collect(run({ ...options, prompt: "Hi" }));
+  expect(result.status).toBe(status);
+  expect(of("warning").filter(({ message }) => message.includes("cannot parse"))).toHaveLength(1);
+  expect(JSON.stringify(state.chats[1])).toContain("make it again");
 });
