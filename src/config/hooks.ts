@@ -1,6 +1,6 @@
 import { isRecord } from "../base/records.js";
 import { type HookEntry, parseHooks } from "../policy/hooks/config.js";
-import type { HookHandler } from "../policy/hooks/handlers.js";
+import { asksModel, type HookHandler } from "../policy/hooks/handlers.js";
 import { type Document } from "./files/document.js";
 import { fillCommand, fillText, type Plugin } from "./plugins/plugin.js";
 import type { Reading } from "./reading.js";
@@ -26,6 +26,7 @@ export function readHooks(
 }
 
 function inPlugin(handler: HookHandler, plugin: Plugin): HookHandler {
+  if (asksModel(handler)) return { ...handler, prompt: fillText(plugin, handler.prompt) };
   if (handler.type !== "command") return handler;
   const args = handler.args?.map((arg) => fillText(plugin, arg));
   const command = (args ? fillText : fillCommand)(plugin, handler.command);
@@ -46,7 +47,7 @@ function admitsAll(value: unknown, document: Document, key: string, { review }: 
 function actionsIn(value: unknown): string[] {
   if (Array.isArray(value)) return value.flatMap(actionsIn);
   if (!isRecord(value)) return [];
-  const action = value.command ?? value.url;
+  const action = value.command ?? value.url ?? value.prompt;
   const own = typeof action === "string" ? [commandLine(action, Array.isArray(value.args) ? value.args : [])] : [];
   return [...own, ...actionsIn(Object.values(value))];
 }

@@ -8,3 +8,9 @@ export function findNamed<Item extends { name: string }>(items: readonly Item[],
     (scoped.length === 1 ? scoped[0] : undefined)
   );
 }
+
+/** Splits `/name arguments`. A path has more slashes, and is none. */
+export function parseSlashCommand(text: string): { name: string; args: string } | undefined {
+  const [, name, args = ""] = /^\/([\p{L}\p{N}_][\p{L}\p{N}_.:-]*)(\s.*)?$/su.exec(text) ?? [];
+  return name === undefined ? undefined : { name, args: args.trim() };
+}

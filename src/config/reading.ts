@@ -15,6 +15,8 @@ export interface Reading {
   /** Those of enabled plugins, once the settings have been read. */
   pluginDirs: ConfigDir[];
   review: Review;
+  /** For what takes effect only when the user runs a command by name. A run that names none needs no trust in it. */
+  whenRun: Review;
   warnings: string[];
   unsupported: string[];
   origins: Record<string, string>;

@@ -25,8 +25,13 @@ export interface Skill {
   argumentHint: string;
   /** The names that the body gives to its arguments, in order. */
   argumentNames: string[];
-  /** False if it is only for preloading into agents. */
+  /** Whether agents may load it, and whether the user may run it as `/name`. */
   modelInvocable: boolean;
+  userInvocable: boolean;
+  /** The rules of `allowed-tools`, which apply when the user runs it. */
+  allow: string[];
+  /** For a project's: what has no effect until the user runs it, and so needs trust only then. */
+  needsTrust: { toRun: boolean; toAllow: boolean };
 }
 
 /** `` !`command` ``, or a fenced block that opens with `!`. Splitting at it gives each command as every second part. */
@@ -40,10 +45,12 @@ const FIELDS = new Set([
   "argumenthint",
   "arguments",
   "disablemodelinvocation",
+  "userinvocable",
+  "allowedtools",
   "disallowedtools",
   "hooks",
 ]);
-const DESCRIPTIVE = new Set(["name", "license", "compatibility", "metadata", "userinvocable"]);
+const DESCRIPTIVE = new Set(["name", "license", "compatibility", "metadata"]);
 
 export function commandIn(written: string): string {
   return written.startsWith("!") ? written.slice(2, -1) : written.slice(5, -3).trim();
@@ -51,10 +58,11 @@ export function commandIn(written: string): string {
 
 /** `text`, which is or comes from the skill's body, as an agent is given it. */
 export function instructionsOf(skill: Skill, text: string, projectDir: string): string {
-  const placed = text.replace(/\$\{CLAUDE_(SKILL|PROJECT)_DIR\}/g, (_, which) =>
-    which === "SKILL" ? skill.dir : projectDir,
-  );
-  return `Skill ${skill.name}, whose files are in ${skill.dir}:\n\n${placed}`;
+  return `Skill ${skill.name}, whose files are in ${skill.dir}:\n\n${withFolders(text, skill.dir, projectDir)}`;
+}
+
+function withFolders(text: string, skillDir: string, projectDir: string): string {
+  return text.replace(/\$\{CLAUDE_(SKILL|PROJECT)_DIR\}/g, (_, which) => (which === "SKILL" ? skillDir : projectDir));
 }
 
 /** Of two with one name, the user's wins over the project's, and a skill over a command. */
@@ -155,21 +163,33 @@ async function readSkill(
   const ownName = plugin && basename(path) === SKILL_FILE && /^[\w.-]+$/.exec(proseOf(file.fields.name))?.[0];
   const name = ownName ? scopedName(plugin, ownName) : nameByPath;
   const parts = partsOf(file, plugin);
+  const skillDir = realPath(dirname(path));
+  const allow = (listOf(fields.allowedtools, /[\s,]/) ?? []).map((rule) =>
+    withFolders(fillText(plugin, rule), skillDir, reading.project.root),
+  );
   const skill: Skill = {
     name,
     description: `${proseOf(fields.description) || firstLine} ${proseOf(fields.whentouse)}`.trim(),
-    dir: realPath(dirname(path)),
+    dir: skillDir,
     body: parts.join(""),
     parts,
     env: plugin?.env ?? {},
     argumentHint: proseOf(fields.argumenthint),
     argumentNames: listOf(fields.arguments, /[\s,]/) ?? [],
     modelInvocable: !switchOf(fields.disablemodelinvocation),
+    userInvocable: switchOf(fields.userinvocable) !== false,
+    allow,
+    needsTrust: { toRun: false, toAllow: isProjects && allow.length > 0 },
   };
-  if (isProjects && !admitsCommands(skill, path, reading)) return undefined;
-  if (!skill.modelInvocable) return { skill, hooks: [] };
+  const { whenRun } = reading;
+  const findingsBefore = whenRun.findings.length;
+  const judged = skill.modelInvocable ? reading : { ...reading, review: whenRun };
+  if (isProjects && !admitsCommands(skill, path, judged)) return undefined;
   const guards = guardsOf(name, fields.disallowedtools, `${path}:1`);
-  return { skill, hooks: [...guards, ...(runsHooks ? readHooks(file, "hooks", isProjects, reading, { plugin }) : [])] };
+  const hooks = runsHooks ? readHooks(file, "hooks", isProjects, judged, { plugin }) : [];
+  skill.needsTrust.toRun = whenRun.findings.length > findingsBefore;
+  if (skill.needsTrust.toAllow) whenRun.admits({ origin: `${path}:1`, what: `allows, for /${name}: ${allow.join(", ")}` });
+  return { skill, hooks: [...guards, ...hooks] };
 }
 
 /** A hook that blocks, for each tool or rule in `disallowed-tools`. */
@@ -198,7 +218,7 @@ function fieldsOf({ fields, origin }: Markdown, { unsupported }: Reading): Recor
 
 function admitsCommands(skill: Skill, path: string, { review }: Reading): boolean {
   const written = skill.parts.filter((_, index) => index % 2 === 1);
-  if (written[0] === undefined || !skill.modelInvocable) return true;
+  if (written[0] === undefined) return true;
   const text = readText(path) ?? "";
   const commands = written.map(commandIn);
   return review.admits({

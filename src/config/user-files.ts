@@ -64,6 +64,8 @@ export interface UserFiles {
   skills: Skill[];
   /** `untrusted` is thrown at whoever would run one of the project's. */
   workflows: { scripts: SavedWorkflow[]; untrusted?: UntrustedError };
+  /** Whether the project's skills have the trust that they need to be run by name. */
+  trustsCommands: boolean;
   plugins: LoadedPlugin[];
   mcpServers: Record<string, McpServerConfig>;
   /** Each file headed by its path; empty if there are none. */
@@ -89,6 +91,9 @@ export async function loadUserFiles(options: LoadOptions): Promise<UserFiles> {
   files.workflows.scripts = await readWorkflows(reading, ofWorkflows);
   if (!trustsAll && ofWorkflows.findings.length > 0 && !isTrusted(options.home, project.root, ofWorkflows.digests()))
     files.workflows.untrusted = new UntrustedError(project.root, ofWorkflows.findings, hashOf(ofWorkflows.digests()));
+  files.trustsCommands =
+    reading.whenRun.findings.length === 0 ||
+    (!review.leavesOut && (trustsAll || isTrusted(options.home, project.root, reading.whenRun.digests())));
   if (review.findings.length === 0) return files;
   if (review.leavesOut) {
     const count = plural(review.findings.length, "thing");
@@ -114,7 +119,7 @@ export async function trustFolder(options: {
   const { review, project } = reading;
   const ofWorkflows = new Review(project);
   await readWorkflows(reading, ofWorkflows);
-  const reviews = [review, ofWorkflows].filter(
+  const reviews = [review, ofWorkflows, reading.whenRun].filter(
     (each) => (options.digest ?? hashOf(each.digests())) === hashOf(each.digests()),
   );
   if (reviews.length === 0) {
@@ -141,6 +146,7 @@ function startReading({ cwd, home, sources }: LoadOptions): Reading {
     dirs,
     pluginDirs: [],
     review: new Review(project),
+    whenRun: new Review(project, false, " when run"),
     warnings: [],
     unsupported: [],
     origins: {},
@@ -190,6 +196,7 @@ async function readAll(reading: Reading, ignoreProject: boolean | undefined): Pr
     agents: agentFiles.agents,
     skills,
     workflows: { scripts: [] },
+    trustsCommands: false,
     plugins,
     mcpServers: await readMcpServers(
       reading,

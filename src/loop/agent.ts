@@ -5,6 +5,7 @@ import type { Connections } from "../model/provider.js";
 import type { Policy } from "../policy/access.js";
 import type { HookEvent } from "../policy/hooks/protocol.js";
 import type { ProcessScope } from "../process/scope.js";
+import type { Emit } from "./events.js";
 import type { HostedTool } from "../tools/tool.js";
 import type { AgentTranscript } from "../transcript/agent-transcript.js";
 import type { Cause } from "../transcript/cause.js";
@@ -69,6 +70,8 @@ export interface Assignment {
   continuedAt: number;
   /** Its first message. */
   prompt: TextBlock[];
+  /** The user's words, if that message is made from them and a hook wants to put them to a model. */
+  userPrompt?: string | undefined;
   /** The file whose text that message is to hold, before its last block. */
   contentFile?: string | undefined;
   /** It starts from that agent's transcript, up to and with that record. */
@@ -83,6 +86,8 @@ export interface Agent extends Readonly<WorkingEnvironment> {
   readonly host: Host;
   processes: ProcessScope;
   readonly signal: AbortSignal;
+  /** For events that need not keep their place among those of the loop. */
+  readonly emit: Emit;
   /** Told that a Task call has streamed in, before its reply has ended. */
   readonly onTaskSeen?: (() => void) | undefined;
 }

@@ -1,4 +1,3 @@
-import { resolve } from "node:path";
 import { oneLine } from "../base/text.js";
 import type { Access, Policy, Verdict } from "../policy/access.js";
 import { judge } from "../policy/judge.js";
@@ -8,7 +7,7 @@ import { describeBadInput } from "../tools/schema.js";
 import type { Tool } from "../tools/tool.js";
 import type { Agent } from "./agent.js";
 import { askAbout } from "./approval.js";
-import { runHooks } from "./hooks.js";
+import { inputForHooks, runHooks } from "./hooks.js";
 import type { Host } from "./host.js";
 
 export const SUMMARY_LENGTH = 120;
@@ -32,14 +31,6 @@ export interface Request {
   toolUseId: string;
   /** What it would touch, if that is not what its input says. */
   access?: Access;
-}
-
-/** Hooks written for Claude Code expect a file's path to be absolute. */
-export function inputForHooks(input: unknown, cwd: string): unknown {
-  const path = (input as { file_path?: unknown } | null)?.file_path;
-  return typeof path === "string" && !path.startsWith("~")
-    ? { ...(input as object), file_path: resolve(cwd, path) }
-    : input;
 }
 
 /** Puts a call to the hooks, the rules and, if need be, a person. Gives the input to run it with, or throws `Denied`. */

@@ -1,7 +1,9 @@
+import type { ModelInfo } from "../model/catalog.js";
+import type { Reply } from "../model/client.js";
 import { refusesModel } from "../model/faults.js";
 import type { Consultation, ToolContext } from "../tools/tool.js";
 import { textOf, withoutThinking } from "../transcript/block-text.js";
-import { text } from "../transcript/content.js";
+import { type ToolDefinition, text } from "../transcript/content.js";
 import { Conversation } from "../transcript/conversation.js";
 import { makeEntry } from "../transcript/entry.js";
 import type { Agent } from "./agent.js";
@@ -12,22 +14,22 @@ import { type Answer, askModel } from "./request.js";
 const THINKING_TOKENS = 2000;
 const RETRIES = 2;
 
-/** One request to the small model, outside the conversation. */
-export function consult(
-  agent: Agent,
-  { system, prompt, maxTokens, webSearch }: Consultation,
-  emit: Emit,
-): Promise<Answer> {
-  const model = agent.setup.smallModel;
-  const conversation = new Conversation();
-  conversation.fixedSize = Buffer.byteLength(system);
-  conversation.add(makeEntry(0, "prompt", [text(prompt)]));
+interface Aside extends Omit<Consultation, "prompt"> {
+  model: ModelInfo;
+  tools: ToolDefinition[];
+  conversation: Conversation;
+  onSend?: () => void;
+}
+
+/** One request outside the agent's conversation, paid from its budgets and noted in its transcript. */
+export function askAside(agent: Agent, { conversation, maxTokens, onSend, ...request }: Aside, emit: Emit): Promise<Answer> {
+  const { model, webSearch } = request;
   const { entries, tokens } = conversation;
   const limit = Math.min(maxTokens + THINKING_TOKENS, model.maxOutputTokens);
   return askModel(
     agent,
     {
-      request: { model, system, tools: [], entries, maxTokens: limit, effort: "low", conversational: false, webSearch },
+      request: { ...request, entries, maxTokens: limit, effort: "low", conversational: false },
       sizes: () => ({
         mostInputTokens: conversation.mostTokens(model.id),
         newInputTokens: tokens,
@@ -35,10 +37,24 @@ export function consult(
       }),
       // Whoever asks has a fallback, so a small model that is down or out of reach does not hold up the run.
       giveUp: (faults) => faults.length > Math.min(RETRIES, agent.setup.maxRetries) || faults.some(refusesModel),
-      record: (reply, paid) => agent.transcript.append({ type: "side_reply", ...paid, text: textOf(reply.content) }),
+      onSend,
+      record: (reply, paid) => agent.transcript.append({ type: "side_reply", ...paid, text: linesOf(reply) }),
     },
     emit,
   );
+}
+
+function linesOf({ content }: Reply): string {
+  const calls = content.flatMap((block) => (block.type === "tool_use" ? `${block.name} ${JSON.stringify(block.input)}` : []));
+  return [textOf(content), ...calls].filter(Boolean).join("\n");
+}
+
+/** One question for the small model. */
+export function consult(agent: Agent, { prompt, ...question }: Consultation, emit: Emit): Promise<Answer> {
+  const conversation = new Conversation();
+  conversation.fixedSize = Buffer.byteLength(question.system);
+  conversation.add(makeEntry(0, "prompt", [text(prompt)]));
+  return askAside(agent, { ...question, model: agent.setup.smallModel, tools: [], conversation }, emit);
 }
 
 /** Empty if the small model gave no answer that can be used. */

@@ -20,6 +20,8 @@ export interface Letter {
   id: number;
   kind: "message" | "reports" | "compact";
   text: string;
+  /** The user said it to the parent. */
+  isPrompt?: boolean;
 }
 
 export interface PermitRequest {

@@ -5,7 +5,7 @@ import type { LoopEvent } from "./events.js";
 import { handIn } from "./hand-in.js";
 import { keepingCache } from "./keep-cache.js";
 import { endingOf, nextStep } from "./next-step.js";
-import { notify, readMail, tellFolder } from "./notices.js";
+import { notify, tellFolder } from "./notices.js";
 import { relay } from "./relay.js";
 import { reportOf } from "./report.js";
 import { review } from "./review.js";
@@ -13,6 +13,7 @@ import { urgeOn } from "./shortfall.js";
 import { refuseTextCall } from "./text-calls.js";
 import { runCalls } from "./tool-calls.js";
 import { takeTurn } from "./turn.js";
+import { takeMail } from "./user-prompts.js";
 
 /** An agent that has had its say ends, unless it has mail to read, has work left, owes a report, or has its report sent back. */
 async function finish(agent: Agent): Promise<Ending | undefined> {
@@ -21,8 +22,7 @@ async function finish(agent: Agent): Promise<Ending | undefined> {
   if (state.end && state.end.status !== "completed" && state.end.at > agent.assignment.continuedAt) return state.end;
   if (state.reply) await handIn(agent, "reply");
   const letters = await keepingCache(agent, agent.host.awaitMail(mailboxOf(agent)));
-  readMail(agent, letters);
-  if (letters.length > 0) return undefined;
+  if (letters.length > 0) return takeMail(agent, letters);
   if (state.end) return state.end;
   if (urgeOn(agent)) return undefined;
   const report = reportOf(state, state.reply?.text ?? "");

@@ -6,9 +6,10 @@ import { text } from "../transcript/content.js";
 import { copyTranscript } from "../transcript/copy-transcript.js";
 import { FORMAT, type Warn } from "../transcript/jsonl.js";
 import { runPaths } from "../transcript/run-paths.js";
-import type { Agent, Assignment } from "./agent.js";
+import type { Agent, Assignment, Ending } from "./agent.js";
 import type { Emit } from "./events.js";
 import { fromHooks, runHooks } from "./hooks.js";
+import { REFUSED, refusalOf } from "./user-prompts.js";
 import { readContent } from "./item-content.js";
 
 const FORK_ANSWER =
@@ -25,17 +26,23 @@ export function copyForkedHistory(runDir: string, { id, name, parentId, fork }: 
   return true;
 }
 
-/** Writes whatever the transcript lacks of its opening, which for a new agent is all of it. */
-export async function writeOpening(agent: Agent, emit: Emit): Promise<void> {
+/** Writes whatever the transcript lacks of its opening, which for a new agent is all of it. Ends an agent whose prompt is refused. */
+export async function writeOpening(agent: Agent, emit: Emit): Promise<Ending | undefined> {
   const { setup, transcript, policy } = agent;
-  const { id, parentId, type, prompt, contentFile } = agent.assignment;
+  const { id, parentId, type, prompt, contentFile, userPrompt } = agent.assignment;
   const identity = { id, parentId, thread: threadId };
   if (copyForkedHistory(setup.runDir, agent.assignment, emit)) transcript.replay(() => undefined);
   if (!transcript.state.header) {
     const { effort, system, tools } = setup;
     transcript.append({ type: "agent", format: FORMAT, ...identity, model: setup.model.id, effort, system, tools });
   }
-  if (transcript.state.hasPrompt) return;
+  if (transcript.state.hasPrompt) return undefined;
+  const refusal = userPrompt === undefined ? undefined : await refusalOf(agent, userPrompt);
+  if (refusal) {
+    // A conversation goes on without those words. Elsewhere a resume puts them to the hook again.
+    if (setup.inConversation) transcript.append({ type: "user", kind: "prompt", folder: policy.cwd, content: prompt.map((block) => (block.text === userPrompt ? text(REFUSED) : block)) });
+    return refusal;
+  }
   const { text: shown, ...known } =
     contentFile === undefined ? {} : await readContent(agent, contentFile, Buffer.byteLength(textOf(prompt)));
   const hooks =
@@ -47,4 +54,5 @@ export async function writeOpening(agent: Agent, emit: Emit): Promise<void> {
     ...fromHooks(hooks?.context ?? []).map(text),
   ];
   transcript.append({ type: "user", kind: "prompt", folder: policy.cwd, ...known, content });
+  return undefined;
 }

@@ -26,7 +26,8 @@ import { declineCalls } from "./tool-calls.js";
 async function drive(agent: Agent, emit: Emit): Promise<Ending> {
   const early = new EarlyCalls(agent);
   try {
-    await writeOpening(agent, emit);
+    const refusal = await writeOpening(agent, emit);
+    if (refusal) return refusal;
     const loop = agentLoop(agent, early);
     for (;;) {
       const next = await loop.next();
@@ -97,7 +98,7 @@ export async function runAgent(
 ): Promise<Outcome> {
   const path = runPaths.transcript(setup.runDir, assignment.name);
   const warn: Warn = (message) => emit({ type: "warning", message });
-  const agent = openAgent({ setup, assignment, host, signal, onTaskSeen }, path, warn);
+  const agent = openAgent({ setup, assignment, host, signal, emit, onTaskSeen }, path, warn);
   const { transcript } = agent;
   const scratch = agent.policy.scratchDir as string;
   // To make and remove the folder would be a third of all that a plain question costs.

@@ -1,9 +1,11 @@
+import { isDeepStrictEqual } from "node:util";
 import { messageOf } from "../base/errors.js";
 import { headBytes, oneLine } from "../base/text.js";
 import { nestedInstructions } from "../config/instructions/nested.js";
 import { redactKeys } from "../model/connection.js";
 import type { Access } from "../policy/access.js";
 import { AdvisedError } from "../tools/advised-error.js";
+import { textOfResponse, toolResponseOf } from "../policy/hooks/tool-response.js";
 import { bashTool } from "../tools/bash.js";
 import { fitOutput } from "../tools/fit-output.js";
 import { readTool } from "../tools/read.js";
@@ -14,10 +16,10 @@ import { StorageError } from "../transcript/jsonl.js";
 import { runPaths } from "../transcript/run-paths.js";
 import { ALL_UNREAD } from "../transcript/seen-files.js";
 import type { Agent } from "./agent.js";
-import { authorize, Denied, inputForHooks, SUMMARY_LENGTH } from "./authorize.js";
+import { authorize, Denied, SUMMARY_LENGTH } from "./authorize.js";
 import { consultForTool } from "./consult.js";
 import type { Emit } from "./events.js";
-import { fromHooks, runHooks } from "./hooks.js";
+import { fromHooks, inputForHooks, runHooks } from "./hooks.js";
 import { type Host, Paused } from "./host.js";
 import { namesScratch } from "./scratch.js";
 import { editedPath, isInProject } from "./shortfall.js";
@@ -150,12 +152,14 @@ export async function withAfterwords(
   input: unknown,
   result: Result,
   context: string[],
+  durationMs: number,
 ): Promise<Result> {
   const { setup, policy, transcript } = agent;
-  const about = { tool_name: use.name, tool_input: inputForHooks(input, policy.cwd), tool_use_id: use.id };
+  const about = { tool_name: use.name, tool_input: inputForHooks(input, policy.cwd), tool_use_id: use.id, duration_ms: durationMs };
+  const response = setup.hookEvents.has("PostToolUse") && toolResponseOf(use.name, about.tool_input, result.text);
   const event = result.isError
-    ? ({ hook_event_name: "PostToolUseFailure", ...about, error: result.text } as const)
-    : ({ hook_event_name: "PostToolUse", ...about, tool_response: result.text } as const);
+    ? ({ hook_event_name: "PostToolUseFailure", ...about, error: result.text, is_interrupt: false } as const)
+    : ({ hook_event_name: "PostToolUse", ...about, tool_response: response } as const);
   // The call has had its effect, so its result is kept even if the agent is stopped meanwhile.
   // A hook that formats the files is a part of the change.
   const targets = setup.hookEvents.has(event.hook_event_name) ? (result.changed ?? []) : [];
@@ -171,11 +175,13 @@ export async function withAfterwords(
     ...fromHooks([...context, hooks?.blocked, ...(hooks?.context ?? [])]),
     ...unread.map(({ path, text: words }) => `<instructions from=${JSON.stringify(path)}>\n${words}\n</instructions>`),
   ];
+  const updated = hooks?.updatedOutput ?? response;
+  const said = isDeepStrictEqual(updated, response) ? result.text : textOfResponse(use.name, updated);
   return {
     ...result,
-    text: hooks?.updatedOutput ?? result.text,
+    text: said,
     ...(result.seen &&
-      (hooks?.updatedOutput ?? result.text) !== result.text && { seen: { ...result.seen, unread: ALL_UNREAD } }),
+      said !== result.text && { seen: { ...result.seen, unread: ALL_UNREAD } }),
     extras,
     instructions: unread.length > 0 ? unread.map(({ path }) => path) : undefined,
   };
@@ -228,8 +234,9 @@ export async function perform(
         const isUseless = error instanceof AdvisedError && !agent.setup.tools.some(({ name }) => name === error.tool);
         return failure(isUseless ? error.fact : error);
       });
+  const startedAt = Date.now();
   const headStart = early.take(call);
   const result = (headStart && (await headStart)) ?? (await run());
   if (repeatable) signal.throwIfAborted();
-  return withAfterwords(agent, call, input, result, context);
+  return withAfterwords(agent, call, input, result, context, Date.now() - startedAt);
 }

@@ -7,8 +7,9 @@ import { compact, dropThinking } from "./compaction/compact.js";
 import type { EarlyCalls } from "./early-calls.js";
 import type { Emit } from "./events.js";
 import { endingOf } from "./next-step.js";
-import { LIMIT_REACHED, notify, readMail } from "./notices.js";
+import { LIMIT_REACHED, notify } from "./notices.js";
 import { type Answer, askModel, conversationRequest } from "./request.js";
+import { takeMail } from "./user-prompts.js";
 
 /** Whether a reply can join the history. A call that was cut off must never run, nor any call beside it. */
 function isUsable({ stopReason, content }: Reply): boolean {
@@ -94,7 +95,7 @@ export async function takeTurn(agent: Agent, early: EarlyCalls, emit: Emit): Pro
   const mended = new Set<FaultKind>();
   for (;;) {
     const answer = await requestReply(agent, early, emit);
-    if (answer.kind === "mail") readMail(agent, answer.letters);
+    if (answer.kind === "mail") return takeMail(agent, answer.letters);
     if (answer.kind === "wrap_up") notify(agent, answer.limit);
     if (answer.kind === "exhausted") return endingOf(agent, { status: answer.limit, ...LIMIT_REACHED[answer.limit] });
     if (answer.kind !== "failed" && answer.kind !== "too_large") return undefined;

@@ -14,6 +14,7 @@ import type {
   Question,
   Settlement,
 } from "../loop/host.js";
+import { resolveModelName } from "../model/catalog.js";
 import type { Fault, RateLimit } from "../model/faults.js";
 import type { Policy } from "../policy/access.js";
 import type { HookEventInput } from "../policy/hooks/protocol.js";
@@ -27,6 +28,7 @@ import type { Gate } from "./admission/gate.js";
 import type { Recovery } from "./admission/recovery.js";
 import type { WarmUp } from "./admission/warm-up.js";
 import type { Approvals } from "./approvals.js";
+import { isAllowedByCommand } from "./command-grants.js";
 import type { Delegation } from "./delegation.js";
 import { callHostedTool } from "./hosted-call.js";
 import type { LiveAgent } from "./live-agent.js";
@@ -118,8 +120,14 @@ export class AgentHost implements Host, WorkflowHost {
 
   async runHooks(input: HookEventInput): Promise<HookOutcome> {
     const agent = this.#agent;
-    const { hooks } = this.#run.sessionOf(agent.node);
-    const outcome = await hooks.run(this.#run, agent.node, this.#policy, input, agent.signal);
+    const { hooks, models, plan } = this.#run.sessionOf(agent.node);
+    // The other hooks have run when the user spoke.
+    const onlyModels = input.hook_event_name === "UserPromptSubmit";
+    const outcome = await hooks.run(this.#run, agent.node, this.#policy, input, agent.signal, onlyModels);
+    for (const check of outcome.checks ?? []) {
+      const model = check.modelName && resolveModelName(check.modelName, plan.settings.modelAliases);
+      if (model && (await models.isUsable(model))) check.model = models.info(model);
+    }
     // A guard that was cut off has not said no, and is asked again at a resume.
     if (agent.signal.aborted) agent.throwIfHalted();
     for (const message of outcome.warnings) this.#run.emit({ type: "warning", agentId: agent.node.id, message });
@@ -129,7 +137,9 @@ export class AgentHost implements Host, WorkflowHost {
     return outcome;
   }
 
-  ask(question: Question): ReturnType<Host["ask"]> {
+  async ask(question: Question): ReturnType<Host["ask"]> {
+    const { session, state } = this.#run;
+    if (state.root.skills && (await isAllowedByCommand(session, state.root, this.#policy, question))) return "allowed";
     return this.#services.approvals.ask(this.#agent, question);
   }
 

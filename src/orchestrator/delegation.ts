@@ -126,7 +126,7 @@ export class Delegation {
     const share = Math.max(MIN_MAIL_BYTES, Math.floor(maxBytes / node.mail.length));
     return node.mail.map((mail) => {
       if ("compact" in mail) return { id: mail.id, kind: "compact", text: "" };
-      if ("text" in mail) return { id: mail.id, kind: "message", text: mail.text };
+      if ("text" in mail) return { id: mail.id, kind: "message", text: mail.text, isPrompt: mail.isPrompt };
       const { key, members } = mail.batch;
       const news =
         members[0]?.origin === mail.batch

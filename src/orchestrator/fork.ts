@@ -120,9 +120,9 @@ export function fork(reference: string, options: ForkOptions): Job {
         session,
         { prompt, forkedFrom: [...forkedFrom, id], ...naming },
         lifetime,
-        (journal) => {
+        (journal, text) => {
           copyTree(original, from, point, journal, lifetime.warn);
-          journal.append(followUp(journal.state, prompt));
+          journal.append(followUp(journal.state, text));
         },
       );
       return { ...created, driver: resumer.driver({}) };

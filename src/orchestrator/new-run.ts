@@ -17,6 +17,7 @@ import type { Lifetime } from "./setup/lifetime.js";
 import { checkFits } from "./setup/prompt-size.js";
 import type { CommonOptions } from "./setup/run-options.js";
 import { openSession, type Session, sessionRecord } from "./setup/session.js";
+import { expandCommand } from "./setup/slash-command.js";
 
 // An id is typed on command lines, so it has no dash, no upper case, and no letter that looks like a digit.
 // It starts with a letter, so that `brood undo 3`, meant for a child, cannot name some other run.
@@ -34,7 +35,7 @@ export async function createRun(
   session: Session,
   origin: Origin,
   lifetime: Lifetime,
-  fill?: (journal: RunJournal) => void,
+  fill?: (journal: RunJournal, prompt: string) => void,
 ): Promise<Omit<PreparedRun, "driver">> {
   const { home, kind, settings } = session.plan;
   checkFits(session, origin.prompt);
@@ -72,9 +73,13 @@ export async function createRun(
     origin.prompt,
     lifetime,
   );
+  const { hasParent, hasItems } = journal.state.kind;
+  const isOpening = hasParent && origin.forkedFrom.length === 0;
+  const said = hasParent || hasItems ? await expandCommand(session, origin.prompt, lifetime, isOpening) : undefined;
   try {
     journal.copy(header);
-    fill?.(journal);
+    fill?.(journal, said?.text ?? origin.prompt);
+    for (const draft of said?.records ?? []) journal.append(draft);
   } catch (error) {
     throw error instanceof StorageError ? new UsageError(error.message) : error;
   }

@@ -14,6 +14,7 @@ import type { RunState } from "../transcript/run-state.js";
 import type { WorkflowFunction } from "../workflow/function.js";
 import type { PreparedRun } from "./hosted-run.js";
 import { type Job, startJob } from "./job.js";
+import { followUp } from "./kinds/agent.js";
 import type { Resumer, Resumption } from "./kinds/driver.js";
 import { checkItemLimit } from "./kinds/map.js";
 import { resumerOf } from "./kinds/resumers.js";
@@ -25,6 +26,7 @@ import { checkFits } from "./setup/prompt-size.js";
 import type { CommonOptions } from "./setup/run-options.js";
 import { openSession, sessionRecord } from "./setup/session.js";
 import { argsOf, scriptOf, type WorkflowChoice } from "./workflows/choice.js";
+import { expandCommand } from "./setup/slash-command.js";
 
 /** For a workflow, `file`, `script` and `args` replace what it had. One that is a function needs `run` again. */
 export interface ResumeOptions<Args = unknown> extends CommonOptions, WorkflowChoice<Args> {
@@ -104,13 +106,15 @@ async function reopen(
   const journal = new RunJournal(dir, state);
   lifetime.onEnd(() => journal.close());
   const context = await session.hooks.greet(journal, "resume", prompt, lifetime);
+  const isFollowUp = prompt !== undefined && !asked.isRedo && state.kind.hasParent;
+  const said = isFollowUp ? await expandCommand(session, prompt, lifetime) : undefined;
   try {
     await recoverHistory(journal, lifetime.warn);
     if (decided.takeBack) await checkTakeBack(journal, decided.takeBack);
     for (const draft of [
       { type: "resume", format: FORMAT, ...sessionRecord(session) } as const,
       ...caughtUp,
-      ...decided.drafts,
+      ...(said?.records.length ? [followUp(state, said.text), ...said.records] : decided.drafts),
     ])
       journal.append(draft);
   } catch (error) {

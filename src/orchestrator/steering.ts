@@ -9,12 +9,15 @@ import { keyOfMessage, USER_KEY } from "../transcript/run-records.js";
 import type { HostedRun } from "./hosted-run.js";
 import { checkLimits } from "./setup/budgets.js";
 import { checkFits } from "./setup/prompt-size.js";
+import { expandCommand, type Said } from "./setup/slash-command.js";
 
 /** Hooks may refuse what the user says to the parent, or add to it. */
-async function asPrompt(run: HostedRun, text: string): Promise<string> {
+async function asPrompt(run: HostedRun, typed: string): Promise<Said> {
   const { session, signal } = run;
-  const context = await session.hooks.submit(run, text, { signal, warn: (message) => run.warn(message) });
-  return context ? `${text}\n\n${context}` : text;
+  const caller = { signal, warn: (message: string): void => run.warn(message) };
+  const context = await session.hooks.submit(run, typed, caller);
+  const { text, records } = await expandCommand(session, typed, caller);
+  return { text: context ? `${text}\n\n${context}` : text, records };
 }
 
 function steered({ state }: HostedRun, node: AgentNode, hadEnded: boolean): Steered {
@@ -35,11 +38,13 @@ async function send(run: HostedRun, { agent, text, id }: Extract<ControlRequest,
       `A ${node.parent ? "workflow" : state.header.kind} has no parent to read a message. Name one of its children.`,
     );
   checkFits(run.session, text);
-  const message = node.parent ? `A message from the user:\n${text}` : await asPrompt(run, text);
+  const said = node.parent ? { text: `A message from the user:\n${text}`, records: [] } : await asPrompt(run, text);
   run.throwIfOver();
   const hadEnded = isFinal(node.status);
   // The same message may have come in while the hooks ran.
-  if (!hasArrived()) tree.send(node, message, key ?? USER_KEY + state.lastRecord, state.hasModel(node.parent));
+  if (hasArrived()) return steered(run, node, hadEnded);
+  tree.send(node, said.text, key ?? USER_KEY + state.lastRecord, state.hasModel(node.parent));
+  for (const draft of said.records) run.record(draft);
   return steered(run, node, hadEnded);
 }
 

@@ -54,7 +54,7 @@ export function skillTool(skills: Skill[], options: SkillOptions): HostedTool {
       const refusal = skill && skill.parts.length > 1 && (await refusalOf(args, options));
       if (refusal)
         return { text: `The skill runs commands on its arguments, and was not loaded. ${refusal}`, isError: true };
-      if (skill) return { text: await render(skill, args, options, signal) };
+      if (skill) return { text: await loadSkill(skill, args, options, signal) };
       const names = offered.map(({ name }) => name).join(", ");
       return { text: `There is no skill named ${data.skill}. The skills are: ${names}.`, isError: true };
     },
@@ -94,7 +94,7 @@ function listing(skills: Skill[]): string {
 }
 
 /** Commands are found before arguments are put in, so no argument can become one. */
-async function render(skill: Skill, args: string, options: SkillOptions, signal: AbortSignal): Promise<string> {
+export async function loadSkill(skill: Skill, args: string, options: SkillOptions, signal: AbortSignal): Promise<string> {
   const words = wordsOf(args);
   const valueOf = (index?: string, position?: string, name = ""): string | undefined => {
     if (index) return words[Number(index)] ?? "";

@@ -24,7 +24,7 @@ export class Batch {
 }
 
 /** `id` is the number of the record in `run.jsonl` that sent it. */
-export type Mail = { id: number; text: string } | { id: number; batch: Batch } | { id: number; compact: true };
+export type Mail = { id: number; text: string; isPrompt?: boolean } | { id: number; batch: Batch } | { id: number; compact: true };
 
 /** One agent of a run's tree, as `run.jsonl` tells it. */
 export class AgentNode {
@@ -50,8 +50,8 @@ export class AgentNode {
   /** Its background batches whose reports are still to be sent. */
   awaited: Set<Batch> | undefined;
   mail: Mail[] = [];
-  /** The skills whose hooks bind it and all below it. */
-  skills: Set<string> | undefined;
+  /** The skills whose hooks bind it and all below it, each with whether its `allowed-tools` apply too. */
+  skills: Map<string, boolean> | undefined;
   hasHeardFromUser = false;
   /** What `--reuse` made of it. One that goes on to ask its model no longer counts as reused. */
   reuse: Pick<RunRecordOf<"reuse">, "from" | "why"> | undefined;

@@ -112,14 +112,14 @@ export class RunState {
       case "spawn":
         return this.#spawn(record);
       case "skill":
-        if (node) (node.skills ??= new Set()).add(record.name);
+        if (node) (node.skills ??= new Map()).set(record.name, record.allows || (node.skills.get(record.name) ?? false));
+        if (node && record.brief !== undefined) node.promptOverride = record.brief;
         return;
       case "reuse":
         if (record.from) this.reused.set(`${record.from.run}/${record.from.agent}`, node);
         if (node) node.reuse = record;
         return;
       case "continue":
-        if (node === this.root) node.skills = undefined;
         return node && this.#continue(node, record);
       case "status":
         return node && this.#setStatus(node, record);
@@ -139,12 +139,8 @@ export class RunState {
         return this.#commit(node, (record.usd ?? 0) - (permit.usd ?? 0), record.tokens - permit.tokens);
       }
       case "message":
-        // The user has spoken, so the task that a skill was loaded for is over.
-        if (node === this.root) node.skills = undefined;
-        this.messageKeys.add(record.key);
         if (node && record.key.startsWith(USER_KEY)) node.hasHeardFromUser = true;
-        node?.mail.push({ id: record.n, text: record.text });
-        return;
+        return this.#deliver(node, record, record.text);
       case "reports": {
         const batch = this.batches.get(record.key);
         if (batch?.owner.awaited?.delete(batch)) batch.owner.mail.push({ id: record.n, batch });
@@ -214,6 +210,14 @@ export class RunState {
     Object.assign(node, { status, model, started: true, runningSince: status === "running" ? at : undefined });
   }
 
+  #deliver(node: AgentNode | undefined, { n, key }: { n: number; key: string }, text: string): void {
+    this.messageKeys.add(key);
+    const isPrompt = node === this.root && key.startsWith(USER_KEY);
+    // The user has spoken, so the task that a skill was loaded for is over.
+    if (isPrompt) this.root.skills = undefined;
+    node?.mail.push({ id: n, text, ...(isPrompt && { isPrompt }) });
+  }
+
   #continue(node: AgentNode, record: RunRecordOf<"continue">): void {
     node.status = "queued";
     node.stopOrder = undefined;
@@ -229,10 +233,7 @@ export class RunState {
       node.mail = [];
       node.awaited = undefined;
     }
-    if (record.message) {
-      this.messageKeys.add(record.key);
-      node.mail.push({ id: record.n, text: record.message });
-    }
+    if (record.message) this.#deliver(node, record, record.message);
     if (!node.parent) return;
     node.batch = this.#openBatch(record.key, node.parent, record.background);
     node.batch.members.push(node);

@@ -1,5 +1,6 @@
 import { UsageError } from "../../base/errors.js";
 import { formatTokens, formatUsd, plural } from "../../base/text.js";
+import { findNamed } from "../../config/names.js";
 import type { Job } from "../../index.js";
 import { type Size, treeLines } from "../progress/frame.js";
 import type { Line } from "../terminal/text.js";
@@ -82,10 +83,11 @@ async function sendToChild({ dialogue }: Context, words: string): Promise<Line[]
   return [had_ended ? `${label} had ended, and goes on with this.` : `${label} reads this before its next turn.`];
 }
 
-function helpLines(): Line[] {
+function helpLines({ dialogue }: Context): Line[] {
   const row = (name: string, help: string): Line => [`  ${name.padEnd(NAME_WIDTH)}`, { text: help, tone: "dim" }];
   return [
     ...[...COMMANDS].map(([name, { takes = "", help }]) => row(`/${name} ${takes}`, help)),
+    ...dialogue.commands.map(({ name, takes, help }) => row(`/${name} ${takes} `, help)),
     "",
     ...Object.entries(KEYS).map(([name, help]) => row(name, help)),
   ];
@@ -114,14 +116,16 @@ const COMMANDS = new Map<string, Command>([
   ["exit", { help: "leave; `brood resume` returns", run: leave }],
 ]);
 
-export function isCommand(line: string): boolean {
-  return COMMAND.test(line);
+/** Whether the conversation answers it. The run answers one of the user's own. */
+export function isCommand(line: string, { commands }: Dialogue): boolean {
+  const name = COMMAND.exec(line)?.[1];
+  return name !== undefined && (COMMANDS.has(name) || !findNamed(commands, name));
 }
 
 /** The commands that `line` could still become. */
-export function completionsOf(line: string): string[] {
+export function completionsOf(line: string, { commands }: Dialogue): string[] {
   return line.startsWith("/")
-    ? [...COMMANDS.keys()].map((name) => `/${name}`).filter((name) => name.startsWith(line))
+    ? [...new Set([...COMMANDS.keys(), ...commands.map(({ name }) => name)])].map((name) => `/${name}`).filter((name) => name.startsWith(line))
     : [];
 }
 

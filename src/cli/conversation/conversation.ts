@@ -67,7 +67,7 @@ export class Conversation {
     if (this.#questions.take(input) || (input.kind === "key" && this.#obey(input.name, wasWarned))) return;
     const line = this.#input.take(input, this.#stage.size.columns);
     if (line === undefined) return;
-    if (isCommand(line)) this.#command(line);
+    if (isCommand(line, this.dialogue)) this.#command(line);
     else this.#send(line);
   }
 
@@ -92,7 +92,7 @@ export class Conversation {
 
   #completeOrAnswer(): void {
     const { editor } = this.#input;
-    const [first, second] = completionsOf(editor.text);
+    const [first, second] = completionsOf(editor.text, this.dialogue);
     if (!first) this.#questions.takeKeyboard();
     else if (!second) editor.replace(`${first} `);
   }
@@ -130,7 +130,7 @@ export class Conversation {
 
   #hint(): string {
     const { dialogue } = this;
-    const completions = completionsOf(this.#input.editor.text);
+    const completions = completionsOf(this.#input.editor.text, dialogue);
     if (this.#questions.hasKeyboard) return "Enter answers · Escape goes back to your message";
     if (this.#isWarned) return `Ctrl-C again leaves${dialogue.hasChildrenAtWork ? ", and stops the children" : ""}`;
     if (completions.length > 0) return completions.join("  ");

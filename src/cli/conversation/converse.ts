@@ -1,6 +1,7 @@
 import { UsageError } from "../../base/errors.js";
 import { oneLine } from "../../base/text.js";
 import { checkModels, type CommonOptions, effectiveSettings, openRun } from "../../index.js";
+import { listCommands } from "../../orchestrator/setup/inspect.js";
 import { kindOf } from "../../transcript/kinds.js";
 import { nextSteps } from "../ending/next-steps.js";
 import { suggestion } from "../ending/suggestion.js";
@@ -38,6 +39,7 @@ export async function converse(
   const conversation = new Conversation({
     options: { ...settings, signal: interruption.signal, name: start.name },
     settings: { ...effective, onAsk: effective.onAsk ?? "prompt" },
+    commands: await listCommands(settings, run?.id),
     earlier: run?.result,
   });
   const { dialogue } = conversation;

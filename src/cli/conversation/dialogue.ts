@@ -1,6 +1,6 @@
 import { plural } from "../../base/text.js";
 import type { CommonOptions, RunEvent, RunResult } from "../../index.js";
-import type { EffectiveSettings } from "../../orchestrator/setup/inspect.js";
+import type { EffectiveSettings, NamedCommand } from "../../orchestrator/setup/inspect.js";
 import { LIMIT_NAMES } from "../../runs/limits.js";
 import { countByStatus } from "../../runs/result.js";
 import { ROOT_ID } from "../../transcript/run-records.js";
@@ -25,6 +25,8 @@ const READ_ON = "I interrupted you so that you read my last message now.";
 export interface Beginning {
   options: CommonOptions & { name?: string };
   settings: EffectiveSettings;
+  /** The user's own, which go to the run as messages. */
+  commands: NamedCommand[];
   /** The run that the user returns to. */
   earlier?: RunResult;
 }
@@ -34,6 +36,7 @@ export class Dialogue {
   readonly link: Link;
   readonly narrator: Narrator;
   readonly settings: EffectiveSettings;
+  readonly commands: NamedCommand[];
   /** Sent, and not yet read by the parent. */
   readonly waiting: string[] = [];
   progress: Progress;
@@ -47,9 +50,10 @@ export class Dialogue {
   #isLeaving = false;
   #onTurnEnd: (() => void) | undefined;
 
-  constructor(stage: Stage, { options, settings, earlier }: Beginning, onFault: (error: unknown) => void) {
+  constructor(stage: Stage, { options, settings, commands, earlier }: Beginning, onFault: (error: unknown) => void) {
     this.#stage = stage;
     this.settings = { ...settings };
+    this.commands = commands;
     this.result = earlier;
     this.narrator = new Narrator(stage);
     this.progress = new Progress(earlier);

@@ -32,6 +32,8 @@ export class Review {
     private readonly project: Project,
     /** Whether findings are left out instead. */
     public leavesOut = false,
+    /** Keeps its digests apart from those that another review has for the same files. */
+    private readonly suffix = "",
   ) {}
 
   /** Whether to use it. */
@@ -40,7 +42,7 @@ export class Review {
     if (this.leavesOut) return false;
     const folders = folder ? [...this.project.folders, folder] : this.project.folders;
     // The line is not part of the hash, since other edits move it.
-    const file = origin.replace(/:\d+$/, "");
+    const file = origin.replace(/:\d+$/, "") + this.suffix;
     const hashes = this.#hashesByFile.get(file) ?? [];
     hashes.push(hashOf([what, content, scriptsNamedBy(commands, folders)]));
     this.#hashesByFile.set(file, hashes);

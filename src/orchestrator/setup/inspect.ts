@@ -1,11 +1,12 @@
 import { isDeepStrictEqual } from "node:util";
+import { oneLine } from "../../base/text.js";
 import { BUILTIN_TYPES, FORK_TYPE } from "../../config/agent-types.js";
 import { realFolder } from "../../config/folders.js";
 import { commandLine } from "../../config/hooks.js";
 import { type Settings, settingsSchema } from "../../config/options.js";
 import { type McpServerConfig, trustFolder, UntrustedError } from "../../config/user-files.js";
 import { resolveModelName } from "../../model/catalog.js";
-import type { HookHandler } from "../../policy/hooks/handlers.js";
+import { asksModel, type HookHandler } from "../../policy/hooks/handlers.js";
 import { limitsOf } from "../../runs/limits.js";
 import { findRun, resolveHome, type StoreOptions } from "../../runs/stored-runs.js";
 import { BUILTIN_TOOLS } from "../../tools/builtin.js";
@@ -77,6 +78,20 @@ export async function checkModels(options: CommonOptions = {}, run?: string): Pr
   await new Models(await planFor(options, run), new AbortController().signal).check(() => undefined);
 }
 
+export interface NamedCommand {
+  name: string;
+  takes: string;
+  help: string;
+}
+
+/** What the user can run as `/name`. */
+export async function listCommands(options: CommonOptions, run?: string): Promise<NamedCommand[]> {
+  const { skills } = (await planFor(options, run)).files;
+  return skills
+    .filter(({ userInvocable }) => userInvocable)
+    .map(({ name, argumentHint, description }) => ({ name, takes: argumentHint, help: oneLine(description, 70) }));
+}
+
 /** Trusts a folder's files as they now are, and says what in them needed it. */
 export function trust({
   cwd = ".",
@@ -114,6 +129,7 @@ function actionOf(handler: HookHandler): string {
     return masked(commandLine(handler.command, handler.args ?? [])).replace(/https?:\/\/[^\s"']+/g, (url) =>
       URL.canParse(url) ? hostOf(url) : "…",
     );
+  if (asksModel(handler)) return `${handler.type}: ${oneLine(handler.prompt, 200)}`;
   return handler.type === "http" ? hostOf(handler.url) : "a function";
 }
 

@@ -87,7 +87,7 @@ function mayChangeFiles(options: z.output<typeof optionsSchema>, { rules, hooks 
     mode === "acceptEdits" || mode === "bypassPermissions" || options.sandbox,
     allowed.some((rule) => /^\s*(bash|write|\w*edit)\b/i.test(rule)),
     mode !== "dontAsk" && (onAsk ? onAsk !== "deny" : canUseTool !== undefined),
-    hooks.some(({ handler }) => handler.type !== "function") || options.hooks !== undefined,
+    hooks.some(({ handler }) => handler.type === "command" || handler.type === "http") || options.hooks !== undefined,
   ];
   return mode !== "plan" && ways.includes(true);
 }

@@ -4,7 +4,7 @@ import { scriptsNamedBy } from "../../config/trust/scripts.js";
 import { fromHooks } from "../../loop/hooks.js";
 import type { Policy } from "../../policy/access.js";
 import type { HookEntry } from "../../policy/hooks/config.js";
-import type { CommandHandler } from "../../policy/hooks/handlers.js";
+import { asksModel, type CommandHandler } from "../../policy/hooks/handlers.js";
 import { compileMatcher, namesOfTool } from "../../policy/hooks/matcher.js";
 import type { HookEvent, HookEventInput, HookInput } from "../../policy/hooks/protocol.js";
 import { type HookOutcome, HookRunner, type HookRunnerOptions } from "../../policy/hooks/runner.js";
@@ -43,12 +43,14 @@ function scriptGuard(
 
 /** Those that it or an agent above it has loaded, since delegating is no way round a skill's guards. */
 function skillsAround(node: AgentNode | undefined): string[] {
-  return node ? [...(node.skills ?? []), ...skillsAround(node.parent)] : [];
+  return node ? [...(node.skills?.keys() ?? []), ...skillsAround(node.parent)] : [];
 }
 
 /** The hooks of a run, told of the run and the agent that each event is about. */
 export class RunHooks {
   readonly events: Set<HookEvent>;
+  /** Whether a model is to judge what the user says. */
+  readonly vetsPrompts: boolean;
   readonly #guardedSkills: Set<string | undefined>;
   readonly #policy: Policy;
   readonly #env: Record<string, string>;
@@ -59,6 +61,7 @@ export class RunHooks {
 
   constructor(entries: readonly HookEntry[], policy: Policy, env: Record<string, string>, projectDir: string) {
     this.#policy = policy;
+    this.vetsPrompts = entries.some(({ event, handler }) => event === "UserPromptSubmit" && asksModel(handler));
     this.#env = env;
     this.#guardedSkills = new Set(entries.map(({ skill }) => skill));
     this.events = new Set(
@@ -88,6 +91,7 @@ export class RunHooks {
     policy: Policy,
     input: HookEventInput,
     signal: AbortSignal,
+    onlyModels = false,
   ): Promise<HookOutcome> {
     const { cwd } = policy;
     if (policy.copy) this.#copies.set(cwd, policy);
@@ -100,7 +104,7 @@ export class RunHooks {
       cwd,
       permission_mode: this.#policy.mode,
     };
-    const outcome = await this.#runner.run({ ...common, ...child, ...input }, signal, skillsAround(node));
+    const outcome = await this.#runner.run({ ...common, ...child, ...input }, signal, skillsAround(node), onlyModels);
     if (outcome.blocked === undefined) return outcome;
     // An objection is often the output of a test or a linter, which may have printed a secret.
     const mask = new Mask(knownSecrets(policy, this.#env));

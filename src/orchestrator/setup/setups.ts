@@ -111,8 +111,8 @@ export class Setups {
     // Other servers find a common prefix by themselves, and would be sent a blank line at the cut.
     const isCut = promptOverride === undefined && providerOf(node.model ?? "").marksCache;
     const brief = promptOverride ?? spawn?.prompt ?? rootPrompt;
-    const hasContent =
-      kindOf(this.#session.plan).hasItems && node.level === 1 && item !== undefined && namesContent(brief);
+    const isItem = kindOf(this.#session.plan).hasItems && node.level === 1 && item !== undefined;
+    const hasContent = isItem && namesContent(brief);
     const prompt = (this.#session.isPlain ? plainMessage : openingMessage)({
       brief,
       sharedChars: (isCut && spawn?.sharedChars) || 0,
@@ -143,6 +143,7 @@ export class Setups {
       outputSchema,
       continuedAt,
       prompt,
+      userPrompt: this.#session.hooks.vetsPrompts && (isItem || !parent) ? brief : undefined,
       contentFile: hasContent ? (fileOf(item) ?? item) : undefined,
       fork,
     };

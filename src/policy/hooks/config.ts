@@ -1,9 +1,9 @@
 import { isRecord } from "../../base/records.js";
 import { messageOf, UsageError } from "../../base/errors.js";
 import { nearestEvent } from "./event-names.js";
-import { HANDLER_SCHEMAS, type HandlerOption, type HookHandler, handlerOf, isAsync } from "./handlers.js";
+import { asksModel, HANDLER_SCHEMAS, type HandlerOption, type HookHandler, handlerOf, isAsync } from "./handlers.js";
 import { compileMatcher } from "./matcher.js";
-import { type HookEvent, type HookFunction, isGuard, isToolEvent } from "./protocol.js";
+import { type HookEvent, type HookFunction, isGuard, isToolEvent, takesVerdict } from "./protocol.js";
 
 export type { HookEvent, HookFunction, HookInput, HookOutput } from "./protocol.js";
 
@@ -45,6 +45,7 @@ const DEFAULT_SECONDS = 600;
 /** Published hooks often give milliseconds, and should run all the same. */
 const MAX_SECONDS = 24 * 60 * 60;
 const SHORTER_SECONDS: Partial<Record<HookEvent, number>> = { UserPromptSubmit: 30, SessionEnd: 1.5 };
+const MODEL_SECONDS = { prompt: 30, agent: 60 };
 const RULE_SHAPE = /^[^\s()]+(\(.+\))?$/s;
 
 /**
@@ -125,12 +126,14 @@ class HooksReader {
 
     const { agentType } = this.#where;
     const handler = handlerOf(option);
+    if (asksModel(handler) && !takesVerdict(event)) return skip(["type"], `cannot be of type "${handler.type}"`);
+    const seconds = option.timeout ?? (asksModel(handler) ? MODEL_SECONDS[handler.type] : SHORTER_SECONDS[event]);
     this.hooks.push({
       event: event === "Stop" && agentType !== undefined ? "SubagentStop" : event,
       ...(matcher !== undefined && { matcher }),
       ...(rule !== undefined && { if: rule }),
       handler,
-      timeoutMs: Math.min(option.timeout ?? SHORTER_SECONDS[event] ?? DEFAULT_SECONDS, MAX_SECONDS) * 1000,
+      timeoutMs: Math.min(seconds ?? DEFAULT_SECONDS, MAX_SECONDS) * 1000,
       onFailure: isGuarding && !isAsync(handler) ? "block" : "warn",
       ...(agentType !== undefined && { agentType }),
       origin: this.#where.origin(path),

@@ -10,6 +10,15 @@ const common = {
   statusMessage: z.string().optional(),
 };
 
+const ofModels = {
+  /** `$ARGUMENTS` stands for the input. */
+  prompt: z.string().regex(/\S/, "must not be empty"),
+  model: z.string().optional(),
+  /** An agent always goes on after a block, as if this were set. */
+  continueOnBlock: z.boolean().optional(),
+  ...common,
+};
+
 /** Each kind of handler as the user writes it. */
 export const HANDLER_SCHEMAS = {
   command: z.object({
@@ -28,6 +37,8 @@ export const HANDLER_SCHEMAS = {
     allowedEnvVars: z.array(z.string()).optional(),
     ...common,
   }),
+  prompt: z.object({ type: z.literal("prompt"), ...ofModels }),
+  agent: z.object({ type: z.literal("agent"), ...ofModels }),
   function: z.object({
     type: z.literal("function"),
     run: z.custom<HookFunction>((run) => typeof run === "function", "must be a function"),
@@ -53,8 +64,15 @@ export interface HttpHandler {
   allowedEnvVars: string[];
 }
 
+/** A question for a model, which as an `agent` may use tools before it answers. */
+export interface ModelHandler {
+  type: "prompt" | "agent";
+  prompt: string;
+  model?: string;
+}
+
 /** What a hook runs, without when it runs. */
-export type HookHandler = CommandHandler | HttpHandler | { type: "function"; run: HookFunction };
+export type HookHandler = CommandHandler | HttpHandler | ModelHandler | { type: "function"; run: HookFunction };
 
 export function handlerOf(option: HandlerOption): HookHandler {
   switch (option.type) {
@@ -66,6 +84,11 @@ export function handlerOf(option: HandlerOption): HookHandler {
       const { url, headers = {}, allowedEnvVars = [] } = option;
       return { type: "http", url, headers, allowedEnvVars };
     }
+    case "prompt":
+    case "agent": {
+      const { type, prompt, model } = option;
+      return { type, prompt, ...(model && { model }) };
+    }
     case "function":
       return { type: "function", run: option.run };
   }
@@ -73,4 +96,8 @@ export function handlerOf(option: HandlerOption): HookHandler {
 
 export function isAsync(handler: HookHandler): boolean {
   return handler.type === "command" && handler.async;
+}
+
+export function asksModel(handler: HookHandler): handler is ModelHandler {
+  return handler.type === "prompt" || handler.type === "agent";
 }

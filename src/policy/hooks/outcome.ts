@@ -1,7 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 import { oneLine } from "../../base/text.js";
+import type { ModelInfo } from "../../model/catalog.js";
 import type { HookEntry } from "./config.js";
-import { type HookEvent, isGuard } from "./protocol.js";
+import { asksModel, type ModelHandler } from "./handlers.js";
+import { type HookEvent, type HookInput, isGuard } from "./protocol.js";
 import type { HookReply } from "./reply.js";
 
 const MAX_CHARACTERS = 10_000;
@@ -18,13 +20,44 @@ export interface HookOutcome {
   reason?: string;
   /** Replaces the call's input. No schema or rule has checked it. */
   updatedInput?: unknown;
-  updatedOutput?: string;
+  /** Replaces the result, as text or in the shape of its `tool_response`. */
+  updatedOutput?: unknown;
   /** For the model. */
   context: string[];
   /** Why the agent must end. */
   stop?: string;
   /** For the user. */
   warnings: string[];
+  /** The hooks that ask a model, which are still to run. */
+  checks?: ModelCheck[];
+}
+
+/** A `prompt` or `agent` hook that applies to one event. */
+export interface ModelCheck extends Pick<HookEntry, "timeoutMs" | "onFailure"> {
+  /** For messages. */
+  name: string;
+  /** With the event in it. */
+  prompt: string;
+  hasTools: boolean;
+  /** It is about a stop, which a condition that can never be met does not hold up. */
+  endsWork: boolean;
+  /** As it was written, and what the run made of that, if it can use the model. */
+  modelName?: string;
+  model?: ModelInfo;
+}
+
+export function modelCheckOf(entry: HookEntry, { type, prompt, model }: ModelHandler, input: HookInput): ModelCheck {
+  const { event, timeoutMs, onFailure } = entry;
+  const json = JSON.stringify(input);
+  return {
+    name: nameOf(entry),
+    prompt: prompt.includes("$ARGUMENTS") ? prompt.replaceAll("$ARGUMENTS", () => json) : `${prompt}\n\n${json}`,
+    hasTools: type === "agent",
+    endsWork: event === "Stop" || event === "SubagentStop",
+    modelName: model,
+    timeoutMs,
+    onFailure,
+  };
 }
 
 export interface Answer {
@@ -86,7 +119,7 @@ function addToolAnswer(outcome: HookOutcome, { entry, reply: { output, failure }
     const updated = specific?.updatedToolOutput ?? undefined;
     if (updated === undefined) return;
     // It is fitted as the result was. To cut it here would hide part of a file that counts as read.
-    replace("updatedOutput", typeof updated === "string" ? updated : JSON.stringify(updated));
+    replace("updatedOutput", updated);
   }
   if (entry.event !== "PreToolUse") return;
   if (specific?.updatedInput) replace("updatedInput", specific.updatedInput);
@@ -103,11 +136,11 @@ function addToolAnswer(outcome: HookOutcome, { entry, reply: { output, failure }
 function nameOf({ event, handler, origin }: HookEntry): string {
   if (handler.type === "function") return `The ${event} hook at ${origin}`;
   // The rest of an address may hold a token.
-  const what = handler.type === "http" ? new URL(handler.url).origin : oneLine(handler.command, 80);
+  const what = handler.type === "http" ? new URL(handler.url).origin : oneLine(asksModel(handler) ? handler.prompt : handler.command, 80);
   return `The ${event} hook \`${what}\` at ${origin}`;
 }
 
-function capped(text: string): string {
+export function capped(text: string): string {
   const note = text.length > MAX_CHARACTERS ? `\n[The hook's text was cut at ${MAX_CHARACTERS} characters.]` : "";
   return text.slice(0, MAX_CHARACTERS).toWellFormed() + note;
 }

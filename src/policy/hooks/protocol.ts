@@ -41,8 +41,8 @@ interface SubagentFields {
 
 export type HookEventInput =
   | ({ hook_event_name: "PreToolUse" } & ToolFields)
-  | ({ hook_event_name: "PostToolUse"; tool_response: unknown } & ToolFields)
-  | ({ hook_event_name: "PostToolUseFailure"; error: string } & ToolFields)
+  | ({ hook_event_name: "PostToolUse"; tool_response: unknown; duration_ms?: number } & ToolFields)
+  | ({ hook_event_name: "PostToolUseFailure"; error: string; is_interrupt?: boolean; duration_ms?: number } & ToolFields)
   | { hook_event_name: "UserPromptSubmit"; prompt: string }
   | ({ hook_event_name: "Stop" } & StopFields)
   | ({ hook_event_name: "SubagentStart" } & SubagentFields)
@@ -71,6 +71,7 @@ export interface HookOutput {
     permissionDecisionReason?: string;
     updatedInput?: Record<string, unknown>;
     updatedToolOutput?: unknown;
+    updatedMCPToolOutput?: unknown;
   };
 }
 
@@ -86,4 +87,9 @@ export function isGuard(event: HookEvent): boolean {
 
 export function isToolEvent(event: HookEvent): boolean {
   return event === "PreToolUse" || event === "PostToolUse" || event === "PostToolUseFailure";
+}
+
+/** The events that a model may be asked about. */
+export function takesVerdict(event: HookEvent): boolean {
+  return isToolEvent(event) || event === "UserPromptSubmit" || event === "Stop" || event === "SubagentStop";
 }

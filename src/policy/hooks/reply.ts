@@ -11,7 +11,7 @@ const END_BYTES = 64 * 1024;
 const MAX_STARTS_TRIED = 100;
 /** Also in single quotes, as Python prints a dict. */
 const RESTRICTS =
-  /["'](permissionDecision["']\s*:\s*["'](deny|ask|defer)|decision["']\s*:\s*["']block|continue["']\s*:\s*false|updated(Input|ToolOutput)["']\s*:)/i;
+  /["'](permissionDecision["']\s*:\s*["'](deny|ask|defer)|decision["']\s*:\s*["']block|continue["']\s*:\s*false|updated(Input|(MCP)?ToolOutput)["']\s*:)/i;
 
 const text = z.string().nullish();
 
@@ -31,7 +31,9 @@ const outputSchema = z.object({
       permissionDecisionReason: text,
       updatedInput: z.record(z.string(), z.unknown()).nullish(),
       updatedToolOutput: z.json().optional(),
+      updatedMCPToolOutput: z.json().optional(),
     })
+    .transform((given) => ({ ...given, updatedToolOutput: given.updatedToolOutput ?? given.updatedMCPToolOutput }))
     .nullish(),
 });
 

@@ -7,10 +7,10 @@ import { startLimit } from "../../base/time-limit.js";
 import { ProcessScope } from "../../process/scope.js";
 import { runCommand } from "./command.js";
 import type { HookEntry, HookInput } from "./config.js";
-import { type CommandHandler, isAsync } from "./handlers.js";
+import { asksModel, type CommandHandler, isAsync } from "./handlers.js";
 import { postHook } from "./http.js";
 import { compileMatcher, subjectsOf } from "./matcher.js";
-import { type Answer, combine, describeFailure, type HookOutcome } from "./outcome.js";
+import { type Answer, combine, describeFailure, type HookOutcome, modelCheckOf } from "./outcome.js";
 import { isGuard } from "./protocol.js";
 import { type HookReply, replyFromValue } from "./reply.js";
 
@@ -51,8 +51,9 @@ export class HookRunner {
     this.#options = options;
   }
 
-  /** Runs the matching hooks in parallel. Never rejects: if `signal` cuts a guard short, the action is blocked. */
-  async run(input: HookInput, signal: AbortSignal, skills: readonly string[] = []): Promise<HookOutcome> {
+  /** Runs the matching hooks in parallel, but for those that ask a model, which it gives as `checks`.
+   * Never rejects: if `signal` cuts a guard short, the action is blocked. */
+  async run(input: HookInput, signal: AbortSignal, skills: readonly string[] = [], onlyModels = false): Promise<HookOutcome> {
     const event = input.hook_event_name;
     const { chosen, unjudged } = await this.#choose(input, skills);
     const stopped = (): boolean => signal.aborted || this.#closing !== undefined;
@@ -60,6 +61,7 @@ export class HookRunner {
     const abortAll = (): void => controllers.forEach((controller) => controller.abort());
     const pending: Promise<Answer>[] = [];
     for (const entry of stopped() ? [] : chosen) {
+      if (onlyModels || asksModel(entry.handler)) continue;
       if (isAsync(entry.handler)) {
         this.#runInBackground(entry, input);
         continue;
@@ -81,7 +83,11 @@ export class HookRunner {
     const outcome = combine(event, [...unjudged, ...answers]);
     for (const [entry, failure] of this.#lateFailures) outcome.warnings.push(describeFailure(entry, failure));
     this.#lateFailures.clear();
-    return outcome;
+    if (outcome.blocked !== undefined || outcome.stop !== undefined) return outcome;
+    // They judge the call that would run.
+    const judged = outcome.updatedInput ? { ...input, tool_input: outcome.updatedInput } : input;
+    const checks = chosen.flatMap((entry) => (asksModel(entry.handler) ? modelCheckOf(entry, entry.handler, judged) : []));
+    return checks.length > 0 ? { ...outcome, checks } : outcome;
   }
 
   /** Gives async hooks a moment to finish, then ends every hook and all that they started. */
@@ -163,6 +169,9 @@ export class HookRunner {
         return runCommand(handler, input, { processes: this.#processes, projectDir, env }, signal);
       case "http":
         return postHook(handler, input, env, signal);
+      case "prompt":
+      case "agent":
+        throw new Error("only an agent can ask a model");
       case "function":
         // A copy, so that a function changes a call only by saying so.
         return replyFromValue(await handler.run(structuredClone(input), { signal }), event);

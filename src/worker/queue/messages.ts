@@ -132,6 +132,7 @@ const assignmentSchema = objectOf<Omit<Assignment, "environment" | "fork"> & { f
   outputSchema: z.record(text, z.unknown()).optional(),
   continuedAt: count,
   prompt: z.array(textBlockSchema).min(1),
+  userPrompt: text.optional(),
   contentFile: text.optional(),
   fork: z.never().optional(),
 });

@@ -33,7 +33,7 @@ describe("reading hooks", () => {
   it.each<[string, unknown, string]>([
     ["a broken matcher", { PreToolUse: [{ matcher: "Bash(", hooks: [command] }] }, "PreToolUse.0.matcher"],
     ["a list as matcher", { PreToolUse: [{ matcher: ["Bash"], hooks: [command] }] }, "must be a string"],
-    ["a prompt handler", { PreToolUse: [{ hooks: [{ type: "prompt", prompt: "ok?" }] }] }, '"prompt"'],
+    ["a prompt handler with no prompt", { PreToolUse: [{ hooks: [{ type: "prompt" }] }] }, "bad prompt"],
     ["an inherited name as type", { PreToolUse: [{ hooks: [{ type: "toString" }] }] }, "not supported"],
     ["no command", { UserPromptSubmit: [{ hooks: [{ type: "command" }] }] }, "bad command"],
     ["a timeout in words", { PreToolUse: [{ hooks: [{ ...command, timeout: "5s" }] }] }, "bad timeout"],
@@ -43,7 +43,7 @@ describe("reading hooks", () => {
     ["a group outside a list", { PreToolUse: { hooks: [command] } }, "must be a list"],
     ["a list of events", [{ PreToolUse: [] }], "must be an object"],
     ["a level too many", { hooks: { PreToolUse: [] } }, "must be events"],
-    ["an observer that must block", { Stop: [{ hooks: [{ type: "agent", onFailure: "block" }] }] }, '"agent"'],
+    ["an observer that must block", { Stop: [{ hooks: [{ type: "mcp_tool", onFailure: "block" }] }] }, '"mcp_tool"'],
     ["a misspelt onFailure", { Stop: [{ hooks: [{ ...command, onFailure: "blok" }] }] }, "bad onFailure"],
   ])("refuses a guard with %s", (_name, value, message) => {
     expect(() => parse(value)).toThrow(UsageError);
@@ -60,19 +60,19 @@ describe("reading hooks", () => {
       Setup: [],
       PostCompact: [],
       PosToolUse: [],
-      Stop: [{ hooks: [{ type: "prompt" }, { ...command, asyncRewake: true }] }],
+      Stop: [{ hooks: [{ type: "mcp_tool" }, { ...command, asyncRewake: true }] }],
       PostToolUse: [{ matcher: "(", hooks: [command] }],
-      PreToolUse: [{ hooks: [{ type: "prompt", onFailure: "warn" }] }],
+      PreToolUse: [{ hooks: [{ type: "mcp_tool", onFailure: "warn" }] }],
     });
     expect(hooks).toHaveLength(1);
     expect(unsupported).toEqual([
       "settings.json#Setup: the hook event Setup is not supported",
       "settings.json#PostCompact: the hook event PostCompact is not supported",
       "settings.json#PosToolUse: PosToolUse is no hook event; did you mean PostToolUse?",
-      expect.stringContaining('a Stop hook of type "prompt"'),
+      expect.stringContaining('a Stop hook of type "mcp_tool"'),
       expect.stringContaining("asyncRewake"),
       expect.stringContaining("PostToolUse.0.matcher"),
-      expect.stringContaining('a PreToolUse hook of type "prompt"'),
+      expect.stringContaining('a PreToolUse hook of type "mcp_tool"'),
     ]);
   });
 });

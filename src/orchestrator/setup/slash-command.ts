@@ -1,0 +1,59 @@
+import { existsSync } from "node:fs";
+import { UsageError } from "../../base/errors.js";
+import { nearMiss } from "../../config/files/near-miss.js";
+import { findNamed, parseSlashCommand } from "../../config/names.js";
+import { loadSkill } from "../../tools/skill.js";
+import type { Draft } from "../../transcript/jsonl.js";
+import { ROOT_ID, type RunRecord } from "../../transcript/run-records.js";
+import type { Lifetime } from "./lifetime.js";
+import { checkFits } from "./prompt-size.js";
+import type { Session } from "./session.js";
+
+/** What the user wrote, as an agent is to read it. */
+export interface Said {
+  text: string;
+  /** To follow the record of the message: they put the skill's guards and grants in force. */
+  records: Draft<RunRecord>[];
+}
+
+const TRUST = "Run `brood trust`, or pass --trust.";
+
+/** Puts the text of the user's command or skill in the place of `/name arguments`. Any other prompt stays as it is. */
+export async function expandCommand(
+  session: Session,
+  typed: string,
+  { signal, warn }: Pick<Lifetime, "signal" | "warn">,
+  isOpening = false,
+): Promise<Said> {
+  const { plan, env, policy } = session;
+  const { name, args = "" } = parseSlashCommand(typed) ?? {};
+  if (name === undefined) return { text: typed, records: [] };
+  const offered = plan.files.skills.filter(({ userInvocable }) => userInvocable);
+  const skill = findNamed(offered, name);
+  if (!skill) {
+    const names = offered.map((each) => each.name);
+    const meant = names.filter((each) => nearMiss(name, [each, each.replace(/.*:/, "")]));
+    // It may be a path, as in "/tmp is full".
+    if (existsSync(`/${name}`)) return { text: typed, records: [] };
+    if (meant.length > 0)
+      throw new UsageError(`There is no command /${name}. Did you mean /${meant.join(" or /")}? To send it as it is, put a space first.`);
+    warn(`There is no command /${name}, so the prompt is sent as it is.`);
+    return { text: typed, records: [] };
+  }
+
+  const { trustsCommands, onlyManagedRules } = plan.files;
+  if (skill.needsTrust.toRun && !trustsCommands)
+    throw new UsageError(`/${skill.name} runs commands or hooks of this project, and needs trust. ${TRUST}`);
+  if (plan.kind === "map" && skill.parts.length > 1 && /\{(item|content)\b/.test(args))
+    throw new UsageError(`/${skill.name} runs its commands once, before the items, so they cannot be its arguments.`);
+  const lacksTrust = skill.needsTrust.toAllow && !trustsCommands;
+  if (lacksTrust) warn(`The allowed-tools of /${skill.name} need trust, and do not apply. ${TRUST}`);
+  const allows = skill.allow.length > 0 && !lacksTrust && !onlyManagedRules;
+  const instructions = await loadSkill(skill, args, { cwd: policy.cwd, env, policy }, signal);
+  const text = allows
+    ? `${instructions}\n\nFor this task the user also allows: ${skill.allow.join(", ")}.`
+    : instructions;
+  checkFits(session, text);
+  const record = { type: "skill", agentId: ROOT_ID, name: skill.name, allows } as const;
+  return { text, records: [isOpening ? { ...record, brief: text } : record] };
+}
