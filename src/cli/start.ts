@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { UsageError } from "../base/errors.js";
 import { map, run } from "../index.js";
+import { workflowNamedBy } from "../orchestrator/workflows/start.js";
 import { outputFormatOf } from "./command.js";
 import { RUN_EXAMPLE } from "./examples.js";
 import { readItems, readMessage, readPrompt, STDIN } from "./input.js";
@@ -28,6 +29,10 @@ export async function runAction(
     throw new UsageError(`Give a prompt, or pipe one in. For example: ${RUN_EXAMPLE}`);
   const options = await optionsOf(command);
   const prompt = await readPrompt(argument ?? STDIN);
+  const named = await workflowNamedBy(prompt, options);
+  // It needs no parent to start it.
+  if (named)
+    return (await import("./workflow.js")).workflowAction(named.name, named.args || undefined, { name }, command);
   await launch(command, { options }, (common) =>
     run({ jsonSchema: schemaForReports(command), ...common, prompt, name }),
   );

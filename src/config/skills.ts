@@ -188,7 +188,8 @@ async function readSkill(
   const guards = guardsOf(name, fields.disallowedtools, `${path}:1`);
   const hooks = runsHooks ? readHooks(file, "hooks", isProjects, judged, { plugin }) : [];
   skill.needsTrust.toRun = whenRun.findings.length > findingsBefore;
-  if (skill.needsTrust.toAllow) whenRun.admits({ origin: `${path}:1`, what: `allows, for /${name}: ${allow.join(", ")}` });
+  if (skill.needsTrust.toAllow)
+    whenRun.admits({ origin: `${path}:1`, what: `allows, for /${name}: ${allow.join(", ")}` });
   return { skill, hooks: [...guards, ...hooks] };
 }
 

@@ -22,7 +22,11 @@ interface Aside extends Omit<Consultation, "prompt"> {
 }
 
 /** One request outside the agent's conversation, paid from its budgets and noted in its transcript. */
-export function askAside(agent: Agent, { conversation, maxTokens, onSend, ...request }: Aside, emit: Emit): Promise<Answer> {
+export function askAside(
+  agent: Agent,
+  { conversation, maxTokens, onSend, ...request }: Aside,
+  emit: Emit,
+): Promise<Answer> {
   const { model, webSearch } = request;
   const { entries, tokens } = conversation;
   const limit = Math.min(maxTokens + THINKING_TOKENS, model.maxOutputTokens);
@@ -38,14 +42,18 @@ export function askAside(agent: Agent, { conversation, maxTokens, onSend, ...req
       // Whoever asks has a fallback, so a small model that is down or out of reach does not hold up the run.
       giveUp: (faults) => faults.length > Math.min(RETRIES, agent.setup.maxRetries) || faults.some(refusesModel),
       onSend,
-      record: (reply, paid) => agent.transcript.append({ type: "side_reply", ...paid, text: linesOf(reply) }),
+      // A workflow's script has no transcript. The run records the cost in any case.
+      record: (reply, paid) =>
+        agent.transcript.state.header && agent.transcript.append({ type: "side_reply", ...paid, text: linesOf(reply) }),
     },
     emit,
   );
 }
 
 function linesOf({ content }: Reply): string {
-  const calls = content.flatMap((block) => (block.type === "tool_use" ? `${block.name} ${JSON.stringify(block.input)}` : []));
+  const calls = content.flatMap((block) =>
+    block.type === "tool_use" ? `${block.name} ${JSON.stringify(block.input)}` : [],
+  );
   return [textOf(content), ...calls].filter(Boolean).join("\n");
 }
 

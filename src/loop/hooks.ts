@@ -27,7 +27,9 @@ async function withModelChecks(agent: Agent, outcome: HookOutcome, checks: Model
     if ("ok" in verdict) continue;
     const isFailure = "failure" in verdict;
     const message = capped(
-      isFailure ? `${check.name} failed: ${verdict.failure}` : verdict.objection || `${check.name} objected, and gave no reason.`,
+      isFailure
+        ? `${check.name} failed: ${verdict.failure}`
+        : verdict.objection || `${check.name} objected, and gave no reason.`,
     );
     if (!isFailure || check.onFailure === "block") return { ...outcome, decision: undefined, blocked: message };
     agent.emit({ type: "warning", message });
@@ -48,7 +50,13 @@ function authorizerOf(agent: Agent): Authorize {
     if (hooks?.blocked !== undefined) throw new Error(`A hook blocked the call: ${hooks.blocked}`);
     const input = tool.input.parse(hooks?.updatedInput ?? given);
     // The run's check is allowed only once its scripts have been looked at, which is done for the agent's own calls.
-    const verdict = await judge(tool.name, tool.access(input, policy.cwd), { ...policy, checks: [] }, input, hooks?.decision);
+    const verdict = await judge(
+      tool.name,
+      tool.access(input, policy.cwd),
+      { ...policy, checks: [] },
+      input,
+      hooks?.decision,
+    );
     if (!verdict.allowed) throw new Error(`Permission denied. ${verdict.reason}`);
     return input;
   };

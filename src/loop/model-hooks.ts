@@ -35,7 +35,11 @@ const answerSchema = z.union([
   z.object({ ok: z.boolean(), reason: z.string().nullish(), impossible: z.boolean().nullish() }),
   z
     .object({ decision: z.enum(["approve", "allow", "block", "deny"]), reason: z.string().nullish() })
-    .transform(({ decision, reason }) => ({ ok: decision === "approve" || decision === "allow", reason, impossible: false })),
+    .transform(({ decision, reason }) => ({
+      ok: decision === "approve" || decision === "allow",
+      reason,
+      impossible: false,
+    })),
 ]);
 
 async function verdictIn(said: string, { endsWork }: ModelCheck): Promise<Verdict> {

@@ -40,7 +40,13 @@ export async function writeOpening(agent: Agent, emit: Emit): Promise<Ending | u
   const refusal = userPrompt === undefined ? undefined : await refusalOf(agent, userPrompt);
   if (refusal) {
     // A conversation goes on without those words. Elsewhere a resume puts them to the hook again.
-    if (setup.inConversation) transcript.append({ type: "user", kind: "prompt", folder: policy.cwd, content: prompt.map((block) => (block.text === userPrompt ? text(REFUSED) : block)) });
+    if (setup.inConversation)
+      transcript.append({
+        type: "user",
+        kind: "prompt",
+        folder: policy.cwd,
+        content: prompt.map((block) => (block.text === userPrompt ? text(REFUSED) : block)),
+      });
     return refusal;
   }
   const { text: shown, ...known } =

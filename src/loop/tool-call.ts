@@ -152,10 +152,15 @@ export async function withAfterwords(
   input: unknown,
   result: Result,
   context: string[],
-  durationMs: number,
+  durationMs?: number,
 ): Promise<Result> {
   const { setup, policy, transcript } = agent;
-  const about = { tool_name: use.name, tool_input: inputForHooks(input, policy.cwd), tool_use_id: use.id, duration_ms: durationMs };
+  const about = {
+    tool_name: use.name,
+    tool_input: inputForHooks(input, policy.cwd),
+    tool_use_id: use.id,
+    duration_ms: durationMs,
+  };
   const response = setup.hookEvents.has("PostToolUse") && toolResponseOf(use.name, about.tool_input, result.text);
   const event = result.isError
     ? ({ hook_event_name: "PostToolUseFailure", ...about, error: result.text, is_interrupt: false } as const)
@@ -180,8 +185,7 @@ export async function withAfterwords(
   return {
     ...result,
     text: said,
-    ...(result.seen &&
-      said !== result.text && { seen: { ...result.seen, unread: ALL_UNREAD } }),
+    ...(result.seen && said !== result.text && { seen: { ...result.seen, unread: ALL_UNREAD } }),
     extras,
     instructions: unread.length > 0 ? unread.map(({ path }) => path) : undefined,
   };

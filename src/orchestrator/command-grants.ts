@@ -13,10 +13,14 @@ export async function isAllowedByCommand(
   policy: Policy,
   { key, tool, input, grants }: Question,
 ): Promise<boolean> {
-  const skills = plan.files.skills.filter(({ name, needsTrust }) => root.skills?.get(name) && (!needsTrust.toAllow || plan.files.trustsCommands));
+  const skills = plan.files.skills.filter(
+    ({ name, needsTrust }) => root.skills?.get(name) && (!needsTrust.toAllow || plan.files.trustsCommands),
+  );
   // No rule waives a hook's question, which has no grants. One that a call raised as it ran is not about its input alone.
   if (skills.length === 0 || grants.length === 0 || key.split("/", 1)[0]?.includes("+")) return false;
-  const sources = skills.flatMap(({ name, allow }) => allow.map((text) => ({ text, anchor: policy.cwd, origin: name })));
+  const sources = skills.flatMap(({ name, allow }) =>
+    allow.map((text) => ({ text, anchor: policy.cwd, origin: name })),
+  );
   const { rules } = parseRules(sources, "allow", toolNamesWith(plan.inCode.tools));
   const { readOnly = false, asks = true } = hostedTools.get(tool) ?? {};
   const access = BUILTIN_TOOLS.get(tool)?.access(input, policy.cwd) ?? { kind: "custom", readOnly, asks };

@@ -64,7 +64,9 @@ export function map(options: MapOptions): Job {
       for (const warning of checkItems(prompt, items, session.plan.settings)) lifetime.warn(warning);
       const spawn = spawnOf(session, prompt, items);
       const origin = { prompt, forkedFrom: [], ...naming };
-      const created = await createRun(session, origin, lifetime, (journal, text) => journal.append({ ...spawn, prompt: text }));
+      const created = await createRun(session, origin, lifetime, (journal, text) =>
+        journal.append({ ...spawn, prompt: text }),
+      );
       return { ...created, driver: new MapDriver({ limit }) };
     };
     const takeUp = (id: string): Promise<PreparedRun> => prepareResume(id, { ...common, limit }, lifetime);

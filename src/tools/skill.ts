@@ -94,7 +94,12 @@ function listing(skills: Skill[]): string {
 }
 
 /** Commands are found before arguments are put in, so no argument can become one. */
-export async function loadSkill(skill: Skill, args: string, options: SkillOptions, signal: AbortSignal): Promise<string> {
+export async function loadSkill(
+  skill: Skill,
+  args: string,
+  options: SkillOptions,
+  signal: AbortSignal,
+): Promise<string> {
   const words = wordsOf(args);
   const valueOf = (index?: string, position?: string, name = ""): string | undefined => {
     if (index) return words[Number(index)] ?? "";

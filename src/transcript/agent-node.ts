@@ -24,7 +24,8 @@ export class Batch {
 }
 
 /** `id` is the number of the record in `run.jsonl` that sent it. */
-export type Mail = { id: number; text: string; isPrompt?: boolean } | { id: number; batch: Batch } | { id: number; compact: true };
+export type Mail =
+  { id: number; text: string; isPrompt?: boolean } | { id: number; batch: Batch } | { id: number; compact: true };
 
 /** One agent of a run's tree, as `run.jsonl` tells it. */
 export class AgentNode {

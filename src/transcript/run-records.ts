@@ -160,7 +160,11 @@ export const runRecordSchema = z.discriminatedUnion("type", [
   }),
   z.object({ ...stamp, type: z.literal("message"), key: z.string(), agentId: z.string(), text: z.string() }),
   /** The agent loaded a skill that brings hooks or takes tools away, or the user ran one by name. */
-  z.object({ ...stamp, type: z.literal("skill"), agentId: z.string(), name: z.string(),
+  z.object({
+    ...stamp,
+    type: z.literal("skill"),
+    agentId: z.string(),
+    name: z.string(),
     /** The user ran it by name, and its `allowed-tools` apply. */
     allows: z.boolean().optional(),
     /** What the run's prompt, which named it, stands for. */

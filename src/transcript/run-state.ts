@@ -112,7 +112,8 @@ export class RunState {
       case "spawn":
         return this.#spawn(record);
       case "skill":
-        if (node) (node.skills ??= new Map()).set(record.name, record.allows || (node.skills.get(record.name) ?? false));
+        if (node)
+          (node.skills ??= new Map()).set(record.name, record.allows || (node.skills.get(record.name) ?? false));
         if (node && record.brief !== undefined) node.promptOverride = record.brief;
         return;
       case "reuse":

@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { resume } from "brood";
+import { resume, workflow } from "brood";
 import { call, type ScriptedRequest } from "brood/testing";
 import { expect, test } from "vitest";
-import { collect, delegating, scene, task, until } from "../support/scene.js";
+import { delegating, scene, task } from "../support/scene.js";
 
 const isHook = ({ system }: ScriptedRequest) => system.startsWith("You judge");
 const no = (reason: string, more = {}) => JSON.stringify({ ok: false, reason, ...more });
@@ -12,7 +12,9 @@ const tidy = { type: "prompt", prompt: "Is this tidy? $ARGUMENTS" };
 const echoes = delegating(call("Bash", { command: "echo neat" }), call("Bash", { command: "echo messy" }));
 
 test("a project's prompt hook needs trust, guards a child's calls, and is paid for", async () => {
-  const files = { ".claude/settings.json": JSON.stringify({ hooks: on("PreToolUse", { ...tidy, model: "sonnet" }, "Bash") }) };
+  const files = {
+    ".claude/settings.json": JSON.stringify({ hooks: on("PreToolUse", { ...tidy, model: "sonnet" }, "Bash") }),
+  };
   const { command, server } = await scene(
     (request) => {
       if (isHook(request)) return request.prompt.includes("messy") ? no("Untidy.") : '```json\n{"ok": true}\n```';
@@ -23,7 +25,9 @@ test("a project's prompt hook needs trust, guards a child's calls, and is paid f
   expect(await command(["run", "lead"])).toMatchObject({ code: 2, stderr: expect.stringContaining("Is this tidy?") });
   const result = JSON.parse((await command(["run", "lead", "--trust", "--output-format", "json"])).stdout);
   expect(result.agents[1].summary).toMatch(/^neat\s+Permission denied\. A hook blocked the call: Untidy\./);
-  expect(server.requests.filter(isHook).map(({ model }) => model)).toEqual(Array(2).fill(expect.stringContaining("sonnet")));
+  expect(server.requests.filter(isHook).map(({ model }) => model)).toEqual(
+    Array(2).fill(expect.stringContaining("sonnet")),
+  );
   expect(result.total_cost_usd).toBeCloseTo(server.totals().costUsd, 8);
 });
 
@@ -43,7 +47,11 @@ test("when the budget runs out in a hook, the run pauses within it, and the call
   );
   const hooks = on("PreToolUse", { type: "prompt", prompt: "Think. ".repeat(40_000), model: "opus" });
   const paused = await run({ hooks, model: "haiku", allow: ["Bash"], maxBudgetUsd: 0.1 }).result;
-  expect([paused.status, server.requests.some(isHook), existsSync(join(cwd, "made"))]).toEqual(["paused", false, false]);
+  expect([paused.status, server.requests.some(isHook), existsSync(join(cwd, "made"))]).toEqual([
+    "paused",
+    false,
+    false,
+  ]);
   expect(await resume("last", { ...options, hooks, maxBudgetUsd: 10 }).result).toMatchObject({ status: "completed" });
   expect([server.requests.filter(isHook).length, existsSync(join(cwd, "made"))]).toEqual([1, true]);
 });
@@ -64,7 +72,9 @@ test("an agent hook looks at the files, within the rules and the guards, and sen
   const guard = ({ tool_input }: any) => (/guarded/.test(tool_input.file_path) ? { decision: "block" as const } : {});
   const hooks = { ...on("Stop", { type: "agent", prompt: "Is it done?" }), PreToolUse: [guard] };
   expect(await run({ hooks }).result).toMatchObject({ result: "Now really done." });
-  expect(seen).toEqual([/Permission denied/, /TODO/, /A hook blocked/, /Permission denied/].map((it) => expect.stringMatching(it)));
+  expect(seen).toEqual(
+    [/Permission denied/, /TODO/, /A hook blocked/, /Permission denied/].map((it) => expect.stringMatching(it)),
+  );
   expect(existsSync(join(cwd, "x"))).toBe(false);
 });
 
@@ -82,14 +92,14 @@ test("what a prompt hook refuses of the user's never reaches an agent's model", 
   expect((await map({ hooks, prompt: "rude {item}", items: ["a"] }).result).agents[1]?.cause).toBe("stopped_by_hook");
 
   const job = run({ hooks, prompt: "rude first", interactive: true });
-  const collected = collect(job);
-  await job.send("root", "rude again");
-  await until(() => server.requests.filter(isHook).length >= 3);
-  await job.send("root", "kind");
-  await until(() => !server.requests.every(isHook));
-  await job.stop();
-  await collected;
-  expect(JSON.stringify(server.requests.filter((request) => !isHook(request)).map(({ body }) => body))).not.toContain("rude");
+  const next = ["rude again", "kind"];
+  for await (const { type } of job) {
+    if (type === "agent_end") await (next.length > 0 ? job.send("root", next.shift()!) : job.stop());
+  }
+  expect(server.requests.at(-1)?.text).toContain("kind");
+  expect(JSON.stringify(server.requests.filter((request) => !isHook(request)).map(({ body }) => body))).not.toContain(
+    "rude",
+  );
 });
 
 test("hooks get results in Claude Code's shapes, and may answer in them", async () => {
@@ -120,4 +130,12 @@ test("hooks get results in Claude Code's shapes, and may answer in them", async 
     Bash: { stdout: expect.stringMatching(/^secret/), stderr: "", interrupted: false },
   });
   expect(result).toMatch(/^Created a\.txt.*2\ttwo.*\n\[hidden\]$/s);
+});
+
+test("a prompt hook guards a workflow's commands too", async () => {
+  const { options, server } = await scene(() => no("Untidy."));
+  const script = 'export const meta = { name: "w", description: "W" };\nreturn sh("echo hi").catch((e) => e.message);';
+  const result = await workflow({ ...options, script, hooks: on("PreToolUse", tidy) }).result;
+  expect(result.structured_output).toContain("Untidy.");
+  expect(result.total_cost_usd).toBeCloseTo(server.totals().costUsd, 8);
 });

@@ -51,7 +51,10 @@ test("a project's command that only the user can run needs trust when it is run,
   expect((await trust({ cwd, home })).findings).toEqual([expect.stringContaining("touch ran")]);
   await status();
   expect(server.requests[0]?.prompt).toContain("Now: up db");
-  writeFileSync(join(cwd, ".claude/commands/ops/status.md"), files[".claude/commands/ops/status.md"].replace("up", "on"));
+  writeFileSync(
+    join(cwd, ".claude/commands/ops/status.md"),
+    files[".claude/commands/ops/status.md"].replace("up", "on"),
+  );
   await expect(status()).rejects.toThrow("needs trust");
 });
 
@@ -60,7 +63,7 @@ test("allowed-tools apply once trusted, when the user runs the command, until th
   const calls = [
     call("Skill", { skill: "mark" }),
     call("Bash", { command: "touch a" }),
-    call("Bash", { command: "touch b && mkdir c" }),
+    call("Bash", { command: "touch b && node -e 0" }),
     call("Bash", { command: "touch asked" }),
     call("Write", { file_path: "d", content: "" }),
   ];
@@ -75,4 +78,21 @@ test("allowed-tools apply once trusted, when the user runs the command, until th
   expect(await answer(run({ ...given, trust: true }))).toBe(none);
   expect(await answer(run({ ...given, prompt: "/mark", trust: true }))).toBe("yes,yes,no,no,no");
   expect(await answer(resume("last", { ...options, prompt: "again", trust: true }))).toBe(none);
+});
+
+test("a workflow runs by name, with no parent from the command, and through the parent in a conversation", async () => {
+  const script = 'export const meta = { name: "count", description: "Counts" };\nreturn agent(`Count ${args}`);';
+  const { command, run, server } = await scene(
+    ({ prompt, turn, results }) => {
+      if (prompt.startsWith("Count")) return "Three.";
+      return turn === 0 ? { calls: [call("Workflow", JSON.parse(/\{.*\}/.exec(prompt)![0]))] } : results[0]!.text;
+    },
+    { files: { ".claude/workflows/count.js": script } },
+  );
+  expect(await command(["run", "/count sheep"])).toMatchObject({ code: 2, stderr: expect.stringContaining("trust") });
+  await expect(run({ prompt: "/count sheep", settingSources }).result).rejects.toThrow("trust");
+  expect(await command(["run", "/count sheep", "--trust"])).toMatchObject({ code: 0, stdout: "Three.\n" });
+  expect(server.requests.map(({ prompt }) => prompt)).toEqual(["Count sheep"]);
+  expect((await run({ prompt: "/count goats", settingSources, trust: true }).result).result).toContain("Three.");
+  expect(server.requests[2]?.prompt).toBe("Count goats");
 });

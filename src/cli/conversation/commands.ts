@@ -1,5 +1,5 @@
 import { UsageError } from "../../base/errors.js";
-import { formatTokens, formatUsd, plural } from "../../base/text.js";
+import { formatTokens, formatUsd, oneLine, plural } from "../../base/text.js";
 import { findNamed } from "../../config/names.js";
 import type { Job } from "../../index.js";
 import { type Size, treeLines } from "../progress/frame.js";
@@ -87,7 +87,7 @@ function helpLines({ dialogue }: Context): Line[] {
   const row = (name: string, help: string): Line => [`  ${name.padEnd(NAME_WIDTH)}`, { text: help, tone: "dim" }];
   return [
     ...[...COMMANDS].map(([name, { takes = "", help }]) => row(`/${name} ${takes}`, help)),
-    ...dialogue.commands.map(({ name, takes, help }) => row(`/${name} ${takes} `, help)),
+    ...dialogue.commands.map(({ name, takes, description }) => row(`/${name} ${takes} `, oneLine(description, 70))),
     "",
     ...Object.entries(KEYS).map(([name, help]) => row(name, help)),
   ];
@@ -125,7 +125,9 @@ export function isCommand(line: string, { commands }: Dialogue): boolean {
 /** The commands that `line` could still become. */
 export function completionsOf(line: string, { commands }: Dialogue): string[] {
   return line.startsWith("/")
-    ? [...new Set([...COMMANDS.keys(), ...commands.map(({ name }) => name)])].map((name) => `/${name}`).filter((name) => name.startsWith(line))
+    ? [...new Set([...COMMANDS.keys(), ...commands.map(({ name }) => name)])]
+        .map((name) => `/${name}`)
+        .filter((name) => name.startsWith(line))
     : [];
 }
 

@@ -1,6 +1,7 @@
 import { plural } from "../../base/text.js";
 import type { CommonOptions, RunEvent, RunResult } from "../../index.js";
-import type { EffectiveSettings, NamedCommand } from "../../orchestrator/setup/inspect.js";
+import type { EffectiveSettings } from "../../orchestrator/setup/inspect.js";
+import type { NamedCommand } from "../../orchestrator/setup/named-commands.js";
 import { LIMIT_NAMES } from "../../runs/limits.js";
 import { countByStatus } from "../../runs/result.js";
 import { ROOT_ID } from "../../transcript/run-records.js";

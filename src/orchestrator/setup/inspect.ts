@@ -13,6 +13,7 @@ import { BUILTIN_TOOLS } from "../../tools/builtin.js";
 import { replayRun } from "../../transcript/run-journal.js";
 import { agentTypesOf } from "./agent-types.js";
 import { Models } from "./models.js";
+import { commandsOf, type NamedCommand } from "./named-commands.js";
 import { type Plan, planRun } from "./plan.js";
 import type { CommonOptions } from "./run-options.js";
 import { policyOf } from "./session.js";
@@ -78,18 +79,9 @@ export async function checkModels(options: CommonOptions = {}, run?: string): Pr
   await new Models(await planFor(options, run), new AbortController().signal).check(() => undefined);
 }
 
-export interface NamedCommand {
-  name: string;
-  takes: string;
-  help: string;
-}
-
 /** What the user can run as `/name`. */
 export async function listCommands(options: CommonOptions, run?: string): Promise<NamedCommand[]> {
-  const { skills } = (await planFor(options, run)).files;
-  return skills
-    .filter(({ userInvocable }) => userInvocable)
-    .map(({ name, argumentHint, description }) => ({ name, takes: argumentHint, help: oneLine(description, 70) }));
+  return commandsOf((await planFor(options, run)).files);
 }
 
 /** Trusts a folder's files as they now are, and says what in them needed it. */

@@ -6,6 +6,7 @@ import { loadSkill } from "../../tools/skill.js";
 import type { Draft } from "../../transcript/jsonl.js";
 import { ROOT_ID, type RunRecord } from "../../transcript/run-records.js";
 import type { Lifetime } from "./lifetime.js";
+import { commandsOf } from "./named-commands.js";
 import { checkFits } from "./prompt-size.js";
 import type { Session } from "./session.js";
 
@@ -28,18 +29,28 @@ export async function expandCommand(
   const { plan, env, policy } = session;
   const { name, args = "" } = parseSlashCommand(typed) ?? {};
   if (name === undefined) return { text: typed, records: [] };
-  const offered = plan.files.skills.filter(({ userInvocable }) => userInvocable);
-  const skill = findNamed(offered, name);
-  if (!skill) {
+  const offered = await commandsOf(plan.files);
+  const command = findNamed(offered, name);
+  if (!command) {
     const names = offered.map((each) => each.name);
     const meant = names.filter((each) => nearMiss(name, [each, each.replace(/.*:/, "")]));
     // It may be a path, as in "/tmp is full".
     if (existsSync(`/${name}`)) return { text: typed, records: [] };
     if (meant.length > 0)
-      throw new UsageError(`There is no command /${name}. Did you mean /${meant.join(" or /")}? To send it as it is, put a space first.`);
+      throw new UsageError(
+        `There is no command /${name}. Did you mean /${meant.join(" or /")}? To send it as it is, put a space first.`,
+      );
     warn(`There is no command /${name}, so the prompt is sent as it is.`);
     return { text: typed, records: [] };
   }
+
+  const { skill } = command;
+  const said = (text: string, allows = false): Said => {
+    checkFits(session, text);
+    const record = { type: "skill", agentId: ROOT_ID, name: command.name, allows } as const;
+    return { text, records: [isOpening ? { ...record, brief: text } : record] };
+  };
+  if (!skill) return said(await orderToRun(session, command.name, args));
 
   const { trustsCommands, onlyManagedRules } = plan.files;
   if (skill.needsTrust.toRun && !trustsCommands)
@@ -50,10 +61,17 @@ export async function expandCommand(
   if (lacksTrust) warn(`The allowed-tools of /${skill.name} need trust, and do not apply. ${TRUST}`);
   const allows = skill.allow.length > 0 && !lacksTrust && !onlyManagedRules;
   const instructions = await loadSkill(skill, args, { cwd: policy.cwd, env, policy }, signal);
-  const text = allows
-    ? `${instructions}\n\nFor this task the user also allows: ${skill.allow.join(", ")}.`
-    : instructions;
-  checkFits(session, text);
-  const record = { type: "skill", agentId: ROOT_ID, name: skill.name, allows } as const;
-  return { text, records: [isOpening ? { ...record, brief: text } : record] };
+  return said(
+    allows ? `${instructions}\n\nFor this task the user also allows: ${skill.allow.join(", ")}.` : instructions,
+    allows,
+  );
+}
+
+/** The parent starts the workflow, so that its value becomes a part of the conversation. */
+async function orderToRun({ plan }: Session, name: string, args: string): Promise<string> {
+  if (plan.kind === "map") throw new UsageError(`/${name} is a workflow, which a map's children cannot start.`);
+  // One that is broken or lacks trust is refused before anything is spent.
+  await (await import("../../workflow/catalog.js")).findWorkflow(name, plan.files.workflows);
+  const input = JSON.stringify({ name, args: args || undefined });
+  return `Run my workflow ${name} now, by calling Workflow with ${input}. Then tell me its result.`;
 }

@@ -1,4 +1,5 @@
 // The life of a workflow in the tree: a node with no model, at the root or under the parent.
+import type { Emit } from "../../loop/events.js";
 import { messageOf } from "../../base/errors.js";
 import { Lock } from "../../base/lock.js";
 import { firstNames, plural } from "../../base/text.js";
@@ -99,6 +100,7 @@ export async function runWorkflow(agent: LiveAgent, equipment: Equipment): Promi
   const delegation = new Delegation(run, tree, agent);
   const processes = new ProcessScope();
   const hosts: AgentHost[] = [];
+  const emit: Emit = (event) => run.emit({ ...event, agentId: node.id });
   const folder = new Folder(equipment, ({ policy, env }) => {
     const host = new AgentHost(run, services, agent, delegation, policy);
     hosts.push(host);
@@ -108,7 +110,7 @@ export async function runWorkflow(agent: LiveAgent, equipment: Equipment): Promi
     const assignment = { id: node.id, name: node.name, isolated: policy.copy !== undefined } as Assignment;
     // It is never written: the calls' records are the run's.
     const transcript = new AgentTranscript(runPaths.transcript(run.dir, node.name));
-    return { assignment, setup, policy, env, host, signal, processes, transcript };
+    return { assignment, setup, policy, env, host, signal, emit, processes, transcript };
   });
   const pass = new Pass({ run, tree, agent, delegation, flow, folder }, () => services.approvals.checkProgress());
   try {

@@ -1,4 +1,5 @@
 import { UsageError } from "../../base/errors.js";
+import { findNamed, parseSlashCommand } from "../../config/names.js";
 import { ROOT_ID } from "../../transcript/run-records.js";
 import type { PassRecord } from "../../transcript/workflow-records.js";
 import type { WorkflowListing } from "../../workflow/catalog.js";
@@ -9,6 +10,7 @@ import { type Naming, underName } from "../named-run.js";
 import { createRun } from "../new-run.js";
 import { prepareResume } from "../resume.js";
 import { planAsTrusted } from "../setup/inspect.js";
+import { commandsOf } from "../setup/named-commands.js";
 import { planRun } from "../setup/plan.js";
 import type { CommonOptions } from "../setup/run-options.js";
 import { openSession } from "../setup/session.js";
@@ -77,4 +79,14 @@ export function workflow<Args>(options: WorkflowOptions<Args>): Job {
 export async function listWorkflows(options: CommonOptions = {}): Promise<WorkflowListing[]> {
   const { listAll } = await import("../../workflow/catalog.js");
   return listAll((await planAsTrusted(options, "workflow")).plan.files.workflows);
+}
+
+/** The workflow that a prompt such as `/audit src` names, if it names one. */
+export async function workflowNamedBy(
+  prompt: string,
+  options: CommonOptions,
+): Promise<{ name: string; args: string } | undefined> {
+  const typed = parseSlashCommand(prompt);
+  const command = typed && findNamed(await commandsOf((await planAsTrusted(options)).plan.files), typed.name);
+  return command && !command.skill ? { name: command.name, args: typed.args } : undefined;
 }

@@ -136,7 +136,10 @@ function addToolAnswer(outcome: HookOutcome, { entry, reply: { output, failure }
 function nameOf({ event, handler, origin }: HookEntry): string {
   if (handler.type === "function") return `The ${event} hook at ${origin}`;
   // The rest of an address may hold a token.
-  const what = handler.type === "http" ? new URL(handler.url).origin : oneLine(asksModel(handler) ? handler.prompt : handler.command, 80);
+  const what =
+    handler.type === "http"
+      ? new URL(handler.url).origin
+      : oneLine(asksModel(handler) ? handler.prompt : handler.command, 80);
   return `The ${event} hook \`${what}\` at ${origin}`;
 }
 

@@ -42,7 +42,12 @@ interface SubagentFields {
 export type HookEventInput =
   | ({ hook_event_name: "PreToolUse" } & ToolFields)
   | ({ hook_event_name: "PostToolUse"; tool_response: unknown; duration_ms?: number } & ToolFields)
-  | ({ hook_event_name: "PostToolUseFailure"; error: string; is_interrupt?: boolean; duration_ms?: number } & ToolFields)
+  | ({
+      hook_event_name: "PostToolUseFailure";
+      error: string;
+      is_interrupt?: boolean;
+      duration_ms?: number;
+    } & ToolFields)
   | { hook_event_name: "UserPromptSubmit"; prompt: string }
   | ({ hook_event_name: "Stop" } & StopFields)
   | ({ hook_event_name: "SubagentStart" } & SubagentFields)

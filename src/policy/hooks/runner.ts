@@ -53,7 +53,12 @@ export class HookRunner {
 
   /** Runs the matching hooks in parallel, but for those that ask a model, which it gives as `checks`.
    * Never rejects: if `signal` cuts a guard short, the action is blocked. */
-  async run(input: HookInput, signal: AbortSignal, skills: readonly string[] = [], onlyModels = false): Promise<HookOutcome> {
+  async run(
+    input: HookInput,
+    signal: AbortSignal,
+    skills: readonly string[] = [],
+    onlyModels = false,
+  ): Promise<HookOutcome> {
     const event = input.hook_event_name;
     const { chosen, unjudged } = await this.#choose(input, skills);
     const stopped = (): boolean => signal.aborted || this.#closing !== undefined;
@@ -86,7 +91,9 @@ export class HookRunner {
     if (outcome.blocked !== undefined || outcome.stop !== undefined) return outcome;
     // They judge the call that would run.
     const judged = outcome.updatedInput ? { ...input, tool_input: outcome.updatedInput } : input;
-    const checks = chosen.flatMap((entry) => (asksModel(entry.handler) ? modelCheckOf(entry, entry.handler, judged) : []));
+    const checks = chosen.flatMap((entry) =>
+      asksModel(entry.handler) ? modelCheckOf(entry, entry.handler, judged) : [],
+    );
     return checks.length > 0 ? { ...outcome, checks } : outcome;
   }
 

@@ -17,12 +17,16 @@ function blocksOf(text: string): Fields[] {
 
 function textOfBlocks(blocks: unknown): string | undefined {
   const isText = (block: unknown): boolean => isRecord(block) && typeof block.text === "string";
-  return Array.isArray(blocks) && blocks.every(isText) ? blocks.map((block: Fields) => block.text).join("\n") : undefined;
+  return Array.isArray(blocks) && blocks.every(isText)
+    ? blocks.map((block: Fields) => block.text).join("\n")
+    : undefined;
 }
 
 /** Without brood's notes, which stand in brackets. */
 function fileList(text: string): Fields {
-  const filenames = /^No (files|matches)/.test(text) ? [] : text.split("\n").filter((line) => !/^\[.* .*\]$/.test(line));
+  const filenames = /^No (files|matches)/.test(text)
+    ? []
+    : text.split("\n").filter((line) => !/^\[.* .*\]$/.test(line));
   return { filenames, numFiles: filenames.length };
 }
 
@@ -36,7 +40,10 @@ const SHAPES = new Map<string, Shape>(
       of(text, { file_path: filePath }) {
         const lines = [...text.matchAll(NUMBERED_LINE)];
         const content = lines.length > 0 ? lines.map(([, , line]) => line).join("\n") : text;
-        return { type: "text", file: { filePath, content, numLines: lines.length, startLine: Number(lines[0]?.[1] ?? 1) } };
+        return {
+          type: "text",
+          file: { filePath, content, numLines: lines.length, startLine: Number(lines[0]?.[1] ?? 1) },
+        };
       },
       textIn: ({ file }) => isRecord(file) && file.content,
     },
@@ -71,7 +78,8 @@ const SHAPES = new Map<string, Shape>(
     WebFetch: { of: (result, { url }) => ({ url, result }), textIn: ({ result }) => result },
     WebSearch: {
       of: (text, { query }) => ({ query, results: [text] }),
-      textIn: ({ results }) => Array.isArray(results) && results.every((each) => typeof each === "string") && results.join("\n"),
+      textIn: ({ results }) =>
+        Array.isArray(results) && results.every((each) => typeof each === "string") && results.join("\n"),
     },
     TodoWrite: { of: (_text, { todos }) => ({ newTodos: todos }) },
     Skill: { of: (_text, { skill }) => ({ success: true, commandName: skill }) },

@@ -28,6 +28,18 @@ test("a conversation is one run, which is left with the usual ending and can be 
   await (await talk(context, set, "--name chat")).rests(/You said one!/);
 });
 
+test("the user's own commands are completed, listed and run by name", async (context) => {
+  const files = { ".claude/commands/greet.md": "---\ndescription: Greets someone\n---\nWelcome $ARGUMENTS." };
+  const set = await scene((request) => `Heard ${said(request).split("\n").at(-1)}`, { files });
+  const pane = await talk(context, set);
+  pane.enter("/greet Ada");
+  await pane.rests(/> \/greet Ada\n[^]*Heard Welcome Ada\./);
+  pane.press("/gr", "Tab", "Bo", "Enter");
+  await pane.rests(/Heard Welcome Bo\./);
+  pane.enter("/help");
+  await pane.shows(/\/greet +Greets someone/);
+});
+
 test("a missing key is met before anything is typed", async (context) => {
   const pane = await talk(context, await scene(() => "unused"), "", { ANTHROPIC_API_KEY: "" });
   expect(await pane.endsWith(2)).toContain("ANTHROPIC_API_KEY");
