@@ -55,7 +55,13 @@ async function resultOf(agent: Agent, use: ToolUseBlock, offered: string[], auth
   const outputPath = runPaths.output(setup.runDir, `${callKey}.txt`, assignment.headId);
   const refuse = (): Promise<never> => Promise.reject(new Error("A hook cannot do that."));
   const context: ToolContext<Host> = {
-    host, policy, signal, processes, env, callKey, outputPath,
+    host,
+    policy,
+    signal,
+    processes,
+    env,
+    callKey,
+    outputPath,
     seen: new Map(),
     maxBytes: MAX_RESULT_BYTES,
     toolUseId: use.id,

@@ -68,7 +68,8 @@ function conclude(agent: Agent, ending: Ending, emit: Emit): Outcome {
   return { ...outcome, reportPath };
 }
 
-export type AgentStart = Pick<Agent, "setup" | "assignment" | "host" | "signal" | "onTaskSeen">;
+export type AgentStart = Pick<Agent, "setup" | "assignment" | "host" | "signal" | "onTaskSeen"> &
+  Partial<Pick<Agent, "emit">>;
 
 /** The agent as the transcript at `path` leaves it. The caller closes that, and its processes. */
 export function openAgent(start: AgentStart, path: string, warn: Warn): Agent {
@@ -79,7 +80,7 @@ export function openAgent(start: AgentStart, path: string, warn: Warn): Agent {
   if (existsSync(path)) transcript.replay(warn);
   const { policy: rights, env } = assignment.environment ?? setup;
   const policy = withScratch(rights, runPaths.scratch(setup.runDir, assignment.name, assignment.headId));
-  const agent: Agent = { ...start, policy, env, transcript, processes: new ProcessScope() };
+  const agent: Agent = { emit: () => undefined, ...start, policy, env, transcript, processes: new ProcessScope() };
   carryOverReads(agent);
   return agent;
 }
