@@ -5,17 +5,17 @@ import { invalid, Refusal } from "./refusal.js";
 const MAX_BODY_BYTES = 32 * 1024 * 1024;
 
 /** The whole body, or undefined for one over the limit. That is drained, so that the client can read the 413. */
-export function readBody(request: IncomingMessage, onEnd: (bytes: Buffer | undefined) => void): void {
+export function readBody(request: IncomingMessage, onEnd: (bytes: Buffer | undefined) => void, maxBytes = MAX_BODY_BYTES): void {
   const chunks: Buffer[] = [];
   let size = 0;
   request.on("data", (chunk: Buffer) => {
     size += chunk.length;
-    if (size <= MAX_BODY_BYTES) chunks.push(chunk);
+    if (size <= maxBytes) chunks.push(chunk);
   });
   request.on("end", () => {
     // Emptied, because the listeners live for as long as the reply streams.
     const received = chunks.splice(0);
-    onEnd(size > MAX_BODY_BYTES ? undefined : Buffer.concat(received, size));
+    onEnd(size > maxBytes ? undefined : Buffer.concat(received, size));
   });
 }
 

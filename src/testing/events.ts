@@ -7,6 +7,7 @@ export interface Envelope {
   id: string;
   model: string;
   split: InputSplit;
+  tier?: string;
 }
 
 const DELTA_FIELDS = {
@@ -28,7 +29,7 @@ function serverToolUse(reply: Reply | undefined): object | null {
 }
 
 /** The whole message, or without a reply, the message as it stands at the start of a stream. */
-export function messageObject({ id, model, split }: Envelope, reply?: Reply): object {
+export function messageObject({ id, model, split, tier = "standard" }: Envelope, reply?: Reply): object {
   return {
     id,
     type: "message",
@@ -46,7 +47,7 @@ export function messageObject({ id, model, split }: Envelope, reply?: Reply): ob
       cache_creation: { ephemeral_5m_input_tokens: split.written5m, ephemeral_1h_input_tokens: split.written1h },
       output_tokens_details: null,
       server_tool_use: serverToolUse(reply),
-      service_tier: "standard",
+      service_tier: tier,
       inference_geo: null,
       speed: null,
     },

@@ -3,21 +3,22 @@ import { checkMessageEffort, dropsStaleThinking } from "./betas.js";
 import { parseBody } from "./body.js";
 import { type CacheLookup, findBreakpoints, PromptCache } from "./cache.js";
 import { deliver } from "./deliver.js";
+import { messageObject } from "./events.js";
 import { ScriptedResponse } from "./scripted-response.js";
 import { checkImages } from "./images.js";
 import { Ledger } from "./ledger.js";
-import { findModel, type Model, type Models, priceFor } from "./models.js";
+import { findModel, halved, type Model, type Models, priceFor } from "./models.js";
 import { Prompt } from "./prompt.js";
 import { RateLimiter } from "./rate-limit.js";
-import { RequestRecord } from "./record.js";
-import { invalid, Refusal } from "./refusal.js";
-import { composeReply } from "./reply.js";
+import { RequestRecord, timestamp } from "./record.js";
+import { errorJson, invalid, Refusal } from "./refusal.js";
+import { composeReply, type Reply } from "./reply.js";
 import { checkRules } from "./rules.js";
 import { checkCountTokensShape, checkMessagesShape } from "./schema.js";
 import { runScript } from "./script.js";
 import { checkSignatures, replyFingerprint, replySeed, signedPrefixes } from "./signatures.js";
 import { mergeTurns, openReply, type Turn } from "./turns.js";
-import type { RecordedRequest, Script, ScriptedError, ScriptedServerOptions } from "./types.js";
+import type { RecordedRequest, Script, ScriptedError, ScriptedMessage, ScriptedServerOptions } from "./types.js";
 import type { RequestBlock, RequestBody } from "./wire.js";
 
 /** A request that the API would serve. */
@@ -80,6 +81,46 @@ export class MessagesRoute {
     this.ledger.count(record);
   }
 
+  /** The result of one request of a batch. No rate limit applies, and a reply's pace and fault are left out. */
+  async answerInBatch(
+    params: unknown,
+    headers: IncomingHttpHeaders,
+    batchId: string,
+    hitsCache: boolean,
+  ): Promise<{ type: "succeeded"; message: object } | { type: "errored"; error: unknown }> {
+    const record = new RequestRecord(this.#arrivals++, headers, batchId);
+    if (this.#options.keepRequests !== false) this.requests.push(record);
+    try {
+      const body = checkMessagesShape(params);
+      if (body.stream || body.max_tokens === 0) throw invalid("A batch takes neither stream nor a max_tokens of 0");
+      const turns = mergeTurns(body.messages);
+      const prompt = new Prompt(body, turns);
+      record.describe(body, turns, prompt.tokens);
+      const accepted = this.#validate(body, headers, turns, prompt, hitsCache);
+      const { model, cache } = accepted;
+      checkWindow(prompt, model);
+      cache.commit();
+      const message = await runScript(this.script, record);
+      if ("error" in message) throw new Refusal(message.error);
+      const reply = this.#compose(message, record, accepted);
+      const usual = priceFor(model, record.inputTokens);
+      const price = usual && halved(usual);
+      this.ledger.billInput(record, cache.split, price);
+      this.ledger.billSearches(record, reply.billedSearches);
+      this.ledger.billOutput(record, reply.outputTokens, price);
+      Object.assign(record, { status: 200, finished: true });
+      const envelope = { id: `msg_${record.index}`, model: model.id, split: cache.split, tier: "batch" };
+      return { type: "succeeded", message: messageObject(envelope, reply) };
+    } catch (error) {
+      const answer = this.answerFor(error);
+      record.status = answer.status;
+      return { type: "errored", error: JSON.parse(errorJson(answer, `req_${record.index}`)) };
+    } finally {
+      record.endedAt = timestamp();
+      this.ledger.count(record);
+    }
+  }
+
   countTokens(bytes: Buffer | undefined, headers: IncomingHttpHeaders): { input_tokens: number } {
     const body = checkCountTokensShape(parseBody(bytes));
     const turns = mergeTurns(body.messages);
@@ -95,7 +136,7 @@ export class MessagesRoute {
     return refusal.answer;
   }
 
-  #validate(body: RequestBody, headers: IncomingHttpHeaders, turns: Turn[], prompt: Prompt): Accepted {
+  #validate(body: RequestBody, headers: IncomingHttpHeaders, turns: Turn[], prompt: Prompt, hitsCache = true): Accepted {
     const model = findModel(this.#models, body.model);
     checkRules(body, turns, model);
     checkMessageEffort(body, headers);
@@ -108,7 +149,7 @@ export class MessagesRoute {
     }
 
     const breakpoints = findBreakpoints(body, prompt, model);
-    const candidates = this.#cache.candidates(prompt, breakpoints);
+    const candidates = hitsCache ? this.#cache.candidates(prompt, breakpoints) : [];
     const cachePrefixes = [...breakpoints, ...candidates].map(({ length }) => length);
     const digests = prompt.digests(new Set([...cachePrefixes, ...signedPrefixes(prompt, turns)]));
     if (!dropsStaleThinking(body, headers)) checkSignatures(prompt, turns, digests);
@@ -126,16 +167,22 @@ export class MessagesRoute {
     this.peakInFlight = Math.max(this.peakInFlight, this.inFlight.size);
   }
 
-  async #respond(exchange: ScriptedResponse, { model, cache, signatureSeed, continued }: Accepted): Promise<void> {
-    const { record } = exchange;
-    const message = await runScript(this.script, record);
-    if ("error" in message) return exchange.fail(message.error);
-
+  #compose(message: ScriptedMessage, record: RequestRecord, { signatureSeed, continued }: Accepted): Reply {
     const reply = composeReply(message, record, signatureSeed);
     if (reply.stopReason === "pause_turn") {
       this.#pausedReplies.add(replyFingerprint([...continued, ...reply.blocks.map(({ block }) => block)]));
     }
     if (this.#options.keepRequests === false) record.dropMessages();
+    return reply;
+  }
+
+  async #respond(exchange: ScriptedResponse, accepted: Accepted): Promise<void> {
+    const { model, cache } = accepted;
+    const { record } = exchange;
+    const message = await runScript(this.script, record);
+    if ("error" in message) return exchange.fail(message.error);
+
+    const reply = this.#compose(message, record, accepted);
     const price = priceFor(model, record.inputTokens);
     const limiter = this.#limiterFor(model);
     await deliver(exchange, {

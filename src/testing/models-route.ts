@@ -39,7 +39,7 @@ function modelInfo(model: Model, advertisedWindow: number | undefined): object {
     max_tokens: model.maxTokens,
     capabilities: {
       async_tools: yes,
-      batch: no,
+      batch: yes,
       citations: no,
       code_execution: no,
       context_management: { ...no, clear_thinking_20251015: no, clear_tool_uses_20250919: no, compact_20260112: no },

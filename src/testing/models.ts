@@ -109,3 +109,7 @@ export function findModel(models: Models, id: string): Model {
 export function priceFor(model: Model, promptTokens: number): Price | undefined {
   return (promptTokens > 100_000 ? model.longPrice : undefined) ?? model.price;
 }
+
+export function halved({ input, output, cacheRead }: Price): Price {
+  return { input: input / 2, output: output / 2, cacheRead: cacheRead / 2 };
+}

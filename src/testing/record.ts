@@ -11,6 +11,7 @@ export function timestamp(): number {
 /** What a script sees of a request, and later what happened to it. Blank until the body is known to be well formed. */
 export class RequestRecord implements RecordedRequest {
   readonly index: number;
+  readonly batchId: string | undefined;
   readonly headers: RecordedRequest["headers"];
   body: RequestBody = { model: "", max_tokens: 0, messages: [] };
   model = "";
@@ -32,7 +33,8 @@ export class RequestRecord implements RecordedRequest {
   #turns: Turn[] = [];
   #text: string | undefined;
 
-  constructor(index: number, headers: RecordedRequest["headers"]) {
+  constructor(index: number, headers: RecordedRequest["headers"], batchId?: string) {
+    this.batchId = batchId;
     this.index = index;
     this.headers = headers;
   }

@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { createServer, type IncomingHttpHeaders, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
+import { BATCHES_PATH, type BatchAnswer, BatchesRoute, MAX_BATCH_BYTES } from "./batches-route.js";
 import { readBody } from "./body.js";
 import { MessagesRoute } from "./messages-route.js";
 import { describeModels } from "./models-route.js";
@@ -16,8 +17,13 @@ export async function startScriptedServer(options: ScriptedServerOptions): Promi
   const apiKey = options.apiKey ?? DUMMY_KEY;
   const models = servedModels(options);
   const messages = new MessagesRoute(options, models);
+  const batches = new BatchesRoute(options.batches || {}, messages, options.now ?? Date.now);
 
-  function route({ method, url: target, headers }: IncomingMessage, response: ServerResponse, bytes?: Buffer): void {
+  function route({ method = "", url: target, headers }: IncomingMessage, response: ServerResponse, bytes?: Buffer): void {
+    const refuse = (error: unknown): void => {
+      const answer = messages.answerFor(error);
+      sendJson(response, answer.status, errorJson(answer, "req_other"), answer.headers);
+    };
     try {
       const url = new URL(`http://${HOST}${target}`);
       const endpoint = `${method} ${url.pathname}`;
@@ -25,11 +31,14 @@ export async function startScriptedServer(options: ScriptedServerOptions): Promi
       if (endpoint === "POST /v1/messages") return messages.create(bytes, headers, response, denied);
 
       const asksForModels = /^GET \/v1\/models(\/|$)/.test(endpoint);
-      if (asksForModels && options.modelsRoute === false) {
+      const isForBatches = url.pathname.startsWith(BATCHES_PATH);
+      if ((asksForModels && options.modelsRoute === false) || (isForBatches && options.batches === false)) {
         response.writeHead(404, { "content-type": "text/plain" }).end("404 page not found\n");
         return;
       }
       if (denied) throw denied;
+      if (isForBatches)
+        return void batches.answer(method, url, headers, bytes).then((answer) => sendAnswer(response, answer), refuse);
       if (!asksForModels && endpoint !== "POST /v1/messages/count_tokens") {
         throw new Refusal({ status: 404, message: `Not found: ${endpoint}` });
       }
@@ -38,13 +47,12 @@ export async function startScriptedServer(options: ScriptedServerOptions): Promi
         : messages.countTokens(bytes, headers);
       sendJson(response, 200, JSON.stringify(answer));
     } catch (error) {
-      const answer = messages.answerFor(error);
-      sendJson(response, answer.status, errorJson(answer, "req_other"));
+      refuse(error);
     }
   }
 
   const server = createServer({ noDelay: true, keepAliveTimeout: 60_000 }, (request, response) =>
-    readBody(request, (bytes) => route(request, response, bytes)),
+    readBody(request, (bytes) => route(request, response, bytes), request.url === BATCHES_PATH ? MAX_BATCH_BYTES : undefined),
   );
   // A thousand clients may connect in the same instant; the default backlog would make half of them retry.
   server.listen({ host: HOST, port: options.port ?? 0, backlog: 4096 });
@@ -57,6 +65,7 @@ export async function startScriptedServer(options: ScriptedServerOptions): Promi
     apiKey,
     env: { ANTHROPIC_API_KEY: apiKey, ANTHROPIC_BASE_URL: url },
     requests: messages.requests,
+    batches: batches.batches,
     invalid: messages.invalid,
     tooLong: messages.tooLong,
     get inFlight() {
@@ -86,6 +95,14 @@ function checkKey(headers: IncomingHttpHeaders, apiKey: string): Refusal | undef
   return new Refusal({ status: 401, message: "invalid API key" });
 }
 
-function sendJson(response: ServerResponse, status: number, json: string): void {
-  response.writeHead(status, { "content-type": "application/json" }).end(json);
+function sendJson(response: ServerResponse, status: number, json: string, headers?: Record<string, string>): void {
+  response.writeHead(status, { "content-type": "application/json", ...headers }).end(json);
+}
+
+function sendAnswer(response: ServerResponse, answer: BatchAnswer): void {
+  if (!answer) return void response.destroy();
+  if ("json" in answer) return sendJson(response, 200, JSON.stringify(answer.json));
+  response.writeHead(200, { "content-type": "application/binary" });
+  for (const line of answer.lines) response.write(`${JSON.stringify(line)}\n`);
+  response.end();
 }

@@ -9,6 +9,32 @@ export interface RateLimit {
   outputTokensPerMinute?: number;
 }
 
+export type BatchRoute = "create" | "list" | "retrieve" | "cancel" | "results";
+
+export interface ScriptedBatch {
+  readonly id: string;
+  readonly customIds: string[];
+  status: "in_progress" | "canceling" | "ended";
+  /** When it came, and each time that it was asked for, in epoch milliseconds. */
+  readonly startedAt: number;
+  readonly polledAt: number[];
+}
+
+type Trouble = { error: ScriptedError } | "reset" | undefined;
+
+export interface BatchOptions {
+  /** The share of a batch's requests that may read the cache. Defaults to 1. */
+  cacheHitRate?: number;
+  /** A batch's requests are answered once this resolves. If it is cancelled first, none is. */
+  hold?(batch: ScriptedBatch): unknown;
+  /** The batch exists, and its sender is told so once this resolves. */
+  onCreate?(batch: ScriptedBatch): unknown;
+  /** Ends a request unanswered and unbilled. For an `errored` one, have the script return an error. */
+  drops?(batch: ScriptedBatch, index: number): "expired" | "canceled" | undefined;
+  /** Asked for each call of this API. An error refuses it. With `reset` it is done, and then the connection breaks. */
+  before?(route: BatchRoute): Trouble | Promise<Trouble>;
+}
+
 export interface ScriptedServerOptions {
   script: Script;
   /** The only key accepted. Defaults to a dummy. */
@@ -23,6 +49,8 @@ export interface ScriptedServerOptions {
   extraModels?: string[];
   /** With `false`, `GET /v1/models*` answers a plain-text 404, as many gateways do. */
   modelsRoute?: boolean;
+  /** With `false`, the Message Batches API answers a plain-text 404. */
+  batches?: BatchOptions | false;
   firstByteMs?: number;
   streamMs?: number;
   /** Characters in each streamed delta. Defaults to 16. */
@@ -41,8 +69,9 @@ export interface ScriptedServer {
   readonly url: string;
   readonly apiKey: string;
   readonly env: { ANTHROPIC_API_KEY: string; ANTHROPIC_BASE_URL: string };
-  /** Every `POST /v1/messages` in order of arrival, refused ones included. */
+  /** Every `POST /v1/messages` and request of a batch, in order of arrival, refused ones included. */
   readonly requests: RecordedRequest[];
+  readonly batches: ScriptedBatch[];
   /** The message of every 400 that validation or a throwing script caused. */
   readonly invalid: string[];
   /** The message of every refusal of a prompt over the context window. */
@@ -67,6 +96,8 @@ export interface ScriptedToolResult {
 export interface ScriptedRequest {
   /** Position in order of arrival, from 0. */
   readonly index: number;
+  /** Undefined for a request that came directly. */
+  readonly batchId: string | undefined;
   readonly body: RequestBody;
   readonly headers: Record<string, string | string[] | undefined>;
   readonly model: string;
@@ -110,7 +141,7 @@ export interface Usage {
 }
 
 export interface ModelTotals {
-  /** Every `POST /v1/messages`, billed or not. */
+  /** Every `POST /v1/messages` and request of a batch, billed or not. */
   requests: number;
   usage: Usage;
   costUsd: number;
