@@ -3,7 +3,8 @@ export type { CheckFunction, CheckInput, CheckResult, CheckVerdict } from "./che
 export type { AgentDefinition } from "./config/agent-types.js";
 export { type SettingSource, UntrustedError } from "./config/user-files.js";
 export type { CanUseTool } from "./orchestrator/setup/run-options.js";
-export { type Answered, answer, type RunLimits, type Steered, send, setLimits, stop } from "./runs/control.js";
+export { type Answered, answer, type RunLimits, type Steered, send, setLimits } from "./runs/control.js";
+export { stop } from "./orchestrator/stop-run.js";
 export { type Check, type Diagnosis, doctor } from "./orchestrator/setup/doctor.js";
 export type { RunEvent } from "./orchestrator/events/events.js";
 export { type FollowOptions, followRun, followTranscript, type RunUpdate } from "./runs/follow.js";
@@ -37,7 +38,7 @@ export { type RunOptions, run } from "./orchestrator/new-run.js";
 export { formatReport, type RunReportFormat } from "./runs/report/format.js";
 export type { Question } from "./runs/questions.js";
 export { type Removed, type RemoveOptions, remove, runsOlderThan } from "./runs/remove.js";
-export type { AgentResult, CacheFigures, ModelUsage, PermissionDenial, RunResult } from "./runs/result.js";
+export type { AgentResult, BatchFigures, CacheFigures, ModelUsage, PermissionDenial, RunResult } from "./runs/result.js";
 export { type RedoOptions, type ResumeOptions, redo, resume } from "./orchestrator/resume.js";
 export { listRuns, type RunListing } from "./runs/run-list.js";
 export type { CommonOptions } from "./orchestrator/setup/run-options.js";

@@ -19,7 +19,7 @@ const HEADINGS: Record<string, readonly OptionName[]> = {
   "Models:": ["model", "childModel", "smallModel", "effort"],
   "Instructions:": ["agent", "appendSystemPrompt"],
   "Children:": ["concurrency", "modelConcurrency", "typeConcurrency", "threads", "maxShells", "maxDepth", "maxAgents"],
-  "Budgets:": ["maxTurns", "maxBudgetUsd", "maxBudgetTokens", "childBudgetUsd", "childTimeout", "reuse"],
+  "Budgets:": ["maxTurns", "maxBudgetUsd", "maxBudgetTokens", "childBudgetUsd", "childTimeout", "reuse", "batch"],
   "Context:": ["contextWindow", "maxOutputTokens", "summaryTokens"],
   "Rate limits and retries:": [
     "maxRpm",

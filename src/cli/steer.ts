@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { flagOf } from "../config/options.js";
-import { type Steered, send, setLimits, stop } from "../runs/control.js";
+import { stop } from "../orchestrator/stop-run.js";
+import { type Steered, send, setLimits } from "../runs/control.js";
 import { LIMIT_NAMES, noLimit } from "../runs/limits.js";
 import { findRun, headersOf } from "../runs/stored-runs.js";
 import { kindOf } from "../transcript/kinds.js";

@@ -116,6 +116,12 @@ const shape = {
     "for one reply; doubled when a reply is cut",
   ),
   summaryTokens: option(whole(20, 1e6).default(2000), "number", "tokens", "cap on one child's report"),
+  batch: option(
+    z.boolean().optional(),
+    "switch",
+    "",
+    "children's requests may go in batches, at half the price; each turn can take hours",
+  ),
   maxRpm: option(whole(1, 1e9).optional(), "number", "n", "requests a minute"),
   maxTpm: option(whole(1, 1e12).optional(), "number", "n", "tokens a minute, not counting cache reads"),
   rateHeadroom: option(

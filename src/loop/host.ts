@@ -1,10 +1,12 @@
+import type { Reply } from "../model/client.js";
 import type { Fault, RateLimit } from "../model/faults.js";
 import type { HookEventInput } from "../policy/hooks/protocol.js";
 import type { HookOutcome } from "../policy/hooks/runner.js";
 import type { HostedToolHost } from "../tools/hosted.js";
 import type { TaskHost } from "../tools/task.js";
 import type { LockHost } from "../tools/tool.js";
-import type { Limit } from "../transcript/agent-records.js";
+import type { AgentRecordOf, Limit } from "../transcript/agent-records.js";
+import type { BatchTerms, CacheMarks } from "../transcript/batch-records.js";
 import type { Cause } from "../transcript/cause.js";
 import type { Written } from "../transcript/outcome.js";
 import type { RunRecordOf } from "../transcript/run-records.js";
@@ -35,14 +37,16 @@ export interface PermitRequest {
   /** The most web searches that the API may make for it. */
   searches?: number;
   /** Absent from a request to the small model, which is no turn of the conversation. */
-  turn?: { mailbox: Mailbox; stage: "first" | "middle" | "last" };
+  turn?: { mailbox: Mailbox; stage: "first" | "middle" | "last"; number: number; tokens: number };
+  /** Only the run sets it, once it has chosen a batch for the request. */
+  batch?: Pick<BatchTerms, "turn" | "marks" | "risk"> & { priceShare: number };
   /** It only keeps the agent's history in the cache for this long. It is granted at once or declined, and needs no slot. */
   renewal?: CacheTtl;
 }
 
 export type Permit =
-  /** `isCeiling` if `maxTokens` is less than was asked for, and no wait would raise it. */
-  | { kind: "granted"; id: number; maxTokens: number; isCeiling?: boolean }
+  /** `isCeiling` if `maxTokens` is less than was asked for, and no wait would raise it. With `batch`, the request goes in one, or is `out` in one already. */
+  | { kind: "granted"; id: number; maxTokens: number; isCeiling?: boolean; batch?: CacheMarks | "out" }
   /** Read this first. */
   | { kind: "mail"; letters: Letter[] }
   /** The agent is near a limit of its own, or has reached it. */
@@ -75,6 +79,17 @@ export interface CheckUse extends Pick<HandIn, "written"> {
   writes: string[];
 }
 
+export type Paid = Pick<
+  AgentRecordOf<"reply">,
+  "permit" | "model" | "usage" | "searches" | "costUsd" | "savedUsd" | "durationMs"
+>;
+
+/** A reply with what it cost. */
+export interface BatchAnswer {
+  reply: Reply;
+  paid: Paid;
+}
+
 export type Settlement =
   | {
       stopReason: string;
@@ -96,6 +111,8 @@ export interface Host extends LockHost, TaskHost, HostedToolHost {
   /** How much longer to wait for a request that has been silent for `stallMs`. More than 0 if it is in the server's queue. */
   patience(permit: number, stallMs: number): Promise<number>;
   settle(permit: number, settlement: Settlement): void;
+  /** Sends a request in a batch, unless it is out already, and waits without a slot. The run settles its permit. */
+  awaitBatch(permit: number, params: string | null): Promise<BatchAnswer | Fault>;
   /** Resolves when it is time for retry number `attempt`. */
   awaitRetry(fault: Fault, attempt: number): Promise<void>;
   /** Unread mail. Waits for it while background children work, and is empty when none can come. */

@@ -3,11 +3,10 @@ import type { Fault, FaultKind } from "../model/faults.js";
 import type { ModelRequest, Reply, RequestWatcher } from "../model/client.js";
 import type { Connection } from "../model/provider.js";
 import { clientFor, providerOf } from "../model/providers.js";
-import type { AgentRecordOf } from "../transcript/agent-records.js";
 import type { CacheTtl } from "../transcript/usage.js";
 import type { Agent } from "./agent.js";
 import type { Emit } from "./events.js";
-import type { Permit, PermitRequest } from "./host.js";
+import type { Paid, Permit, PermitRequest } from "./host.js";
 
 /** Faults that may pass by themselves, and those of the whole run, for which the run pauses in place of a retry. */
 const WORTH_WAITING: ReadonlySet<FaultKind> = new Set([
@@ -23,11 +22,6 @@ const WORTH_WAITING: ReadonlySet<FaultKind> = new Set([
 ]);
 /** Several times what the fastest model writes. */
 const MAX_TOKENS_A_SECOND = 1000;
-
-type Paid = Pick<
-  AgentRecordOf<"reply">,
-  "permit" | "model" | "usage" | "searches" | "costUsd" | "savedUsd" | "durationMs"
->;
 
 interface Sending {
   request: ModelRequest;
@@ -108,6 +102,21 @@ export async function attempt(
   return result;
 }
 
+/** Hands a request to the run, which sends it in a batch and settles its permit. */
+async function attemptInBatch(
+  { host, setup }: Agent,
+  ask: Sending,
+  { id, maxTokens, batch: marks }: Extract<Permit, { kind: "granted" }>,
+): Promise<Reply | Fault> {
+  const request = { ...ask.request, maxTokens };
+  const client = await clientFor(setup.connections[providerOf(request.model.id).name] as Connection);
+  ask.onSend?.();
+  const answer = await host.awaitBatch(id, (marks && marks !== "out" && client.batchParams?.(request, marks)) || null);
+  if ("fault" in answer) return answer;
+  ask.record(answer.reply, answer.paid, { maxTokens });
+  return answer.reply;
+}
+
 /** Gets one reply: a permit for each attempt, and the same request again after each fault that may pass. */
 export async function askModel(agent: Agent, ask: Ask, emit: Emit): Promise<Answer> {
   const { host, transcript, signal } = agent;
@@ -116,7 +125,7 @@ export async function askModel(agent: Agent, ask: Ask, emit: Emit): Promise<Answ
     const sizes = ask.sizes();
     const permit = await host.permit({ ...sizes, model: ask.request.model.id, maxTokens: ask.request.maxTokens });
     if (permit.kind !== "granted") return permit;
-    const result = await attempt(agent, ask, permit, emit);
+    const result = await (permit.batch ? attemptInBatch : attempt)(agent, ask, permit, emit);
     if (!("fault" in result)) return { kind: "replied", reply: result };
     signal.throwIfAborted();
 

@@ -44,6 +44,8 @@ function requestReply(agent: Agent, early: EarlyCalls, emit: Emit): Promise<Answ
         turn: {
           mailbox: mailboxOf(agent),
           stage: counters.wrapUp ? "last" : counters.turns === 0 ? "first" : "middle",
+          number: turn,
+          tokens: conversation.tokens,
         },
       }),
       giveUp: (faults) => isHopeless(agent, faults),

@@ -1,3 +1,4 @@
+import type { CacheMarks } from "../transcript/batch-records.js";
 import type { ReplyBlock, ToolDefinition, ToolUseBlock } from "../transcript/content.js";
 import type { Entry } from "../transcript/entry.js";
 import type { Source } from "../transcript/outcome.js";
@@ -23,6 +24,8 @@ export interface ModelRequest {
   conversational: boolean;
   /** The entries hold every cache breakpoint that is wanted, so none is added. */
   ownBreakpoints?: boolean;
+  /** Only what siblings share is marked for the cache. */
+  leavesTurnsUnmarked?: boolean;
   /** Offers the API's own web search. Only for a request that is not conversational. */
   webSearch?: WebSearch;
 }
@@ -53,6 +56,8 @@ export interface Reply {
 export interface ModelClient {
   /** One attempt, with no retry. It never rejects: a failure, an abort too, is a `Fault`. */
   send(request: ModelRequest, watcher: RequestWatcher): Promise<Reply | Fault>;
+  /** The request as its provider's batches take it. */
+  batchParams?(request: ModelRequest, marks: CacheMarks): string;
   /** A free request that checks the key and the model. A server that has no such route gives what is assumed. */
   lookUp(model: string, signal: AbortSignal): Promise<ModelInfo | Fault>;
 }

@@ -1,4 +1,5 @@
 import type { Bytes } from "../transcript/bytes.js";
+import type { BatchClient } from "./batches.js";
 import type { ModelClient } from "./client.js";
 import type { SocketPool } from "./http/sockets.js";
 
@@ -34,6 +35,8 @@ export interface Provider {
   /** Its cache is written where a request marks it, and lapses unless renewed. */
   marksCache?: boolean;
   searchesWeb?: boolean;
+  /** It takes requests in batches, for that share of the price. Its `ModelClient` then has `batchParams`. */
+  batches?: { priceShare: number; open(transport: Transport): Promise<BatchClient> };
   /** An address as its paths need it, from one as people write it. */
   baseOf(address: string): string;
   /** The key that the environment holds for that address. */

@@ -1,7 +1,7 @@
 import type { ModelClient } from "./client.js";
 import { identityOf } from "./http/headers.js";
 import { openSocketPool } from "./http/sockets.js";
-import type { Connection, Provider } from "./provider.js";
+import type { Connection, Provider, Transport } from "./provider.js";
 import { anthropic } from "./providers/anthropic.js";
 import { openai } from "./providers/openai.js";
 
@@ -15,10 +15,14 @@ export function providerOf(model: string): Provider {
 
 const clients = new Map<string, Promise<ModelClient>>();
 
-async function open(connection: Connection): Promise<ModelClient> {
+export async function transportFor(connection: Connection): Promise<Transport> {
   const provider = providerOf(`${connection.provider}/`);
   const sockets = await openSocketPool(connection);
-  return provider.open({ connection, sockets, authorize: (request) => provider.authorize(connection, request) });
+  return { connection, sockets, authorize: (request) => provider.authorize(connection, request) };
+}
+
+async function open(connection: Connection): Promise<ModelClient> {
+  return providerOf(`${connection.provider}/`).open(await transportFor(connection));
 }
 
 /** One client for each address and key in a thread, so that all its agents share their sockets. */

@@ -3,6 +3,7 @@ import { takeFirst } from "../base/lists.js";
 import type { Lock } from "../base/lock.js";
 import { rewriting } from "../base/rewrite-paths.js";
 import type {
+  BatchAnswer,
   CheckUse,
   HandIn,
   Host,
@@ -29,6 +30,7 @@ import type { Recovery } from "./admission/recovery.js";
 import type { WarmUp } from "./admission/warm-up.js";
 import type { Approvals } from "./approvals.js";
 import { isAllowedByCommand } from "./command-grants.js";
+import type { BatchedChild } from "./batches/batched-child.js";
 import type { Delegation } from "./delegation.js";
 import { callHostedTool } from "./hosted-call.js";
 import type { LiveAgent } from "./live-agent.js";
@@ -48,6 +50,8 @@ export interface Services {
   copies: Copies;
   merging: Merging;
   edits: Edits;
+  /** The agent's own, in a run with batches. */
+  batched?: BatchedChild | undefined;
 }
 
 /** The run, as one agent may use it. */
@@ -70,7 +74,12 @@ export class AgentHost implements Host, WorkflowHost {
   }
 
   async permit(request: PermitRequest): Promise<Permit> {
-    if (request.renewal) return this.#services.gate.admitRenewal(this.#agent, request);
+    const { gate, batched } = this.#services;
+    if (request.renewal) return gate.admitRenewal(this.#agent, request);
+    return batched ? batched.permit(request, (routed) => this.#permit(routed)) : this.#permit(request);
+  }
+
+  async #permit(request: PermitRequest): Promise<Permit> {
     const slot = this.#agent.beginWork();
     // It may be the last that could have gone on, and now waits for a slot that an asking agent holds.
     this.#services.approvals.checkProgress();
@@ -80,7 +89,7 @@ export class AgentHost implements Host, WorkflowHost {
       permit = await this.#storing(() => this.#admit(request));
       return permit;
     } finally {
-      if (permit?.kind === "granted") this.#requests.set(permit.id, endWork);
+      if (permit?.kind === "granted" && !permit.batch) this.#requests.set(permit.id, endWork);
       else {
         // It may lose its slot before it asks again, and those who wait for it hold theirs.
         this.#services.warmUp.release(this.#agent);
@@ -101,6 +110,7 @@ export class AgentHost implements Host, WorkflowHost {
   settle(permit: number, settlement: Settlement): void {
     const { gate, warmUp, recovery } = this.#services;
     gate.settle(permit, settlement);
+    this.#services.batched?.settle(permit, settlement);
     const endWork = this.#requests.get(permit);
     // A renewal held no slot, and is no progress that should put off the pause for an outage.
     if (!endWork) return;
@@ -108,6 +118,14 @@ export class AgentHost implements Host, WorkflowHost {
     this.#requests.delete(permit);
     warmUp.release(this.#agent);
     if (!("fault" in settlement)) recovery.succeeded(this.#agent);
+  }
+
+  async awaitBatch(permit: number, params: string | null): Promise<BatchAnswer | Fault> {
+    const { batched, recovery } = this.#services;
+    if (!batched) throw new Error("This run has no batches.");
+    const answer = await this.#storing(() => batched.awaitBatch(permit, params));
+    if (!("fault" in answer)) recovery.succeeded(this.#agent);
+    return answer;
   }
 
   awaitRetry(fault: Fault, attempt: number): Promise<void> {
@@ -234,6 +252,7 @@ export class AgentHost implements Host, WorkflowHost {
     for (const lock of this.#locks.splice(0)) lock.release();
     for (const endWork of this.#requests.values()) endWork();
     gate.abandon(this.#agent.node);
+    this.#services.batched?.close();
     warmUp.release(this.#agent);
     recovery.forget(this.#agent);
   }

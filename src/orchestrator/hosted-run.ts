@@ -21,6 +21,7 @@ import { Recovery } from "./admission/recovery.js";
 import { WarmUp } from "./admission/warm-up.js";
 import { AgentHost, type Services } from "./agent-host.js";
 import { Approvals } from "./approvals.js";
+import type { Batches } from "./batches/open.js";
 import { Delegation } from "./delegation.js";
 import type { RunEvent } from "./events/events.js";
 import { openLog, type RunLog } from "./events/log.js";
@@ -81,6 +82,8 @@ export class HostedRun implements RunHandle {
   readonly #setups: Setups;
   readonly #services: Services;
   #reuse: Reuse | undefined;
+  #batches: Batches | undefined;
+  #cancelsBatches = false;
   #onIdle: (() => void) | undefined;
 
   constructor(prepared: PreparedRun, signal: AbortSignal, publish: (event: RunEvent) => void) {
@@ -171,6 +174,11 @@ export class HostedRun implements RunHandle {
       this.#haltAs({ status: "cancelled", cause: "interrupted", reason: "The run was interrupted." });
   }
 
+  /** The user wants no more of the run, where an interrupt alone leaves its batches to be collected. */
+  cancelBatches(): void {
+    this.#cancelsBatches = true;
+  }
+
   throwIfOver(): void {
     if (this.isOver || this.halt)
       throw new RunOverError(`The run is ending${this.halt ? `: ${this.halt.reason}` : "."}`);
@@ -205,6 +213,10 @@ export class HostedRun implements RunHandle {
     if (queue) this.fleet = new (await import("./fleet/fleet.js")).Fleet(this, queue, this.#services.copies);
     if (context && state.kind.hasParent && !isFinal(state.root.status))
       tree.send(state.root, context, `hooks-${state.lastRecord}`, false);
+    if (this.plan.settings.batch || state.providerBatches.isUsed) {
+      const { openBatches } = await import("./batches/open.js");
+      this.#batches = openBatches(this, this.sessions, this.#services.gate, tree.live);
+    }
     await driver.begin(this, onUnderWay);
 
     const isDue = (node: AgentNode): boolean =>
@@ -224,6 +236,7 @@ export class HostedRun implements RunHandle {
     });
 
     clearInterval(keepAlive);
+    await this.#batches?.close(this.#cancelsBatches);
     await this.#services.copies.close(interruption);
     await this.#services.edits.close();
     const ending = await driver.finish();
@@ -236,6 +249,7 @@ export class HostedRun implements RunHandle {
   }
 
   async close(): Promise<void> {
+    await this.#batches?.close(this.#cancelsBatches);
     await this.fleet?.close();
     await this.#services.copies.close(this.signal);
     await this.#services.edits.close();
@@ -284,8 +298,10 @@ export class HostedRun implements RunHandle {
     const placement = scope?.placement ?? ownPlacement;
     // A worker counts its own shells.
     const services = placement ? { ...this.#services, shells: new Lock(Infinity) } : this.#services;
+    const hasFolder = isolated || placement !== undefined || (scope !== undefined && setup.tools.length > 0);
+    const batched = node.parent && this.#batches?.forChild(agent, setup, assignment, hasFolder);
     const makeHost = (): AgentHost =>
-      new AgentHost(this, services, agent, new Delegation(this, this.tree, agent), policy);
+      new AgentHost(this, batched ? { ...services, batched } : services, agent, new Delegation(this, this.tree, agent), policy);
     const equipment = { setup, assignment, makeHost, placement };
     await this.#reuse?.(agent, equipment);
     const outcome = this.state.hasModel(node)

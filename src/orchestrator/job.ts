@@ -26,7 +26,7 @@ export interface Job extends AsyncIterable<RunEvent> {
   readonly result: Promise<RunResult>;
   /** Gives an agent a message, which it reads before its next turn. One that had ended goes on. */
   send(agent: string | number, text: string): Promise<Steered>;
-  /** Cancels one child and its children. With no argument, interrupts the whole run, which can be resumed. */
+  /** Cancels one child and its children. With no argument, interrupts the whole run, which can be resumed, and cancels its batches. */
   stop(agent?: string | number): Promise<void>;
   setLimits(limits: LimitChanges): Promise<RunLimits>;
   /** Answers a question, by the id in its event. */
@@ -130,7 +130,10 @@ export function startJob(signal: unknown, prepare: (lifetime: Lifetime) => Promi
     result,
     send: (agent, text) => control({ type: "send", agent, text }),
     async stop(agent = ROOT_ID) {
-      if (agent === ROOT_ID) return interrupt();
+      if (agent === ROOT_ID) {
+        hosted?.cancelBatches();
+        return interrupt();
+      }
       await underWay;
       if (hosted && !hosted.isOver) await steer(hosted, { type: "stop", agent });
     },

@@ -53,7 +53,10 @@ function stop(run: HostedRun, agent: string | number | undefined): Steered {
   const node = findAgent(state, agent ?? state.root.id);
   const hadEnded = node.parent !== undefined && isFinal(node.status);
   if (node.parent) run.tree.stop(node, "stopped_by_user", "The user stopped it.");
-  else run.interrupt();
+  else {
+    run.cancelBatches();
+    run.interrupt();
+  }
   return steered(run, node, hadEnded);
 }
 

@@ -103,7 +103,14 @@ export interface CacheFigures {
   cache_saved_usd: number | null;
 }
 
-export interface RunResult extends CacheFigures {
+export interface BatchFigures {
+  /** The requests that batches have answered. */
+  batched_requests: number;
+  /** Batches that are at the provider, for a resume to collect. `id` is null if it never arrived. */
+  batches_out: { id: string | null; requests: number; sent_at: string }[];
+}
+
+export interface RunResult extends BatchFigures, CacheFigures {
   type: "result";
   subtype:
     | "success"
@@ -259,6 +266,17 @@ export function cacheFiguresOf(state: RunState): CacheFigures {
   };
 }
 
+export function batchFiguresOf({ providerBatches: { answered, open } }: RunState): BatchFigures {
+  return {
+    batched_requests: answered,
+    batches_out: [...open.values()].map(({ id = null, permits, at }) => ({
+      id,
+      requests: permits.length,
+      sent_at: new Date(at).toISOString(),
+    })),
+  };
+}
+
 export function buildResult(state: RunState, dir: string, live: boolean): RunResult {
   const { header, kind, root } = state;
   const { status, cause, reason } = runStanding(state, live);
@@ -315,6 +333,7 @@ export function buildResult(state: RunState, dir: string, live: boolean): RunRes
     unconfirmed_usd: state.unconfirmedUsd,
     usage,
     ...cacheFiguresOf(state),
+    ...batchFiguresOf(state),
     modelUsage,
     permission_denials: nodes.flatMap(({ id, outcome }) =>
       (outcome?.denials ?? []).map(({ tool, toolUseId, input, reason: why, flag, byUser, allowedLater = false }) => ({

@@ -52,6 +52,7 @@ export class RemoteHost {
       responseStarted: (...args) => this.#tell("responseStarted", args),
       patience: (...args) => this.#ask("patience", args),
       settle: (permit, settlement) => this.#settle(permit, settlement),
+      awaitBatch: (...args) => this.#unlessLeaving(() => this.#awaitBatch(args)),
       awaitRetry: (fault, attempt) => this.#awaitRetry(fault, attempt),
       awaitMail: (...args) => this.#wait("awaitMail", args, (letters: Letter[]) => letters.length > 0),
       runHooks: (...args) => this.#withFiles("runHooks", args),
@@ -179,6 +180,8 @@ export class RemoteHost {
     const permit = await this.#call<Permit>("permit", [request]);
     if (permit.kind === "mail") await this.#pull();
     if (permit.kind !== "granted") return this.#received(permit);
+    // A batch goes with the run's key, so this worker's money and rates are not touched.
+    if (permit.batch) return permit;
     const granted = Math.min(permit.maxTokens, request.maxTokens);
     const { maxTokens, isCeiling } = await this.#reserve(permit.id, { ...request, maxTokens: granted });
     return { ...permit, maxTokens, isCeiling: maxTokens < granted ? isCeiling : permit.isCeiling };
@@ -202,6 +205,14 @@ export class RemoteHost {
     takeFirst(this.#reservations, (each) => each.permit === permit)?.settle(settlement);
     if (!("fault" in settlement)) this.#hosting.machine.health.succeeded();
     this.#tell("settle", [permit, settlement]);
+  }
+
+  /** No path is rewritten, in either direction: a history must stay byte for byte as it was. */
+  async #awaitBatch(args: unknown[]): ReturnType<Host["awaitBatch"]> {
+    const { peer, ticket } = this.#route;
+    await this.#inTurn(() => this.#shipping.send());
+    if (this.#failure) throw this.#failure;
+    return peer.ask("host", { ticket, call: { method: "awaitBatch", args } }) as ReturnType<Host["awaitBatch"]>;
   }
 
   async #awaitRetry(fault: Fault, attempt: number): Promise<void> {

@@ -1,5 +1,5 @@
 import { UsageError } from "../base/errors.js";
-import { type CacheFigures, cacheFiguresOf } from "../runs/result.js";
+import { type BatchFigures, batchFiguresOf, type CacheFigures, cacheFiguresOf } from "../runs/result.js";
 import { isRunLive } from "../runs/run-lock.js";
 import { runStanding } from "../runs/standing.js";
 import { findRun, type StoreOptions } from "../runs/stored-runs.js";
@@ -14,7 +14,7 @@ import { addUsage, emptyUsage, totalUsd } from "../transcript/usage.js";
 import { summarize, type VariantSummary } from "./statistics/summary.js";
 import type { AttemptResult } from "./suite.js";
 
-export interface SuiteResult extends CacheFigures {
+export interface SuiteResult extends BatchFigures, CacheFigures {
   type: "suite_result";
   session_id: string;
   name: string;
@@ -131,6 +131,7 @@ export function suiteResultOf(state: RunState, dir: string, live: boolean): Suit
     grader_cost_usd: costOf(root.children.filter(({ spawn }) => spawn?.scope === "grader")),
     unconfirmed_usd: state.unconfirmedUsd,
     ...cacheFiguresOf(state),
+    ...batchFiguresOf(state),
     duration_ms: state.clock.ms,
     variants: summarize(cases),
     cases,

@@ -10,6 +10,8 @@ export const runPaths = {
   log: (dir: string): string => join(dir, "brood.log"),
   /** The name marks it as a place of secrets, since it may hold any file of the user's. */
   history: (dir: string): string => join(dir, "brood-history"),
+  /** Requests that wait for a batch, and replies that wait for their agents. */
+  batches: (dir: string): string => join(dir, "batches"),
   agents: (dir: string): string => join(dir, "agents"),
   transcript: (dir: string, agentName: string): string => join(dir, "agents", `${agentName}.jsonl`),
   /** In a suite, each attempt and its children have a folder of their own, named after the agent that heads it. */

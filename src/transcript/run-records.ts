@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { batchRecordSchema, batchTermsSchema } from "./batch-records.js";
 import { causeSchema } from "./cause.js";
 import { stamp } from "./jsonl.js";
 import { KIND_NAMES } from "./kinds.js";
@@ -135,6 +136,7 @@ export const runRecordSchema = z.discriminatedUnion("type", [
     tokens: z.number(),
     /** The agent's running time so far. */
     runningMs: z.number(),
+    batch: batchTermsSchema.optional(),
   }),
   z.object({
     ...stamp,
@@ -197,6 +199,7 @@ export const runRecordSchema = z.discriminatedUnion("type", [
   /** The user asked for the agent's history to be summarised. */
   z.object({ ...stamp, type: z.literal("compact"), agentId: z.string() }),
   z.object({ ...stamp, type: z.literal("limits"), limits: z.record(z.string(), z.number().nullable()) }),
+  batchRecordSchema,
   workspaceRecordSchema,
   suiteRecordSchema,
   scoreRecordSchema,

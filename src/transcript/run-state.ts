@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { asSettings, defined } from "../base/records.js";
 import { AgentNode, Batch } from "./agent-node.js";
+import { ProviderBatches } from "./batch-records.js";
 import { type Kind, kindOf } from "./kinds.js";
 import { isFinal } from "./outcome.js";
 import { Questions } from "./questions.js";
@@ -33,6 +34,7 @@ export class RunState {
   /** Permits that nothing has settled: requests in flight, and those whose cost was never learned. */
   readonly openPermits = new Map<number, RunRecordOf<"permit">>();
   readonly byModel = new Map<string, { usage: Usage; searches: number; costUsd: number | null }>();
+  readonly providerBatches = new ProviderBatches();
   readonly questions = new Questions();
   readonly workspace = new WorkspaceState();
   readonly suite = new SuiteState();
@@ -127,6 +129,7 @@ export class RunState {
       case "permit":
         this.openPermits.set(record.n, record);
         if (node?.reuse?.from) node.reuse = undefined;
+        if (record.batch) this.providerBatches.claims.set(record.agentId, { ...record.batch, permit: record.n });
         node?.setClock(record.runningMs, node.status === "running" ? record.at : undefined);
         if (record.usd === null) this.unpricedTokens += record.tokens;
         return this.#commit(node, record.usd, record.tokens);
@@ -163,6 +166,8 @@ export class RunState {
       case "question":
       case "answer":
         return this.questions.apply(record);
+      case "batch":
+        return this.providerBatches.apply(record);
       case "workspace":
         return this.workspace.apply(record.step);
       case "suite":
@@ -248,6 +253,7 @@ export class RunState {
   #settle(node: AgentNode | undefined, record: RunRecordOf<"settle">): void {
     const permit = this.openPermits.get(record.permit);
     this.openPermits.delete(record.permit);
+    if (permit?.batch) this.providerBatches.settle(record.permit, totalTokens(record.usage) > 0);
     this.#commit(node, (record.usd ?? 0) - (permit?.usd ?? 0), totalTokens(record.usage) - (permit?.tokens ?? 0));
     if (permit?.usd === null) this.unpricedTokens -= permit.tokens;
     if (record.usd === null) this.unpricedTokens += weightedTokens(record.usage);
@@ -271,6 +277,7 @@ export class RunState {
     node.mail = node.mail.filter(({ id }) => id > outcome.mailRead);
     if (!isFinal(outcome.status)) return;
     node.stopOrder = undefined;
+    this.providerBatches.claims.delete(node.id);
     this.questions.withdraw(node.id);
   }
 }

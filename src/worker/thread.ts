@@ -48,6 +48,7 @@ function remoteHost(ticket: number): Host {
     responseStarted: tell("responseStarted", "sendSoon"),
     settle: tell("settle", "sendSoon"),
     patience: ask("patience"),
+    awaitBatch: ask("awaitBatch"),
     awaitRetry: ask("awaitRetry"),
     awaitMail: ask("awaitMail"),
     runHooks: ask("runHooks"),

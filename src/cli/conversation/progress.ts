@@ -16,7 +16,7 @@ export class Progress {
   contextTokens: number | undefined;
   /** The children that have worked since all were last at rest, and those that they work for. */
   readonly #round = new Set<AgentRow>();
-  #roundStart = { at: 0, merged: 0 };
+  #roundStart = { at: 0, batches: board.batches, merged: 0 };
 
   /** `earlier` is the run as the last job left it. */
   constructor(earlier?: RunResult) {
@@ -39,11 +39,11 @@ export class Progress {
 
   /** The board, less the children of earlier rounds. */
   get round(): Standing {
-    const { root, start, merged, projectedUsd, tokens, costUsd } = this.board;
+    const { root, start, batches, merged, projectedUsd, tokens, costUsd } = this.board;
     const children = this.board.children.filter((row) => this.#round.has(row));
     const ended = children.filter(({ status }) => isFinal(status)).length;
     const since = { startedAt: this.#roundStart.at, merged: merged - this.#roundStart.merged };
-    return { root, start, projectedUsd, tokens, costUsd, children, ended, ...since };
+    return { root, start, batches, projectedUsd, tokens, costUsd, children, ended, ...since };
   }
 
   apply(event: RunEvent, now: number): void {

@@ -10,6 +10,7 @@ import { questionLines } from "../questions/listing.js";
 import { fellShort } from "../terminal/format.js";
 import { statusSpan } from "../terminal/status.js";
 import type { Line, Span } from "../terminal/text.js";
+import { batchLines } from "./batches.js";
 import { changeLines } from "./changes.js";
 import { denialLines } from "./denials.js";
 import { GROUPS_SHOWN, groupsOf, someOf } from "./lists.js";
@@ -88,6 +89,7 @@ export function* summaryLines(result: RunResult, settings?: EffectiveSettings, m
   if (counted.length > 0) yield `${plural(counted.length, "child", "children")}: ${countByStatus(counted)}`;
   yield* reuseLines(children, most);
   yield* cacheLines(result);
+  yield* batchLines(result);
   yield* changeLines(result, most);
   yield* failureLines(counted);
   yield* citationLines(result.agents, most);

@@ -97,6 +97,8 @@ export class Board {
   /** Children whose changes have been merged since this process took the run. */
   merged = 0;
   projectedUsd: number | undefined;
+  /** Those that are out, by number. */
+  readonly batches = new Map<number, { requests: number; sentAt: number }>();
   tokens = 0;
   costUsd: number | null = 0;
   readonly #byId = new Map([[ROOT_ID, this.root]]);
@@ -115,6 +117,8 @@ export class Board {
   apply(event: RunEvent, now: number): void {
     if (event.type === "run_start") [this.start, this.startedAt] = [event, now];
     if (event.type === "agent_added") this.#add(event);
+    if (event.type === "batch" && event.status === "ended") this.batches.delete(event.number);
+    else if (event.type === "batch") this.batches.set(event.number, event);
     if (event.type === "projection") this.projectedUsd = event.projectedUsd;
     // A run that has no price keeps to no dollar cap, whatever its limits say.
     if (event.type === "limits" && this.start?.maxBudgetUsd)

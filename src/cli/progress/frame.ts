@@ -6,6 +6,7 @@ import { branches } from "../terminal/branches.js";
 import { fellShort, toneOf } from "../terminal/format.js";
 import type { Line, Span } from "../terminal/text.js";
 import { cellText, clip, padEnd, widthOf } from "../terminal/width.js";
+import { batchesLine } from "./batches.js";
 import { type AgentRow, type Board, runningMsOf } from "./board.js";
 
 export interface Size {
@@ -127,6 +128,6 @@ export function treeLines(board: Standing, size: Size, now: number): Line[] {
 
 /** One picture of a live run: its totals, and the tree below them. It never exceeds `size`. */
 export function frameLines(board: Standing, { columns, rows }: Size, now: number): Line[] {
-  const tree = columns < 12 ? [] : treeLines(board, { columns, rows: rows - 1 }, now);
-  return [totalsLine(board, columns, now), ...tree];
+  const top = [totalsLine(board, columns, now), ...batchesLine(board, columns, now)].slice(0, Math.max(1, rows));
+  return [...top, ...(columns < 12 ? [] : treeLines(board, { columns, rows: rows - top.length }, now))];
 }

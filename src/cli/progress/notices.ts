@@ -4,6 +4,7 @@ import type { EffectiveSettings } from "../../orchestrator/setup/inspect.js";
 import { briefly, decisionLine } from "../questions/listing.js";
 import { warningLine } from "../terminal/output.js";
 import type { Line } from "../terminal/text.js";
+import { batchNotice } from "./batches.js";
 import { type Board, willRetry } from "./board.js";
 import { limitsText } from "./limits.js";
 import { openingLines } from "./opening.js";
@@ -40,6 +41,8 @@ export class Notices {
         return openingLines(event, this.#settings);
       case "projection":
         return [projectionLine(event)];
+      case "batch":
+        return [batchNotice(event, now)];
       case "limits":
         return [`Limits are now: ${limitsText(event.limits, this.#board.start?.maxBudgetUsd !== null)}`];
       case "workflow_log":

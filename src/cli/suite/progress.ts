@@ -1,6 +1,7 @@
 import { formatDuration, formatUsd, oneLine, plural } from "../../base/text.js";
 import type { AttemptResult, SuiteEvent } from "../../index.js";
 import { type Counts, countsText } from "../../suite/formats/figures.js";
+import { batchesLine } from "../progress/batches.js";
 import type { Board } from "../progress/board.js";
 import { capTexts } from "../progress/limits.js";
 import type { Line, Span, Tone } from "../terminal/text.js";
@@ -72,12 +73,12 @@ export class SuiteProgress {
         ? []
         : [{ text: "█".repeat(filled), tone: "busy" }, { text: "░".repeat(width - filled), tone: "dim" }, " "];
     const counts = countsText(this.#counts) + (this.#earlier > 0 ? `, ${this.#earlier} done before` : "");
-    return [[...bar, clip(text, columns)], clip(counts, columns)];
+    return [[...bar, clip(text, columns)], clip(counts, columns), ...batchesLine(this.#board, columns, now)];
   }
 
   /** At the pace of the attempts that this process has seen end. It counts down between them. */
   #timeLeft(now: number): string | undefined {
-    if (this.#ended === 0) return undefined;
+    if (this.#ended === 0 || this.#board.batches.size > 0) return undefined;
     const pace = (this.#lastEndAt - this.#board.startedAt) / this.#ended;
     const left = pace * (this.#total - this.#earlier - this.#ended) - (now - this.#lastEndAt);
     return left > 0 ? `about ${formatDuration(left)} left` : undefined;

@@ -11,6 +11,7 @@ import type { SuiteResult } from "../../suite/result.js";
 import type { VariantSummary } from "../../suite/statistics/summary.js";
 import { someOf } from "../ending/lists.js";
 import { suggestion } from "../ending/suggestion.js";
+import { batchLines } from "../ending/batches.js";
 import { cacheLines } from "../ending/summary.js";
 import { type Column, tableLines } from "../show/table.js";
 import { toneOf } from "../terminal/format.js";
@@ -58,6 +59,7 @@ function* headLines(result: SuiteResult): Iterable<Line> {
   yield* errors;
   if (unconfirmed) yield `Up to ${formatUsd(unconfirmed)} more is unconfirmed, for requests with no whole reply.`;
   yield* cacheLines(result);
+  yield* batchLines(result);
   yield totalsText(result);
 }
 

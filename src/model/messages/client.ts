@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { servedModel } from "../served-models.js";
+import { batchParams } from "./batch-params.js";
 import { requestBody } from "./request.js";
 import { ReplyAssembler } from "./stream.js";
 import { assumedInfo } from "../catalog.js";
@@ -23,7 +24,9 @@ export function messagesClient(transport: Transport): ModelClient {
   const endpoint = new Endpoint(transport);
   return {
     send: (request, watcher) =>
-      endpoint.stream("/v1/messages", requestBody(request), watcher, (onStart) => new ReplyAssembler(watcher, onStart)),
+      endpoint.stream("/v1/messages", requestBody(request, { model: request.model.id, stream: true }), watcher, (onStart) => new ReplyAssembler(watcher, onStart)),
+
+    batchParams: (request, marks) => batchParams(request, marks, request.model.id),
 
     async lookUp(model, signal) {
       const found = await endpoint.lookUp(`/v1/models/${encodeURIComponent(model)}`, signal);

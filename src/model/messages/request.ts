@@ -29,11 +29,10 @@ function headOf({ system, tools: ownTools, conversational, ownBreakpoints, webSe
   return bytes;
 }
 
-function tailOf({ model, maxTokens, effort, conversational }: ModelRequest): Buffer {
+function tailOf({ model, maxTokens, effort, conversational }: ModelRequest, routing: object): Buffer {
   const fields = {
-    model: model.id,
+    ...routing,
     max_tokens: maxTokens,
-    stream: true,
     ...(conversational && model.adaptiveThinking && { thinking: { type: "adaptive", display: "summarized" } }),
     ...(effort && model.takesEffort && { output_config: { effort } }),
   };
@@ -54,10 +53,11 @@ function breakpointsOf(entries: readonly Entry[]): number[] {
 }
 
 /** The request's JSON in pieces, nearly all of them bytes that exist already. Nothing is serialised again. */
-export function requestBody(request: ModelRequest): Bytes[] {
+export function requestBody(request: ModelRequest, routing: object): Bytes[] {
   const { entries } = request;
   // A plain question has no next request to read what would be written, at a surcharge.
-  const breakpoints = request.conversational && request.system && !request.ownBreakpoints ? breakpointsOf(entries) : [];
+  const marksTurns = request.conversational && request.system && !request.ownBreakpoints && !request.leavesTurnsUnmarked;
+  const breakpoints = marksTurns ? breakpointsOf(entries) : [];
   const pieces: Bytes[] = [headOf(request), OPEN_FIRST];
   let assistant = false;
   for (let index = 0; index < entries.length; index++) {
@@ -69,6 +69,6 @@ export function requestBody(request: ModelRequest): Bytes[] {
     if (breakpoints.includes(index)) pieces.push(bytes.subarray(0, -1), CLOSE_WITH_BREAKPOINT);
     else pieces.push(bytes);
   }
-  pieces.push(tailOf(request));
+  pieces.push(tailOf(request, routing));
   return pieces;
 }

@@ -11,6 +11,10 @@ export const anthropic: Provider = {
   modelChoices: `${MODEL_ALIASES.join(", ")} or a model's id, which for an OpenAI-compatible server is openai/ID`,
   marksCache: true,
   searchesWeb: true,
+  batches: {
+    priceShare: 0.5,
+    open: async (transport) => (await import("../messages/batches.js")).messageBatches(transport),
+  },
   baseOf: (address) => address.replace(/\/v1$/, ""),
   keyFor(baseURL) {
     const { ANTHROPIC_API_KEY: key, ANTHROPIC_AUTH_TOKEN: token } = process.env;

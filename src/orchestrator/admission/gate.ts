@@ -2,7 +2,7 @@ import { plural } from "../../base/text.js";
 import { STALL_SECONDS } from "../../config/options.js";
 import type { Permit, PermitRequest, Settlement } from "../../loop/host.js";
 import { costOf } from "../../model/catalog.js";
-import type { RateLimit } from "../../model/faults.js";
+import type { Fault, RateLimit } from "../../model/faults.js";
 import type { Connection } from "../../model/provider.js";
 import type { AgentNode } from "../../transcript/agent-node.js";
 import { emptyUsage, totalTokens } from "../../transcript/usage.js";
@@ -35,6 +35,8 @@ type Delay = { holds: "all" | "model" | "none"; ms: number };
 
 /** Every model request of a run passes here, in order, when both the money and the rate allow it. */
 export class Gate {
+  /** Requests that are in batches, or about to be. They hold money, and no rate applies to them. */
+  readonly inBatches = new Map<number, { node: AgentNode }>();
   readonly #run: RunContext;
   readonly #caps: MinuteCaps;
   readonly #limiters = new Set<RateLimiter>();
@@ -126,10 +128,20 @@ export class Gate {
         settlement.retryAfterMs,
       );
     }
-    const { usage, searches, costUsd, savedUsd, durationMs } = settlement;
-    this.#run.record({ type: "settle", ...about, usage, searches, usd: costUsd, savedUsd, durationMs });
-    this.#run.emit({ type: "usage", agentId: node.id, model, usage, costUsd, runCostUsd: this.#run.state.costUsd });
+    this.#recordCost(about, settlement);
     this.#limiterOf(node, model).end(flight, "succeeded");
+  }
+
+  /** The same for a request of a batch, which an earlier process may have sent. `reconsider` must follow. */
+  settleInBatch(permit: number, settlement: Settlement): void {
+    const granted = this.#run.state.openPermits.get(permit);
+    this.inBatches.delete(permit);
+    if (!granted) return;
+    this.#run.tracing?.requestEnded(permit, settlement);
+    const about = { permit, agentId: granted.agentId, model: granted.model };
+    if (!("fault" in settlement)) this.#recordCost(about, settlement);
+    else if (!settlement.maybeBilled)
+      this.#run.record({ type: "settle", ...about, usage: emptyUsage(), usd: 0, durationMs: 0 });
   }
 
   /** Lets go of the requests of an agent whose thread was lost. Their permits stay open. */
@@ -142,7 +154,7 @@ export class Gate {
   /** The most that requests can have cost which ended with no whole reply. Those in flight will yet settle. */
   get unconfirmedUsd(): number {
     const open = [...this.#run.state.openPermits.values()];
-    return open.reduce((sum, { n, usd }) => (this.#passages.has(n) ? sum : sum + (usd ?? 0)), 0);
+    return open.reduce((sum, { n, usd }) => (this.#passages.has(n) || this.inBatches.has(n) ? sum : sum + (usd ?? 0)), 0);
   }
 
   /** The limits have changed. */
@@ -153,6 +165,13 @@ export class Gate {
   close(): void {
     clearTimeout(this.#timer);
     for (const limiter of this.#limiters) limiter.watchers.delete(this.#pump);
+  }
+
+  #recordCost(about: { permit: number; agentId: string; model: string }, paid: Exclude<Settlement, Fault>): void {
+    const { usage, searches, costUsd, savedUsd, durationMs } = paid;
+    const { agentId, model } = about;
+    this.#run.record({ type: "settle", ...about, usage, searches, usd: costUsd, savedUsd, durationMs });
+    this.#run.emit({ type: "usage", agentId, model, usage, costUsd, runCostUsd: this.#run.state.costUsd });
   }
 
   #limiterOf(node: AgentNode, model: string): RateLimiter {
@@ -181,15 +200,16 @@ export class Gate {
     const { model, newInputTokens } = request;
     if (this.#run.halt) return { holds: "all", ms: Infinity };
     const { maxTpm = Infinity } = plan.settings;
-    if (this.#caps.isTooLarge(request)) return { kind: "too_large", tokensPerMinute: maxTpm, setBy: "--max-tpm" };
+    if (!request.batch && this.#caps.isTooLarge(request)) return { kind: "too_large", tokensPerMinute: maxTpm, setBy: "--max-tpm" };
     const info = this.#run.sessionOf(node).models.info(model);
-    const funding = fund(state, this.#budgetsOf(node), { node, model: info, request }, this.#passages);
+    const funding = fund(state, this.#budgetsOf(node), { node, model: info, request }, this.#passages, this.inBatches);
     if (funding.kind === "wait" && funding.on === "run") this.#tellOfWaiting();
     if (funding.kind === "pause") this.#run.pause(funding.cause, funding.reason);
     if (funding.kind === "pause" || funding.kind === "wait") {
       return { holds: funding.kind === "wait" && funding.on === "child" ? "none" : "all", ms: Infinity };
     }
     if (funding.kind !== "funded") return { kind: funding.kind, limit: "budget" };
+    if (request.batch) return this.#grantInBatch(agent, model, request.batch, funding);
 
     const fit = this.#caps.fit({ ...request, maxTokens: funding.maxTokens }, performance.now());
     if ("waitMs" in fit) return { holds: "all", ms: fit.waitMs };
@@ -241,10 +261,25 @@ export class Gate {
     return undefined;
   }
 
+  #grantInBatch(
+    { node, runningMs }: LiveAgent,
+    model: string,
+    { turn, marks, risk }: NonNullable<PermitRequest["batch"]>,
+    { usd, tokens, maxTokens }: Funded,
+  ): Permit {
+    const batch = { turn, marks, risk, maxTokens };
+    // If this is not stored the run pauses, and sends no batch.
+    this.#run.record({ type: "permit", agentId: node.id, model, usd, tokens, runningMs, batch });
+    const id = this.#run.state.lastRecord;
+    this.inBatches.set(id, { node });
+    this.#run.tracing?.requestStarted(id, node, model, maxTokens);
+    return { kind: "granted", id, maxTokens, batch: marks };
+  }
+
   #tellOfWaiting(): void {
     if (this.#toldOfWaiting) return;
     this.#toldOfWaiting = true;
-    const room = `What is left of the budget covers the worst case of ${plural(this.#passages.size, "request")} at once, so others wait their turn.`;
+    const room = `What is left of the budget covers the worst case of ${plural(this.#passages.size + this.inBatches.size, "request")} at once, so others wait their turn.`;
     this.#run.emit({
       type: "notice",
       message: `${room} A higher budget or a lower --max-output-tokens lets more run.`,
@@ -256,7 +291,7 @@ export class Gate {
     const heldModels = new Set<string>();
     let soonest = Infinity;
     for (const waiter of this.#waiters) {
-      if (heldModels.has(waiter.request.model)) continue;
+      if (heldModels.has(waiter.request.model) && !waiter.request.batch) continue;
       const decision = this.#decide(waiter.agent, waiter.request);
       if ("kind" in decision) {
         waiter.resolve(decision);

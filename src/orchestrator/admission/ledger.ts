@@ -40,9 +40,10 @@ function boundsOf(
   const mostInputTokens =
     rounds * (request.mostInputTokens + (searches * (SEARCH_RESULT_TOKENS + request.maxTokens)) / 2);
   const rates = worstCase(model, mostInputTokens, renewal);
+  const share = request.batch?.priceShare ?? 1;
   const price = rates && {
-    inputUsd: rates.inputUsd + searches * USD_PER_SEARCH,
-    usdPerOutputToken: rates.usdPerOutputToken * rounds,
+    inputUsd: rates.inputUsd * share + searches * USD_PER_SEARCH,
+    usdPerOutputToken: rates.usdPerOutputToken * share * rounds,
   };
   return { rounds, mostInputTokens, price };
 }
@@ -104,7 +105,7 @@ export function fund(
   state: RunState,
   budgets: Budgets,
   { node, model, request }: Requester,
-  inFlight: ReadonlyMap<number, { node: AgentNode }>,
+  ...inFlight: ReadonlyMap<number, { node: AgentNode }>[]
 ): Funding {
   const { turn } = request;
   const { rounds, mostInputTokens, price } = boundsOf(model, request);
@@ -128,7 +129,7 @@ export function fund(
     const isLast = turn?.stage === "last" || (turn?.stage === "first" && withWrapUp < USEFUL_TOKENS);
     const affordable = isLast ? outputFor(left) : withWrapUp;
     if (affordable < maxTokens) {
-      if ([...inFlight.values()].some((other) => accountOf(other.node) === account))
+      if (inFlight.flatMap((each) => [...each.values()]).some((other) => accountOf(other.node) === account))
         return { kind: "wait", on: "child" };
       if (affordable < (isLast ? LAST_WORDS_TOKENS : USEFUL_TOKENS))
         return { kind: turn?.stage === "middle" ? "wrap_up" : "exhausted" };
@@ -143,7 +144,7 @@ export function fund(
   const byTokens = Math.floor((tokensLeft - mostInputTokens) / rounds);
   const affordable = Math.min(byDollars, byTokens);
   if (affordable < maxTokens) {
-    if (inFlight.size > 0) return { kind: "wait", on: "run" };
+    if (inFlight.some(({ size }) => size > 0)) return { kind: "wait", on: "run" };
     if (affordable < USEFUL_TOKENS) {
       const reached =
         byDollars <= byTokens

@@ -86,6 +86,16 @@ export type RunEvent =
     }
   /** A workflow's script called `log` or `phase`. */
   | { type: "workflow_log"; agentId: string; kind: "log" | "phase"; text: string }
+  /** A batch was sent or taken up, is being cancelled, or has ended. `id` is null until the provider has told it. */
+  | {
+      type: "batch";
+      number: number;
+      id: string | null;
+      status: "out" | "cancelling" | "ended";
+      requests: number;
+      /** In milliseconds since 1970. */
+      sentAt: number;
+    }
   /** An attempt of a suite has its outcome. */
   | { type: "score"; agentId: string }
   | { type: "limits"; limits: Limits }

@@ -189,6 +189,10 @@ export async function openSession(
   for (const message of files.warnings) warn(message);
   const models = new Models(plan, lifetime.signal);
   await models.check(warn);
+  if (settings.batch && plan.inCode.interactive)
+    throw new UsageError("A conversation cannot wait hours for batches. Start it with --no-batch.");
+  if (settings.batch && !kindOf(plan).hasAttempts && within !== "scope")
+    await (await import("../batches/client.js")).checkBatches(models, plan.models.child, lifetime.signal);
   // A suite does this for all its sessions together.
   if (!kindOf(plan).hasAttempts && within !== "scope") openBudgets([{ plan, models }], warn);
   const queue = await connectToQueue(plan, lifetime);

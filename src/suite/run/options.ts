@@ -41,6 +41,7 @@ const OF_THE_RUN: readonly Name[] = [
   "setup",
   "maxBudgetUsd",
   "maxBudgetTokens",
+  "batch",
   "maxRpm",
   "maxTpm",
   "rateHeadroom",

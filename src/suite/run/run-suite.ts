@@ -57,6 +57,11 @@ async function open(options: SuiteOptions, lifetime: Lifetime, stored?: RunState
   );
   const plain = isPlain(suite, given, options.plain, stored);
   const plan = await planSuite(suite, session, { given, variants, graderModel, plain, caps: options.caps }, lifetime);
+  if (session.plan.settings.batch) {
+    const { checkBatches } = await import("../../orchestrator/batches/client.js");
+    const byModel = new Map(plan.attempts.map(({ task }) => [task.session.plan.models.parent, task.session.models]));
+    for (const [model, models] of byModel) await checkBatches(models, model, lifetime.signal);
+  }
   if (plan.secrecy.exposure)
     lifetime.warn(`Answers are not hidden from the programs that attempts run: ${plan.secrecy.exposure}`);
   // A variant that no cap in dollars can hold is refused at the start. Later, that cap must be free to rise.

@@ -36,7 +36,8 @@ export const permitRequestSchema = z.object({
   maxTokens: count,
   wasCut: z.boolean().optional(),
   searches: count.optional(),
-  turn: z.object({ mailbox, stage: z.enum(["first", "middle", "last"]) }).optional(),
+  turn: z.object({ mailbox, stage: z.enum(["first", "middle", "last"]), number: count, tokens: count }).optional(),
+  batch: z.never().optional(),
   renewal: cacheTtlSchema.optional(),
 });
 const question = z.strictObject({
@@ -54,6 +55,7 @@ const HOST_ARGUMENTS: Record<keyof Host, z.ZodType> = {
   responseStarted: z.tuple([count, z.array(z.object({ unit: text, limit: z.number(), remaining: z.number() }))]),
   patience: z.tuple([count, z.number().nonnegative()]),
   settle: z.tuple([count, z.union([paid, fault])]),
+  awaitBatch: z.tuple([count, text.nullable()]),
   awaitRetry: z.tuple([fault, count]),
   awaitMail: z.tuple([mailbox]),
   runHooks: z.tuple([z.object({ hook_event_name: z.enum(HOOK_EVENTS), cwd: z.never().optional() })]),
