@@ -12,6 +12,8 @@ const STATED = `
 JSON and YAML: base/nesting MAX_NESTING
 A file of items: config/data/item-list MAX_FILE_MIB
 Standard input: cli/input MAX_MEGABYTES
+Children that wait: orchestrator/batches/batched-child MAX_WAITING MAX_WAITING_WITH_FOLDER
+One batch: orchestrator/batches/outbox MAX_REQUESTS MAX_BYTES
 Items of a map: config/options MAX_AGENTS
 A scratch folder: worker/queue/scratch-files MAX_SCRATCH_MIB MAX_SCRATCH_ENTRIES
 A JSON Schema: tools/json-schema MAX_SCHEMA_CHARS

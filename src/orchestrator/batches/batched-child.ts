@@ -10,7 +10,9 @@ import type { Batching } from "./batching.js";
 import type { Choice, Postponed } from "./router.js";
 
 /** Beyond these, a child that waits keeps its slot, or a large job would start all its children at once. */
-const MAX_WITHOUT_SLOT = { contexts: 10_000, folders: 64 };
+const MAX_WAITING = 10_000;
+const MAX_WAITING_WITH_FOLDER = 64;
+const MAX_WITHOUT_SLOT = { contexts: MAX_WAITING, folders: MAX_WAITING_WITH_FOLDER };
 /** How many rounds of trials a turn waits for. Each may take an hour. */
 const MAX_ROUNDS = 4;
 const RECONSIDER_MS = 1000;

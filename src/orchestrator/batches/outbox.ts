@@ -4,7 +4,8 @@ import { LineWriter, StorageError } from "../../transcript/jsonl.js";
 import type { Parcel } from "./courier.js";
 
 /** The API takes 100,000 requests and 256 MB. */
-const MAX_BATCH = { requests: 50_000, bytes: 128 * 2 ** 20 };
+const MAX_REQUESTS = 50_000;
+const MAX_BYTES = 128 * 2 ** 20;
 /** A batch goes when no child can add to it, when none has for a while, or when it has been open for long. */
 const DUE = { settledMs: 100, quietMs: 2000, openMs: 60_000 };
 
@@ -26,7 +27,7 @@ export class Outbox {
   }
 
   add(permit: number, params: string): void {
-    if (this.#bytes + Buffer.byteLength(params) > MAX_BATCH.bytes || this.#parcels.size >= MAX_BATCH.requests)
+    if (this.#bytes + Buffer.byteLength(params) > MAX_BYTES || this.#parcels.size >= MAX_REQUESTS)
       this.#flush();
     const now = performance.now();
     if (!this.#file) {
