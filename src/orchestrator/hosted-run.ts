@@ -301,7 +301,13 @@ export class HostedRun implements RunHandle {
     const hasFolder = isolated || placement !== undefined || (scope !== undefined && setup.tools.length > 0);
     const batched = node.parent && this.#batches?.forChild(agent, setup, assignment, hasFolder);
     const makeHost = (): AgentHost =>
-      new AgentHost(this, batched ? { ...services, batched } : services, agent, new Delegation(this, this.tree, agent), policy);
+      new AgentHost(
+        this,
+        batched ? { ...services, batched } : services,
+        agent,
+        new Delegation(this, this.tree, agent),
+        policy,
+      );
     const equipment = { setup, assignment, makeHost, placement };
     await this.#reuse?.(agent, equipment);
     const outcome = this.state.hasModel(node)

@@ -5,7 +5,11 @@ import { invalid, Refusal } from "./refusal.js";
 const MAX_BODY_BYTES = 32 * 1024 * 1024;
 
 /** The whole body, or undefined for one over the limit. That is drained, so that the client can read the 413. */
-export function readBody(request: IncomingMessage, onEnd: (bytes: Buffer | undefined) => void, maxBytes = MAX_BODY_BYTES): void {
+export function readBody(
+  request: IncomingMessage,
+  onEnd: (bytes: Buffer | undefined) => void,
+  maxBytes = MAX_BODY_BYTES,
+): void {
   const chunks: Buffer[] = [];
   let size = 0;
   request.on("data", (chunk: Buffer) => {

@@ -136,7 +136,13 @@ export class MessagesRoute {
     return refusal.answer;
   }
 
-  #validate(body: RequestBody, headers: IncomingHttpHeaders, turns: Turn[], prompt: Prompt, hitsCache = true): Accepted {
+  #validate(
+    body: RequestBody,
+    headers: IncomingHttpHeaders,
+    turns: Turn[],
+    prompt: Prompt,
+    hitsCache = true,
+  ): Accepted {
     const model = findModel(this.#models, body.model);
     checkRules(body, turns, model);
     checkMessageEffort(body, headers);

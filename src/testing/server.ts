@@ -19,7 +19,11 @@ export async function startScriptedServer(options: ScriptedServerOptions): Promi
   const messages = new MessagesRoute(options, models);
   const batches = new BatchesRoute(options.batches || {}, messages, options.now ?? Date.now);
 
-  function route({ method = "", url: target, headers }: IncomingMessage, response: ServerResponse, bytes?: Buffer): void {
+  function route(
+    { method = "", url: target, headers }: IncomingMessage,
+    response: ServerResponse,
+    bytes?: Buffer,
+  ): void {
     const refuse = (error: unknown): void => {
       const answer = messages.answerFor(error);
       sendJson(response, answer.status, errorJson(answer, "req_other"), answer.headers);
@@ -52,7 +56,11 @@ export async function startScriptedServer(options: ScriptedServerOptions): Promi
   }
 
   const server = createServer({ noDelay: true, keepAliveTimeout: 60_000 }, (request, response) =>
-    readBody(request, (bytes) => route(request, response, bytes), request.url === BATCHES_PATH ? MAX_BATCH_BYTES : undefined),
+    readBody(
+      request,
+      (bytes) => route(request, response, bytes),
+      request.url === BATCHES_PATH ? MAX_BATCH_BYTES : undefined,
+    ),
   );
   // A thousand clients may connect in the same instant; the default backlog would make half of them retry.
   server.listen({ host: HOST, port: options.port ?? 0, backlog: 4096 });

@@ -26,13 +26,13 @@ export interface BatchOptions {
   /** The share of a batch's requests that may read the cache. Defaults to 1. */
   cacheHitRate?: number;
   /** A batch's requests are answered once this resolves. If it is cancelled first, none is. */
-  hold?(batch: ScriptedBatch): unknown;
+  hold?: (batch: ScriptedBatch) => unknown;
   /** The batch exists, and its sender is told so once this resolves. */
-  onCreate?(batch: ScriptedBatch): unknown;
+  onCreate?: (batch: ScriptedBatch) => unknown;
   /** Ends a request unanswered and unbilled. For an `errored` one, have the script return an error. */
-  drops?(batch: ScriptedBatch, index: number): "expired" | "canceled" | undefined;
+  drops?: (batch: ScriptedBatch, index: number) => "expired" | "canceled" | undefined;
   /** Asked for each call of this API. An error refuses it. With `reset` it is done, and then the connection breaks. */
-  before?(route: BatchRoute): Trouble | Promise<Trouble>;
+  before?: (route: BatchRoute) => Trouble | Promise<Trouble>;
 }
 
 export interface ScriptedServerOptions {

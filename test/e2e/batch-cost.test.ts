@@ -26,7 +26,7 @@ async function bill({ children, turns, fileBytes, briefBytes = 0, outputTokens, 
     {
       files,
       now: () => Date.now() + skippedMs,
-      batches: { cacheHitRate, before: (route) => void (isSlow && route === "results" && (skippedMs += 600_000)) },
+      batches: { cacheHitRate, hold: () => (skippedMs += isSlow ? 600_000 : 0) },
     },
   );
   const items = Array.from({ length: children }, (_, index) => `item ${index}`);
@@ -41,7 +41,12 @@ async function bill({ children, turns, fileBytes, briefBytes = 0, outputTokens, 
 async function ratios(work: Work) {
   const [direct, ...batched] = await Promise.all([undefined, 0, 0.5, 0.95].map((rate) => bill(work, rate)));
   const found = batched.map(({ usd }) => usd / direct.usd);
-  if (process.env.SHOW) console.log(JSON.stringify(work), found.map((x) => x.toFixed(3)), batched.map((x) => x.batched));
+  if (process.env.SHOW)
+    console.log(
+      JSON.stringify(work),
+      found.map((x) => x.toFixed(3)),
+      batched.map((x) => x.batched),
+    );
   return found;
 }
 

@@ -39,7 +39,9 @@ async function killed(moments: { at: string; afterMs?: number }[], cap: number) 
   while ((await running.done).code === null) running = start(["resume", "last", "--output-format", "json"]);
   const result = JSON.parse((await running.done).stdout);
   const [run] = readdirSync(join(home, "runs"));
-  const steps = recordsOf(join(home, "runs", run, "run.jsonl")).flatMap(({ type, step }) => (type === "batch" ? [step.kind] : []));
+  const steps = recordsOf(join(home, "runs", run, "run.jsonl")).flatMap(({ type, step }) =>
+    type === "batch" ? [step.kind] : [],
+  );
 
   const turns = server.requests.filter(({ batchId }) => batchId).map(({ item, turn }) => `${item} ${turn}`);
   expect(turns).toEqual([...new Set(turns)]);

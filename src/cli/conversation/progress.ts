@@ -16,7 +16,7 @@ export class Progress {
   contextTokens: number | undefined;
   /** The children that have worked since all were last at rest, and those that they work for. */
   readonly #round = new Set<AgentRow>();
-  #roundStart = { at: 0, batches: board.batches, merged: 0 };
+  #roundStart = { at: 0, merged: 0 };
 
   /** `earlier` is the run as the last job left it. */
   constructor(earlier?: RunResult) {

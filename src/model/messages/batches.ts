@@ -51,7 +51,13 @@ function replyOf({ content, stop_reason, stop_details, usage }: z.infer<typeof m
     ...content.flatMap((block, index) => [
       { type: "content_block_start", index, content_block: block },
       ...(block.type === "tool_use"
-        ? [{ type: "content_block_delta", index, delta: { type: "input_json_delta", partial_json: JSON.stringify(block.input) } }]
+        ? [
+            {
+              type: "content_block_delta",
+              index,
+              delta: { type: "input_json_delta", partial_json: JSON.stringify(block.input) },
+            },
+          ]
         : []),
     ]),
     { type: "message_delta", delta: { stop_reason, stop_details } },
@@ -104,7 +110,9 @@ export function messageBatches(transport: Transport): BatchClient {
   function failureOf(error: unknown, wasSent = false): BatchError {
     if (error instanceof APIError && typeof error.status === "number") {
       const headers = error.headers as Headers | undefined;
-      return new BatchError(refusalOf(new ApiError(error.error ?? error.message, error.status, (name) => headers?.get(name))));
+      return new BatchError(
+        refusalOf(new ApiError(error.error ?? error.message, error.status, (name) => headers?.get(name))),
+      );
     }
     const isCut = error instanceof APIConnectionError;
     const fault = error instanceof APIUserAbortError ? "aborted" : isCut ? "connection" : "incomplete";
@@ -121,7 +129,8 @@ export function messageBatches(transport: Transport): BatchClient {
     const { custom_id: id, result } = lineSchema.parse(line);
     if (result.type === "succeeded") return { id, reply: replyOf(messageSchema.parse(result.message)) };
     const ending = { expired: "expired", canceled: "was cancelled" }[result.type];
-    if (ending) return { id, fault: { fault: "server", message: `Its request in a batch ${ending}.`, maybeBilled: false } };
+    if (ending)
+      return { id, fault: { fault: "server", message: `Its request in a batch ${ending}.`, maybeBilled: false } };
     const fault = refusalOf(new ApiError(result.error ?? result.type));
     return { id, fault: { ...fault, message: `Its request in a batch failed: ${fault.message}` } };
   }

@@ -24,7 +24,12 @@ export function messagesClient(transport: Transport): ModelClient {
   const endpoint = new Endpoint(transport);
   return {
     send: (request, watcher) =>
-      endpoint.stream("/v1/messages", requestBody(request, { model: request.model.id, stream: true }), watcher, (onStart) => new ReplyAssembler(watcher, onStart)),
+      endpoint.stream(
+        "/v1/messages",
+        requestBody(request, { model: request.model.id, stream: true }),
+        watcher,
+        (onStart) => new ReplyAssembler(watcher, onStart),
+      ),
 
     batchParams: (request, marks) => batchParams(request, marks, request.model.id),
 

@@ -56,7 +56,8 @@ function breakpointsOf(entries: readonly Entry[]): number[] {
 export function requestBody(request: ModelRequest, routing: object): Bytes[] {
   const { entries } = request;
   // A plain question has no next request to read what would be written, at a surcharge.
-  const marksTurns = request.conversational && request.system && !request.ownBreakpoints && !request.leavesTurnsUnmarked;
+  const marksTurns =
+    request.conversational && request.system && !request.ownBreakpoints && !request.leavesTurnsUnmarked;
   const breakpoints = marksTurns ? breakpointsOf(entries) : [];
   const pieces: Bytes[] = [headOf(request), OPEN_FIRST];
   let assistant = false;

@@ -154,7 +154,10 @@ export class Gate {
   /** The most that requests can have cost which ended with no whole reply. Those in flight will yet settle. */
   get unconfirmedUsd(): number {
     const open = [...this.#run.state.openPermits.values()];
-    return open.reduce((sum, { n, usd }) => (this.#passages.has(n) || this.inBatches.has(n) ? sum : sum + (usd ?? 0)), 0);
+    return open.reduce(
+      (sum, { n, usd }) => (this.#passages.has(n) || this.inBatches.has(n) ? sum : sum + (usd ?? 0)),
+      0,
+    );
   }
 
   /** The limits have changed. */
@@ -200,7 +203,8 @@ export class Gate {
     const { model, newInputTokens } = request;
     if (this.#run.halt) return { holds: "all", ms: Infinity };
     const { maxTpm = Infinity } = plan.settings;
-    if (!request.batch && this.#caps.isTooLarge(request)) return { kind: "too_large", tokensPerMinute: maxTpm, setBy: "--max-tpm" };
+    if (!request.batch && this.#caps.isTooLarge(request))
+      return { kind: "too_large", tokensPerMinute: maxTpm, setBy: "--max-tpm" };
     const info = this.#run.sessionOf(node).models.info(model);
     const funding = fund(state, this.#budgetsOf(node), { node, model: info, request }, this.#passages, this.inBatches);
     if (funding.kind === "wait" && funding.on === "run") this.#tellOfWaiting();

@@ -57,7 +57,7 @@ export class Batching implements Recipient {
     const { openPermits, providerBatches } = this.#run.state;
     this.#settleUnsent();
     this.#replies.keepOnly(providerBatches.claims);
-    for (const batch of [...providerBatches.open.values()]) {
+    for (const batch of providerBatches.open.values()) {
       for (const permit of batch.permits.filter((n) => openPermits.has(n))) {
         this.#pending.set(permit, undefined);
         this.#gate.inBatches.set(permit, { node: this.#nodeOf(permit) });
@@ -116,7 +116,7 @@ export class Batching implements Recipient {
   }
 
   tellNews(): void {
-    for (const wake of [...this.#postponed]) wake();
+    for (const wake of this.#postponed) wake();
   }
 
   /** Whatever went wrong, the loop tries again. Only a direct request's refusal says what to mend. */
@@ -197,7 +197,7 @@ export class Batching implements Recipient {
   /** A request that is in no batch on record was never sent, so its money is free again. */
   #settleUnsent(): void {
     const { openPermits, providerBatches } = this.#run.state;
-    for (const { n, batch } of [...openPermits.values()])
+    for (const { n, batch } of openPermits.values())
       if (batch && !providerBatches.sent.has(n)) this.#gate.settleInBatch(n, UNSENT);
   }
 }

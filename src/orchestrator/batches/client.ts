@@ -24,6 +24,8 @@ export async function checkBatches(models: Models, model: string, signal: AbortS
     // An outage is waited out later, as for any request.
     if (!["unknown_model", "invalid", "forbidden", "incomplete"].includes(error.fault.fault)) return;
     const { host } = new URL(connection.baseURL);
-    throw new UsageError(`--batch needs a batch API, and ${host} offers none to this key (${error.message}). ${REMEDY}`);
+    throw new UsageError(
+      `--batch needs a batch API, and ${host} offers none to this key (${error.message}). ${REMEDY}`,
+    );
   }
 }

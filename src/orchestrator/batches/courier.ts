@@ -174,7 +174,10 @@ export class Courier {
         // It must not be sent again while it is unknown whether it arrived.
         const isFound = await this.#find(client, batch).catch((failure: unknown) => this.#pauseFor(failure));
         if (isFound !== false) return isFound ? batch : undefined;
-        if (maybeBilled) return void this.#lose(batch, `The provider does not list it (${message})`);
+        if (maybeBilled) {
+          this.#lose(batch, `The provider does not list it (${message})`);
+          return undefined;
+        }
         this.#tell(batch, "ended");
       }
       this.#record({ kind: "refused", batch: batch.n });

@@ -27,8 +27,7 @@ export class Outbox {
   }
 
   add(permit: number, params: string): void {
-    if (this.#bytes + Buffer.byteLength(params) > MAX_BYTES || this.#parcels.size >= MAX_REQUESTS)
-      this.#flush();
+    if (this.#bytes + Buffer.byteLength(params) > MAX_BYTES || this.#parcels.size >= MAX_REQUESTS) this.#flush();
     const now = performance.now();
     if (!this.#file) {
       try {

@@ -82,7 +82,9 @@ export class Router {
     cohort.members.add(node);
     const isScouting = wish.hasTools && !cohort.isScouted;
     if (isScouting && (cohort.scout ??= node) !== node && mayWait(cohort.scout)) return { until: cohort.scout };
-    const choice: Choice | Postponed = isScouting ? { way: "direct", isScouting } : this.#price(wish, cohort, mayWait("trials"));
+    const choice: Choice | Postponed = isScouting
+      ? { way: "direct", isScouting }
+      : this.#price(wish, cohort, mayWait("trials"));
     if ("until" in choice) return choice;
     const isCold = choice.way === "direct" && !wish.isWarm && Date.now() > cohort.warmUntil;
     if (isCold && (cohort.leader ??= node) !== node && mayWait(cohort.leader)) return { until: cohort.leader };
@@ -170,8 +172,7 @@ export class Router {
       usual.usd += atWorst.direct;
       usual.children++;
     }
-    const children = Math.max(members.size, wish.node.origin?.members.length ?? 0);
-    const isAffordable = cohort.riskedUsd + risk.ifMissed <= (TRIAL_SHARE * children * usual.usd) / usual.children;
+    const isAffordable = cohort.riskedUsd + risk.ifMissed <= (TRIAL_SHARE * members.size * usual.usd) / usual.children;
     const isShort = wish.turn - 1 + outlook.turns.length <= SHORT.turns && cohort.trials < SHORT.trials;
     if (isAffordable || isShort) return { way: hoped, risk };
     // A child whose history is in the cache would lose that by waiting.
