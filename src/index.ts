@@ -51,6 +51,7 @@ export { listRuns, type RunListing } from "./runs/run-list.js";
 export type { CommonOptions } from "./orchestrator/setup/run-options.js";
 export { type Search, type SearchHit, type SearchOptions, search } from "./runs/search.js";
 export { type OpenedRun, openRun, type StoreOptions, type Told } from "./runs/stored-runs.js";
+export { type ScanOptions, scan } from "./orchestrator/workflows/scan.js";
 export { checkWorkflow, listWorkflows, type WorkflowOptions, workflow } from "./orchestrator/workflows/start.js";
 export type { PermissionMode } from "./policy/access.js";
 export type { HookEvent, HookFunction, HookInput, HookOutput, HooksOption } from "./policy/hooks/config.js";

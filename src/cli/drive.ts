@@ -1,5 +1,7 @@
+import { isRecord } from "../base/records.js";
 import type { AgentResult, CommonOptions, Job, RunEvent, RunResult } from "../index.js";
 import type { EffectiveSettings } from "../orchestrator/setup/inspect.js";
+import { KINDS } from "../transcript/kinds.js";
 import { answerLines } from "./answer.js";
 import type { OutputFormat } from "./command.js";
 import { summaryLines } from "./ending/summary.js";
@@ -36,6 +38,14 @@ function exitCodeOf({ status }: RunResult, interruption: Interruption): number {
   return interruption.exitCode ?? (status === "paused" ? EXIT.paused : EXIT.failed);
 }
 
+/** On a terminal, a workflow's value that holds a list of records reads better as Markdown than as JSON. */
+async function valueLines({ kind, structured_output: value }: RunResult): Promise<string[] | undefined> {
+  const holdsRecords =
+    isRecord(value) && Object.values(value).some((field) => Array.isArray(field) && field.some(isRecord));
+  if (!stdout.isTerminal || !KINDS[kind].hasScript || !holdsRecords) return undefined;
+  return [(await import("../runs/report/markdown.js")).valueBlocks(value, 2).filter(Boolean).join("\n\n")];
+}
+
 /** Runs a job to its end, showing its progress, its questions and then its result, and sets the exit code. */
 export async function drive(
   format: OutputFormat,
@@ -54,7 +64,7 @@ export async function drive(
   const { result, interruption } = await watch(startJob, onEvent, watching);
   process.exitCode = exitCodeOf(result, interruption);
   if (format === "json") stdout.json(result);
-  const answer = format === "text" ? [...answerLines(result)] : [];
+  const answer = format === "text" ? [...((await valueLines(result)) ?? answerLines(result))] : [];
   if (answer.length > 0 && stdout.isTerminal) stderr.line();
   await stdout.lines(answer);
   await stderr.lines(["", ...summaryLines(result, settings)]);

@@ -14,6 +14,7 @@ import {
 import { mapAction, runAction } from "./start.js";
 
 const DRY_REUSE = "with --reuse: say which children would run again, and why; needs no key";
+const SCAN_EXAMPLE = 'brood scan last "Did it change the tests to make them pass?"';
 
 export function addStartingCommands(program: Command): void {
   const runCommand = addCommand(program, "run [prompt]", {
@@ -70,5 +71,16 @@ export function addStartingCommands(program: Command): void {
     .option("--dry-run", DRY_REUSE);
   addRunOptions(addReportOptions(addNameOption(workflowCommand)), helpWithModel(model)).action(
     lazily(async () => (await import("./workflow.js")).workflowAction),
+  );
+
+  const scanCommand = addCommand(program, "scan <run> <question>", {
+    summary: "Ask a question about each transcript of a run",
+    details:
+      "A model answers for each agent of a run or a suite, and cites the turns that show it. The scan is a run of its own.",
+    examples: [SCAN_EXAMPLE, 'brood scan k7m2 "Why did it fail?" --report why.csv'],
+    onExtraWords: `Put the whole question in quotes, as in: ${SCAN_EXAMPLE}`,
+  });
+  addRunOptions(addReportOptions(addNameOption(scanCommand)), helpWithModel(model)).action(
+    lazily(async () => (await import("./workflow.js")).scanAction),
   );
 }

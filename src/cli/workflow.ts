@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import type { Command } from "commander";
 import { UsageError } from "../base/errors.js";
 import { oneLine } from "../base/text.js";
-import { checkWorkflow, listWorkflows, workflow } from "../index.js";
+import { checkWorkflow, listWorkflows, scan, workflow } from "../index.js";
 import { outputFormatOf } from "./command.js";
 import { readArgs, readMessage } from "./input.js";
 import { launch } from "./launch.js";
@@ -30,6 +30,17 @@ export async function workflowAction(
   const which = isFile(target) ? { file: target } : { name: target };
   const check = (common: typeof options): Promise<unknown> => checkWorkflow({ ...common, ...which });
   await launch(command, { options, check }, (common) => workflow({ ...common, ...which, args, runName: flags.name }));
+}
+
+export async function scanAction(
+  run: string,
+  argument: string,
+  { name }: { name?: string },
+  command: Command,
+): Promise<void> {
+  const options = await optionsOf(command);
+  const question = await readMessage(argument);
+  await launch(command, { options }, (common) => scan(run, { ...common, question, name }));
 }
 
 export async function workflowsAction(_flags: unknown, command: Command): Promise<void> {

@@ -35,7 +35,7 @@ export async function createRun(
   session: Session,
   origin: Origin,
   lifetime: Lifetime,
-  fill?: (journal: RunJournal, prompt: string) => void,
+  fill?: (journal: RunJournal, prompt: string) => void | Promise<void>,
 ): Promise<Omit<PreparedRun, "driver">> {
   const { home, kind, settings } = session.plan;
   checkFits(session, origin.prompt);
@@ -78,7 +78,7 @@ export async function createRun(
   const said = hasParent || hasItems ? await expandCommand(session, origin.prompt, lifetime, isOpening) : undefined;
   try {
     journal.copy(header);
-    fill?.(journal, said?.text ?? origin.prompt);
+    await fill?.(journal, said?.text ?? origin.prompt);
     for (const draft of said?.records ?? []) journal.append(draft);
   } catch (error) {
     throw error instanceof StorageError ? new UsageError(error.message) : error;

@@ -8,6 +8,8 @@ export const workflowMetaSchema = z.object({
   name: filled,
   description: filled,
   whenToUse: z.string().optional(),
+  /** The default of `--verify-at`. */
+  verifyAt: z.enum(["each", "end"]).optional(),
   phases: z
     .array(z.object({ title: z.string(), detail: z.string().optional(), model: z.string().optional() }))
     .optional(),

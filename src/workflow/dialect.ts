@@ -17,6 +17,7 @@ export interface Calls {
   clearTimeout(id: number): void;
   budget: { readonly total: number | null; spent(): number; remaining(): number };
   args: unknown;
+  verify: string | null;
 }
 
 export interface Dialect {
@@ -130,6 +131,7 @@ export function createDialect(send: (message: string) => void, body: (calls: Cal
       remaining: () => (total === null ? Infinity : Math.max(0, total - spent)),
     },
     args: undefined,
+    verify: null,
   };
 
   async function run(): Promise<void> {
@@ -146,7 +148,7 @@ export function createDialect(send: (message: string) => void, body: (calls: Cal
       total = input.budget.total;
       spent = Math.max(spent, input.budget.spent);
       if (input.type === "start") {
-        ({ args: calls.args, isNested, phase: currentPhase } = input);
+        ({ args: calls.args, verify: calls.verify, isNested, phase: currentPhase } = input);
         return void run();
       }
       const waiting = open.get(input.id);

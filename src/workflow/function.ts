@@ -5,7 +5,7 @@ import { jsonSchemaOf } from "../tools/schema.js";
 import { type Calls, createDialect } from "./dialect.js";
 import type { AgentCallOptions, RunningScript } from "./messages.js";
 
-type AgentOptions = Omit<AgentCallOptions, "schema">;
+type AgentOptions = Omit<AgentCallOptions, "schema" | "withSources">;
 type Stage<Previous, Item, Result> = (previous: Previous, item: Item, index: number) => Result | Promise<Result>;
 type Kept<Result> = Exclude<Result, null>;
 
@@ -18,6 +18,10 @@ export interface CommandResult {
 /** What a workflow function is given. docs/workflows.md explains each. */
 export interface WorkflowCalls<Args = unknown> {
   agent: {
+    (
+      prompt: string,
+      options: AgentCallOptions & { withSources: true },
+    ): Promise<{ value: unknown; sources: string[] } | null>;
     <Schema extends z.ZodType>(
       prompt: string,
       options: AgentOptions & { schema: Schema },
@@ -50,6 +54,7 @@ export interface WorkflowCalls<Args = unknown> {
   clearTimeout: (id: number) => void;
   budget: { readonly total: number | null; spent(): number; remaining(): number };
   args: Args;
+  verify: string | null;
 }
 
 export type WorkflowFunction<Args = unknown> = (calls: WorkflowCalls<Args>) => unknown;

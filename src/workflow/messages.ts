@@ -14,6 +14,7 @@ export const agentOptionsSchema = z.object({
   verify: z.string().trim().min(1).optional(),
   merge: z.boolean().optional(),
   readOnly: z.boolean().optional(),
+  withSources: z.boolean().optional(),
 });
 export type AgentCallOptions = z.infer<typeof agentOptionsSchema>;
 
@@ -57,7 +58,7 @@ export interface TokenBudget {
 }
 
 export type ToScript =
-  | { type: "start"; args?: unknown; budget: TokenBudget; isNested: boolean; phase?: string }
+  | { type: "start"; args?: unknown; verify: string | null; budget: TokenBudget; isNested: boolean; phase?: string }
   | { type: "result"; id: number; value?: unknown; error?: string; budget: TokenBudget };
 
 /** A script that has been set going. */

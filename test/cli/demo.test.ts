@@ -33,3 +33,11 @@ test("the demo's answer follows from what its children read", async () => {
     "",
   ]);
 });
+
+test("as text, the demo goes on to the workflow `audit`, which refutes one of the three findings", async () => {
+  const { code, stdout } = await (await scene(() => "unused")).command(["demo"]);
+  expect([code, JSON.parse(stdout.slice(stdout.indexOf("{")))]).toMatchObject([
+    0,
+    { findings: [{ file: "routes/admin.js" }, { file: "routes/users.js" }], refuted: [{ file: "routes/invoices.js" }] },
+  ]);
+});

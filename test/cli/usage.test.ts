@@ -8,6 +8,7 @@ const COMMANDS = [
   "run",
   "map",
   "workflow",
+  "scan",
   "demo",
   "runs",
   "show",

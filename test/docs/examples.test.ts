@@ -32,7 +32,8 @@ const PROJECT = {
   "tests/rename/hidden.js": "",
 };
 
-function script({ prompt, item, turn }: ScriptedRequest): ScriptedReply {
+function script({ prompt, item, turn, text }: ScriptedRequest): ScriptedReply {
+  if (text.includes("audit this project")) return '{"patterns":["src/*"],"findings":[]}';
   if (turn === 0 && prompt.startsWith("Upgrade"))
     return { calls: ["/etc/a.conf", "/opt/b.conf"].map((file_path) => call("Read", { file_path })) };
   if (turn === 0 && prompt.startsWith("Convert"))

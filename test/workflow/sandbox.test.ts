@@ -46,7 +46,7 @@ test("a script reaches nothing but its calls, and neither the clock nor chance",
     };`).result;
   expect(structured_output).toEqual({
     globals:
-      "agent args budget clearTimeout console decodeURI decodeURIComponent encodeURI encodeURIComponent escape eval glob globalThis isFinite isNaN log parallel parseFloat parseInt phase pipeline read setTimeout sh undefined unescape workflow".split(
+      "agent args budget clearTimeout console decodeURI decodeURIComponent encodeURI encodeURIComponent escape eval glob globalThis isFinite isNaN log parallel parseFloat parseInt phase pipeline read setTimeout sh undefined unescape verify workflow".split(
         " ",
       ),
     escapes: Array(4).fill("undefinedundefined"),
@@ -145,6 +145,16 @@ describe("sh, read and glob", () => {
     ]);
     expect(result.permission_denials).toHaveLength(10);
     expect([existsSync(join(stage.cwd, "made")), stage.server.requests]).toEqual([false, []]);
+  });
+
+  test("ask again in each pass", async () => {
+    const stage = await workflowScene();
+    const answers = ["deny", "allow", "deny"] as const;
+    let asked = 0;
+    const canUseTool = () => answers[asked++] ?? "deny";
+    const { session_id } = await stage.flow(`${WHY} return why(sh("echo ran >> log; false"));`, { canUseTool }).result;
+    for (let pass = 2; pass <= 3; pass++) await stage.again(session_id, { canUseTool });
+    expect([asked, readFileSync(join(stage.cwd, "log"), "utf8")]).toEqual([3, "ran\n"]);
   });
 
   test("wait for a person's answer across a pause, and can be undone", async () => {

@@ -8,13 +8,21 @@ const BRIEF = "Read {item}. Report how many routes it has, and each one that doe
 const ROUTE = /^\s*(\d+)\W+router\.(\w+)\("([^"]+)"(.*)$/gm;
 const REPORT = /<report [^\n]*?item="([^"]+)"[^\n]*\n(.*?)<\/report>/gs;
 
+export function openRoutesIn(read: string): { line: number; route: string; handler: string | undefined }[] {
+  return [...read.matchAll(ROUTE)]
+    .filter(([, , , , handlers]) => !handlers?.includes("requireAuth"))
+    .map(([, line, method, path, handlers = ""]) => ({
+      line: Number(line),
+      route: `${method?.toUpperCase()} ${path}`,
+      handler: /handlers\.(\w+)/.exec(handlers)?.[1],
+    }));
+}
+
 function childReply({ turn, item, results: [file] }: ScriptedRequest): ScriptedMessage {
   if (turn === 0) return { calls: [{ name: "Read", input: { file_path: item } }] };
   if (!file || file.isError) return { text: `I could not read it. ${file?.text}` };
   const routes = [...file.text.matchAll(ROUTE)];
-  const open = routes
-    .filter(([, , , , handlers]) => !handlers?.includes("requireAuth"))
-    .map(([, line, method, path]) => `- ${method?.toUpperCase()} ${path} (line ${line})`);
+  const open = openRoutesIn(file.text).map(({ route, line }) => `- ${route} (line ${line})`);
   return { text: [`${open.length} of ${plural(routes.length, "route")} open`, ...open].join("\n") };
 }
 

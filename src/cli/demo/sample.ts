@@ -17,6 +17,12 @@ export const SAMPLE_FILES: Record<string, string> = {
   else response.sendStatus(401);
 }
 `,
+  "handlers.js": `import { checkSignature, database } from "./shop.js";
+
+export const exportCustomers = (request, response) => response.json(database.customers());
+export const downloadInvoice = (request, response) => checkSignature(request).then((id) => response.send(database.pdf(id)));
+export const deleteUser = (request, response) => response.json(database.deleteUser(request.params.id));
+`,
   "routes/admin.js": routeFile(
     'router.get("/admin/stats", requireAuth, handlers.showStats);',
     'router.post("/admin/export", handlers.exportCustomers);',

@@ -1,10 +1,10 @@
 import { oneLine } from "../../base/text.js";
 import { FORK_TYPE } from "../../config/agent-types.js";
 import { authorize } from "../../loop/authorize.js";
+import { readsTheSame } from "../../loop/reuse/take-over.js";
 import { SharedPrefixes } from "../../loop/shared-beginnings.js";
 import { bashTool } from "../../tools/bash.js";
 import { checkSatisfiable } from "../../tools/json-schema.js";
-import { readsTheSame } from "../../loop/reuse/take-over.js";
 import { type TaskInput, taskTool } from "../../tools/task.js";
 import type { AgentNode } from "../../transcript/agent-node.js";
 import { isFinal, type Outcome } from "../../transcript/outcome.js";
@@ -14,7 +14,7 @@ import { retriesOf } from "../kinds/retries.js";
 import { narrowed } from "../setup/agent-types.js";
 import { toolNamesOf } from "../setup/session.js";
 import { type Changes, readsOf } from "./changes.js";
-import type { CallResult, WorkflowContext } from "./context.js";
+import { type CallResult, questionKeyOf, type WorkflowContext } from "./context.js";
 
 type AgentCall = CallOf<"agent">;
 
@@ -26,7 +26,7 @@ function hasEnded(node: AgentNode): boolean {
   return node.subtree().every(({ status }) => isFinal(status));
 }
 
-function resultOf(node: AgentNode, wantsData: boolean): CallResult {
+function resultOf(node: AgentNode, { schema, withSources }: AgentCall["options"]): CallResult {
   const { status, cause, error, summary, structuredOutput, isolation } = node.outcome as Outcome;
   const outcomes = node.subtree().flatMap(({ outcome }) => outcome ?? []);
   const files = [...new Set(outcomes.flatMap(({ filesChanged }) => filesChanged))];
@@ -40,9 +40,12 @@ function resultOf(node: AgentNode, wantsData: boolean): CallResult {
       ...(cause === "schema_mismatch" ? { error: error ?? "" } : { value: null }),
     };
   }
-  if (wantsData) return { changed, value: structuredOutput };
   const branch = isolation?.unmerged?.branch;
-  return { changed, value: branch ? `${summary}\n\n[Its work is on the branch ${branch}.]` : summary };
+  const text = branch ? `${summary}\n\n[Its work is on the branch ${branch}.]` : summary;
+  const value = schema ? structuredOutput : text;
+  // A search result has no saved page, and was not read.
+  const sources = outcomes.flatMap((outcome) => outcome.sources.flatMap(({ url, path }) => (path ? [url] : [])));
+  return { changed, value: withSources ? { value, sources } : value };
 }
 
 /** The agents that one script starts. Each is known by its call's key, in every pass. */
@@ -83,7 +86,7 @@ export class AgentCalls {
     else if (hasEnded(node) && node.status !== "completed" && node.endRecord < flow.pass.n) this.#retry(node);
     if (!this.#isClosed) tree.takeUpBranch(node);
     await this.#ended(node);
-    return resultOf(node, call.options.schema !== undefined);
+    return resultOf(node, call.options);
   }
 
   /** An agent whose answer the script has had may have been told more since, and cut off. */
@@ -123,7 +126,7 @@ export class AgentCalls {
     const description = oneLine(label || prompt, label ? 200 : LABEL_LENGTH);
     const task: TaskInput = { description, prompt, subagent_type: type, model, verify, output_schema: schema };
     if (isolation || merge) task.isolation = "worktree";
-    const place = { key: this.#spawnKey(key), toolUseId: key };
+    const place = { key: questionKeyOf(folder.caller, key), toolUseId: key };
     const { input } = await authorize(folder.caller, { ...place, tool: taskTool, input: task });
     const allowed = input as TaskInput;
     // The run itself runs this command, so it must be one that the script could run.
@@ -141,7 +144,7 @@ export class AgentCalls {
     if (this.#isClosed) throw new Error("The script has ended.");
     await delegation.spawn(
       allowed,
-      { key: place.key, sharedChars },
+      { key: this.#spawnKey(key), sharedChars },
       { phase, effort, disallowedTools, readOnly: options.readOnly, keepsBranch },
     );
     return this.#nodeOf(key) as AgentNode;

@@ -26,3 +26,8 @@ export interface WorkflowContext {
   flow: WorkflowState;
   folder: ScriptFolder;
 }
+
+/** Names a question about a call. The caller's name holds the pass, so that an answer is for one running of the call. */
+export function questionKeyOf(caller: Agent, key: string): string {
+  return `${caller.assignment.name}-call-${key}`;
+}

@@ -128,7 +128,16 @@ export class Pass {
       ? loadFunction(source, onMessage)
       : (this.#sandbox ??= new Sandbox()).load(parseScript(source), onMessage);
     const instance: Instance = { script, file: isFunction ? undefined : source.file, calls: new Map(), caller };
-    this.#due.push([instance, { type: "start", ...about, budget: this.#budget, isNested: caller !== undefined }]);
+    this.#due.push([
+      instance,
+      {
+        type: "start",
+        ...about,
+        verify: this.#context.run.plan.settings.verify ?? null,
+        budget: this.#budget,
+        isNested: caller !== undefined,
+      },
+    ]);
   }
 
   #nextResult(): [Instance, ToScript] | undefined {

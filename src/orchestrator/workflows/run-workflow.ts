@@ -107,7 +107,11 @@ export async function runWorkflow(agent: LiveAgent, equipment: Equipment): Promi
     // The copy is the root's, also when the workflow is the parent's.
     host.objectionToCheck = (use) =>
       services.merging.objectionToCheck(tree.live.get(run.state.root) ?? agent, policy, use);
-    const assignment = { id: node.id, name: node.name, isolated: policy.copy !== undefined } as Assignment;
+    const assignment = {
+      id: node.id,
+      name: `${node.name}.${flow.passes}`,
+      isolated: policy.copy !== undefined,
+    } as Assignment;
     // It is never written: the calls' records are the run's.
     const transcript = new AgentTranscript(runPaths.transcript(run.dir, node.name));
     return { assignment, setup, policy, env, host, signal, emit, processes, transcript };

@@ -15,7 +15,7 @@ import { readTool } from "../../tools/read.js";
 import { KILLED, listFiles, readWhole, runCommand, TOO_LONG } from "../../tools/script-tools.js";
 import type { ToolContext, ToolOutput } from "../../tools/tool.js";
 import type { CallOf } from "../../workflow/messages.js";
-import type { CallResult, WorkflowContext } from "./context.js";
+import { type CallResult, questionKeyOf, type WorkflowContext } from "./context.js";
 
 const CUT_OFF = "[The run was stopped while this command ran, so its effect is unknown]";
 
@@ -32,11 +32,10 @@ async function perform<Input, Output extends ToolOutput>(
   given: Input,
   run: (input: Input, context: ToolContext) => Output | Promise<Output>,
 ): Promise<{ output: Output; text: string }> {
-  const callKey = `${caller.assignment.name}-call-${key}`;
   const { input } = await authorize(caller, {
     tool: tool as Runnable["tool"],
     input: given,
-    key: callKey,
+    key: questionKeyOf(caller, key),
     toolUseId: key,
   });
   const { host, policy, signal, processes, env, setup } = caller;

@@ -38,7 +38,7 @@ function entryBlocks(entry: unknown, number: number, level: number): string[] {
 }
 
 /** Any JSON value: short fields as a list, and the rest under headings. */
-function valueBlocks(value: unknown, level: number): string[] {
+export function valueBlocks(value: unknown, level: number): string[] {
   if (typeof value === "string") return [prose(value)];
   if (level > 8) return [fenced(JSON.stringify(value, null, 2), "json")];
   if (Array.isArray(value)) {
