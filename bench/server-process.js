@@ -8,7 +8,16 @@ const CACHE_READ_PRICE = 0.1;
 
 const { workload, contenderName, project } = JSON.parse(process.argv[2]);
 const model = new ScriptedModel(workload, contenderNamed(contenderName).dialect, project);
-const server = await startScriptedServer({ script: model.script, keepRequests: false, ...workload.server });
+const providers = workload.way && (await import("../test/support/providers/index.js"));
+const extraModels = providers?.SERVED_MODELS;
+const server = await startScriptedServer({
+  script: model.script,
+  keepRequests: false,
+  extraModels,
+  ...workload.server,
+});
+const way = providers?.WAYS[workload.way];
+const front = way && (await providers.startFront(way.protocol, server, { keepRequests: false }));
 const cpuAtStart = process.cpuUsage();
 
 /** @returns {import("./server.js").Audit} */
@@ -30,4 +39,4 @@ function audit() {
 
 process.on("message", () => process.send(audit()));
 process.on("disconnect", () => process.exit());
-process.send(server.env);
+process.send(way ? way.env(front.url) : server.env);

@@ -13,6 +13,7 @@ import { range } from "./content.js";
  * @property {number} runs Of each contender, unless `--runs` says otherwise.
  * @property {number} [briefChars] Every child's prompt begins with the same brief.
  * @property {number} [callsPerReply] The most Task calls in one reply of the parent.
+ * @property {string} [way] The provider whose protocol the server speaks, if it is not the scripted server itself.
  * @property {boolean} [broodAlone]
  * @property {boolean} [watchesStalls] Adds a run of brood that measures its main thread's worst stall.
  */

@@ -1,5 +1,6 @@
 export { RunOverError, UsageError } from "./base/errors.js";
 export type { CheckFunction, CheckInput, CheckResult, CheckVerdict } from "./checks/check.js";
+export type { CustomModel } from "./model/providers/custom.js";
 export type { AgentDefinition } from "./config/agent-types.js";
 export { type SettingSource, UntrustedError } from "./config/user-files.js";
 export type { CanUseTool } from "./orchestrator/setup/run-options.js";

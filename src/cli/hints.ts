@@ -10,7 +10,10 @@ const ADVICE: [words: string[], advice: string][] = [
   [["continue", "--continue", "--resume"], "`brood resume` continues a run."],
   [["chat"], "On a terminal, `brood` alone starts a conversation."],
   [["login", "--api-key", "--key"], "The key comes from ANTHROPIC_API_KEY."],
-  [["--base-url"], "The address comes from ANTHROPIC_BASE_URL, or OPENAI_BASE_URL."],
+  [
+    ["--base-url"],
+    "The address comes from ANTHROPIC_BASE_URL, or another provider's variable, such as OPENAI_BASE_URL.",
+  ],
   [["version", "-v"], "`brood --version` prints the version."],
   [["-p", "--print", "--prompt"], 'A prompt needs no flag: brood run "…"'],
   [["-j", "--jobs", "--parallel", "--max-concurrency"], "--concurrency N sets how many children run at once."],

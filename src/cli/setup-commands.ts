@@ -40,7 +40,7 @@ export function addSetupCommands(program: Command): void {
     summary: "Check settings, key, models, quota, tools, git and sandbox",
     details:
       "It has each model call a tool, for about a cent in all, and exits 1 if something fails that runs with these options need.",
-    examples: ["brood doctor", "brood doctor --model openai/llama3 --sandbox"],
+    examples: ["brood doctor", "brood doctor --model ollama/qwen3 --sandbox"],
   });
   addSettings(doctor).action(lazily(async () => (await import("./setup/doctor.js")).doctorAction));
 }

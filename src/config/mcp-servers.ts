@@ -4,6 +4,7 @@ import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import * as z from "zod";
 import { UsageError } from "../base/errors.js";
+import { PROVIDERS } from "../model/providers.js";
 import { shellEnvironment } from "../process/environment.js";
 import { type Document, type KeyPath, parseAt, underKey } from "./files/document.js";
 import { parseJson, parsePlainJson } from "./files/json.js";
@@ -199,7 +200,7 @@ function expanded(
   { warnings, project }: Reading,
   plugin: Plugin | undefined,
 ): McpServerConfig {
-  const keys = [process.env.ANTHROPIC_API_KEY, process.env.OPENAI_API_KEY];
+  const keys = PROVIDERS.map(({ keyVariable }) => process.env[keyVariable]);
   const variables = new Map(Object.entries(shellEnvironment(process.env, env)).filter(([, it]) => !keys.includes(it)));
   const own: Record<string, string> = plugin ? { ...plugin.env, CLAUDE_PROJECT_DIR: project.root } : {};
   for (const [name, value] of Object.entries(own)) variables.set(name, value);

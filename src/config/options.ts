@@ -110,10 +110,11 @@ const shape = {
     "the model's, up to 200000",
   ),
   maxOutputTokens: option(
-    whole(1, 1e6).default(16_000),
+    whole(1, 1e6).optional(),
     "number",
     "tokens",
     "for one reply; doubled when a reply is cut",
+    "16000, or 64000 from effort high",
   ),
   summaryTokens: option(whole(20, 1e6).default(2000), "number", "tokens", "cap on one child's report"),
   batch: option(
@@ -274,6 +275,9 @@ export type OptionName = keyof typeof shape;
 
 /** Without `maxBudgetTokens`, this caps the models that no cap in dollars can. Their cache reads count as a tenth. */
 export const UNPRICED_BUDGET_TOKENS = 5_000_000;
+
+/** The first limit on a reply, where `maxOutputTokens` is not set. A reply that is cut is paid for and thrown away. */
+export const OUTPUT_TOKENS = { usual: 16_000, long: 64_000 };
 
 /** The limits that apply although their options stay unset. */
 export function impliedLimits(): Record<"maxBudgetUsd" | "contextWindow" | "threads" | "maxShells", number> {

@@ -1,4 +1,5 @@
 // A server that has no parser for its model's calls hands them on as text. They are never run: text may be a quotation.
+import { TEXT_CALL_REMEDY } from "../model/refusals.js";
 import { jsonIn } from "../tools/json-schema.js";
 import type { Agent, Ending } from "./agent.js";
 import type { Emit } from "./events.js";
@@ -26,9 +27,6 @@ const OPENING = new RegExp(
 const JSON_CALL =
   /^\[?\s{0,9}\{\s{0,9}(?:"type": ?"function",\s{0,9})?"name": ?"([\w.-]+)",\s{0,9}"(?:arguments|parameters)":/gm;
 const ENDS_IN_JSON = /\}[\s\]`]{0,9}$/;
-
-export const TEXT_CALL_REMEDY =
-  "Use a model that was trained to call tools, on a server that parses its calls: llama.cpp needs --jinja and a chat template with tools, vLLM needs --enable-auto-tool-choice and the model's --tool-call-parser, and Ollama needs a model marked with tools.";
 
 /** Whether a reply holds a call as text. JSON counts only at its end, and with the name of one of the tools. */
 export function holdsTextCall(said: string, tools: readonly { name: string }[], outputSchema?: object): boolean {

@@ -11,6 +11,8 @@ import { LIMIT_REACHED, notify } from "./notices.js";
 import { type Answer, askModel, conversationRequest } from "./request.js";
 import { takeMail } from "./user-prompts.js";
 
+const TRIES_WITH_IMAGE = 3;
+
 /** Whether a reply can join the history. A call that was cut off must never run, nor any call beside it. */
 function isUsable({ stopReason, content }: Reply): boolean {
   if (content.every(isThinking)) return false;
@@ -18,9 +20,18 @@ function isUsable({ stopReason, content }: Reply): boolean {
   return ["end_turn", "stop_sequence", "tool_use", "pause_turn"].includes(stopReason);
 }
 
+/** Some servers answer an image with a bare 500, which no wait mends. Claude sees images, so there it is an outage. */
+function chokesOnImage({ setup, transcript }: Agent, faults: readonly Fault[]): boolean {
+  const { entries } = transcript.state.conversation;
+  const unseen = entries.slice(entries.findLastIndex(({ kind }) => kind === "reply") + 1);
+  const isAlways500 = faults.length >= TRIES_WITH_IMAGE && faults.every(({ message }) => message.startsWith("500 "));
+  return isAlways500 && unseen.some(({ hasImage }) => hasImage) && !setup.model.id.includes("claude");
+}
+
 /** A server that takes the request and then lets it down every time is no outage, and each try may be billed. */
 function isHopeless(agent: Agent, faults: readonly Fault[]): boolean {
   if (agent.setup.modelIsOptional && faults.some(refusesModel)) return true;
+  if (chokesOnImage(agent, faults)) return true;
   if (faults.length <= agent.setup.maxRetries) return false;
   const always = (kind: FaultKind): boolean => faults.every(({ fault }) => fault === kind);
   return always("incomplete") || (always("stall") && agent.assignment.parentId !== null);
@@ -84,7 +95,8 @@ function mend(agent: Agent, { fault, tokens, inputTokensPerMinute }: Fault, emit
   }
   if (fault === "bad_thinking") return dropThinking(agent, emit);
   const images = agent.transcript.state.conversation.entries.filter(({ hasImage }) => hasImage);
-  return fault === "bad_image" && images.length > 0 && dropThinking(agent, emit, images);
+  // A failure of the server ends the retries only where an image seems to be its cause.
+  return (fault === "bad_image" || fault === "server") && images.length > 0 && dropThinking(agent, emit, images);
 }
 
 function statusOf({ fault }: Fault): Ending["status"] {

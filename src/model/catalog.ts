@@ -1,10 +1,12 @@
 import { type CacheTtl, promptTokens, type Usage } from "../transcript/usage.js";
 
-/** Dollars for a million tokens. A cache write costs a multiple of input. */
+/** Dollars for a million tokens. */
 export interface Price {
   input: number;
   output: number;
   cacheRead: number;
+  /** For five minutes. If absent, the multiple of input that Anthropic asks. */
+  cacheWrite?: number;
   /** The price of a whole request whose prompt is longer than `tokens`. */
   above?: { tokens: number; price: Price };
 }
@@ -30,9 +32,17 @@ export interface ModelInfo {
   maxOutputTokens: number;
   adaptiveThinking: boolean;
   takesEffort: boolean;
-  /** The user's own figure, in place of the table's. */
+  /** The user's own figure, or else the price list's. Claude's are in the table below. */
   price?: Price;
 }
+
+/** Where a model stands in the price list: under the seller that has that address, or else under the one named. */
+export interface Listing {
+  name: string;
+  seller?: string;
+  address?: string;
+}
+export type ListedFacts = Partial<Pick<ModelInfo, "window" | "price">>;
 
 const ALIASES = new Map([
   ["opus", "claude-opus-5-6"],
@@ -46,15 +56,15 @@ function price(input: number, output: number, cacheRead: number, ...ids: string[
   return ids.map((id) => [`claude-${id}`, { input, output, cacheRead }]);
 }
 
-// The API does not give prices. Where a cache read's price is not confirmed, it is the usual tenth of input.
+// The API gives no prices, and the price list lags behind the newest models. Mythos costs what Fable of its version does.
 const PRICES = new Map<string, Price>([
-  ...price(8, 40, 0.8, "fable-5-2"),
+  ...price(8, 40, 0.2, "fable-5-2", "mythos-5-2"),
   ...price(10, 50, 0.25, "fable-5-1", "mythos-5-1"),
   ...price(10, 50, 1, "fable-5", "mythos-5"),
   ...price(4, 20, 0.2, "opus-5-6", "opus-5-5"),
   ...price(5, 25, 0.5, "opus-5", "opus-4-8", "opus-4-7", "opus-4-6", "opus-4-5"),
-  ...price(2, 10, 0.1, "sonnet-5-6"),
-  ...price(2, 10, 0.2, "sonnet-5-5", "sonnet-5"),
+  ...price(2, 10, 0.1, "sonnet-5-6", "sonnet-5-5"),
+  ...price(2, 10, 0.2, "sonnet-5"),
   ...price(3, 15, 0.3, "sonnet-4-6"),
   ...price(1, 5, 0.1, "haiku-4-5"),
   [
@@ -70,15 +80,42 @@ const PRICES = new Map<string, Price>([
 
 type Priced = Pick<ModelInfo, "id" | "price">;
 
+/** Anthropic's own id of a model, without its date, from a cloud's or a gateway's name for it. */
+function claudeIdIn(model: string): string | undefined {
+  return /(?:^|[/.])(claude-(?:[a-z]+-)?\d+(?:[-.]\d{1,2}(?!\d))?(?:-(?:opus|sonnet|haiku))?)(?:-\d{8}|@\d{8}|@default)?(?:-v\d+(?::\d+)?)?$/
+    .exec(model)?.[1]
+    ?.replace(".", "-");
+}
+
+export function claudePrice(model: string): Price | undefined {
+  return PRICES.get(model) ?? PRICES.get(claudeIdIn(model) ?? "");
+}
+
 function priceOf({ id, price: own }: Priced, inputTokens: number): Price | undefined {
-  const base = own ?? PRICES.get(id) ?? PRICES.get(id.replace(/-\d{8}$/, ""));
-  return base?.above && inputTokens > base.above.tokens ? base.above.price : base;
+  let rates = own ?? claudePrice(id);
+  while (rates?.above && inputTokens > rates.above.tokens) rates = rates.above.price;
+  return rates;
+}
+
+function writeRate({ input, cacheWrite }: Price, ttl: CacheTtl): number {
+  return (ttl === "5m" ? cacheWrite : undefined) ?? input * CACHE_WRITE_FACTORS[ttl];
+}
+
+/** The name by which a provider knows a model: what follows brood's prefix. */
+export function servedName(model: string): string {
+  return model.slice(model.indexOf("/") + 1);
 }
 
 /** `own` holds the user's meanings for aliases. */
 export function resolveModelName(name: string, own: Readonly<Record<string, string>> = {}): string {
   const meant = (ALIASES.has(name.toLowerCase()) && own[name.toLowerCase()]) || name;
   return ALIASES.get(meant.toLowerCase()) ?? meant;
+}
+
+/** A cloud's price for one region, where it is a tenth above that of its global service. */
+export function regional({ input, output, cacheRead, above }: Price): Price {
+  const more = { input: input * 1.1, output: output * 1.1, cacheRead: cacheRead * 1.1 };
+  return above ? { ...more, above: { ...above, price: regional(above.price) } } : more;
 }
 
 export function isClaude(model: string): boolean {
@@ -93,9 +130,8 @@ export function hasPrice(model: Priced): boolean {
 export function costOf(model: Priced, usage: Usage, searches = 0, ttl: CacheTtl = "5m"): number | null {
   const rates = priceOf(model, promptTokens(usage));
   if (!rates) return null;
-  const input = usage.input_tokens + usage.cache_creation_input_tokens * CACHE_WRITE_FACTORS[ttl];
-  const tokens =
-    input * rates.input + usage.cache_read_input_tokens * rates.cacheRead + usage.output_tokens * rates.output;
+  const input = usage.input_tokens * rates.input + usage.cache_creation_input_tokens * writeRate(rates, ttl);
+  const tokens = input + usage.cache_read_input_tokens * rates.cacheRead + usage.output_tokens * rates.output;
   return tokens / 1e6 + searches * USD_PER_SEARCH;
 }
 
@@ -103,7 +139,7 @@ export function costOf(model: Priced, usage: Usage, searches = 0, ttl: CacheTtl 
 export function savingOf(model: Priced, usage: Usage): number | null {
   const rates = priceOf(model, promptTokens(usage));
   if (!rates) return null;
-  const premium = usage.cache_creation_input_tokens * rates.input * (CACHE_WRITE_FACTORS["5m"] - 1);
+  const premium = usage.cache_creation_input_tokens * (writeRate(rates, "5m") - rates.input);
   return (usage.cache_read_input_tokens * (rates.input - rates.cacheRead) - premium) / 1e6;
 }
 
@@ -116,14 +152,15 @@ export function worstCase(
   const rates = priceOf(model, inputTokens);
   if (!rates) return null;
   return {
-    inputUsd: (inputTokens * rates.input * CACHE_WRITE_FACTORS[ttl]) / 1e6,
+    inputUsd: (inputTokens * Math.max(rates.input, writeRate(rates, ttl))) / 1e6,
     usdPerOutputToken: rates.output / 1e6,
   };
 }
 
 /** What is taken of a model when the server cannot be asked. A window that is really smaller is learned later. */
 export function assumedInfo(id: string): ModelInfo {
-  const current = isClaude(id) && !/-(3|4-[015])(-|$)/.test(id);
+  const claude = claudeIdIn(id);
+  const current = claude !== undefined && !/^claude-([a-z]+-)?(3|4-[015]$|4$)/.test(claude);
   return {
     id,
     window: current ? 1_000_000 : 200_000,

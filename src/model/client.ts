@@ -54,10 +54,10 @@ export interface Reply {
 }
 
 export interface ModelClient {
-  /** One attempt, with no retry. It never rejects: a failure, an abort too, is a `Fault`. */
+  /** At most one billed attempt. It never rejects: a failure, an abort too, is a `Fault`. */
   send(request: ModelRequest, watcher: RequestWatcher): Promise<Reply | Fault>;
   /** The request as its provider's batches take it. */
   batchParams?(request: ModelRequest, marks: CacheMarks): string;
   /** A free request that checks the key and the model. A server that has no such route gives what is assumed. */
-  lookUp(model: string, signal: AbortSignal): Promise<ModelInfo | Fault>;
+  lookUp(model: string, signal: AbortSignal, assumed?: ModelInfo): Promise<ModelInfo | Fault>;
 }

@@ -10,18 +10,24 @@ function isWebAddress(address: string): boolean {
 }
 
 function addressOf(provider: Provider, given: string | undefined): string {
-  const { addressVariable, usualAddress: usual } = provider;
-  const address = (given ?? (process.env[addressVariable] || usual)).trim().replace(/\/+$/, "");
-  if (!isWebAddress(address)) {
-    throw new UsageError(
-      `The API's address (${addressVariable} or baseURL) must start with https:// or http://, as in ${usual}.`,
-    );
-  }
-  return provider.baseOf(address);
+  const { addressVariable } = provider;
+  const written = (given ?? (process.env[addressVariable] || provider.usualAddress())).trim().replace(/\/+$/, "");
+  const address = provider.baseOf?.(written) ?? written;
+  if (isWebAddress(address)) return address;
+  throw new UsageError(`The API's address (${addressVariable} or baseURL) must start with https:// or http://.`);
+}
+
+/** People give an address with or without the version that its paths begin with. */
+export function withVersion(address: string, version = "/v1"): string {
+  return URL.canParse(address) && new URL(address).pathname === "/" ? address + version : address;
+}
+
+export function hostOf(address: string): string {
+  return URL.canParse(address) ? new URL(address).hostname : "";
 }
 
 function keyOf(provider: Provider, given: string | undefined, baseURL: string): string {
-  const apiKey = (given ?? provider.keyFor(baseURL))?.trim();
+  const apiKey = (given ?? (provider.keyFor ? provider.keyFor(baseURL) : process.env[provider.keyVariable]))?.trim();
   if (!apiKey)
     throw new UsageError(
       `No API key. Set ${provider.keyVariable}, or pass apiKey to the library. \`brood demo\` needs no key.`,
@@ -45,18 +51,18 @@ function proxyFor(baseURL: string): string | undefined {
 
 export function resolveConnection(provider: Provider, given: Credentials): Connection {
   const baseURL = addressOf(provider, given.baseURL);
-  return {
-    provider: provider.name,
-    apiKey: keyOf(provider, given.apiKey, baseURL),
-    baseURL,
-    proxyURL: proxyFor(baseURL),
-  };
+  const apiKey = keyOf(provider, given.apiKey, baseURL);
+  return { provider: provider.name, apiKey, baseURL, proxyURL: proxyFor(baseURL), ...provider.extrasFor?.(apiKey) };
 }
 
 export function redactKey(text: string, apiKey: string): string {
   return apiKey.length < SHORTEST_REAL_KEY ? text : text.replaceAll(apiKey, "[API key removed]");
 }
 
+export function redactSecrets(text: string, { apiKey, secrets = {} }: Connection): string {
+  return [apiKey, ...Object.values(secrets)].reduce(redactKey, text);
+}
+
 export function redactKeys(text: string, connections: Connections): string {
-  return Object.values(connections).reduce((rest, connection) => redactKey(rest, connection.apiKey), text);
+  return Object.values(connections).reduce(redactSecrets, text);
 }

@@ -1,4 +1,5 @@
 import { type Overflow, overflowIn, sizesIn } from "./too-long.js";
+import { knownRefusal } from "./refusals.js";
 import type { Usage } from "../transcript/usage.js";
 
 export type FaultKind =
@@ -35,6 +36,10 @@ export interface Fault {
   tokens?: Overflow;
 }
 
+export function incomplete(message: string): Fault {
+  return { fault: "incomplete", message, maybeBilled: true };
+}
+
 export function refusesModel({ fault }: Fault): boolean {
   return fault === "unknown_model" || fault === "forbidden";
 }
@@ -60,6 +65,8 @@ const STATUS_OF_TYPE = new Map([
 ]);
 
 function kindOf(status: number, { type, code, message, header }: ErrorReport): FaultKind {
+  const known = knownRefusal(status, message);
+  if (known) return known.kind;
   if (status === 401) return "bad_key";
   if (status === 403) return "forbidden";
   if (status === 402 || code?.includes("spend_limit")) return "account";
@@ -125,6 +132,7 @@ function retryAfterMs(report: ErrorReport): number | undefined {
     after ? Number(after) * 1000 : Number.NaN,
     Date.parse(after) - Date.now(),
     refillMs(report),
+    Number(/retry in ([\d.]+)s/.exec(report.message)?.[1]) * 1000,
   ];
   return waits.find((ms) => ms >= 0);
 }
@@ -132,10 +140,12 @@ function retryAfterMs(report: ErrorReport): number | undefined {
 export function classify(report: ErrorReport): Fault {
   // In mid-stream, OpenRouter and vLLM give the status as the code.
   const statusInCode = /^[45]\d\d$/.test(report.code ?? "") ? Number(report.code) : undefined;
-  const fault = kindOf(report.status ?? statusInCode ?? STATUS_OF_TYPE.get(report.type ?? "") ?? 500, report);
+  const status = report.status ?? statusInCode ?? STATUS_OF_TYPE.get(report.type ?? "") ?? 500;
+  const fault = kindOf(status, report);
+  const remedy = knownRefusal(status, report.message)?.remedy;
   return {
     fault,
-    message: `${report.status ?? report.type ?? "error"} ${report.message}`,
+    message: `${report.status ?? report.type ?? "error"} ${report.message}${remedy ? ` ${remedy}` : ""}`,
     maybeBilled: report.status === undefined,
     retryAfterMs: retryAfterMs(report),
     inputTokensPerMinute: rateLimitsOf(report.header).find(({ unit }) => unit === "input-tokens")?.limit,

@@ -15,6 +15,7 @@ const modelSchema = z.object({
   owned_by: z.unknown().optional(),
   max_model_len: size,
   context_length: size,
+  max_context_length: size,
   meta: z.object({ n_ctx: size }).optional().catch(undefined),
   top_provider: z.object({ max_completion_tokens: size }).optional().catch(undefined),
 });
@@ -88,7 +89,7 @@ export async function servedModel(
     if ("fault" in single) return single;
     served = read(modelSchema, single);
   }
-  const window = served?.max_model_len ?? served?.context_length ?? served?.meta?.n_ctx;
+  const window = served?.max_model_len ?? served?.context_length ?? served?.max_context_length ?? served?.meta?.n_ctx;
   const stated = defined({ window, maxOutputTokens: served?.top_provider?.max_completion_tokens });
   if (served?.owned_by === "llamacpp") return { ...stated, ...(await askLlamaCpp(ask, signal)) };
   // Ollama lists every model with a tag.

@@ -4,6 +4,7 @@ import type { Emit } from "../loop/events.js";
 import { Paused, type Stop } from "../loop/host.js";
 import { internalError } from "../loop/notices.js";
 import { runAgent } from "../loop/run-agent.js";
+import { providerOf } from "../model/providers.js";
 import type { Cause } from "../transcript/cause.js";
 import type { Outcome } from "../transcript/outcome.js";
 import { catchUp } from "../transcript/run-journal.js";
@@ -41,10 +42,11 @@ export async function launch(run: RunContext, agent: LiveAgent, equipment: Equip
   const crashes: CrashHistory = { group: undefined, lostAlone: 0 };
   const standstill = { turns: -1, workersLost: 0 };
   const { setup, assignment, makeHost, placement } = equipment;
+  const needsMainThread = [setup.model, setup.smallModel].some(({ id }) => providerOf(id).staysOnMainThread);
   const start = (job: AgentJob): Promise<Outcome> => {
     if (placement) return placement.run(agent, job, crashes);
     // A plain question runs no tool, and would cost more to hand to a thread than to ask.
-    if (!node.parent || run.sessionOf(node).isPlain)
+    if (!node.parent || run.sessionOf(node).isPlain || needsMainThread)
       return runAgent(setup, assignment, job.host, signal, emit, plan.queueUrl ? undefined : expectAgents);
     return runOnThread(job, { most: plan.threads, isAskedFor: plan.settings.threads !== undefined }, crashes);
   };

@@ -37,7 +37,7 @@ export class LiveAgent {
     this.#run = run;
     this.#scheduler = scheduler;
     this.node = node;
-    this.model = run.state.modelFor(node);
+    this.model = run.sessionOf(node).models.orStandIn(run.state.modelFor(node));
     this.#claim = claim;
     this.#clockMs = node.runningMs;
     this.#timeoutMs = ((claim && run.sessionOf(node).plan.settings.childTimeout) ?? Infinity) * 1000;

@@ -4,6 +4,8 @@ import { awaitWithin } from "../base/time-limit.js";
 import type { Settings } from "../config/options.js";
 import type { PermitRequest, Settlement } from "../loop/host.js";
 import { costOf, type ModelInfo } from "../model/catalog.js";
+import type { Connections } from "../model/provider.js";
+import { knownInfo, providerOf } from "../model/providers.js";
 import { mostOf } from "../orchestrator/admission/ledger.js";
 import { type Fit, MinuteCaps } from "../orchestrator/admission/minute-caps.js";
 import { priceInSettings } from "../orchestrator/setup/models.js";
@@ -43,8 +45,11 @@ export class Allowance {
   readonly #committed: Sum = { usd: 0, tokens: 0 };
   readonly #inFlight = new Set<{ agent: object; isRenewal: boolean }>();
   readonly #settlements = new EventEmitter().setMaxListeners(0);
+  readonly #connections: Connections;
+  readonly #listed = new Map<string, Promise<ModelInfo>>();
 
-  constructor(settings: Settings) {
+  constructor(settings: Settings, connections: Connections) {
+    this.#connections = connections;
     this.#settings = settings;
     this.#caps = new MinuteCaps(settings);
   }
@@ -55,9 +60,9 @@ export class Allowance {
   }
 
   /** Throws if a budget in dollars could not hold the model. */
-  checkPrice(model: string): void {
+  async checkPrice(model: string): Promise<void> {
     const request = { model, mostInputTokens: 0, newInputTokens: 0, maxTokens: 0 };
-    if (this.#settings.maxBudgetUsd !== undefined && mostOf(this.#priced(model), request).usd === null)
+    if (this.#settings.maxBudgetUsd !== undefined && mostOf(await this.#priced(model), request).usd === null)
       throw new Error(`it has a budget in dollars, and knows no price for ${model}.`);
   }
 
@@ -65,9 +70,9 @@ export class Allowance {
   async reserve(agent: object, request: PermitRequest, signal: AbortSignal): Promise<Reservation> {
     // Its figures come from a job's transcript, and one below zero would add to the budget.
     permitRequestSchema.parse(request);
-    this.checkPrice(request.model);
+    await this.checkPrice(request.model);
     const { maxBudgetUsd = Infinity, maxBudgetTokens = Infinity } = this.#settings;
-    const model = this.#priced(request.model);
+    const model = await this.#priced(request.model);
     const { usd, tokens } = mostOf(model, request);
     const most = { usd: usd ?? 0, tokens };
     let fit: Fit;
@@ -122,7 +127,9 @@ export class Allowance {
     this.#committed.tokens += sign * tokens;
   }
 
-  #priced(id: string): Pick<ModelInfo, "id" | "price"> {
-    return { id, price: priceInSettings(this.#settings, id) };
+  async #priced(id: string): Promise<Pick<ModelInfo, "id" | "price">> {
+    const connection = this.#connections[providerOf(id).name];
+    if (connection && !this.#listed.has(id)) this.#listed.set(id, knownInfo(id, connection));
+    return { id, price: priceInSettings(this.#settings, id) ?? (await this.#listed.get(id))?.price };
   }
 }

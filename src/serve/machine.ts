@@ -30,21 +30,29 @@ const PROJECT_LIFE_MS = 30 * 86_400_000;
 async function connectionsOf({ inCode, models }: Plan, log: Log): Promise<Connections> {
   const connections: Connections = {};
   const problems: unknown[] = [];
-  for (const provider of PROVIDERS) {
+  const ofChildren = providerOf(models.child);
+  for (const provider of [ofChildren, ...PROVIDERS]) {
+    const given = inCode.providers[provider.name];
+    // A cloud's credentials may be on a machine for another purpose, and some servers need none.
+    const isOffered =
+      [ofChildren, DEFAULT_PROVIDER].includes(provider) ||
+      given ||
+      process.env[provider.keyVariable] ||
+      process.env[provider.addressVariable];
+    if (!isOffered || provider.staysOnMainThread) continue;
     try {
-      const given = inCode.providers[provider.name] ?? (provider === DEFAULT_PROVIDER ? inCode : {});
-      connections[provider.name] = resolveConnection(provider, given);
+      connections[provider.name] = resolveConnection(provider, given ?? (provider === DEFAULT_PROVIDER ? inCode : {}));
     } catch (error) {
       problems.push(error);
     }
   }
   if (Object.keys(connections).length === 0) throw problems[0];
-  const connection = connections[providerOf(models.child).name];
+  const connection = connections[ofChildren.name];
   const answer =
     connection &&
     (await withTimeLimit(10_000, async (signal) => (await clientFor(connection)).lookUp(models.child, signal)));
   if (!connection || !answer || !("fault" in answer)) return connections;
-  const { keyVariable, addressVariable } = providerOf(models.child);
+  const { keyVariable, addressVariable } = ofChildren;
   if (answer.fault === "bad_key")
     throw new UsageError(`The API refused the key (${answer.message}). Check ${keyVariable}.`);
   if (answer.fault === "connection") log("warning", `${answer.message}. Check ${addressVariable} and your proxy.`);
@@ -96,7 +104,7 @@ export class Machine {
     this.env = environmentOf(plan, connections);
     this.slots = new Lock(roomFor("agents", plan.settings.concurrency));
     this.shells = new Lock(plan.maxShells);
-    this.allowance = new Allowance(plan.settings);
+    this.allowance = new Allowance(plan.settings, connections);
     this.health = new Health(log);
     this.number = number;
     this.seatsDir = join(dir, "seats");

@@ -3,6 +3,7 @@ import { takeFirst } from "../base/lists.js";
 import { Lock } from "../base/lock.js";
 import type { LoopEvent } from "../loop/events.js";
 import { type Host, type Letter, Paused, type Permit, type PermitRequest, type Settlement } from "../loop/host.js";
+import { OUTPUT_TOKENS } from "../config/options.js";
 import type { Fault } from "../model/faults.js";
 import { acquireResource } from "../orchestrator/resources.js";
 import type { Resource } from "../tools/tool.js";
@@ -182,7 +183,10 @@ export class RemoteHost {
     if (permit.kind !== "granted") return this.#received(permit);
     // A batch goes with the run's key, so this worker's money and rates are not touched.
     if (permit.batch) return permit;
-    const granted = Math.min(permit.maxTokens, request.maxTokens);
+    const granted = Math.min(
+      permit.maxTokens,
+      Math.max(request.maxTokens, this.#hosting.machine.plan.settings.maxOutputTokens ? 0 : OUTPUT_TOKENS.long),
+    );
     const { maxTokens, isCeiling } = await this.#reserve(permit.id, { ...request, maxTokens: granted });
     return { ...permit, maxTokens, isCeiling: maxTokens < granted ? isCeiling : permit.isCeiling };
   }

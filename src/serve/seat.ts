@@ -95,7 +95,7 @@ export class Seat {
     for (const model of needs.models) {
       const { name, keyVariable } = providerOf(model);
       if (!machine.connections[name]) throw new Error(`it has no key for ${model} (${keyVariable}).`);
-      machine.allowance.checkPrice(model);
+      await machine.allowance.checkPrice(model);
     }
     for (const [name, digest] of Object.entries(needs.variables ?? {})) {
       const value = machine.env[name];

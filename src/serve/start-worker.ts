@@ -15,7 +15,7 @@ import type { Log } from "./log.js";
 import { Machine } from "./machine.js";
 import { DRAIN_SECONDS, type WORKER_SETTINGS } from "./worker-settings.js";
 
-type Own = "apiKey" | "baseURL" | "openai" | "home" | "env" | "settingSources";
+type Own = "apiKey" | "baseURL" | "openai" | "credentials" | "home" | "env" | "settingSources";
 
 export interface WorkerOptions extends Pick<CommonOptions, (typeof WORKER_SETTINGS)[number] | Own> {
   /** What lists and messages call it. By default the machine's name. */

@@ -61,8 +61,7 @@ const FABLE_5: Price = { input: 10, output: 50, cacheRead: 1 };
 const FABLE_5_1: Price = { ...FABLE_5, cacheRead: 0.25 };
 
 const CLAUDE_MODELS: Record<string, Traits> = {
-  // Fable's price for cache reads is assumed: a tenth of its input price.
-  "claude-fable-5-2": { ...ALWAYS_THINKING, price: { input: 8, output: 40, cacheRead: 0.8 } },
+  "claude-fable-5-2": { ...ALWAYS_THINKING, price: { input: 8, output: 40, cacheRead: 0.2 } },
   "claude-opus-5-6": { ...ALWAYS_THINKING, price: { input: 4, output: 20, cacheRead: 0.2 } },
   "claude-sonnet-5-6": { ...ALWAYS_THINKING, price: { input: 2, output: 10, cacheRead: 0.1 } },
   "claude-haiku-5-5": {
@@ -73,7 +72,7 @@ const CLAUDE_MODELS: Record<string, Traits> = {
   "claude-opus-5-5": { ...UNFORCED, price: { input: 4, output: 20, cacheRead: 0.2 } },
   "claude-haiku-4-5": HAIKU_4_5,
   "claude-haiku-4-5-20251001": HAIKU_4_5,
-  "claude-sonnet-5-5": { ...UNFORCED, price: { input: 2, output: 10, cacheRead: 0.2 } },
+  "claude-sonnet-5-5": { ...UNFORCED, price: { input: 2, output: 10, cacheRead: 0.1 } },
   "claude-sonnet-5": { ...RECENT, systemRole: false, price: { input: 2, output: 10, cacheRead: 0.2 } },
   "claude-sonnet-4-6": { ...GENERATION_4, price: { input: 3, output: 15, cacheRead: 0.3 } },
   "claude-opus-5": { ...RECENT, price: OLDER_OPUS },
@@ -83,7 +82,7 @@ const CLAUDE_MODELS: Record<string, Traits> = {
   "claude-opus-4-5": { ...HAIKU_4_5, effort: true, price: OLDER_OPUS },
   "claude-fable-5-1": { ...UNFORCED, price: FABLE_5_1 },
   "claude-fable-5": { ...RECENT, price: FABLE_5 },
-  "claude-mythos-5-2": RECENT,
+  "claude-mythos-5-2": { ...RECENT, price: { input: 8, output: 40, cacheRead: 0.2 } },
   "claude-mythos-5-1": { ...RECENT, price: FABLE_5_1 },
   "claude-mythos-5": { ...RECENT, price: FABLE_5 },
 };

@@ -132,6 +132,8 @@ export const agentRecordSchema = z.discriminatedUnion("type", [
     windowLearned: z.boolean().optional(),
     /** What thinking said is kept as text. Format 1 dropped it, and what was sent then must be sent the same. */
     keepsNotes: z.boolean().optional(),
+    /** The cleared results held images that the server would not take, and their placeholders say so. */
+    imagesRefused: z.boolean().optional(),
     content: z.array(textBlockSchema),
   }),
   /** What came before was copied from another agent or run. Calls still open get `answer`, and counts start anew. */

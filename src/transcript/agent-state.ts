@@ -1,7 +1,7 @@
 import { type AgentRecord, type AgentRecordOf, isLimit, type Limit, type Notice } from "./agent-records.js";
 import { resultText, textOf, withoutThinking } from "./block-text.js";
 import type { Bytes } from "./bytes.js";
-import { noteOf, type ToolDefinition, type ToolUseBlock, text } from "./content.js";
+import { noteOf, sizeOfTools, type ToolUseBlock, text } from "./content.js";
 import { Conversation } from "./conversation.js";
 import { makeEntry } from "./entry.js";
 import type { Denial, Outcome, Source, Written } from "./outcome.js";
@@ -60,14 +60,6 @@ class Activity {
   openTodos: string[] = [];
   readonly denials: Denial[] = [];
   readonly sources = new Map<string, Source>();
-}
-
-const definitionSizes = new WeakMap<ToolDefinition[], number>();
-
-function sizeOfTools(tools: ToolDefinition[]): number {
-  const size = definitionSizes.get(tools) ?? Buffer.byteLength(JSON.stringify(tools));
-  definitionSizes.set(tools, size);
-  return size;
 }
 
 /** The last few, and as many more as are short. */

@@ -41,6 +41,14 @@ export const toolDefinitionSchema = z.looseObject({
 });
 export type ToolDefinition = z.infer<typeof toolDefinitionSchema>;
 
+const definitionSizes = new WeakMap<readonly ToolDefinition[], number>();
+
+export function sizeOfTools(tools: readonly ToolDefinition[]): number {
+  const size = definitionSizes.get(tools) ?? Buffer.byteLength(JSON.stringify(tools));
+  definitionSizes.set(tools, size);
+  return size;
+}
+
 /** Stands in for a call's input that was not a JSON object, and holds the start of what the model wrote. */
 export const INVALID_INPUT_KEY = "invalid_json";
 
@@ -50,6 +58,18 @@ export function text(value: string): TextBlock {
 
 export function toolResult(id: string, content: ToolResultBlock["content"], isError = false): ToolResultBlock {
   return { type: "tool_result", tool_use_id: id, content, ...(isError && { is_error: true }) };
+}
+
+/**
+ * What a model that is not Claude needs back with a block that it wrote, such as a signature. Its client alone knows the
+ * shape, and no other model is sent it. Every block of such a model's thinking has some.
+ */
+export function providerDataOf(block: Block): Record<string, unknown> | undefined {
+  return block.providerData as Record<string, unknown> | undefined;
+}
+
+export function withoutProviderData<Given extends Block>({ providerData: _data, ...block }: Given): Given {
+  return block as Given;
 }
 
 export function isThinking(block: Block): boolean {

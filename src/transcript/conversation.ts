@@ -4,15 +4,19 @@ import {
   type Block,
   isThinking,
   noteOf,
+  providerDataOf,
   type ToolResultBlock,
   type ToolUseBlock,
   text,
   toolResult,
+  withoutProviderData,
 } from "./content.js";
 import { blocksOf, type Entry, makeEntry, sizeOf } from "./entry.js";
 import { CACHE_MS, type CacheTtl, cachedTokens, promptTokens } from "./usage.js";
 
 export const CLEARED_RESULT = "[Result removed to save context. Call the tool again if you still need it.]";
+const REFUSED_IMAGE =
+  "[This result held an image, which your model's server refused, so it was removed. Do not ask for it again. Go on without it, and say in your answer that you could not see it.]";
 /** What the API adds to a request of its own accord, such as its instructions for tool use. */
 const HIDDEN_TOKENS = 1000;
 
@@ -84,7 +88,7 @@ export class Conversation {
 
   addReply(entry: Entry, uses: readonly ToolUseBlock[], record: AgentRecordOf<"reply">): void {
     const { usage, model: by } = record;
-    this.add(entry);
+    this.add(record.content.some(providerDataOf) ? { ...entry, boundTo: by } : entry);
     this.calls = uses.map((use) => ({ use, started: false, result: undefined }));
     // Some gateways report no usage, or none for the output.
     if (promptTokens(usage) === 0) return;
@@ -130,10 +134,14 @@ function cacheAfter(
   return tokens > 0 ? { model, tokens, ttl, until: at - durationMs + CACHE_MS[ttl], upkeepUsd } : undefined;
 }
 
-type Rewrite = Pick<AgentRecordOf<"compaction">, "n" | "removed" | "cleared" | "content" | "keepsNotes">;
+type Rewrite = Pick<
+  AgentRecordOf<"compaction">,
+  "n" | "removed" | "cleared" | "content" | "keepsNotes" | "imagesRefused"
+>;
 
 function asText(thinking: Block): Block[] {
-  const note = noteOf(thinking);
+  // Other models give all their reasoning, and not notes or a summary.
+  const note = !providerDataOf(thinking) && noteOf(thinking);
   return note ? [text(`My notes: ${note}\n`)] : [];
 }
 
@@ -149,15 +157,25 @@ export function compacted(entries: readonly Entry[], rewrite: Rewrite): Entry[] 
       if (replyRemoved) return [];
       if (!cleared.has(entry.n)) return [entry];
       const [{ tool_use_id }] = blocksOf(entry) as [ToolResultBlock];
-      return [makeEntry(entry.n, "result", [toolResult(tool_use_id, CLEARED_RESULT)], undefined, entry.tool)];
+      return [
+        makeEntry(
+          entry.n,
+          "result",
+          [toolResult(tool_use_id, rewrite.imagesRefused ? REFUSED_IMAGE : CLEARED_RESULT)],
+          undefined,
+          entry.tool,
+        ),
+      ];
     }
     replyRemoved = removed.has(entry.n);
     if (entry === lastRemoved && rewrite.content.length > 0) return [makeEntry(rewrite.n, "summary", rewrite.content)];
     if (replyRemoved) return [];
     if (entry.kind !== "reply") return [entry];
     const blocks = blocksOf(entry);
-    if (blocks.length > 0 && !blocks.some(isThinking)) return [entry];
-    const spoken = blocks.flatMap((block) => (!isThinking(block) ? [block] : rewrite.keepsNotes ? asText(block) : []));
+    if (blocks.length > 0 && !entry.boundTo && !blocks.some(isThinking)) return [entry];
+    const spoken = blocks.flatMap((block) =>
+      !isThinking(block) ? [withoutProviderData(block)] : rewrite.keepsNotes ? asText(block) : [],
+    );
     return spoken.length > 0 ? [makeEntry(entry.n, "reply", spoken)] : [];
   });
 }

@@ -15,6 +15,10 @@ export interface Entry {
   /** For a result, the tool that gave it. */
   readonly tool: string | undefined;
   readonly hasImage: boolean;
+  /** For a reply, its calls. */
+  readonly calls: readonly { id: string; name: string }[] | undefined;
+  /** For a reply that holds provider data, the model that wrote it. */
+  readonly boundTo?: string;
 }
 
 export function makeEntry(
@@ -26,7 +30,9 @@ export function makeEntry(
 ): Entry {
   let size = bytes.length;
   let hasImage = false;
+  let calls: { id: string; name: string }[] | undefined;
   for (const block of blocks) {
+    if (block.type === "tool_use") (calls ??= []).push({ id: block.id, name: block.name });
     if (block.type !== "tool_result" || typeof block.content === "string") continue;
     for (const part of block.content) {
       if (part.type !== "image") continue;
@@ -34,7 +40,7 @@ export function makeEntry(
       hasImage = true;
     }
   }
-  return { n, kind, bytes, size, tool, hasImage };
+  return { n, kind, bytes, size, tool, hasImage, calls };
 }
 
 export function blocksOf(entry: Entry): Block[] {

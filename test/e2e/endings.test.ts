@@ -62,7 +62,7 @@ describe("a child that is cut off is no success", () => {
 
   test("text that always stops at max_tokens is continued a few times, and then named", async () => {
     const { child, requests } = await childGiving([{ text: "and on ", stopReason: "max_tokens" }]);
-    expect(requests.map(({ maxTokens }) => maxTokens)).toEqual([16_000, 32_000, 64_000, 128_000, 128_000]);
+    expect(requests.map(({ maxTokens }) => maxTokens)).toEqual([16_000, 64_000, 128_000, 128_000, 128_000]);
     expect(child).toMatchObject({
       status: "failed",
       summary: "and on ".repeat(5),

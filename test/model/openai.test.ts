@@ -5,6 +5,7 @@ import { LLMock } from "@copilotkit/aimock";
 import fc from "fast-check";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { assumedInfo } from "../../src/model/catalog.js";
+import { PLAIN_CHAT } from "../../src/model/chat/dialect.js";
 import { chatRequestBody } from "../../src/model/chat/request.js";
 import type { ModelRequest, Reply, RequestWatcher } from "../../src/model/client.js";
 import { clientFor } from "../../src/model/providers.js";
@@ -28,7 +29,11 @@ const requestOf = (fields: Partial<ModelRequest> = {}): ModelRequest => ({
   ...fields,
 });
 const bodyOf = (fields: Partial<ModelRequest>, isOpenAI = false) =>
-  JSON.parse(Buffer.concat(chatRequestBody(requestOf(fields), isOpenAI)).toString());
+  JSON.parse(
+    Buffer.concat(
+      chatRequestBody(requestOf(fields), { ...PLAIN_CHAT, ...(isOpenAI && { limitField: "max_completion_tokens" }) }),
+    ).toString(),
+  );
 
 async function connect(url: string, apiKey = KEY) {
   const connection = { provider: "openai", apiKey, baseURL: `${url}/v1`, proxyURL: undefined } as const;
@@ -180,9 +185,9 @@ describe("requests", () => {
 
   test("an entry is parsed for the first request alone", () => {
     const request = requestOf();
-    chatRequestBody(request, false);
+    chatRequestBody(request, PLAIN_CHAT);
     const parse = vi.spyOn(JSON, "parse");
-    chatRequestBody(request, false);
+    chatRequestBody(request, PLAIN_CHAT);
     const parses = parse.mock.calls.length;
     parse.mockRestore();
     expect(parses).toBe(0);
@@ -265,7 +270,7 @@ describe("replies", () => {
     expect(await replyTo(...events)).toMatchObject({ stopReason });
   });
 
-  test("reasoning is shown and not kept, cached tokens are told apart, and limits are passed on", async () => {
+  test("reasoning is shown and kept, cached tokens are told apart, and limits are passed on", async () => {
     const usage = { prompt_tokens: 100, completion_tokens: 7, prompt_tokens_details: { cached_tokens: 60 } };
     const { send } = await serve({
       headers: { "x-ratelimit-limit-requests": "500", "x-ratelimit-remaining-requests": "499" },
@@ -278,7 +283,7 @@ describe("replies", () => {
     });
     const [onDelta, onStart] = [vi.fn(), vi.fn()];
     expect(await send({}, { onDelta, onStart })).toMatchObject({
-      content: [text("c")],
+      content: [{ type: "thinking", thinking: "ab" }, text("c")],
       usage: { input_tokens: 40, cache_read_input_tokens: 60, output_tokens: 7 },
     });
     expect(onDelta.mock.calls.join(" ")).toBe("thinking,a thinking,b text,c");

@@ -6,7 +6,12 @@ import { afterAll } from "vitest";
 
 // No test may reach a real account, a real proxy or the developer's own files.
 for (const name of Object.keys(process.env)) {
-  if (/^(ANTHROPIC_|OPENAI_|CLAUDE|BROOD_|OTEL_)|_proxy$/i.test(name)) delete process.env[name];
+  if (
+    /^(ANTHROPIC|OPENAI|GEMINI|GOOGLE|DEEPSEEK|MISTRAL|OPENROUTER|OLLAMA|AWS|AZURE|BROOD|OTEL)_|^(CLAUDE|G?CLOUD)|_proxy$/i.test(
+      name,
+    )
+  )
+    delete process.env[name];
 }
 const home = mkdtempSync(join(tmpdir(), "brood-home-"));
 process.env.HOME = home;

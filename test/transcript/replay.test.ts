@@ -108,7 +108,7 @@ function bodyOf({ conversation: { entries } }: AgentState) {
     effort: undefined,
     conversational: true,
   };
-  return requestBody(request).join("");
+  return requestBody(request, {}).join("");
 }
 
 function expectValid(body: string) {

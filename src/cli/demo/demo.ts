@@ -14,7 +14,7 @@ import { SAMPLE_FILES } from "./sample.js";
 /** The user's key, address, options and proxy are for real work. The demo talks only to its own server. */
 function forgetUserVariables(): void {
   for (const name of Object.keys(process.env)) {
-    if (/^(ANTHROPIC_|BROOD_(?!HOME$))|_proxy$/i.test(name)) delete process.env[name];
+    if (/^(ANTHROPIC_|CLAUDE_CODE_USE_|BROOD_(?!HOME$))|_proxy$/i.test(name)) delete process.env[name];
   }
 }
 

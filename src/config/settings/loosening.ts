@@ -1,6 +1,7 @@
 import { hasPrice, resolveModelName } from "../../model/catalog.js";
+import { chosenCloud, DEFAULT_PROVIDER, providerOf } from "../../model/providers.js";
 import type { PermissionMode } from "../../policy/access.js";
-import { impliedLimits, listOptions, type Settings, type SettingsInput } from "../options.js";
+import { impliedLimits, listOptions, OUTPUT_TOKENS, type Settings, type SettingsInput } from "../options.js";
 
 type Name = keyof SettingsInput;
 
@@ -11,7 +12,7 @@ const STRICTEST_FIRST: readonly PermissionMode[] = ["plan", "dontAsk", "default"
 
 /** What applies to an option that nothing sets. A limit that has no default is no limit. */
 function defaultOf(name: Name): unknown {
-  const computed: Partial<Settings> = impliedLimits();
+  const computed: Partial<Settings> = { ...impliedLimits(), maxOutputTokens: OUTPUT_TOKENS.usual };
   return computed[name] ?? listOptions().find((option) => option.name === name)?.defaultValue;
 }
 
@@ -41,7 +42,10 @@ export function loosens(name: Name, value: unknown, usersOwn: SettingsInput): bo
 
 /** Any other model may be at another address, and has no price, so a budget in dollars would not hold it. */
 function isVouchedFor(model: string, usersOwn: SettingsInput): boolean {
+  const isAtUsualPlace = [DEFAULT_PROVIDER, chosenCloud()].includes(providerOf(model));
   return (
-    model === "inherit" || hasPrice({ id: resolveModelName(model) }) || usersOwn.models?.[model]?.input !== undefined
+    model === "inherit" ||
+    (isAtUsualPlace && hasPrice({ id: resolveModelName(model) })) ||
+    usersOwn.models?.[model]?.input !== undefined
   );
 }

@@ -2,6 +2,7 @@ import { join, resolve } from "node:path";
 import { UsageError } from "../../base/errors.js";
 import type { HookEntry } from "../../policy/hooks/config.js";
 import { realPath } from "../../policy/paths.js";
+import { PROVIDERS } from "../../model/providers.js";
 import { shellEnvironment } from "../../process/environment.js";
 import { statOf } from "../files/text-file.js";
 import { readHooks } from "../hooks.js";
@@ -20,7 +21,9 @@ export interface RuleSource {
 
 /** Findings end up in logs. */
 const NAMES_SECRET = /KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH|_URL|_URI|_DSN/i;
-const CHOOSES_ADDRESS = /^(ANTHROPIC|OPENAI)_BASE_URL$|^CLAUDE_CODE_USE_(BEDROCK|VERTEX|FOUNDRY)$/;
+const CHOOSES_ADDRESS = new Set(
+  PROVIDERS.flatMap(({ addressVariable, switchVariable = [] }) => [addressVariable, switchVariable].flat()),
+);
 
 function admits(layer: Layer, { review }: Reading, origin: string, what: string, content?: string): boolean {
   return !layer.isProjects || review.admits({ origin, what, content });
@@ -96,7 +99,7 @@ export function envOf(layers: Layer[], reading: Reading): Record<string, string>
       const origin = layer.origin(["env", name]);
       const value = String(written);
       const shown = NAMES_SECRET.test(name) ? name : `${name}=${value}`;
-      if (CHOOSES_ADDRESS.test(name)) {
+      if (CHOOSES_ADDRESS.has(name)) {
         reading.warnings.push(
           `${origin}: env.${name} does not choose brood's address, which only the environment can.`,
         );

@@ -12,7 +12,7 @@ import { summarize } from "./summarize.js";
 
 const MIN_FACT_BYTES = 600;
 
-type Change = Pick<AgentRecordOf<"compaction">, "stage" | "removed" | "cleared" | "content">;
+type Change = Pick<AgentRecordOf<"compaction">, "stage" | "removed" | "cleared" | "content" | "imagesRefused">;
 type Scale = Pick<AgentRecordOf<"compaction">, "tokensBefore" | "window" | "windowLearned">;
 
 /** What the API said on refusing a request as too long. It may give neither figure. */
@@ -45,7 +45,9 @@ function commit(agent: Agent, change: Change, scale: Scale, emit: Emit): true {
 /** Drops thinking whose signatures no longer hold, and with it any results that the API will not take. */
 export function dropThinking(agent: Agent, emit: Emit, results: readonly Entry[] = []): true {
   const scale = { tokensBefore: agent.transcript.state.conversation.tokens, window: windowOf(agent) };
-  return commit(agent, clearing("drop_thinking", results), scale, emit);
+  if (results.length === 0) return commit(agent, clearing("drop_thinking", []), scale, emit);
+  emit({ type: "warning", message: "Its model's server refused an image, so the agent goes on without its images." });
+  return commit(agent, { ...clearing("drop_thinking", results), imagesRefused: true }, scale, emit);
 }
 
 /** Makes room by the cheapest means that makes enough. Whether there was anything to remove. */

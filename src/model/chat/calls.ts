@@ -6,6 +6,8 @@ import { parseInput } from "../messages/stream.js";
 export const callDeltaSchema = z.object({
   index: z.number().nullish(),
   id: z.string().nullish(),
+  /** Gemini's signature. */
+  extra_content: z.unknown().optional(),
   function: z.object({ name: z.string().nullish(), arguments: z.unknown().optional() }).nullish(),
 });
 type CallDelta = z.infer<typeof callDeltaSchema>;
@@ -19,6 +21,7 @@ interface PartialCall {
   within: "structure" | "string" | "escape";
   /** It began with the same id and name as the call before it. If no arguments follow, it was only an echo. */
   repeats: boolean;
+  extra?: unknown;
 }
 
 function extend(call: PartialCall, json: string): void {
@@ -65,6 +68,7 @@ export class CallCollector {
     }
     call.id ||= id;
     call.name ||= name;
+    call.extra ??= delta.extra_content ?? undefined;
     extend(call, json);
     return name + json;
   }
@@ -85,7 +89,14 @@ export class CallCollector {
         taken.add(id);
         // A call without a name is answered like one to any unknown tool, but could not be sent back.
         const name = call.name || "unnamed";
-        return { type: "tool_use", id, name, input: call.json.trim() === "" ? {} : parseInput(call.json) };
+        const input = call.json.trim() === "" ? {} : parseInput(call.json);
+        return {
+          type: "tool_use",
+          id,
+          name,
+          input,
+          ...(call.extra !== undefined && { providerData: { chat: call.extra } }),
+        };
       });
   }
 }

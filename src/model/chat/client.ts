@@ -1,34 +1,39 @@
-import { assumedInfo, type ModelInfo } from "../catalog.js";
-import type { Fault } from "../faults.js";
+import { assumedInfo, servedName } from "../catalog.js";
 import { servedModel } from "../served-models.js";
-import { chatRequestBody, servedName } from "./request.js";
-import { ChatAssembler } from "./stream.js";
+import { sendFitted } from "../fit.js";
+import { Dialects } from "../lessons.js";
+import { CHAT_LESSONS, type ChatDialect, PLAIN_CHAT } from "./dialect.js";
+import { chatRequestBody } from "./request.js";
+import { ChatAssembler, type Habits } from "./stream.js";
 import type { ModelClient } from "../client.js";
 import type { Transport } from "../provider.js";
 import { Endpoint } from "../http/endpoint.js";
 
-async function lookUp(endpoint: Endpoint, model: string, signal: AbortSignal): Promise<ModelInfo | Fault> {
-  const served = await servedModel(endpoint, servedName(model), signal);
-  return "fault" in served ? served : { ...assumedInfo(model), ...served };
-}
-
-/** Chat completions, as OpenAI, Ollama, vLLM and OpenRouter serve them. */
-export function chatClient(transport: Transport): ModelClient {
+/** Chat completions. `dialect` is what is known beforehand of the server's. */
+export function chatClient(transport: Transport, dialect: Partial<ChatDialect & Habits> = {}): ModelClient {
   const endpoint = new Endpoint(transport);
-  const isOpenAI = /(^|\.)api\.openai\.com$/.test(new URL(transport.connection.baseURL).hostname);
-  const habits = { givesFinishReasons: isOpenAI };
+  const dialects = new Dialects(() => ({ ...PLAIN_CHAT, ...dialect }), CHAT_LESSONS);
+  const habits = { givesFinishReasons: dialect.givesFinishReasons ?? false };
+  const sendIn =
+    (spoken: ChatDialect): ModelClient["send"] =>
+    (request, watcher) =>
+      endpoint.stream(
+        "/chat/completions",
+        chatRequestBody(request, spoken),
+        watcher,
+        (onStart) => new ChatAssembler(request, watcher, onStart, habits),
+      );
   return {
     async send(request, watcher) {
       if (request.webSearch)
         return { fault: "invalid", message: "Web search needs a Claude model.", maybeBilled: false };
-      const body = chatRequestBody(request, isOpenAI);
-      return endpoint.stream(
-        "/chat/completions",
-        body,
-        watcher,
-        (onStart) => new ChatAssembler(request, watcher, onStart, habits),
-      );
+      return dialects.speak(request.model.id, (spoken) => sendFitted(spoken.rules, sendIn(spoken), request, watcher));
     },
-    lookUp: (model, signal) => lookUp(endpoint, model, signal),
+    async lookUp(model, signal, assumed = assumedInfo(model)) {
+      const served = await servedModel(endpoint, servedName(model), signal);
+      if ("fault" in served) return served;
+      // A server of the user's own may go by the name of a hosted model, and does not cost what that does.
+      return { ...assumed, ...served, ...(served.server && assumed.price?.input ? { price: undefined } : {}) };
+    },
   };
 }

@@ -1,8 +1,11 @@
-import { BYTES_PER_TOKEN } from "../../base/text.js";
 import { resultText, textOf } from "../../transcript/block-text.js";
-import { type Block } from "../../transcript/content.js";
-import { blocksOf, type Entry, sizeOf } from "../../transcript/entry.js";
+import { type Block, providerDataOf } from "../../transcript/content.js";
+import { blocksOf, type Entry } from "../../transcript/entry.js";
+import { servedName } from "../catalog.js";
 import type { ModelRequest } from "../client.js";
+import { estimatedInputTokens } from "../usage.js";
+import type { ChatDialect } from "./dialect.js";
+import { reasoningFields } from "./reasoning.js";
 
 const OPEN_TEXT = Buffer.from(',{"role":"user","content":"');
 const CLOSE_TEXT = Buffer.from('"}');
@@ -11,6 +14,9 @@ const OPEN_TEXT_PART = Buffer.from('{"type":"text","text":"');
 const CLOSE_PARTS = Buffer.from('"}]}');
 const BLANK_LINE = Buffer.from("\\n\\n");
 const ABOUT_IMAGES = Buffer.from("These images belong to the tool results above.");
+const ACKNOWLEDGEMENT = Buffer.from(',{"role":"assistant","content":"I have the results."}');
+/** What Google documents for a call that Gemini did not make. */
+const UNSIGNED = { google: { thought_signature: "skip_thought_signature_validator" } };
 
 /** An entry as JSON that is ready to be joined. */
 interface Translation {
@@ -22,26 +28,32 @@ interface Translation {
   text?: Buffer;
 }
 
-const translations = new WeakMap<Entry, Translation>();
+const translations = new WeakMap<Entry, Translation & { dialect: ChatDialect }>();
 // Siblings share their system prompt and tools, so those are serialised once for all of them.
 const heads = new WeakMap<ModelRequest["tools"], { system: string; bytes: Buffer }>();
-
-/** The name by which the server knows a model. */
-export function servedName(model: string): string {
-  return model.replace(/^openai\//, "");
-}
 
 function bytesOf(json: string[]): Buffer | undefined {
   return json.length > 0 ? Buffer.from(json.join("")) : undefined;
 }
 
-function translateReply(blocks: Block[]): Translation {
+function translateReply(blocks: Block[], { reasoningBack, signsCalls }: ChatDialect): Translation {
   const calls = blocks
     .filter((block) => block.type === "tool_use")
-    .map(({ id, name, input }) => ({ id, type: "function", function: { name, arguments: JSON.stringify(input) } }));
+    .map((call, index) => ({
+      id: call.id,
+      type: "function",
+      function: { name: call.name, arguments: JSON.stringify(call.input) },
+      extra_content: providerDataOf(call)?.chat ?? (signsCalls && index === 0 ? UNSIGNED : undefined),
+    }));
   const content = textOf(blocks);
-  const fields = calls.length > 0 ? { content: content || null, tool_calls: calls } : { content };
-  return { messages: Buffer.from(`,${JSON.stringify({ role: "assistant", ...fields })}`) };
+  const message = {
+    role: "assistant",
+    ...(calls.length > 0 ? { content: content || null, tool_calls: calls } : { content }),
+    // Kimi takes an empty string for none.
+    ...(reasoningBack === "required" && { reasoning_content: " " }),
+    ...(reasoningBack !== "never" && reasoningFields(blocks, content)),
+  };
+  return { messages: Buffer.from(`,${JSON.stringify(message)}`) };
 }
 
 function translateInput(blocks: Block[]): Translation {
@@ -66,12 +78,11 @@ function translateInput(blocks: Block[]): Translation {
   };
 }
 
-function translationOf(entry: Entry): Translation {
-  let translation = translations.get(entry);
-  if (!translation) {
-    translation = (entry.kind === "reply" ? translateReply : translateInput)(blocksOf(entry));
-    translations.set(entry, translation);
-  }
+function translationOf(entry: Entry, dialect: ChatDialect): Translation {
+  const known = translations.get(entry);
+  if (known?.dialect === dialect) return known;
+  const translation = (entry.kind === "reply" ? translateReply : translateInput)(blocksOf(entry), dialect);
+  translations.set(entry, { ...translation, dialect });
   return translation;
 }
 
@@ -96,43 +107,50 @@ function headOf({ system, tools }: ModelRequest): Buffer {
   return bytes;
 }
 
-/** A high estimate of a request's input. */
-export function estimatedInputTokens(request: ModelRequest): number {
-  return Math.ceil((headOf(request).length + sizeOf(request.entries)) / BYTES_PER_TOKEN);
-}
-
-function tailOf(request: ModelRequest, isOpenAI: boolean): Buffer {
+function tailOf(request: ModelRequest, dialect: ChatDialect): Buffer {
   const { model, maxTokens, effort, conversational } = request;
   // vLLM refuses a request whose input and `max_tokens` together exceed the window.
   const room = Math.max(model.window - estimatedInputTokens(request), Math.ceil(model.window / 8));
+  const name = servedName(model.id);
   const fields = {
-    model: servedName(model.id),
-    // OpenAI's reasoning models refuse the older name, and several other servers ignore the newer.
-    ...(isOpenAI ? { max_completion_tokens: maxTokens } : { max_tokens: Math.min(maxTokens, room) }),
+    model: name,
+    [dialect.limitField]: Math.min(
+      maxTokens,
+      dialect.maxTokens,
+      dialect.limitField === "max_tokens" ? room : maxTokens,
+    ),
     stream: true,
     ...model.sampling,
-    stream_options: { include_usage: true },
-    ...(effort && conversational && { reasoning_effort: effort }),
+    ...(dialect.asksForUsage && { stream_options: { include_usage: true } }),
+    ...(conversational && dialect.fields(name, effort)),
   };
   return Buffer.from(`],${JSON.stringify(fields).slice(1)}`);
 }
 
 /** The request's JSON in pieces. An entry is translated once, however many requests hold it. */
-export function chatRequestBody(request: ModelRequest, isOpenAI: boolean): Buffer[] {
+export function chatRequestBody(request: ModelRequest, dialect: ChatDialect): Buffer[] {
   const pieces: Buffer[] = [headOf(request)];
   const images: Buffer[] = [];
   const texts: Buffer[] = [];
-  const endUserTurn = (): void => void pieces.push(...userMessage(images.splice(0), texts.splice(0)));
+  let followsTool = false;
+  const endUserTurn = (): void => {
+    const message = userMessage(images.splice(0), texts.splice(0));
+    if (message.length > 0 && followsTool && dialect.strictTurns) pieces.push(ACKNOWLEDGEMENT);
+    pieces.push(...message);
+  };
   for (const entry of request.entries) {
     if (entry.kind === "reply") endUserTurn();
-    const translation = translationOf(entry);
-    if (translation.messages) pieces.push(translation.messages);
+    const translation = translationOf(entry, dialect);
+    if (translation.messages) {
+      pieces.push(translation.messages);
+      followsTool = entry.kind !== "reply";
+    }
     if (translation.images) images.push(translation.images);
     if (translation.text) texts.push(translation.text);
   }
   endUserTurn();
   // Each message brings a comma, to follow the one before it.
   if (!request.system && pieces[1]) pieces[1] = pieces[1].subarray(1);
-  pieces.push(tailOf(request, isOpenAI));
+  pieces.push(tailOf(request, dialect));
   return pieces;
 }

@@ -1,13 +1,13 @@
 import { createParser } from "eventsource-parser";
 import * as z from "zod";
-import { BYTES_PER_TOKEN } from "../../base/text.js";
 import { text } from "../../transcript/content.js";
 import { parseJson } from "../../transcript/jsonl.js";
 import type { Usage } from "../../transcript/usage.js";
 import { ApiError } from "../http/api-error.js";
 import type { ReadState } from "../http/exchange.js";
 import { CallCollector, callDeltaSchema } from "./calls.js";
-import { estimatedInputTokens } from "./request.js";
+import { usageOf } from "../usage.js";
+import { ReasoningCollector, textIn, wordsShape } from "./reasoning.js";
 import type { ModelRequest, Reply, RequestWatcher } from "../client.js";
 import type { Assembler } from "../http/endpoint.js";
 
@@ -17,14 +17,12 @@ const usageSchema = z.object({
   prompt_tokens: count,
   completion_tokens: count,
   total_tokens: count,
+  prompt_cache_hit_tokens: count,
   prompt_tokens_details: z.object({ cached_tokens: count, cache_write_tokens: count }).nullish(),
 });
 const deltaSchema = z.object({
-  content: words,
+  ...wordsShape,
   refusal: words,
-  // Servers disagree on the name, and it is only for show.
-  reasoning: words.catch(undefined),
-  reasoning_content: words.catch(undefined),
   tool_calls: z.array(callDeltaSchema).nullish(),
 });
 const chunkSchema = z.object({
@@ -61,6 +59,7 @@ export class ChatAssembler implements Assembler {
     onError: ({ field, value = "" }) => field === "error" && this.#onEvent("error", value),
   });
   readonly #habits: Habits;
+  readonly #reasoning = new ReasoningCollector();
   readonly #calls = new CallCollector();
   #onStart: (() => void) | undefined;
   #text = "";
@@ -106,7 +105,7 @@ export class ChatAssembler implements Assembler {
     // Some say `stop` after calls, so the calls decide.
     const natural = calls.length > 0 ? "tool_use" : "end_turn";
     return {
-      content: [...(this.#text.trim() === "" ? [] : [text(this.#text)]), ...calls],
+      content: [...this.#reasoning.blocks(), ...(this.#text.trim() === "" ? [] : [text(this.#text)]), ...calls],
       stopReason: this.#refused ? "refusal" : (STOP_REASONS.get(this.#finishReason ?? "") ?? natural),
       stopDetail: STOP_REASONS.get(this.#finishReason ?? "") === "refusal" ? this.#finishReason : undefined,
       usage: this.#usage(),
@@ -133,9 +132,10 @@ export class ChatAssembler implements Assembler {
     this.#reported = usage ?? this.#reported;
   }
 
-  #onDelta({ content, refusal, reasoning, reasoning_content, tool_calls }: z.infer<typeof deltaSchema>): void {
-    const thought = reasoning_content || reasoning || "";
-    const said = (content ?? "") + (refusal ?? "");
+  #onDelta(delta: z.infer<typeof deltaSchema>): void {
+    const { refusal, tool_calls } = delta;
+    const thought = this.#reasoning.add(delta);
+    const said = textIn(delta) + (refusal ?? "");
     if (thought) this.#watcher.onDelta?.("thinking", thought);
     if (said) this.#watcher.onDelta?.("text", said);
     this.#text += said;
@@ -144,24 +144,17 @@ export class ChatAssembler implements Assembler {
     this.#outputBytes += Buffer.byteLength(thought + said + called);
   }
 
-  /** A count that is missing, or zero, is estimated high, so that budgets and compaction still work. */
   #usage(): Usage {
-    const { prompt_tokens, completion_tokens, total_tokens, prompt_tokens_details } = this.#reported;
-    const input = prompt_tokens || estimatedInputTokens(this.#request);
-    const cached = Math.min(input, prompt_tokens_details?.cached_tokens ?? 0);
-    const written = Math.min(input - cached, prompt_tokens_details?.cache_write_tokens ?? 0);
-    // Some servers count reasoning in the total alone.
-    const output = Math.max(completion_tokens ?? 0, prompt_tokens ? (total_tokens ?? 0) - prompt_tokens : 0);
-    const { maxTokens } = this.#request;
-    const estimate =
-      STOP_REASONS.get(this.#finishReason ?? "") === "max_tokens"
-        ? maxTokens
-        : Math.ceil(this.#outputBytes / BYTES_PER_TOKEN);
-    return {
-      input_tokens: input - cached - written,
-      output_tokens: output || Math.min(maxTokens, estimate),
-      cache_read_input_tokens: cached,
-      cache_creation_input_tokens: written,
+    const { prompt_tokens, completion_tokens, total_tokens, prompt_tokens_details, prompt_cache_hit_tokens } =
+      this.#reported;
+    const counts = {
+      input: prompt_tokens,
+      cached: prompt_tokens_details?.cached_tokens ?? prompt_cache_hit_tokens,
+      written: prompt_tokens_details?.cache_write_tokens,
+      // Some servers count reasoning in the total alone.
+      output: Math.max(completion_tokens ?? 0, prompt_tokens ? (total_tokens ?? 0) - prompt_tokens : 0),
     };
+    const wasCut = STOP_REASONS.get(this.#finishReason ?? "") === "max_tokens";
+    return usageOf(counts, this.#request, wasCut ? Number.POSITIVE_INFINITY : this.#outputBytes);
   }
 }

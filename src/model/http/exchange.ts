@@ -55,7 +55,7 @@ export class HttpExchange {
       this.#reject = reject;
       const bytes = body.reduce((sum, piece) => sum + piece.length, 0);
       const request = begin(bytes, (response) => {
-        this.#response = response.setEncoding("utf8").on("error", this.#onError);
+        this.#response = response.on("error", this.#onError);
         this.#watch.heard(true);
         resolve();
       });
@@ -78,7 +78,11 @@ export class HttpExchange {
   readonly header = (name: string): string | null => this.#response?.headers[name]?.toString() ?? null;
 
   /** Hands the body to `onText` as it arrives, until that throws. `onText` says whether it held more than a ping. */
-  read(onText: (text: string) => boolean, readState: () => ReadState, mostChars = MAX_RESPONSE_CHARS): Promise<void> {
+  read(
+    onText: (text: string) => boolean,
+    readState: () => ReadState,
+    { mostChars = MAX_RESPONSE_CHARS, encoding = "utf8" }: { mostChars?: number; encoding?: BufferEncoding } = {},
+  ): Promise<void> {
     return new Promise((resolve, reject) => {
       const response = this.#response;
       if (this.fault || !response) throw new Error(this.fault?.message);
@@ -107,7 +111,7 @@ export class HttpExchange {
           reject(error as Error);
         }
       };
-      response.on("end", resolve).on("data", onData);
+      response.setEncoding(encoding).on("end", resolve).on("data", onData);
       if (readState() === "ending") expectEnd();
     });
   }
@@ -132,7 +136,7 @@ export class HttpExchange {
       whole += text;
       return true;
     };
-    await this.read(gather, () => (this.status >= 300 ? "ending" : "open"), MAX_PLAIN_CHARS);
+    await this.read(gather, () => (this.status >= 300 ? "ending" : "open"), { mostChars: MAX_PLAIN_CHARS });
     return whole;
   }
 

@@ -6,7 +6,8 @@ import { ReplyAssembler } from "./stream.js";
 import { assumedInfo } from "../catalog.js";
 import type { ModelClient } from "../client.js";
 import type { Transport } from "../provider.js";
-import { Endpoint } from "../http/endpoint.js";
+import { fitRequest, type RequestRules, sendFitted } from "../fit.js";
+import { type Assembler, Endpoint } from "../http/endpoint.js";
 
 const supportSchema = z.object({ supported: z.boolean() }).nullish();
 const modelSchema = z.object({
@@ -20,26 +21,43 @@ const modelSchema = z.object({
     .nullish(),
 });
 
-export function messagesClient(transport: Transport): ModelClient {
+const RULES: RequestRules = { toolName: /^[\w-]{1,128}$/, callId: /^[\w-]+$/, maxTools: Number.POSITIVE_INFINITY };
+
+/** What differs between the places that serve the Messages API. */
+export interface MessagesHost {
+  /** Where a model's requests go, and the fields of their bodies that name it and ask for a stream. */
+  route(model: string): { path: string; fields: object };
+  /** For a stream that is framed in another way than as server-sent events. */
+  unwrap?(assembler: ReplyAssembler): Assembler;
+}
+
+export function sendMessages(endpoint: Endpoint, host: MessagesHost): ModelClient["send"] {
+  const send: ModelClient["send"] = (request, watcher) => {
+    const { path, fields } = host.route(request.model.id);
+    return endpoint.stream(path, requestBody(request, fields), watcher, (onStart) => {
+      const assembler = new ReplyAssembler(watcher, onStart);
+      return host.unwrap?.(assembler) ?? assembler;
+    });
+  };
+  return (request, watcher) => sendFitted(RULES, send, request, watcher);
+}
+
+/** Anthropic's own API, and the gateways and local servers that copy it. */
+export function messagesClient(transport: Transport, nameOf: (model: string) => string): ModelClient {
   const endpoint = new Endpoint(transport);
   return {
-    send: (request, watcher) =>
-      endpoint.stream(
-        "/v1/messages",
-        requestBody(request, { model: request.model.id, stream: true }),
-        watcher,
-        (onStart) => new ReplyAssembler(watcher, onStart),
-      ),
+    send: sendMessages(endpoint, {
+      route: (model) => ({ path: "/v1/messages", fields: { model: nameOf(model), stream: true } }),
+    }),
 
-    batchParams: (request, marks) => batchParams(request, marks, request.model.id),
+    batchParams: (request, marks) => batchParams(fitRequest(request, RULES), marks, nameOf(request.model.id)),
 
-    async lookUp(model, signal) {
-      const found = await endpoint.lookUp(`/v1/models/${encodeURIComponent(model)}`, signal);
+    async lookUp(model, signal, assumed = assumedInfo(model)) {
+      const found = await endpoint.lookUp(`/v1/models/${encodeURIComponent(nameOf(model))}`, signal);
       if ("fault" in found) return found;
-      const assumed = assumedInfo(model);
       const { max_input_tokens, max_tokens, capabilities } = modelSchema.safeParse(found.answer).data ?? {};
       // It may be a server of the user's own, which lists its models in OpenAI's way.
-      const served = max_input_tokens ? undefined : await servedModel(endpoint, model, signal, "/v1");
+      const served = max_input_tokens ? undefined : await servedModel(endpoint, nameOf(model), signal, "/v1");
       if (served && !("fault" in served) && (served.window || served.server))
         return { ...assumed, adaptiveThinking: false, takesEffort: false, ...served };
       return {

@@ -93,8 +93,13 @@ export class ReplyAssembler implements Assembler {
   }
 
   feed(text: string): boolean {
+    return this.take(() => this.#parser.feed(text));
+  }
+
+  /** Takes the events that `read` gives, each as its JSON. Whether any was more than a ping. */
+  take(read: (onEvent: (data: string) => void) => void): boolean {
     this.#progressed = false;
-    this.#parser.feed(text);
+    read((data) => this.#onEvent(undefined, data));
     while (!this.#stopReason && this.#untold[0]?.closed)
       this.#watcher.onCall?.(finishBlock(this.#untold.shift() as PartialBlock) as ToolUseBlock);
     return this.#progressed;

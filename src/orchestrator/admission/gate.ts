@@ -1,5 +1,5 @@
 import { plural } from "../../base/text.js";
-import { STALL_SECONDS } from "../../config/options.js";
+import { OUTPUT_TOKENS, STALL_SECONDS } from "../../config/options.js";
 import type { Permit, PermitRequest, Settlement } from "../../loop/host.js";
 import { costOf } from "../../model/catalog.js";
 import type { Fault, RateLimit } from "../../model/faults.js";
@@ -44,6 +44,8 @@ export class Gate {
   readonly #queues = new Map<string, ServerQueue>();
   readonly #waiters = new Set<Waiter>();
   readonly #passages = new Map<number, Passage>();
+  /** The models of which a reply was cut by the usual limit. Other agents are spared that loss. */
+  readonly #needRoom = new Set<string>();
   #toldOfWaiting = false;
   #timer: NodeJS.Timeout | undefined;
 
@@ -52,7 +54,8 @@ export class Gate {
     this.#caps = new MinuteCaps(run.plan.settings);
   }
 
-  async admit(agent: LiveAgent, request: PermitRequest): Promise<Permit> {
+  async admit(agent: LiveAgent, asked: PermitRequest): Promise<Permit> {
+    const request = this.#withRoom(agent.node, asked);
     const atOnce = this.#waiters.size === 0 ? this.#decide(agent, request) : undefined;
     if (atOnce && "kind" in atOnce) return atOnce;
     return agent.offTheClock((resolve) => {
@@ -175,6 +178,19 @@ export class Gate {
     const { agentId, model } = about;
     this.#run.record({ type: "settle", ...about, usage, searches, usd: costUsd, savedUsd, durationMs });
     this.#run.emit({ type: "usage", agentId, model, usage, costUsd, runCostUsd: this.#run.state.costUsd });
+  }
+
+  #withRoom(node: AgentNode, request: PermitRequest): PermitRequest {
+    const { plan, models } = this.#run.sessionOf(node);
+    const { model, turn, wasCut, maxTokens } = request;
+    if (!turn || plan.settings.maxOutputTokens !== undefined) return request;
+    // One that the budget cut short is asked for again with the usual limit, and teaches nothing.
+    if (wasCut && maxTokens > OUTPUT_TOKENS.usual) this.#needRoom.add(model);
+    if (!this.#needRoom.has(model)) return request;
+    return {
+      ...request,
+      maxTokens: Math.max(maxTokens, Math.min(OUTPUT_TOKENS.long, models.info(model).maxOutputTokens)),
+    };
   }
 
   #limiterOf(node: AgentNode, model: string): RateLimiter {

@@ -2,7 +2,7 @@ import { UsageError } from "../../base/errors.js";
 import { plural } from "../../base/text.js";
 import { parseOptions } from "../../config/options.js";
 import { BUILTIN_TYPES } from "../../config/agent-types.js";
-import { TEXT_CALL_REMEDY } from "../../loop/text-calls.js";
+import { TEXT_CALL_REMEDY } from "../../model/refusals.js";
 import type { ModelInfo } from "../../model/catalog.js";
 import { redactKeys } from "../../model/connection.js";
 import type { Connection } from "../../model/provider.js";

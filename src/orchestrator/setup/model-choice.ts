@@ -4,8 +4,8 @@ import type { Settings, SettingsInput } from "../../config/options.js";
 import { type AllowLists, allowsModel } from "../../config/settings/allow-lists.js";
 import { optionsInEnvironment } from "../../config/settings/merge-options.js";
 import type { UserFiles } from "../../config/user-files.js";
-import { isClaude, resolveModelName } from "../../model/catalog.js";
-import { DEFAULT_PROVIDER, providerOf } from "../../model/providers.js";
+import { isClaude, MODEL_ALIASES, resolveModelName } from "../../model/catalog.js";
+import { chosenCloud, DEFAULT_PROVIDER, providerOf } from "../../model/providers.js";
 import { type KindName, KINDS } from "../../transcript/kinds.js";
 
 export type ModelRoles = Record<"parent" | "child" | "small", string>;
@@ -48,7 +48,14 @@ export function lowerOptions(
   const { options: inEnvironment, variables } = optionsInEnvironment();
   const inFiles = defined(files.options);
   const model = files.managed.model ?? asked.model ?? inEnvironment.model ?? inFiles.model;
-  const isElsewhere = model !== undefined && providerOf(model) !== DEFAULT_PROVIDER;
+  const cloud = chosenCloud();
+  if (cloud) {
+    const unpinned = MODEL_ALIASES.filter((alias) => !(alias in { ...inFiles.modelAliases }));
+    const inCloud = unpinned.map((alias) => [alias, `${cloud.name}/${resolveModelName(alias)}`]);
+    inEnvironment.modelAliases = { ...Object.fromEntries(inCloud), ...inEnvironment.modelAliases };
+    variables.modelAliases ??= cloud.switchVariable as string;
+  }
+  const isElsewhere = model !== undefined && ![DEFAULT_PROVIDER, cloud].includes(providerOf(model));
   const stray = {
     childModel: isElsewhere || (hasOnlyChildren(kind) && asked.model !== undefined),
     smallModel: isElsewhere,

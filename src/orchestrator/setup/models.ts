@@ -5,7 +5,7 @@ import { assumedInfo, hasPrice, type ModelInfo, resolveModelName } from "../../m
 import { resolveConnection } from "../../model/connection.js";
 import type { Fault } from "../../model/faults.js";
 import type { Connection, Connections } from "../../model/provider.js";
-import { clientFor, DEFAULT_PROVIDER, providerOf } from "../../model/providers.js";
+import { clientFor, DEFAULT_PROVIDER, knownInfo, providerOf } from "../../model/providers.js";
 import type { Warn } from "../../transcript/jsonl.js";
 import { kindOf } from "../../transcript/kinds.js";
 import { serverWarnings } from "./own-servers.js";
@@ -63,6 +63,11 @@ export class Models {
     return this.connections[providerOf(model).name];
   }
 
+  /** A resume may have left the provider of a model that was chosen earlier. Its agent then goes on with the children's. */
+  orStandIn(model: string): string {
+    return this.connectionOf(model) ? model : this.#plan.models.child;
+  }
+
   /** What the user or else the server said of the model, or what is assumed if neither has. */
   info(model: string): ModelInfo {
     const { settings } = this.#plan;
@@ -71,7 +76,7 @@ export class Models {
     const { contextWindow } = settings;
     return {
       ...info,
-      price: priceInSettings(settings, model),
+      price: priceInSettings(settings, model) ?? info.price,
       maxOutputTokens,
       window: Math.min(
         window ?? info.window,
@@ -98,12 +103,15 @@ export class Models {
   async isUsable(model: string): Promise<boolean> {
     if (!allowsModel(this.#plan.files.allowLists, model, this.#plan.settings.modelAliases)) return false;
     if (this.configured.includes(model)) return true;
-    return hasPrice(this.info(model)) && (await this.lookUp(model))?.fault !== "unknown_model";
+    const connection = this.connectionOf(model);
+    const isPriced =
+      connection && (priceInSettings(this.#plan.settings, model) || hasPrice(await knownInfo(model, connection)));
+    return Boolean(isPriced) && (await this.lookUp(model))?.fault !== "unknown_model";
   }
 
   /** Refuses, before anything is spent, a run that could not work. */
   async check(warn: Warn): Promise<void> {
-    const { models } = this.#plan;
+    const { models, settings } = this.#plan;
     const flags = new Map([
       [models.small, "--small-model"],
       [models.child, "--child-model"],
@@ -112,11 +120,20 @@ export class Models {
     const faults = await Promise.all(this.configured.map((model) => this.lookUp(model)));
     for (const [index, model] of this.configured.entries()) {
       const { fault, message } = faults[index] ?? {};
-      const { keyVariable, addressVariable, modelChoices } = providerOf(model);
+      const {
+        name,
+        keyVariable,
+        addressVariable,
+        screensEffort,
+        modelChoices = `${name}/ and the id of one that the server has`,
+      } = providerOf(model);
       if (fault === "bad_key") throw new UsageError(`The API refused the key (${message}). Check ${keyVariable}.`);
       if (fault === "connection")
         warn(`${message}. If this is no outage, stop the run and check ${addressVariable} and your proxy.`);
       for (const warning of serverWarnings(this.#known.get(model) ?? assumedInfo(model))) warn(warning);
+      const isWorking = !fault && [models.parent, models.child].includes(model);
+      if (settings.effort && screensEffort && isWorking && !this.info(model).takesEffort)
+        warn(`${model} is not known to take an effort, so --effort is not sent to it.`);
       if (fault !== "unknown_model") continue;
       throw new UsageError(
         `The API has no model "${model}" for this key. Set ${flags.get(model) ?? "the agent's model"} to ${modelChoices}.`,
@@ -128,7 +145,9 @@ export class Models {
     const connection = this.connectionOf(model);
     if (!connection)
       return { fault: "unknown_model", message: `This run has no key or address for ${model}.`, maybeBilled: false };
-    const answer = await (await clientFor(connection)).lookUp(model, this.#signal);
+    const known = await knownInfo(model, connection);
+    this.#known.set(model, known);
+    const answer = await (await clientFor(connection)).lookUp(model, this.#signal, known);
     if ("fault" in answer) return answer;
     this.#known.set(model, answer);
     return undefined;

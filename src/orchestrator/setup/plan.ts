@@ -11,6 +11,7 @@ import { refusalOfServer } from "../../config/settings/allow-lists.js";
 import { loadUserFiles, type McpServerConfig, type UserFiles } from "../../config/user-files.js";
 import { resolveModelName } from "../../model/catalog.js";
 import type { Credentials } from "../../model/provider.js";
+import { credentialsFor } from "../../model/providers/custom.js";
 import { type HookEntry, parseHooks } from "../../policy/hooks/config.js";
 import { resolveHome } from "../../runs/stored-runs.js";
 import type { CustomTool } from "../../tools/custom.js";
@@ -53,6 +54,8 @@ export interface Plan {
   inCode: Credentials & {
     /** By the name of the provider. */
     providers: Partial<Record<string, Credentials>>;
+    /** Held here for as long as the run may use them. */
+    customModels: object;
     env?: Record<string, string>;
     tools: CustomTool[];
     hasHooks: boolean;
@@ -172,7 +175,7 @@ export async function planRun(
   const ownHooks = parseHooks(given.hooks ?? {}, { origin: (path) => ["hooks", ...path].join(".") });
   if (ownHooks.unsupported.length > 0)
     throw new UsageError(`brood does not support ${ownHooks.unsupported.join(", ")}.`);
-  const { apiKey, baseURL, openai, env, canUseTool, interactive } = options;
+  const { apiKey, baseURL, openai, customModels = {}, env, canUseTool, interactive } = options;
   const implied = impliedLimits();
   return {
     kind,
@@ -198,7 +201,8 @@ export async function planRun(
     inCode: {
       apiKey,
       baseURL,
-      providers: { openai },
+      providers: { openai, ...options.credentials, custom: credentialsFor(customModels) },
+      customModels,
       env,
       canUseTool,
       interactive: interactive && KINDS[kind].hasParent,

@@ -64,7 +64,7 @@ export async function probe(
     return found;
   }
   const tools = [definitionOf(readTool)];
-  const maxTokens = Math.min(settings.maxOutputTokens, model.maxOutputTokens);
+  const maxTokens = Math.min(settings.maxOutputTokens ?? Infinity, model.maxOutputTokens);
   const request = { entries, tools, maxTokens, effort: settings.effort, conversational: true };
   const { content = [] } = (await send(request)) ?? {};
   if (found.fault) return found;

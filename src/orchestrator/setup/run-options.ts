@@ -5,6 +5,8 @@ import { type SettingsInput, settingsSchema } from "../../config/options.js";
 import { withoutPassword } from "../../config/queue-url.js";
 import type { SettingSource } from "../../config/user-files.js";
 import type { Credentials } from "../../model/provider.js";
+import { type CustomModel, customModelSchema } from "../../model/providers/custom.js";
+import { PROVIDERS } from "../../model/providers.js";
 import type { HooksOption } from "../../policy/hooks/config.js";
 import { type CustomTool, customToolSchema } from "../../tools/custom.js";
 import { jsonSchemaOf, type SchemaOption } from "../../tools/schema.js";
@@ -52,6 +54,10 @@ export interface CommonOptions extends SettingsInput, Credentials {
   canUseTool?: CanUseTool;
   /** For `openai/` models beside Claude ones. With none of the latter, `apiKey` and `baseURL` serve too. */
   openai?: Credentials;
+  /** Keys and addresses by provider, such as `{ google: { apiKey } }`, in place of their variables. */
+  credentials?: Record<string, Credentials>;
+  /** Language models of the AI SDK, each of which is then the model `custom/NAME`. */
+  customModels?: Record<string, CustomModel>;
   /** The folder that holds `runs/`. */
   home?: string;
   /** Variables for shell commands, on top of this process's own. */
@@ -78,6 +84,8 @@ export const optionsSchema = z.strictObject({
   ...savedSchema.shape,
   ...credentials,
   openai: z.strictObject(credentials).optional(),
+  credentials: z.partialRecord(z.enum(PROVIDERS.map(({ name }) => name)), z.strictObject(credentials)).optional(),
+  customModels: z.record(z.string(), customModelSchema).optional(),
   tools: z.array(customToolSchema).default([]),
   hooks: z.record(z.string(), z.unknown()).optional(),
   mcpServers: z.record(z.string(), mcpServerSchema).default({}),

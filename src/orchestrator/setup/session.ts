@@ -5,6 +5,7 @@ import { flagOf } from "../../config/options.js";
 import { passwordsIn } from "../../config/queue-url.js";
 import { type RuleSource, UntrustedError } from "../../config/user-files.js";
 import { redactKeys } from "../../model/connection.js";
+import { providerOf } from "../../model/providers.js";
 import type { Policy } from "../../policy/access.js";
 import { parseRules } from "../../policy/rules.js";
 import { checkSandbox } from "../../policy/sandbox.js";
@@ -188,6 +189,12 @@ export async function openSession(
   const { warn } = lifetime;
   for (const message of files.warnings) warn(message);
   const models = new Models(plan, lifetime.signal);
+  const unreachable =
+    plan.queueUrl && [plan.models.child, plan.models.small].find((model) => providerOf(model).staysOnMainThread);
+  if (unreachable)
+    throw new UsageError(
+      `Workers cannot reach ${unreachable}, which lives in this program. Use another model, or no queue.`,
+    );
   await models.check(warn);
   if (settings.batch && plan.inCode.interactive)
     throw new UsageError("A conversation cannot wait hours for batches. Start it with --no-batch.");

@@ -3,6 +3,7 @@ import { BYTES_PER_TOKEN } from "../../base/text.js";
 import { type AgentDefinition, BUILTIN_TYPES, DEFAULT_TYPE, FORK_TYPE } from "../../config/agent-types.js";
 import type { AgentSetup, Assignment, WorkingEnvironment } from "../../loop/agent.js";
 import { EDITING_TOOLS } from "../../loop/shortfall.js";
+import { OUTPUT_TOKENS } from "../../config/options.js";
 import { providerOf } from "../../model/providers.js";
 import type { Policy } from "../../policy/access.js";
 import { describeDenials } from "../../policy/describe.js";
@@ -217,6 +218,7 @@ export class Setups {
       ...hosted.map(([, tool]) => tool.definition),
     ];
 
+    const effort = call.effort ?? definition.effort ?? settings.effort;
     const reportBytes =
       isRoot || call.wholeReport ? Number.POSITIVE_INFINITY : settings.summaryTokens * BYTES_PER_TOKEN;
     const system = systemPrompt({
@@ -237,8 +239,8 @@ export class Setups {
       model: models.info(model),
       smallModel: models.info(plan.models.small),
       connections: models.connections,
-      effort: call.effort ?? definition.effort ?? settings.effort,
       system: [isPlain ? "" : system, settings.appendSystemPrompt].filter(Boolean).join("\n\n"),
+      effort,
       tools,
       hostedTools: new Map(hosted.map(([name, { readOnly, asks }]) => [name, { readOnly, asks }])),
       hookEvents: hooks.events,
@@ -249,7 +251,7 @@ export class Setups {
       policy,
       env,
       maxTurns: Math.min(settings.maxTurns, definition.maxTurns ?? settings.maxTurns),
-      maxOutputTokens: settings.maxOutputTokens,
+      maxOutputTokens: settings.maxOutputTokens ?? OUTPUT_TOKENS[/high|max/.test(effort ?? "") ? "long" : "usual"],
       maxRetries: settings.maxRetries,
       mergeAttempts: settings.mergeAttempts,
       stallMs: stallMsOf(settings, models.info(model)),

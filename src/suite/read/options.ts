@@ -14,6 +14,8 @@ const REFUSED = {
   apiKey: PRIVATE,
   baseURL: PRIVATE,
   openai: PRIVATE,
+  credentials: PRIVATE,
+  customModels: FOR_THE_RUN,
   home: PRIVATE,
   cwd: "Each attempt has a folder of its own: use workspace.",
   interactive: "An attempt ends with its answer.",

@@ -61,7 +61,16 @@ const OF_THE_RUN: readonly Name[] = [
 ];
 const OF_MERGING: readonly Name[] = ["isolation", "verify", "branch"];
 /** These change how a model is reached or watched, and not what it does. */
-const INCIDENTAL: readonly Name[] = ["apiKey", "baseURL", "openai", "childDeltas", "stallTimeout", "verifyTimeout"];
+const INCIDENTAL: readonly Name[] = [
+  "apiKey",
+  "baseURL",
+  "openai",
+  "credentials",
+  "customModels",
+  "childDeltas",
+  "stallTimeout",
+  "verifyTimeout",
+];
 /** All that a grader takes from the options of the run. */
 const FOR_GRADER: readonly Name[] = [...OF_THE_RUN, ...INCIDENTAL, "models"];
 const OF_SUITES: readonly string[] = [

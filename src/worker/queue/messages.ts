@@ -78,6 +78,7 @@ const price: z.ZodType<Price> = objectOf<Price>({
   input: count,
   output: count,
   cacheRead: count,
+  cacheWrite: count.optional(),
   above: z.object({ tokens: count, price: z.lazy(() => price) }).optional(),
 });
 const model = objectOf<ModelInfo>({

@@ -1,0 +1,52 @@
+import { createOpenAI } from "@ai-sdk/openai";
+import { servedName } from "../catalog.js";
+import type { ModelClient } from "../client.js";
+import { COMMON_RULES } from "../fit.js";
+import { Endpoint } from "../http/endpoint.js";
+import { Dialects, type Lesson } from "../lessons.js";
+import type { Transport } from "../provider.js";
+import { type SdkAdapter, sendThroughSdk } from "./client.js";
+
+type ResponsesDialect = Record<"reasons" | "summarises", boolean>;
+
+const RULES = { ...COMMON_RULES, callId: /^[\w-]{1,64}$/ };
+const LESSONS: readonly Lesson<ResponsesDialect>[] = [
+  [/verified to generate reasoning summaries/i, () => ({ summarises: false })],
+  [/encrypted content is not supported|unsupported parameter: .reasoning/i, () => ({ reasons: false })],
+];
+
+function adapterFor({ reasons, summarises }: ResponsesDialect): SdkAdapter {
+  return {
+    rules: RULES,
+    model: (name, settings) => createOpenAI(settings).responses(name),
+    // With nothing stored at OpenAI, reasoning comes back encrypted, and the transcript stays the whole state.
+    options: ({ effort, conversational }) => ({
+      openai: {
+        store: false,
+        forceReasoning: reasons,
+        ...(reasons && effort && { reasoningEffort: effort }),
+        ...(reasons && summarises && conversational && { reasoningSummary: "auto" }),
+      },
+    }),
+    deltaIn(event) {
+      const { type, delta, item_id, output_index, summary_index } = event as Record<string, string | undefined>;
+      if (typeof delta !== "string") return undefined;
+      return { of: `${type} ${item_id} ${output_index} ${summary_index}`, holder: event, field: "delta" };
+    },
+    isLast: ({ type }) => type === "response.completed" || type === "response.incomplete" || type === "response.failed",
+  };
+}
+
+/** OpenAI's Responses API. */
+export function sendResponses(transport: Transport): ModelClient["send"] {
+  const endpoint = new Endpoint(transport);
+  // On Azure a model has whatever name its owner gave it.
+  const dialects = new Dialects(
+    (model) => ({ reasons: !/gpt-[34]|chat/.test(servedName(model)), summarises: true }),
+    LESSONS,
+  );
+  return (request, watcher) =>
+    dialects.speak(request.model.id, (dialect) =>
+      sendThroughSdk(endpoint, adapterFor(dialect), servedName)(request, watcher),
+    );
+}
