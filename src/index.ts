@@ -32,6 +32,7 @@ export { type ItemSource, listItems } from "./orchestrator/kinds/items.js";
 export type { Job } from "./orchestrator/job.js";
 export type { LimitChanges, Limits } from "./runs/limits.js";
 export type { SentMessage } from "./runs/messages.js";
+export type { OpenedWorkflow, WorkflowLogLine } from "./runs/workflows.js";
 export { type MapOptions, type MapPreview, map, previewMap } from "./orchestrator/new-map.js";
 export { type PreviewReuseOptions, previewReuse } from "./orchestrator/reuse/lazy.js";
 export type { ReusePreview } from "./orchestrator/reuse/preview.js";

@@ -35,6 +35,16 @@ export function oneLine(text: string, maxLength: number): string {
   return (line.length > maxLength ? `${line.slice(0, maxLength - 1)}…` : line).toWellFormed();
 }
 
+/** A value as a person reads it: text as it is, and all else as JSON. */
+export function formatValue(value: unknown): string {
+  return typeof value === "string" ? value : (JSON.stringify(value, null, 2) ?? "");
+}
+
+/** In the user's time zone, as in "15:04:05". */
+export function formatClock(time: number): string {
+  return new Date(time).toTimeString().slice(0, 8);
+}
+
 export function plural(count: number, one: string, many = `${one}s`): string {
   return `${count} ${count === 1 ? one : many}`;
 }

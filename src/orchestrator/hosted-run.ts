@@ -336,12 +336,14 @@ export class HostedRun implements RunHandle {
     const { id: runId, kind } = state.header;
     const { concurrency, maxBudgetTokens = null, permissionMode } = plan.settings;
     const byDefault = maxBudgetTokens === null ? unpricedIn(sessions) : [];
+    const pass = state.workflows.get(state.root.id)?.pass;
     this.emit({
       type: "run_start",
       runId,
       dir: this.dir,
       kind,
       resumed: this.#prepared.resumed,
+      ...(pass && { workflow: { name: pass.meta.name, file: pass.script?.file ?? null } }),
       models: { ...plan.models, parent: state.kind.hasParent ? plan.models.parent : null },
       concurrency,
       maxBudgetUsd: hasPricedModel(sessions) ? limitsOf(plan.settings).maxBudgetUsd : null,

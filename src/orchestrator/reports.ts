@@ -1,12 +1,12 @@
 import { labelOf } from "../base/item.js";
 import { firstNames, formatUsd, headBytes, oneLine, plural } from "../base/text.js";
+import { countByStatus } from "../runs/names.js";
 import { fitOutput, saveOutput } from "../tools/fit-output.js";
 import { displayPath } from "../tools/files/paths.js";
 import type { AgentNode } from "../transcript/agent-node.js";
 import { blankOutcome, type Outcome } from "../transcript/outcome.js";
 import { runPaths } from "../transcript/run-paths.js";
 import { totalUsd } from "../transcript/usage.js";
-import { countByStatus } from "../runs/result.js";
 
 const NAMES_SHOWN = 20;
 /** With less than this for each, reports say too little to be worth their framing. */

@@ -55,3 +55,9 @@ const MOODS: Partial<Record<StatusWord, Mood>> = {
 export function moodOf(word: StatusWord): Mood {
   return MOODS[word] ?? "bad";
 }
+
+export function countByStatus(nodes: readonly { status: AgentStatus }[]): string {
+  const counts = new Map<AgentStatus, number>();
+  for (const { status } of nodes) counts.set(status, (counts.get(status) ?? 0) + 1);
+  return [...counts].map(([status, count]) => `${count} ${status}`).join(", ");
+}

@@ -13,6 +13,7 @@ import type { RunState } from "../transcript/run-state.js";
 import { addUsage, cacheShareOf, emptyUsage, type Usage } from "../transcript/usage.js";
 import { isMerged, type Landing } from "../transcript/workspace-records.js";
 import { keepsEarlierWork } from "./attempts.js";
+import { countByStatus } from "./names.js";
 import { type Question, questionOf } from "./questions.js";
 import { citationChecker } from "./sources.js";
 import { agentStanding, isUndone, landingsByAgent, runStanding } from "./standing.js";
@@ -171,12 +172,6 @@ export function wholeReport({ summary, report_path }: Pick<AgentResult, "summary
   } catch {
     return `${summary}[cut]`;
   }
-}
-
-export function countByStatus(nodes: readonly { status: AgentStatus }[]): string {
-  const counts = new Map<AgentStatus, number>();
-  for (const { status } of nodes) counts.set(status, (counts.get(status) ?? 0) + 1);
-  return [...counts].map(([status, count]) => `${count} ${status}`).join(", ");
 }
 
 /** An agent that is at work in its copy, or was killed there, lists files that only the copy has. What it has landed counts. */

@@ -15,6 +15,7 @@ import { RunState } from "../transcript/run-state.js";
 import { type SentMessage, unreadMessages } from "./messages.js";
 import { type AgentResult, buildResult, type RunResult } from "./result.js";
 import { isRunLive } from "./run-lock.js";
+import { type OpenedWorkflow, workflowOf } from "./workflows.js";
 
 const CANDIDATES_SHOWN = 8;
 const LOST = "(lost to damage)";
@@ -209,6 +210,8 @@ export interface OpenedRun {
   agent(reference: string | number): AgentResult;
   /** That agent's records, read as they are asked for. The default is its latest attempt. */
   transcript(reference: string | number, attempt?: number): Iterable<AgentRecord>;
+  /** Its script and log, if that agent is a workflow. */
+  workflow(reference: string | number): OpenedWorkflow | undefined;
   /** The messages that it has been sent and has not read. */
   unread(reference: string | number): SentMessage[];
   /** What that agent's parent was told, each time that it ended. */
@@ -237,6 +240,7 @@ export async function openRun(reference: string, options: StoreOptions = {}): Pr
       const path = runPaths.transcript(dir, nameOfAttempt(findAgent(state, agent), attempt));
       return readRecords(path, agentRecordSchema, warn, { isGrowing: live });
     },
+    workflow: (agent) => workflowOf(state, findAgent(state, agent)),
     unread: (agent) => unreadMessages(findAgent(state, agent)),
     told: (agent) => [...toldOf(dir, findAgent(state, agent), ignore)],
   };

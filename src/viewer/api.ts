@@ -100,6 +100,10 @@ export function api(store: StoreOptions): Hono {
     .get("/runs/:run/agents/:agent", async (context) => {
       return Response.json((await readerOf(context)).detail(context.req.param("agent")));
     })
+    .get("/runs/:run/agents/:agent/workflow", async (context) => {
+      const { after } = parseOptions(placeSchema, context.req.query());
+      return Response.json(found((await readerOf(context)).workflow(context.req.param("agent"), after)));
+    })
     .get("/runs/:run/agents/:agent/transcript", async (context) => {
       const { index, live, after, ...spot } = await transcriptOf(context);
       const whole = index.page(spot, live, after);

@@ -44,8 +44,9 @@ function* pieces(reader: RunReader): Generator<string> {
   const update = reader.feed.update();
   yield opening;
   yield dataElement(exportIds.run, update);
-  for (const { id, attempt: attempts } of update.rows) {
+  for (const { id, attempt: attempts, workflow } of update.rows) {
     yield dataElement(exportIds.agent(id), reader.detail(id));
+    if (workflow) yield dataElement(exportIds.workflow(id), reader.workflow(id));
     for (let attempt = 1; attempt <= attempts; attempt++) yield* attemptElements(reader, id, attempt);
   }
   yield closing;

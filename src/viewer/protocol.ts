@@ -7,6 +7,7 @@ import type { StatusWord } from "../runs/names.js";
 import type { Question } from "../runs/questions.js";
 import type { CallRow, ShownCall } from "../runs/shown-call.js";
 import type { RunListing } from "../runs/run-list.js";
+import type { OpenedWorkflow } from "../runs/workflows.js";
 import type { Comparison } from "../suite/statistics/compare.js";
 import type { VariantSummary } from "../suite/statistics/summary.js";
 import type { AttemptResult } from "../suite/suite.js";
@@ -20,6 +21,7 @@ export type {
   CallRow,
   ControlRequest,
   FileDiff,
+  OpenedWorkflow,
   OutputPage,
   StatusWord,
   Limits,
@@ -89,6 +91,9 @@ export interface AgentRow {
   /** Its item or task. */
   description: string;
   type: string;
+  phase: string | null;
+  /** For a workflow: its pass, and the length of its log. */
+  workflow?: { pass: number; lines: number };
   model: string | null;
   status: AgentStatus;
   /** What its status is called. */
@@ -232,6 +237,7 @@ export interface HitPage {
 export const exportIds = {
   run: "data-run",
   agent: (agentId: string): string => `data-agent-${agentId}`,
+  workflow: (agentId: string): string => `data-workflow-${agentId}`,
   transcript: (agentId: string, attempt: number): string => `data-transcript-${agentId}-${attempt}`,
   output: (agentId: string, attempt: number, record: number, page: number): string =>
     `data-output-${agentId}-${attempt}-${record}-${page}`,

@@ -186,12 +186,15 @@ export class RunFeed {
     const { id, number, parent, spawn, attempt, costUsd, outcome, usage } = node;
     const { marks, requests, turns } = this.#trackOf(node);
     const verdict = this.suite?.verdictOf(node);
+    const flow = this.state.workflows.get(id);
     return {
       id,
       number,
       parent: parent?.number ?? null,
-      description: parent ? taskOf(node) : run.kind,
+      description: parent ? taskOf(node) : (flow?.pass.meta.name ?? run.kind),
       type: spawn?.scope ?? spawn?.agentType ?? "root",
+      phase: spawn?.call?.phase ?? null,
+      workflow: flow && { pass: flow.passes, lines: flow.log.length },
       model: this.state.hasModel(node) ? (node.model ?? this.state.modelFor(node)) : null,
       ...this.#standing(node, verdict),
       undone: isUndone(outcome, landings),

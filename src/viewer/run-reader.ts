@@ -3,6 +3,7 @@ import { Recent } from "../base/recent.js";
 import { stateOfUnread } from "../runs/messages.js";
 import { outputPages } from "../runs/saved-output.js";
 import { findAgent, nameOfAttempt } from "../runs/stored-runs.js";
+import { type OpenedWorkflow, workflowOf } from "../runs/workflows.js";
 import { parseCallKey } from "../tools/task.js";
 import type { AgentNode } from "../transcript/agent-node.js";
 import { runPaths } from "../transcript/run-paths.js";
@@ -30,6 +31,10 @@ export class RunReader {
 
   transcript(agent: string, attempt: number): TranscriptIndex {
     return this.#index(nameOfAttempt(this.#find(agent), attempt));
+  }
+
+  workflow(agent: string, from = 0): OpenedWorkflow | undefined {
+    return workflowOf(this.feed.state, this.#find(agent), from);
   }
 
   detail(agent: string): AgentDetail {

@@ -12,12 +12,12 @@ import { terminal } from "./terminal.js";
 
 type Standing = "queued" | "running" | "completed" | "failed" | "cancelled";
 
-function boardOf(children: { status: Standing; item?: string; parentId?: string }[]) {
+function boardOf(children: { status: Standing; item?: string; parentId?: string; phase?: string }[]) {
   const board = new Board();
-  for (const [index, { status, item = `file-${index + 1}`, parentId = "root" }] of children.entries()) {
+  for (const [index, { status, item = `file-${index + 1}`, parentId = "root", phase = null }] of children.entries()) {
     const agentId = `a${index + 1}`;
     const about = { agentId, model: "m", costUsd: 0, usage: emptyUsage() };
-    const place = { number: index + 1, parentId, agentType: "t", description: "d", item };
+    const place = { number: index + 1, parentId, agentType: "t", description: "d", item, phase };
     const events: RunEvent[] = [{ type: "agent_added", ...about, ...place, status: "queued" }];
     if (status !== "queued") {
       events.push(
@@ -47,6 +47,31 @@ const draw = (board: Board, columns = 80, rows = 20) =>
 const many = (count: number, status: Standing) => Array.from({ length: count }, () => ({ status }));
 
 describe("a frame", () => {
+  test("groups a workflow's agents by phase, and counts those that do not fit in each", () => {
+    const inPhase = (phase: string, count: number, status: Standing) =>
+      many(count, status).map((each) => ({ ...each, phase }));
+    const board = boardOf([
+      ...inPhase("Find", 40, "completed"),
+      ...inPhase("Check", 1, "running"),
+      ...inPhase("Find", 1, "failed"),
+      ...inPhase("Rank", 1, "queued"),
+    ]);
+    expect(
+      draw(board, 90, 8)
+        .slice(2)
+        .map((line) => line.replace(/ {2,}/g, "  ").trimEnd()),
+    ).toEqual([
+      "├─ ✗ Find  40 completed, 1 failed  61.5k  $0.82",
+      "│  └─ ✗ #42 file-42  failed: It broke.  1.0s  1.5k  $0.0200",
+      "├─ ⠋ Check  1 running  1.5k  $0.0200",
+      "│  └─ ⠋ #41 file-41  Read file-41  2.0s  1.5k  $0.0200",
+      "└─ · Rank  1 queued",
+      "and 41 more: 40 completed, 1 queued",
+    ]);
+    const oneEach = boardOf(many(50, "running").map((each, at) => ({ ...each, phase: `p${at}` })));
+    expect(draw(oneEach, 90, 12).at(-1)).toBe("and 46 more: 46 running");
+  });
+
   test("shows each child under its parent, with its activity, time, tokens and cost", () => {
     const board = boardOf([{ status: "running" }, { status: "queued" }, { status: "failed", parentId: "a1" }]);
     expect(draw(board, 70)).toEqual([

@@ -3,7 +3,7 @@ import type { CommonOptions, RunEvent, RunResult } from "../../index.js";
 import type { EffectiveSettings } from "../../orchestrator/setup/inspect.js";
 import type { NamedCommand } from "../../orchestrator/setup/named-commands.js";
 import { LIMIT_NAMES } from "../../runs/limits.js";
-import { countByStatus } from "../../runs/result.js";
+import { countByStatus } from "../../runs/names.js";
 import { ROOT_ID } from "../../transcript/run-records.js";
 import { raisedBudget } from "../ending/next-steps.js";
 import { treeLines } from "../progress/frame.js";

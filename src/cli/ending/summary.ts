@@ -1,8 +1,8 @@
 import { formatDuration, formatShare, formatTokens, formatUsd, oneLine, plural } from "../../base/text.js";
 import type { CacheFigures, AgentResult, RunResult } from "../../index.js";
 import type { EffectiveSettings } from "../../orchestrator/setup/inspect.js";
-import { agentLabel } from "../../runs/names.js";
-import { countByStatus, itemsOf } from "../../runs/result.js";
+import { agentLabel, countByStatus } from "../../runs/names.js";
+import { itemsOf } from "../../runs/result.js";
 import { kindOf } from "../../transcript/kinds.js";
 import { isFinal } from "../../transcript/outcome.js";
 import { totalTokens } from "../../transcript/usage.js";

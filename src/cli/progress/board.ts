@@ -11,6 +11,7 @@ export interface AgentRow {
   number: number;
   parent: AgentRow | undefined;
   label: string;
+  phase: string | null;
   status: AgentStatus;
   /** What it is doing, or how it ended. */
   activity: string;
@@ -76,6 +77,8 @@ function activityAfter(event: RunEvent, before: string): string | undefined {
     case "retry":
       if (!willRetry(event)) return event.message;
       return event.attempt === 0 ? "waiting out a rate limit" : `retry ${event.attempt}: ${event.message}`;
+    case "workflow_log":
+      return event.text;
     case "compaction":
       return "compacted its context";
     case "agent_end":
@@ -87,7 +90,7 @@ function activityAfter(event: RunEvent, before: string): string | undefined {
 
 /** How a run stands, as far as its events tell. It holds a few short fields for each agent. */
 export class Board {
-  readonly root: AgentRow = { ...BLANK, number: 0, parent: undefined, label: "root", status: "running" };
+  readonly root: AgentRow = { ...BLANK, number: 0, parent: undefined, label: "root", phase: null, status: "running" };
   /** In order of number. */
   readonly children: AgentRow[] = [];
   start: RunStart | undefined;
@@ -166,6 +169,7 @@ export class Board {
       number: event.number,
       parent: this.row(event.parentId),
       label: agentLabel(event),
+      phase: event.phase,
       status: "queued",
       activity: event.status,
       tokens: totalTokens(event.usage),

@@ -1,8 +1,10 @@
 import { formatDuration, formatTokens, formatUsd } from "../../base/text.js";
 import type { AgentStatus } from "../../index.js";
-import { countByStatus } from "../../runs/result.js";
+import { countByStatus } from "../../runs/names.js";
+import { groupByPhase, Phase, type Phases } from "../../runs/phases.js";
 import { kindOf } from "../../transcript/kinds.js";
-import { branches } from "../terminal/branches.js";
+import { totalUsd } from "../../transcript/usage.js";
+import { phasedBranches } from "../terminal/branches.js";
 import { fellShort, toneOf } from "../terminal/format.js";
 import type { Line, Span } from "../terminal/text.js";
 import { cellText, clip, padEnd, widthOf } from "../terminal/width.js";
@@ -54,9 +56,7 @@ function chooseRows(children: readonly AgentRow[], room: number): AgentRow[] {
   return [...chosen].sort((a, b) => rank(a) - rank(b) || a.number - b.number);
 }
 
-function figuresOf(row: AgentRow, now: number): string {
-  const { tokens, costUsd } = row;
-  const ms = runningMsOf(row, now);
+function figuresOf({ tokens, costUsd }: Pick<AgentRow, "tokens" | "costUsd">, ms?: number): string {
   const time = ms === undefined ? "" : formatDuration(ms);
   if (tokens === 0) return time && time.padStart(7);
   return time.padStart(7) + formatTokens(tokens).padStart(7) + (costUsd === null ? "" : formatUsd(costUsd).padStart(9));
@@ -86,33 +86,88 @@ function totalsLine(board: Standing, columns: number, now: number): Line {
   return [{ text, tone: "bold" }];
 }
 
-/** The agents that fit in `size`, a line each, and a count of the rest. */
+/** What a line of the tree says, of an agent or of a phase. */
+interface Entry {
+  guide: string;
+  status: AgentStatus;
+  label: string;
+  activity: string;
+  figures: string;
+  isPhase?: boolean;
+}
+
+function entryOf(node: AgentRow | Phase<AgentRow>, guide: string, now: number): Entry {
+  const { status } = node;
+  if (!(node instanceof Phase))
+    return {
+      guide,
+      status,
+      label: cellText(node.label),
+      activity: node.activity,
+      figures: figuresOf(node, runningMsOf(node, now)),
+    };
+  const { title, members, team } = node;
+  const totals = {
+    tokens: team.reduce((sum, row) => sum + row.tokens, 0),
+    costUsd: totalUsd(team.map((row) => row.costUsd)),
+  };
+  return {
+    guide,
+    status,
+    label: cellText(title),
+    activity: countByStatus(members),
+    figures: figuresOf(totals),
+    isPhase: true,
+  };
+}
+
+/** The agents and phases that fit in `room` lines. A line is left over if any agent is left out. */
+function chooseNodes(
+  children: readonly AgentRow[],
+  phases: Phases<AgentRow>,
+  room: number,
+): { rows: readonly AgentRow[]; headings: Phase<AgentRow>[] } {
+  if (children.length + phases.all.length <= room) return { rows: children, headings: phases.all };
+  // Phases tell the most in the least room, but a script may have one for each item.
+  const half = Math.floor((room - 1) / 2);
+  const fitsAll = phases.all.length <= half;
+  const rows = chooseRows(children, fitsAll ? room - 1 - phases.all.length : half);
+  const inUse = new Set(rows.map((row) => phases.of.get(row)));
+  return { rows, headings: fitsAll ? phases.all : phases.all.filter((phase) => inUse.has(phase)) };
+}
+
+/** How many lines the whole tree takes, without the parent's. */
+export function treeHeight({ children }: Standing): number {
+  return children.length + groupByPhase(children, ({ parent }) => parent).all.length;
+}
+
+/** The agents that fit in `size`, a line each and under their phases, and a count of the rest. */
 export function treeLines(board: Standing, size: Size, now: number): Line[] {
   const { root, children } = board;
   const columns = Math.min(size.columns, MAX_COLUMNS);
   const top = board.start && !kindOf(board.start).hasParent ? [] : [{ node: root, guide: "" }];
-  const room = size.rows - top.length;
-  const shown = children.length <= room ? children : chooseRows(children, room - 1);
-  const rows = [...top, ...branches(root, shown, ({ parent }) => parent)].map(({ node, guide }) => {
-    const label = cellText(node.label);
+  const parentOf = ({ parent }: AgentRow): AgentRow | undefined => parent;
+  const phases = groupByPhase(children, parentOf);
+  const { rows: shown, headings } = chooseNodes(children, phases, size.rows - top.length);
+  const rows = [...top, ...phasedBranches(root, [...shown, ...headings], parentOf, phases)].map(({ node, guide }) =>
     // A map has no parent for the first level to hang from.
-    return { node, label, guide: top.length > 0 ? guide : guide.replace(/^.{3}/, "").padStart(guide.length - 3) };
-  });
+    entryOf(node, top.length > 0 ? guide : guide.slice(3), now),
+  );
 
   const hasFigures = columns >= MIN_COLUMNS_FOR_FIGURES;
   const textWidth = columns - (hasFigures ? FIGURES_WIDTH : 0);
   const widest = Math.max(...rows.map(({ guide, label }) => guide.length + 2 + widthOf(label)));
   const nameWidth = Math.min(widest, Math.floor(textWidth * 0.6));
-  const lines = rows.map(({ node, guide, label }): Line => {
+  const lines = rows.map(({ guide, label, isPhase, ...node }): Line => {
     const indent = clip(guide, nameWidth - 2);
     const labelWidth = nameWidth - indent.length - 2;
     const activityWidth = textWidth - nameWidth - 2;
     const activity = clip(cellText(node.activity), activityWidth);
-    const figures = hasFigures ? figuresOf(node, now) : "";
+    const figures = hasFigures ? node.figures : "";
     return [
       { text: indent, tone: "dim" },
       markOf(node.status, now),
-      ` ${padEnd(clip(label, labelWidth, "middle"), labelWidth)}  `,
+      { text: ` ${padEnd(clip(label, labelWidth, "middle"), labelWidth)}  `, tone: isPhase ? "bold" : undefined },
       { text: figures ? padEnd(activity, activityWidth) : activity, tone: fellShort(node.status) ? "bad" : "dim" },
       clip(figures, FIGURES_WIDTH),
     ];

@@ -3,7 +3,7 @@ import { aboveCursor, redraw, terminalSize } from "../terminal/redraw.js";
 import type { Line } from "../terminal/text.js";
 import type { Board } from "./board.js";
 import type { Display } from "./display.js";
-import { FRAME_MS, frameLines, type Size, treeLines } from "./frame.js";
+import { FRAME_MS, frameLines, type Size, treeHeight, treeLines } from "./frame.js";
 
 /** A taller tree tells no more, and costs more to draw. */
 const MAX_ROWS = 40;
@@ -59,6 +59,6 @@ export function liveDisplay(board: Board): Display {
     (room, now) => (board.start ? frameLines(board, room, now) : []),
     // A tree stays only if it is whole. For a larger one, the counts and failures that end the run say more.
     (room, now) =>
-      board.children.length === 0 || board.children.length >= room.rows ? [] : ["", ...treeLines(board, room, now)],
+      board.children.length === 0 || treeHeight(board) >= room.rows ? [] : ["", ...treeLines(board, room, now)],
   );
 }

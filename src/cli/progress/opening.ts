@@ -37,12 +37,13 @@ function editWarnings(denied: readonly string[], settings: EffectiveSettings | u
 }
 
 export function openingLines(start: RunStart, settings: EffectiveSettings | undefined): Line[] {
-  const { runId, resumed, models, concurrency } = start;
+  const { runId, resumed, workflow, models, concurrency } = start;
   const roles = [models.parent && `parent ${models.parent}`, `children ${models.child}`];
   const caps = [...capTexts(start), `${plural(concurrency, "child", "children")} at once`];
   const { asked, denied } = sorted(start, settings);
   return [
     [{ text: `${resumed ? "Resuming run" : "Run"} ${runId}`, tone: "bold" }],
+    ...factLines("Workflow", workflow ? [workflow.name + (workflow.file ? `, from ${workflow.file}` : "")] : []),
     ...factLines("Models", [roles.filter(Boolean).join(", "), `compaction ${models.small}`]),
     ...factLines("Cap", [caps.join(", ")]),
     ...factLines("Queue", start.queue ? [start.queue] : []),

@@ -9,7 +9,8 @@ function lineAbout(event: RunEvent, board: Board): string | undefined {
   if (!("agentId" in event)) return undefined;
   const row = board.row(event.agentId);
   if (row === board.root) return event.type === "tool_call" ? `root: ${oneLine(row.activity, 200)}` : undefined;
-  if (event.type === "agent_start") return `${row.label}: started`;
+  if (event.type === "agent_start")
+    return `${row.label}: started${row.phase ? ` in phase ${oneLine(row.phase, 200)}` : ""}`;
   if (event.type === "merge" && event.outcome === "merged") return `${row.label}: ${row.activity}`;
   if (event.type !== "agent_end" || !isFinal(event.status)) return undefined;
   const facts = `${formatDuration(event.durationMs)}, ${formatTokens(row.tokens)} tokens, ${formatUsd(row.costUsd)}`;

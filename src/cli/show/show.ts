@@ -15,6 +15,7 @@ import { reportFiles, writeReports } from "../reports.js";
 import { printWarning, stdout } from "../terminal/output.js";
 import { changeLine, endingLines, type Filter, type Outcomes, treeLines } from "./run-tree.js";
 import { titleLines, toldLines, TranscriptPrinter, unreadLines } from "./transcript.js";
+import { workflowLines, workflowSummaries } from "./workflow.js";
 
 interface Showing {
   format: OutputFormat;
@@ -54,6 +55,8 @@ async function showRun(run: OpenedRun, words: StatusWord[] | undefined, { format
   const result = last ?? run.result;
   if (format === "json") stdout.json({ ...result, agents: result.agents.filter(wanted) });
   if (format !== "text") return;
+  const now = following ? await openRun(run.id) : run;
+  if (!filter) await stdout.lines(workflowSummaries(now));
   const scored = following ? await suiteOf(run) : suite;
   if (scored) await stdout.lines(["", totalsText(scored)]);
   await stdout.lines(endingLines(result, await settingsFor(result), filter));
@@ -78,13 +81,15 @@ async function printRecords(
 async function showAgent(run: OpenedRun, reference: string, { format, following }: Showing): Promise<void> {
   const { id } = run.agent(reference);
   const outcome = format === "text" ? outcomesOf(await suiteOf(run)).get(id) : undefined;
-  if (format === "text") await stdout.lines(titleLines(run.agent(id), outcome));
+  if (format === "text") await stdout.lines(titleLines(run.agent(id), outcome, run.workflow(id)));
   const source = following ? followTranscript(run.id, id, following) : run.transcript(id);
   const records = await printRecords(source, format, new TranscriptPrinter(outcome));
   if (format === "stream-json" || stdout.closed.aborted) return;
   const now = following ? await openRun(run.id) : run;
   const [told, unread] = [now.told(id), now.unread(id)];
-  if (format === "json") return stdout.json({ ...now.agent(id), records, told, unread });
+  const workflow = now.workflow(id);
+  if (format === "json") return stdout.json({ ...now.agent(id), records, told, unread, workflow });
+  if (workflow) await stdout.lines(workflowLines(workflow, now.agent(id)));
   await stdout.lines([...unread.flatMap(unreadLines), ...told.flatMap(toldLines)]);
   if (now.agent(id).status !== run.agent(id).status) await stdout.lines(["", ...titleLines(now.agent(id)).slice(0, 1)]);
 }

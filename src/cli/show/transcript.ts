@@ -1,5 +1,5 @@
 import { formatDuration } from "../../base/text.js";
-import type { AgentRecord, AgentResult } from "../../index.js";
+import type { AgentRecord, AgentResult, OpenedWorkflow } from "../../index.js";
 import { FileChanges } from "../../runs/file-changes.js";
 import { headingOf, problemOf, turnAfter } from "../../runs/headings.js";
 import type { SentMessage } from "../../runs/messages.js";
@@ -109,17 +109,20 @@ export class TranscriptPrinter {
   }
 }
 
-export function titleLines(agent: AgentResult, outcome?: AttemptWord): Line[] {
+export function titleLines(agent: AgentResult, outcome?: AttemptWord, workflow?: OpenedWorkflow): Line[] {
   const { id, transcript_path } = agent;
   const whyNone = agent.model === null ? "This run has no parent model" : "It has not started";
+  const about = workflow
+    ? `The workflow ${workflow.name}: ${workflow.description}`
+    : `${whyNone}, so there is no transcript.`;
   return [
     [
       { text: agentLabel(agent), tone: "bold" },
       agent.parent_id ? ` (${id}): ` : ": ",
       statusSpan(agent, outcome),
-      `, ${effortOf(agent)}`,
+      workflow ? "" : `, ${effortOf(agent)}`,
     ],
-    [{ text: transcript_path ?? `${whyNone}, so there is no transcript.`, tone: "dim" }],
+    [{ text: transcript_path ?? about, tone: "dim" }],
   ];
 }
 

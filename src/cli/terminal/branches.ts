@@ -1,5 +1,7 @@
+import { Phase, type Phased, type Phases } from "../../runs/phases.js";
+
 /** The descendants of `root`, each after its parent, with the lines that draw its place in the tree. */
-export function* branches<Node>(
+function* branches<Node>(
   root: Node,
   descendants: readonly Node[],
   parentOf: (node: Node) => Node | undefined,
@@ -19,4 +21,16 @@ export function* branches<Node>(
     }
   }
   yield* below(root, "");
+}
+
+/** The same, with a workflow's agents under their phases, which must be among `descendants`. */
+export function phasedBranches<Agent extends Phased>(
+  root: Agent,
+  descendants: readonly (Agent | Phase<Agent>)[],
+  parentOf: (agent: Agent) => Agent | undefined,
+  phases: Phases<Agent>,
+): Iterable<{ node: Agent | Phase<Agent>; guide: string }> {
+  return branches<Agent | Phase<Agent>>(root, descendants, (node) =>
+    node instanceof Phase ? node.workflow : (phases.of.get(node) ?? parentOf(node)),
+  );
 }

@@ -16,6 +16,8 @@ export type RunEvent =
       dir: string;
       kind: RunResult["kind"];
       resumed: boolean;
+      /** For a workflow. `file` is null for a function given in code. */
+      workflow?: { name: string; file: string | null };
       /** `parent` is null for a map, which has no parent model. */
       models: { parent: string | null; child: string; small: string };
       concurrency: number;

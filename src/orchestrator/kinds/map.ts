@@ -1,6 +1,6 @@
 import { UsageError } from "../../base/errors.js";
 import { plural } from "../../base/text.js";
-import { countByStatus } from "../../runs/result.js";
+import { countByStatus } from "../../runs/names.js";
 import type { AgentNode } from "../../transcript/agent-node.js";
 import { isFinal } from "../../transcript/outcome.js";
 import { rootHasWork } from "../merging/ownership.js";

@@ -1,32 +1,24 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import { formatDuration, formatTokens, formatUsd, plural } from "../../base/text.js";
-import { agentLabel, moodOf } from "../../runs/names.js";
-import type { Line } from "./arrange.js";
+import { Phase } from "../../runs/phases.js";
+import { FIGURES, PhaseRow, reasonOf, Row, type RowProps } from "./agent-rows.js";
+import { agentOf, type Line } from "./arrange.js";
 import { useKeys, useSize } from "./hooks.js";
-import { Status, UndoneTag } from "./parts.js";
-import { go, hrefOf, withAgent } from "./route.js";
+import { Status } from "./parts.js";
+import { go } from "./route.js";
 import { useRun } from "./run-context.js";
-import { contextOf, isSuperseded, timeOf } from "./run-model.js";
-import { Bar, type Range, Scale } from "./timeline.js";
+import { type Range, Scale } from "./timeline.js";
 
 const ROW_PX = 28;
 const REASON_PX = 18;
-const INDENT_PX = 14;
 const OVERSCAN_PX = 300;
-const FIGURES = { turns: "Turns", time: "Time", tokens: "Tokens", context: "Context", cost: "Cost" };
 
 interface TableProps {
   lines: Line[];
   /** A position in `lines`, or -1. */
   selected: number;
-  folded: ReadonlySet<number>;
-  onFold: (number: number, isFolded: boolean) => void;
-}
-
-/** The run's own reason is above the table already. */
-function reasonOf({ row }: Line): string | null {
-  return row.parent === null ? null : (row.verdict?.reason ?? row.reason);
+  isFolded: (line: Line) => boolean;
+  onFold: (line: Line, isFolded: boolean) => void;
 }
 
 function SortHeader({ name, title, look }: { name: string; title: string; look: string }): VNode {
@@ -44,79 +36,8 @@ function SortHeader({ name, title, look }: { name: string; title: string; look: 
   );
 }
 
-function Row(props: TableProps & { at: number; top: number; height: number; range: Range }): VNode {
-  const { lines, at, selected, folded, onFold, top, height, range } = props;
-  const { run, route, suite } = useRun();
-  const line = lines[at] as Line;
-  const { row, depth, children, failuresBelow, matches } = line;
-  const isFolded = folded.has(row.number);
-  const reason = reasonOf(line);
-  const target = withAgent(route, row.id);
-  const hasStarted = row.model !== null && (row.status !== "queued" || row.turns > 0);
-  const figures = {
-    turns: row.turns,
-    time: formatDuration(timeOf(row, run.elapsedMs)),
-    tokens: formatTokens(row.tokens),
-    context: formatTokens(contextOf(row)),
-    cost: row.reusedFrom ? "reused" : row.costUsd === null ? "unknown" : formatUsd(row.costUsd),
-  };
-  return (
-    <div
-      role="row"
-      class={`row is-${moodOf(row.word)}${matches ? "" : " unmatched"}`}
-      style={{ top: `${top}px`, height: `${height}px` }}
-      aria-rowindex={at + 2}
-      aria-level={depth + 1}
-      aria-selected={at === selected}
-      onClick={(event) => (event.target as Element).closest("a, button") ?? go(target)}
-    >
-      <div role="gridcell" class="name" style={{ paddingLeft: `${depth * INDENT_PX}px` }}>
-        {children > 0 ? (
-          <button
-            type="button"
-            class="twist"
-            aria-label={`Children of ${agentLabel(row)}`}
-            aria-expanded={!isFolded}
-            onClick={() => onFold(row.number, !isFolded)}
-          />
-        ) : (
-          <span class="twist" />
-        )}
-        <a class="clipped" href={hrefOf(target)} title={row.description}>
-          {row.number > 0 && <span class="dim">#{row.number} </span>}
-          {row.number > 0 ? row.description : agentLabel(row)}
-        </a>
-        {isFolded && children > 0 && <span class="tag">{children}</span>}
-        {isFolded && failuresBelow > 0 && <span class="tag bad">{failuresBelow} failed</span>}
-        {row.undone && <UndoneTag />}
-        {run.questions.some(({ agentId }) => agentId === row.id) && <span class="tag warn">needs approval</span>}
-        {row.attempt > 1 && <span class="tag">attempt {row.attempt}</span>}
-        {isSuperseded(suite, row) && <span class="tag">superseded</span>}
-        {row.denials > 0 && <span class="tag warn">{plural(row.denials, "denial")}</span>}
-        {reason && (
-          <span class={`reason clipped ${moodOf(row.word)}`} title={reason}>
-            {reason}
-          </span>
-        )}
-      </div>
-      <div role="gridcell" class="state">
-        <Status word={row.word} />
-      </div>
-      {Object.entries(figures).map(([name, figure]) => (
-        <div key={name} role="gridcell" class={`figure ${name}`}>
-          {hasStarted && figure}
-        </div>
-      ))}
-      <div role="gridcell" class="timeline">
-        <Bar row={row} range={range} />
-      </div>
-    </div>
-  );
-}
-
 /** The tree beside its timeline. Only the rows in sight are in the document. */
-export function AgentTable(props: TableProps): VNode {
-  const { lines, selected } = props;
+export function AgentTable({ lines, selected, isFolded, onFold }: TableProps): VNode {
   const { run, route } = useRun();
   const scroller = useRef<HTMLDivElement>(null);
   const { height } = useSize(scroller);
@@ -137,7 +58,7 @@ export function AgentTable(props: TableProps): VNode {
   }, [route.agent, selected < 0]);
   useKeys({
     z() {
-      const marks = lines[selected]?.row.marks.filter(([, activity]) => activity !== "queued") ?? [];
+      const marks = agentOf(lines[selected])?.marks.filter(([, activity]) => activity !== "queued") ?? [];
       const [end = 0, isOpen] = marks.at(-1) ?? [];
       setZoom(zoom || !marks[0] ? undefined : [marks[0][0], (isOpen ? run.elapsedMs : end) + 1]);
     },
@@ -146,6 +67,22 @@ export function AgentTable(props: TableProps): VNode {
   const inSight = [...lines.keys()].filter(
     (at) => topOf(at + 1) > scrolled - OVERSCAN_PX && topOf(at) < scrolled + height + OVERSCAN_PX,
   );
+  function rowAt(at: number): VNode {
+    const line = lines[at] as Line;
+    const { key, node } = line;
+    const place = {
+      style: { top: `${topOf(at)}px`, height: `${topOf(at + 1) - topOf(at)}px` },
+      "aria-rowindex": at + 2,
+      "aria-level": line.depth + 1,
+      "aria-selected": at === selected,
+    };
+    const props: RowProps = { line, place, range, isFolded: isFolded(line), onFold: (to) => onFold(line, to) };
+    return node instanceof Phase ? (
+      <PhaseRow key={key} {...props} phase={node} />
+    ) : (
+      <Row key={key} {...props} row={node} />
+    );
+  }
   return (
     <div
       ref={scroller}
@@ -166,16 +103,7 @@ export function AgentTable(props: TableProps): VNode {
         </div>
       </div>
       <div role="rowgroup" class="rows" style={{ height: `${topOf(lines.length)}px` }}>
-        {inSight.map((at) => (
-          <Row
-            {...props}
-            key={lines[at]?.row.id}
-            at={at}
-            top={topOf(at)}
-            height={topOf(at + 1) - topOf(at)}
-            range={range}
-          />
-        ))}
+        {inSight.map(rowAt)}
       </div>
       {lines.length === 0 && <p class="empty">No agent matches.</p>}
     </div>

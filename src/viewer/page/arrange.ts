@@ -1,4 +1,5 @@
 import { moodOf } from "../../runs/names.js";
+import { groupByPhase, Phase } from "../../runs/phases.js";
 import type { AgentRow, StatusWord } from "../protocol.js";
 import { isFailure } from "./format.js";
 import { contextOf, type RunModel, timeOf } from "./run-model.js";
@@ -26,14 +27,20 @@ const SORT_KEYS: Record<string, (row: AgentRow, now: number) => number> = {
   cost: ({ costUsd }) => -(costUsd ?? 0),
 };
 
+/** An agent, or the heading of a phase. */
 export interface Line {
-  row: AgentRow;
+  key: string;
+  node: AgentRow | Phase<AgentRow>;
   depth: number;
   children: number;
   /** At any depth, of those that are listed. */
   failuresBelow: number;
   /** False for an agent that is listed only because one below it matches. */
   matches: boolean;
+}
+
+export function agentOf(line: Line | undefined): AgentRow | undefined {
+  return line?.node instanceof Phase ? undefined : line?.node;
 }
 
 export interface Arrangement {
@@ -46,11 +53,21 @@ export interface Arrangement {
 function matcher({ show, filter = "" }: Arrangement): (row: AgentRow) => boolean {
   const terms = filter.toLowerCase().split(/\s+/).filter(Boolean);
   return (row) => {
-    const { number, id, description, type, model, word, reason, verdict } = row;
+    const { number, id, description, type, phase, model, word, reason, verdict } = row;
     const groups = [groupOf(row), row.undone ? "undone" : ""];
     if (show && (number === 0 || !groups.includes(show))) return false;
     if (terms.length === 0) return true;
-    const facts = [number ? `#${number}` : id, description, type, model, word, ...groups, reason, verdict?.reason];
+    const facts = [
+      number ? `#${number}` : id,
+      description,
+      type,
+      phase,
+      model,
+      word,
+      ...groups,
+      reason,
+      verdict?.reason,
+    ];
     const text = facts.join(" ").toLowerCase();
     return terms.every((term) => text.includes(term) || term === id);
   };
@@ -78,18 +95,24 @@ export function arrange({ run, rows }: RunModel, how: Arrangement): Line[] {
   const direction = sort.startsWith("-") ? -1 : 1;
   const compare = (a: AgentRow, b: AgentRow): number =>
     direction * ((keys[a.number] ?? 0) - (keys[b.number] ?? 0)) || a.number - b.number;
+  const phases = groupByPhase(rows, ({ parent }) => rows[parent ?? -1]);
   const lines: Line[] = [];
+  function addPhase(phase: Phase<AgentRow>, depth: number): void {
+    const members = phase.members.filter(({ number }) => listed[number]);
+    if (members.length === 0) return;
+    const failuresBelow = phase.team.filter(({ number, word }) => listed[number] && isFailure(word)).length;
+    const key = `${phase.workflow.id} ${phase.title}`;
+    lines.push({ key, node: phase, depth, children: members.length, failuresBelow, matches: true });
+    for (const member of members.sort(compare)) add(member, depth + 1);
+  }
   function add(row: AgentRow, depth: number): void {
-    const { number } = row;
+    const { id, number } = row;
     const below = children.get(number) ?? [];
-    lines.push({
-      row,
-      depth,
-      children: below.length,
-      failuresBelow: failures[number] ?? 0,
-      matches: matches[number] ?? false,
-    });
-    for (const child of below.sort(compare)) add(child, depth + 1);
+    const counts = { children: below.length, failuresBelow: failures[number] ?? 0 };
+    lines.push({ key: id, node: row, depth, ...counts, matches: matches[number] ?? false });
+    for (const child of below.filter((each) => !phases.of.has(each)).sort(compare)) add(child, depth + 1);
+    // Phases keep the order of the script.
+    if (row.workflow) for (const phase of phases.all) if (phase.workflow === row) addPhase(phase, depth + 1);
   }
   if (rows[0] && listed[0]) add(rows[0], 0);
   return lines;

@@ -70,6 +70,8 @@ export async function exportSource(): Promise<DataSource | undefined> {
     entry: refuse,
     run: () => Promise.resolve(update),
     agent: (_run, agent) => unpack(exportIds.agent(agent)),
+    // It is asked for once, as an export never changes.
+    workflow: (_run, agent) => unpack(exportIds.workflow(agent)),
     output: ({ agent, attempt }, record, page) => unpack(exportIds.output(agent, attempt, record, page)),
     search: (_run, text, page) => search(update, text, page),
     async transcript(of, spot, after) {

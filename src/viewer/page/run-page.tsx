@@ -17,6 +17,7 @@ import { CasesView } from "./suite/cases-view.js";
 import { RatesView } from "./suite/rates-view.js";
 import { TopBar } from "./top-bar.js";
 import { AgentPanel } from "./transcript/agent-panel.js";
+import { WorkflowView } from "./workflow-view.js";
 
 const LIVE_POLL_MS = 500;
 /** A run that has ended may be resumed. */
@@ -31,10 +32,15 @@ const SUITE_VIEWS = [
   { view: "rates", title: "Pass rates", View: RatesView },
   ...VIEWS,
 ] as const;
+const WORKFLOW_VIEWS = [
+  VIEWS[0],
+  { view: "workflow", title: "Workflow", View: WorkflowView },
+  ...VIEWS.slice(1),
+] as const;
 
 function Workspace(): VNode {
   const { rows, route, suite } = useRun();
-  const views = suite ? SUITE_VIEWS : VIEWS;
+  const views = suite ? SUITE_VIEWS : rows[0]?.workflow ? WORKFLOW_VIEWS : VIEWS;
   const { View } = views.find(({ view }) => view === route.view) ?? views[0];
   const agent = agentNamed(rows, route.agent);
   const routeTo = (view: string): Route => ({ ...route, view: view === views[0].view ? undefined : view });

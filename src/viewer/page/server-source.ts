@@ -53,6 +53,7 @@ export function serverSource(): DataSource {
     runs: () => request("runs"),
     run: (run, cursor) => request(runPath(run), { cursor }),
     agent: (run, agent) => request(agentPath(run, agent)),
+    workflow: (run, agent, after) => request(`${agentPath(run, agent)}/workflow`, { after }),
     transcript: (of, spot, after) => about(of, "transcript", { ...spot, after }),
     entry: (of, record) => about(of, "entry", { record }),
     output: (of, record, page) => about(of, "output", { record, page }),

@@ -3,6 +3,7 @@ import type {
   ControlRequest,
   Entry,
   HitPage,
+  OpenedWorkflow,
   OutputPage,
   RunList,
   RunUpdate,
@@ -23,6 +24,8 @@ export interface DataSource {
   runs(): Promise<RunList>;
   run(run: string, cursor: string): Promise<RunUpdate>;
   agent(run: string, agent: string): Promise<AgentDetail>;
+  /** Its log has only the lines after the first `after`. */
+  workflow(run: string, agent: string, after: number): Promise<OpenedWorkflow>;
   transcript(of: Attempt, spot: Spot, after: number): Promise<TranscriptPage>;
   entry(of: Attempt, record: number): Promise<Entry>;
   output(of: Attempt, record: number, page: number): Promise<OutputPage>;

@@ -34,9 +34,14 @@ export function PresentActivity({ row }: { row: AgentRow }): VNode | null {
   );
 }
 
-export function Bar({ row, range: [start, end] }: { row: AgentRow; range: Range }): VNode {
+function scaleOf([start, end]: Range): (time: number) => number {
+  return (time) => Math.min(UNITS, Math.max(0, ((time - start) / (end - start)) * UNITS));
+}
+
+export function Bar({ row, range }: { row: AgentRow; range: Range }): VNode {
   const { elapsedMs } = useRun().run;
-  const x = (time: number): number => Math.min(UNITS, Math.max(0, ((time - start) / (end - start)) * UNITS));
+  const [start, end] = range;
+  const x = scaleOf(range);
   const paths = { queued: "", model: "", tool: "", waiting: "" };
   eachSpan(row.marks, elapsedMs, (activity, from, to) => {
     if (to < start || from > end) return;
@@ -55,6 +60,26 @@ export function Bar({ row, range: [start, end] }: { row: AgentRow; range: Range 
       {ACTIVITIES.map((activity) => (
         <path key={activity} class={activity} d={paths[activity]} />
       ))}
+    </svg>
+  );
+}
+
+/** From when the first of these agents began to work until the last had ended. */
+export function Span({ rows, range }: { rows: readonly AgentRow[]; range: Range }): VNode {
+  const { elapsedMs } = useRun().run;
+  let [first, last] = [Number.POSITIVE_INFINITY, 0];
+  for (const { marks } of rows) {
+    eachSpan(marks, elapsedMs, (activity, from, to) => {
+      if (activity !== "queued") [first, last] = [Math.min(first, from), Math.max(last, to)];
+    });
+  }
+  const x = scaleOf(range);
+  return (
+    <svg class="bar" viewBox={`0 0 ${UNITS} 10`} preserveAspectRatio="none" role="img">
+      <title>
+        {last >= first ? `${formatDuration(last - first)} from its first start to its last end` : "No time yet"}
+      </title>
+      {last >= first && <rect x={x(first)} width={x(last) - x(first)} y="3" height="4" />}
     </svg>
   );
 }

@@ -12,6 +12,7 @@ import { useRun } from "../run-context.js";
 import { contextOf, timeOf } from "../run-model.js";
 import { StopButton } from "../steering.js";
 import { PresentActivity } from "../timeline.js";
+import { Workflow } from "../workflow-view.js";
 import { MessageBox, Messages } from "./messages.js";
 import { type OpenTranscript, TranscriptContext, useFollowedTranscript, useTranscript } from "./open-transcript.js";
 import { Outcome, useAgentDetail } from "./outcome.js";
@@ -66,8 +67,11 @@ function PanelHeader({ row }: { row: AgentRow }): VNode {
           facts={{
             Model: row.model,
             Type: parent && row.type,
+            Phase: row.phase,
             ...(isLatest && figures),
-            "Started by": parent?.model && <a href={hrefOf(withAgent(route, parent.id))}>{agentLabel(parent)}</a>,
+            "Started by": (parent?.model ?? parent?.workflow) && parent && (
+              <a href={hrefOf(withAgent(route, parent.id))}>{agentLabel(parent)}</a>
+            ),
             Attempt: row.attempt > 1 && attempts,
           }}
         />
@@ -158,7 +162,8 @@ export function AgentPanel({ row }: { row: AgentRow }): VNode {
         <Failure error={error} />
         <Warnings warnings={page?.warnings} />
         {isLatest && detail && <Outcome row={row} detail={detail} hasTranscript={!isEmpty} />}
-        {isEmpty && (
+        {row.workflow && <Workflow row={row} />}
+        {isEmpty && !row.workflow && (
           <p class="empty">
             {row.model ? `It has no transcript${isAtWork(row) ? " yet" : ""}.` : `A ${run.kind} has no parent model.`}
           </p>

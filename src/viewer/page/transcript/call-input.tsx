@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
+import { formatValue } from "../../../base/text.js";
 import { fieldsOf, parts } from "../../../transcript/matches.js";
 import type { Entry, FileDiff } from "../../protocol.js";
 import { CallRows } from "../call-rows.js";
@@ -45,7 +46,7 @@ function Fields({ reply, index, input }: MadeCall): VNode {
           <dt>{name}</dt>
           <dd>
             <Passage entry={reply} part={parts.field(index, name)}>
-              <Plain text={typeof value === "string" ? value : JSON.stringify(value, null, 2)} />
+              <Plain text={formatValue(value)} />
             </Passage>
           </dd>
         </div>

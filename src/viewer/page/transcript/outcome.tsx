@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { oneLine, plural } from "../../../base/text.js";
+import { formatValue, oneLine, plural } from "../../../base/text.js";
 import { moodOf } from "../../../runs/names.js";
 import type { AgentDetail, AgentRow } from "../../protocol.js";
 import { usePolling } from "../hooks.js";
@@ -24,7 +24,19 @@ function Listing({ title, lines }: { title: string; lines: string[] }): VNode | 
   );
 }
 
-function Work({ outcome, isAnswer }: { outcome: NonNullable<AgentDetail["outcome"]>; isAnswer: boolean }): VNode {
+type Ending = NonNullable<AgentDetail["outcome"]>;
+
+/** What a script returned. */
+export function WorkflowValue({ outcome: { structuredOutput: value } }: { outcome: Ending }): VNode | null {
+  if (value === undefined || value === null) return null;
+  return (
+    <Fold title="Value" open>
+      {typeof value === "string" ? <Markdown text={value} /> : <Plain text={formatValue(value)} />}
+    </Fold>
+  );
+}
+
+function Work({ outcome, isAnswer, isWorkflow }: { outcome: Ending; isAnswer: boolean; isWorkflow: boolean }): VNode {
   const { cwd } = useRun().run;
   const { summary, structuredOutput, filesChanged, denials, sources, isolation, untrackedCalls } = outcome;
   const inside = (path: string): string => (path.startsWith(`${cwd}/`) ? path.slice(cwd.length + 1) : path);
@@ -37,13 +49,14 @@ function Work({ outcome, isAnswer }: { outcome: NonNullable<AgentDetail["outcome
           {unmerged.branch ? "on branch" : "in"} <code>{unmerged.branch ?? unmerged.path}</code>.
         </Notice>
       )}
-      {summary && (
+      {isWorkflow && <WorkflowValue outcome={outcome} />}
+      {summary && !isWorkflow && (
         <Fold title={isAnswer ? "Answer" : "Report"} open={summary.length < SHORT_REPORT_CHARS}>
           {/* An answer is shown as its checks saw it. */}
           {isAnswer ? <Plain text={summary} whole /> : <Markdown text={summary} />}
         </Fold>
       )}
-      {structuredOutput !== undefined && (
+      {structuredOutput !== undefined && !isWorkflow && (
         <Fold title="Report as data">
           <Plain text={JSON.stringify(structuredOutput, null, 2)} whole />
         </Fold>
@@ -90,7 +103,7 @@ export function Outcome({
   const tone = moodOf(row.status);
   const { verdict } = row;
   const isIdle = !run.live && !source.exportedRun;
-  const canRedo = parent && isIdle && !suite && (tone === "bad" || row.status === "cancelled");
+  const canRedo = parent && row.model && isIdle && !suite && (tone === "bad" || row.status === "cancelled");
   return (
     <section class="outcome" aria-label="Outcome">
       {row.undone && <Notice tone="warn">Its changes to files were taken back.</Notice>}
@@ -108,7 +121,11 @@ export function Outcome({
         </p>
       )}
       {detail.outcome?.status === row.status && (
-        <Work outcome={detail.outcome} isAnswer={Boolean(suite) && row.type === "attempt"} />
+        <Work
+          outcome={detail.outcome}
+          isAnswer={Boolean(suite) && row.type === "attempt"}
+          isWorkflow={Boolean(row.workflow)}
+        />
       )}
       {detail.told.map(({ attempt, turn, record, text }) => (
         <Fold key={record} title="What the parent was told">
@@ -116,7 +133,7 @@ export function Outcome({
           <a href={hrefOf(withAgent(route, parent?.id, { attempt, record }))}>See it after the parent's turn {turn}</a>
         </Fold>
       ))}
-      {!hasTranscript && (parent || !suite) && (
+      {!hasTranscript && !row.workflow && (parent || !suite) && (
         <Fold title="Brief" open>
           <Plain text={detail.brief} />
         </Fold>
