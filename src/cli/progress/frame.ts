@@ -130,7 +130,7 @@ function chooseNodes(
   if (children.length + phases.all.length <= room) return { rows: children, headings: phases.all };
   // Phases tell the most in the least room, but a script may have one for each item.
   const half = Math.floor((room - 1) / 2);
-  const fitsAll = phases.all.length <= half;
+  const fitsAll = phases.all.length <= room / 2;
   const rows = chooseRows(children, fitsAll ? room - 1 - phases.all.length : half);
   const inUse = new Set(rows.map((row) => phases.of.get(row)));
   return { rows, headings: fitsAll ? phases.all : phases.all.filter((phase) => inUse.has(phase)) };
