@@ -4,7 +4,6 @@ import { Phase } from "../../runs/phases.js";
 import { FIGURES, PhaseRow, reasonOf, Row, type RowProps } from "./agent-rows.js";
 import { agentOf, type Line } from "./arrange.js";
 import { useKeys, useSize } from "./hooks.js";
-import { Status } from "./parts.js";
 import { go } from "./route.js";
 import { useRun } from "./run-context.js";
 import { type Range, Scale } from "./timeline.js";
