@@ -2,28 +2,23 @@
 import { StringDecoder } from "node:string_decoder";
 import { stripVTControlCharacters } from "node:util";
 import { headBytes } from "../base/text.js";
+import { tellsOfFailure, tellsOfSuccess } from "./failing-lines.js";
 
-/** How the common runners and compilers begin to tell of a failure. */
-const FAILURE =
-  /^\s*(?:not ok\b|[✗✘✕✖×●] |E {2,}\S|\d+\) \S|Traceback |panic:|[1-9]\d* failing)|\b(?:FAIL(?:ED|URE)?|ERROR)\b|\w*(?:Error|Exception)(?: \[\w+\])?:|\berror(?: TS\d+|\[\w+\])?:|\bpanicked at\b/;
-/** A test that passed may have any of those words in its name, and a count of none is no failure. */
-const NO_FAILURE = /^\s*(?:ok\b|[✓✔√]|PASS\b|--- PASS|=== RUN|# Subtest)|(?:\.\.\. ok|\bPASSED\b.*|# (?:TODO|SKIP).*)$/;
 /** Of a line that is looked at. */
 const LINE_CHARS = 300;
 /** For lines that tell of a failure, and come before the end that is kept. */
 const EARLY_FAILURE_BYTES = 800;
 /** They are looked for in this much of the output. */
 const SCANNED_BYTES = 16 * 2 ** 20;
+const AFTER_CUT = /^(\[…\]|\[The first \d+ bytes are left out\.\])\n.*\n/m;
+/** Rules, and the timings of TAP. */
+const FILLER = /^\s*(?:[-=_.⎯]{3,}|duration_ms: [\d.]+)$/;
 
 function linesOf(output: string): string[] {
   return stripVTControlCharacters(output)
     .split(/[\r\n]+/)
     .map((line) => line.slice(0, LINE_CHARS).trimEnd())
     .filter(Boolean);
-}
-
-function tellsOfFailure(line: string): boolean {
-  return FAILURE.test(line) && !NO_FAILURE.test(line);
 }
 
 /** Takes the start of an output of which only the end is kept, and keeps the first lines that tell of a failure. */
@@ -42,7 +37,10 @@ export class EarlyFailures {
     for (const line of linesOf(text.slice(0, end))) if (tellsOfFailure(line)) this.#found += `${line}\n`;
   }
 
-  noteOn(droppedBytes: number): string {
+  /** What goes before `kept`, the end of the output. */
+  noteOn(droppedBytes: number, kept: Buffer): string {
+    // The cut may run through the very line that failed.
+    this.add(kept.subarray(0, kept.indexOf("\n") + 1));
     const found = headBytes(this.#found, EARLY_FAILURE_BYTES).trimEnd();
     const note = `The first ${droppedBytes} bytes are left out`;
     return found ? `[${note}, but for these lines:]\n${found}\n[…]\n` : `[${note}.]\n`;
@@ -51,12 +49,13 @@ export class EarlyFailures {
 
 /** About `maxChars` of `output`: from its first failure on, without what passed; or else its end. */
 export function failingPart(output: string, maxChars: number): string {
-  const lines = linesOf(output);
+  // What follows a cut is the end of a line, which may have begun by saying that it passed.
+  const lines = linesOf(output.replace(AFTER_CUT, "$1")).filter((line) => !FILLER.test(line));
   const first = lines.findIndex(tellsOfFailure);
   if (first !== -1)
     return lines
       .slice(first)
-      .filter((line) => !NO_FAILURE.test(line))
+      .filter((line) => !tellsOfSuccess(line))
       .join("\n")
       .slice(0, maxChars);
   const all = lines.join("\n");

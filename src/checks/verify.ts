@@ -77,7 +77,7 @@ async function run(command: string, options: CheckOptions): Promise<CheckResult>
     const dropped = totalBytes - tail.length;
     // The shell's word for our own signal is nothing that the check said.
     const printed = exitCode === undefined ? plainTail().replace(/Terminated(: 15)?\n$/, "") : plainTail();
-    const output = (dropped > 0 ? early.noteOn(dropped) : "") + printed;
+    const output = (dropped > 0 ? early.noteOn(dropped, tail) : "") + printed;
     return { ok: exitCode === 0, output, timedOut: exitCode === undefined, exitCode };
   } finally {
     clearInterval(progress);

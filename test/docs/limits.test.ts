@@ -89,8 +89,8 @@ A regex: checks/text-check MATCH_TIMEOUT_MS
 The output of a check: checks/verify MAX_OUTPUT_BYTES
 One git command: workspace/programs TIMEOUT_MS MAX_OUTPUT_BYTES
 A text in a transcript: viewer/clip RESULT_CHARS OTHER_CHARS
-A saved output: viewer/saved-output MAX_BYTES
-Matches of: viewer/protocol MAX_HITS
+A saved output: runs/saved-output PAGE_BYTES
+Matches of: viewer/protocol HITS_PER_PAGE
 A request from the page: viewer/api MAX_BODY_BYTES _`;
 
 const UNITS: Record<string, number> = {

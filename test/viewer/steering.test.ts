@@ -3,7 +3,7 @@ import { call } from "brood/testing";
 import { describe, expect, test } from "vitest";
 import { asking, suiteScene } from "../e2e/suite-scene.js";
 import { latch, scene, until } from "../support/scene.js";
-import { eventually, facts, noChromium, open, shows, viewHere } from "./browser.js";
+import { eventually, facts, isInView, noChromium, open, shows, viewHere } from "./browser.js";
 
 describe.skipIf(noChromium)("in a browser", () => {
   test("a limit is lifted, here and by the command, and the page shows when limits changed", async () => {
@@ -132,7 +132,8 @@ describe.skipIf(noChromium)("in a browser", () => {
     await shows(page.getByLabel("Comparisons"), compared?.split("\n")[0] as string);
 
     await page.getByRole("link", { name: "tests, plain, repeat 1: failed" }).click();
-    await shows(panel.locator(".outcome > .notice"), "not ok 901 - adds two numbers");
+    await shows(panel.locator(".outcome > .notice"), "It exited with 1. not ok 901 - adds two numbers");
+    await eventually(() => isInView(panel.locator(".check-output b"))).toBe(true);
     expect(await panel.locator(".outcome > .notice").textContent()).not.toMatch(/ok \d+ - handles/);
 
     await page.getByRole("link", { name: "outage, plain, repeat 1: errored" }).click();

@@ -29,7 +29,7 @@ function Filters(): VNode {
     <div class="filters">
       <FilterBox
         label="Filter agents"
-        placeholder="Filter by name, status or reason"
+        placeholder="Name, status or reason"
         value={route.filter}
         onChange={(text) => go({ ...route, filter: text }, "replace")}
       />

@@ -15,6 +15,11 @@ export function axisTime(ms: number): string {
   return ms < 999.5 ? `${Math.round(ms)}ms` : formatDuration(ms);
 }
 
+/** Relative to the run's folder, when inside it. */
+export function shortPath(path: string, cwd: string): string {
+  return path.startsWith(`${cwd}/`) ? path.slice(cwd.length + 1) : path;
+}
+
 export function count(value: number): string {
   return value.toLocaleString("en");
 }

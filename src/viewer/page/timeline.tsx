@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useRef, useState } from "preact/hooks";
-import { formatDuration, formatShare } from "../../base/text.js";
+import { formatDuration } from "../../base/text.js";
 import { type AgentRow, ACTIVITIES, type Activity } from "../protocol.js";
 import { axisTime, sum, ticks } from "./format.js";
 import { useSize } from "./hooks.js";
@@ -151,7 +151,7 @@ export function TimeShares(): VNode {
       {ACTIVITIES.map((activity) => (
         <li key={activity} title={`${MEANINGS[activity]}: ${formatDuration(times[activity])} in all`}>
           <i class={activity} />
-          {activity} <b>{formatShare(times[activity] / total)}</b>
+          {activity} <b>{Math.round((times[activity] / total) * 100)}%</b>
         </li>
       ))}
     </ul>

@@ -4,7 +4,7 @@ import { formatClock, formatValue, oneLine, plural } from "../../base/text.js";
 import { countByStatus } from "../../runs/names.js";
 import { groupByPhase } from "../../runs/phases.js";
 import type { AgentRow, OpenedWorkflow } from "../protocol.js";
-import { count } from "./format.js";
+import { count, shortPath } from "./format.js";
 import { usePolling } from "./hooks.js";
 import { Failure, Sign } from "./parts.js";
 import { hrefOf } from "./route.js";
@@ -99,6 +99,7 @@ function Script({ script, error }: { script: NonNullable<OpenedWorkflow["script"
 
 /** A workflow's phases, log, arguments and script. */
 export function Workflow({ row }: { row: AgentRow }): VNode {
+  const { cwd } = useRun().run;
   const { workflow, error } = useWorkflow(row);
   if (!workflow) return <Failure error={error} />;
   const { name, description, phases, script, args, log, pass } = workflow;
@@ -106,7 +107,7 @@ export function Workflow({ row }: { row: AgentRow }): VNode {
     <section class="outcome" aria-label="Workflow">
       <Failure error={error} />
       <p>
-        <b>{name}</b> {description} {pass > 1 && <span class="tag">pass {pass}</span>}
+        <b>{name}:</b> {description} {pass > 1 && <span class="tag">pass {pass}</span>}
       </p>
       <PhaseList row={row} announced={phases} />
       {log.length > 0 && (
@@ -119,7 +120,11 @@ export function Workflow({ row }: { row: AgentRow }): VNode {
           <Plain text={formatValue(args)} />
         </Fold>
       )}
-      <Fold title="Script" about={script?.file ?? "a function given in code"} open={script !== null}>
+      <Fold
+        title="Script"
+        about={script ? shortPath(script.file, cwd) : "a function given in code"}
+        open={script !== null}
+      >
         {script ? <Script script={script} error={row.reason} /> : <span class="dim">A function is not stored.</span>}
       </Fold>
     </section>

@@ -3,6 +3,7 @@ import { useState } from "preact/hooks";
 import { formatValue, oneLine, plural } from "../../../base/text.js";
 import { moodOf } from "../../../runs/names.js";
 import type { AgentDetail, AgentRow } from "../../protocol.js";
+import { shortPath } from "../format.js";
 import { usePolling } from "../hooks.js";
 import { Notice } from "../parts.js";
 import { hrefOf, withAgent } from "../route.js";
@@ -39,7 +40,6 @@ export function WorkflowValue({ outcome: { structuredOutput: value } }: { outcom
 function Work({ outcome, isAnswer, isWorkflow }: { outcome: Ending; isAnswer: boolean; isWorkflow: boolean }): VNode {
   const { cwd } = useRun().run;
   const { summary, structuredOutput, filesChanged, denials, sources, isolation, untrackedCalls } = outcome;
-  const inside = (path: string): string => (path.startsWith(`${cwd}/`) ? path.slice(cwd.length + 1) : path);
   const unmerged = isolation?.unmerged;
   return (
     <>
@@ -63,7 +63,7 @@ function Work({ outcome, isAnswer, isWorkflow }: { outcome: Ending; isAnswer: bo
       )}
       <Listing
         title={untrackedCalls > 0 ? "Files known to be changed" : "Files changed"}
-        lines={filesChanged.map(inside)}
+        lines={filesChanged.map((path) => shortPath(path, cwd))}
       />
       <Listing title="Denied" lines={denials.map(({ tool, reason }) => `${tool}: ${reason}`)} />
       <Listing title="Sources" lines={sources.map(({ url }) => url)} />
