@@ -50,7 +50,7 @@ export class EarlyFailures {
 /** About `maxChars` of `output`: from its first failure on, without what passed; or else its end. */
 export function failingPart(output: string, maxChars: number): string {
   // What follows a cut is the end of a line, which may have begun by saying that it passed.
-  const lines = linesOf(output.replace(AFTER_CUT, "$1")).filter((line) => !FILLER.test(line));
+  const lines = linesOf(output.replace(AFTER_CUT, "$1\n")).filter((line) => !FILLER.test(line));
   const first = lines.findIndex(tellsOfFailure);
   if (first !== -1)
     return lines

@@ -1,6 +1,7 @@
 import { chmodSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { request } from "node:http";
 import { dirname, join } from "node:path";
+import { resume } from "brood";
 import { call } from "brood/testing";
 import { expect, test } from "vitest";
 import { delegating, recordsOf, scene, task } from "../support/scene.js";
@@ -145,6 +146,17 @@ test.for(["run", "spawn"])("a run whose %s line is damaged has the agents that `
   expect(rows).toMatchObject(shown.map((agent) => ({ id: agent.id, number: agent.number, status: "completed" })));
   expect((await ask(viewer, `/api/runs/${id}/agents/2/transcript`)).text).toContain("FINE");
   expect((await stage.command(["export", id, "run.html"])).code).toBe(0);
+});
+
+test("a reply that was stored just before a kill is in the cost, once, as it is in `show`", async () => {
+  const stage = await scene(() => "fine");
+  const { session_id: id, total_cost_usd: cost } = await stage.run().result;
+  const journal = join(stage.home, "runs", id, "run.jsonl");
+  writeFileSync(journal, readFileSync(journal, "utf8").replace(/.*"type":"settle"[^]*/, ""));
+  const viewer = await view(stage);
+  expect(await json(viewer, id)).toMatchObject({ run: { status: "killed", costUsd: cost }, rows: [{ turns: 1 }] });
+  await resume(id, stage.options).result;
+  expect((await json(viewer, id)).run).toMatchObject({ status: "completed", costUsd: cost });
 });
 
 test("the list tells a killed run from a paused one", async () => {
