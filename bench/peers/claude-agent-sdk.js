@@ -1,16 +1,9 @@
 // The Claude Agent SDK runs Claude Code as a subprocess, with its own Agent and Read. It streams and caches by default.
 import { query } from "@anthropic-ai/claude-agent-sdk";
+import { env } from "./claude-code.js";
 import { CHILD, concurrency, maxOutputTokens, PARENT, prompt } from "./job.js";
 
 const TOOLS = ["Agent", "Read"];
-
-const NO_OTHER_TRAFFIC = {
-  CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
-  CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL: "1",
-  DISABLE_AUTOUPDATER: "1",
-  DISABLE_ERROR_REPORTING: "1",
-  DISABLE_TELEMETRY: "1",
-};
 
 const LIMITS = {
   CLAUDE_CODE_MAX_CONCURRENT_SUBAGENTS: String(concurrency),
@@ -29,13 +22,7 @@ const options = {
   settingSources: [],
   // No other peer keeps transcripts.
   persistSession: false,
-  env: {
-    ...process.env,
-    ...NO_OTHER_TRAFFIC,
-    ...LIMITS,
-    // This line of the system prompt differs between agents, and the scripted server's cache would count it.
-    CLAUDE_CODE_ATTRIBUTION_HEADER: "0",
-  },
+  env: { ...env, ...LIMITS },
 };
 
 for await (const message of query({ prompt, options })) {
