@@ -1,6 +1,5 @@
 // The scripts that both contenders run. Each agent's prompt holds the result of the stage before it.
 
-
 const script = (name, body) => `export const meta = { name: "${name}", description: "A benchmark" };
 const items = Array.from({ length: args.items }, (_, item) => item);
 const stage = (n) => (last, item) => agent(\`Do stage \${n} of item \${item}, given \${last}.\`, { phase: \`Stage \${n}\` });

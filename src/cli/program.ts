@@ -3,6 +3,7 @@ import { addCommand, lazily, outputFormatOf } from "./command.js";
 import { addContinuingCommands } from "./continuing-commands.js";
 import { MAP_EXAMPLE, RUN_EXAMPLE } from "./examples.js";
 import { withHint } from "./hints.js";
+import { addMcpCommand } from "./mcp/command.js";
 import { addReadingCommands, addRemoveCommand } from "./reading-commands.js";
 import { addNameOption, addRunOptions } from "./settings.js";
 import { addSetupCommands } from "./setup-commands.js";
@@ -72,5 +73,6 @@ export function buildProgram(version: string): Command {
   addSetupCommands(program);
   addSuiteCommands(program);
   addWorkerCommands(program);
+  addMcpCommand(program);
   return program;
 }

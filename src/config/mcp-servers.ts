@@ -65,6 +65,12 @@ export function isShutOut(name: string, warnings: string[]): boolean {
   return true;
 }
 
+/** `brood mcp` is in these files for Claude Code. Through it, an agent would start runs outside its own run's budget. */
+function isBrood(server: McpServerConfig): boolean {
+  if (server.type !== "stdio") return false;
+  return /(^|[ /])brood(@\S*|\/dist\/cli\.js)? mcp( |$)/.test([server.command, ...server.args].join(" "));
+}
+
 /** Of two entries with one name, the higher replaces the lower whole. */
 export async function readMcpServers(
   reading: Reading,
@@ -97,6 +103,7 @@ export async function readMcpServers(
     }
     await orWarn(reading.warnings, "The server is left out.", () => {
       const server = serverOf(entry, reading);
+      if (isBrood(server)) return;
       const target = server.type === "stdio" ? commandLine(server.command, server.args) : server.url;
       const filled = expanded(server, env, origin, reading, plugin);
       if (filled.type !== "stdio" && !(/^https?:/i.test(filled.url) && URL.canParse(filled.url))) {

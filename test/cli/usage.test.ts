@@ -34,6 +34,7 @@ const COMMANDS = [
   "suite",
   "worker",
   "workers",
+  "mcp",
 ];
 const read = (path: string) => readFileSync(new URL(`../../${path}`, import.meta.url), "utf8");
 

@@ -23,6 +23,9 @@ A message to a live run: runs/control MAX_MESSAGE_CHARS
 Events that: orchestrator/events/event-stream MAX_UNREAD
 A line of a stored: transcript/jsonl MAX_LINE_BYTES
 Damaged lines: transcript/jsonl MAX_DAMAGE_NAMED
+Runs at work in brood mcp: cli/mcp/jobs MAX_JOBS
+One wait in brood mcp: cli/mcp/tool MAX_WAIT_SECONDS
+A page from brood mcp: cli/mcp/page PAGE_BYTES
 A script's memory: workflow/sandbox-protocol MAX_MEMORY_MIB MAX_CPU_SECONDS
 One step in a script: workflow/sandbox MAX_STEP_SECONDS
 Calls of a script: orchestrator/workflows/calls MAX_CALLS

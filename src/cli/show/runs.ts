@@ -3,6 +3,7 @@ import { listRuns, type RunListing } from "../../runs/run-list.js";
 import type { OutputFormat } from "../command.js";
 import { toneOf } from "../terminal/format.js";
 import { printWarning, stderr, stdout } from "../terminal/output.js";
+import type { Line } from "../terminal/text.js";
 import { cellText } from "../terminal/width.js";
 import { type Column, localTime, tableLines } from "./table.js";
 
@@ -33,11 +34,15 @@ const COLUMNS: Column<RunListing>[] = [
   },
 ];
 
+export function runLines(runs: readonly RunListing[]): Iterable<Line> {
+  const columns = COLUMNS.filter((column) => column !== NAME_COLUMN || runs.some(({ name }) => name));
+  return tableLines(columns, runs);
+}
+
 export async function printRuns(format: OutputFormat): Promise<void> {
   const runs = await listRuns({ onWarning: printWarning });
-  const columns = COLUMNS.filter((column) => column !== NAME_COLUMN || runs.some(({ name }) => name));
   if (format === "json") stdout.json(runs);
   else if (format === "stream-json") await stdout.jsonLines(runs);
-  else if (runs.length > 0) await stdout.lines(tableLines(columns, runs));
+  else if (runs.length > 0) await stdout.lines(runLines(runs));
   else stderr.line("There are no runs yet. `brood demo` makes one, and needs no key.");
 }
