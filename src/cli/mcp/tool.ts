@@ -10,7 +10,7 @@ import {
 } from "@modelcontextprotocol/server";
 import * as z from "zod";
 import { followRun } from "../../index.js";
-import { countByStatus } from "../../runs/result.js";
+import { countByStatus } from "../../runs/names.js";
 import type { Jobs } from "./jobs.js";
 import { decisionIn, formFor } from "./questions.js";
 import { standingOf } from "./standing.js";
