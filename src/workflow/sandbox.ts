@@ -13,7 +13,8 @@ export class Sandbox {
   readonly #worker = new Worker(new URL("./sandbox-thread.js", import.meta.url), {
     execArgv: [],
     // QuickJS must meet its own limit on recursion before the thread meets V8's.
-    resourceLimits: { stackSizeMb: 64 },
+    // Its data is in WebAssembly's memory, so V8's own heap holds only messages in passing.
+    resourceLimits: { stackSizeMb: 64, maxYoungGenerationSizeMb: 2 },
   });
   #onReply: ((messages: string[]) => void) | undefined;
   #lastWords: string[] | undefined;

@@ -171,13 +171,18 @@ test.each(["legacy", "2026-07-28"])("a question goes to the person through the c
   expect(await ask("status", { run: idIn(open), ...WAIT })).toContain("a.txt: written");
   expect(await ask("run", { prompt: "b.txt", ...WAIT })).toContain("b.txt: denied");
 
-  // More than one call can carry.
+  // More questions than one call can carry.
   const items = Array.from({ length: 11 }, (_, index) => `${index}.txt`);
   const run = idIn(await ask("map", { prompt: "Write {item}", items, ...WAIT }));
   expect(await ask("status", { run, ...WAIT })).toContain("11 children: 11 completed");
   expect(forms).toHaveLength(14);
   expect(items.filter((item) => !existsSync(join(stage.cwd, item)))).toEqual([]);
   expect(stage.server.requests).toHaveLength(26);
+
+  answers[forms.length] = { action: "cancel" };
+  const unwanted = idIn(await ask("run", { prompt: "c.txt", ...WAIT }));
+  expect(await ask("stop", { run: unwanted })).toMatch(/^Run \w+ cancelled[^]*resume continues it/);
+  expect(forms).toHaveLength(15);
 });
 
 test("with a client that cannot ask, a question pauses the run; and an untrusted folder is named until it is trusted", async () => {

@@ -35,18 +35,22 @@ const CALLERS_CAPS = [
 ] as const;
 /** At a resume, the server's take the place of the run's. */
 const SERVERS_OWN = [
-  "settingSources",
-  "trust",
-  "ignoreProject",
-  "ask",
+  "permissionMode",
+  "sandbox",
+  "sandboxAsks",
+  "maxDepth",
+  "maxShells",
+  "modelConcurrency",
+  "typeConcurrency",
   "maxBudgetTokens",
   "childBudgetUsd",
   "childTimeout",
   "maxRpm",
   "maxTpm",
   "rateHeadroom",
-  "queue",
 ] as const;
+/** A run cannot shed these, or take them on. */
+const FIXED = ["verify", "setup", "branch"] as const;
 const RESTART = "Only the user can change that, where `brood mcp` is set up.";
 
 function capsOf(asked: Tightening, ceiling: EffectiveSettings, stored = ceiling): CommonOptions {
@@ -83,23 +87,23 @@ export class Ceiling {
 
   /** The run may have been started from a terminal, with more rights than the server has. It keeps only its restrictions. */
   async forResume({ id, result }: OpenedRun, asked: Tightening, canAsk: boolean): Promise<CommonOptions> {
-    const { options } = this;
-    const ceiling = await effectiveSettings(options);
-    const own = defined(Object.fromEntries(SERVERS_OWN.map((name) => [name, options[name]])));
-    const stored = await effectiveSettings(own, id);
-    const command = (["verify", "setup"] as const).find((name) => stored[name] !== ceiling[name]);
-    if (command || kindOf(result).hasAttempts)
+    const { settingSources, trust, ignoreProject, ask, queue, allow = [], addDir = [], queueSend = [] } = this.options;
+    const reading = { settingSources, trust, ignoreProject };
+    const [ceiling, stored] = await Promise.all([effectiveSettings(this.options), effectiveSettings(reading, id)]);
+    const differing = FIXED.find((name) => stored[name] !== ceiling[name]);
+    if (differing || kindOf(result).hasAttempts)
       throw new UsageError(
-        `Run ${id} ${command ? `has another ${flagOf(command)} than this server` : "is a suite"}. The user can continue it with \`brood ${kindOf(result).resume} ${id}\`.`,
+        `Run ${id} ${differing ? `has another ${flagOf(differing)} than this server` : "is a suite"}. The user can continue it with \`brood ${kindOf(result).resume} ${id}\`.`,
       );
-    const { allow = [], addDir = [], queueSend = [] } = options;
-    const { permissionMode, sandbox, sandboxAsks, maxDepth, maxShells, modelConcurrency, typeConcurrency } = ceiling;
     return this.#held(
       {
-        ...own,
-        ...{ allow, addDir, queueSend, permissionMode, sandbox, sandboxAsks },
-        ...{ maxShells, modelConcurrency, typeConcurrency, maxDepth: Math.min(maxDepth, stored.maxDepth) },
-        ...(stored.queue && !ceiling.queue && { queue: NO_QUEUE }),
+        ...reading,
+        ...Object.fromEntries(SERVERS_OWN.map((name) => [name, ceiling[name]])),
+        allow,
+        ask,
+        addDir,
+        queueSend,
+        queue: queue ?? (stored.queue === ceiling.queue ? undefined : NO_QUEUE),
         ...capsOf(asked, ceiling, stored),
         onAsk: onAskOf(ceiling, canAsk),
       },

@@ -4,6 +4,7 @@ import { UsageError } from "../../base/errors.js";
 import { listRuns, type OpenedRun } from "../../index.js";
 import { agentLabel } from "../../runs/names.js";
 import { wholeReport } from "../../runs/result.js";
+import { ROOT_ID } from "../../transcript/run-records.js";
 import { answerLines } from "../answer.js";
 import { summaryLines } from "../ending/summary.js";
 import { treeLines } from "../show/run-tree.js";
@@ -40,7 +41,7 @@ function* transcriptLines(opened: OpenedRun, reference: string | number): Iterab
 function linesOf(opened: OpenedRun, { part = "result", agent, status }: z.infer<typeof showInput>): Iterable<Line> {
   const { result } = opened;
   if (status !== undefined && part !== "agents") throw new UsageError('status filters the part "agents".');
-  if (part === "transcript") return transcriptLines(opened, agent ?? "root");
+  if (part === "transcript") return transcriptLines(opened, agent ?? ROOT_ID);
   if (agent !== undefined) {
     if (part !== "result") throw new UsageError('agent goes with the part "result" or "transcript".');
     const one = opened.agent(agent);
@@ -82,7 +83,7 @@ export function addRunTools(add: AddTool, ceiling: Ceiling, jobs: Jobs): void {
 
   add("send", {
     description: "Gives an agent of a running job a message, which it reads before its next turn.",
-    input: z.object({ run, agent: agent.default("root"), text: z.string() }),
+    input: z.object({ run, agent: agent.default(ROOT_ID), text: z.string() }),
     async run(input) {
       const { job } = jobs.live(await idOf(input.run));
       const {
@@ -100,8 +101,10 @@ export function addRunTools(add: AddTool, ceiling: Ceiling, jobs: Jobs): void {
     input: z.object({ run, agent: agent.optional() }),
     async run(input) {
       const id = await idOf(input.run);
-      await jobs.live(id).job.stop(input.agent);
-      return { run: id, seconds: input.agent === undefined ? STATUS_WAIT_SECONDS : 0 };
+      const { job, ended } = jobs.live(id);
+      await job.stop(input.agent);
+      if (input.agent === undefined || input.agent === ROOT_ID) await ended;
+      return { run: id, seconds: 0 };
     },
   });
 }

@@ -5,13 +5,12 @@ import { isFinal } from "../../transcript/outcome.js";
 import { answerLines } from "../answer.js";
 import { isHalted, summaryLines } from "../ending/summary.js";
 import { fellShort } from "../terminal/format.js";
-import type { Line } from "../terminal/text.js";
 import type { Jobs } from "./jobs.js";
 import { PAGE_BYTES, pageWithRest } from "./page.js";
 
 const SUMMARY_BYTES = PAGE_BYTES / 3;
 
-function* adviceOn(result: RunResult): Iterable<Line> {
+function* adviceOn(result: RunResult): Iterable<string> {
   const { status, cause, questions, permission_denials: denials } = result;
   const items = itemsOf(result);
   if (questions.length > 0)
