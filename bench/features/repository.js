@@ -7,6 +7,7 @@ import { commitAll, git, read, write } from "../../test/support/repository.js";
 import { fileText, range } from "../content.js";
 import { errand } from "./errands.js";
 
+const CROWD = 20;
 const FILES_A_FOLDER = 25;
 /** Files repeat, so that git has few objects to write while the repository is made. */
 const TEXTS = range(200).map((n) => fileText(`text ${n}`, 1000));
@@ -73,6 +74,19 @@ export const REPOSITORY_SCENARIOS = {
     ...errand(stage, { allow: ["Bash"] }, () => SHELL_LINES.map(([command, text]) => ["Bash", { command }, text])),
     floor: SHELL_LINES.map(([command]) => command).join("; "),
   })),
+  crowd: inRepository("20 isolated children, 16 at once, that each add a file", (stage) => {
+    const trial = errand(stage, { children: CROWD, isolation: "worktree", permissionMode: "acceptEdits" }, (item) => [
+      ["Write", { file_path: `new/${item}`, content: "landed" }, ""],
+    ]);
+    return {
+      job: trial.job,
+      check(result) {
+        trial.check(result);
+        for (const n of range(CROWD)) assert.equal(read(stage.project, `new/${n}`), "landed");
+      },
+      floor: `for n in $(seq ${CROWD}); do git worktree add -q --detach ~/copy$n; done`,
+    };
+  }),
   copies: inRepository("an isolated child that adds a file", (stage) => {
     const trial = errand(stage, { children: 1, isolation: "worktree", permissionMode: "acceptEdits" }, () => [
       ["Write", { file_path: "new/file", content: "landed" }, ""],

@@ -6,6 +6,7 @@ import { call } from "brood/testing";
 import { commitAll, read, write } from "../../test/support/repository.js";
 import { fileText, range } from "../content.js";
 import { chatHandler } from "./chat-server.js";
+import { CODING_SCENARIOS } from "./coding.js";
 import { assertCompleted, errand, mapOf, repeated } from "./errands.js";
 import { REPOSITORY_SCENARIOS } from "./repository.js";
 
@@ -59,6 +60,7 @@ export const SCENARIOS = {
     },
   },
   ...REPOSITORY_SCENARIOS,
+  ...CODING_SCENARIOS,
   bash: {
     usual: 256,
     what: "N children, 256 at once, that each run a command",
