@@ -28,7 +28,9 @@ await withStage(makeScratch(), async (stage) => {
     assertCompleted(result, FILES);
     const usd = stage.server.totals().costUsd - before;
     const { wallSeconds, cpuSeconds, peakMiB } = figures;
-    console.log(`${label}: $${usd.toFixed(2)}, ${wallSeconds.toFixed(1)} s, ${cpuSeconds.toFixed(1)} s of CPU, ${peakMiB.toFixed(0)} MiB`);
+    console.log(
+      `${label}: $${usd.toFixed(2)}, ${wallSeconds.toFixed(1)} s, ${cpuSeconds.toFixed(1)} s of CPU, ${peakMiB.toFixed(0)} MiB`,
+    );
     return { usd, fresh: result.agents.filter(({ summary }) => summary.startsWith("Version 2")).length };
   };
 

@@ -1,14 +1,16 @@
 // Children that work as coding agents do: they search, read, edit, look at their diff, and run a test.
 import assert from "node:assert/strict";
 import { rgPath } from "@vscode/ripgrep";
-import { commitAll, read, write } from "../../test/support/repository.js";
+import { commitAll, git, read, write } from "../../test/support/repository.js";
 import { fileText, range } from "../content.js";
 import { errand } from "./errands.js";
 
-const FILES = 1000;
+const CHILDREN = 16;
 const ROUNDS = 2;
+/** Files repeat, so that git has few objects to write while the repository is made. */
+const TEXTS = range(200).map((n) => fileText(`text ${n}`, 4000));
 
-const pathOf = (n) => `src/d${n % 40}/f${n}.js`;
+const pathOf = (n) => `src/d${Math.floor(n / 25)}/f${n}.js`;
 const flagOf = (n, round, value) => `const ready_${n}_${round} = ${value};`;
 /** Next to no work, so that what is measured is the running of it. */
 const TEST = 'grep -q "$2 = true" "$1" && echo passed\n';
@@ -33,22 +35,26 @@ function plainSteps(n, round) {
 
 function coding(what, options, floorOf) {
   return {
-    usual: 32,
-    what: `N children that each Grep, Read, Edit, git diff and test twice, among 1,000 files${what}`,
-    prepare(stage, children) {
+    usual: 1000,
+    what: `${CHILDREN} children that each Grep, Read, Edit, git diff and test twice, among N files${what}`,
+    prepare(stage, fileCount) {
       const flags = (n) => range(ROUNDS).map((round) => `${flagOf(n, round, false)}\n`);
-      const files = range(Math.max(FILES, children)).map((n) => [pathOf(n), flags(n).join("") + fileText(`${n}`, 4000)]);
+      const textOf = (n) => (n < CHILDREN ? flags(n).join("") : "") + TEXTS[n % TEXTS.length];
+      const files = range(Math.max(fileCount, CHILDREN)).map((n) => [pathOf(n), textOf(n)]);
       write(stage.project, { ...Object.fromEntries(files), "test.sh": TEST });
+      // The packing that a large commit starts would go on beside the trial.
+      git(stage.project, "init", "-q", "-b", "main", "--template=");
+      git(stage.project, "config", "gc.auto", "0");
       commitAll(stage.project);
-      const job = { children, permissionMode: "acceptEdits", allow: ["Bash"], ...options };
+      const job = { children: CHILDREN, permissionMode: "acceptEdits", allow: ["Bash"], ...options };
       const trial = errand(stage, job, (item) => range(ROUNDS).flatMap((round) => stepsOf(item, round)));
       const work = (n) => range(ROUNDS).map((round) => plainSteps(n, round));
-      write(stage.home, { floor: floorOf(range(children).map((n) => work(n).join("\n"))) });
+      write(stage.home, { floor: floorOf(range(CHILDREN).map((n) => work(n).join("\n"))) });
       return {
         job: trial.job,
         check(result) {
           trial.check(result);
-          for (const n of range(children)) assert.ok(!read(stage.project, pathOf(n)).includes(" = false;"));
+          for (const n of range(CHILDREN)) assert.ok(!read(stage.project, pathOf(n)).includes(" = false;"));
         },
         floor: "export GIT_OPTIONAL_LOCKS=0; bash -e ~/floor >/dev/null",
       };

@@ -4,9 +4,9 @@ import { join } from "node:path";
 import type { Policy } from "./access.js";
 import { hiddenValuesOf } from "./files.js";
 import { isInside, topOf } from "./paths.js";
+import { mayHoldSecretsUnder } from "./secret-search.js";
 import { isDistinctive, secretsIn } from "./secret-values.js";
 import { isConfigPath, isSecretFile, textAt } from "./secrets.js";
-import { findInTree, INSTALLED } from "./shell/tree.js";
 
 type Environment = Readonly<Record<string, string>>;
 
@@ -42,8 +42,10 @@ const lastKnown = new WeakMap<Policy, { at: number; values: string[] }>();
 export function valuesOfFile(path: string): string[] {
   let version: string;
   try {
-    const { ino, size, ctimeMs } = statSync(path);
-    version = `${ino} ${size} ${ctimeMs}`;
+    // Most are not there, and an error costs far more than the look.
+    const stats = statSync(path, { throwIfNoEntry: false });
+    if (!stats) return [];
+    version = `${stats.ino} ${stats.size} ${stats.ctimeMs}`;
   } catch {
     return [];
   }
@@ -61,9 +63,7 @@ export function secretsAround(folders: readonly string[], env: Environment): str
   const files = HOME_FILES.map((name) => join(homedir(), name));
   for (const folder of new Set(folders)) {
     files.push(join(folder, ".git/config"));
-    findInTree({ path: folder, reach: "tree", skipped: [...INSTALLED, ".git"] }, (path, _isLink, isFolder) => {
-      if (!isFolder && (isSecretFile(path) || isConfigPath(path))) files.push(path);
-    });
+    for (const path of mayHoldSecretsUnder(folder)) if (isSecretFile(path) || isConfigPath(path)) files.push(path);
   }
   const variables = Object.entries(env).map(([name, value]) => `${name.toLowerCase()}=${value}`);
   return [...files.flatMap(valuesOfFile), ...secretsIn(variables.join("\n")).filter(isDistinctive)];
@@ -75,6 +75,11 @@ export function knownSecrets(policy: Policy, env: Environment): string[] {
   const values = secretsAround([(ceiling ? copy?.root : copy?.mainRoot) ?? topOf(cwd) ?? cwd, ...addedDirs], env);
   lastKnown.set(policy, { at: Date.now(), values });
   return values;
+}
+
+/** Outside a scratch folder, `maskedValuesOf` has none for any other file. */
+export function mayBeMasked(path: string): boolean {
+  return LOG.test(path) || isConfigPath(path);
 }
 
 /** The values to mask when the file at this real path is shown: those of a file of settings, or what a program left in a log. */

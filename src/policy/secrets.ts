@@ -12,16 +12,20 @@ const SECRET_NAMES = [
   /^(service[-_]?account|client_secret).*\.json$/,
   /^(_netrc|kubeconfig|viewer-token(-\d+\.html)?)$/,
 ];
+/** As one pattern, since a search tests every file of a project. */
+const SECRET_NAME = new RegExp(SECRET_NAMES.map(({ source }) => source).join("|"));
 
 /** Files that show the shape of a secret without holding one. */
 const TEMPLATE = /(^|[._-])(example|sample|template|dist)(\.|$)/;
 
 /** What people and editors add to the name of a copy: `.env~`, `server.key.bak`, `#.env#`, `..env.swp`. */
 const BACKUP = /(~|\.~\d+~|\.(bak|backup|copy|old|orig|save)[\d._-]*| copy( \d+)?)$/i;
-const AUTOSAVE = /(?<=^|\/)(?:#([^/]+)#|\.([^/]+)\.sw[a-p])$/;
+const AUTOSAVE = /^(?:#([^/]+)#|\.([^/]+)\.sw[a-p])$/;
 
 function originalOf(path: string): string {
-  return path.replace(AUTOSAVE, "$1$2").replace(BACKUP, "");
+  const name = path.slice(path.lastIndexOf("/") + 1);
+  const original = name.replace(AUTOSAVE, "$1$2").replace(BACKUP, "");
+  return original === name ? path : path.slice(0, -name.length) + original;
 }
 
 const SECRET_PLACES =
@@ -33,7 +37,7 @@ export function isSecretPath(path: string): boolean {
   if (SECRET_PLACES.test(lowered)) return true;
   const name = lowered.slice(lowered.lastIndexOf("/") + 1);
   const original = originalOf(name);
-  return SECRET_NAMES.some((pattern) => pattern.test(name) || pattern.test(original)) && !TEMPLATE.test(name);
+  return (SECRET_NAME.test(name) || (original !== name && SECRET_NAME.test(original))) && !TEMPLATE.test(name);
 }
 
 /** Files of settings that are mostly harmless, but in which people keep tokens. */

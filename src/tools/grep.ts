@@ -1,4 +1,4 @@
-import { accessSync, constants, statSync } from "node:fs";
+import { accessSync, constants } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
 import { firstNames, plural } from "../base/text.js";
@@ -9,7 +9,8 @@ import { isBinary, LARGE_FILE_BYTES, searchLargeFile } from "./files/large-file.
 import { withMaskedCopies } from "./files/masked-copies.js";
 import { displayPath } from "./files/paths.js";
 import { ResultList } from "./files/result-list.js";
-import { ripgrep } from "./files/ripgrep.js";
+import { matching, ripgrep } from "./files/ripgrep.js";
+import { type SizedFile, sizeOf, unusualFilesIn } from "./files/survey.js";
 import type { Tool, ToolContext } from "./tool.js";
 
 const DEFAULT_LIMIT = 250;
@@ -17,11 +18,6 @@ const DEFAULT_LIMIT = 250;
 const MAX_PATTERN_LENGTH = 40_000;
 /** A search across lines holds the whole file, and every match in it. */
 const MAX_MULTILINE_BYTES = 16 * 1024 * 1024;
-
-interface LargeFile {
-  path: string;
-  size: number;
-}
 
 const schema = z.object({
   pattern: z
@@ -139,39 +135,26 @@ async function search(
 async function survey(
   scope: GrepScope,
   { signal, env }: ToolContext,
-): Promise<{ secrets: number; large: LargeFile[]; settings: string[] }> {
+): Promise<{ secrets: number; large: SizedFile[]; settings: string[] }> {
   let secrets = 0;
-  const found: LargeFile[] = [];
+  const found: SizedFile[] = [];
   const settings: string[] = [];
-  const note = (path: string): void => {
-    const size = sizeOf(join(scope.folder, path));
-    if (scope.hiddenIn(path).length > 0) settings.push(path);
-    else if (size > LARGE_FILE_BYTES) found.push({ path, size });
-  };
-  if (scope.file !== undefined) {
-    // Ripgrep would say that a file that it cannot open has no match.
-    accessSync(join(scope.folder, scope.file), constants.R_OK);
-    note(scope.file);
-    return { secrets, large: found, settings };
-  }
-  await ripgrep({ ...scope, flags: [...scope.flags, "--files"], signal, env }, (line) => {
-    const path = line.slice("./".length);
-    if (!scope.isWanted(path)) return true;
+  // Ripgrep would say that a file that it cannot open has no match.
+  const { file: named } = scope;
+  if (named !== undefined) accessSync(join(scope.folder, named), constants.R_OK);
+  const files =
+    named === undefined
+      ? await unusualFilesIn(scope, signal, env)
+      : [{ path: named, size: sizeOf(join(scope.folder, named)) }];
+  for (const { path, size } of matching(() => files.filter((file) => scope.isWanted(file.path)))) {
     if (scope.isSecret(path)) secrets++;
-    else note(path);
-    return true;
-  });
-  const large: LargeFile[] = [];
+    else if (scope.hiddenIn(path).length > 0) settings.push(path);
+    else if (size > LARGE_FILE_BYTES) found.push({ path, size });
+  }
+  if (named !== undefined) return { secrets, large: found, settings };
+  const large: SizedFile[] = [];
   for (const file of found) if (!(await isBinary(join(scope.folder, file.path)).catch(() => true))) large.push(file);
   return { secrets, large, settings };
-}
-
-function sizeOf(path: string): number {
-  try {
-    return statSync(path).size;
-  } catch {
-    return 0;
-  }
 }
 
 function matchFlags(input: Input): string[] {

@@ -1,4 +1,4 @@
-import { lutimes, mkdir, readlink, rm, writeFile } from "node:fs/promises";
+import { lutimes, mkdir, readdir, readlink, rm, writeFile } from "node:fs/promises";
 import { basename, dirname, isAbsolute, join } from "node:path";
 import type { Snapshot } from "../transcript/workspace-records.js";
 import { type BytePath, foldersAbove, isWithin, onDisk, splitAtNul, statIn, toBytePath, toText } from "./byte-paths.js";
@@ -62,8 +62,9 @@ export class Copy {
     this.environment = undefined;
     await this.places.prepare(this.name);
     await rm(this.#gitDir, { recursive: true, force: true });
+    const isNew = (await readdir(this.root)).length === 0;
     await this.folder.checkOut(tree);
-    await this.#dependencies.refresh(source, await this.folder.others("all"), async () => {
+    await this.#dependencies.refresh(source, isNew ? [] : await this.folder.others("all"), async () => {
       await this.folder.checkOut(tree);
       await this.#outdateBuilds(source.tree ?? tree, tree);
     });

@@ -5,6 +5,7 @@ import { ripgrep } from "../../src/tools/files/ripgrep.js";
 import { grepTool } from "../../src/tools/grep.js";
 import { readTool } from "../../src/tools/read.js";
 import { tempFolder } from "../support/folders.js";
+import { policyIn, toolContext } from "../support/tool-context.js";
 import { agentIn } from "./agent.js";
 
 function project() {
@@ -129,4 +130,22 @@ test("a search across lines names a file that is too large for it", async () => 
   expect((await agentIn(cwd)(grepTool, { pattern: "a\\nb", multiline: true })).text).toBe(
     "small\n[Too large for multiline, and not searched: big]",
   );
+});
+
+test("searches at once in one folder each keep their own rules, and outlast one that is stopped", async () => {
+  const cwd = tempFolder({ "a.txt": "hit", ".env": "hit", "private/id_rsa": "hit" });
+  const stopped = new AbortController();
+  const search = (more = {}) =>
+    grepTool.run({ pattern: "hit" }, toolContext(cwd, more)).then(({ text }) => text, String);
+  const searches = [
+    search({ signal: stopped.signal }),
+    search(),
+    search({ policy: policyIn(cwd, { deny: ["Read(private/**)"] }) }),
+  ];
+  stopped.abort(new Error("Stopped"));
+  expect(await Promise.all(searches)).toEqual([
+    "Error: Stopped",
+    "a.txt\n[Skipped 2 files of secrets.]",
+    "a.txt\n[Skipped 1 file of secrets.]",
+  ]);
 });

@@ -1,9 +1,10 @@
 import { realpathSync } from "node:fs";
 import { basename, dirname, isAbsolute, join } from "node:path";
 import type { Policy } from "../../policy/access.js";
-import { maskedValuesOf } from "../../policy/known-secrets.js";
+import { maskedValuesOf, mayBeMasked } from "../../policy/known-secrets.js";
 import { hiddenUnder } from "../../policy/guards.js";
-import { isSecretFile } from "../../policy/secrets.js";
+import { isInside } from "../../policy/paths.js";
+import { isSecretFile, isSecretPath } from "../../policy/secrets.js";
 import { atAnyDepth, loadGlobCompiler, type PathTest, splitPattern } from "./globs.js";
 import { displayPath, resolvePath } from "./paths.js";
 import { searchableKind } from "./ripgrep.js";
@@ -20,6 +21,10 @@ export interface GrepScope {
   file?: string;
   flags: string[];
   isWanted: PathTest;
+  /** By its path alone. For any other file, `isSecret` and `hiddenIn` find nothing. */
+  mayHoldSecrets: PathTest;
+  /** The same for scopes in which `folder`, `flags` and `mayHoldSecrets` are. */
+  key: string;
   isSecret: PathTest;
   /** The secrets in a file of settings or a log, which is searched only with them masked. */
   hiddenIn: (path: string) => string[];
@@ -57,20 +62,33 @@ export async function grepScope(
       file: basename(start),
       flags: [],
       isWanted: () => true,
+      mayHoldSecrets: () => true,
+      key: start,
       isSecret: () => false,
       hiddenIn,
     };
   }
   const realFolder = realpathSync.native(start);
+  // These run for every file, and its path needs no tidying.
+  const [inReal, inNamed] = [join(realFolder, "/"), join(start, "/")];
   const matchesGlob = await globTest(glob);
   const isDenied = hiddenUnder(start, policy.deny, policy);
   const needsAsking = hiddenUnder(start, policy.ask, policy);
+  const flags = input.type ? [`--type=${input.type}`] : nameFilterFlags(glob);
+  const { scratchDir = "" } = policy;
+  const meetsScratch = scratchDir !== "" && (isInside(realFolder, scratchDir) || isInside(scratchDir, realFolder));
   return {
     folder: start,
-    flags: input.type ? [`--type=${input.type}`] : nameFilterFlags(glob),
+    flags,
+    mayHoldSecrets: (path) =>
+      meetsScratch ||
+      mayBeMasked(inReal + path) ||
+      isSecretPath(inReal + path) ||
+      (inNamed !== inReal && isSecretPath(inNamed + path)),
+    key: JSON.stringify([start, realFolder, flags, meetsScratch]),
     isWanted: (path) => matchesGlob(path) && !isDenied(path) && !needsAsking(path),
-    isSecret: (path) => isSecretFile(join(realFolder, path)) || isSecretFile(join(start, path)),
-    hiddenIn: (path) => maskedValuesOf(join(realFolder, path), policy, env),
+    isSecret: (path) => isSecretFile(inReal + path) || (inNamed !== inReal && isSecretFile(inNamed + path)),
+    hiddenIn: (path) => maskedValuesOf(inReal + path, policy, env),
   };
 }
 

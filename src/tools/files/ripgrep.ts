@@ -98,14 +98,21 @@ async function run(call: RipgrepCall, onLine: (line: string) => boolean): Promis
     if (child.signalCode) throw new Error(`The search was ended by ${child.signalCode}. Search a smaller folder.`);
     // Status 2 without a message means only that some file could not be opened.
     if (child.exitCode === 2 && complaint) throw new Error(explain(complaint));
-  } catch (error) {
-    throw error instanceof TimeLimitError ? new Error("The glob takes too long to match. Use fewer wildcards.") : error;
   } finally {
     child.kill("SIGKILL");
     input?.destroy();
     await closed;
     limit.clear();
     call.signal?.removeEventListener("abort", onAbort);
+  }
+}
+
+/** For work that tests a batch of paths against a model's glob. */
+export function matching<Result>(work: () => Result): Result {
+  try {
+    return callWithin(MATCHING_MS, work);
+  } catch (error) {
+    throw error instanceof TimeLimitError ? new Error("The glob takes too long to match. Use fewer wildcards.") : error;
   }
 }
 
@@ -121,7 +128,7 @@ async function eachLine(stream: AsyncIterable<string>, onLine: (line: string) =>
       for (; done < lines.length; done++) if (!onLine((lines[done] as string).replace(/\r$/, ""))) return false;
       return true;
     };
-    if (!callWithin(MATCHING_MS, goesOn)) return false;
+    if (!matching(goesOn)) return false;
   }
   return true;
 }
