@@ -28,6 +28,7 @@ export {
   type Sourced,
   trust,
 } from "./orchestrator/setup/inspect.js";
+export { type LoginOptions, login, logout } from "./orchestrator/setup/login.js";
 export { type ItemSource, listItems } from "./orchestrator/kinds/items.js";
 export type { Job } from "./orchestrator/job.js";
 export type { LimitChanges, Limits } from "./runs/limits.js";

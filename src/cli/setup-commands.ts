@@ -36,6 +36,20 @@ export function addSetupCommands(program: Command): void {
   });
   addSettings(trust, ["cwd"]).action(lazily(async () => (await import("./setup/trust.js")).trustAction));
 
+  const login = addCommand(program, "login <server>", {
+    summary: "Log in to an MCP server that uses OAuth",
+    details: "It gives an address to open in a browser, and stores the tokens for later runs.",
+    examples: ["brood login tracker"],
+  });
+  addSettings(login, ["trust", "cwd"]).action(lazily(async () => (await import("./setup/login.js")).loginAction));
+
+  const logout = addCommand(program, "logout <server>", {
+    summary: "Delete the stored login of an MCP server",
+    details: "The server itself is not told.",
+    examples: ["brood logout tracker"],
+  });
+  addSettings(logout, ["trust", "cwd"]).action(lazily(async () => (await import("./setup/login.js")).logoutAction));
+
   const doctor = addCommand(program, "doctor", {
     summary: "Check settings, key, models, quota, tools, git and sandbox",
     details:

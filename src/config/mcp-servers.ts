@@ -15,9 +15,21 @@ import { fillText, type Plugin, scopedName } from "./plugins/plugin.js";
 import { orWarn, type Reading } from "./reading.js";
 import type { FileSettings } from "./settings/schema.js";
 
+/** What a login needs for a server that does not register clients by itself. */
+export const oauthSchema = z
+  .object({ clientId: z.string(), callbackPort: z.number().int().min(1).max(65_535), scopes: z.string() })
+  .partial();
+
+export interface RemoteServerConfig {
+  type: "http" | "sse";
+  url: string;
+  headers: Record<string, string>;
+  oauth?: z.infer<typeof oauthSchema> | undefined;
+}
+
 export type McpServerConfig =
   | { type: "stdio"; command: string; args: string[]; env: Record<string, string>; cwd?: string }
-  | { type: "http" | "sse"; url: string; headers: Record<string, string> };
+  | RemoteServerConfig;
 
 interface Entry {
   name: string;
@@ -46,6 +58,7 @@ const remoteSchema = z.object({
   type: z.enum(["http", "streamable-http", "sse"], { error: "must be http or sse for a server with a url" }),
   url: z.string({ error: "must be text" }),
   headers: texts,
+  oauth: oauthSchema.optional(),
 });
 
 /** Claude Code writes empty lists for a project in which nothing was chosen. */
@@ -234,5 +247,5 @@ function expanded(
         args: server.args.map(fill),
         env: { ...own, ...fillAll(server.env) },
       }
-    : { type: server.type, url: fill(server.url), headers: fillAll(server.headers) };
+    : { ...server, url: fill(server.url), headers: fillAll(server.headers) };
 }

@@ -1,27 +1,22 @@
-import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Command } from "commander";
-import { messageOf } from "../../base/errors.js";
 import { resolveHome } from "../../runs/stored-runs.js";
 import { exportRun } from "../../viewer/export.js";
 import { startViewer } from "../../viewer/server.js";
 import { makeWorkFolder } from "../../workspace/work-area.js";
 import { outputFormatOf } from "../command.js";
-import { printData, printWarning, stderr } from "../terminal/output.js";
+import { openInBrowser } from "../terminal/browser.js";
+import { printData, stderr } from "../terminal/output.js";
 
 /** Any user can read a program's arguments, so the browser gets a private file that leads on to the address. */
-function openInBrowser(url: string): void {
+function openPrivately(url: string): void {
   // Not in a hidden folder or /tmp, which a browser installed as a snap may not read.
   const page = join(makeWorkFolder(resolveHome(undefined)), `viewer-token-${Date.now()}.html`);
   writeFileSync(page, `<meta http-equiv="refresh" content="0;url=${url}">`, { mode: 0o600, flag: "wx" });
   process.once("exit", () => rmSync(page, { force: true }));
-  const opener = process.platform === "darwin" ? "open" : "xdg-open";
-  spawn(opener, [page], { stdio: "ignore", detached: true })
-    .on("error", (error) => printWarning(`Could not open a browser: ${messageOf(error)}`))
-    .on("exit", (code) => code && printWarning(`Could not open a browser: ${opener} exited with ${code}.`))
-    .unref();
+  openInBrowser(page);
 }
 
 export async function viewAction(
@@ -35,7 +30,7 @@ export async function viewAction(
   const stopped = Promise.race(["SIGINT", "SIGTERM", "SIGHUP"].map((signal) => once(process, signal)));
   await printData(format, { url: viewer.url }, () => [viewer.url]);
   stderr.line("Open this address in a browser. Whoever has it can steer your runs. Ctrl-C stops the viewer.");
-  if (open) openInBrowser(viewer.url);
+  if (open) openPrivately(viewer.url);
   await stopped;
   await viewer.close();
 }

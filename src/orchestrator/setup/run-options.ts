@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { defined } from "../../base/records.js";
 import { type AgentDefinition, agentDefinitionSchema } from "../../config/agent-types.js";
+import { oauthSchema } from "../../config/mcp-servers.js";
 import { type SettingsInput, settingsSchema } from "../../config/options.js";
 import { withoutPassword } from "../../config/queue-url.js";
 import type { SettingSource } from "../../config/user-files.js";
@@ -30,7 +31,7 @@ const mcpServerSchema = z.union([
     args: z.array(z.string()).default([]),
     env: strings.default({}),
   }),
-  z.strictObject({ type: z.enum(["http", "sse"]), url: z.url(), headers: strings.default({}) }),
+  z.strictObject({ type: z.enum(["http", "sse"]), url: z.url(), headers: strings.default({}), oauth: oauthSchema.optional() }),
 ]);
 
 /** Options for every way of starting or continuing a run. */

@@ -98,7 +98,7 @@ async function hostedToolsOf(
   ];
   if (Object.keys(plan.mcpServers).length > 0) {
     const { connectMcp } = await import("../../tools/mcp/connect.js");
-    const servers = await connectMcp(plan.mcpServers, { cwd, env, signal: lifetime.signal, warn });
+    const servers = await connectMcp(plan.mcpServers, { cwd, env, home: plan.home, signal: lifetime.signal, warn });
     lifetime.onEnd(() => servers.close());
     tools.push(...servers.tools);
   }

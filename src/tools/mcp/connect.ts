@@ -6,6 +6,8 @@ import type { HostedTool } from "../tool.js";
 import { acceptableSchema } from "./input-schema.js";
 import { timeoutsFrom } from "./limits.js";
 import { withApiNames } from "./names.js";
+import { loginPath } from "./oauth/stored-login.js";
+import { Tokens } from "./oauth/tokens.js";
 import { McpServer } from "./server.js";
 
 const MAX_DESCRIPTION_LENGTH = 2048;
@@ -20,6 +22,8 @@ const listedToolSchema = z.object({
 
 export interface McpOptions {
   cwd: string;
+  /** Where logins are stored. */
+  home: string;
   /** The environment of servers that are subprocesses. It must hold no model key. */
   env: Record<string, string>;
   /** Aborting it while servers connect closes them all, and yields no tools. Later it has no effect. */
@@ -48,7 +52,7 @@ export async function connectMcp(
   const { cwd, env, signal } = options;
   const { connectMs, callMs } = timeoutsFrom(env);
   const serverOptions = { cwd, env, connectMs, warn: (message: string): void => options.warn(message) };
-  const servers = Object.entries(configs).map(([name, config]) => new McpServer(name, config, serverOptions));
+  const servers = Object.entries(configs).map(([name, config]) => new McpServer(name, config, { ...serverOptions, tokens: tokensFor(name, config, options.home) }));
   const close = async (): Promise<void> => {
     await Promise.all(servers.map((server) => server.close()));
   };
@@ -69,6 +73,13 @@ export async function connectMcp(
     }),
   );
   return { tools, close };
+}
+
+/** None for a server that is given its credentials in a header. */
+function tokensFor(name: string, config: McpServerConfig, home: string): Tokens | undefined {
+  if (config.type === "stdio" || !URL.canParse(config.url)) return undefined;
+  const hasOwn = Object.entries(config.headers).some(([header, value]) => /^authorization$/i.test(header) && value);
+  return hasOwn ? undefined : new Tokens(loginPath(home, config.url), name);
 }
 
 function usableTools(server: McpServer, listed: readonly unknown[]): OfferedTool[] {

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import {
+  type AuthProvider,
   isJSONRPCRequest,
   type JSONRPCMessage,
   SSEClientTransport,
@@ -8,13 +9,14 @@ import {
   type Transport,
   type TransportSendOptions,
 } from "@modelcontextprotocol/client";
-import { MAX_MESSAGE_BYTES } from "./limits.js";
+import type { RemoteServerConfig } from "../../config/mcp-servers.js";
+import { cappedFetch } from "./capped-fetch.js";
 
 const FAREWELL_MS = 1000;
 
-export function httpTransport(type: "http" | "sse", url: string, headers: Record<string, string>): Transport {
+export function httpTransport({ type, url, headers }: RemoteServerConfig, authProvider: AuthProvider | undefined): Transport {
   if (!URL.canParse(url)) throw new Error("its url is not valid");
-  const options = { requestInit: { headers }, fetch: cappedFetch };
+  const options = { requestInit: { headers }, fetch: cappedFetch, authProvider };
   if (type === "http") return new StreamableTransport(new URL(url), options);
 
   const transport = new SSEClientTransport(new URL(url), options);
@@ -47,22 +49,4 @@ class StreamableTransport extends StreamableHTTPClientTransport {
     await Promise.race([this.terminateSession().catch(() => {}), sleep(FAREWELL_MS, undefined, { ref: false })]);
     await super.close();
   }
-}
-
-/** Fails a body, or one event of a stream, that is too large to hold. */
-async function cappedFetch(url: string | URL, init?: RequestInit): Promise<Response> {
-  const response = await fetch(url, init);
-  if (!response.body) return response;
-  const isStream = response.ok && response.headers.get("content-type")?.startsWith("text/event-stream");
-  let size = 0;
-  const cap = new TransformStream<Uint8Array, Uint8Array>({
-    transform(chunk, controller): void {
-      const bytes = Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length);
-      const endsEvent = isStream && (bytes.includes("\n\n") || bytes.includes("\n\r\n"));
-      size = endsEvent ? 0 : size + bytes.length;
-      if (size > MAX_MESSAGE_BYTES) throw new Error(`it sent a message of over ${MAX_MESSAGE_BYTES} bytes`);
-      controller.enqueue(chunk);
-    },
-  });
-  return new Response(response.body.pipeThrough(cap), response);
 }

@@ -7,13 +7,13 @@ const ANY_NAME = /^/;
 const SECRET_NAME = /KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH/i;
 
 /** Servers and the platform both quote what they were sent when they reject it. */
-export function redact(text: string, config: McpServerConfig): string {
-  return hide(text, secretsOf(config, ANY_NAME), SHORTEST_SECRET);
+export function redact(text: string, config: McpServerConfig, tokens: Iterable<string> = []): string {
+  return hide(text, [...secretsOf(config, ANY_NAME), ...tokens], SHORTEST_SECRET);
 }
 
 /** For what a tool returns, which is data, so only what is plainly a credential is hidden. */
-export function redactResult(text: string, config: McpServerConfig): string {
-  return hide(text, secretsOf(config, SECRET_NAME), SHORTEST_CREDENTIAL);
+export function redactResult(text: string, config: McpServerConfig, tokens: Iterable<string> = []): string {
+  return hide(text, [...secretsOf(config, SECRET_NAME), ...tokens], SHORTEST_CREDENTIAL);
 }
 
 function hide(text: string, secrets: string[], shortest: number): string {

@@ -4,6 +4,7 @@ import { messageOf } from "../../base/errors.js";
 import { startLimit, type TimeLimit } from "../../base/time-limit.js";
 import type { McpServerConfig } from "../../config/user-files.js";
 import type { ToolOutput } from "../tool.js";
+import { LoginNeeded } from "./oauth/tokens.js";
 import { redactResult } from "./redact.js";
 import { outputOf } from "./result.js";
 import { endsSession, Session, type SessionOptions } from "./session.js";
@@ -52,9 +53,10 @@ export class McpServer {
       const result = await session.call(tool, input, signal);
       this.#reconnections = 0;
       const output = outputOf(result);
-      return { ...output, text: redactResult(output.text, this.#config) };
+      return { ...output, text: redactResult(output.text, this.#config, this.#options.tokens?.secrets) };
     } catch (error) {
       signal.throwIfAborted();
+      if (error instanceof LoginNeeded) return this.#failure(`did not take the call: ${session.explainRefusal(error)}`);
       if (!endsSession(error)) return this.#failure(`answered: ${session.explainRefusal(error)}`);
       this.#lose(session, error);
       return this.#failure(`was lost during the call, whose effect is unknown: ${session.explain(error)}`);

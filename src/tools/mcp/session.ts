@@ -14,6 +14,7 @@ import { oneLine } from "../../base/text.js";
 import type { McpServerConfig } from "../../config/user-files.js";
 import { httpTransport } from "./http-transport.js";
 import { MAX_MS } from "./limits.js";
+import type { Tokens } from "./oauth/tokens.js";
 import { redact } from "./redact.js";
 import { type CallResult, callResultSchema } from "./result.js";
 import { StdioTransport } from "./stdio-transport.js";
@@ -29,6 +30,7 @@ const pageSchema = z.object({ tools: z.array(z.unknown()), nextCursor: z.string(
 export interface SessionOptions {
   cwd: string;
   env: Record<string, string>;
+  tokens?: Tokens | undefined;
   /** Gets the rest of a sentence that starts with the server's name. */
   warn(problem: string): void;
 }
@@ -41,22 +43,37 @@ export class Session {
 
   readonly #config: McpServerConfig;
   readonly #options: SessionOptions;
-  readonly #client = new Client({ name: "brood", version: "1" }, { capabilities: { roots: {} } });
+  #client!: Client;
   #transport: Transport | undefined;
   #closing: Promise<void> | undefined;
 
   constructor(config: McpServerConfig, options: SessionOptions) {
     this.#config = config;
     this.#options = options;
-    const root = { uri: pathToFileURL(options.cwd).href, name: basename(options.cwd) };
-    this.#client.setRequestHandler("roots/list", () => ({ roots: [root] }));
-    this.#client.onclose = () => this.onEnd?.();
   }
 
   /** The caller bounds this wait, and those below, by closing the session or with a signal. */
   async open(): Promise<void> {
+    // The older handshake comes first, because some servers of its time die of the newer one's first request.
+    try {
+      await this.#connect("legacy");
+    } catch (error) {
+      const isRefusal = error instanceof ProtocolError || (error instanceof SdkHttpError && error.status === 400);
+      if (!isRefusal) throw error;
+      await this.#transport?.close();
+      if (this.#closing) throw error;
+      await this.#connect("auto");
+    }
+  }
+
+  async #connect(mode: "legacy" | "auto"): Promise<void> {
+    const { cwd } = this.#options;
+    const client = new Client({ name: "brood", version: "1" }, { capabilities: { roots: {} }, versionNegotiation: { mode } });
+    client.setRequestHandler("roots/list", () => ({ roots: [{ uri: pathToFileURL(cwd).href, name: basename(cwd) }] }));
+    client.onclose = () => this.#client === client && this.onEnd?.();
+    this.#client = client;
     this.#transport = this.#createTransport();
-    await this.#client.connect(this.#transport, { timeout: MAX_MS });
+    await client.connect(this.#transport, { timeout: MAX_MS });
   }
 
   async listTools(): Promise<unknown[]> {
@@ -105,14 +122,14 @@ export class Session {
   }
 
   #quote(text: string, maxLength = SHOWN_LENGTH): string {
-    return oneLine(redact(text, this.#config), maxLength);
+    return oneLine(redact(text, this.#config, this.#options.tokens?.secrets), maxLength);
   }
 
   #createTransport(): Transport {
     const config = this.#config;
     const { env } = this.#options;
     const cwd = (config.type === "stdio" && config.cwd) || this.#options.cwd;
-    if (config.type !== "stdio") return httpTransport(config.type, config.url, config.headers);
+    if (config.type !== "stdio") return httpTransport(config, this.#options.tokens);
     return new StdioTransport({
       command: config.command,
       args: config.args,

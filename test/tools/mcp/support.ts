@@ -18,6 +18,7 @@ export async function connected(
   const warnings: string[] = [];
   const connections = await connectMcp(servers, {
     cwd,
+    home: cwd,
     env: { PATH: process.env.PATH ?? "", HOME: cwd, ...env },
     signal,
     warn: (message) => warnings.push(message),
