@@ -30,6 +30,8 @@ const COMMANDS = [
   "workflows",
   "config",
   "trust",
+  "login",
+  "logout",
   "doctor",
   "suite",
   "worker",

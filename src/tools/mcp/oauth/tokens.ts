@@ -35,7 +35,7 @@ export class Tokens implements AuthProvider {
     // Another run may have renewed it, or the user may have logged in since.
     if (this.#adoptStored()) return;
     const login = readLogin(this.#path);
-    if (!login) throw new LoginNeeded(`it needs a login. ${this.#advice}.`);
+    if (!login) throw new LoginNeeded(`it needs a login (status 401). ${this.#advice}, or check its headers.`);
     const { client, tokens, discovery, resource } = login;
     if (!tokens.refresh_token) throw new LoginNeeded(`its login has expired. ${this.#advice}.`);
     try {
