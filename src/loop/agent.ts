@@ -22,11 +22,11 @@ export interface AgentSetup {
   effort: string | undefined;
   system: string;
   tools: ToolDefinition[];
-  /** Of `tools`, those that live on the main thread. */
+  /** Its tools that live on the main thread, also those that `tools` leaves for a search to find. */
   hostedTools: Map<string, Pick<HostedTool, "readOnly" | "asks">>;
   /** The events that have hooks, so that no other costs a message. */
   hookEvents: Set<HookEvent>;
-  /** Of `tools`, those that a PreToolUse hook may have a say on. */
+  /** Its tools that a PreToolUse hook may have a say on. */
   guardedTools: string[];
   /** Set when reading a file brings in the instruction files beside it. */
   instructionChoices: InstructionChoices | undefined;

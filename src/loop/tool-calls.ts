@@ -43,7 +43,8 @@ function writesOwnNotes(agent: Agent, use: Pick<ToolUseBlock, "name" | "input">)
 /** The call, ready to run, or the result that says why it cannot. */
 export async function prepare(agent: Agent, { name, input }: ToolUseBlock): Promise<Runnable | Result> {
   const { setup, policy } = agent;
-  if (!setup.tools.some((offered) => offered.name === name) && !writesOwnNotes(agent, { name, input })) {
+  const isOffered = setup.hostedTools.has(name) || setup.tools.some((offered) => offered.name === name);
+  if (!isOffered && !writesOwnNotes(agent, { name, input })) {
     if (isDenied(name, policy)) return failure(new Denied(`${name} is denied by a rule.`, null));
     const offered = setup.tools.map((tool) => tool.name).join(", ") || "none";
     return failure(`${setup.withheld.get(name) ?? `There is no tool named ${name}.`} Your tools: ${offered}.`);

@@ -22,7 +22,7 @@ import type { HookEventInput } from "../policy/hooks/protocol.js";
 import type { HookOutcome } from "../policy/hooks/runner.js";
 import { skillNamedIn } from "../tools/skill.js";
 import type { CallPlace, TaskInput } from "../tools/task.js";
-import type { Resource, ToolOutput, Watched, WatchRequest } from "../tools/tool.js";
+import type { HostedTool, Resource, ToolOutput, Watched, WatchRequest } from "../tools/tool.js";
 import type { WorkflowHost, WorkflowRequest } from "../tools/workflow.js";
 import { StorageError } from "../transcript/jsonl.js";
 import type { Gate } from "./admission/gate.js";
@@ -61,11 +61,13 @@ export class AgentHost implements Host, WorkflowHost {
   readonly #agent: LiveAgent;
   readonly #delegation: Delegation;
   readonly #policy: Policy;
+  readonly #hostedTools: ReadonlyMap<string, HostedTool> | undefined;
   /** What ends the work of each request in flight. */
   readonly #requests = new Map<number, () => void>();
   readonly #locks: { resource: Resource; release(): void }[] = [];
 
-  constructor(run: RunContext, services: Services, agent: LiveAgent, delegation: Delegation, policy: Policy) {
+  constructor(run: RunContext, services: Services, agent: LiveAgent, delegation: Delegation, policy: Policy, hostedTools?: ReadonlyMap<string, HostedTool>) {
+    this.#hostedTools = hostedTools;
     this.#policy = policy;
     this.#run = run;
     this.#services = services;
@@ -225,8 +227,8 @@ export class AgentHost implements Host, WorkflowHost {
 
   async callTool(name: string, input: unknown, toolUseId: string): Promise<ToolOutput> {
     const { node } = this.#agent;
-    const { hostedTools, hooks } = this.#run.sessionOf(node);
-    const tool = hostedTools.get(name);
+    const { hooks } = this.#run.sessionOf(node);
+    const tool = this.#hostedTools?.get(name);
     if (!tool) throw new Error(`There is no tool named ${name}.`);
     const endWork = await this.#agent.beginWork();
     try {

@@ -306,8 +306,7 @@ export class HostedRun implements RunHandle {
         batched ? { ...services, batched } : services,
         agent,
         new Delegation(this, this.tree, agent),
-        policy,
-      );
+        policy, setups.hostedToolsOf(setup));
     const equipment = { setup, assignment, makeHost, placement };
     await this.#reuse?.(agent, equipment);
     const outcome = this.state.hasModel(node)

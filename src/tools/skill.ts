@@ -24,6 +24,9 @@ export interface SkillOptions {
   commandTimeoutMs?: number;
 }
 
+export const SKILL_TOOL = "Skill";
+export const SKILL_PURPOSE = "Loads a skill: instructions for one kind of task. Use it first when one fits.";
+
 const MAX_ENTRY_LENGTH = 1536;
 const MIN_ENTRY_LENGTH = 80;
 const MAX_LISTING_LENGTH = 12_000;
@@ -40,15 +43,15 @@ const input = z.object({
 
 export function skillTool(skills: Skill[], options: SkillOptions): HostedTool {
   const offered = skills.filter((skill) => skill.modelInvocable);
-  const description = `Loads a skill: instructions for one kind of task. Use it first when one fits.\n${listing(offered)}`;
+  const description = `${SKILL_PURPOSE}\n${listing(offered)}`;
   return {
-    definition: definitionOf({ name: "Skill", description, input }),
+    definition: definitionOf({ name: SKILL_TOOL, description, input }),
     readOnly: true,
     asks: false,
     timeoutMs: CALL_TIMEOUT_MS,
     async call(given, { signal }): Promise<ToolOutput> {
       const { data, error } = input.safeParse(given);
-      if (error) return { text: describeBadInput("Skill", error), isError: true };
+      if (error) return { text: describeBadInput(SKILL_TOOL, error), isError: true };
       const skill = offered.find(({ name }) => name === skillNamedIn(data));
       const args = data.args?.trim() ?? "";
       const refusal = skill && skill.parts.length > 1 && (await refusalOf(args, options));

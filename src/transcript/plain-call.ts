@@ -115,6 +115,14 @@ function plainTask(input: Record<string, unknown>): Record<string, unknown> {
   return task;
 }
 
+/** An MCP tool that is not listed is called through this one. */
+export const TOOL_CALL = "ToolCall";
+
+function inner(use: ToolUseBlock, { name, input = {}, ...others }: Record<string, unknown>): ToolUseBlock {
+  const isSound = typeof name === "string" && /^mcp__[\w-]+$/.test(name) && Object.keys(others).length === 0;
+  return isSound && isRecord(input) ? { ...use, name, input } : use;
+}
+
 /** The call as it was plainly meant. Rules, hooks and tools see this, and the history keeps what the model wrote. */
 export function plainCall(use: ToolUseBlock, tools: readonly ToolDefinition[]): ToolUseBlock {
   const tool =
@@ -123,5 +131,6 @@ export function plainCall(use: ToolUseBlock, tools: readonly ToolDefinition[]): 
   if (!tool || !isRecord(use.input)) return use;
   const { name, input_schema: schema } = tool;
   const input = plainFields(unwrapped(use.input, schema), schema);
+  if (name === TOOL_CALL && tools.some((other) => other.name === "ToolSearch")) return inner({ ...use, name }, input);
   return { ...use, name, input: name === "Task" ? plainTask(input) : input };
 }

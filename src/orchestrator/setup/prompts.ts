@@ -11,6 +11,8 @@ export interface Situation {
   interactive: boolean;
   tools: ReadonlySet<string>;
   agentTypes: ReadonlyMap<string, AgentDefinition>;
+  /** The user has more, which are too many to list. */
+  hasMoreTypes?: boolean;
   /** What the run will deny this agent. */
   denies: readonly string[];
   /** Those go to a person instead, who may allow them. */
@@ -97,7 +99,7 @@ export function systemPrompt(situation: Situation): string {
     working(situation),
     delegates && (isRoot ? PARENT_DELEGATES : CHILD_DELEGATES),
     delegates && isRoot && merging && mergingRules(merging),
-    delegates && `Values of subagent_type:\n${types}`,
+    delegates && `Values of subagent_type:\n${types}${situation.hasMoreTypes ? "\nToolSearch finds the user's own types." : ""}`,
     isRoot ? PARENT_ANSWERS : childReports(reportBytes),
   ];
   return fragments.filter(Boolean).join("\n\n");

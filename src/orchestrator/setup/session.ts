@@ -13,7 +13,7 @@ import { shellEnvironment } from "../../process/environment.js";
 import { BUILTIN_TOOLS } from "../../tools/builtin.js";
 import { hostCustomTool } from "../../tools/custom.js";
 import { compileSchema } from "../../tools/json-schema.js";
-import { skillTool } from "../../tools/skill.js";
+import { SKILL_TOOL, skillTool } from "../../tools/skill.js";
 import type { HostedTool } from "../../tools/tool.js";
 import type { Warn } from "../../transcript/jsonl.js";
 import { kindOf } from "../../transcript/kinds.js";
@@ -44,8 +44,6 @@ export interface Session {
   /** In a suite: its agents get their prompt alone, with no system prompt or tools. */
   isPlain?: boolean;
 }
-
-const SKILL_TOOL = "Skill";
 
 /** The tools that a rule may name, beside those of MCP servers. */
 export function toolNamesWith(inCode: readonly { name: string }[]): string[] {

@@ -11,6 +11,7 @@ import { isDenied } from "../../policy/judge.js";
 import { BUILTIN_TOOLS, type BuiltinTool, DELEGATION_TOOLS } from "../../tools/builtin.js";
 import { definitionOf } from "../../tools/schema.js";
 import { parseCallKey } from "../../tools/task.js";
+import type { HostedTool } from "../../tools/tool.js";
 import { workflowTool } from "../../tools/workflow.js";
 import type { AgentNode } from "../../transcript/agent-node.js";
 import type { ToolDefinition } from "../../transcript/content.js";
@@ -66,6 +67,7 @@ export class Setups {
   readonly #session: Session;
   readonly #runDir: string;
   readonly #made = new Map<string, AgentSetup>();
+  readonly #hosted = new Map<AgentSetup, ReadonlyMap<string, HostedTool>>();
   readonly #isScope: boolean;
   readonly policy: Policy;
 
@@ -150,6 +152,11 @@ export class Setups {
     };
   }
 
+  /** The tools behind the setup's `hostedTools`, which cannot go to a thread with it. */
+  hostedToolsOf(setup: AgentSetup): ReadonlyMap<string, HostedTool> | undefined {
+    return this.#hosted.get(setup);
+  }
+
   forget(): void {
     for (const setup of this.#made.values()) forgetSetup(setup);
   }
@@ -213,10 +220,10 @@ export class Setups {
     const hosted = [...hostedTools].filter(
       ([name, { readOnly }]) => offers(name) && (readOnly || !definition.readOnly),
     );
-    const tools = [
-      ...[...BUILTIN_TOOLS.keys()].filter(offers).map(builtinDefinition),
-      ...hosted.map(([, tool]) => tool.definition),
-    ];
+    const builtin = [...BUILTIN_TOOLS.keys()].filter(offers);
+    const lists = listsOf(this.#session, hosted.map(([, tool]) => tool), builtin.includes("Task"));
+    hosted.push(...lists.searchTools.map((tool): [string, HostedTool] => [tool.definition.name, tool]));
+    const tools = [...builtin.map(builtinDefinition), ...lists.definitions];
 
     const effort = call.effort ?? definition.effort ?? settings.effort;
     const reportBytes =
@@ -225,7 +232,8 @@ export class Setups {
       isRoot,
       interactive: plan.inCode.interactive ?? false,
       tools: new Set(tools.map(({ name }) => name)),
-      agentTypes,
+      agentTypes: lists.agentTypes,
+      hasMoreTypes: lists.agentTypes !== agentTypes,
       denies: describeDenials(policy),
       asks: settings.onAsk ? settings.onAsk !== "deny" : plan.inCode.canUseTool !== undefined,
       merging: plan.isolates
@@ -234,7 +242,7 @@ export class Setups {
       reportBytes,
       role: definition.prompt,
     });
-    return {
+    const setup: AgentSetup = {
       runDir: this.#runDir,
       model: models.info(model),
       smallModel: models.info(plan.models.small),
@@ -244,7 +252,7 @@ export class Setups {
       tools,
       hostedTools: new Map(hosted.map(([name, { readOnly, asks }]) => [name, { readOnly, asks }])),
       hookEvents: hooks.events,
-      guardedTools: tools.map(({ name }) => name).filter((name) => hooks.guards(name)),
+      guardedTools: [...builtin, ...hosted.map(([name]) => name)].filter((name) => hooks.guards(name)),
       instructionChoices: settings.settingSources.includes("project") ? plan.files.instructionChoices : undefined,
       modelIsOptional: !models.configured.includes(model),
       withheld,
@@ -259,5 +267,7 @@ export class Setups {
       inConversation: isRoot && plan.inCode.interactive === true,
       deltas: (isRoot && !this.#isScope) || settings.childDeltas,
     };
+    this.#hosted.set(setup, new Map(hosted));
+    return setup;
   }
 }
