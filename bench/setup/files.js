@@ -2,7 +2,10 @@ import { fileURLToPath } from "node:url";
 import { range } from "../content.js";
 
 const TRADES = "python rust react kotlin terraform postgres graphql security billing search".split(" ");
-const ROLES = "reviewer tester debugger architect optimiser migrator documenter auditor planner tutor profiler releaser triager modeller translator".split(" ");
+const ROLES =
+  "reviewer tester debugger architect optimiser migrator documenter auditor planner tutor profiler releaser triager modeller translator".split(
+    " ",
+  );
 
 function about(index) {
   const [trade, role] = [TRADES[index % TRADES.length], ROLES[Math.floor(index / TRADES.length)]];
@@ -14,8 +17,12 @@ function about(index) {
 export function largeSetup() {
   const server = { command: process.execPath, args: [fileURLToPath(new URL("mcp-server.js", import.meta.url)), "140"] };
   return Object.fromEntries([
-    ...range(150).map(about).map(({ name, head }) => [`.claude/agents/${name}.md`, `${head}You are a ${name}.`]),
-    ...range(50).map(about).map(({ name, head }) => [`.claude/skills/${name}-guide/SKILL.md`, `${head}Steps of a ${name}.`]),
+    ...range(150)
+      .map(about)
+      .map(({ name, head }) => [`.claude/agents/${name}.md`, `${head}You are a ${name}.`]),
+    ...range(50)
+      .map(about)
+      .map(({ name, head }) => [`.claude/skills/${name}-guide/SKILL.md`, `${head}Steps of a ${name}.`]),
     [".mcp.json", JSON.stringify({ mcpServers: { tracker: server } })],
   ]);
 }

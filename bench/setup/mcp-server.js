@@ -3,7 +3,9 @@ import { McpServer } from "@modelcontextprotocol/server";
 import { serveStdio } from "@modelcontextprotocol/server/stdio";
 import * as z from "zod";
 
-const NOUNS = "issue comment branch release label milestone gist project team secret runner webhook page invoice".split(" ");
+const NOUNS = "issue comment branch release label milestone gist project team secret runner webhook page invoice".split(
+  " ",
+);
 const VERBS = "list get create update delete search archive restore export watch".split(" ");
 const inputSchema = z.object({
   owner: z.string().optional().describe("The user or organisation that owns it"),

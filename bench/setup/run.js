@@ -32,7 +32,9 @@ const large = await firstRequest("more", largeSetup());
 const whole = await firstRequest("full", largeSetup(), { ENABLE_TOOL_SEARCH: "false" });
 const rows = { "Nothing set up": none, "150 agents, 50 skills, 140 MCP tools": large, "The same, listed whole": whole };
 for (const [label, { tokens, wallSeconds }] of Object.entries(rows)) {
-  console.log(`${label.padEnd(40)}${String(tokens).padStart(7)} tokens${(tokens / none.tokens).toFixed(2).padStart(8)}${wallSeconds.toFixed(2).padStart(8)} s`);
+  console.log(
+    `${label.padEnd(40)}${String(tokens).padStart(7)} tokens${(tokens / none.tokens).toFixed(2).padStart(8)}${wallSeconds.toFixed(2).padStart(8)} s`,
+  );
 }
 const isMet = large.tokens <= GOAL * none.tokens;
 console.log(`The goal of at most ${GOAL} is ${isMet ? "met" : "missed"}.`);

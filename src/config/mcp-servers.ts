@@ -28,8 +28,7 @@ export interface RemoteServerConfig {
 }
 
 export type McpServerConfig =
-  | { type: "stdio"; command: string; args: string[]; env: Record<string, string>; cwd?: string }
-  | RemoteServerConfig;
+  { type: "stdio"; command: string; args: string[]; env: Record<string, string>; cwd?: string } | RemoteServerConfig;
 
 interface Entry {
   name: string;

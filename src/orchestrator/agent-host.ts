@@ -66,7 +66,14 @@ export class AgentHost implements Host, WorkflowHost {
   readonly #requests = new Map<number, () => void>();
   readonly #locks: { resource: Resource; release(): void }[] = [];
 
-  constructor(run: RunContext, services: Services, agent: LiveAgent, delegation: Delegation, policy: Policy, hostedTools?: ReadonlyMap<string, HostedTool>) {
+  constructor(
+    run: RunContext,
+    services: Services,
+    agent: LiveAgent,
+    delegation: Delegation,
+    policy: Policy,
+    hostedTools?: ReadonlyMap<string, HostedTool>,
+  ) {
     this.#hostedTools = hostedTools;
     this.#policy = policy;
     this.#run = run;

@@ -306,7 +306,9 @@ export class HostedRun implements RunHandle {
         batched ? { ...services, batched } : services,
         agent,
         new Delegation(this, this.tree, agent),
-        policy, setups.hostedToolsOf(setup));
+        policy,
+        setups.hostedToolsOf(setup),
+      );
     const equipment = { setup, assignment, makeHost, placement };
     await this.#reuse?.(agent, equipment);
     const outcome = this.state.hasModel(node)

@@ -1,19 +1,25 @@
-import { LLMock } from "@copilotkit/aimock";
 import { resume } from "brood";
 import { call } from "brood/testing";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { largeSetup } from "../../bench/setup/files.js";
+import { providerScene } from "../model/fronts.js";
+import { WAYS } from "../support/providers/index.js";
 import { collect, delegating, scene, task } from "../support/scene.js";
 
 const files = largeSetup();
 const setUp = { settingSources: ["project" as const], trust: true };
 const through = (name: string, input: unknown = {}) => call("ToolCall", { name: `mcp__tracker__${name}`, input });
-const sizeOf = ({ usage }: any) => usage.input_tokens + usage.cache_creation_input_tokens + usage.cache_read_input_tokens;
+const sizeOf = ({ usage }: any) =>
+  usage.input_tokens + usage.cache_creation_input_tokens + usage.cache_read_input_tokens;
 
 test("a child finds and uses tools, skills and types, while its first request stays small and its prefix the same", async () => {
   const turns = [
     [call("ToolSearch", { query: "listing issues" }), call("ToolSearch", { query: "debug Rust" })],
-    [through("list_issue", { owner: "ada" }), call("Skill", { skill: "rust-debugger-guide" }), task("help", { subagent_type: "rust-debugger" })],
+    [
+      through("list_issue", { owner: "ada" }),
+      call("Skill", { skill: "rust-debugger-guide" }),
+      task("help", { subagent_type: "rust-debugger" }),
+    ],
     [call("mcp__tracker__get_issue", {}), call("ToolSearch", { query: "select:mcp__tracker__get_team,rust-tutor" })],
   ];
   const { map, requestsOf, options } = await scene(
@@ -28,7 +34,11 @@ test("a child finds and uses tools, skills and types, while its first request st
   const said = requests.slice(1).map(({ results }) => results.map(({ text }) => text));
   expect(said[0]?.[0]).toMatch(/^# MCP tools.*\n- mcp__tracker__list_issue: .*\n {2}input: .*"owner"/);
   expect(said[0]?.[1]).toMatch(/# skills.*\n- rust-debugger-guide: [^]*# agent types.*\n- rust-debugger: /);
-  expect(said[1]).toEqual(['list issue {"owner":"ada"}', expect.stringContaining("Steps of a rust-debugger."), expect.stringContaining("Done.")]);
+  expect(said[1]).toEqual([
+    'list issue {"owner":"ada"}',
+    expect.stringContaining("Steps of a rust-debugger."),
+    expect.stringContaining("Done."),
+  ]);
   expect(requestsOf("help")[0]?.system).toContain("You are a rust-debugger.");
   expect(said[2]?.[0]).toBe("get issue {}");
   expect(said[2]?.[1]?.match(/^- [\w-]+/gm)).toEqual(["- mcp__tracker__get_team", "- rust-tutor"]);
@@ -50,29 +60,41 @@ test("rules, hooks and an agent's limits see the tool itself, and a search shows
     task("look", { subagent_type: "explore" }),
   );
   const child = delegating(call("ToolSearch", { query: "" }), through("update_issue"));
-  const { run, requestsOf } = await scene((request) => (request.prompt === "lead" ? parent : child)(request), { files });
-  const hooks = { PreToolUse: [{ matcher: "mcp__tracker__get_issue", hooks: [() => ({ decision: "block" as const })] }] };
+  const { run, requestsOf } = await scene((request) => (request.prompt === "lead" ? parent : child)(request), {
+    files,
+  });
+  const hooks = {
+    PreToolUse: [{ matcher: "mcp__tracker__get_issue", hooks: [() => ({ decision: "block" as const })] }],
+  };
   const rules = { deny: ["mcp__tracker__delete_*"], allow: ["mcp__tracker__list_issue", "mcp__tracker__update_issue"] };
   const { of } = await collect(run({ ...setUp, ...rules, hooks }));
   const textsOf = (name: string) => requestsOf(name)[1]!.results.map(({ text }) => text);
   expect(textsOf("lead").slice(0, 5)).toEqual(
-    [/denied by a rule/, /Permission denied.*create_issue/, /A hook blocked/, /^list issue {"id":"7"}/, /Call other tools directly/].map((it) => expect.stringMatching(it)),
+    [
+      /denied by a rule/,
+      /Permission denied.*create_issue/,
+      /A hook blocked/,
+      /^list issue {"id":"7"}/,
+      /Call other tools directly/,
+    ].map((it) => expect.stringMatching(it)),
   );
   expect(textsOf("lead")[5]).toMatch(/^(?!.*delete_).*update_issue/s);
-  expect(textsOf("look")).toEqual([expect.stringMatching(/^(?!.*(update_|agent types)).*list_issue/s), expect.stringContaining("There is no tool named")]);
+  expect(textsOf("look")).toEqual([
+    expect.stringMatching(/^(?!.*(update_|agent types)).*list_issue/s),
+    expect.stringContaining("There is no tool named"),
+  ]);
   expect(of("tool_call")[0]?.name).toBe("mcp__tracker__delete_issue");
 });
 
-test("it works over chat completions", async () => {
-  const mock = new LLMock({ port: 0, host: "127.0.0.1" });
-  const { name, input } = through("list_issue", { owner: "ada" });
-  const lastOf = (request: any) => request.messages.at(-1);
-  mock.on({ predicate: (request: any) => lastOf(request).role === "tool" && lastOf(request).content.includes("list issue") }, { content: "Listed." });
-  mock.onMessage(/./, { toolCalls: [{ name, arguments: JSON.stringify(input) }] });
-  const baseURL = `${await mock.start()}/v1`;
-  onTestFinished(() => mock.stop());
-  const { run } = await scene(() => "unused", { files });
-  expect(await run({ ...setUp, model: "openai/any", baseURL, allow: ["mcp__tracker"], maxTurns: 3 }).result).toMatchObject({ result: "Listed." });
+test.each(Object.entries(WAYS))("a tool is found and called through %s", async (_name, way) => {
+  const turns = [[call("ToolSearch", { query: "list issues" })], [through("list_issue", { owner: "ada" })]];
+  const { run, reach } = await providerScene(
+    ({ turn, results }) => (turns[turn] ? { thinking: "Hm.", calls: turns[turn] } : results[0]!.text),
+    { files: { ".mcp.json": files[".mcp.json"] } },
+  );
+  await reach(way);
+  const given = { model: way.model, apiKey: undefined, baseURL: undefined, allow: ["mcp__tracker"] };
+  expect(await run({ ...setUp, ...given }).result).toMatchObject({ result: 'list issue {"owner":"ada"}' });
 });
 
 test("short lists are sent whole", async () => {

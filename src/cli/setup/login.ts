@@ -18,5 +18,7 @@ export async function loginAction(name: string, _flags: unknown, command: Comman
 export async function logoutAction(name: string, _flags: unknown, command: Command): Promise<void> {
   const format = outputFormatOf(command);
   const done = await logout(name, await optionsOf(command));
-  await printData(format, done, () => [`${done.was_logged_in ? "Logged out of" : "You were not logged in to"} ${done.server}.`]);
+  await printData(format, done, () => [
+    `${done.was_logged_in ? "Logged out of" : "You were not logged in to"} ${done.server}.`,
+  ]);
 }

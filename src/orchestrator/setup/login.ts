@@ -14,17 +14,27 @@ export interface LoginOptions extends CommonOptions {
   clientSecret?: string;
 }
 
-async function serverNamed(wanted: string, options: CommonOptions): Promise<{ name: string; server: RemoteServerConfig; path: string }> {
+async function serverNamed(
+  wanted: string,
+  options: CommonOptions,
+): Promise<{ name: string; server: RemoteServerConfig; path: string }> {
   const { mcpServers, home } = await planRun("run", options);
-  const remote = Object.entries(mcpServers).flatMap(([name, server]) => (server.type === "stdio" ? [] : { name, server }));
+  const remote = Object.entries(mcpServers).flatMap(([name, server]) =>
+    server.type === "stdio" ? [] : { name, server },
+  );
   const found = findNamed(remote, wanted);
   if (found) return { ...found, path: loginPath(home, found.server.url) };
   const names = remote.map(({ name }) => name).join(", ");
-  throw new UsageError(`No MCP server with an address is named ${wanted}. ${names ? `There are: ${names}.` : "None is set up."}`);
+  throw new UsageError(
+    `No MCP server with an address is named ${wanted}. ${names ? `There are: ${names}.` : "None is set up."}`,
+  );
 }
 
 /** Logs in to an MCP server that uses OAuth, and stores the tokens for later runs. */
-export async function login(name: string, { onUrl, clientSecret = process.env.MCP_CLIENT_SECRET, ...options }: LoginOptions): Promise<{ server: string }> {
+export async function login(
+  name: string,
+  { onUrl, clientSecret = process.env.MCP_CLIENT_SECRET, ...options }: LoginOptions,
+): Promise<{ server: string }> {
   const found = await serverNamed(name, options);
   const { logIn } = await import("../../tools/mcp/oauth/log-in.js");
   const overdue = AbortSignal.timeout(LOGIN_MINUTES * 60_000);
@@ -33,14 +43,19 @@ export async function login(name: string, { onUrl, clientSecret = process.env.MC
     await saveLogin(found.path, await logIn(found.server, { onUrl, clientSecret, signal }));
   } catch (error) {
     const why = overdue.aborted ? `nobody logged in within ${LOGIN_MINUTES} minutes` : messageOf(error);
-    const advice = /registration/i.test(why) ? ' Register a client with it, and give the server "oauth": { "clientId": "…" }.' : "";
+    const advice = /registration/i.test(why)
+      ? ' Register a client with it, and give the server "oauth": { "clientId": "…" }.'
+      : "";
     throw new UsageError(`Could not log in to ${found.name}: ${why.replace(/\.$/, "")}.${advice}`);
   }
   return { server: found.name };
 }
 
 /** Deletes the stored tokens of an MCP server. */
-export async function logout(name: string, options: CommonOptions = {}): Promise<{ server: string; was_logged_in: boolean }> {
+export async function logout(
+  name: string,
+  options: CommonOptions = {},
+): Promise<{ server: string; was_logged_in: boolean }> {
   const found = await serverNamed(name, options);
   const wasLoggedIn = readLogin(found.path) !== undefined;
   removeLogin(found.path);

@@ -6,8 +6,8 @@ import type { ToolDefinition } from "../../transcript/content.js";
 import { TOOL_CALL } from "../../transcript/plain-call.js";
 import type { Session } from "./session.js";
 
-/** Up to these many characters a list is sent whole, since from the cache it costs less than the turn that a search takes. */
-const MAX_LISTED: Record<keyof Catalog, number> = { tool: 12_000, skill: 4000, agent: 4000 };
+/** Up to these many characters a list is sent whole. From the cache it costs about what the turn for a search would. */
+const MAX_LISTED: Record<keyof Catalog, number> = { tool: 6000, skill: 4000, agent: 4000 };
 
 /** What one kind of agent is shown of the user's set-up. */
 export interface Lists {
@@ -18,7 +18,11 @@ export interface Lists {
 }
 
 /** `offered` are the agent's tools that live on the main thread. */
-export function listsOf({ plan, env, agentTypes, hostedTools }: Session, offered: HostedTool[], delegates: boolean): Lists {
+export function listsOf(
+  { plan, env, agentTypes, hostedTools }: Session,
+  offered: HostedTool[],
+  delegates: boolean,
+): Lists {
   const definitions = offered.map(({ definition }) => definition);
   // The variable is Claude Code's.
   if (/^(false|0)$/i.test(env.ENABLE_TOOL_SEARCH ?? "") || hostedTools.has(TOOL_SEARCH) || hostedTools.has(TOOL_CALL))
@@ -27,21 +31,29 @@ export function listsOf({ plan, env, agentTypes, hostedTools }: Session, offered
   const skills = definitions.some(({ name }) => name === SKILL_TOOL) ? plan.files.skills : [];
   const types = delegates ? [...agentTypes] : [];
   // Types given in code are the job's own, and stay in sight.
-  const isOfFiles = (name: string): boolean => !Object.hasOwn(BUILTIN_TYPES, name) && !Object.hasOwn(plan.settings.agents, name);
+  const isOfFiles = (name: string): boolean =>
+    !Object.hasOwn(BUILTIN_TYPES, name) && !Object.hasOwn(plan.settings.agents, name);
   const ifLong = (kind: keyof Catalog, items: Catalog[typeof kind]): Catalog[typeof kind] =>
     JSON.stringify(items.map(Object.values)).length > MAX_LISTED[kind] ? items : [];
   const catalog: Catalog = {
     tool: ifLong(
       "tool",
-      definitions.flatMap(({ name, description, input_schema: schema }) => (name.startsWith("mcp__") ? { name, description, schema } : [])),
+      definitions.flatMap(({ name, description, input_schema: schema }) =>
+        name.startsWith("mcp__") ? { name, description, schema } : [],
+      ),
     ),
     skill: ifLong(
       "skill",
       skills.flatMap(({ name, description, argumentHint, modelInvocable }) =>
-        modelInvocable ? { name, description: argumentHint ? `${description} (args: ${argumentHint})` : description } : [],
+        modelInvocable
+          ? { name, description: argumentHint ? `${description} (args: ${argumentHint})` : description }
+          : [],
       ),
     ),
-    agent: ifLong("agent", types.flatMap(([name, { description }]) => (isOfFiles(name) ? { name, description } : []))),
+    agent: ifLong(
+      "agent",
+      types.flatMap(([name, { description }]) => (isOfFiles(name) ? { name, description } : [])),
+    ),
   };
   const finders = searchTools(catalog);
   const shown = definitions.flatMap((definition) => {

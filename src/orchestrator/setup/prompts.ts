@@ -99,7 +99,8 @@ export function systemPrompt(situation: Situation): string {
     working(situation),
     delegates && (isRoot ? PARENT_DELEGATES : CHILD_DELEGATES),
     delegates && isRoot && merging && mergingRules(merging),
-    delegates && `Values of subagent_type:\n${types}${situation.hasMoreTypes ? "\nToolSearch finds the user's own types." : ""}`,
+    delegates &&
+      `Values of subagent_type:\n${types}${situation.hasMoreTypes ? "\nToolSearch finds the user's own types." : ""}`,
     isRoot ? PARENT_ANSWERS : childReports(reportBytes),
   ];
   return fragments.filter(Boolean).join("\n\n");

@@ -31,7 +31,12 @@ const mcpServerSchema = z.union([
     args: z.array(z.string()).default([]),
     env: strings.default({}),
   }),
-  z.strictObject({ type: z.enum(["http", "sse"]), url: z.url(), headers: strings.default({}), oauth: oauthSchema.optional() }),
+  z.strictObject({
+    type: z.enum(["http", "sse"]),
+    url: z.url(),
+    headers: strings.default({}),
+    oauth: oauthSchema.optional(),
+  }),
 ]);
 
 /** Options for every way of starting or continuing a run. */

@@ -22,6 +22,7 @@ import { verifiesAtEnd } from "../merging/ownership.js";
 import { narrowed } from "./agent-types.js";
 import { stallMsOf } from "./own-servers.js";
 import { namesContent, openingMessage, plainMessage, systemPrompt } from "./prompts.js";
+import { listsOf } from "./long-lists.js";
 import { type Session, toolNamesOf } from "./session.js";
 
 const DELEGATING = DELEGATION_TOOLS.map(({ name }) => name);
@@ -221,7 +222,11 @@ export class Setups {
       ([name, { readOnly }]) => offers(name) && (readOnly || !definition.readOnly),
     );
     const builtin = [...BUILTIN_TOOLS.keys()].filter(offers);
-    const lists = listsOf(this.#session, hosted.map(([, tool]) => tool), builtin.includes("Task"));
+    const lists = listsOf(
+      this.#session,
+      hosted.map(([, tool]) => tool),
+      builtin.includes("Task"),
+    );
     hosted.push(...lists.searchTools.map((tool): [string, HostedTool] => [tool.definition.name, tool]));
     const tools = [...builtin.map(builtinDefinition), ...lists.definitions];
 

@@ -52,7 +52,10 @@ export async function connectMcp(
   const { cwd, env, signal } = options;
   const { connectMs, callMs } = timeoutsFrom(env);
   const serverOptions = { cwd, env, connectMs, warn: (message: string): void => options.warn(message) };
-  const servers = Object.entries(configs).map(([name, config]) => new McpServer(name, config, { ...serverOptions, tokens: tokensFor(name, config, options.home) }));
+  const servers = Object.entries(configs).map(
+    ([name, config]) =>
+      new McpServer(name, config, { ...serverOptions, tokens: tokensFor(name, config, options.home) }),
+  );
   const close = async (): Promise<void> => {
     await Promise.all(servers.map((server) => server.close()));
   };

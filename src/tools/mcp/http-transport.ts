@@ -14,7 +14,10 @@ import { cappedFetch } from "./capped-fetch.js";
 
 const FAREWELL_MS = 1000;
 
-export function httpTransport({ type, url, headers }: RemoteServerConfig, authProvider: AuthProvider | undefined): Transport {
+export function httpTransport(
+  { type, url, headers }: RemoteServerConfig,
+  authProvider: AuthProvider | undefined,
+): Transport {
   if (!URL.canParse(url)) throw new Error("its url is not valid");
   const options = { requestInit: { headers }, fetch: cappedFetch, authProvider };
   if (type === "http") return new StreamableTransport(new URL(url), options);

@@ -68,7 +68,10 @@ export class Session {
 
   async #connect(mode: "legacy" | "auto"): Promise<void> {
     const { cwd } = this.#options;
-    const client = new Client({ name: "brood", version: "1" }, { capabilities: { roots: {} }, versionNegotiation: { mode } });
+    const client = new Client(
+      { name: "brood", version: "1" },
+      { capabilities: { roots: {} }, versionNegotiation: { mode } },
+    );
     client.setRequestHandler("roots/list", () => ({ roots: [{ uri: pathToFileURL(cwd).href, name: basename(cwd) }] }));
     client.onclose = () => this.#client === client && this.onEnd?.();
     this.#client = client;

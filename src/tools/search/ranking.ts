@@ -5,12 +5,20 @@ export interface Searchable {
 
 const NAME_WEIGHT = 3;
 const USUAL_LENGTH = 30;
+const FILLERS = new Set("a an the and or of to for in on as with is it my".split(" "));
 const WORD = /\p{sc=Han}|[^\P{L}\p{sc=Han}]+\d*|\d+/gu;
 
 /** In lower case, cut at capitals too, and without the commonest endings, so that "listIssues" meets "issue listing". */
 function stemsOf(text: string): Set<string> {
   const words = `${text} ${text.replace(/(\p{Ll})(\p{Lu})/gu, "$1 $2")}`.toLowerCase().match(WORD) ?? [];
-  return new Set(words.map((word) => word.replace(/(?<=...)ies$/, "y").replace(/(?<=...)(ing|ers?|ed|es?|(?<!s)s)$/, "")));
+  return new Set(words.filter((word) => !FILLERS.has(word)).map(stemOf));
+}
+
+function stemOf(word: string): string {
+  return word
+    .replace(/(?<=...)ies$/, "y")
+    .replace(/(?<=...)(ing|ers?|ed|es?|(?<!s)s)$/, "")
+    .replace(/(?<=..)(\p{L})\1$/u, "$1");
 }
 
 /** Gives a search over `items`, best first. A rare word counts for more, and so does one in a name. */

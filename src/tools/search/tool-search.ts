@@ -55,7 +55,12 @@ function searcherOf(catalog: Catalog): (query: string, kinds: Kind[]) => string[
   return (query, kinds) => {
     if (query.trim() === "") return kinds.flatMap((kind) => section(kind, [], catalog[kind]));
     // Models that know Claude Code put `select:` before names.
-    const wanted = new Set(query.replace(/^select:/, "").trim().split(/[\s,]+/));
+    const wanted = new Set(
+      query
+        .replace(/^select:/, "")
+        .trim()
+        .split(/[\s,]+/),
+    );
     const namedIn = (kind: Kind): Listed[] => catalog[kind].filter(({ name }) => wanted.has(name));
     // One plain word that happens to be a name is still a keyword.
     const isExact = /[_:-]/.test(query) && kinds.flatMap(namedIn).length >= wanted.size;
@@ -89,7 +94,11 @@ export function searchTools(catalog: Catalog): HostedTool[] {
   };
   const caller: HostedTool = {
     ...common,
-    definition: definitionOf({ name: TOOL_CALL, description: `Calls an MCP tool that ${TOOL_SEARCH} found.`, input: callInput }),
+    definition: definitionOf({
+      name: TOOL_CALL,
+      description: `Calls an MCP tool that ${TOOL_SEARCH} found.`,
+      input: callInput,
+    }),
     // A sound call has become a call of that tool before it gets here.
     call: async () => ({
       text: `Give only name, the whole name of an MCP tool as ${TOOL_SEARCH} shows it, and input, an object. Call other tools directly.`,

@@ -52,7 +52,8 @@ async function guardedServer() {
   app.post("/give", async (c) => {
     const { code_verifier, refresh_token, resource } = await c.req.parseBody();
     const proves = createHash("sha256").update(String(code_verifier)).digest("base64url") === state.challenge;
-    if (resource !== url || !(proves || refresh_token === state.refresh)) return c.json({ error: "invalid_grant" }, 400);
+    if (resource !== url || !(proves || refresh_token === state.refresh))
+      return c.json({ error: "invalid_grant" }, 400);
     state.issued++;
     [state.valid, state.refresh] = [`access-token-${state.issued}`, `refresh-token-${state.issued}`];
     return c.json({ access_token: state.valid, refresh_token: state.refresh, token_type: "Bearer" });
@@ -103,7 +104,10 @@ test("a token is renewed once for all calls and runs, and a dead login is mended
   const home = tempFolder();
   const logIn = () => login("clock", { home, cwd: home, mcpServers: { clock: config }, onUrl: browse });
   await logIn();
-  const [one, other] = [await connected({ clock: config }, { cwd: home }), await connected({ clock: config }, { cwd: home })];
+  const [one, other] = [
+    await connected({ clock: config }, { cwd: home }),
+    await connected({ clock: config }, { cwd: home }),
+  ];
   const works = { text: "noon [hidden]" };
   state.valid = "expired";
   expect(await Promise.all([1, 2, 3].map(() => one.call("clock__time")))).toMatchObject([works, works, works]);
@@ -111,7 +115,10 @@ test("a token is renewed once for all calls and runs, and a dead login is mended
   expect(state.issued).toBe(2);
 
   state.valid = state.refresh = "revoked";
-  expect(await one.call("clock__time")).toEqual({ isError: true, text: expect.stringMatching(/did not take.*brood login clock/) });
+  expect(await one.call("clock__time")).toEqual({
+    isError: true,
+    text: expect.stringMatching(/did not take.*brood login clock/),
+  });
   await logIn();
   expect(await one.call("clock__time")).toMatchObject(works);
 

@@ -30,7 +30,11 @@ function returnTo(listener: Server, state: string): Promise<URLSearchParams> {
 }
 
 /** A server says where to log in, and for what, when it turns a request down. */
-async function challengeOf({ type, url, headers }: RemoteServerConfig): Promise<{ resourceMetadataUrl?: URL; scope?: string }> {
+async function challengeOf({
+  type,
+  url,
+  headers,
+}: RemoteServerConfig): Promise<{ resourceMetadataUrl?: URL; scope?: string }> {
   const ping = { method: "POST", body: JSON.stringify({ jsonrpc: "2.0", id: 0, method: "ping" }) };
   const response = await timedFetch(url, {
     ...(type === "http" && ping),
@@ -84,7 +88,9 @@ export async function logIn(server: RemoteServerConfig, { onUrl, clientSecret, s
     const answer = await unlessAborted(returned, signal);
     const authorizationCode = answer.get("code");
     if (!authorizationCode)
-      throw new Error(`it was refused: ${oneLine(answer.get("error_description") ?? answer.get("error") ?? "no code came", 200)}`);
+      throw new Error(
+        `it was refused: ${oneLine(answer.get("error_description") ?? answer.get("error") ?? "no code came", 200)}`,
+      );
     await auth(provider, { ...options, authorizationCode, iss: answer.get("iss") ?? undefined });
     return login as Login;
   } finally {

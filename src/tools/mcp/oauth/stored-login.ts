@@ -8,7 +8,9 @@ const loginSchema = z.object({
   client: z.looseObject({ client_id: z.string() }),
   tokens: z.looseObject({ access_token: z.string(), refresh_token: z.string().optional() }),
   /** Where the tokens came from. They are renewed only there, whatever the server says later. */
-  discovery: z.custom<OAuthDiscoveryState>((value) => z.object({ authorizationServerUrl: z.url() }).safeParse(value).success),
+  discovery: z.custom<OAuthDiscoveryState>(
+    (value) => z.object({ authorizationServerUrl: z.url() }).safeParse(value).success,
+  ),
   resource: z.string().optional(),
 });
 export type Login = z.infer<typeof loginSchema>;
