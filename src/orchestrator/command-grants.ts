@@ -10,9 +10,12 @@ import { type Session, toolNamesWith } from "./setup/session.js";
 export async function isAllowedByCommand(
   { plan, hostedTools }: Session,
   root: AgentNode,
+  asker: AgentNode,
   policy: Policy,
   { key, tool, input, grants }: Question,
 ): Promise<boolean> {
+  // A child on a worker that has no copy of its own could not bring its changes back.
+  if (asker !== root && plan.queueUrl && !plan.isolates) return false;
   const skills = plan.files.skills.filter(
     ({ name, needsTrust }) => root.skills?.get(name) && (!needsTrust.toAllow || plan.files.trustsCommands),
   );

@@ -120,7 +120,8 @@ export const TOOL_CALL = "ToolCall";
 
 function inner(use: ToolUseBlock, { name, input = {}, ...others }: Record<string, unknown>): ToolUseBlock {
   const isSound = typeof name === "string" && /^mcp__[\w-]+$/.test(name) && Object.keys(others).length === 0;
-  return isSound && isRecord(input) ? { ...use, name, input } : use;
+  const fields = plainValue(input, { type: "object" });
+  return isSound && isRecord(fields) ? { ...use, name, input: fields } : use;
 }
 
 /** The call as it was plainly meant. Rules, hooks and tools see this, and the history keeps what the model wrote. */

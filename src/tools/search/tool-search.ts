@@ -29,7 +29,11 @@ const searchInput = z.object({
   query: z.string().describe("Keywords, or exact names. Empty lists all names"),
   kind: z.enum(KINDS).optional(),
 });
-const callInput = z.object({ name: z.string(), input: z.looseObject({}) });
+/** Some APIs let a model write no field that the schema does not name, and there it can still write text. */
+const callInput = z.object({
+  name: z.string(),
+  input: z.union([z.looseObject({}), z.string()]).describe("An object, or its JSON text"),
+});
 
 /** The names if they fit, or else their servers and plugins, since a model searches only for what it expects to exist. */
 function overviewOf(items: readonly Searchable[]): string {

@@ -50,7 +50,7 @@ async function guardedServer() {
     return c.redirect(`${redirect_uri}?${state.refuses ? "error=access_denied" : "code=code"}&state=${echo}`);
   });
   app.post("/give", async (c) => {
-    const { code_verifier, refresh_token, resource } = await c.req.parseBody();
+    const { code_verifier, refresh_token, resource } = Object.fromEntries(new URLSearchParams(await c.req.text()));
     const proves = createHash("sha256").update(String(code_verifier)).digest("base64url") === state.challenge;
     if (resource !== url || !(proves || refresh_token === state.refresh))
       return c.json({ error: "invalid_grant" }, 400);
