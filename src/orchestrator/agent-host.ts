@@ -166,7 +166,8 @@ export class AgentHost implements Host, WorkflowHost {
 
   async ask(question: Question): ReturnType<Host["ask"]> {
     const { session, state } = this.#run;
-    if (state.root.skills && (await isAllowedByCommand(session, state.root, this.#agent.node, this.#policy, question))) return "allowed";
+    if (state.root.skills && (await isAllowedByCommand(session, state.root, this.#agent.node, this.#policy, question)))
+      return "allowed";
     return this.#services.approvals.ask(this.#agent, question);
   }
 

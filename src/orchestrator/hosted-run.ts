@@ -284,6 +284,8 @@ export class HostedRun implements RunHandle {
     const context = this.state.kind.hasParent || node.spawn?.scope === "grader" ? "" : this.#prepared.context;
     await this.sessionOf(node).models.lookUp(agent.model);
     const setup = setups.of(node, agent.model);
+    const warning = setups.warningOn(node);
+    if (warning) this.warn(warning);
     await edits.enter(node);
     const environment = scope ? heldToType(scope.environment, setup) : await copies.environmentOf(node, setup);
     const { policy } = environment ?? setup;

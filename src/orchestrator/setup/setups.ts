@@ -69,6 +69,7 @@ export class Setups {
   readonly #runDir: string;
   readonly #made = new Map<string, AgentSetup>();
   readonly #hosted = new Map<AgentSetup, ReadonlyMap<string, HostedTool>>();
+  readonly #warnedOf = new Set<string>();
   readonly #isScope: boolean;
   readonly policy: Policy;
 
@@ -151,6 +152,15 @@ export class Setups {
       contentFile: hasContent ? (fileOf(item) ?? item) : undefined,
       fork,
     };
+  }
+
+  /** What the agent's type goes without, for the first agent of that type. */
+  warningOn(node: AgentNode): string | undefined {
+    const type = node.spawn?.agentType ?? this.#session.plan.settings.agent ?? DEFAULT_TYPE;
+    const { leftOut = [] } = this.#session.agentTypes.get(type) ?? {};
+    if (leftOut.length === 0 || this.#warnedOf.has(type)) return undefined;
+    this.#warnedOf.add(type);
+    return `The agent type ${type} goes without ${leftOut.join(", ")}.`;
   }
 
   /** The tools behind the setup's `hostedTools`, which cannot go to a thread with it. */
