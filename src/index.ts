@@ -16,7 +16,6 @@ export {
   diffStat,
   type FileStat,
   type HistoryOptions,
-  type Undone,
   undo,
 } from "./runs/history.js";
 export {
@@ -81,3 +80,4 @@ export { exportRun, startViewer } from "./viewer/lazy.js";
 export type { WorkerStatus } from "./worker/queue/roster.js";
 export type { WorkflowListing } from "./workflow/catalog.js";
 export type { CommandResult, WorkflowCalls, WorkflowFunction } from "./workflow/function.js";
+export type { Undone } from "./workspace/undo.js";

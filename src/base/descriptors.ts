@@ -1,5 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
+import { attempt } from "./errors.js";
 
 /** For Node itself, the run's own files and MCP servers. */
 const RESERVED = 56;
@@ -29,11 +30,7 @@ function readLimit(): string | undefined {
 
 /** How many files, pipes and sockets this process may have open. */
 export function descriptorLimit(): number {
-  try {
-    limit ??= Number(readLimit()) || Number.POSITIVE_INFINITY;
-  } catch {
-    limit = Number.POSITIVE_INFINITY;
-  }
+  limit ??= Number(attempt(readLimit)) || Number.POSITIVE_INFINITY;
   return limit;
 }
 

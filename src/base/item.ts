@@ -1,3 +1,4 @@
+import { attempt } from "./errors.js";
 import { isRecord } from "./records.js";
 import { oneLine } from "./text.js";
 
@@ -10,11 +11,7 @@ const FILE_FIELDS = ["file", "path", "filepath", "filename"];
 /** An item is always text. A record is the text of a JSON object. */
 export function recordOf(item: string): Record<string, unknown> | undefined {
   if (!item.startsWith("{")) return undefined;
-  try {
-    return JSON.parse(item) as Record<string, unknown>;
-  } catch {
-    return undefined;
-  }
+  return attempt(() => JSON.parse(item) as Record<string, unknown>);
 }
 
 export function fieldsNamedIn(text: string): string[] {

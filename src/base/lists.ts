@@ -12,3 +12,12 @@ export function sharedEnds<Item>(one: ArrayLike<Item>, other: ArrayLike<Item>): 
   while (head + tail < most && one[one.length - 1 - tail] === other[other.length - 1 - tail]) tail++;
   return [head, tail];
 }
+
+type Table<Key, Value> = { get(key: Key): Value | undefined; set(key: Key, value: Value): unknown };
+
+/** The value for `key`, which `make` gives the first time. */
+export function getOrAdd<Key, Value>(table: Table<Key, Value>, key: Key, make: () => NoInfer<Value>): Value {
+  const value = table.get(key) ?? make();
+  table.set(key, value);
+  return value;
+}

@@ -14,3 +14,11 @@ export function asSettings<Changes extends object>(
 ): { [Key in keyof Changes]: Exclude<Changes[Key], null> } {
   return Object.fromEntries(Object.entries(changes).map(([key, value]) => [key, value ?? undefined])) as never;
 }
+
+/** Those of its fields that are defined, and that `keep` wants. */
+export function pick<Fields extends object, Name extends string = string>(
+  fields: Fields,
+  keep: (name: Name) => boolean,
+): Fields {
+  return Object.fromEntries(Object.entries(defined(fields)).filter(([name]) => keep(name as Name))) as Fields;
+}

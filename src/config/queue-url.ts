@@ -1,4 +1,4 @@
-import { UsageError } from "../base/errors.js";
+import { attempt, UsageError } from "../base/errors.js";
 
 /** For `--queue`: run on this machine, whatever settings or a stored run say. */
 export const NO_QUEUE = "none";
@@ -25,12 +25,7 @@ function hasSpiltPassword({ pathname, hash, search }: URL): boolean {
 }
 
 function isWellEscaped(text: string): boolean {
-  try {
-    decodeURIComponent(text);
-    return true;
-  } catch {
-    return false;
-  }
+  return attempt(() => decodeURIComponent(text)) !== undefined;
 }
 
 /** Redis takes no user without a password, so a lone word before the @ is a password that lacks its colon. */

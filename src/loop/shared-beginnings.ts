@@ -1,4 +1,5 @@
 import { setImmediate } from "node:timers/promises";
+import { getOrAdd } from "../base/lists.js";
 import { DEFAULT_TYPE } from "../config/agent-types.js";
 import { taskTool } from "../tools/task.js";
 import type { ToolUseBlock } from "../transcript/content.js";
@@ -30,9 +31,7 @@ function commonLength(a: string, b: string): number {
 function branchesOf(briefs: readonly Brief[], position: number): Brief[][] {
   const branches = new Map<string | undefined, Brief[]>();
   for (const brief of briefs) {
-    const branch = branches.get(brief.prompt[position]) ?? [];
-    branches.set(brief.prompt[position], branch);
-    branch.push(brief);
+    getOrAdd(branches, brief.prompt[position], () => []).push(brief);
   }
   return [...branches.values()];
 }
@@ -85,9 +84,7 @@ export function sharedBeginnings(uses: readonly ToolUseBlock[]): Map<number, num
     const task = name === taskTool.name ? taskTool.input.safeParse(input).data : undefined;
     if (!task || task.items || task.items_file || task.prompt.length < MIN_SHARED_CHARS) continue;
     const kind = `${task.subagent_type || DEFAULT_TYPE} ${task.model ?? ""}`.toLowerCase();
-    const briefs = kinds.get(kind) ?? [];
-    kinds.set(kind, briefs);
-    briefs.push({ index, prompt: task.prompt });
+    getOrAdd(kinds, kind, () => []).push({ index, prompt: task.prompt });
   }
   return new Map([...kinds.values()].flatMap(cutsOf));
 }

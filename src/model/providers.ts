@@ -1,3 +1,4 @@
+import { getOrAdd } from "../base/lists.js";
 import { assumedInfo, type ListedFacts, type Listing, type ModelInfo } from "./catalog.js";
 import type { ModelClient } from "./client.js";
 import { identityOf } from "./http/headers.js";
@@ -80,7 +81,5 @@ async function open(connection: Connection): Promise<ModelClient> {
 /** One client for each address and key in a thread, so that all its agents share their sockets. */
 export function clientFor(connection: Connection): Promise<ModelClient> {
   const identity = identityOf(connection);
-  const client = clients.get(identity) ?? open(connection);
-  clients.set(identity, client);
-  return client;
+  return getOrAdd(clients, identity, () => open(connection));
 }

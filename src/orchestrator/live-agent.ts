@@ -11,6 +11,13 @@ const WRAP_UP_AT = 0.8;
 /** Starts a wait, and returns what undoes it. That is called however the wait ends. */
 export type Subscribe<Value> = (resolve: (value: Value) => void) => () => unknown;
 
+export function whenSettled(work: Promise<unknown>): Subscribe<unknown> {
+  return (resolve) => {
+    work.then(resolve, resolve);
+    return () => undefined;
+  };
+}
+
 /** An agent while its loop runs, as the main thread sees it: its slot, its clock, and whatever it waits for. */
 export class LiveAgent {
   readonly node: AgentNode;

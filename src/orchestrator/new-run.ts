@@ -2,7 +2,7 @@ import { mkdirSync, realpathSync, rmSync } from "node:fs";
 import { customAlphabet } from "nanoid";
 import { messageOf, UsageError } from "../base/errors.js";
 import { lockRun } from "../runs/run-lock.js";
-import { FORMAT, StorageError } from "../transcript/jsonl.js";
+import { asRefusal, FORMAT } from "../transcript/jsonl.js";
 import { RunJournal } from "../transcript/run-journal.js";
 import { runPaths } from "../transcript/run-paths.js";
 import type { RunRecordOf } from "../transcript/run-records.js";
@@ -81,7 +81,7 @@ export async function createRun(
     await fill?.(journal, said?.text ?? origin.prompt);
     for (const draft of said?.records ?? []) journal.append(draft);
   } catch (error) {
-    throw error instanceof StorageError ? new UsageError(error.message) : error;
+    throw asRefusal(error);
   }
   return { session, journal, lock, context, resumed: false };
 }

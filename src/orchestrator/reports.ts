@@ -1,8 +1,8 @@
 import { labelOf } from "../base/item.js";
 import { firstNames, formatUsd, headBytes, oneLine, plural } from "../base/text.js";
 import { countByStatus } from "../runs/names.js";
-import { fitOutput, saveOutput } from "../tools/fit-output.js";
 import { displayPath } from "../tools/files/paths.js";
+import { fitOutput, saveOutput } from "../tools/fit-output.js";
 import type { AgentNode } from "../transcript/agent-node.js";
 import { blankOutcome, type Outcome } from "../transcript/outcome.js";
 import { runPaths } from "../transcript/run-paths.js";
@@ -29,10 +29,6 @@ function teamOf(node: AgentNode, descend: (node: AgentNode) => boolean): AgentNo
   return [node, ...(descend(node) ? node.children.flatMap((child) => teamOf(child, descend)) : [])];
 }
 
-function some(names: readonly string[]): string {
-  return firstNames(names, NAMES_SHOWN);
-}
-
 /** The runtime's part of a report, as the opening of its tag. */
 function facts(node: AgentNode, { cwd, unverified }: ReportPlace): string {
   const { status, cause, turns, error, isolation, scratchPath } = outcomeOf(node);
@@ -54,7 +50,10 @@ function facts(node: AgentNode, { cwd, unverified }: ReportPlace): string {
     messages_never_read: unread > 0 && String(unread),
     cause,
     error: error && oneLine(error, 400),
-    files_changed: some(filesChanged.map((path) => displayPath(path, cwd))),
+    files_changed: firstNames(
+      filesChanged.map((path) => displayPath(path, cwd)),
+      NAMES_SHOWN,
+    ),
     other_changes: untrackedCalls > 0 && `possible, by ${plural(untrackedCalls, "call")} whose effect is not tracked`,
     merged: isolation && status === "completed" && (filesChanged.length > 0 ? "yes" : "it changed nothing"),
     unmerged_work:
@@ -62,8 +61,14 @@ function facts(node: AgentNode, { cwd, unverified }: ReportPlace): string {
       (isolation.unmerged.branch ? `on branch ${isolation.unmerged.branch}` : `in ${isolation.unmerged.path}`),
     scratch_files_in: scratchPath,
     sources: sources.length > 0 && String(sources.length),
-    cited_but_never_retrieved: some(unverified(node).map((url) => oneLine(url, 200))),
-    denied: some(denials.map(({ tool }) => tool)),
+    cited_but_never_retrieved: firstNames(
+      unverified(node).map((url) => oneLine(url, 200)),
+      NAMES_SHOWN,
+    ),
+    denied: firstNames(
+      denials.map(({ tool }) => tool),
+      NAMES_SHOWN,
+    ),
   };
   const given = Object.entries(attributes).filter(([, value]) => value);
   return `<report ${given.map(([name, value]) => `${name}=${JSON.stringify(value)}`).join(" ")}`;

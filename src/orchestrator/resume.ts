@@ -5,7 +5,7 @@ import { lockRun } from "../runs/run-lock.js";
 import { findAgent, findRun } from "../runs/stored-runs.js";
 import type { AgentNode } from "../transcript/agent-node.js";
 import { readAgentRecords } from "../transcript/agent-transcript.js";
-import { type Draft, FORMAT, StorageError } from "../transcript/jsonl.js";
+import { asRefusal, type Draft, FORMAT } from "../transcript/jsonl.js";
 import { isFinal } from "../transcript/outcome.js";
 import { missingRecords, RunJournal, replayRun } from "../transcript/run-journal.js";
 import { runPaths } from "../transcript/run-paths.js";
@@ -25,8 +25,8 @@ import type { Plan } from "./setup/plan.js";
 import { checkFits } from "./setup/prompt-size.js";
 import type { CommonOptions } from "./setup/run-options.js";
 import { openSession, sessionRecord } from "./setup/session.js";
-import { argsOf, scriptOf, type WorkflowChoice } from "./workflows/choice.js";
 import { expandCommand } from "./setup/slash-command.js";
+import { argsOf, scriptOf, type WorkflowChoice } from "./workflows/choice.js";
 
 /** For a workflow, `file`, `script` and `args` replace what it had. One that is a function needs `run` again. */
 export interface ResumeOptions<Args = unknown> extends CommonOptions, WorkflowChoice<Args> {
@@ -118,9 +118,7 @@ async function reopen(
     ])
       journal.append(draft);
   } catch (error) {
-    throw error instanceof StorageError
-      ? new UsageError(`${error.message}. Free some space, and resume again.`)
-      : error;
+    throw asRefusal(error);
   }
   return { session, driver: resumer.driver(asked), journal, lock, context, resumed: true };
 }

@@ -5,7 +5,7 @@ import { isScratch } from "./scratch.js";
 import { refuse } from "./verdict.js";
 
 /** The place in the user's repository that a path in the agent's copy stands for. Other paths stay as they are. */
-export function inMainCheckout(path: string, { copy }: Policy): string {
+export function inMainCheckout(path: string, { copy }: Pick<Policy, "copy">): string {
   return copy && isInside(copy.root, path) ? copy.mainRoot + path.slice(copy.root.length) : path;
 }
 

@@ -1,6 +1,7 @@
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, posix, resolve } from "node:path";
 import ignore, { type Ignore } from "ignore";
+import { attempt } from "../base/errors.js";
 import type { Policy, Rule, RuleKind, Scope } from "./access.js";
 import { inMainCheckout } from "./copy.js";
 import { isFolder, isInside, realPath } from "./paths.js";
@@ -38,11 +39,7 @@ export function pathScopes(specifier: string, kind: RuleKind, anchor: string): S
 
 /** A rule may name a folder that this user cannot enter. */
 function realPathIfAny(path: string): string {
-  try {
-    return realPath(path);
-  } catch {
-    return path;
-  }
+  return attempt(() => realPath(path)) ?? path;
 }
 
 function escapeGlob(path: string): string {

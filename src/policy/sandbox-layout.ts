@@ -1,6 +1,7 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
+import { attempt } from "../base/errors.js";
 import type { Policy } from "./access.js";
 import { HOME_CREDENTIALS } from "./known-secrets.js";
 import { entryAt, isFolder, isInside, realPath, topOf } from "./paths.js";
@@ -143,19 +144,11 @@ function closed(path: string, mayCommit: boolean): Mount {
 function socketsOutside(covered: readonly string[]): string[] {
   const listed = existsSync("/proc/net/unix") ? readFileSync("/proc/net/unix", "utf8").match(/(?<= )\/.*/g) : null;
   const sockets = [...new Set(listed)].filter(
-    (path) => !covered.some((folder) => isInside(folder, path)) && isSocket(path),
+    (path) => !covered.some((folder) => isInside(folder, path)) && attempt(() => statSync(path).isSocket()),
   );
   return sockets
     .map((path) => realPath(path))
     .filter((path) => !["/dev", ...covered].some((folder) => isInside(folder, path)));
-}
-
-function isSocket(path: string): boolean {
-  try {
-    return statSync(path).isSocket();
-  } catch {
-    return false;
-  }
 }
 
 /** Runs keep what their agents were shown and the files that they changed, from any project. */

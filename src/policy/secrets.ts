@@ -1,4 +1,5 @@
 import { readFileSync, statSync } from "node:fs";
+import { attempt } from "../base/errors.js";
 import { secretsIn } from "./secret-values.js";
 
 const SECRET_NAMES = [
@@ -61,12 +62,8 @@ export function isConfigPath(path: string): boolean {
 }
 
 export function textAt(path: string): string | undefined {
-  try {
-    const stats = statSync(path);
-    return stats.isFile() && stats.size <= MAX_READ_BYTES ? readFileSync(path, "utf8") : undefined;
-  } catch {
-    return undefined;
-  }
+  const stats = attempt(() => statSync(path));
+  return stats?.isFile() && stats.size <= MAX_READ_BYTES ? attempt(() => readFileSync(path, "utf8")) : undefined;
 }
 
 /** Like `isSecretPath`, but not for an `.npmrc` with no credential or a `.pem` with only certificates. */

@@ -1,3 +1,4 @@
+import { attempt } from "../base/errors.js";
 import { awakeNow } from "../base/time-limit.js";
 import { type Listed, nextLook } from "./listing.js";
 
@@ -7,11 +8,7 @@ const GIVE_UP_MS = 10_000;
 
 /** Sends a signal to a process, or to a group if `id` is negative. False if there was nothing to send it to. */
 export function sendSignal(id: number, signal: NodeJS.Signals | 0): boolean {
-  try {
-    return process.kill(id, signal);
-  } catch {
-    return false;
-  }
+  return attempt(() => process.kill(id, signal)) ?? false;
 }
 
 /**

@@ -1,6 +1,6 @@
 import { setTimeout } from "node:timers/promises";
 import { type AgentRecord, agentRecordSchema } from "../transcript/agent-records.js";
-import { readRecords, type Warn } from "../transcript/jsonl.js";
+import { ignore, readRecords, type Warn } from "../transcript/jsonl.js";
 import { type AgentStatus, isFinal } from "../transcript/outcome.js";
 import { runPaths } from "../transcript/run-paths.js";
 import { runRecordSchema } from "../transcript/run-records.js";
@@ -11,7 +11,6 @@ import { findAgent, findRun, readRun, type StoreOptions } from "./stored-runs.js
 
 // No file changes when a process is killed, so watching the files would not spare the polling.
 const POLL_MS = 100;
-const ignore: Warn = () => undefined;
 
 export interface FollowOptions extends StoreOptions {
   /** Ends the following, with no error. */

@@ -1,13 +1,14 @@
 import { UsageError } from "../base/errors.js";
 import { shellEnvironment } from "../process/environment.js";
 import type { AgentNode } from "../transcript/agent-node.js";
-import type { Warn } from "../transcript/jsonl.js";
+import { ignore, type Warn } from "../transcript/jsonl.js";
 import { type RunJournal, replayRun } from "../transcript/run-journal.js";
 import type { RunState } from "../transcript/run-state.js";
 import { agentIdOf, authorsOf } from "../transcript/workspace-records.js";
 import type { ReadingOptions } from "../workspace/history.js";
 import type { IsolationOptions } from "../workspace/options.js";
 import type { FileStat } from "../workspace/patch.js";
+import type { Undone } from "../workspace/undo.js";
 import { attemptsOf, namesUnder } from "./attempts.js";
 import { isRunLive, withRun } from "./run-lock.js";
 import { findAgent, findRun, type StoreOptions } from "./stored-runs.js";
@@ -27,15 +28,6 @@ export interface DiffOptions extends HistoryOptions {
   /** Gives only the files' names. */
   nameOnly?: boolean;
 }
-
-export interface Undone {
-  /** The ids of the agents whose work was taken back. */
-  agents: string[];
-  /** Relative to the repository, or else to the working folder, when inside it. */
-  files: string[];
-}
-
-const ignore: Warn = () => undefined;
 
 /** The names under which the work of these agents, and of those below them, landed. Nothing for the whole run. */
 function chosen(state: RunState, agents: Agents): string[] | undefined {

@@ -1,7 +1,8 @@
 import { existsSync, statSync } from "node:fs";
-import { chmod, lstat, readdir, rm } from "node:fs/promises";
+import { lstat, readdir, rm } from "node:fs/promises";
 import { basename, dirname, isAbsolute, join } from "node:path";
-import { codeOf, messageOf, UsageError } from "../base/errors.js";
+import { deleteTree } from "../base/delete-tree.js";
+import { messageOf, UsageError } from "../base/errors.js";
 import { shellEnvironment } from "../process/environment.js";
 import { runPaths } from "../transcript/run-paths.js";
 import type { RunState } from "../transcript/run-state.js";
@@ -67,22 +68,6 @@ function refuseUnmerged({ session_id, branches, copies }: Removed, { workspace }
   throw new UsageError(
     `Run ${session_id} has work that was not merged:\n  ${work.join("\n  ")}\n--force deletes it anyway, with its copies. Branches always stay.`,
   );
-}
-
-/** Some tools make their caches read-only, and nothing in such a folder can be deleted. */
-async function makeWritable(path: string): Promise<void> {
-  if (!(await lstat(path).catch(() => undefined))?.isDirectory()) return;
-  await chmod(path, 0o700);
-  for (const name of await readdir(path)) await makeWritable(join(path, name));
-}
-
-/** A link is deleted, and never followed. */
-async function deleteTree(path: string): Promise<void> {
-  await rm(path, { recursive: true, force: true }).catch(async (error: unknown) => {
-    if (codeOf(error) !== "EACCES" && codeOf(error) !== "EPERM") throw error;
-    await makeWritable(path);
-    await rm(path, { recursive: true, force: true });
-  });
 }
 
 async function deleteFolder(dir: string): Promise<void> {

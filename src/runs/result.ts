@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { attempt } from "../base/errors.js";
 import { plural } from "../base/text.js";
 import { displayPath } from "../tools/files/paths.js";
 import type { AgentNode } from "../transcript/agent-node.js";
@@ -167,11 +168,7 @@ export function itemsOf(result: RunResult): AgentResult[] {
 
 /** An agent's report, uncut if its file is still there. */
 export function wholeReport({ summary, report_path }: Pick<AgentResult, "summary" | "report_path">): string {
-  try {
-    return report_path ? readFileSync(report_path, "utf8") : summary;
-  } catch {
-    return `${summary}[cut]`;
-  }
+  return report_path ? (attempt(() => readFileSync(report_path, "utf8")) ?? `${summary}[cut]`) : summary;
 }
 
 /** An agent that is at work in its copy, or was killed there, lists files that only the copy has. What it has landed counts. */

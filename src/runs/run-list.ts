@@ -1,6 +1,6 @@
 import { statSync } from "node:fs";
 import { messageOf } from "../base/errors.js";
-import type { Warn } from "../transcript/jsonl.js";
+import { ignore, type Warn } from "../transcript/jsonl.js";
 import { type Kind, kindOf } from "../transcript/kinds.js";
 import type { AgentStatus } from "../transcript/outcome.js";
 import { readRunRecords } from "../transcript/run-journal.js";
@@ -10,7 +10,6 @@ import { buildResult, type RunResult } from "./result.js";
 import { headersOf, readRun, runDirs } from "./stored-runs.js";
 
 const TAIL_BYTES = 4096;
-const ignore: Warn = () => undefined;
 
 export interface RunListing {
   session_id: string;

@@ -3,7 +3,7 @@ import { connect, createServer, type Socket } from "node:net";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { nanoid } from "nanoid";
-import { codeOf, messageOf, UsageError } from "../base/errors.js";
+import { attempt, codeOf, messageOf, UsageError } from "../base/errors.js";
 import { startLimit } from "../base/time-limit.js";
 import type { Warn } from "../transcript/jsonl.js";
 import { RunJournal, replayRun } from "../transcript/run-journal.js";
@@ -17,11 +17,7 @@ const SOCKET_NAME = /^brood-[\w-]+\.sock$/;
 
 function newestLock(dir: string): { generation: number; socket: string | undefined } {
   const generation = Math.max(0, ...readdirSync(dir).map((name) => Number(/^lock\.(\d+)$/.exec(name)?.[1] ?? 0)));
-  try {
-    return { generation, socket: readlinkSync(join(dir, `lock.${generation}`)) };
-  } catch {
-    return { generation, socket: undefined };
-  }
+  return { generation, socket: attempt(() => readlinkSync(join(dir, `lock.${generation}`))) };
 }
 
 function answers(socket: string | undefined): Promise<boolean> {

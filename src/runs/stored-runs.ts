@@ -7,7 +7,7 @@ import { firstNames, plural } from "../base/text.js";
 import { AgentNode, Batch } from "../transcript/agent-node.js";
 import { type AgentRecord, agentRecordSchema } from "../transcript/agent-records.js";
 import { resultText, textOf } from "../transcript/block-text.js";
-import { type Cursor, FORMAT, type ReadOptions, readRecords, type Warn } from "../transcript/jsonl.js";
+import { type Cursor, FORMAT, ignore, type ReadOptions, readRecords, type Warn } from "../transcript/jsonl.js";
 import { missingRecords, readRunRecords } from "../transcript/run-journal.js";
 import { runPaths } from "../transcript/run-paths.js";
 import { ROOT_ID, type RunRecord, type RunRecordOf, runRecordSchema } from "../transcript/run-records.js";
@@ -19,7 +19,6 @@ import { type OpenedWorkflow, workflowOf } from "./workflows.js";
 
 const CANDIDATES_SHOWN = 8;
 const LOST = "(lost to damage)";
-const ignore: Warn = () => undefined;
 
 export interface StoreOptions {
   /** The folder that holds `runs/`. The default is `$BROOD_HOME`, or `~/.brood`. */
@@ -55,10 +54,6 @@ export function headersOf(dirs: readonly string[], warn: Warn): { dir: string; h
   return found.sort((a, b) => b.header.at - a.header.at);
 }
 
-function listSome(names: readonly string[]): string {
-  return firstNames(names, CANDIDATES_SHOWN);
-}
-
 /** In every folder, newest first. */
 export function runsNamed(name: string, home: string | undefined): ReturnType<typeof headersOf> {
   return headersOf(runDirs(home), ignore).filter(({ header }) => header.name === name.normalize());
@@ -84,13 +79,16 @@ export function findRun(reference: string, { home, cwd }: StoreOptions): string 
   if (matches.length === 1) return matches[0] as string;
   if (matches.length > 1)
     throw new UsageError(
-      `"${reference}" could be any of these runs: ${listSome(matches.map((dir) => basename(dir)))}.`,
+      `"${reference}" could be any of these runs: ${firstNames(
+        matches.map((dir) => basename(dir)),
+        CANDIDATES_SHOWN,
+      )}.`,
     );
   if (/^(\d+|root)$/.test(reference))
     throw new UsageError(`"${reference}" names an agent. Name its run first, as in: last ${reference}`);
   const newest = headersOf(runDirs(home), ignore).map(({ header }) => header.id);
   throw new UsageError(
-    `No run starts with "${reference}", or has that name. ${newest.length ? `The newest are ${listSome(newest)}.` : `There are none in ${resolveHome(home)}.`}`,
+    `No run starts with "${reference}", or has that name. ${newest.length ? `The newest are ${firstNames(newest, CANDIDATES_SHOWN)}.` : `There are none in ${resolveHome(home)}.`}`,
   );
 }
 
@@ -109,8 +107,12 @@ export function findAgent(state: RunState, name: string | number): AgentNode {
   const label = ({ number, id, item, spawn }: AgentNode): string =>
     spawn ? `${number} (${id}, ${labelOf(item ?? spawn.description)})` : id;
   if (matches.length > 1)
-    throw new UsageError(`"${reference}" could be any of these agents: ${listSome(matches.map(label))}.`);
-  throw new UsageError(`Run ${state.header.id} has no agent "${reference}". It has ${listSome(nodes.map(label))}.`);
+    throw new UsageError(
+      `"${reference}" could be any of these agents: ${firstNames(matches.map(label), CANDIDATES_SHOWN)}.`,
+    );
+  throw new UsageError(
+    `Run ${state.header.id} has no agent "${reference}". It has ${firstNames(nodes.map(label), CANDIDATES_SHOWN)}.`,
+  );
 }
 
 export function nameOfAttempt(node: AgentNode, attempt = node.attempt): string {

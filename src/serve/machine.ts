@@ -1,5 +1,6 @@
 import { readdir, realpath, stat } from "node:fs/promises";
 import { basename, join } from "node:path";
+import { deleteTree } from "../base/delete-tree.js";
 import { roomFor } from "../base/descriptors.js";
 import { messageOf, UsageError } from "../base/errors.js";
 import { Lock } from "../base/lock.js";
@@ -12,7 +13,6 @@ import type { Plan } from "../orchestrator/setup/plan.js";
 import { environmentOf } from "../orchestrator/setup/session.js";
 import type { Ceiling } from "../policy/access.js";
 import { isRunLive, lockRun, type RunLock } from "../runs/run-lock.js";
-import { remove } from "../suite/run/files.js";
 import type { FolderOffer } from "../worker/queue/messages.js";
 import { Programs } from "../workspace/programs.js";
 import { checkGit } from "../workspace/repository.js";
@@ -151,11 +151,11 @@ export class Machine {
 
   async #tidy(): Promise<void> {
     await checkGit(this.#programs, "/");
-    await remove(this.seatsDir);
+    await deleteTree(this.seatsDir);
     for (const key of await readdir(this.#projectsDir).catch(() => [])) {
       const dir = join(this.#projectsDir, key);
       const madeAt = (await stat(join(dir, ".git", "HEAD")).catch(() => undefined))?.mtimeMs ?? 0;
-      if (Date.now() - madeAt > PROJECT_LIFE_MS) await remove(dir);
+      if (Date.now() - madeAt > PROJECT_LIFE_MS) await deleteTree(dir);
     }
   }
 }

@@ -10,7 +10,7 @@ import {
 } from "../worker/queue/scratch-files.js";
 import type { RunPeer } from "./project.js";
 
-interface ScratchTarget {
+export interface ScratchTarget {
   peer: RunPeer;
   ticket: number;
   agentName: string;

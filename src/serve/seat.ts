@@ -1,12 +1,12 @@
 import { setMaxListeners } from "node:events";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
+import { deleteTree } from "../base/delete-tree.js";
 import { messageOf } from "../base/errors.js";
 import { judgeCommand } from "../checks/command-check.js";
 import { judgeFile } from "../checks/file-check.js";
 import type { Judgement } from "../checks/judgement.js";
 import { providerOf } from "../model/providers.js";
-import { remove } from "../suite/run/files.js";
 import { runPaths } from "../transcript/run-paths.js";
 import { ThreadLost } from "../worker/agent-thread.js";
 import { forgetSetup, runOnThread } from "../worker/pool.js";
@@ -16,8 +16,8 @@ import { type Gives, type Handlers, Peer, type Takes } from "../worker/queue/pee
 import { digestOf } from "../worker/queue/variables.js";
 import { TooMuchToSave } from "../workspace/transfer.js";
 import { admitCommand, requireSandbox } from "./ceiling.js";
-import { prepareFolder } from "./prepare-folder.js";
 import { localize, type Opened } from "./localize.js";
+import { prepareFolder } from "./prepare-folder.js";
 import type { RunPeer } from "./project.js";
 import { type Hosting, type SeatHosting, RemoteHost } from "./remote-host.js";
 
@@ -173,6 +173,6 @@ export class Seat {
     await Promise.allSettled(this.#work);
     await this.#opened?.prepared.giveBack();
     for (const giveBack of this.#slots.splice(0)) giveBack();
-    await remove(this.#dir);
+    await deleteTree(this.#dir);
   }
 }

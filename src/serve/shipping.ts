@@ -1,12 +1,11 @@
 import { mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Rewrite } from "../base/rewrite-paths.js";
 import type { AgentRecordOf } from "../transcript/agent-records.js";
 import { type Cursor, readLines, typeOfLine } from "../transcript/jsonl.js";
-import type { Rewrite } from "../base/rewrite-paths.js";
-import type { RunPeer } from "./project.js";
 import type { Replica } from "./replica.js";
-import { ScratchShipping } from "./scratch.js";
+import { ScratchShipping, type ScratchTarget } from "./scratch.js";
 
 /** These change nothing but files. Until that is saved, the run need not know that they began, and can repeat them. */
 const FILE_TOOLS = ["Write", "Edit"];
@@ -14,13 +13,9 @@ const PERMIT_FIRST_MS = 10;
 /** On any machine that the agent has been on. */
 const OUTPUT_PATH = /\/outputs\/(?:\w+\/)?(\w+-[\w+-]{1,100}\.(?:txt|md))/g;
 
-export interface ShippingTarget {
-  peer: RunPeer;
-  ticket: number;
-  agentName: string;
+export interface ShippingTarget extends ScratchTarget {
   replica: Replica | undefined;
   transcriptPath: string;
-  outputsDir: string;
   toWorker: Rewrite;
   /** Also rewrites the user's own folder, which a hook was told is the agent's. */
   hooksToWorker: Rewrite;

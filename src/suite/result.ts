@@ -11,10 +11,10 @@ import { runPaths } from "../transcript/run-paths.js";
 import type { RunState } from "../transcript/run-state.js";
 import type { AttemptEntry, ScoreRecord } from "../transcript/suite-records.js";
 import { addUsage, emptyUsage, totalUsd } from "../transcript/usage.js";
-import { summarize, type VariantSummary } from "./statistics/summary.js";
+import { type AttemptCounts, summarize, type VariantSummary } from "./statistics/summary.js";
 import type { AttemptResult } from "./suite.js";
 
-export interface SuiteResult extends BatchFigures, CacheFigures {
+export interface SuiteResult extends AttemptCounts, BatchFigures, CacheFigures {
   type: "suite_result";
   session_id: string;
   name: string;
@@ -23,15 +23,6 @@ export interface SuiteResult extends BatchFigures, CacheFigures {
   /** Why the run did not complete, as a word and in sentences. */
   cause: Cause | null;
   errors: string[];
-  /** Counts of attempts. */
-  passed: number;
-  failed: number;
-  errored: number;
-  unscored: number;
-  pending: number;
-  steered: number;
-  /** Of those that failed, the ones in whose reply no answer was found. */
-  no_answer: number;
   /** Each prompt was sent alone, with no system prompt or tools. */
   plain: boolean;
   /** False if a program that an attempt ran could have opened the suite's files. */

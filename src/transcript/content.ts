@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { getOrAdd } from "../base/lists.js";
 
 // Blocks have the shape of the Messages API, so that the bytes recorded are the bytes sent.
 const textBlock = z.looseObject({ type: z.literal("text"), text: z.string() });
@@ -44,9 +45,7 @@ export type ToolDefinition = z.infer<typeof toolDefinitionSchema>;
 const definitionSizes = new WeakMap<readonly ToolDefinition[], number>();
 
 export function sizeOfTools(tools: readonly ToolDefinition[]): number {
-  const size = definitionSizes.get(tools) ?? Buffer.byteLength(JSON.stringify(tools));
-  definitionSizes.set(tools, size);
-  return size;
+  return getOrAdd(definitionSizes, tools, () => Buffer.byteLength(JSON.stringify(tools)));
 }
 
 /** Stands in for a call's input that was not a JSON object, and holds the start of what the model wrote. */

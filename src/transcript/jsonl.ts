@@ -1,7 +1,7 @@
 import { closeSync, fstatSync, openSync, readSync, writeSync } from "node:fs";
 import * as z from "zod";
 import { roomFor } from "../base/descriptors.js";
-import { codeOf, messageOf, UsageError } from "../base/errors.js";
+import { attempt, codeOf, messageOf, UsageError } from "../base/errors.js";
 import { fitsBytes } from "../base/text.js";
 import { type GrowingFile, StoredBytes } from "./bytes.js";
 import { migrate } from "./migrate.js";
@@ -23,6 +23,11 @@ export class StorageError extends Error {
   constructor(path: string, cause: unknown) {
     super(`Could not write ${path}: ${messageOf(cause)}`, { cause });
   }
+}
+
+/** Before a run is at work, a full disk refuses it. */
+export function asRefusal(error: unknown): unknown {
+  return error instanceof StorageError ? new UsageError(`${error.message}. Free some space, and try again.`) : error;
 }
 
 const encoded = Buffer.allocUnsafeSlow(4 * CHUNK_BYTES);
@@ -144,14 +149,11 @@ export function typeOfLine(line: string): string | undefined {
 }
 
 export function parseJson(line: string): unknown {
-  try {
-    return JSON.parse(line);
-  } catch {
-    return undefined;
-  }
+  return attempt(() => JSON.parse(line));
 }
 
 export type Warn = (message: string) => void;
+export const ignore: Warn = () => undefined;
 
 export interface ReadOptions {
   cursor?: Cursor;

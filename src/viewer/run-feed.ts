@@ -1,4 +1,5 @@
 import { UsageError } from "../base/errors.js";
+import { getOrAdd } from "../base/lists.js";
 import { limitsOf } from "../runs/limits.js";
 import { statusWord, taskOf } from "../runs/names.js";
 import { type Question, questionOf } from "../runs/questions.js";
@@ -86,9 +87,7 @@ export class RunFeed {
   }
 
   #trackOf(node: AgentNode): Track {
-    const track = this.#tracks.get(node) ?? new Track();
-    this.#tracks.set(node, track);
-    return track;
+    return getOrAdd(this.#tracks, node, () => new Track());
   }
 
   #start(first: RunRecord): RunState {

@@ -1,5 +1,6 @@
 // The entry of a worker thread. It runs many agents at once, and asks the main thread for all that they share.
 import type { MessagePort } from "node:worker_threads";
+import { getOrAdd } from "../base/lists.js";
 import type { AgentSetup } from "../loop/agent.js";
 import type { Host } from "../loop/host.js";
 import { runAgent } from "../loop/run-agent.js";
@@ -15,9 +16,7 @@ const controllers = new Map<number, AbortController>();
 
 /** Made by whichever comes first, the task or a stop for it. */
 function controllerOf(ticket: number): AbortController {
-  const controller = controllers.get(ticket) ?? new AbortController();
-  controllers.set(ticket, controller);
-  return controller;
+  return getOrAdd(controllers, ticket, () => new AbortController());
 }
 
 function onMessage(message: ToThread): void {
@@ -33,39 +32,25 @@ function onMessage(message: ToThread): void {
   }
 }
 
+/** The calls that await no answer. The agent's next question mostly follows at once, and takes the first two along. */
+const TOLD: Partial<Record<keyof Host, "send" | "sendSoon">> = {
+  responseStarted: "sendSoon",
+  settle: "sendSoon",
+  unlock: "send",
+};
+
 function remoteHost(ticket: number): Host {
-  const tell =
-    (method: keyof Host, how: "send" | "sendSoon" = "send") =>
-    (...args: unknown[]): void =>
-      link[how]({ type: "call", ticket, method, args } as FromThread);
-  const ask =
-    (method: keyof Host) =>
-    (...args: unknown[]): Promise<never> =>
-      calls.make((id) => link.send({ type: "call", ticket, id, method, args } as FromThread));
-  return {
-    permit: ask("permit"),
-    // The agent's next question mostly follows within a millisecond, and takes these along.
-    responseStarted: tell("responseStarted", "sendSoon"),
-    settle: tell("settle", "sendSoon"),
-    patience: ask("patience"),
-    awaitBatch: ask("awaitBatch"),
-    awaitRetry: ask("awaitRetry"),
-    awaitMail: ask("awaitMail"),
-    runHooks: ask("runHooks"),
-    ask: ask("ask"),
-    land: ask("land"),
-    objectionToCheck: ask("objectionToCheck"),
-    lock: ask("lock"),
-    unlock: tell("unlock"),
-    watch: ask("watch"),
-    unwatch: ask("unwatch"),
-    startChildren: ask("startChildren"),
-    messageChild: ask("messageChild"),
-    stopChild: ask("stopChild"),
-    hasCall: ask("hasCall"),
-    listChildren: ask("listChildren"),
-    callTool: ask("callTool"),
+  const call = (method: keyof Host, args: unknown[]): unknown => {
+    const how = TOLD[method];
+    if (how) return link[how]({ type: "call", ticket, method, args } as FromThread);
+    return calls.make((id) => link.send({ type: "call", ticket, id, method, args } as FromThread));
   };
+  return new Proxy({} as Host, {
+    get:
+      (_host, method: keyof Host) =>
+      (...args: unknown[]) =>
+        call(method, args),
+  });
 }
 
 export function connect(port: MessagePort): void {

@@ -1,3 +1,4 @@
+import type { CheckResult } from "../checks/verify.js";
 import type { WorkspaceState, WorkspaceStep } from "../transcript/workspace-records.js";
 
 export interface IsolationOptions {
@@ -56,10 +57,7 @@ export interface LeaveResult {
   setAside?: { path: string; files: string[] } | undefined;
 }
 
-export interface Baseline {
-  ok: boolean;
-  output: string;
-  timedOut: boolean;
+export interface Baseline extends CheckResult {
   /** The check, or the set-up if that failed. */
   command: string;
   /** If it failed, how a copy differs from the checkout, a sentence each. */

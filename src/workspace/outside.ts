@@ -2,6 +2,7 @@
 // copy run the checkout's code, or another copy's.
 import { readdir } from "node:fs/promises";
 import { basename, delimiter, dirname, isAbsolute, join, resolve } from "node:path";
+import { attempt } from "../base/errors.js";
 import { foldersDownTo } from "../config/places.js";
 import { entryAt, isInside, realPath } from "../policy/paths.js";
 import { type BytePath, toText } from "./byte-paths.js";
@@ -39,11 +40,7 @@ export function foldersIn(searchPath = ""): string[] {
 
 /** A loop of links, or a folder that cannot be entered, leads nowhere. */
 export function leadsInto(checkout: string, path: string): boolean {
-  try {
-    return isInside(checkout, realPath(path));
-  } catch {
-    return false;
-  }
+  return attempt(() => isInside(checkout, realPath(path))) ?? false;
 }
 
 async function linksInto(checkout: string, folder: string, scope = ""): Promise<[string, string][]> {

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, readlinkSync, renameSync, type Stats, writeFileSync } from "node:fs";
 import { mkdir, readFile, rename, rm, symlink, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { attempt } from "../base/errors.js";
 import { runPaths } from "../transcript/run-paths.js";
 import type { Entry } from "../transcript/workspace-records.js";
 import { type BytePath, onDisk } from "./byte-paths.js";
@@ -96,9 +97,5 @@ export class SavedFiles {
 
 /** Undefined if it may not be read, or has just gone. */
 function contentOf(path: BytePath, mode: string): Buffer | undefined {
-  try {
-    return mode === LINK ? readlinkSync(bytesOf(path), "buffer") : readFileSync(bytesOf(path));
-  } catch {
-    return undefined;
-  }
+  return attempt(() => (mode === LINK ? readlinkSync(bytesOf(path), "buffer") : readFileSync(bytesOf(path))));
 }

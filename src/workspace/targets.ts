@@ -1,4 +1,5 @@
 import { readdirSync } from "node:fs";
+import { attempt } from "../base/errors.js";
 import { MAX_SAVED_ENTRIES, MAX_SAVED_TOTAL_BYTES } from "../policy/undo-limits.js";
 import { type BytePath, foldersAbove } from "./byte-paths.js";
 import { bytesOf, MAX_SAVED_BYTES, statter } from "./entries.js";
@@ -24,17 +25,10 @@ export function pathsAround(targets: readonly BytePath[]): BytePath[] | undefine
   for (const path of toVisit) {
     const stats = statOf(path);
     if (stats) found.add(stats.isDirectory() ? `${path}/` : path);
-    if (stats?.isDirectory()) for (const name of namesIn(path)) toVisit.add(`${path}/${name}`);
+    if (stats?.isDirectory())
+      for (const name of attempt(() => readdirSync(bytesOf(path), "latin1")) ?? []) toVisit.add(`${path}/${name}`);
     else if (stats && stats.size <= MAX_SAVED_BYTES) bytes += stats.size;
     if (toVisit.size > MAX_SAVED_ENTRIES || bytes > MAX_SAVED_TOTAL_BYTES) return undefined;
   }
   return [...found];
-}
-
-function namesIn(folder: BytePath): BytePath[] {
-  try {
-    return readdirSync(bytesOf(folder), "latin1");
-  } catch {
-    return [];
-  }
 }

@@ -30,6 +30,7 @@ import { finishWrite, writeTarget } from "./writing.js";
 const NAMES_SHOWN = 20;
 
 export interface Undone {
+  /** The ids of the agents whose work was taken back. */
   agents: string[];
   /** Relative to the repository, or else to the working folder, when inside it. */
   files: string[];

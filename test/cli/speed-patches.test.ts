@@ -70,11 +70,9 @@ test("the small heap of cli/engine.ts is asked for by a plain suite, and by no o
   expect((await probeSuite("--no-plain")).stdout).not.toContain("--semi-space");
 });
 
-test.runIf(process.version.startsWith("v24."))(
-  "Node 24 knows those flags, and keeps its young heap small",
-  async () => {
-    const { stdout, stderr } = await probeSuite();
-    expect(stderr).not.toMatch(/flag/i);
-    expect(JSON.parse(stdout.trim().split("\n").at(-1) ?? "").growth).toBeLessThan(1.5);
-  },
-);
+test("this Node knows every flag that it is given, and if it is Node 24 keeps its young heap small", async () => {
+  const { stdout, stderr } = await probeSuite();
+  expect(stderr).not.toMatch(/flag/i);
+  const { growth } = JSON.parse(stdout.trim().split("\n").at(-1) ?? "");
+  if (process.version.startsWith("v24.")) expect(growth).toBeLessThan(1.5);
+});

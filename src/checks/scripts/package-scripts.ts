@@ -1,6 +1,7 @@
 import * as z from "zod";
-import { STAR } from "../../policy/shell/glob.js";
+import { attempt } from "../../base/errors.js";
 import { escapePattern } from "../../base/text.js";
+import { STAR } from "../../policy/shell/glob.js";
 
 /** Programs that run the scripts of a package.json. */
 export const SCRIPT_RUNNERS = new Set(
@@ -31,12 +32,8 @@ export function scriptRequestOf([program = "", ...all]: readonly string[]): Scri
 
 /** A file that is not valid has none. */
 export function scriptsIn(packageJson = ""): Map<string, string> {
-  try {
-    const { scripts } = packageSchema.parse(JSON.parse(packageJson.replace(/^\uFEFF/, "")));
-    return new Map(Object.entries(scripts).map(([name, command]) => [name, String(command)]));
-  } catch {
-    return new Map();
-  }
+  const { scripts = {} } = attempt(() => packageSchema.parse(JSON.parse(packageJson.replace(/^\uFEFF/, "")))) ?? {};
+  return new Map(Object.entries(scripts).map(([name, command]) => [name, String(command)]));
 }
 
 /** The scripts that the request runs, with their pre and post scripts. */

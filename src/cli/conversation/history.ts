@@ -1,25 +1,18 @@
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { attempt } from "../../base/errors.js";
 
 const MAX_ENTRIES = 500;
 /** A longer message is a paste. It can be recalled until the user leaves, and is not written down. */
 const MAX_KEPT_LENGTH = 10_000;
 
 function entryIn(line: string): string[] {
-  try {
-    const entry: unknown = JSON.parse(line);
-    return typeof entry === "string" ? [entry] : [];
-  } catch {
-    return [];
-  }
+  const entry: unknown = attempt(() => JSON.parse(line));
+  return typeof entry === "string" ? [entry] : [];
 }
 
 function read(path: string): string[] {
-  try {
-    return readFileSync(path, "utf8").split("\n").flatMap(entryIn).slice(-MAX_ENTRIES);
-  } catch {
-    return [];
-  }
+  return attempt(() => readFileSync(path, "utf8").split("\n").flatMap(entryIn).slice(-MAX_ENTRIES)) ?? [];
 }
 
 /** What the user has sent, in this conversation and in earlier ones. */

@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { UsageError } from "../../base/errors.js";
+import { pick } from "../../base/records.js";
 import { openSuite, resumeSuite, runSuite, type SuiteEvent, type SuiteJob, type SuiteOptions } from "../../index.js";
 import { outputFormatOf } from "../command.js";
 import { tuneForPlainQuestions } from "../engine.js";
@@ -20,6 +21,8 @@ import { deliver, type ResultFlags, type SuiteFormat } from "./results.js";
 
 type Options = Omit<SuiteOptions, "suite">;
 
+const OWN_FLAGS = "filter limit sample seed repeats repos graderModel keepWorkspaces cases plain".split(" ");
+
 interface SuiteFlags extends ResultFlags, Options {
   variant?: string[];
   dryRun?: boolean;
@@ -34,26 +37,11 @@ interface SuiteSource {
 }
 
 async function suiteOptionsOf(flags: SuiteFlags, command: Command): Promise<Options> {
-  const { filter, limit, sample, seed, repeats, repos, graderModel, keepWorkspaces, variant: variants } = flags;
   const options = await optionsOf(command, { flagsOnly: true });
   const caps = await usersCaps(command, options.cwd);
   if (options.onAsk === "prompt" && !(process.stdin.isTTY && process.stderr.isTTY))
     throw new UsageError("--on-ask prompt needs a terminal. Use --on-ask pause to answer later, or leave it out.");
-  return {
-    ...options,
-    filter,
-    limit,
-    sample,
-    seed,
-    repeats,
-    repos,
-    graderModel,
-    keepWorkspaces,
-    variants,
-    caps,
-    cases: flags.cases,
-    plain: flags.plain,
-  };
+  return { ...options, ...pick(flags, (name) => OWN_FLAGS.includes(name)), variants: flags.variant, caps };
 }
 
 /** The suite is read an extra time only if files are to be written. */

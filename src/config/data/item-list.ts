@@ -1,4 +1,5 @@
 import { stripVTControlCharacters } from "node:util";
+import { attempt } from "../../base/errors.js";
 import { firstNames, oneLine } from "../../base/text.js";
 import { dataBytes, dataText, isJson, isTable, parseData, refuseUnreadable } from "./data-file.js";
 import { parseJson } from "./parse-json.js";
@@ -13,11 +14,7 @@ const USUAL_NAME =
 const DATA_CELL = /^[-+$]?\d[\d.,:/-]*$|:\/\/|\w@\w|\/.*\.\w+$/;
 
 function isJsonList(text: string): boolean {
-  try {
-    return /^\s*\[/.test(text) && Array.isArray(JSON.parse(text));
-  } catch {
-    return false;
-  }
+  return attempt(() => /^\s*\[/.test(text) && Array.isArray(JSON.parse(text))) ?? false;
 }
 
 /** One item for each line that is not blank, without the colours that a listing may come in. Or a JSON list, as programs print. */

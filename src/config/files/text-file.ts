@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { closeSync, constants, openSync, readdirSync, readSync, type Stats, statSync } from "node:fs";
 import { join } from "node:path";
-import { codeOf, messageOf, UsageError } from "../../base/errors.js";
+import { attempt, codeOf, messageOf, UsageError } from "../../base/errors.js";
 
 export const MAX_FILE_BYTES = 2 ** 20;
 const MAX_ENTRIES = 2000;
@@ -9,11 +9,7 @@ const MAX_DEPTH = 8;
 
 /** What the path leads to, if it can be reached. */
 export function statOf(path: string): Stats | undefined {
-  try {
-    return statSync(path, { throwIfNoEntry: false });
-  } catch {
-    return undefined;
-  }
+  return attempt(() => statSync(path, { throwIfNoEntry: false }));
 }
 
 /** Undefined if there is no such file. Throws a UsageError if there is one that cannot be used. */

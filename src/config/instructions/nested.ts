@@ -1,4 +1,5 @@
 import { dirname, join, relative, resolve } from "node:path";
+import { getOrAdd } from "../../base/lists.js";
 import { isInside, realPath } from "../../policy/paths.js";
 import { type Project, projectAt, projectDirs } from "../places.js";
 import { Review } from "../trust/review.js";
@@ -50,18 +51,14 @@ function scopedDownTo(folder: string, known: Known, choices: InstructionChoices)
     const counts = project.folders.includes(folder) || isInside(project.cwd, folder);
     return counts ? [...above, ...(await scopedIn(folder, project, choices))] : above;
   };
-  const scoped = byFolder.get(folder) ?? gather();
-  byFolder.set(folder, scoped);
-  return scoped;
+  return getOrAdd(byFolder, folder, () => gather());
 }
 
 function knownOf(cwd: string, choices: InstructionChoices): Known {
   let cache = caches.get(choices);
   if (!cache || Date.now() > cache.expiry) cache = { expiry: Date.now() + CACHE_MS, byFolder: new Map() };
   caches.set(choices, cache);
-  const known = cache.byFolder.get(cwd) ?? { project: projectAt(cwd), byFolder: new Map() };
-  cache.byFolder.set(cwd, known);
-  return known;
+  return getOrAdd(cache.byFolder, cwd, () => ({ project: projectAt(cwd), byFolder: new Map() }));
 }
 
 async function scopedIn(folder: string, project: Project, choices: InstructionChoices): Promise<Scoped[]> {

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import type { Stats } from "node:fs";
 import { join } from "node:path";
+import { attempt } from "../../base/errors.js";
 import { isInside, realPath } from "../../policy/paths.js";
 import { readBytes, statOf } from "../files/text-file.js";
 
@@ -51,12 +52,7 @@ function wordsOf(command: string): string[] {
 }
 
 function hash(path: string, { size, mtimeMs }: Stats): string {
-  try {
-    return createHash("sha256")
-      .update(readBytes(path, MAX_HASHED_BYTES) ?? "")
-      .digest("hex");
-  } catch {
-    // Too large to read at every start, or not readable.
-    return `${size}:${mtimeMs}`;
-  }
+  const digest = attempt(() => createHash("sha256").update(readBytes(path, MAX_HASHED_BYTES) ?? ""));
+  // A file may be too large to read at every start, or not readable.
+  return digest?.digest("hex") ?? `${size}:${mtimeMs}`;
 }

@@ -1,7 +1,7 @@
 import { mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import * as z from "zod";
-import { messageOf, UsageError } from "../../base/errors.js";
+import { attempt, messageOf, UsageError } from "../../base/errors.js";
 import { readText } from "../files/text-file.js";
 import { hashOf } from "./review.js";
 
@@ -33,11 +33,7 @@ function recordPath(home: string, folder: string): string {
 
 /** A damaged record trusts nothing. */
 function trustedDigests(home: string, folder: string): Record<string, string> {
-  try {
-    return recordSchema.parse(JSON.parse(readText(recordPath(home, folder)) ?? "")).digests;
-  } catch {
-    return {};
-  }
+  return attempt(() => recordSchema.parse(JSON.parse(readText(recordPath(home, folder)) ?? "")).digests) ?? {};
 }
 
 export function isTrusted(home: string, folder: string, digests: Record<string, string>): boolean {

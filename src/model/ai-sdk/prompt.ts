@@ -1,4 +1,5 @@
 import type { LanguageModelV3CallOptions, LanguageModelV3Message, SharedV3ProviderOptions } from "@ai-sdk/provider";
+import { getOrAdd } from "../../base/lists.js";
 import { resultText, textOf } from "../../transcript/block-text.js";
 import { type Block, providerDataOf } from "../../transcript/content.js";
 import { blocksOf, type Entry } from "../../transcript/entry.js";
@@ -7,12 +8,6 @@ import type { ModelRequest } from "../client.js";
 type Parts<Role extends LanguageModelV3Message["role"]> = Extract<LanguageModelV3Message, { role: Role }>["content"];
 
 const parsed = new WeakMap<Entry, Block[]>();
-
-function cachedBlocksOf(entry: Entry): Block[] {
-  const blocks = parsed.get(entry) ?? blocksOf(entry);
-  parsed.set(entry, blocks);
-  return blocks;
-}
 
 function assistantParts(block: Block): Parts<"assistant"> {
   const providerOptions = providerDataOf(block)?.sdk as SharedV3ProviderOptions | undefined;
@@ -35,7 +30,7 @@ function messagesOf(entries: readonly Entry[], imageData: (base64: string) => un
     if (said.length > 0) messages.push({ role: "user", content: said.splice(0) });
   };
   for (const entry of entries) {
-    const blocks = cachedBlocksOf(entry);
+    const blocks = getOrAdd(parsed, entry, () => blocksOf(entry));
     if (entry.kind === "reply") {
       endUserTurn();
       calls = entry.calls;

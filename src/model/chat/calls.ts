@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
 import * as z from "zod";
+import { attempt } from "../../base/errors.js";
 import type { ToolUseBlock } from "../../transcript/content.js";
 import { parseInput } from "../messages/stream.js";
 
@@ -37,12 +38,7 @@ function extend(call: PartialCall, json: string): void {
 
 function isWhole({ json, depth, within }: PartialCall): boolean {
   if (depth !== 0 || within !== "structure" || !json.trimEnd().endsWith("}")) return false;
-  try {
-    JSON.parse(json);
-    return true;
-  } catch {
-    return false;
-  }
+  return attempt(() => JSON.parse(json)) !== undefined;
 }
 
 /** Gathers streamed tool calls. Servers omit, repeat and reuse both ids and indexes, so neither is trusted alone. */

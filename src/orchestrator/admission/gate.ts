@@ -1,3 +1,4 @@
+import { getOrAdd } from "../../base/lists.js";
 import { plural } from "../../base/text.js";
 import { OUTPUT_TOKENS, STALL_SECONDS } from "../../config/options.js";
 import type { Permit, PermitRequest, Settlement } from "../../loop/host.js";
@@ -203,9 +204,7 @@ export class Gate {
   #queueOf(node: AgentNode, model: string): ServerQueue {
     const { baseURL } = this.#run.sessionOf(node).models.connectionOf(model) as Connection;
     const longWait = Math.min(this.#run.plan.settings.stallTimeout ?? Infinity, STALL_SECONDS.usual);
-    const queue = this.#queues.get(baseURL) ?? new ServerQueue(longWait * 1000);
-    this.#queues.set(baseURL, queue);
-    return queue;
+    return getOrAdd(this.#queues, baseURL, () => new ServerQueue(longWait * 1000));
   }
 
   #budgetsOf(node: AgentNode): Budgets {

@@ -1,3 +1,4 @@
+import { getOrAdd } from "../../base/lists.js";
 import type { RateLimit } from "../../model/faults.js";
 import type { Connection } from "../../model/provider.js";
 
@@ -17,9 +18,7 @@ export class RateLimiter {
 
   static for({ baseURL, apiKey }: Connection, model: string): RateLimiter {
     const key = `${baseURL} ${apiKey} ${model}`;
-    const limiter = RateLimiter.#all.get(key) ?? new RateLimiter();
-    RateLimiter.#all.set(key, limiter);
-    return limiter;
+    return getOrAdd(RateLimiter.#all, key, () => new RateLimiter());
   }
 
   /** Called when a request may have become possible. */

@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { getOrAdd } from "../../base/lists.js";
 import { FORK_TYPE } from "../../config/agent-types.js";
 import { parseCallKey } from "../../tools/task.js";
 import type { AgentNode, Batch } from "../../transcript/agent-node.js";
@@ -59,8 +60,6 @@ export class WarmUp {
     if (instructions.length + brief.length < WORTH_WAITING_CHARS) return undefined;
     const { agentName, reply } = parseCallKey(key);
     const prefix = [agentName, reply, agentType, model, createHash("sha256").update(brief).digest("base64")].join(" ");
-    const group = this.#byPrefix.get(prefix) ?? { followers: new Set(), isWarm: false };
-    this.#byPrefix.set(prefix, group);
-    return group;
+    return getOrAdd(this.#byPrefix, prefix, () => ({ followers: new Set(), isWarm: false }));
   }
 }

@@ -1,3 +1,4 @@
+import { getOrAdd } from "../../base/lists.js";
 import type { AgentNode } from "../../transcript/agent-node.js";
 import type { BatchTerms } from "../../transcript/batch-records.js";
 import { readRunRecords } from "../../transcript/run-journal.js";
@@ -122,9 +123,7 @@ export class Router {
   #cohortOf(node: AgentNode): Cohort {
     const { agentType, scope, call } = node.spawn ?? {};
     const key = [this.#run.state.modelFor(node), agentType, node.depth, scope, call?.phase].join("\n");
-    const cohort = this.#cohorts.get(key) ?? new Cohort();
-    this.#cohorts.set(key, cohort);
-    return cohort;
+    return getOrAdd(this.#cohorts, key, () => new Cohort());
   }
 
   #begin(node: AgentNode, request: UnderWay): void {

@@ -1,17 +1,18 @@
 import { join } from "node:path";
 import { messageOf } from "../../base/errors.js";
+import { fillItem } from "../../base/fill-item.js";
 import { rewriting } from "../../base/rewrite-paths.js";
 import { firstNames } from "../../base/text.js";
-import { fillItem } from "../../base/fill-item.js";
 import type { WorkingEnvironment } from "../../loop/agent.js";
+import { inMainCheckout } from "../../policy/copy.js";
 import { sandboxCommand } from "../../policy/sandbox.js";
 import type { AgentNode } from "../../transcript/agent-node.js";
 import { isFinal, type Outcome, type Written } from "../../transcript/outcome.js";
 import type { EnteredCopy, Isolation, IsolationOptions, LandResult, LeaveResult } from "../../workspace/isolation.js";
-import { firstCheck, progressOfChecks } from "./first-check.js";
-import type { LiveAgent } from "../live-agent.js";
-import { checksOf, hasOwnCopy, holdersOf, verifiesAtEnd } from "./ownership.js";
+import { type LiveAgent, whenSettled } from "../live-agent.js";
 import type { RunContext } from "../run-context.js";
+import { firstCheck, progressOfChecks } from "./first-check.js";
+import { checksOf, hasOwnCopy, holdersOf, verifiesAtEnd } from "./ownership.js";
 
 const NAMES_SHOWN = 10;
 
@@ -72,11 +73,7 @@ export class Copies {
       agent.giveUpSlot();
     } else {
       // A stop ends this wait, but only the landing can say whether files have changed.
-      const offTheClock = agent.offTheClock<unknown>((settled) => {
-        landing.then(settled, settled);
-        return () => undefined;
-      }, true);
-      await Promise.allSettled([offTheClock, landing]);
+      await Promise.allSettled([agent.offTheClock(whenSettled(landing), true), landing]);
     }
     const result = await landing;
     if (result.kind !== "merged") this.#waitingWithoutSlot.delete(node);
@@ -145,10 +142,7 @@ export class Copies {
   /** A path in an ancestor's copy means nothing once that copy is reused. */
   #inUsersTerms(node: AgentNode, outcome: Outcome): Outcome {
     const copy = this.#entered.get(holdersOf(node, this.#run)[0]?.name ?? "");
-    if (!copy) return outcome;
-    const moved = (path: string): string =>
-      path.startsWith(`${copy.root}/`) ? copy.mainRoot + path.slice(copy.root.length) : path;
-    return { ...outcome, filesChanged: outcome.filesChanged.map(moved) };
+    return { ...outcome, filesChanged: outcome.filesChanged.map((path) => inMainCheckout(path, { copy })) };
   }
 
   open(): Promise<Isolation> {

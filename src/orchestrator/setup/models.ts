@@ -1,4 +1,5 @@
 import { UsageError } from "../../base/errors.js";
+import { getOrAdd } from "../../base/lists.js";
 import { impliedLimits, type Settings } from "../../config/options.js";
 import { allowsModel } from "../../config/settings/allow-lists.js";
 import { assumedInfo, hasPrice, type ModelInfo, resolveModelName } from "../../model/catalog.js";
@@ -94,9 +95,7 @@ export class Models {
 
   /** Resolves to what is wrong with the model or the key, if anything is. */
   lookUp(model: string): Promise<Fault | undefined> {
-    const lookUp = this.#lookUps.get(model) ?? this.#ask(model);
-    this.#lookUps.set(model, lookUp);
-    return lookUp;
+    return getOrAdd(this.#lookUps, model, () => this.#ask(model));
   }
 
   /** Whether a Task call or an agent file may choose it. A model with no price would be a way round the budget. */

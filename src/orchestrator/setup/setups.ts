@@ -1,9 +1,10 @@
 import { fileOf } from "../../base/item.js";
+import { getOrAdd } from "../../base/lists.js";
 import { BYTES_PER_TOKEN } from "../../base/text.js";
 import { type AgentDefinition, BUILTIN_TYPES, DEFAULT_TYPE, FORK_TYPE } from "../../config/agent-types.js";
+import { OUTPUT_TOKENS } from "../../config/options.js";
 import type { AgentSetup, Assignment, WorkingEnvironment } from "../../loop/agent.js";
 import { EDITING_TOOLS } from "../../loop/shortfall.js";
-import { OUTPUT_TOKENS } from "../../config/options.js";
 import { providerOf } from "../../model/providers.js";
 import type { Policy } from "../../policy/access.js";
 import { describeDenials } from "../../policy/describe.js";
@@ -31,9 +32,7 @@ const LOST_TYPE: AgentDefinition = { description: "", prompt: "", readOnly: true
 const builtinDefinitions = new Map<string, ToolDefinition>();
 
 function builtinDefinition(name: string): ToolDefinition {
-  const definition = builtinDefinitions.get(name) ?? definitionOf(BUILTIN_TOOLS.get(name) as BuiltinTool);
-  builtinDefinitions.set(name, definition);
-  return definition;
+  return getOrAdd(builtinDefinitions, name, () => definitionOf(BUILTIN_TOOLS.get(name) as BuiltinTool));
 }
 
 /** A fork is of its parent's type. `leader` is that of the parent of all, or of a suite's attempt. */
@@ -97,9 +96,7 @@ export class Setups {
   /** `bound` are the types, its own and its ancestors', whose lists of tools have rules in brackets. */
   get(type: string, model: string, depth: number, bound: readonly string[] = [], call: CallOptions = {}): AgentSetup {
     const key = `${type} ${model} ${depth} ${bound.join()} ${JSON.stringify(call)} ${this.#session.models.info(model).window}`;
-    const setup = this.#made.get(key) ?? this.#make(type, model, depth, bound, call);
-    this.#made.set(key, setup);
-    return setup;
+    return getOrAdd(this.#made, key, () => this.#make(type, model, depth, bound, call));
   }
 
   /** `context` is what hooks added to the start of a map. */

@@ -4,6 +4,7 @@ import { nearMiss } from "../../config/files/near-miss.js";
 import { findNamed, parseSlashCommand } from "../../config/names.js";
 import { loadSkill } from "../../tools/skill.js";
 import type { Draft } from "../../transcript/jsonl.js";
+import { kindOf } from "../../transcript/kinds.js";
 import { ROOT_ID, type RunRecord } from "../../transcript/run-records.js";
 import type { Lifetime } from "./lifetime.js";
 import { commandsOf } from "./named-commands.js";
@@ -55,7 +56,7 @@ export async function expandCommand(
   const { trustsCommands, onlyManagedRules } = plan.files;
   if (skill.needsTrust.toRun && !trustsCommands)
     throw new UsageError(`/${skill.name} runs commands or hooks of this project, and needs trust. ${TRUST}`);
-  if (plan.kind === "map" && skill.parts.length > 1 && /\{(item|content)\b/.test(args))
+  if (kindOf(plan).hasItems && skill.parts.length > 1 && /\{(item|content)\b/.test(args))
     throw new UsageError(`/${skill.name} runs its commands once, before the items, so they cannot be its arguments.`);
   const lacksTrust = skill.needsTrust.toAllow && !trustsCommands;
   if (lacksTrust) warn(`The allowed-tools of /${skill.name} need trust, and do not apply. ${TRUST}`);
@@ -69,7 +70,7 @@ export async function expandCommand(
 
 /** The parent starts the workflow, so that its value becomes a part of the conversation. */
 async function orderToRun({ plan }: Session, name: string, args: string): Promise<string> {
-  if (plan.kind === "map") throw new UsageError(`/${name} is a workflow, which a map's children cannot start.`);
+  if (kindOf(plan).hasItems) throw new UsageError(`/${name} is a workflow, which a map's children cannot start.`);
   // One that is broken or lacks trust is refused before anything is spent.
   await (await import("../../workflow/catalog.js")).findWorkflow(name, plan.files.workflows);
   const input = JSON.stringify({ name, args: args || undefined });

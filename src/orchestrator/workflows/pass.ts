@@ -13,6 +13,7 @@ import {
 } from "../../workflow/messages.js";
 import { Sandbox } from "../../workflow/sandbox.js";
 import { parseScript } from "../../workflow/script.js";
+import { whenSettled } from "../live-agent.js";
 import { Calls, type OpenCall } from "./calls.js";
 import type { WorkflowContext } from "./context.js";
 import { valueOf } from "./results.js";
@@ -91,7 +92,7 @@ export class Pass {
       if (this.#ending) return this.#ending;
       agent.throwIfHalted();
       const next = this.#due.shift() ?? this.#nextResult();
-      if (next) await agent.wait<void>(whenSettled(next[0].script.step(next[1])));
+      if (next) await agent.wait(whenSettled(next[0].script.step(next[1])));
       else if (this.#inbox.length + this.#due.length === 0 && !this.#ending) await this.#idle();
     }
   }
@@ -211,11 +212,4 @@ export class Pass {
     if (kind === "warning") run.emit({ type: "warning", agentId, message: text });
     else run.emit({ type: "workflow_log", agentId, kind, text });
   }
-}
-
-function whenSettled(work: Promise<void>): (resolve: () => void) => () => void {
-  return (resolve) => {
-    void work.then(resolve);
-    return () => undefined;
-  };
 }

@@ -5,7 +5,8 @@ import { authorize } from "../../loop/authorize.js";
 import { Paused } from "../../loop/host.js";
 import { type Runnable, withAfterwords } from "../../loop/tool-call.js";
 import { redactKeys } from "../../model/connection.js";
-import { isInside, realPath } from "../../policy/paths.js";
+import { inMainCheckout } from "../../policy/copy.js";
+import { realPath } from "../../policy/paths.js";
 import { onlyLooks } from "../../policy/shell/routine.js";
 import { bashTool } from "../../tools/bash.js";
 import { splitPattern } from "../../tools/files/globs.js";
@@ -18,11 +19,6 @@ import type { CallOf } from "../../workflow/messages.js";
 import { type CallResult, questionKeyOf, type WorkflowContext } from "./context.js";
 
 const CUT_OFF = "[The run was stopped while this command ran, so its effect is unknown]";
-
-/** Where a path of the root's copy is in the user's folder. */
-function inUsersFolder({ policy: { copy } }: Agent, path: string): string {
-  return copy && isInside(copy.root, path) ? copy.mainRoot + path.slice(copy.root.length) : path;
-}
 
 /** Gives the call's output, and its text as hooks leave it. Throws `Denied`. */
 async function perform<Input, Output extends ToolOutput>(
@@ -73,7 +69,8 @@ export async function shell(
     if (output.code === KILLED) agent.signal.throwIfAborted();
     const { code, changed: files = [], untracked, isTooLong } = output;
     const changed =
-      (untracked && !isRoutine) || (files.length > 0 ? files.map((file) => inUsersFolder(caller, file)) : undefined);
+      (untracked && !isRoutine) ||
+      (files.length > 0 ? files.map((file) => inMainCheckout(file, caller.policy)) : undefined);
     const facts = { changed, failed: code !== 0, reads: isRoutine || undefined };
     if (isTooLong) return { ...facts, error: TOO_LONG };
     // A hook that replaces the output means all of it.
@@ -91,7 +88,7 @@ export function read(
     const { text } = await perform(caller, key, readTool, { file_path: path }, ({ file_path }, tools) => ({
       text: readWhole(file_path, tools),
     }));
-    return { value: text, reads: [inUsersFolder(caller, realPath(resolvePath(path, caller.policy.cwd)))] };
+    return { value: text, reads: [inMainCheckout(realPath(resolvePath(path, caller.policy.cwd)), caller.policy)] };
   }, false);
 }
 
@@ -106,7 +103,9 @@ export function glob({ folder }: WorkflowContext, call: CallOf<"glob">, key: str
       });
       for (const path of text === output.text ? output.paths : text.split("\n")) found.add(path);
     }
-    const reads = patterns.map((pattern) => inUsersFolder(caller, splitPattern(pattern, caller.policy.cwd).folder));
+    const reads = patterns.map((pattern) =>
+      inMainCheckout(splitPattern(pattern, caller.policy.cwd).folder, caller.policy),
+    );
     return { value: [...found].sort(), reads };
   }, false);
 }

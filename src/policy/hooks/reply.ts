@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { messageOf } from "../../base/errors.js";
+import { attempt, messageOf } from "../../base/errors.js";
 import { nestsTooDeeply, TOO_DEEP } from "../../base/nesting.js";
 import { oneLine } from "../../base/text.js";
 import type { HookEvent } from "./protocol.js";
@@ -94,7 +94,7 @@ function replyAmidText(plainText: string, event: HookEvent): HookReply {
   const starts = Array.from(text.matchAll(/\{\s*"/g), ({ index }) => index).slice(-MAX_STARTS_TRIED);
   const failure = "it printed an answer amid other text. Print the JSON alone, and logs to stderr";
   for (const start of starts) {
-    const { output } = replyFromValue(parsedOrNull(text.slice(start)) ?? [], event);
+    const { output } = replyFromValue(attempt(() => JSON.parse(text.slice(start))) ?? [], event);
     if (!output) continue;
     const specific = output.hookSpecificOutput;
     if (specific?.updatedInput || specific?.updatedToolOutput !== undefined) return { output, failure };
@@ -102,14 +102,6 @@ function replyAmidText(plainText: string, event: HookEvent): HookReply {
     return RESTRICTS.test(text.slice(start)) && !allows ? { output } : { failure };
   }
   return { failure };
-}
-
-function parsedOrNull(json: string): unknown {
-  try {
-    return JSON.parse(json);
-  } catch {
-    return null;
-  }
 }
 
 export function replyFromValue(value: unknown, event: HookEvent): HookReply {

@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { attempt } from "../../base/errors.js";
 import type { Policy } from "../access.js";
 import { inMainCheckout } from "../copy.js";
 import { isOrdinaryPath } from "../files.js";
@@ -157,9 +158,7 @@ function requireSameVariables(
 }
 
 function scriptsIn(path: string): Record<string, unknown> {
-  try {
-    return (entryAt(path)?.isFile() && JSON.parse(readFileSync(path, "utf8").trimStart()).scripts) || {};
-  } catch {
-    return {};
-  }
+  return (
+    attempt(() => (entryAt(path)?.isFile() && JSON.parse(readFileSync(path, "utf8").trimStart()).scripts) || {}) ?? {}
+  );
 }

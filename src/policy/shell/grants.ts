@@ -1,10 +1,11 @@
+import { attempt } from "../../base/errors.js";
 import type { Policy } from "../access.js";
 import { isOrdinaryPath } from "../files.js";
 import { locate } from "../paths.js";
 import { commandRuleText } from "../rule-syntax.js";
 import type { ShellEffects } from "./effects.js";
-import type { Part } from "./part.js";
 import { isKnown, looseWords, UNKNOWN } from "./loose-words.js";
+import type { Part } from "./part.js";
 
 /** Everyday commands that do the same kind of thing whichever files of the project they are given. */
 const ROUTINE = new RegExp(
@@ -34,12 +35,8 @@ export function partRule({ invocation }: Part, policy: Policy): string | undefin
 
 function isInProject(word: string, policy: Policy): boolean {
   const value = word.replace(/^-(-[\w-]+=|\w)/, "");
-  try {
-    return !value.startsWith("~") && isOrdinaryPath(locate(policy.cwd, value), policy);
-  } catch {
-    // Too long for a path, as a commit's message may be.
-    return true;
-  }
+  // Too long for a path, as a commit's message may be.
+  return attempt(() => !value.startsWith("~") && isOrdinaryPath(locate(policy.cwd, value), policy)) ?? true;
 }
 
 /** The line as its own grant, unless the same text could do something else next time. */

@@ -1,4 +1,5 @@
 import { basename, dirname, resolve } from "node:path";
+import { attempt } from "../../base/errors.js";
 import type { Policy, Refusal } from "../access.js";
 import { refuseOutsideCopy } from "../copy.js";
 import { entryAt, isInside, locate, realPath } from "../paths.js";
@@ -111,12 +112,7 @@ function pathsIn(word: string, folder: string): string[] {
 
 /** False for a word that is too long for a path, say. The command could not open it either. */
 function isUsable(path: string): boolean {
-  try {
-    realPath(path);
-    return true;
-  } catch {
-    return false;
-  }
+  return attempt(() => realPath(path)) !== undefined;
 }
 
 function foldersVisited(commands: readonly string[][], start: readonly string[]): string[] {

@@ -1,10 +1,11 @@
 import { resolve } from "node:path";
+import { attempt } from "../../base/errors.js";
+import type { Fields, Value } from "../../config/data/value.js";
 import { statOf } from "../../config/files/text-file.js";
 import type { Files } from "../suite.js";
 import type { Draft } from "./cases.js";
 import { type Choices, LETTERS, lettersOf } from "./choices.js";
 import type { Reading } from "./reading.js";
-import type { Fields, Value } from "../../config/data/value.js";
 import { innerPath } from "./workspace.js";
 
 /** A row of a dataset, with its target settled. */
@@ -100,9 +101,8 @@ function contentOf(value: Value): string {
     value.fail(`there is no file ${resolve(value.place.folder, text)}.`);
   const encoded = /^data:[^,]*;base64,(.*)$/s.exec(text)?.[1];
   if (encoded === undefined) return text;
-  try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(Buffer.from(encoded, "base64"));
-  } catch {
-    return value.fail("a data URL must hold UTF-8 text. Save a binary file beside the dataset, and give its path.");
-  }
+  return (
+    attempt(() => new TextDecoder("utf-8", { fatal: true }).decode(Buffer.from(encoded, "base64"))) ??
+    value.fail("a data URL must hold UTF-8 text. Save a binary file beside the dataset, and give its path.")
+  );
 }

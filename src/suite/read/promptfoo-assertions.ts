@@ -1,10 +1,11 @@
+import { attempt } from "../../base/errors.js";
 import { escapePattern } from "../../base/text.js";
 import type { Check, TextTest } from "../../checks/check.js";
+import { parseYaml } from "../../config/data/parse-yaml.js";
+import type { Value } from "../../config/data/value.js";
 import { containsTest, regexTest } from "./checks.js";
 import { loaded, render, type Vars } from "./promptfoo-text.js";
 import type { Reading } from "./reading.js";
-import { parseYaml } from "../../config/data/parse-yaml.js";
-import type { Value } from "../../config/data/value.js";
 
 const SUPPORTED = [
   ...["contains", "icontains"].flatMap((type) => [type, `${type}-any`, `${type}-all`]),
@@ -84,11 +85,10 @@ function valuesOf(value: Value, vars: Vars): string[] {
 }
 
 function parsed(value: Value): Value {
-  try {
-    return value.with(parseYaml("", value.text("a schema")).content);
-  } catch {
-    return value.fail("the schema is neither JSON nor YAML.");
-  }
+  return (
+    attempt(() => value.with(parseYaml("", value.text("a schema")).content)) ??
+    value.fail("the schema is neither JSON nor YAML.")
+  );
 }
 
 /** To pass over such a key would give a score that promptfoo would not. */

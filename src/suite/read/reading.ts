@@ -1,6 +1,7 @@
 import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { UsageError } from "../../base/errors.js";
+import { getOrAdd } from "../../base/lists.js";
 import { isRecord } from "../../base/records.js";
 import { dataBytes, dataText, endingOf, parseData, refuseUnreadable } from "../../config/data/data-file.js";
 import type { TableHints } from "../../config/data/parse-table.js";
@@ -77,9 +78,7 @@ export class Reading {
 
   /** A file of data, in the format that its name gives. */
   file(path: string, hints: TableHints = {}): Value {
-    const value = this.#files.get(path) ?? this.#parse(path, hints);
-    this.#files.set(path, value);
-    return value;
+    return getOrAdd(this.#files, path, () => this.#parse(path, hints));
   }
 
   /** As `file`, and also Parquet, whose reader is loaded only when it is needed. */

@@ -1,5 +1,6 @@
 import { readdir, stat } from "node:fs/promises";
 import { dirname, join, relative } from "node:path";
+import { attempt } from "../../base/errors.js";
 import { entryAt, isInside, realPath } from "../../policy/paths.js";
 
 /** `path` is relative to the top, which is "". A link's `target` is relative to the link. */
@@ -32,7 +33,8 @@ export function entriesOf(source: string, withheld: readonly string[]): AsyncGen
     const lineage = [...above, real];
     for (const entry of (await readdir(real, { withFileTypes: true })).sort((a, b) => (a.name < b.name ? -1 : 1))) {
       const inner = join(path, entry.name);
-      const found = entry.isSymbolicLink() ? destinationOf(join(real, entry.name)) : join(real, entry.name);
+      const named = join(real, entry.name);
+      const found = entry.isSymbolicLink() ? attempt(() => realPath(named)) : named;
       if (found === undefined || isLeftOut(found, entry.name)) continue;
       if (!entry.isSymbolicLink()) yield* walk(found, inner, lineage);
       else if (isInside(top, found))
@@ -42,13 +44,4 @@ export function entriesOf(source: string, withheld: readonly string[]): AsyncGen
   }
 
   return walk(top, "", []);
-}
-
-/** Nothing for links that go round in a circle. */
-function destinationOf(link: string): string | undefined {
-  try {
-    return realPath(link);
-  } catch {
-    return undefined;
-  }
 }

@@ -1,10 +1,10 @@
 import { isUtf8 } from "node:buffer";
 import { writeFile } from "node:fs/promises";
 import { join, relative } from "node:path";
+import { deleteTree } from "../../base/delete-tree.js";
 import { entryAt, isInside, realPath } from "../../policy/paths.js";
 import { type Output, withPrograms } from "../../workspace/programs.js";
 import type { WorkspaceSource } from "../suite.js";
-import { remove } from "./files.js";
 
 type Env = Record<string, string>;
 type Git = (...args: string[]) => Promise<Output>;
@@ -38,14 +38,14 @@ export function checkOut(workspace: string, source: GitSource, secrets: readonly
       source.commit,
     );
     await git("checkout", "--quiet", "--detach", "FETCH_HEAD");
-    await remove(join(workspace, ".git", "FETCH_HEAD"));
+    await deleteTree(join(workspace, ".git", "FETCH_HEAD"));
 
     const committed = secrets
       .filter((path) => path !== repository && isInside(repository, path))
       .map((path) => join(workspace, relative(repository, path)))
       .filter((path) => entryAt(path) && isInside(workspace, realPath(path)));
     if (committed.length === 0) return;
-    for (const path of [...committed, join(workspace, ".git")]) await remove(path);
+    for (const path of [...committed, join(workspace, ".git")]) await deleteTree(path);
     await init();
     await git("add", "--all", "--force");
     await git(...AUTHOR, "commit", "--quiet", "--allow-empty", "--message=Start");
@@ -65,7 +65,7 @@ async function withAllStaged<Result>(
     await git("add", "--all");
     return job(git);
   };
-  return inWorkspace(workspace, env, staging, { GIT_INDEX_FILE: index }).finally(() => remove(index));
+  return inWorkspace(workspace, env, staging, { GIT_INDEX_FILE: index }).finally(() => deleteTree(index));
 }
 
 /** So that what the set-up made is no part of the patch. */
@@ -85,5 +85,5 @@ export async function patchOf(workspace: string, env: Env): Promise<Buffer> {
   // Predictions are JSON, which cannot hold another encoding. Git's form for binary files is ASCII.
   const attributes = `${workspace}.attributes`;
   await writeFile(attributes, "* -diff\n");
-  return diff(["-c", `core.attributesFile=${attributes}`]).finally(() => remove(attributes));
+  return diff(["-c", `core.attributesFile=${attributes}`]).finally(() => deleteTree(attributes));
 }

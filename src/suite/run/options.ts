@@ -1,5 +1,5 @@
 import { UsageError } from "../../base/errors.js";
-import { defined } from "../../base/records.js";
+import { defined, pick } from "../../base/records.js";
 import {
   type CommonOptions,
   savedSchema,
@@ -89,11 +89,6 @@ const OF_SUITES: readonly string[] = [
   "caps",
 ] satisfies (keyof SuiteOptions)[];
 
-function pick<Options extends object>(options: Options, keep: (name: Name) => boolean): Options {
-  const entries = Object.entries(options).filter(([name, value]) => value !== undefined && keep(name as Name));
-  return Object.fromEntries(entries) as Options;
-}
-
 /** Those that any run takes. */
 export function commonOf(options: SuiteOptions): CommonOptions {
   return pick(withJsonSchemas(options), (name) => !OF_SUITES.includes(name));
@@ -117,7 +112,7 @@ export function binding(given: CommonOptions): CommonOptions {
 
 /** Those that bear on what an agent does. */
 export function influential(options: CommonOptions): CommonOptions {
-  return pick(options, (name) => !OF_THE_RUN.includes(name) && !INCIDENTAL.includes(name));
+  return pick(options, (name: Name) => !OF_THE_RUN.includes(name) && !INCIDENTAL.includes(name));
 }
 
 /** Each layer goes over those before it, but none can lift another's guard. Personal files stay out. */
@@ -151,7 +146,7 @@ export function runOptionsOf({ defaults }: Suite, given: CommonOptions): CommonO
 }
 
 export function graderOptionsOf({ defaults }: Suite, given: CommonOptions, model: string): CommonOptions {
-  const shared = pick(layered(defaults, given), (name) => FOR_GRADER.includes(name));
+  const shared = pick(layered(defaults, given), (name: Name) => FOR_GRADER.includes(name));
   return { ...shared, model, childModel: model, smallModel: model, builtinTools: [], maxDepth: 0 };
 }
 

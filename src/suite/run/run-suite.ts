@@ -10,7 +10,7 @@ import { overSaved } from "../../orchestrator/setup/run-options.js";
 import { openSession, type Session, sessionRecord } from "../../orchestrator/setup/session.js";
 import { lockRun } from "../../runs/run-lock.js";
 import { findRun } from "../../runs/stored-runs.js";
-import { FORMAT, StorageError } from "../../transcript/jsonl.js";
+import { asRefusal, FORMAT } from "../../transcript/jsonl.js";
 import { missingRecords, RunJournal } from "../../transcript/run-journal.js";
 import type { RunState } from "../../transcript/run-state.js";
 import { loadSuite } from "../lazy.js";
@@ -94,10 +94,6 @@ function schedule(journal: RunJournal, { session, plan, saved }: Opened): Pick<P
   } catch (error) {
     throw asRefusal(error);
   }
-}
-
-function asRefusal(error: unknown): unknown {
-  return error instanceof StorageError ? new UsageError(`${error.message}. Free some space, and try again.`) : error;
 }
 
 async function reopen(reference: string, options: Partial<SuiteOptions>, lifetime: Lifetime): Promise<PreparedSuite> {

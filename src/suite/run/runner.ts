@@ -2,6 +2,7 @@ import { setMaxListeners } from "node:events";
 import { existsSync, mkdirSync } from "node:fs";
 import { rmdir } from "node:fs/promises";
 import { messageOf } from "../../base/errors.js";
+import { getOrAdd } from "../../base/lists.js";
 import { awakeNow } from "../../base/time-limit.js";
 import { TARGET_RULE } from "../../checks/check.js";
 import { Paused, type Stop } from "../../loop/host.js";
@@ -165,8 +166,7 @@ export class SuiteDriver implements Driver, Scopes {
 
   #scopeFor(head: AgentNode, session: Session): OpenScope {
     const { dir, fleet } = this.#run;
-    const setups = this.#setups.get(session) ?? new Setups(session, dir, [], true);
-    this.#setups.set(session, setups);
+    const setups = getOrAdd(this.#setups, session, () => new Setups(session, dir, [], true));
     const policy = this.#plan.secrecy.policyIn(
       this.#workspaces.pathOf(head.id),
       runPaths.outputs(dir, head.id),

@@ -1,6 +1,7 @@
 // A workspace that lacked a file on a worker would score differently there. So it travels whole, or the suite is refused.
 import { join, normalize } from "node:path";
 import { messageOf, UsageError } from "../../base/errors.js";
+import { getOrAdd } from "../../base/lists.js";
 import { entryAt, realPath } from "../../policy/paths.js";
 import { type BytePath, splitAtNul, toBytePath } from "../../workspace/byte-paths.js";
 import { namesOf } from "../../workspace/original.js";
@@ -107,9 +108,7 @@ export function checkTravel(
     const read: Reader = (source, how) => {
       const key = source.join("\0");
       if (known.size > MAX_REMEMBERED) known.clear();
-      const contents = known.get(key) ?? how(programs);
-      known.set(key, contents);
-      return contents;
+      return getOrAdd(known, key, () => how(programs));
     };
     for (const task of new Set(attempts.map((attempt) => attempt.task))) {
       await checkTask(task, sent, read, withheld).catch((error: unknown) => {

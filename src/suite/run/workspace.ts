@@ -1,11 +1,12 @@
 import { mkdir, readdir, rmdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { deleteTree } from "../../base/delete-tree.js";
 import { runSetup } from "../../checks/verify.js";
 import { entryAt, realPath } from "../../policy/paths.js";
 import { runPaths } from "../../transcript/run-paths.js";
 import { makeWorkFolder, workArea } from "../../workspace/work-area.js";
 import type { Case } from "../suite.js";
-import { copyInto, placeFiles, remove } from "./files.js";
+import { copyInto, placeFiles } from "./files.js";
 import { checkOut, markStart } from "./git.js";
 
 export interface Making {
@@ -55,7 +56,7 @@ export class Workspaces {
     const cwd = this.pathOf(agentId);
     // Or a slow disk would let the old ones pile up.
     await this.#removed;
-    await remove(cwd);
+    await deleteTree(cwd);
     await mkdir(cwd, { recursive: true, mode: 0o700 });
     if (source.git) await checkOut(cwd, source.git, this.#withheld, env);
     if (source.folder) await copyInto(source.folder, cwd, this.#withheld);
@@ -65,7 +66,7 @@ export class Workspaces {
   }
 
   discard(name: string, onFailure: (error: unknown) => void): void {
-    const removal = remove(this.pathOf(name)).catch(onFailure);
+    const removal = deleteTree(this.pathOf(name)).catch(onFailure);
     this.#removed = this.#removed.then(() => removal);
   }
 

@@ -14,10 +14,7 @@ export interface PassAtK {
   pass_all_k: number;
 }
 
-export interface VariantSummary {
-  variant: string;
-  cases: number;
-  attempts: number;
+export interface AttemptCounts {
   passed: number;
   failed: number;
   errored: number;
@@ -26,6 +23,12 @@ export interface VariantSummary {
   steered: number;
   /** Of those that failed, the ones in whose reply no answer was found. */
   no_answer: number;
+}
+
+export interface VariantSummary extends AttemptCounts {
+  variant: string;
+  cases: number;
+  attempts: number;
   /** The pass rate's denominator: passed and failed. */
   scored: number;
   /** From 0 to 1. Null, as its interval is, when nothing was scored. */

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import * as z from "zod";
+import { attempt } from "../../base/errors.js";
 import { nestsTooDeeply, TOO_DEEP } from "../../base/nesting.js";
 import { imageTypeOf, readImage } from "../files/image.js";
 import type { ToolImage, ToolOutput } from "../tool.js";
@@ -93,9 +94,6 @@ function repeats(structured: unknown, content: readonly Block[]): boolean {
 }
 
 function parsedOrSame(json: string): unknown {
-  try {
-    return JSON.parse(json);
-  } catch {
-    return json;
-  }
+  const parsed: unknown = attempt(() => JSON.parse(json));
+  return parsed === undefined ? json : parsed;
 }

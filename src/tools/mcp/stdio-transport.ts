@@ -7,6 +7,7 @@ import {
   serializeMessage,
   type Transport,
 } from "@modelcontextprotocol/client";
+import { attempt } from "../../base/errors.js";
 import { ProcessScope } from "../../process/scope.js";
 import { MAX_MESSAGE_BYTES } from "./limits.js";
 
@@ -115,12 +116,8 @@ export class StdioTransport implements Transport {
   }
 
   #receive(line: string): void {
-    let message: JSONRPCMessage;
-    try {
-      message = deserializeMessage(line);
-    } catch {
-      return this.#noteStray(line);
-    }
+    const message = attempt(() => deserializeMessage(line));
+    if (!message) return this.#noteStray(line);
     this.#strayLinesInARow = 0;
     this.onmessage?.(message);
   }

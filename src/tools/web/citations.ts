@@ -1,3 +1,5 @@
+import { attempt } from "../../base/errors.js";
+
 const ENDS_URL = /[\s<>"`|\\^{}“”‘’«»—…，。；：！？、（）【】「」]/;
 const TRAILING_PUNCTUATION = ".,;:!?'*_~";
 const OPENER_OF = new Map([
@@ -46,18 +48,10 @@ export function citedUrls(text: string): string[] {
   return [...urls];
 }
 
-function decoded(path: string): string {
-  try {
-    return decodeURI(path);
-  } catch {
-    return path;
-  }
-}
-
 /** Equal for URLs that differ only in fragment, scheme, `www.`, trailing slash, escaping or tracking parameters. */
 export function urlKey(url: string): string {
   if (!URL.canParse(url)) return url;
   const { host, pathname, searchParams } = new URL(url);
   const query = new URLSearchParams([...searchParams].filter(([name]) => !TRACKING_PARAMETER.test(name))).toString();
-  return `${host.replace(/^www\./, "")}${decoded(pathname).replace(/\/$/, "")}${query && `?${query}`}`;
+  return `${host.replace(/^www\./, "")}${(attempt(() => decodeURI(pathname)) ?? pathname).replace(/\/$/, "")}${query && `?${query}`}`;
 }

@@ -1,3 +1,4 @@
+import { fenceFor } from "../../base/code-span.js";
 import { Flow, GAP } from "./flow.js";
 import { absolute, attribute, childrenOf, type Element, isElement, type Node } from "./html.js";
 import { labelOf, symbolText, unlabelledIconIn } from "./symbols.js";
@@ -49,10 +50,6 @@ interface Scope {
 function numberIn(element: Element, name: string): number | undefined {
   const number = Number.parseInt(attribute(element, name) ?? "", 10);
   return Number.isNaN(number) ? undefined : number;
-}
-
-function fenceFor(code: string, least: number): string {
-  return "`".repeat((code.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length + 1), least));
 }
 
 function numeral(number: number, type: string): string {

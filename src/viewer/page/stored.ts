@@ -1,12 +1,10 @@
+import { attempt } from "../../base/errors.js";
+
 /** Storage can be switched off, and the page then works for as long as it stays open. */
 const fallback = new Map<string, string>();
 
 export function recall(key: string): string | undefined {
-  try {
-    return localStorage.getItem(`brood-${key}`) ?? fallback.get(key);
-  } catch {
-    return fallback.get(key);
-  }
+  return attempt(() => localStorage.getItem(`brood-${key}`) ?? fallback.get(key)) ?? fallback.get(key);
 }
 
 export function forget(key: string): void {
