@@ -1,14 +1,55 @@
-import type { LanguageModelV3 } from "@ai-sdk/provider";
+import type { LanguageModelV3, LanguageModelV3CallOptions, LanguageModelV3Content } from "@ai-sdk/provider";
 import { messageOf } from "../../base/errors.js";
 import { isRecord } from "../../base/records.js";
 import { oneLine } from "../../base/text.js";
 import { parseJson } from "../../transcript/jsonl.js";
-import type { ModelClient } from "../client.js";
+import type { ModelClient, ModelRequest, Reply, RequestWatcher } from "../client.js";
 import { classify, type Fault, incomplete } from "../faults.js";
 import { SHORT_IDS, sendFitted } from "../fit.js";
 import { ApiError } from "../http/api-error.js";
 import { StallWatch } from "../http/stall-watch.js";
-import { streamReply } from "./reply.js";
+import { callOptionsOf } from "./prompt.js";
+import { callOf, replyOf } from "./reply.js";
+
+type Passage = Extract<LanguageModelV3Content, { type: "text" | "reasoning" }>;
+
+/** Nothing if the stream ended before the reply was whole. */
+async function streamReply(
+  model: LanguageModelV3,
+  request: ModelRequest,
+  options: Partial<LanguageModelV3CallOptions>,
+  watcher: Pick<RequestWatcher, "onDelta" | "onCall"> & { onPart(): void },
+): Promise<Reply | undefined> {
+  const { stream } = await model.doStream({ ...callOptionsOf(request, model.specificationVersion), ...options });
+  const content: LanguageModelV3Content[] = [];
+  const passages = new Map<string, Passage>();
+  for await (const part of stream) {
+    watcher.onPart();
+    if (part.type === "error") {
+      const { message = part.error, statusCode, code } = isRecord(part.error) ? part.error : {};
+      throw new ApiError({ message, type: code, code: statusCode });
+    }
+    // The libraries finish a stream that merely closed, with no reason.
+    if (part.type === "finish")
+      return part.finishReason.unified === "other" && !part.finishReason.raw
+        ? undefined
+        : replyOf({ ...part, content }, request);
+    if (part.type === "tool-call" && !part.providerExecuted) {
+      content.push(part);
+      watcher.onCall?.(callOf(part.toolCallId, part.toolName, part.input));
+    }
+    const type = /^(text|reasoning)-(start|delta|end)$/.exec(part.type)?.[1] as Passage["type"] | undefined;
+    if (!type) continue;
+    const { id, delta = "", providerMetadata } = part as Partial<Extract<typeof part, { type: "text-delta" }>>;
+    const passage: Passage = passages.get(`${type} ${id}`) ?? { type, text: "" };
+    if (!passages.has(`${type} ${id}`)) content.push(passage);
+    passages.set(`${type} ${id}`, passage);
+    passage.text += delta;
+    passage.providerMetadata = providerMetadata ?? passage.providerMetadata;
+    if (delta) watcher.onDelta?.(type === "text" ? "text" : "thinking", delta);
+  }
+  return undefined;
+}
 
 function faultOf(error: unknown, hasBegun: boolean): Fault {
   const { name, statusCode, responseBody, responseHeaders } = isRecord(error) ? error : ({} as Record<string, unknown>);

@@ -6,6 +6,7 @@ import { COMMON_RULES } from "../fit.js";
 import { Endpoint } from "../http/endpoint.js";
 import type { Transport } from "../provider.js";
 import { type SdkAdapter, sendThroughSdk } from "./client.js";
+import { CandidateGatherer } from "./gemini-stream.js";
 
 const size = z.int().positive().optional();
 const modelSchema = z.object({ inputTokenLimit: size, outputTokenLimit: size });
@@ -22,12 +23,6 @@ function mendSchema(schema: Record<string, unknown>): Record<string, unknown> {
   return { ...rest, description: [rest.description, note].filter((part) => typeof part === "string").join(" ") };
 }
 
-type Candidate = { content?: { parts?: Record<string, unknown>[] }; finishReason?: string };
-
-function candidateOf({ candidates }: { candidates?: unknown }): Candidate {
-  return (candidates as Candidate[] | undefined)?.[0] ?? {};
-}
-
 const ADAPTER: SdkAdapter = {
   rules: { ...COMMON_RULES, mendSchema },
   model: (name, settings) => createGoogleGenerativeAI(settings).languageModel(name),
@@ -39,13 +34,8 @@ const ADAPTER: SdkAdapter = {
       !name.startsWith("gemini-2") && { thinkingLevel: /low|medium/.test(effort) ? effort : "high" };
     return { google: { thinkingConfig: { includeThoughts: conversational, ...level } } };
   },
-  deltaIn(event) {
-    const { content, finishReason } = candidateOf(event);
-    const [part, another] = content?.parts ?? [];
-    if (finishReason || another || typeof part?.text !== "string" || part.thoughtSignature) return undefined;
-    return { of: part.thought ? "thinking" : "text", holder: part, field: "text" };
-  },
-  isLast: (event) => Boolean(candidateOf(event).finishReason),
+  streamed: (path, body) => [path.replace(/:generateContent$/, ":streamGenerateContent?alt=sse"), [body]],
+  gather: (watcher) => new CandidateGatherer(watcher),
 };
 
 export function geminiClient(transport: Transport): ModelClient {

@@ -6,6 +6,7 @@ import { Endpoint } from "../http/endpoint.js";
 import { Dialects, type Lesson } from "../lessons.js";
 import type { Transport } from "../provider.js";
 import { type SdkAdapter, sendThroughSdk } from "./client.js";
+import { ResponseGatherer } from "./responses-stream.js";
 
 type ResponsesDialect = Record<"reasons" | "summarises", boolean>;
 
@@ -28,12 +29,8 @@ function adapterFor({ reasons, summarises }: ResponsesDialect): SdkAdapter {
         ...(reasons && summarises && conversational && { reasoningSummary: "auto" }),
       },
     }),
-    deltaIn(event) {
-      const { type, delta, item_id, output_index, summary_index } = event as Record<string, string | undefined>;
-      if (typeof delta !== "string") return undefined;
-      return { of: `${type} ${item_id} ${output_index} ${summary_index}`, holder: event, field: "delta" };
-    },
-    isLast: ({ type }) => type === "response.completed" || type === "response.incomplete" || type === "response.failed",
+    streamed: (path, body) => [path, [body.slice(0, -1), ',"stream":true}']],
+    gather: (watcher) => new ResponseGatherer(watcher),
   };
 }
 

@@ -69,10 +69,17 @@ export const responses = {
         ...deltas("reasoning_summary_text", thinking, { summary_index: 0 }),
         part("done"),
       ];
-      add({ type: "reasoning", id: "rs_1" }, summary, { encrypted_content: sign(thinking) });
+      add({ type: "reasoning", id: "rs_1" }, summary, {
+        encrypted_content: sign(thinking),
+        summary: [{ type: "summary_text", text: thinking }],
+      });
     }
     if (text)
-      add({ type: "message", id: thinking ? "msg_reasoned" : "msg_1", role: "assistant" }, deltas("output_text", text));
+      add(
+        { type: "message", id: thinking ? "msg_reasoned" : "msg_1", role: "assistant" },
+        deltas("output_text", text),
+        { content: [{ type: "output_text", text, annotations: [] }] },
+      );
     for (const call of calls) {
       const call_id = issueId(front, call, (n) => `call_${n}`);
       const item = { type: "function_call", id: `fc_${call_id}`, call_id, name: call.name, arguments: "" };
