@@ -1,4 +1,4 @@
-import { createServer } from "node:http";
+import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 import { encodeEventStreamFrame, encodeEventStreamMessage } from "@copilotkit/aimock";
@@ -14,13 +14,14 @@ import { makeEntry } from "../../src/transcript/entry.js";
 /** Sends one request to a server that answers with `events`, after refusing with each of `refusals`. */
 async function answerOf(model: string, events: object[], { refusals = [] as string[], staysOpen = false } = {}) {
   const bodies: unknown[] = [];
-  const server = createServer(async (request, response) => {
+  const serve = async (request: IncomingMessage, response: ServerResponse) => {
     const message = refusals[bodies.push(await json(request)) - 1];
     if (message) return void response.writeHead(400).end(JSON.stringify({ error: { message } }));
     response.writeHead(200, { "content-type": "text/event-stream" });
     response.write(events.map((event) => `data: ${JSON.stringify(event)}\n\n`).join(""));
     if (!staysOpen) response.end();
-  });
+  };
+  const server = createServer((request, response) => void serve(request, response));
   await new Promise<void>((resolve) => server.listen(0, "127.0.0.1", resolve));
   onTestFinished(() => server.close().closeAllConnections());
   const baseURL = `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`;
