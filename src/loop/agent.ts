@@ -68,6 +68,8 @@ export interface Assignment {
   outputSchema: Record<string, unknown> | undefined;
   /** When it was last set to work again after an end; 0 if never. */
   continuedAt: number;
+  /** The request for this turn went in a batch before the loop began here. */
+  turnInBatch?: number | undefined;
   /** Its first message. */
   prompt: TextBlock[];
   /** The user's words, if that message is made from them and a hook wants to put them to a model. */

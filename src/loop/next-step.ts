@@ -100,6 +100,8 @@ function beforeRequest(agent: Agent): Step {
   const { state } = agent.transcript;
   const { counters, conversation } = state;
   const { maxTurns } = agent.setup;
+  // That reply answers the history as it stands, so nothing may come between them.
+  if (agent.assignment.turnInBatch === state.activity.turns + 1) return { kind: "request" };
   if (counters.turns >= maxTurns) return endAtLimit(agent, "max_turns");
   const { verdict } = counters.repeats;
   if (verdict?.action === "end") return end(agent, "failed", "repeated_calls", REPEATS[verdict.of].error);

@@ -82,6 +82,11 @@ export class AgentHost implements Host, WorkflowHost {
     this.#delegation = delegation;
   }
 
+  /** The turn whose reply a batch has brought, or will. */
+  get turnInBatch(): number | undefined {
+    return this.#services.batched?.claim?.turn;
+  }
+
   async permit(request: PermitRequest): Promise<Permit> {
     const { gate, batched } = this.#services;
     if (request.renewal) return gate.admitRenewal(this.#agent, request);

@@ -41,17 +41,18 @@ export async function launch(run: RunContext, agent: LiveAgent, equipment: Equip
   const emit: Emit = (event) => run.emit({ ...event, agentId: node.id });
   const crashes: CrashHistory = { group: undefined, lostAlone: 0 };
   const standstill = { turns: -1, workersLost: 0 };
-  const { setup, assignment, makeHost, placement } = equipment;
+  const { setup, makeHost, placement } = equipment;
   const needsMainThread = [setup.model, setup.smallModel].some(({ id }) => providerOf(id).staysOnMainThread);
   const start = (job: AgentJob): Promise<Outcome> => {
     if (placement) return placement.run(agent, job, crashes);
     // A plain question runs no tool, and would cost more to hand to a thread than to ask.
     if (!node.parent || run.sessionOf(node).isPlain || needsMainThread)
-      return runAgent(setup, assignment, job.host, signal, emit, plan.queueUrl ? undefined : expectAgents);
+      return runAgent(setup, job.assignment, job.host, signal, emit, plan.queueUrl ? undefined : expectAgents);
     return runOnThread(job, { most: plan.threads, isAskedFor: plan.settings.threads !== undefined }, crashes);
   };
   for (;;) {
     const host = makeHost();
+    const assignment = { ...equipment.assignment, turnInBatch: host.turnInBatch };
     try {
       const outcome = await start({ setup, assignment, host, signal, emit });
       // Mail that came while the agent was ending is still to be read.

@@ -11,7 +11,7 @@ export const batchTermsSchema = z.object({
   turn: z.number(),
   maxTokens: z.number(),
   marks: cacheMarksSchema,
-  /** It tries out the cache, and may cost this many dollars more than a direct request would. */
+  /** It tries out the cache, and may cost this many dollars more than the safest way would. */
   risk: z.object({ ifHit: z.number(), ifMissed: z.number() }).optional(),
 });
 export type BatchTerms = z.infer<typeof batchTermsSchema>;

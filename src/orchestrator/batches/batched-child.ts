@@ -3,6 +3,7 @@ import type { AgentSetup, Assignment } from "../../loop/agent.js";
 import { type BatchAnswer, Paused, type Permit, type PermitRequest, type Settlement } from "../../loop/host.js";
 import type { Fault } from "../../model/faults.js";
 import { providerOf } from "../../model/providers.js";
+import type { BatchTerms } from "../../transcript/batch-records.js";
 import type { ToolDefinition } from "../../transcript/content.js";
 import type { LiveAgent, Subscribe } from "../live-agent.js";
 import type { RunContext } from "../run-context.js";
@@ -60,15 +61,22 @@ export class BatchedChild {
     this.#sharedTokens = setup.system ? bytes / BYTES_PER_TOKEN : 0;
   }
 
+  /** Its last request that went in a batch, unless that came to nothing. */
+  get claim(): (BatchTerms & { permit: number }) | undefined {
+    const { run, batching } = this.#around;
+    const claim = run.state.providerBatches.claims.get(this.#agent.node.id);
+    return claim && batching.hasReply(this.#agent.node, claim.permit) ? claim : undefined;
+  }
+
   /** The permit for a turn. `admit` takes a request through the gate. */
   async permit(request: PermitRequest, admit: (request: PermitRequest) => Promise<Permit>): Promise<Permit> {
     const { run, batching } = this.#around;
     const { node } = this.#agent;
     const { turn, model } = request;
     if (!turn) return admit(request);
-    const claim = run.state.providerBatches.claims.get(node.id);
+    const { claim } = this;
     // What is paid for comes first, even before mail.
-    if (claim?.turn === turn.number && batching.hasReply(node, claim.permit))
+    if (claim?.turn === turn.number)
       return { kind: "granted", id: claim.permit, maxTokens: claim.maxTokens, batch: "out" };
 
     const priceShare = providerOf(model).batches?.priceShare;

@@ -2,7 +2,7 @@
 import type { Turn } from "./prices.js";
 
 /** How many standard errors a hit rate is taken to be off by, at most. */
-const DOUBT = 1.3;
+const DOUBT = 2;
 const TURNS_AHEAD = 24;
 /** Of a turn that no child has reached. */
 const USUALLY_GOES_ON = 0.8;

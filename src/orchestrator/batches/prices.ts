@@ -74,6 +74,11 @@ export function costsOf(outlook: Outlook, later: Hits, now: Hits = later): Recor
   return costsAt(0, last, now);
 }
 
+/** The same with no batch at all. */
+export function directCostOf(outlook: Outlook): number {
+  return costsOf({ ...outlook, priceShare: Number.MAX_SAFE_INTEGER }, { shared: 0, history: 0 }).direct;
+}
+
 /** A tie goes to the direct way, which is quicker. */
 export function cheapest(costs: Record<Way, number>): Way {
   return WAYS.reduce((best: Way, way) => (costs[way] < costs[best] ? way : best));

@@ -5,17 +5,16 @@ import { readRunRecords } from "../../transcript/run-journal.js";
 import { CACHE_MS, cachedTokens, promptTokens, type Usage } from "../../transcript/usage.js";
 import type { RunContext } from "../run-context.js";
 import { Habits, HitRate } from "./experience.js";
-import { cheapest, costsOf, type Hits, type Outlook, type Way } from "./prices.js";
+import { cheapest, costsOf, directCostOf, type Hits, type Outlook, type Way } from "./prices.js";
 
-/** The share of a job's expected cost that may be lost in finding out how often batches hit the cache. */
-const TRIAL_SHARE = 0.03;
+/** What may be lost in finding out how often batches hit the cache: shares of a job's usual cost, and of its sure saving. */
+const TRIAL_SHARE = { ofCost: 0.02, ofSaving: 0.5 };
 /** A small job of children this short has too little to take a share of, so this many of its requests may always try. */
 const SHORT = { turns: 3, trials: 16 };
 /** A scout that has got this far has shown that its kind works long. */
 const SCOUT_TURNS = 12;
 /** No model caches a shorter prefix. */
 const MIN_CACHED_TOKENS = 512;
-const HISTORY_HIT_SHARE = 0.9;
 const WARM_MS = CACHE_MS["5m"] - 30_000;
 
 /** A child's next turn. Its sizes are estimates. */
@@ -47,7 +46,8 @@ class Cohort {
   warmUntil = 0;
   /** Tokens that the API counts for each one estimated. */
   scale = 1;
-  readonly usual = { usd: 0, children: 0 };
+  /** What so many children may risk in trials. */
+  readonly stake = { usd: 0, children: 0 };
   trials = 0;
   riskedUsd = 0;
 }
@@ -68,7 +68,7 @@ export class Router {
   readonly #cohorts = new Map<string, Cohort>();
   readonly #hits = { shared: new HitRate(), history: new HitRate() };
   readonly #underWay = new Map<AgentNode, UnderWay>();
-  readonly #last = new WeakMap<AgentNode, Outlook["last"] & { turn: number }>();
+  readonly #last = new WeakMap<AgentNode, Outlook["last"] & { turn: number; cached: number }>();
   #trialsOut = 0;
 
   constructor(run: RunContext) {
@@ -154,24 +154,24 @@ export class Router {
     };
   }
 
-  /** A batch if it is cheaper even at the lowest likely hit rate, or as a trial if it would be at the highest. */
+  /** The way that is cheapest at the lowest likely hit rate or, as a trial, the one that would be at the highest. */
   #price(wish: Wish, cohort: Cohort, mayWait: boolean): Choice | Postponed {
     const outlook = this.#outlookOf(wish, cohort);
     const low = this.#bound(-1);
     const atWorst = costsOf(outlook, low);
     const [hoped, safe] = [cheapest(costsOf(outlook, this.#bound(1))), cheapest(atWorst)];
-    if (hoped === "direct") return { way: safe };
-    if (atWorst[hoped] < atWorst.direct) return { way: hoped };
+    if (hoped === safe || hoped === "direct") return { way: safe };
 
     const lossAt = (hit: number): number =>
-      Math.max(0, costsOf(outlook, low, { shared: hit, history: hit })[hoped] - atWorst.direct);
+      Math.max(0, costsOf(outlook, low, { shared: hit, history: hit })[hoped] - atWorst[safe]);
     const risk = { ifHit: lossAt(1), ifMissed: lossAt(0) };
-    const { usual, members } = cohort;
-    if (wish.turn === 1 || usual.children === 0) {
-      usual.usd += atWorst.direct;
-      usual.children++;
+    const { stake, members } = cohort;
+    if (wish.turn === 1 || stake.children === 0) {
+      const usual = directCostOf(outlook);
+      stake.usd += usual * TRIAL_SHARE.ofCost + (usual - atWorst[safe]) * TRIAL_SHARE.ofSaving;
+      stake.children++;
     }
-    const isAffordable = cohort.riskedUsd + risk.ifMissed <= (TRIAL_SHARE * members.size * usual.usd) / usual.children;
+    const isAffordable = cohort.riskedUsd + risk.ifMissed <= (members.size * stake.usd) / stake.children;
     const isShort = wish.turn - 1 + outlook.turns.length <= SHORT.turns && cohort.trials < SHORT.trials;
     if (isAffordable || isShort) return { way: hoped, risk };
     // A child whose history is in the cache would lose that by waiting.
@@ -185,14 +185,15 @@ export class Router {
     const { usage, isLast } = reply;
     const [tokens, read] = [promptTokens(usage), usage.cache_read_input_tokens];
     const last = this.#last.get(node);
-    this.#last.set(node, { way, turn, promptTokens: tokens });
+    this.#last.set(node, { way, turn, promptTokens: tokens, cached: cachedTokens(usage) });
     cohort.habits.add(turn, usage.output_tokens, Math.max(0, tokens - (last?.promptTokens ?? tokens)), isLast);
     if (turn === 1 && estimate && tokens > 0) cohort.scale = tokens / estimate;
     if (way === "direct" || cachedTokens(usage) === 0) return false;
     this.#hits.shared.add(read > 0);
     const couldReadHistory = way === "all" && (last?.way === "all" || last?.way === "direct");
     if (!couldReadHistory || last.promptTokens > tokens) return read > 0;
-    const isHit = read >= last.promptTokens * HISTORY_HIT_SHARE;
+    // Early in a child's life, what it shares is nearly all of its history, and must not pass for it.
+    const isHit = read >= last.cached;
     this.#hits.history.add(isHit);
     return isHit;
   }

@@ -131,6 +131,7 @@ const assignmentSchema = objectOf<Omit<Assignment, "environment" | "fork"> & { f
   standsFor: text.optional(),
   isolated: z.boolean(),
   outputSchema: z.record(text, z.unknown()).optional(),
+  turnInBatch: count.optional(),
   continuedAt: count,
   prompt: z.array(textBlockSchema).min(1),
   userPrompt: text.optional(),
