@@ -14,7 +14,7 @@ import { isRunLive, lockRun } from "./run-lock.js";
 import { findRun, replayIntact, runDirs, type StoreOptions } from "./stored-runs.js";
 
 export interface RemoveOptions extends StoreOptions {
-  /** Deletes a run that has unmerged work. A live run is refused all the same. */
+  /** Deletes a run that has unmerged work, or a batch that is out. A live run is refused all the same. */
   force?: boolean;
   /** Refuses what it would refuse, and deletes nothing. */
   dryRun?: boolean;
@@ -58,7 +58,11 @@ function unmergedCopies(dir: string, { workspace }: RunState): string[] {
   return [...names].map((name) => copyPaths.root(dir, name)).filter((path) => existsSync(path));
 }
 
-function refuseUnmerged({ session_id, branches, copies }: Removed, { workspace }: RunState): void {
+function refuseUnmerged({ session_id, branches, copies }: Removed, { workspace, providerBatches }: RunState): void {
+  if (providerBatches.open.size > 0)
+    throw new UsageError(
+      `Run ${session_id} has a batch that was not collected, and may still be billed. \`brood resume\` collects it, and \`brood stop\` cancels it. --force deletes the run anyway.`,
+    );
   const work = [
     ...branches.map((branch) => `on the branch ${branch}`),
     ...copies.map((copy) => `in the copy ${copy}`),

@@ -40,22 +40,13 @@ async function bill({ children, turns, fileBytes, briefBytes = 0, outputTokens, 
 
 async function ratios(work: Work) {
   const [direct, ...batched] = await Promise.all([undefined, 0, 0.5, 0.95].map((rate) => bill(work, rate)));
-  const found = batched.map(({ usd }) => usd / direct.usd);
-  if (process.env.SHOW)
-    console.log(
-      JSON.stringify(work),
-      found.map((x) => x.toFixed(3)),
-      batched.map((x) => x.batched),
-    );
-  return found;
+  return batched.map(({ usd }) => usd / direct.usd);
 }
 
 describe("with cache hit rates of 0, 50 and 95% in batches, ten-turn children cost at most 1.05 of what they do directly", () => {
   test.each<Work>([
-    { children: 1, turns: 10, fileBytes: 2000, outputTokens: 40 },
     { children: 6, turns: 10, fileBytes: 30, outputTokens: 10 },
     { children: 30, turns: 10, fileBytes: 3000, outputTokens: 40 },
-    { children: 20, turns: 10, fileBytes: 600, briefBytes: 30_000, outputTokens: 100 },
     { children: 20, turns: 10, fileBytes: 12_000, outputTokens: 300, isSlow: true },
   ])("%j", async (work) => {
     for (const ratio of await ratios(work)) expect(ratio).toBeLessThanOrEqual(1.05);

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { resume, runSuite, stop, workflow } from "brood";
+import { resume, previewMap, runSuite, stop, workflow } from "brood";
 import type { BatchOptions, ScriptedRequest } from "brood/testing";
 import { expect, test } from "vitest";
 import { collect, latch, scene, statuses, until } from "../support/scene.js";
@@ -110,9 +110,11 @@ test("Ctrl-C leaves a batch out, and a resume collects it, even with --no-batch"
   expect([code, server.batches[0].status]).toEqual([130, "in_progress"]);
   expect(stderr).toMatch(/4 requests are out in 1 batch, since \d\d:\d\d .* A resume collects the replies/);
   expect((await command(["show", "last"])).stdout).toContain("4 requests are out in 1 batch");
+  expect(await command(["rm", "last"])).toMatchObject({ code: 2, stderr: expect.stringContaining("not collected") });
   open();
   const resumed = await command(["resume", "last", "--no-batch"]);
   expect([resumed.code, server.batches.length, server.requests.length]).toEqual([0, 1, 5]);
+  expect(resumed.stderr).toMatch(/Batch msgbatch_0 of 4 requests has ended, after \d/);
   expect(resumed.stderr).toContain("4 requests went in batches, at half the price.");
 });
 
@@ -220,4 +222,35 @@ test("a provider or an address with no batches is exit 2, before anything is spe
   expect([gateway.code, openai.code, server.requests.length]).toEqual([2, 2, 0]);
   expect(gateway.stderr).toContain("offers none to this key");
   expect(openai.stderr).toContain("brood has no batches for openai");
+});
+
+test("a dry run's floor is at the price of a batch", async () => {
+  const { options } = await scene(answer);
+  const floorWith = async (batch: boolean) =>
+    (await previewMap({ ...options, prompt: "do {item}", items: itemsOf(5), batch })).floorUsd as number;
+  expect((await floorWith(true)) / (await floorWith(false))).toBeCloseTo(0.5);
+});
+
+test("a child that is sent a message while its request is out gets that reply first", async () => {
+  const { open, opened } = latch();
+  const { map, server, requestsOf } = await scene(readsFirst, { files, batches: { hold: () => opened } });
+  const job = map({ items: itemsOf(2), batch: true });
+  await until(() => server.batches[0]);
+  await job.send(2, "Be brief.");
+  open();
+  const { agents } = await job.result;
+  expect(requestsOf(agents[2].item as string).map(({ lastText }) => lastText.includes("Be brief."))).toEqual([false, true]);
+});
+
+test("only so many children with a workspace wait without a slot", async () => {
+  const { open, opened } = latch();
+  const { options, server } = await scene(answer, { batches: { hold: () => opened } });
+  const cases = itemsOf(80).map((prompt, index) => ({ id: `c${index}`, prompt, target: "about" }));
+  const suite = { name: "agents", cases };
+  const job = runSuite({ ...options, suite, model: "sonnet", plain: false, batch: true, concurrency: 2 });
+  const sent = () => server.batches.flatMap(({ customIds }) => customIds).length;
+  await until(() => sent() >= 66);
+  expect(sent()).toBe(66);
+  open();
+  expect(await job.result).toMatchObject({ errored: 0, pending: 0, batched_requests: 79 });
 });

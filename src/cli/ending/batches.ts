@@ -9,5 +9,5 @@ export function* batchLines(result: BatchFigures & { session_id: string; status:
   if (out.length === 0) return;
   const batches = out.map(({ requests, sent_at }) => ({ requests, sentAt: Date.parse(sent_at) }));
   const next = status === "running" ? "" : ` A resume collects the replies, and \`brood stop ${session_id}\` cancels.`;
-  yield `${outText(batches, Date.now())}.${next}`;
+  yield `${outText(batches)}.${next}`;
 }

@@ -183,6 +183,6 @@ export function treeLines(board: Standing, size: Size, now: number): Line[] {
 
 /** One picture of a live run: its totals, and the tree below them. It never exceeds `size`. */
 export function frameLines(board: Standing, { columns, rows }: Size, now: number): Line[] {
-  const top = [totalsLine(board, columns, now), ...batchesLine(board, columns, now)].slice(0, Math.max(1, rows));
+  const top = [totalsLine(board, columns, now), ...batchesLine(board, columns)].slice(0, Math.max(1, rows));
   return [...top, ...(columns < 12 ? [] : treeLines(board, { columns, rows: rows - top.length }, now))];
 }

@@ -42,7 +42,7 @@ export class Notices {
       case "projection":
         return [projectionLine(event)];
       case "batch":
-        return [batchNotice(event, now)];
+        return [batchNotice(event)];
       case "limits":
         return [`Limits are now: ${limitsText(event.limits, this.#board.start?.maxBudgetUsd !== null)}`];
       case "workflow_log":

@@ -73,7 +73,7 @@ export class SuiteProgress {
         ? []
         : [{ text: "█".repeat(filled), tone: "busy" }, { text: "░".repeat(width - filled), tone: "dim" }, " "];
     const counts = countsText(this.#counts) + (this.#earlier > 0 ? `, ${this.#earlier} done before` : "");
-    return [[...bar, clip(text, columns)], clip(counts, columns), ...batchesLine(this.#board, columns, now)];
+    return [[...bar, clip(text, columns)], clip(counts, columns), ...batchesLine(this.#board, columns)];
   }
 
   /** At the pace of the attempts that this process has seen end. It counts down between them. */

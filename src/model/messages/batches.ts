@@ -7,7 +7,7 @@ import { oneLine } from "../../base/text.js";
 import type { Bytes } from "../../transcript/bytes.js";
 import { type BatchClient, BatchError, type BatchRequest, type BatchResult, type BatchStatus } from "../batches.js";
 import type { Reply } from "../client.js";
-import { redactKey } from "../connection.js";
+import { redactSecrets } from "../connection.js";
 import { classify, type Fault } from "../faults.js";
 import { ApiError } from "../http/api-error.js";
 import { fetchThrough } from "../http/fetch.js";
@@ -100,7 +100,7 @@ export function messageBatches(transport: Transport): BatchClient {
     openTelemetry: false,
   });
   const batches = new Batches(sdk);
-  const safe = (message: string): string => oneLine(redactKey(message, apiKey), 600);
+  const safe = (message: string): string => oneLine(redactSecrets(message, transport.connection), 600);
 
   function refusalOf({ report }: ApiError): Fault {
     return { ...classify({ ...report, message: safe(report.message) }), maybeBilled: false };

@@ -4,6 +4,7 @@ import { leastTokensIn } from "../../base/text.js";
 import { DEFAULT_TYPE } from "../../config/agent-types.js";
 import { statOf } from "../../config/files/text-file.js";
 import { costOf, type ModelInfo } from "../../model/catalog.js";
+import { providerOf } from "../../model/providers.js";
 import { limitsOf } from "../../runs/limits.js";
 import { headersOf, replayIntact, runDirs } from "../../runs/stored-runs.js";
 import type { AgentNode } from "../../transcript/agent-node.js";
@@ -30,11 +31,13 @@ export interface Bill {
 type Floor = Pick<Bill, "model" | "floorTokens" | "floorUsd">;
 
 /** For first requests that begin with `shared` tokens, and each have so many of their `own`. */
-export function floorOf(model: ModelInfo, shared: number, own: readonly number[]): Floor {
+export function floorOf(model: ModelInfo, shared: number, own: readonly number[], batch?: boolean): Floor {
   const fresh = own.reduce((sum, tokens) => sum + tokens, own.length > 0 ? shared : 0);
   const cached = shared * Math.max(0, own.length - 1);
   const usage = { ...emptyUsage(), input_tokens: fresh, cache_read_input_tokens: cached };
-  return { model: model.id, floorTokens: fresh + cached, floorUsd: costOf(model, usage) };
+  const usd = costOf(model, usage);
+  const share = (batch && providerOf(model.id).batches?.priceShare) || 1;
+  return { model: model.id, floorTokens: fresh + cached, floorUsd: usd && usd * share };
 }
 
 /** Of the file that an item names, if it names one. A longer file is cut to a part of the window. */
@@ -69,17 +72,18 @@ export interface MapBill extends Bill {
 
 export function billOf(session: Session, prompt: string, items: readonly string[]): MapBill {
   const { plan, models } = session;
-  const { agent = DEFAULT_TYPE, jsonSchema, cwd } = plan.settings;
+  const { agent = DEFAULT_TYPE, jsonSchema, cwd, batch } = plan.settings;
   const model = models.info(plan.models.child);
   const shared = leastTokensIn(
     fixedBytesOf(session, agent) + Buffer.byteLength(prompt + (JSON.stringify(jsonSchema) ?? "")),
   );
   const own = items.map((item) => leastTokensIn(Buffer.byteLength(itemText(item, prompt))));
-  const bare = floorOf(model, shared, own);
+  const bare = floorOf(model, shared, own, batch);
   const reading = floorOf(
     model,
     shared,
     items.map((item, index) => (own[index] ?? 0) + fileTokens(item, cwd, model)),
+    batch,
   );
   const floor = namesContent(prompt) ? reading : bare;
   const estimate = estimateOf(session, prompt, items.length);

@@ -67,7 +67,7 @@ export async function suiteBillOf(
   const floors = groups.map(({ session, own }) => {
     const { models, settings } = session.plan;
     const shared = plain ? 0 : fixedBytesOf(session, settings.agent ?? DEFAULT_TYPE, models.parent, 0);
-    return floorOf(session.models.info(models.parent), leastTokensIn(shared), own);
+    return floorOf(session.models.info(models.parent), leastTokensIn(shared), own, settings.batch);
   });
   const { home, settings } = await planRun("suite", runOptionsOf(suite, given));
   return {
