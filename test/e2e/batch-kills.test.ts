@@ -1,9 +1,12 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import type { ScriptedRequest } from "brood/testing";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { recordsOf, scene } from "../support/scene.js";
 import { seeded } from "../support/seeded.js";
+
+// Each test starts the command several times.
+vi.setConfig({ testTimeout: 180_000 });
 
 const ITEMS = Array.from({ length: 12 }, (_, index) => `item ${index}`);
 const MAP = ["map", "do {item}", "--items", "-", "--batch", "--max-output-tokens", "2500", "--output-format", "json"];

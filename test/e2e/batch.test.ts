@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { resume, previewMap, runSuite, stop, workflow } from "brood";
 import type { BatchOptions, ScriptedRequest } from "brood/testing";
 import { expect, test } from "vitest";
+import { runClock } from "../support/clocks.js";
 import { collect, latch, scene, statuses, until } from "../support/scene.js";
 
 /** With replies this long, a batch is the cheaper way at any hit rate. */
@@ -17,10 +18,14 @@ const itemsOf = (count: number) => Array.from({ length: count }, (_, index) => `
 const batched = ({ requests }: { requests: ScriptedRequest[] }) => requests.filter(({ batchId }) => batchId);
 
 test("after one scout, each turn is a request of a batch, for which no slot, clock or rate is held", async () => {
-  const hold = () => new Promise((resolve) => setTimeout(resolve, 1200));
+  const clock = runClock();
+  const hold: BatchOptions["hold"] = async ({ id, polledAt }) => {
+    await until(() => id !== "msgbatch_0" || polledAt.length >= 4);
+    clock.pass(50_000);
+  };
   const { map, server, home } = await scene(readsFirst, { files, batches: { hold } });
   const items = itemsOf(30);
-  const job = map({ items, batch: true, concurrency: 2, maxRpm: 3, childTimeout: 2 });
+  const job = map({ items, batch: true, concurrency: 2, maxRpm: 3, childTimeout: 45 });
   const { result, of } = await collect(job);
   expect(result.agents.slice(1).map(({ summary }) => summary)).toEqual(items.map((item) => `about ${item}`));
   expect(server.batches.map(({ customIds }) => customIds.length)).toEqual([29, 29]);
@@ -32,9 +37,9 @@ test("after one scout, each turn is a request of a batch, for which no slot, clo
     ["msgbatch_1", "out", 29],
     ["msgbatch_1", "ended", 29],
   ]);
-  const [first, second, third] = server.batches[0].polledAt;
+  const [first, , third, fourth] = server.batches[0].polledAt;
   expect(first - server.batches[0].startedAt).toBeLessThan(5000);
-  expect(third).toBeGreaterThan(second);
+  expect(fourth - third).toBeGreaterThan(800);
   expect(existsSync(join(home, "runs", result.session_id, "batches"))).toBe(false);
 });
 
@@ -214,7 +219,7 @@ test("a key that does not know the batch pauses the run, and buys nothing", asyn
 test("a provider or an address with no batches is exit 2, before anything is spent", async () => {
   const { command, server } = await scene(answer, { batches: false, files });
   const args = ["map", "do {item}", "--glob", "a.txt", "--batch"];
-  const env = { OPENAI_API_KEY: "dummy", OPENAI_BASE_URL: `${server.url}/v1` };
+  const env = { OPENAI_API_KEY: server.apiKey, OPENAI_BASE_URL: `${server.url}/v1` };
   const [gateway, openai] = await Promise.all([
     command(args),
     command([...args, "--model", "openai/claude-sonnet-5-6"], { env }),

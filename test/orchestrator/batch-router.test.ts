@@ -73,7 +73,6 @@ function bill({ children, model, shared, own, result, output, hitRate, lapses, s
 }
 
 test("whatever they read and write, ten-turn children never cost over 1.05 of what they do directly", () => {
-  const isCheapEnough = (workload: Workload) =>
-    expect(bill(workload, true) / bill(workload, false)).toBeLessThanOrEqual(1.05);
-  fc.assert(fc.property(workloads, isCheapEnough), { seed: 18, numRuns: Number(process.env.RUNS ?? 100) });
+  const isCheapEnough = (workload: Workload) => bill(workload, true) <= 1.05 * bill(workload, false);
+  fc.assert(fc.property(workloads, isCheapEnough), { seed: 18, numRuns: 100 });
 });

@@ -164,6 +164,10 @@ export class Gate {
     );
   }
 
+  get waitingCount(): number {
+    return this.#waiters.size;
+  }
+
   /** The limits have changed. */
   reconsider(): void {
     this.#pump();

@@ -85,7 +85,9 @@ export class Batching implements Recipient {
 
   post(permit: number, model: string, params: string): void {
     const { name } = providerOf(model);
-    const isAnyoneAtWork = (): boolean => [...this.#live()].some((agent) => !agent.isWaiting || agent.awaitsSlot);
+    // Those at the gate hold slots, but mostly wait for the money that this batch will free.
+    const isAnyoneAtWork = (): boolean =>
+      [...this.#live()].filter((agent) => !agent.isWaiting).length > this.#gate.waitingCount;
     const outbox =
       this.#outboxes.get(name) ??
       new Outbox(runPaths.batches(this.#run.dir), isAnyoneAtWork, (parcels) => this.#courier.send(model, parcels));
