@@ -52,7 +52,10 @@ class Stage {
 /** @param {(stage: Stage) => Promise<void>} use */
 export async function withStage(scratch, use, serverOptions = {}) {
   const folder = mkdtempSync(join(scratch, "stage-"));
-  const stage = new Stage(folder, await startScriptedServer({ script: () => "Done.", keepRequests: false, ...serverOptions }));
+  const stage = new Stage(
+    folder,
+    await startScriptedServer({ script: () => "Done.", keepRequests: false, ...serverOptions }),
+  );
   try {
     await use(stage);
   } finally {

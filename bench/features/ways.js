@@ -18,7 +18,9 @@ function save(folder, text) {
 function commandOf({ call, prompt, suite, items, ...options }, folder) {
   const given = items ? { ...options, items: save(folder, items.join("\n")) } : options;
   const flags = Object.entries(given).flatMap(([name, values]) =>
-    [values].flat().map((value) => `--${name.replace(/[A-Z]/g, "-$&").toLowerCase()}${value === true ? "" : `=${value}`}`),
+    [values]
+      .flat()
+      .map((value) => `--${name.replace(/[A-Z]/g, "-$&").toLowerCase()}${value === true ? "" : `=${value}`}`),
   );
   return [...(suite ? ["suite", "run", suite] : [call]), ...(prompt ? [prompt] : []), ...flags, "--json"];
 }

@@ -244,7 +244,10 @@ test("a child that is sent a message while its request is out gets that reply fi
   await job.send(2, "Be brief.");
   open();
   const { agents } = await job.result;
-  expect(requestsOf(agents[2].item as string).map(({ lastText }) => lastText.includes("Be brief."))).toEqual([false, true]);
+  expect(requestsOf(agents[2].item as string).map(({ lastText }) => lastText.includes("Be brief."))).toEqual([
+    false,
+    true,
+  ]);
 });
 
 test("only so many children with a workspace wait without a slot", async () => {

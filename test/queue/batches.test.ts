@@ -3,7 +3,7 @@ import { expect, it } from "vitest";
 import { commitAll, read } from "../support/repository.js";
 import { folderOf } from "../support/repository-scene.js";
 import { latch, scene, statuses, until } from "../support/scene.js";
-import { describeQueue, workerOf, workerProcess } from "./fleet.js";
+import { describeQueue, passTime, workerOf, workerProcess } from "./fleet.js";
 
 describeQueue("redis", "--batch", (queue) => {
   it("is sent by the run, holds no worker's slot or money, and outlasts a worker", async () => {
@@ -17,9 +17,11 @@ describeQueue("redis", "--batch", (queue) => {
     commitAll(stage.cwd);
     const first = await workerProcess(stage, queue().url, ["--concurrency", "1", "--max-budget-usd", "0.3"]);
     const items = ["a", "b", "c", "d", "e"];
-    const job = stage.map({ items, batch: true, queue: queue().url, queueLease: 2, permissionMode: "acceptEdits" });
+    const job = stage.map({ items, batch: true, queue: queue().url, permissionMode: "acceptEdits" });
     await until(() => server.batches.flatMap(({ customIds }) => customIds).length === 4);
     first.child.kill("SIGKILL");
+    await first.done;
+    passTime(60);
     await workerOf(stage, queue().url);
     open();
     const result = await job.result;
