@@ -5,6 +5,7 @@ import { defineTool, diff, followTranscript, openRun, resume, runSuite, type Wor
 import { call, type ScriptedRequest } from "brood/testing";
 import { describe, expect, it } from "vitest";
 import * as z from "zod";
+import { largeSetup } from "../../bench/setup/files.js";
 import { isAlive } from "../support/processes.js";
 import { commitAll } from "../support/repository.js";
 import { after, repositoryScene, shell } from "../support/repository-scene.js";
@@ -143,6 +144,32 @@ function behaviours(place: Placing): void {
     expect(result.permission_denials).toHaveLength(1);
     expect(readFileSync(join(stage.cwd, "yes.txt"), "utf8")).toBe("x\nformatted\n");
     expect(existsSync(join(stage.cwd, "no.txt"))).toBe(false);
+  });
+
+  it("searches for a tool, and puts the prompt and the call to a model's hooks", async () => {
+    const calls = [
+      call("ToolSearch", { query: "mcp__tracker__get_issue" }),
+      ...["get_issue", "get_team"].map((name) => call("ToolCall", { name: `mcp__tracker__${name}`, input: {} })),
+    ];
+    const stage = await scene(
+      (request) =>
+        request.system.startsWith("You judge")
+          ? JSON.stringify({ ok: !request.prompt.includes("get_team"), reason: "Not teams." })
+          : delegating(...calls)(request),
+      { files: { a: "" } },
+    );
+    commitAll(stage.cwd);
+    const judge = [{ hooks: [{ type: "prompt" as const, prompt: "Fine?" }] }];
+    const result = await stage.map({
+      ...(await place(stage)),
+      items: ["a"],
+      allow: ["mcp__tracker"],
+      mcpServers: JSON.parse(largeSetup()[".mcp.json"]).mcpServers,
+      hooks: { UserPromptSubmit: judge, PreToolUse: judge },
+    }).result;
+    expect(result.agents[1]?.summary).toMatch(/- mcp__tracker__get_issue: .*\nget issue {}\n.*Not teams\./s);
+    expect(stage.server.requests).toHaveLength(6);
+    expect(result.total_cost_usd).toBeCloseTo(stage.server.totals().costUsd, 8);
   });
 
   it("merges edits, sends a conflict back, and takes work back", async () => {
