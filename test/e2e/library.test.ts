@@ -23,7 +23,7 @@ describe("tools and agents given in code", () => {
       },
     });
     const { map, server } = await scene(
-      delegating(call("price", { part: "bolt" }), call("price", { part: 5 }), call("price", { part: "none" })),
+      delegating(call("price", { part: "bolt" }), call("price", { part: [5, 6] }), call("price", { part: "none" })),
     );
     const result = await map({ items: ["a"], tools: [price], builtinTools: [] }).result;
 
