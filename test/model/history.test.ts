@@ -85,7 +85,7 @@ test("the parent, its children and the small model may each be at another provid
 });
 
 test.for(["openai-responses", "google", "mistral"] as const)(
-  "%s can call each of 140 tools, whose names are too long and whose schemas it would refuse",
+  "%s can call each of 140 tools with no search, whose names are too long and whose schemas it would refuse",
   async (name) => {
     const names = Array.from({ length: 140 }, (_, n) => `mcp__a_server__${"very_".repeat(12)}long_${n}`);
     const odd = { list: { type: "array" }, size: { enum: [1, "many"] }, more: { $ref: "#/properties/list" } };
@@ -103,7 +103,9 @@ test.for(["openai-responses", "google", "mistral"] as const)(
       return turn === 0 ? { calls } : results.map((result) => result.text).join();
     });
     const { refused } = await reach(WAYS[name]);
-    const { result, of } = await collect(run({ ...unkeyed, prompt: "lead", model: WAYS[name].model, tools }));
+    const { result, of } = await collect(
+      run({ ...unkeyed, prompt: "lead", model: WAYS[name].model, tools, env: { ENABLE_TOOL_SEARCH: "false" } }),
+    );
     expect([refused, result.result]).toEqual([[], `I am ${names[0]},I am ${names[139]}`]);
     expect(of("tool_call").map((event) => event.name)).toEqual([names[0], names[139]]);
     expect(server.requests[1]?.system).toContain(names[139]);

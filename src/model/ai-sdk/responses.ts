@@ -1,4 +1,4 @@
-import { createOpenAI } from "@ai-sdk/openai";
+import { OpenAIResponsesLanguageModel } from "@ai-sdk/openai/internal";
 import { servedName } from "../catalog.js";
 import type { ModelClient } from "../client.js";
 import { COMMON_RULES } from "../fit.js";
@@ -19,7 +19,15 @@ const LESSONS: readonly Lesson<ResponsesDialect>[] = [
 function adapterFor({ reasons, summarises }: ResponsesDialect): SdkAdapter {
   return {
     rules: RULES,
-    model: (name, settings) => createOpenAI(settings).responses(name),
+    model: (name, { baseURL, fetch }) =>
+      new OpenAIResponsesLanguageModel(name, {
+        provider: "openai.responses",
+        url: ({ path }) => baseURL + path,
+        headers: () => ({}),
+        fetch,
+        // llama.cpp and some of Azure's hosts need it, and `createOpenAI` cannot set it.
+        explicitMessageItemType: true,
+      }),
     // With nothing stored at OpenAI, reasoning comes back encrypted, and the transcript stays the whole state.
     options: ({ effort, conversational }) => ({
       openai: {

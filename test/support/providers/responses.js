@@ -27,6 +27,8 @@ export const responses = {
         `Item with id '${id}' not found. Items are not persisted when store is false.`,
         404,
       );
+      // llama.cpp's demand, which OpenAI does not make.
+      refuseIf(role === "assistant" && !type, "Cannot determine type of 'item'");
       refuseIf(call_id?.length > 64, "Invalid 'call_id': string too long.");
       refuseIf(
         role === "assistant" && id?.endsWith("_reasoned") && body.input[index - 1].type !== "reasoning",
