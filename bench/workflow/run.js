@@ -8,7 +8,7 @@ const PEER = "Claude Code";
 const GOALS = { cpuToPeer: 0.2, memoryToPeer: 0.5, largeMiB: 500, largeCpuRatio: 12 };
 
 function judge(measure, value, most) {
-  console.log(`  ${measure}: ${Number(value.toFixed(2))}, at most ${most}: ${value <= most ? "met" : "MISSED"}`);
+  console.log(`  ${measure}: ${Number(value.toPrecision(3))}, at most ${most}: ${value <= most ? "met" : "MISSED"}`);
   if (!(value <= most)) process.exitCode = 1;
 }
 

@@ -2,9 +2,11 @@ import { isRecord } from "../base/records.js";
 import type { AgentResult, CommonOptions, Job, RunEvent, RunResult } from "../index.js";
 import type { EffectiveSettings } from "../orchestrator/setup/inspect.js";
 import { KINDS } from "../transcript/kinds.js";
+import { kindOf } from "../transcript/kinds.js";
 import { answerLines } from "./answer.js";
 import type { OutputFormat } from "./command.js";
 import { summaryLines } from "./ending/summary.js";
+import { tuneForWorkflows } from "./engine.js";
 import { EXIT } from "./exit-codes.js";
 import type { Interruption } from "./interruption.js";
 import { Board } from "./progress/board.js";
@@ -56,6 +58,7 @@ export async function drive(
   const notices = new Notices(board, settings);
   const screen = new Screen(await displayFor(format, board));
   const onEvent = (event: RunEvent): void => {
+    if (event.type === "run_start" && kindOf(event).hasScript) tuneForWorkflows();
     board.apply(event, performance.now());
     for (const line of notices.about(event, performance.now())) screen.say(line);
     screen.show(event);

@@ -19,7 +19,7 @@ import { carryOverReads } from "./moved.js";
 import { endingOf } from "./next-step.js";
 import { internalError } from "./notices.js";
 import { writeOpening } from "./opening.js";
-import { makeScratch, tidyScratch } from "./scratch.js";
+import { tidyScratch } from "./scratch.js";
 import { todoLines } from "./shortfall.js";
 import { declineCalls } from "./tool-calls.js";
 
@@ -101,12 +101,8 @@ export async function runAgent(
   const warn: Warn = (message) => emit({ type: "warning", message });
   const agent = openAgent({ setup, assignment, host, signal, emit, onTaskSeen }, path, warn);
   const { transcript } = agent;
-  const scratch = agent.policy.scratchDir as string;
-  // To make and remove the folder would be a third of all that a plain question costs.
-  const hasTools = setup.tools.length > 0;
   let outcome: Outcome;
   try {
-    if (hasTools) makeScratch(scratch);
     outcome = conclude(agent, await drive(agent, emit), emit);
   } catch (error) {
     if (!(error instanceof Paused || error instanceof StorageError)) throw error;
@@ -120,5 +116,5 @@ export async function runAgent(
     transcript.close();
     await agent.processes.close();
   }
-  return { ...outcome, scratchPath: hasTools ? tidyScratch(scratch) : undefined };
+  return { ...outcome, scratchPath: tidyScratch(agent.policy.scratchDir as string) };
 }

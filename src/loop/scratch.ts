@@ -9,7 +9,11 @@ export function namesScratch({ scratchDir }: Policy, path: string): boolean {
   return scratchDir !== undefined && isInside(scratchDir, path);
 }
 
-export function makeScratch(folder: string): void {
+const NEED_NO_SCRATCH = new Set(["Read", "Grep", "Glob"]);
+
+/** Only before a call that might use it. To make and remove the folder is a tenth of what a short agent costs. */
+export function makeScratchFor(toolName: string, { scratchDir: folder }: Policy): void {
+  if (folder === undefined || NEED_NO_SCRATCH.has(toolName)) return;
   try {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
   } catch (error) {

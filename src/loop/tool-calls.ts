@@ -15,7 +15,7 @@ import { handIn } from "./hand-in.js";
 import { keepingCache } from "./keep-cache.js";
 import { inputHere } from "./moved.js";
 import type { Relayed } from "./relay.js";
-import { namesScratch } from "./scratch.js";
+import { makeScratchFor, namesScratch } from "./scratch.js";
 import { sharedBeginnings } from "./shared-beginnings.js";
 import { editedPath } from "./shortfall.js";
 import {
@@ -72,6 +72,7 @@ async function execute(
   if (!("tool" in prepared)) return recordResult(agent, call, prepared, 0, emit);
   // What the call sets off, such as a child's start, must not be heard of before the call itself.
   await emit.delivered();
+  makeScratchFor(name, agent.policy);
   const startedAt = Date.now();
   const result = await perform(agent, call, prepared, early, emit);
   recordResult(agent, call, result, Date.now() - startedAt, emit);

@@ -58,20 +58,27 @@ process.on("exit", () => {
   console.log(JSON.stringify({ flags, growth: youngSize() / before }));
 });`;
 
-async function probeSuite(...args: string[]): Promise<{ stdout: string; stderr: string }> {
-  const folder = tempFolder({ "probe.cjs": HEAP_PROBE, "cases.csv": "input,target\nWhat is 6 x 7?,42\n" });
-  const { command } = await scene(() => "42");
-  const env = { NODE_OPTIONS: `--require ${JSON.stringify(join(folder, "probe.cjs"))}` };
-  return command(["suite", "run", join(folder, "cases.csv"), ...args], { env });
+const SUITE = ["suite", "run", "cases.csv"];
+const WORKFLOW = ["workflow", "ask.js"];
+
+async function probeHeap(...args: string[]): Promise<{ stdout: string; stderr: string }> {
+  const files = {
+    "probe.cjs": HEAP_PROBE,
+    "cases.csv": "input,target\nWhat is 6 x 7?,42\n",
+    "ask.js": 'export const meta = { name: "ask", description: "Asks" };\nreturn agent("What is 6 x 7?");',
+  };
+  const { command, cwd } = await scene(() => "42", { files });
+  return command(args, { env: { NODE_OPTIONS: `--require ${JSON.stringify(join(cwd, "probe.cjs"))}` } });
 }
 
-test("the small heap of cli/engine.ts is asked for by a plain suite, and by no other", async () => {
-  expect((await probeSuite()).stdout).toContain("--semi-space-growth-factor=1");
-  expect((await probeSuite("--no-plain")).stdout).not.toContain("--semi-space");
+test("the small heap of cli/engine.ts is asked for by a plain suite and a workflow, and by no other", async () => {
+  expect((await probeHeap(...SUITE)).stdout).toContain("--semi-space-growth-factor=1");
+  expect((await probeHeap(...WORKFLOW)).stdout).toMatch(/--semi-space-growth-factor=1.*--wasm-tiering-budget/);
+  expect((await probeHeap(...SUITE, "--no-plain")).stdout).not.toContain("--semi-space");
 });
 
 test("this Node knows every flag that it is given, and if it is Node 24 keeps its young heap small", async () => {
-  const { stdout, stderr } = await probeSuite();
+  const { stdout, stderr } = await probeHeap(...WORKFLOW);
   expect(stderr).not.toMatch(/flag/i);
   const { growth } = JSON.parse(stdout.trim().split("\n").at(-1) ?? "");
   if (process.version.startsWith("v24.")) expect(growth).toBeLessThan(1.5);

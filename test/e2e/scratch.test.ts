@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, symlinkSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { call, type ScriptedRequest } from "brood/testing";
 import { expect, test } from "vitest";
@@ -68,6 +68,7 @@ test("a read-only agent gets into the project by no way through its scratch fold
       child: [
         (request) => {
           const scratch = scratchOf(request);
+          mkdirSync(scratch, { recursive: true });
           symlinkSync(cwd, join(scratch, "link"));
           const lines = [`echo x > ${scratch}/link/new`, `mv file ${scratch}/file`, `touch ${scratch}/a new`];
           return {
