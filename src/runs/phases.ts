@@ -21,8 +21,8 @@ export class Phase<Agent extends Phased> {
 
   /** That of the member which says most of it: one at work, or else one that fell short. */
   get status(): AgentStatus {
+    if (this.members.some(({ status }) => status === "running" || status === "waiting")) return "running";
     const statuses = new Set(this.members.map(({ status }) => status));
-    if (statuses.has("running") || statuses.has("waiting")) return "running";
     const unfinished = (["paused", "queued"] as const).find((status) => statuses.delete(status));
     if (unfinished) return unfinished;
     statuses.delete("completed");
@@ -38,27 +38,39 @@ export interface Phases<Agent extends Phased> {
   of: Map<Agent, Phase<Agent>>;
 }
 
-/** `agents` has each parent before its children. */
+/** Takes a run's agents one by one, each after its parent. */
+export class PhaseIndex<Agent extends Phased> implements Phases<Agent> {
+  readonly all: Phase<Agent>[] = [];
+  readonly of = new Map<Agent, Phase<Agent>>();
+  readonly #byWorkflow = new Map<Agent, Map<string, Phase<Agent>>>();
+  /** Of the agents below a member. */
+  readonly #teams = new Map<Agent, Phase<Agent>>();
+
+  add(agent: Agent, parent: Agent | undefined): void {
+    if (!parent) return;
+    const phase = agent.phase ? this.#phase(agent.phase, parent) : (this.of.get(parent) ?? this.#teams.get(parent));
+    if (!phase) return;
+    phase.team.push(agent);
+    if (agent.phase) phase.members.push(agent);
+    (agent.phase ? this.of : this.#teams).set(agent, phase);
+  }
+
+  #phase(title: string, workflow: Agent): Phase<Agent> {
+    const byTitle = this.#byWorkflow.get(workflow) ?? new Map<string, Phase<Agent>>();
+    const known = byTitle.get(title);
+    if (known) return known;
+    const phase = new Phase(title, workflow);
+    this.#byWorkflow.set(workflow, byTitle.set(title, phase));
+    this.all.push(phase);
+    return phase;
+  }
+}
+
 export function groupByPhase<Agent extends Phased>(
   agents: readonly Agent[],
   parentOf: (agent: Agent) => Agent | undefined,
 ): Phases<Agent> {
-  const phases: Phases<Agent> = { all: [], of: new Map() };
-  const byWorkflow = new Map<Agent, Map<string, Phase<Agent>>>();
-  const teams = new Map<Agent | undefined, Phase<Agent>>();
-  for (const agent of agents) {
-    const parent = parentOf(agent);
-    let phase = teams.get(parent);
-    if (agent.phase && parent) {
-      const byTitle = byWorkflow.get(parent) ?? new Map<string, Phase<Agent>>();
-      phase = byTitle.get(agent.phase) ?? new Phase(agent.phase, parent);
-      byWorkflow.set(parent, byTitle.set(agent.phase, phase));
-      if (phase.members.push(agent) === 1) phases.all.push(phase);
-      phases.of.set(agent, phase);
-    }
-    if (!phase) continue;
-    phase.team.push(agent);
-    teams.set(agent, phase);
-  }
-  return phases;
+  const index = new PhaseIndex<Agent>();
+  for (const agent of agents) index.add(agent, parentOf(agent));
+  return index;
 }

@@ -43,7 +43,9 @@ export class Progress {
     const children = this.board.children.filter((row) => this.#round.has(row));
     const ended = children.filter(({ status }) => isFinal(status)).length;
     const since = { startedAt: this.#roundStart.at, merged: merged - this.#roundStart.merged };
-    return { root, start, batches, projectedUsd, tokens, costUsd, children, ended, ...since };
+    const { all, of } = this.board.phases;
+    const phases = { all: all.filter(({ workflow }) => this.#round.has(workflow)), of };
+    return { root, start, batches, projectedUsd, tokens, costUsd, children, phases, ended, ...since };
   }
 
   apply(event: RunEvent, now: number): void {

@@ -1,6 +1,7 @@
 import { plural } from "../../base/text.js";
 import type { AgentResult, AgentStatus, RunEvent } from "../../index.js";
 import { agentLabel } from "../../runs/names.js";
+import { PhaseIndex } from "../../runs/phases.js";
 import { isFinal } from "../../transcript/outcome.js";
 import { ROOT_ID } from "../../transcript/run-records.js";
 import { addUsd, totalTokens } from "../../transcript/usage.js";
@@ -93,6 +94,7 @@ export class Board {
   readonly root: AgentRow = { ...BLANK, number: 0, parent: undefined, label: "root", phase: null, status: "running" };
   /** In order of number. */
   readonly children: AgentRow[] = [];
+  readonly phases = new PhaseIndex<AgentRow>();
   start: RunStart | undefined;
   startedAt = 0;
   /** Children whose status is final. */
@@ -177,6 +179,7 @@ export class Board {
     };
     this.#byId.set(event.agentId, row);
     this.children.push(row);
+    this.phases.add(row, row.parent);
     this.#setStatus(row, event.status);
     this.tokens += row.tokens;
     this.costUsd = addUsd(this.costUsd, row.costUsd);

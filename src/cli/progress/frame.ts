@@ -1,7 +1,7 @@
 import { formatDuration, formatTokens, formatUsd } from "../../base/text.js";
 import type { AgentStatus } from "../../index.js";
 import { countByStatus } from "../../runs/names.js";
-import { groupByPhase, Phase, type Phases } from "../../runs/phases.js";
+import { Phase, type Phases } from "../../runs/phases.js";
 import { kindOf } from "../../transcript/kinds.js";
 import { totalUsd } from "../../transcript/usage.js";
 import { phasedBranches } from "../terminal/branches.js";
@@ -17,7 +17,7 @@ export interface Size {
 }
 
 /** What a frame shows: a board, or a part of one. */
-export type Standing = Omit<Board, "row" | "apply">;
+export type Standing = Omit<Board, "row" | "apply" | "phases"> & { phases: Phases<AgentRow> };
 
 export const FRAME_MS = 100;
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
@@ -137,17 +137,16 @@ function chooseNodes(
 }
 
 /** How many lines the whole tree takes, without the parent's. */
-export function treeHeight({ children }: Standing): number {
-  return children.length + groupByPhase(children, ({ parent }) => parent).all.length;
+export function treeHeight({ children, phases }: Standing): number {
+  return children.length + phases.all.length;
 }
 
 /** The agents that fit in `size`, a line each and under their phases, and a count of the rest. */
 export function treeLines(board: Standing, size: Size, now: number): Line[] {
-  const { root, children } = board;
+  const { root, children, phases } = board;
   const columns = Math.min(size.columns, MAX_COLUMNS);
   const top = board.start && !kindOf(board.start).hasParent ? [] : [{ node: root, guide: "" }];
   const parentOf = ({ parent }: AgentRow): AgentRow | undefined => parent;
-  const phases = groupByPhase(children, parentOf);
   const { rows: shown, headings } = chooseNodes(children, phases, size.rows - top.length);
   const rows = [...top, ...phasedBranches(root, [...shown, ...headings], parentOf, phases)].map(({ node, guide }) =>
     // A map has no parent for the first level to hang from.

@@ -112,7 +112,8 @@ export function arrange({ run, rows }: RunModel, how: Arrangement): Line[] {
     lines.push({ key: id, node: row, depth, ...counts, matches: matches[number] ?? false });
     for (const child of below.filter((each) => !phases.of.has(each)).sort(compare)) add(child, depth + 1);
     // Phases keep the order of the script.
-    if (row.workflow) for (const phase of phases.all) if (phase.workflow === row) addPhase(phase, depth + 1);
+    if (below.some((child) => phases.of.has(child)))
+      for (const phase of phases.all) if (phase.workflow === row) addPhase(phase, depth + 1);
   }
   if (rows[0] && listed[0]) add(rows[0], 0);
   return lines;
