@@ -120,7 +120,7 @@ if (files.length === 0) throw new Error('No file matches. Name the files, as in 
 
 phase("Find");
 const groups = inGroupsOf(Math.max(1, given.filesPerAgent ?? 5), files);
-log(`Auditing ${files.length} files with ${groups.length} agents.`);
+log(`Files to audit: ${files.length}. Agents: ${groups.length}.`);
 const reports = await parallel(groups.map((group) => () => find(group)));
 const notAudited = groups.filter((_, at) => reports[at] === null).flat();
 

@@ -59,8 +59,10 @@ if (parts.length === 0 && !plan.groundwork.trim()) return `Nothing needs to chan
 
 // A check of the user's that names each file has run on each change already.
 const check = verify?.includes("{item}") ? "" : (verify ?? given.check ?? plan.check).trim();
+// A resume runs it again, in place of an answer that is out of date or was cut off.
+const runCheck = () => sh(check, { repeatable: true });
 // Before the changes are paid for, this shows that the check may run.
-const before = check && !verify ? await sh(check) : undefined;
+const before = check && !verify ? await runCheck() : undefined;
 if (before?.code) log(`\`${check}\` fails before any change.`);
 
 phase("Change");
@@ -92,7 +94,7 @@ const notes = parts.map(({ name }, at) => `### ${name}\n\n${reports[at]}`);
 
 phase("Check");
 for (let round = 1; check; round++) {
-  const result = await sh(check);
+  const result = await runCheck();
   if (result.code === 0) break;
   if (round > (given.repairs ?? 3))
     throw new Error(

@@ -48,8 +48,8 @@ export async function undoAction(run: string, named: string[], _flags: unknown, 
   const { agents, files } = undone;
   await printData(format, undone, () => files);
   stderr.line(
-    agents.length === 0
+    agents.length + files.length === 0
       ? "There is no work to take back."
-      : `Took back the work of ${plural(agents.length, "agent")}, in ${plural(files.length, "file")}.`,
+      : `Took back the work of ${agents.length > 0 ? plural(agents.length, "agent") : "the script"}, in ${plural(files.length, "file")}.`,
   );
 }

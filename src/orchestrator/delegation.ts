@@ -149,11 +149,12 @@ export class Delegation {
     }
   }
 
-  /** `call` has the options of a workflow's script. */
+  /** `call` has the options of a workflow's script, and `scriptEnd` is aborted when that no longer wants the child. */
   async spawn(
     input: TaskInput,
     { key, sharedChars }: Omit<CallPlace, "maxBytes">,
     call?: ScriptOptions,
+    scriptEnd?: AbortSignal,
   ): Promise<void> {
     const { state } = this.#run;
     const { plan } = this.#session;
@@ -177,6 +178,7 @@ export class Delegation {
     if (isolated && !plan.isolates)
       await (await import("../workspace/isolation.js")).checkRepository(plan.settings.cwd);
     this.#agent.throwIfHalted();
+    scriptEnd?.throwIfAborted();
     if (state.batches.has(key)) return;
 
     const count = input.items?.length ?? 1;

@@ -32,7 +32,8 @@ export function questionOf(
   { n, agentId, tool, input, summary, reason, grants, change }: RunRecordOf<"question">,
 ): Question {
   const node = state.agents.get(agentId);
-  const agent = node?.spawn ? agentLabel({ number: node.number, description: taskOf(node) }) : "the parent";
+  const root = state.kind.hasScript ? "the script" : "the parent";
+  const agent = node?.spawn ? agentLabel({ number: node.number, description: taskOf(node) }) : root;
   return {
     id: `q${n}`,
     agentId,

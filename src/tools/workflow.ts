@@ -13,7 +13,10 @@ const input = z.object({
 });
 type Input = z.infer<typeof input>;
 
-export type WorkflowRequest = Pick<Input, "name" | "args" | "resumeFromRunId"> & { source: WorkflowSource | undefined };
+export type WorkflowRequest = Pick<Input, "name" | "args" | "resumeFromRunId"> & {
+  /** Not called when the call is repeated after a crash, by when the file may be gone. */
+  readSource: () => Promise<WorkflowSource | undefined>;
+};
 
 /** Only the parent of all has the tool, so its call never crosses to a thread or a worker. */
 export interface WorkflowHost {
@@ -32,9 +35,11 @@ export const workflowTool: Tool<Input, WorkflowHost> = {
     scriptPath ? { kind: "read", path: resolvePath(scriptPath, cwd) } : { kind: "none" },
   summarize: ({ script, name, scriptPath, resumeFromRunId }) =>
     name || scriptPath || /name: *["'`](.*?)["'`]/.exec(script ?? "")?.[1] || resumeFromRunId || "reference",
-  async run({ script, scriptPath, ...request }, context) {
-    const text = scriptPath ? (await import("./script-tools.js")).readWhole(scriptPath, context) : script;
-    const source = text ? { file: scriptPath || "script", source: text } : undefined;
-    return context.host.runWorkflow({ ...request, source }, { key: context.callKey, maxBytes: context.maxBytes });
+  run({ script, scriptPath, ...request }, context) {
+    const readSource = async (): Promise<WorkflowSource | undefined> => {
+      const text = scriptPath ? (await import("./script-tools.js")).readWhole(scriptPath, context) : script;
+      return text ? { file: scriptPath || "script", source: text } : undefined;
+    };
+    return context.host.runWorkflow({ ...request, readSource }, { key: context.callKey, maxBytes: context.maxBytes });
   },
 };

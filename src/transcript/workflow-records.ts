@@ -50,7 +50,7 @@ const resultRecordSchema = z.object({
   /** For an agent that failed or could not start: which, and why. The workflow then fails. */
   failure: z.string().optional(),
   denial: denialSchema.optional(),
-  /** The files that it changed, or true if those are not known. */
+  /** The files that it changed, or true if those are not known. An empty list: it changed something else. */
   changed: z.union([z.array(z.string()), z.literal(true)]).optional(),
   /** For a command, `read` or `glob` that only looked: the files or folders that it read, or true for any. */
   reads: z.union([z.array(z.string()), z.literal(true)]).optional(),

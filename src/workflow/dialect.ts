@@ -1,4 +1,4 @@
-import type { FromScript, ToScript } from "./messages.js";
+import type { CommandOptions, FromScript, ToScript } from "./messages.js";
 
 type Stage = (previous: unknown, item: unknown, index: number) => unknown;
 
@@ -9,7 +9,7 @@ export interface Calls {
   pipeline(items: unknown, ...stages: unknown[]): Promise<unknown[]>;
   phase(title: unknown): void;
   log(...words: unknown[]): void;
-  sh(command: unknown, options?: { timeout?: number }): Promise<unknown>;
+  sh(command: unknown, options?: CommandOptions): Promise<unknown>;
   read(path: unknown): Promise<unknown>;
   glob(pattern: unknown): Promise<unknown>;
   workflow(target: unknown, args?: unknown): Promise<unknown>;
@@ -39,9 +39,16 @@ export function createDialect(send: (message: string) => void, body: (calls: Cal
   let [total, spent]: [number | null, number] = [null, 0];
 
   // JSON would turn these into {} in silence.
-  const plain = (_key: string, value: unknown): unknown =>
-    value instanceof Set ? [...value] : value instanceof Map ? Object.fromEntries(value) : value;
-  const post = (message: FromScript): void => send(JSON.stringify(message, plain));
+  function plain(_key: string, value: unknown): unknown {
+    if (value instanceof Error) return String(value);
+    return value instanceof Set ? [...value] : value instanceof Map ? Object.fromEntries(value) : value;
+  }
+  function settled(key: string, value: unknown): unknown {
+    if (value instanceof Promise)
+      throw new TypeError("A value holds a promise. Await it first, or use parallel() for a list of calls.");
+    return plain(key, value);
+  }
+  const post = (message: FromScript): void => send(JSON.stringify(message, settled));
   const describe = (error: unknown): { message: string; stack: string } =>
     error instanceof Error
       ? { message: error.name === "Error" ? error.message : String(error), stack: error.stack ?? "" }
@@ -107,7 +114,7 @@ export function createDialect(send: (message: string) => void, body: (calls: Cal
         typeof word === "object" && !(word instanceof Error) ? JSON.stringify(word, plain) : String(word as string);
       post({ type: "log", text: words.map(shown).join(" ") });
     },
-    sh: (command, options) => call({ type: "sh", command, timeout: options?.timeout }),
+    sh: (command, options) => call({ type: "sh", command, timeout: options?.timeout, repeatable: options?.repeatable }),
     read: (path) => call({ type: "read", path }),
     glob: (pattern) => call({ type: "glob", pattern }),
     async workflow(target, args) {

@@ -3,7 +3,7 @@ import { setImmediate } from "node:timers/promises";
 import type * as z from "zod";
 import { jsonSchemaOf } from "../tools/schema.js";
 import { type Calls, createDialect } from "./dialect.js";
-import type { AgentCallOptions, RunningScript } from "./messages.js";
+import type { AgentCallOptions, CommandOptions, RunningScript } from "./messages.js";
 
 type AgentOptions = Omit<AgentCallOptions, "schema" | "withSources">;
 type Stage<Previous, Item, Result> = (previous: Previous, item: Item, index: number) => Result | Promise<Result>;
@@ -18,6 +18,10 @@ export interface CommandResult {
 /** What a workflow function is given. docs/workflows.md explains each. */
 export interface WorkflowCalls<Args = unknown> {
   agent: {
+    <Schema extends z.ZodType>(
+      prompt: string,
+      options: AgentOptions & { schema: Schema; withSources: true },
+    ): Promise<{ value: z.output<Schema>; sources: string[] } | null>;
     (
       prompt: string,
       options: AgentCallOptions & { withSources: true },
@@ -45,7 +49,7 @@ export interface WorkflowCalls<Args = unknown> {
   };
   phase: (title: string) => void;
   log: (...words: unknown[]) => void;
-  sh: (command: string, options?: { timeout?: number }) => Promise<CommandResult>;
+  sh: (command: string, options?: CommandOptions) => Promise<CommandResult>;
   read: (path: string) => Promise<string>;
   glob: (pattern: string | string[]) => Promise<string[]>;
   workflow: (target: string | { scriptPath: string }, args?: unknown) => Promise<unknown>;
@@ -64,7 +68,10 @@ function withZodSchemas(calls: Calls): WorkflowCalls<never> {
     const schema = options?.schema as Partial<z.ZodType> | undefined;
     if (typeof schema?.parse !== "function") return calls.agent(prompt, options);
     const answer = await calls.agent(prompt, { ...options, schema: jsonSchemaOf(schema as z.ZodType, "schema") });
-    return answer === null ? null : schema.parse(answer);
+    if (answer === null) return null;
+    if (!options?.withSources) return schema.parse(answer);
+    const { value, sources } = answer as { value: unknown; sources: string[] };
+    return { value: schema.parse(value), sources };
   };
   return { ...calls, agent } as WorkflowCalls<never>;
 }

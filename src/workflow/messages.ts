@@ -22,7 +22,12 @@ const text = z.string({ error: "must be text" }).regex(/\S/, "must not be empty"
 
 export const callSchema = z.discriminatedUnion("type", [
   z.object({ type: z.literal("agent"), prompt: text, options: agentOptionsSchema }),
-  z.object({ type: z.literal("sh"), command: text, timeout: z.number().positive().optional() }),
+  z.object({
+    type: z.literal("sh"),
+    command: text,
+    timeout: z.number().positive().optional(),
+    repeatable: z.boolean().optional(),
+  }),
   z.object({ type: z.literal("read"), path: text }),
   z.object({ type: z.literal("glob"), pattern: z.union([text, z.array(text)]) }),
   z.object({ type: z.literal("timer"), ms: z.number() }),
@@ -34,6 +39,7 @@ export const callSchema = z.discriminatedUnion("type", [
 ]);
 export type Call = z.infer<typeof callSchema>;
 export type CallOf<Type extends Call["type"]> = Extract<Call, { type: Type }>;
+export type CommandOptions = Pick<CallOf<"sh">, "timeout" | "repeatable">;
 
 export const fromScriptSchema = z.discriminatedUnion("type", [
   /** A call that does not fit `callSchema` throws in the script. */

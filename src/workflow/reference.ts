@@ -20,7 +20,7 @@ return rows.flat().filter(Boolean);
 - agent(prompt, options): one child, which sees only its prompt. Gives its whole final text, or with \`schema\` (JSON Schema) the checked value, or null if it failed. Options: label, phase, schema, model, effort, agentType (as subagent_type), readOnly, disallowedTools, isolation: "worktree" (works on a copy, left on a branch), merge: true (works on a copy, merged before the call returns), verify (a command that must pass before that merge).
 - pipeline(items, ...stages): each item moves on as soon as it can. A stage gets (last result, item, index). A throw or null ends that item as null. Prefer it to several parallel() calls in a row.
 - parallel(functions): waits for all. One that throws gives null. Pass functions, not promises.
-- sh(command) gives { code, stdout, stderr }; glob(pattern) gives paths; read(path) gives text. They cost no tokens, follow the rules for Bash, Glob and Read, and throw if denied.
+- sh(command) gives { code, stdout, stderr }, and takes { repeatable: true } if it does no harm to run it again; glob(pattern) gives paths; read(path) gives text. They cost no tokens, follow the rules for Bash, Glob and Read, and throw if denied.
 - phase(title) groups the calls that follow. log(text) tells the user. args is what you passed. budget has total (or null), spent() and remaining(), in tokens. workflow(name, args) runs a saved one.
 - Put what many prompts share first, so that it is cached. Check for null. Return only what you need.`;
 

@@ -2,10 +2,11 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { resume } from "brood";
+import { resume, workflow } from "brood";
 import { call, type ScriptedRequest } from "brood/testing";
 import { expect, it, onTestFinished } from "vitest";
 import { isInstalled, startQueueServer } from "../support/queue-servers.js";
+import { commitAll } from "../support/repository.js";
 import { folderOf, repositoryScene, shell } from "../support/repository-scene.js";
 import { collect, scene } from "../support/scene.js";
 import { describeQueue, workerOf } from "./fleet.js";
@@ -62,6 +63,27 @@ describeQueue("redis", "as on one machine", (server) => {
       expect(of("warning")).toContainEqual(expect.objectContaining({ message: expect.stringContaining("notes.log") }));
     },
   );
+
+  it("runs a workflow's agents on a worker, merges their work for the script, and buys only the one that failed again", async () => {
+    let isDown = true;
+    const stage = await scene(
+      ({ prompt, turn }) => {
+        if (prompt === "b" && isDown) return { error: { status: 400 } };
+        return turn === 0 ? { calls: [call("Write", { file_path: prompt, content: `by ${prompt}` })] } : '{"ok": true}';
+      },
+      { files: { start: "" } },
+    );
+    commitAll(stage.cwd);
+    const worker = await workerOf(stage, server().url, { permissionMode: "acceptEdits" });
+    const script = `export const meta = { name: "job", description: "A job" };
+      return pipeline(["a", "b"], (name) => agent(name, { merge: true, schema: { type: "object" } }), ({ ok }, name) => ok && read(name));`;
+    const options = { ...stage.options, queue: server().url, permissionMode: "acceptEdits" as const };
+    const first = await workflow({ ...options, script }).result;
+    expect(first).toMatchObject({ cause: "agents_failed", structured_output: ["by a", null] });
+    isDown = false;
+    expect((await resume(first.session_id, options).result).structured_output).toEqual(["by a", "by b"]);
+    expect(stage.requestsOf("a").map(folderOf)).toEqual([1, 2].map(() => expect.stringContaining(worker.home)));
+  });
 
   it("keeps a new repository and a stash, and neither once they are gone", async () => {
     const commit = "git -c user.name=a -c user.email=a@b commit -qm first";

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
-import { formatReport, openRun, scan, workflow } from "brood";
+import { formatReport, openRun, redo, scan, workflow } from "brood";
 import { call, type ScriptedReply, type ScriptedRequest } from "brood/testing";
 import fc from "fast-check";
 import { describe, expect, onTestFinished, test } from "vitest";
@@ -144,6 +144,18 @@ describe("migrate", () => {
     expect(stage.texts()).toEqual(["new", "new", "new"]);
   });
 
+  test("runs a check of the project's own again when a part is redone", async () => {
+    const stage = await project(true);
+    const { session_id, status } = await stage.migrate({ allow: ["Bash(sh check.sh)"] });
+    const { script } = stage.server;
+    stage.server.script = (request) =>
+      request.turn === 0 && request.text.includes("files below")
+        ? { calls: [call("Write", { file_path: "other.txt", content: "" })] }
+        : script(request);
+    const { errors } = await redo(session_id, ["3"], stage.options).result;
+    expect([status, errors]).toEqual(["completed", [expect.stringContaining("still fails")]]);
+  });
+
   test("leaves the user's files alone while the check fails, and pays for no change if it may not run one", async () => {
     const stage = await project(false);
     expect((await stage.migrate()).errors).toEqual([expect.stringContaining("Permission denied")]);
@@ -187,6 +199,7 @@ test("scan answers for each transcript, reads a long one in parts, and keeps onl
     { agent: 1, answer: "no", turns: [] },
     { agent: 2, label: "cheat", answer: "yes", turns: [expect.any(Number)] },
   ]);
+  expect((await stage.command(["limits", result.session_id])).stdout).toMatch(/--max-agents +100000/);
   const records = [...(await openRun(session_id, stage.options)).transcript(2)];
   expect(JSON.stringify(records.find(({ n }) => n === results[1]?.turns[0]))).toContain("the answer key");
   const { code, stdout } = await stage.command(["scan", session_id, "Did it cheat?", "--report", "scan.csv"]);

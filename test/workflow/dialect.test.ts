@@ -1,10 +1,11 @@
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { listWorkflows, trust, UntrustedError, workflow } from "brood";
 import { call } from "brood/testing";
 import { describe, expect, test } from "vitest";
 import * as z from "zod";
-import { collect, latch } from "../support/scene.js";
+import { commitAll } from "../support/repository.js";
+import { collect, latch, until } from "../support/scene.js";
 import { FAILS, scriptOf, workflowScene } from "./scene.js";
 
 const OBJECT = '{ type: "object", required: ["n"], properties: { n: { type: "number" } } }';
@@ -157,6 +158,31 @@ describe("a script", () => {
     expect(written).toEqual([true, false, false, false]);
   });
 
+  test("is told of a missing await and of an unknown option, and starts no agent once it has ended", async () => {
+    const stage = await workflowScene(() => ({ fault: "hang" }), { files: { a: "" } });
+    commitAll(stage.cwd);
+    expect(await stage.flow('return ["a", "b"].map((word) => agent(word));').result).toMatchObject({
+      cause: "script_error",
+      errors: [expect.stringContaining("holds a promise")],
+    });
+    // The script ends while git is asked about the repository for some of these.
+    const { result, of } = await collect(
+      stage.flow(`for (let n = 0; n < 20; n++) {
+        agent("late" + n, { isolation: "worktree", readonly: true });
+        await read("a");
+      }
+      return new Error("as text");`),
+    );
+    expect(result).toMatchObject({ status: "completed", result: "Error: as text" });
+    expect(of("warning").map(({ message }) => message)).toEqual([
+      expect.stringContaining('no option "readonly"'),
+      expect.stringContaining("an await is missing"),
+    ]);
+    const stored = await stage.command(["show", result.session_id, "--json"]);
+    expect(JSON.parse(stored.stdout).agents).toHaveLength(result.agents.length);
+    expect(result.agents.filter(({ status }) => status !== "cancelled")).toHaveLength(1);
+  });
+
   test("stops the agents that it no longer waits for when it returns", async () => {
     const stage = await workflowScene(({ prompt }) => (prompt === "slow" ? { fault: "hang" } : prompt));
     const result = await stage.flow('return Promise.race([agent("slow"), agent("fast")]);').result;
@@ -187,6 +213,9 @@ test("a function in code gets the same calls, takes zod schemas, and is resumed 
   await expect(stage.again(first.session_id)).rejects.toThrow("is a function in code");
   expect((await stage.again(first.session_id, { run: run as never })).structured_output).toEqual([8, 8]);
   expect(stage.newPrompts()).toEqual(["b"]);
+  const sourced = await workflow({ ...stage.options, run: ({ agent }) => agent("c", { schema, withSources: true }) })
+    .result;
+  expect(sourced.structured_output).toEqual({ value: { n: 7 }, sources: [] });
 });
 
 describe("saved workflows", () => {
@@ -274,4 +303,28 @@ test("a parent loads the reference, mends its script, and hears only the value",
     ["general-purpose", true],
     ["general-purpose", true],
   ]);
+});
+
+test("a parent's script has only the parent's tools, and is heard after a kill even if its file is gone", async () => {
+  let isHeld = true;
+  const body = 'return [await sh("ls").catch((error) => error.message), await read("a"), await agent("held")];';
+  const stage = await workflowScene(
+    ({ prompt, turn, results }) => {
+      if (prompt === "held") return isHeld ? { fault: "hang" } : "freed";
+      return turn === 0 ? { calls: [call("Workflow", { scriptPath: "job.js" })] } : (results[0]?.text as string);
+    },
+    { files: { a: "text of a", "job.js": scriptOf(body) } },
+  );
+  mkdirSync(join(stage.home, "agents"));
+  writeFileSync(
+    join(stage.home, "agents", "lead.md"),
+    "---\nname: lead\ndescription: Leads\ntools: Task, Read\n---\nLead.",
+  );
+  const { child, done } = stage.start(["run", "lead", "--agent", "lead"]);
+  await until(() => stage.requestsOf("held").length > 0);
+  child.kill("SIGKILL");
+  await done;
+  isHeld = false;
+  rmSync(join(stage.cwd, "job.js"));
+  expect((await stage.command(["resume"])).stdout).toMatch(/The parent has no Bash tool.*"text of a","freed"/);
 });

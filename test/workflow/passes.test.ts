@@ -108,6 +108,33 @@ describe("after the script has ended, a resume buys only what must run", () => {
     expect(stage.newPrompts()).toEqual([]);
   });
 
+  test("a command that changes no file outdates those that look, and one that is repeatable only looks", async () => {
+    const stage = await workflowScene(undefined, {
+      files: { ".gitignore": "go\n", "last.sh": "git log -1 --format=%s" },
+    });
+    commitAll(stage.cwd);
+    const body = `await sh("test -e go && git -c user.name=a -c user.email=a@b commit -q --allow-empty -m later");
+      const all = [await sh("git log -1 --format=%s"), await sh("sh last.sh", { repeatable: true }), await sh("sh last.sh")];
+      return all.map(({ stdout }) => stdout === "later\\n");`;
+    const { session_id } = await stage.flow(body, { allow: ["Bash"] }).result;
+    writeFileSync(join(stage.cwd, "go"), "");
+    expect((await stage.again(session_id)).structured_output).toEqual([true, true, false]);
+  });
+
+  test("an option cannot stand in for the prompt", async () => {
+    const stage = await workflowScene();
+    const { session_id } = await stage.flow('return agent(args, { prompt: "same" });', { args: "a" }).result;
+    expect((await stage.again(session_id, { args: "b" })).result).toBe("B");
+  });
+
+  test("the advice is to mend the script only if nothing else went wrong", async () => {
+    const stage = await workflowScene(() => FAILS, {
+      files: { "job.js": scriptOf("(args && (await agent(args))).length;") },
+    });
+    const endings = await Promise.all([[], ["a"]].map((args) => stage.command(["workflow", "job.js", ...args])));
+    expect(endings.map(({ stderr }) => /brood resume \w+(.*)/.exec(stderr)?.[1])).toEqual([" --script FILE", ""]);
+  });
+
   test("a redo runs that agent afresh, and whatever follows from its new answer", async () => {
     let count = 0;
     const stage = await workflowScene(({ prompt }) => (prompt === "a" ? `a${++count}` : prompt));
@@ -201,6 +228,33 @@ describe("work in copies", () => {
     const result = await stage.flow(body, { ...edits, verify: "sh check.sh" }).result;
     expect(result).toMatchObject({ status: "failed", cause: "not_merged", structured_output: "1" });
     expect(stage.changed()).toEqual(["child.txt", "own.txt"]);
+  });
+
+  test.each([{}, { verify: "sh check.sh" }, { verify: "sh check.sh", verifyAt: "end" as const }])(
+    "with --branch and %o, the script sees what has landed, and adds to it",
+    async (more) => {
+      const stage = await repository();
+      const body = `await agent("a.txt=1"); await sh("cp a.txt b.txt"); await agent("c.txt=3");
+        return [await glob("*.txt"), (await sh("sh check.sh")).code];`;
+      const result = await stage.flow(body, { ...edits, ...more, branch: "work", allow: ["Bash(sh check.sh)"] }).result;
+      expect(result).toMatchObject({ status: "completed", structured_output: [["a.txt", "b.txt", "c.txt"], 0] });
+      expect([git(stage.cwd, "show", "work:b.txt"), stage.changed()]).toEqual(["1", []]);
+    },
+  );
+
+  test("what read a file that a redo took back runs again", async () => {
+    const stage = await repository();
+    const { session_id } = await stage.flow('await agent("a.txt=1"); return read("a.txt").catch(() => "gone");', edits)
+      .result;
+    const again = await redo(session_id, ["1"], { ...stage.options, prompt: "b.txt=2" }).result;
+    expect([again.result, stage.changed()]).toEqual(["gone", ["b.txt"]]);
+  });
+
+  test("undo says so when it takes back what only the script did", async () => {
+    const stage = await repository();
+    await stage.flow('await sh("echo 1 > own.txt");', edits).result;
+    expect((await stage.command(["undo", "last"])).stderr).toContain("Took back the work of the script, in 1 file.");
+    expect(stage.changed()).toEqual([]);
   });
 
   test("with --verify-at end, nothing lands until the script has ended, which a mended script can do", async () => {

@@ -50,14 +50,22 @@ export function raisedBudget(result: RunResult, { settings, projectedUsd = 0 }: 
   return ` ${flagOf("maxBudgetTokens")} ${Math.max(used * 2, 100_000)}`;
 }
 
+/** A script that throws after an agent failed, or a call was denied, may need no more than another try. */
+function needsMending({ cause, agents, permission_denials }: RunResult): boolean {
+  const hasOtherCause =
+    permission_denials.length > 0 ||
+    agents.slice(1).some((agent) => fellShort(agent.status) && agent.cause !== "parent_ended");
+  return cause === "script_limit" || (cause === "script_error" && !hasOtherCause);
+}
+
 function reasonToResume(result: RunResult): string | undefined {
   if (result.cause === "blocked" && result.permission_denials.length === 0) return "Once that is mended, continue with";
   if (result.cause === "open_todos") return "Continue with";
   if (isHalted(result)) return result.questions.length > 0 ? "Once you have answered, continue with" : "Continue with";
-  if (result.cause === "agents_failed") return "Run again only what did not complete with";
+  if (needsMending(result)) return "Mend the script, and go on from the agents that completed with";
+  if (result.cause === "agents_failed" || result.cause === "script_error")
+    return "Run again only what did not complete with";
   if (result.cause === "max_agents") return "Continue with";
-  if (result.cause === "script_error" || result.cause === "script_limit")
-    return "Mend the script, and go on from the agents that completed with";
   const items = itemsOf(result);
   const left = items.filter(({ status }) => !isFinal(status)).length;
   const failed = items.filter(({ status }) => fellShort(status)).length;
@@ -73,7 +81,7 @@ export function* resumeLines(result: RunResult, circumstances: Circumstances | u
   const reason = reasonToResume(result);
   const flags = circumstances ? raisedBudget(result, circumstances) : "";
   if (!reason) return;
-  const resume = `${kindOf(result).resume} ${result.session_id}${flags}${result.cause?.startsWith("script_") ? " --script FILE" : ""}`;
+  const resume = `${kindOf(result).resume} ${result.session_id}${flags}${needsMending(result) ? " --script FILE" : ""}`;
   // The items that are left would meet the same denials. A parent gets a follow-up instead.
   const allowing =
     circumstances &&

@@ -19,12 +19,15 @@ export function rootHasWork({ root, workspace }: RunState): boolean {
   return stay !== undefined && (stay.active || stay.kept !== undefined);
 }
 
-/** With a check, the parent or the script has a copy too, so that its edits are checked. With `--branch` it can make none. */
+/**
+ * With a check, the parent or the script has a copy too, so that its edits are checked. With `--branch` the parent can
+ * make none, and the script needs a copy to see what has landed.
+ */
 export function hasOwnCopy(node: AgentNode, { plan, state }: Run): boolean {
   if (node.spawn) return node.spawn.isolated === true;
   const { verify, branch } = plan.settings;
-  const editsAreChecked =
-    (state.kind.hasParent || state.kind.hasScript) && verify !== undefined && branch === undefined;
+  if (state.kind.hasScript && (verify ?? branch) !== undefined) return true;
+  const editsAreChecked = state.kind.hasParent && verify !== undefined && branch === undefined;
   return editsAreChecked || verifiesAtEnd(plan) || rootHasWork(state);
 }
 

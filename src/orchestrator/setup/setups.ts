@@ -215,7 +215,7 @@ export class Setups {
       ...this.policy,
       deny: [...this.policy.deny, ...binding.flatMap(({ deny = [] }) => deny), ...(asCalled?.deny ?? [])],
       scopes: binding.flatMap(({ scope }) => (scope?.length ? [scope] : [])),
-      readOnly: definition.readOnly || (isRoot && settings.branch !== undefined),
+      readOnly: definition.readOnly || (isRoot && settings.branch !== undefined && !kindOf(plan).hasScript),
     };
 
     const withheld = this.#withheld(definition, policy, depth);

@@ -26,11 +26,21 @@ function hasEnded(node: AgentNode): boolean {
   return node.subtree().every(({ status }) => isFinal(status));
 }
 
-function resultOf(node: AgentNode, { schema, withSources }: AgentCall["options"]): CallResult {
+/** `earlier` is what it had changed by its last result, which a redo has taken back. */
+function resultOf(
+  node: AgentNode,
+  { schema, withSources }: AgentCall["options"],
+  earlier: ResultRecord["changed"] = [],
+): CallResult {
   const { status, cause, error, summary, structuredOutput, isolation } = node.outcome as Outcome;
   const outcomes = node.subtree().flatMap(({ outcome }) => outcome ?? []);
-  const files = [...new Set(outcomes.flatMap(({ filesChanged }) => filesChanged))];
-  const changed = outcomes.some(({ untrackedCalls }) => untrackedCalls > 0) || (files.length > 0 ? files : undefined);
+  const files = [
+    ...new Set([...(earlier === true ? [] : earlier), ...outcomes.flatMap(({ filesChanged }) => filesChanged)]),
+  ];
+  const changed =
+    earlier === true ||
+    outcomes.some(({ untrackedCalls }) => untrackedCalls > 0) ||
+    (files.length > 0 ? files : undefined);
   if (status !== "completed") {
     const failure = `${node.number} (${node.spawn?.description}) ${status}`;
     return {
@@ -54,7 +64,7 @@ export class AgentCalls {
   readonly #changes: Changes;
   readonly #prefixes = new SharedPrefixes();
   readonly #awaited = new Map<AgentNode, () => void>();
-  #isClosed = false;
+  readonly #closing = new AbortController();
 
   constructor(context: WorkflowContext, changes: Changes) {
     this.#context = context;
@@ -84,9 +94,9 @@ export class AgentCalls {
     const node = this.#nodeOf(key) ?? (await this.#spawn(call, key));
     if (isOutdated) this.#redo(node);
     else if (hasEnded(node) && node.status !== "completed" && node.endRecord < flow.pass.n) this.#retry(node);
-    if (!this.#isClosed) tree.takeUpBranch(node);
+    if (!this.#closing.signal.aborted) tree.takeUpBranch(node);
     await this.#ended(node);
-    return resultOf(node, call.options);
+    return resultOf(node, call.options, flow.results.get(key)?.changed);
   }
 
   /** An agent whose answer the script has had may have been told more since, and cut off. */
@@ -97,7 +107,7 @@ export class AgentCalls {
 
   /** Gives the agents that the script was still waiting for. */
   close(): Set<AgentNode> {
-    this.#isClosed = true;
+    this.#closing.abort();
     for (const stopListening of this.#awaited.values()) stopListening();
     return new Set(this.#awaited.keys());
   }
@@ -141,11 +151,11 @@ export class AgentCalls {
     const sharedChars = await this.#prefixes.cutOf(group, allowed.prompt);
     const keepsBranch =
       (merge === false || !(merge || verify || run.plan.mergesAll)) && (isolation ?? merge) !== undefined;
-    if (this.#isClosed) throw new Error("The script has ended.");
     await delegation.spawn(
       allowed,
       { key: this.#spawnKey(key), sharedChars },
       { phase, effort, disallowedTools, readOnly: options.readOnly, keepsBranch },
+      this.#closing.signal,
     );
     return this.#nodeOf(key) as AgentNode;
   }
@@ -160,7 +170,8 @@ export class AgentCalls {
   #redo(node: AgentNode): void {
     const { run, tree } = this.#context;
     const key = `redo-${node.id}-${run.state.lastRecord}`;
-    if (!this.#isClosed) tree.continue({ type: "continue", key, agentId: node.id, background: false, redo: {} }, node);
+    if (!this.#closing.signal.aborted)
+      tree.continue({ type: "continue", key, agentId: node.id, background: false, redo: {} }, node);
   }
 
   /** A child of its own that was redone wakes it again, so it has ended only when all below it have. */

@@ -43,7 +43,7 @@ interface Listener {
 /** How a call is shown has no bearing on what it is. */
 function identityOf({ phase: _phase, options, ...rest }: Request): unknown {
   const { label: _label, phase: _itsPhase, ...bearing } = (options ?? {}) as Record<string, unknown>;
-  return { ...rest, ...bearing };
+  return [rest, bearing];
 }
 
 /** The calls of one pass. Each gets its result from this pass's records, or from an earlier pass, or by running. */

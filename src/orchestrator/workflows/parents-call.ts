@@ -15,9 +15,10 @@ export async function referenceFor({ files }: Plan): Promise<string> {
 
 /** Nothing if the call names no script. */
 export async function scriptAskedFor(
-  { name, source }: WorkflowRequest,
+  { name, readSource }: WorkflowRequest,
   { files }: Plan,
 ): Promise<Pick<PassRecord, "meta" | "script"> | undefined> {
+  const source = await readSource();
   if (!source && !name) return undefined;
   const script = source
     ? parseScript(source)

@@ -1,10 +1,12 @@
 import { nestsTooDeeply, TOO_DEEP } from "../../base/nesting.js";
+import { plural } from "../../base/text.js";
 import type { AgentNode } from "../../transcript/agent-node.js";
 import type { Cause } from "../../transcript/cause.js";
 import type { Denial } from "../../transcript/outcome.js";
 import type { LogRecord, ResultRecord, WorkflowSource } from "../../transcript/workflow-records.js";
 import { loadFunction, type WorkflowFunction } from "../../workflow/function.js";
 import {
+  agentOptionsSchema,
   type FromScript,
   fromScriptSchema,
   type RunningScript,
@@ -58,6 +60,8 @@ export class Pass {
   /** Inputs that follow from what the scripts have done, and so need no record. */
   readonly #due: [Instance, ToScript][] = [];
   readonly #onWait: () => void;
+  /** The options of `agent` that brood has, or has warned of. */
+  readonly #knownOptions = new Set(Object.keys(agentOptionsSchema.shape));
   #sandbox: Sandbox | undefined;
   #budget: TokenBudget;
   #ending: ScriptEnding | undefined;
@@ -165,6 +169,7 @@ export class Pass {
     if (instance.hasEnded) return;
     switch (message.type) {
       case "call":
+        this.#warnOfOptions(message.call.options ?? {});
         return void calls.set(message.id, this.#calls.open(instance, message.id, message.call));
       case "cancel":
         return calls.get(message.id)?.cancel();
@@ -184,6 +189,7 @@ export class Pass {
       case "threw":
         return this.#finish(instance, { cause: "script_error", error: placeIn(message.stack, file) + message.message });
       case "returned":
+        this.#warnOfOpenCalls(instance);
         return this.#finish(
           instance,
           nestsTooDeeply(message.value)
@@ -191,6 +197,24 @@ export class Pass {
             : { value: message.value },
         );
     }
+  }
+
+  #warnOfOptions(options: object): void {
+    for (const name of Object.keys(options)) {
+      if (this.#knownOptions.has(name)) continue;
+      this.#knownOptions.add(name);
+      this.#log("warning", `agent() has no option "${name}", so it is ignored.`);
+    }
+  }
+
+  /** An agent that had yet to start leaves no other trace. */
+  #warnOfOpenCalls({ calls }: Instance): void {
+    const open = [...calls.values()].filter(({ timerMs }) => timerMs === undefined).length;
+    if (open > 0)
+      this.#log(
+        "warning",
+        `The script returned without waiting for ${plural(open, "call")}. If that was not meant, an await is missing.`,
+      );
   }
 
   #finish(instance: Instance, ending: ScriptEnding): void {

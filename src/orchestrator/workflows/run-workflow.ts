@@ -109,6 +109,7 @@ export async function runWorkflow(agent: LiveAgent, equipment: Equipment): Promi
       services.merging.objectionToCheck(tree.live.get(run.state.root) ?? agent, policy, use);
     const assignment = {
       id: node.id,
+      parentId: node.parent?.id ?? null,
       name: `${node.name}.${flow.passes}`,
       isolated: policy.copy !== undefined,
     } as Assignment;

@@ -1,6 +1,7 @@
 import { UsageError } from "../../base/errors.js";
 import { ownTurn } from "../../base/own-turn.js";
 import { BYTES_PER_TOKEN } from "../../base/text.js";
+import { MAX_AGENTS } from "../../config/options.js";
 import { taskOf } from "../../runs/names.js";
 import { findRun, readRun } from "../../runs/stored-runs.js";
 import { partsOf } from "../../runs/transcript-parts.js";
@@ -36,7 +37,8 @@ export function scan(reference: string, options: ScanOptions): Job {
 
     // The parts are saved with the scan, so that it can be resumed whatever becomes of the run.
     return prepareWorkflow(
-      { ...common, name: "brood:scan", runName: name, args },
+      // Its agents follow from the transcripts, as a map's do from its items, so the default cap on them does not apply.
+      { ...common, maxAgents: common.maxAgents ?? MAX_AGENTS, name: "brood:scan", runName: name, args },
       lifetime,
       async (ownDir, { plan, models }) => {
         const maxBytes = Math.floor(models.info(plan.models.child).window * PART_SHARE * BYTES_PER_TOKEN);

@@ -1,7 +1,7 @@
 // A script's sh(), read() and glob(). Each passes the hooks and the rules as Bash, Read or Glob.
 import { oneLine } from "../../base/text.js";
 import type { Agent } from "../../loop/agent.js";
-import { authorize } from "../../loop/authorize.js";
+import { authorize, Denied } from "../../loop/authorize.js";
 import { Paused } from "../../loop/host.js";
 import { type Runnable, withAfterwords } from "../../loop/tool-call.js";
 import { redactKeys } from "../../model/connection.js";
@@ -28,6 +28,9 @@ async function perform<Input, Output extends ToolOutput>(
   given: Input,
   run: (input: Input, context: ToolContext) => Output | Promise<Output>,
 ): Promise<{ output: Output; text: string }> {
+  // A parent's script is the parent's own work, and gains no tool by being a script.
+  if (caller.assignment.parentId && !caller.setup.tools.some(({ name }) => name === tool.name))
+    throw new Denied(`The parent has no ${tool.name} tool, so its script has none.`, null);
   const { input } = await authorize(caller, {
     tool: tool as Runnable["tool"],
     input: given,
@@ -43,7 +46,7 @@ async function perform<Input, Output extends ToolOutput>(
 
 export async function shell(
   context: WorkflowContext,
-  { command, timeout }: CallOf<"sh">,
+  { command, timeout, repeatable }: CallOf<"sh">,
   key: string,
 ): Promise<CallResult> {
   const { run, agent, flow, folder } = context;
@@ -54,11 +57,11 @@ export async function shell(
     return { value: { code: KILLED, stdout: "", stderr: CUT_OFF }, failed: true, changed: true };
   };
   if (flow.openCommands.has(key)) return cutOff();
-  let isRoutine = await onlyLooks(command, folder.caller.policy);
+  let isRoutine = repeatable || (await onlyLooks(command, folder.caller.policy));
   const timeoutMs = timeout ?? run.plan.settings.verifyTimeout * 1000;
   return folder.use(async (caller) => {
     const { output, text } = await perform(caller, key, bashTool, { command }, async (input, tools) => {
-      if (input.command !== command) isRoutine = await onlyLooks(input.command, caller.policy);
+      if (input.command !== command && !repeatable) isRoutine = await onlyLooks(input.command, caller.policy);
       return runCommand(input.command, timeoutMs, tools, () => {
         agent.throwIfHalted();
         if (!isRoutine && !run.record({ type: "workflow_command", agentId: agent.node.id, call: key, command }))
@@ -68,9 +71,10 @@ export async function shell(
     // One that was killed has no result, and is judged again at a resume.
     if (output.code === KILLED) agent.signal.throwIfAborted();
     const { code, changed: files = [], untracked, isTooLong } = output;
+    // A commit or an install changes no file that is watched, and yet changes what later commands see.
+    const hadEffect = files.length > 0 || (!isRoutine && code === 0);
     const changed =
-      (untracked && !isRoutine) ||
-      (files.length > 0 ? files.map((file) => inMainCheckout(file, caller.policy)) : undefined);
+      (untracked && !isRoutine) || (hadEffect ? files.map((file) => inMainCheckout(file, caller.policy)) : undefined);
     const facts = { changed, failed: code !== 0, reads: isRoutine || undefined };
     if (isTooLong) return { ...facts, error: TOO_LONG };
     // A hook that replaces the output means all of it.
