@@ -279,6 +279,11 @@ export const UNPRICED_BUDGET_TOKENS = 5_000_000;
 /** The first limit on a reply, where `maxOutputTokens` is not set. A reply that is cut is paid for and thrown away. */
 export const OUTPUT_TOKENS = { usual: 16_000, long: 64_000 };
 
+/** The limit on an agent's first reply. */
+export function firstOutputLimit({ maxOutputTokens }: Settings, effort = ""): number {
+  return maxOutputTokens ?? OUTPUT_TOKENS[/high|max/.test(effort) ? "long" : "usual"];
+}
+
 /** The limits that apply although their options stay unset. */
 export function impliedLimits(): Record<"maxBudgetUsd" | "contextWindow" | "threads" | "maxShells", number> {
   const cores = availableParallelism();

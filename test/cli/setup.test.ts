@@ -129,6 +129,7 @@ describe("doctor", () => {
     const { code, stdout } = await command(["doctor"]);
     const asked = server.requests.map(({ model, results }) => `${model.split("-")[1]} ${results.length}`);
     expect([code, asked]).toEqual([0, ["opus 0", "opus 1", "sonnet 0", "sonnet 1", "haiku 0"]]);
+    expect(server.requests[0]?.maxTokens).toBe(16_000);
     expect(stdout).toMatch(new RegExp(`quota +ok .*\\$${server.totals().costUsd.toFixed(6)}.*\ntools +ok`));
   });
 
@@ -138,7 +139,7 @@ describe("doctor", () => {
     ["refuses its own call", ({ turn }) => turn > 0 && refusal, 1, /quota +failed .* with the result of its call/],
     ["writes its call as text", () => "<function=Read>", 1, /tools +failed .*as text.*--jinja/s],
     ["makes no call", () => "I cannot.", 0, /tools +warning .*made no call. It said: I cannot/],
-    ["rambles", () => "word ".repeat(10_000), 0, /cost is not known.*tools +warning/s],
+    ["rambles", () => "word ".repeat(10_000), 0, /cost is not known.*tools +warning.*rambled/s],
   ])("tells when the parent's model %s", async ([, parent, exitCode, words]) => {
     const { command } = await scene(
       (request) => (request.model.includes("opus") && parent(request)) || reading(request),

@@ -16,7 +16,7 @@ import { blocksOf, pagesWith, ROOT } from "./manual.js";
 type Stage = Awaited<ReturnType<typeof stageFor>>;
 
 /** They install things, or drive another program. `test:install` and the examples' own tests cover those of brood's. */
-const NOT_RUN = /^(\w+=\S+ )*(npm|npx|sudo|ssh|redis-server|cd|node|export) /;
+const NOT_RUN = /^(\w+=\S+ )*(npm|npx|sudo|ssh|redis-server|ollama|cd|node|export) /;
 const SERVES = /^brood (view|worker)\b(?!s)/;
 const SUITE = blocksOf("docs/suite-files.md", "yaml")[0] ?? "";
 const PROJECT = {
@@ -69,9 +69,10 @@ async function stageFor(page: string) {
     // There may be no bubblewrap.
     replacements.push(["--sandbox", "--allow 'Bash(npm *)'"], ["npm ci", "npm ci --offline --no-audit"]);
   }
-  if (["docs/providers.md", "docs/tracing.md"].includes(page)) {
+  if (["docs/guide.md", "docs/providers.md", "docs/tracing.md"].includes(page)) {
     const other = new LLMock({ port: 0, host: "127.0.0.1" }).onMessage(/./, { content: "A summary." });
     env.OPENAI_BASE_URL = await other.start();
+    env.OLLAMA_HOST = env.OPENAI_BASE_URL;
     onTestFinished(() => other.stop());
     replacements.push(["http://localhost:11434", env.OPENAI_BASE_URL], ["http://localhost:4318", env.OPENAI_BASE_URL]);
   }

@@ -63,12 +63,14 @@ export const JOBS = {
       verify: "grep -q number {item}",
       mergeAttempts: 2,
     });
-    for (const [index, { status }] of childrenOf(result).entries()) {
+    const children = childrenOf(result);
+    for (const [index, { status, files_changed }] of children.entries()) {
       const text = read(cwd, items[index]);
-      if (status === "completed") assert.match(text, /number/);
+      if (status === "completed" && files_changed.length > 0) assert.match(text, /number/);
       else assert.equal(text, FILES[items[index]]);
     }
     hopeCompleted(result);
+    for (const { files_changed } of children) hope(files_changed.length > 0, "A child changed nothing.");
   },
 
   async "delegate: a parent starts children, and a follow-up reads its history from the cache"(finish) {

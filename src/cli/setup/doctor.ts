@@ -20,6 +20,7 @@ function checkLines({ name, status, detail }: Check): Line[] {
 
 export async function doctorAction(_flags: unknown, command: Command): Promise<void> {
   const format = outputFormatOf(command);
+  if (stderr.isTerminal) stderr.line([{ text: "Trying each model. A local one may take minutes.", tone: "dim" }]);
   const diagnosis = await doctor(await optionsOf(command));
   const { ok, checks } = diagnosis;
   await printData(format, diagnosis, () => checks.flatMap(checkLines), checks);

@@ -112,7 +112,8 @@ function toolFindings(id: string, { call, said }: Probe, { dropsTools }: ModelIn
   if (!call) return [];
   if (call === "made") return [passed(`${id} called a tool.`)];
   if (call === "as_text") return [{ status: "failed", detail: `${id} wrote its call as text.\n${TEXT_CALL_REMEDY}` }];
-  const detail = `${id} was asked to read a file, and made no call. ${said ? `It said: ${said}` : "The server passed on no words either."}\n${TEXT_CALL_REMEDY}`;
+  const words = said ? `It said: ${said}` : "The server passed on no words either.";
+  const detail = `${id} was asked to read a file, and made no call. ${said === undefined ? "It rambled, and was stopped." : words}\n${TEXT_CALL_REMEDY}`;
   return [{ status: dropsTools ? "failed" : "warning", detail }];
 }
 

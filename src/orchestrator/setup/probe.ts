@@ -1,6 +1,6 @@
 // A key with no credit passes every free request, and many refusals come only with tools, or with a call in the history.
 import { oneLine } from "../../base/text.js";
-import type { Settings } from "../../config/options.js";
+import { firstOutputLimit, type Settings } from "../../config/options.js";
 import { holdsTextCall } from "../../loop/text-calls.js";
 import { costOf, type ModelInfo } from "../../model/catalog.js";
 import type { ModelClient, ModelRequest, Reply } from "../../model/client.js";
@@ -15,7 +15,8 @@ import { stallMsOf } from "./own-servers.js";
 const CHORE = { prompt: "Say OK.", maxTokens: 16 };
 const TASK = { prompt: "Read the file a.txt, and answer with the word in it.", result: "OK" };
 /** The output limit must be a run's own, since servers refuse some. So a model that rambles is stopped here. */
-const MAX_STREAMED_CHARS = 4000;
+const MAX_STREAMED_CHARS = { text: 500, thinking: 8000 };
+const THINK_TAG = "<think>";
 
 export interface Probe {
   /** Null if the model has no known price, or a reply was stopped. */
@@ -23,6 +24,7 @@ export interface Probe {
   fault?: Fault;
   /** What became of the tool. Absent if it was offered none, or its first request failed. */
   call?: "made" | "as_text" | "none";
+  /** Its words in place of a call, unless it was stopped. */
   said?: string;
 }
 
@@ -35,16 +37,19 @@ export async function probe(
   const found: Probe = { usd: 0 };
   async function send(request: Omit<ModelRequest, "model" | "system">): Promise<Reply | undefined> {
     const rambling = new AbortController();
-    let chars = 0;
+    const chars = { text: 0, thinking: 0 };
+    let opening = "";
     const answer = await client.send(
       { ...request, model, system: "Be brief." },
       {
         signal: AbortSignal.any([signal, rambling.signal]),
         stallMs: stallMsOf(settings, model),
         onStart: () => undefined,
-        onDelta(_kind, piece) {
-          chars += piece.length;
-          if (chars > MAX_STREAMED_CHARS) rambling.abort();
+        onDelta(kind, piece) {
+          if (opening.length < THINK_TAG.length && kind === "text") opening = (opening + piece).trimStart();
+          const counted = opening.startsWith(THINK_TAG) ? "thinking" : kind;
+          chars[counted] += piece.length;
+          if (chars[counted] > MAX_STREAMED_CHARS[counted]) rambling.abort();
         },
       },
     );
@@ -64,10 +69,11 @@ export async function probe(
     return found;
   }
   const tools = [definitionOf(readTool)];
-  const maxTokens = Math.min(settings.maxOutputTokens ?? Infinity, model.maxOutputTokens);
+  const maxTokens = Math.min(firstOutputLimit(settings, settings.effort), model.maxOutputTokens);
   const request = { entries, tools, maxTokens, effort: settings.effort, conversational: true };
-  const { content = [] } = (await send(request)) ?? {};
-  if (found.fault) return found;
+  const reply = await send(request);
+  if (!reply) return found.fault ? found : { ...found, call: "none" };
+  const { content } = reply;
   const calls = content.filter((block) => block.type === "tool_use");
   if (calls.length === 0) {
     const said = withoutThinking(textOf(content));

@@ -2,9 +2,9 @@ import { fileOf } from "../../base/item.js";
 import { getOrAdd } from "../../base/lists.js";
 import { BYTES_PER_TOKEN } from "../../base/text.js";
 import { type AgentDefinition, BUILTIN_TYPES, DEFAULT_TYPE, FORK_TYPE } from "../../config/agent-types.js";
-import { OUTPUT_TOKENS } from "../../config/options.js";
 import type { AgentSetup, Assignment, WorkingEnvironment } from "../../loop/agent.js";
 import { EDITING_TOOLS } from "../../loop/shortfall.js";
+import { firstOutputLimit } from "../../config/options.js";
 import { providerOf } from "../../model/providers.js";
 import type { Policy } from "../../policy/access.js";
 import { describeDenials } from "../../policy/describe.js";
@@ -271,7 +271,7 @@ export class Setups {
       policy,
       env,
       maxTurns: Math.min(settings.maxTurns, definition.maxTurns ?? settings.maxTurns),
-      maxOutputTokens: settings.maxOutputTokens ?? OUTPUT_TOKENS[/high|max/.test(effort ?? "") ? "long" : "usual"],
+      maxOutputTokens: firstOutputLimit(settings, effort),
       maxRetries: settings.maxRetries,
       mergeAttempts: settings.mergeAttempts,
       stallMs: stallMsOf(settings, models.info(model)),
