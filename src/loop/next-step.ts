@@ -39,7 +39,8 @@ export function endingOf(
   { status, cause, error }: { status: FinalStatus; cause: Cause; error: string },
   refusal?: Overflow,
 ): Ending {
-  const detail = status === "context_exhausted" ? `${/[.!?)]$/.test(error) ? "" : "."} ${describeContext(agent, refusal)}` : "";
+  const detail =
+    status === "context_exhausted" ? `${/[.!?)]$/.test(error) ? "" : "."} ${describeContext(agent, refusal)}` : "";
   return { status, cause, error: error + detail, report: agent.transcript.state.findings };
 }
 

@@ -56,6 +56,8 @@ export class HttpExchange {
       const bytes = body.reduce((sum, piece) => sum + piece.length, 0);
       const request = begin(bytes, (response) => {
         this.#response = response.on("error", this.#onError);
+        // It promises to keep the connection, and closes it after a stream, under the next request.
+        if (response.headers.server === "llama.cpp") request.shouldKeepAlive = false;
         this.#watch.heard(true);
         resolve();
       });
