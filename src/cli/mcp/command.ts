@@ -9,7 +9,11 @@ export function addMcpCommand(program: Command): void {
     summary: "Let another agent or an editor start jobs",
     details:
       "It serves MCP on standard input and output, for the working folder. Its options are those of each run, and a caller can only tighten them.",
-    examples: ["brood mcp --permission-mode acceptEdits --max-budget-usd 5", "claude mcp add brood -- brood mcp", "codex mcp add brood -- brood mcp"],
+    examples: [
+      "brood mcp --permission-mode acceptEdits --max-budget-usd 5",
+      "claude mcp add brood -- brood mcp",
+      "codex mcp add brood -- brood mcp",
+    ],
   });
   addSettings(command, undefined, (setting) => (setting.name === "onAsk" ? ON_ASK : helpOf(setting))).action(
     lazily(async () => (await import("./serve.js")).mcpAction),
