@@ -138,6 +138,22 @@ export const SCENARIOS = {
       };
     },
   },
+  reuse: {
+    usual: 500,
+    what: "N children that are reused, each with 4 reads to replay",
+    async prepare(stage, children) {
+      write(stage.project, NOTES);
+      const { job } = errand(stage, { children }, () => Array(4).fill(READ));
+      await stage.brood("command", job);
+      return {
+        job: { ...job, reuse: "last" },
+        check(result) {
+          assertCompleted(result, children);
+          assert.equal(result.total_cost_usd, 0);
+        },
+      };
+    },
+  },
   merges: {
     usual: 16,
     what: "N isolated children, 16 at once, that each edit a file, with a check",

@@ -4,6 +4,7 @@ import { openRun, type RunResult, redo, remove, resume, runSuite, defineTool } f
 import type { ScriptedCall, ScriptedRequest } from "brood/testing";
 import { expect, test } from "vitest";
 import * as z from "zod";
+import { commitAll, write } from "../support/repository.js";
 import { collect, delegating, latch, recordsOf, scene, task, until } from "../support/scene.js";
 
 const read = (file_path: string) => ({ name: "Read", input: { file_path } });
@@ -295,6 +296,7 @@ test("the command's --dry-run says what would run and why, with no key, and the 
       request.prompt === "lead" ? delegating(task("check", { items: ["a", "b"] }))(request) : calling({})(request),
     { files: { a: "1", b: "2" } },
   );
+  write(home, { "skills/tidy/SKILL.md": "---\nname: tidy\ndescription: Tidies up.\n---\nTidy.\n" });
   const jobs = { mapped: ["map", "see {item}", "--glob", "*"], led: ["run", "lead"] };
   for (const [name, job] of Object.entries(jobs)) await command([...job, "--name", name]);
   writeFileSync(join(cwd, "b"), "3");
@@ -315,4 +317,40 @@ test("the command's --dry-run says what would run and why, with no key, and the 
     code: 2,
     stderr: expect.stringContaining("needs --reuse"),
   });
+});
+
+test("a child in a copy is reused, whichever copy it gets", async () => {
+  const { map, cwd } = await scene(
+    (request) => calling({ [request.item as string]: [read(`${/Working folder: (.*)/.exec(request.text)?.[1]}/${request.item}`)] })(request),
+    { files: { a: "1", b: "2" } },
+  );
+  commitAll(cwd);
+  const job = { items: ["a", "b"], isolation: "worktree" } as const;
+  await map(job).result;
+  write(cwd, { b: "3" });
+  const second = await map({ ...job, reuse: "last" }).result;
+  expect(reasons(second)).toEqual({ a: "reused", b: expect.stringMatching(/^Read b gives/) });
+  expect(children(second).map(({ summary }) => summary)).toEqual(["Saw 1\t1.", "Saw 1\t3."]);
+});
+
+test("a brief may name a file in the parent's scratch folder, which counts by its content", async () => {
+  let plan = "old";
+  const { run } = await scene(({ prompt, turn, text, results }) => {
+    if (prompt !== "lead") return turn === 0 ? { calls: [read(prompt)] } : `Saw ${results[0].text}.`;
+    const file_path = `${/always write: (.*)/.exec(text)?.[1]}/plan`;
+    return turn === 0 ? { calls: [{ name: "Write", input: { file_path, content: plan } }, task(file_path)] } : "Led.";
+  });
+  const first = await run().result;
+  expect((await run({ reuse: "last" }).result).agents[1].reused_from).toBe(first.session_id);
+  plan = "new";
+  expect((await run({ reuse: "last" }).result).agents[1].summary).toBe("Saw 1\tnew.");
+});
+
+test("with --batch, only the children that must run are sent", async () => {
+  const { map, cwd, server } = await scene(() => "Fine work.", { files: { a: "1", b: "2" } });
+  const job = { prompt: "Judge {content}", items: ["a", "b"] };
+  await map(job).result;
+  write(cwd, { b: "3" });
+  expect(reasons(await map({ ...job, batch: true, reuse: "last" }).result)).toEqual({ a: "reused", b: "its file has changed" });
+  expect(server.totals().requests).toBe(3);
 });

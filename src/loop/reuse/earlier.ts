@@ -27,15 +27,16 @@ export function readEarlier(runDir: string, name: string): Earlier | undefined {
   return isWhole && promptIn(records) ? { runDir, name, records } : undefined;
 }
 
-export function describeCall({ name, summary }: Pick<AgentRecordOf<"tool_start">, "name" | "summary">): string {
-  return oneLine(`${name} ${summary}`, CALL_CHARS);
+/** Paths in the agent's `folder` are given from there. */
+export function describeCall({ name, summary }: AgentRecordOf<"tool_start">, folder: string | undefined): string {
+  return oneLine(`${name} ${folder ? summary.replaceAll(`${folder}/`, "") : summary}`, CALL_CHARS);
 }
 
 export function isReplayable({ name, repeatable }: Pick<AgentRecordOf<"tool_start">, "name" | "repeatable">): boolean {
   return repeatable && READING_TOOLS.has(name);
 }
 
-function obstacleIn(record: AgentRecord): string | false {
+function obstacleIn(record: AgentRecord, folder: string | undefined): string | false {
   switch (record.type) {
     case "fork":
       return "its history was forked from another";
@@ -43,7 +44,7 @@ function obstacleIn(record: AgentRecord): string | false {
       if (record.sentBackBy === "hook" || record.sentBackBy === "merge") return "its report was sent back";
       return (record.kind === "message" || record.kind === "reports") && "it was steered";
     case "tool_start":
-      return !isReplayable(record) && `its call cannot be replayed: ${describeCall(record)}`;
+      return !isReplayable(record) && `its call cannot be replayed: ${describeCall(record, folder)}`;
     case "tool_result":
       return record.denied?.byUser === true && "one of its calls was refused by the user";
     default:
@@ -53,7 +54,8 @@ function obstacleIn(record: AgentRecord): string | false {
 
 /** Why its calls alone do not show that it would say the same again. */
 export function obstacleTo({ records }: Earlier): string | undefined {
-  return records.map(obstacleIn).find(Boolean) || undefined;
+  const folder = promptIn(records)?.folder;
+  return records.map((record) => obstacleIn(record, folder)).find(Boolean) || undefined;
 }
 
 /** `isKnown` leaves out the tools that a dry run cannot know of. */

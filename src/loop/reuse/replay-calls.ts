@@ -45,7 +45,7 @@ class Replay implements HeadStart {
   async run(): Promise<void> {
     for (const record of this.#earlier.records) {
       if (record.type === "reply") await this.#takeTurn(record);
-      else if (record.type === "tool_start") this.#labels.set(record.index, describeCall(record));
+      else if (record.type === "tool_start") this.#labels.set(record.index, describeCall(record, this.#folder));
       else if (record.type === "tool_result") this.#compare(record);
       else if (record.type === "user" && record.folder) [this.#folder, this.#here] = [record.folder, undefined];
       else if (record.type === "user") this.#append(record);
