@@ -6,6 +6,8 @@ import type { Store, StoreOptions } from "./store.js";
 
 /** A file can vanish between git listing it and reading it. */
 const READ_ATTEMPTS = 3;
+/** Git tests every file against every name. */
+const MAX_NAMED = 32;
 const HEED_CASE = { GIT_CONFIG_COUNT: "1", GIT_CONFIG_KEY_0: "core.ignorecase", GIT_CONFIG_VALUE_0: "false" };
 
 export interface Contents {
@@ -100,13 +102,25 @@ export class Folder {
     if (changed.length > nestedRepositories.length) {
       this.#tree = undefined;
       if (this.#store.settings.ignoreCase) await this.#forgetOtherSpellings(changed);
-      const input = joinWithNul([".", ...nestedRepositories.map((path) => `:(exclude,literal)${path}`)]);
+      // Naming the files spares git a second look through the whole folder. A name may lie in an ignored one.
+      const areNamed = await this.#areFewFiles(changed);
+      const input = joinWithNul(
+        areNamed
+          ? changed.map((path) => `:(literal)${path}`)
+          : [".", ...nestedRepositories.map((path) => `:(exclude,literal)${path}`)],
+      );
       const args = ["add", "--all", "--ignore-errors", "--pathspec-from-file=-", "--pathspec-file-nul"];
-      if (this.#withIgnored) args.push("--force");
+      if (this.#withIgnored || areNamed) args.push("--force");
       await this.#git(args, { input, accept: this.#skipUnreadable ? [1] : [] });
     }
     this.#tree ??= (await this.#git(["write-tree"])).raw;
     return { tree: this.#tree, nestedRepositories };
+  }
+
+  async #areFewFiles(paths: readonly BytePath[]): Promise<boolean> {
+    if (paths.length > MAX_NAMED || this.#store.settings.ignoreCase) return false;
+    const found = await Promise.all(paths.map((path) => statIn(this.root, path).catch(() => undefined)));
+    return found.every((stats) => stats?.isFile());
   }
 
   /** Where the file system ignores case, a file still answers to its old name, and git would keep that. */
