@@ -5,6 +5,7 @@ import { runPaths } from "../../transcript/run-paths.js";
 import type { Agent } from "../agent.js";
 import { writeOpening } from "../opening.js";
 import { type AgentStart, openAgent } from "../run-agent.js";
+import { tidyScratch } from "../scratch.js";
 import { changeOfPrompt, type Earlier, obstacleTo, promptIn, readEarlier } from "./earlier.js";
 import { replayCalls } from "./replay-calls.js";
 
@@ -21,6 +22,7 @@ async function withAgent<Value>(
   } finally {
     agent.transcript.close();
     await agent.processes.close();
+    tidyScratch(agent.policy.scratchDir as string);
   }
 }
 
