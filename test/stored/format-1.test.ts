@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
-import { diff, listRuns, openRun, openSuite, resume, resumeSuite, undo } from "brood";
+import { diff, listRuns, openRun, openSuite, previewReuse, resume, resumeSuite, undo } from "brood";
 import { call, type ScriptedReply, type ScriptedRequest } from "brood/testing";
 import { expect, test } from "vitest";
 import { tempFolder } from "../support/folders.js";
@@ -112,4 +112,12 @@ test("a suite keeps its scores, and runs again only what was no fault of the mod
   const result = await resumeSuite(runs.suite, { ...options, hooks: { PreToolUse: [{ hooks: [() => ({})] }] } }).result;
   expect(outcomes(result)).toEqual(["passed", "failed", "passed", "failed", "errored"]);
   expect(server.requests.map(({ prompt }) => prompt)).toEqual(["rejected"]);
+});
+
+test("its children are not reused, since their effort is not known", async () => {
+  const { options } = await restored();
+  expect(await previewReuse({ ...options, reuse: runs.endings })).toMatchObject({
+    run: null,
+    warnings: [expect.stringContaining("no record of effort")],
+  });
 });

@@ -60,6 +60,7 @@ export class EarlierRun {
       const folder = (state.session.options.cwd as string | undefined) ?? cwd;
       if (dir === runDir) return none("A run cannot reuse itself.");
       if (state.kind.hasAttempts) return none(`Run ${reuse} is a suite, whose attempts are never reused.`);
+      if (state.header.format === 1) return none(`Run ${reuse} was stored by a brood that kept no record of effort.`);
       if (folder !== cwd) return none(`Run ${reuse} worked in another folder, ${folder}.`);
       return new EarlierRun(dir, state, warn, runDir);
     } catch (error) {
