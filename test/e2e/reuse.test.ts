@@ -321,7 +321,10 @@ test("the command's --dry-run says what would run and why, with no key, and the 
 
 test("a child in a copy is reused, whichever copy it gets", async () => {
   const { map, cwd } = await scene(
-    (request) => calling({ [request.item as string]: [read(`${/Working folder: (.*)/.exec(request.text)?.[1]}/${request.item}`)] })(request),
+    (request) =>
+      calling({
+        [request.item as string]: [read(`${/Working folder: (.*)/.exec(request.text)?.[1]}/${request.item}`)],
+      })(request),
     { files: { a: "1", b: "2" } },
   );
   commitAll(cwd);
@@ -351,6 +354,9 @@ test("with --batch, only the children that must run are sent", async () => {
   const job = { prompt: "Judge {content}", items: ["a", "b"] };
   await map(job).result;
   write(cwd, { b: "3" });
-  expect(reasons(await map({ ...job, batch: true, reuse: "last" }).result)).toEqual({ a: "reused", b: "its file has changed" });
+  expect(reasons(await map({ ...job, batch: true, reuse: "last" }).result)).toEqual({
+    a: "reused",
+    b: "its file has changed",
+  });
   expect(server.totals().requests).toBe(3);
 });

@@ -10,18 +10,25 @@ function reader({ item, turn, text, results }: ScriptedRequest) {
 }
 
 describeQueue("redis", "--reuse", (server) => {
-  it.each(["plan", "acceptEdits"] as const)("takes the reports of children that ran on a worker, in %s mode", async (permissionMode) => {
-    const stage = await scene(reader, { files: { a: "1", b: "2" } });
-    commitAll(stage.cwd);
-    await workerOf(stage, server().url);
-    const job = { items: ["a", "b"], queue: server().url, permissionMode };
-    const first = await stage.map(job).result;
-    write(stage.cwd, { b: "3" });
-    const { agents } = await stage.map({ ...job, reuse: "last" }).result;
-    expect(agents.slice(1)).toMatchObject([
-      { status: "completed", summary: "Saw 1\t1.", reused_from: first.session_id },
-      { status: "completed", summary: "Saw 1\t3.", why_not_reused: expect.stringMatching(/^Read .*gives another result/) },
-    ]);
-    expect(stage.server.requests).toHaveLength(6);
-  });
+  it.each(["plan", "acceptEdits"] as const)(
+    "takes the reports of children that ran on a worker, in %s mode",
+    async (permissionMode) => {
+      const stage = await scene(reader, { files: { a: "1", b: "2" } });
+      commitAll(stage.cwd);
+      await workerOf(stage, server().url);
+      const job = { items: ["a", "b"], queue: server().url, permissionMode };
+      const first = await stage.map(job).result;
+      write(stage.cwd, { b: "3" });
+      const { agents } = await stage.map({ ...job, reuse: "last" }).result;
+      expect(agents.slice(1)).toMatchObject([
+        { status: "completed", summary: "Saw 1\t1.", reused_from: first.session_id },
+        {
+          status: "completed",
+          summary: "Saw 1\t3.",
+          why_not_reused: expect.stringMatching(/^Read .*gives another result/),
+        },
+      ]);
+      expect(stage.server.requests).toHaveLength(6);
+    },
+  );
 });
