@@ -40,14 +40,9 @@ export { type RunOptions, run } from "./orchestrator/new-run.js";
 export { formatReport, type RunReportFormat } from "./runs/report/format.js";
 export type { Question } from "./runs/questions.js";
 export { type Removed, type RemoveOptions, remove, runsOlderThan } from "./runs/remove.js";
-export type {
-  AgentResult,
-  BatchFigures,
-  CacheFigures,
-  ModelUsage,
-  PermissionDenial,
-  RunResult,
-} from "./runs/result.js";
+export type { AgentResult } from "./runs/agent-result.js";
+export type { BatchFigures, CacheFigures } from "./runs/figures.js";
+export type { ModelUsage, PermissionDenial, RunResult } from "./runs/result.js";
 export { type RedoOptions, type ResumeOptions, redo, resume } from "./orchestrator/resume.js";
 export { listRuns, type RunListing } from "./runs/run-list.js";
 export type { CommonOptions } from "./orchestrator/setup/run-options.js";

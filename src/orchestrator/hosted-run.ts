@@ -3,15 +3,13 @@ import { descriptorLimit, roomFor } from "../base/descriptors.js";
 import { RunOverError } from "../base/errors.js";
 import { Lock } from "../base/lock.js";
 import { asSettings } from "../base/records.js";
-import { UNPRICED_BUDGET_TOKENS } from "../config/options.js";
-import { describeDenials } from "../policy/describe.js";
 import { type LimitChanges, limitsOf } from "../runs/limits.js";
 import { buildResult, type RunResult } from "../runs/result.js";
 import type { RunLock } from "../runs/run-lock.js";
 import type { AgentNode } from "../transcript/agent-node.js";
 import type { Cause } from "../transcript/cause.js";
 import { type Draft, StorageError } from "../transcript/jsonl.js";
-import { blankOutcome, isFinal, type Outcome } from "../transcript/outcome.js";
+import { isFinal, type Outcome } from "../transcript/outcome.js";
 import type { RunJournal } from "../transcript/run-journal.js";
 import { runPaths } from "../transcript/run-paths.js";
 import type { RunRecord } from "../transcript/run-records.js";
@@ -19,29 +17,27 @@ import type { RunState } from "../transcript/run-state.js";
 import { Gate } from "./admission/gate.js";
 import { Recovery } from "./admission/recovery.js";
 import { WarmUp } from "./admission/warm-up.js";
-import { AgentHost, type Services } from "./agent-host.js";
+import type { Services } from "./agent-host.js";
 import { Approvals } from "./approvals.js";
 import type { Batches } from "./batches/open.js";
-import { Delegation } from "./delegation.js";
 import type { RunEvent } from "./events/events.js";
 import { openLog, type RunLog } from "./events/log.js";
+import { runStartOf } from "./events/run-start.js";
 import { wantsTraces } from "./events/tracing-switch.js";
 import type { Tracing } from "./events/tracing.js";
 import type { Fleet } from "./fleet/fleet.js";
 import type { Driver, RunHandle, Scopes } from "./kinds/driver.js";
-import { launch } from "./launch.js";
+import { leadAgent } from "./lead-agent.js";
 import type { LiveAgent } from "./live-agent.js";
 import { Copies } from "./merging/copies.js";
 import { Edits } from "./merging/edits.js";
 import { Merging } from "./merging/merging.js";
-import { hasOwnCopy, holdersOf } from "./merging/ownership.js";
 import type { Reuse } from "./reuse/reuse.js";
 import type { Halt } from "./run-context.js";
-import { hasPricedModel, unpricedIn } from "./setup/budgets.js";
 import type { Models } from "./setup/models.js";
 import type { Plan } from "./setup/plan.js";
 import type { Session } from "./setup/session.js";
-import { heldToType, Setups } from "./setup/setups.js";
+import { Setups } from "./setup/setups.js";
 import { Tree } from "./tree.js";
 
 /** A run whose folder this process holds, ready to be set to work. */
@@ -121,7 +117,7 @@ export class HostedRun implements RunHandle {
       edits,
     };
     this.tree = new Tree(this, {
-      launch: (agent) => driver.around?.(agent, () => this.#runLoop(agent)) ?? this.#runLoop(agent),
+      launch: (agent) => driver.around?.(agent, () => this.#lead(agent)) ?? this.#lead(agent),
       onAgentEnd: (node) => {
         this.#services.merging.onAgentEnd(node);
         driver.onAgentEnd?.(node);
@@ -264,61 +260,17 @@ export class HostedRun implements RunHandle {
     this.halting.abort();
   }
 
-  async #runWorkflow(agent: LiveAgent): Promise<Outcome> {
-    const { node } = agent;
-    const { root } = this.state;
-    const setup = this.#setups.of(root, this.state.hasModel(root) ? this.plan.models.parent : this.plan.models.child);
-    const { runWorkflow } = await import("./workflows/run-workflow.js");
-    const outcome = await runWorkflow(agent, { run: this, tree: this.tree, services: this.#services, setup });
-    await this.tree.stopChildren(node, outcome);
-    return this.#services.edits.leave(node, await this.#services.merging.leave(agent, setup.policy, outcome));
-  }
-
-  async #runLoop(agent: LiveAgent): Promise<Outcome> {
-    const { node } = agent;
-    if (this.state.isWorkflow(node)) return this.#runWorkflow(agent);
-    const scope = this.scopeOf(node);
-    if (node.head && !scope) return blankOutcome("cancelled", "parent_ended", "Its attempt has ended.");
-    const setups = scope?.setups ?? this.#setups;
-    const { copies, merging, edits } = this.#services;
-    const context = this.state.kind.hasParent || node.spawn?.scope === "grader" ? "" : this.#prepared.context;
-    await this.sessionOf(node).models.lookUp(agent.model);
-    const setup = setups.of(node, agent.model);
-    const warning = setups.warningOn(node);
-    if (warning) this.warn(warning);
-    await edits.enter(node);
-    const environment = scope ? heldToType(scope.environment, setup) : await copies.environmentOf(node, setup);
-    const { policy } = environment ?? setup;
-    const isolated = hasOwnCopy(node, this);
-    const standsFor = holdersOf(node, this)[0] === this.state.root ? policy.copy?.mainRoot : undefined;
-    const assignment = setups.assignmentOf(node, this.state.header.prompt, context, {
-      environment,
-      isolated,
-      standsFor,
+  #lead(agent: LiveAgent): Promise<Outcome> {
+    return leadAgent(agent, {
+      run: this,
+      tree: this.tree,
+      services: this.#services,
+      setups: this.#setups,
+      context: this.#prepared.context,
+      fleet: this.fleet,
+      batches: this.#batches,
+      reuse: this.#reuse,
     });
-    const ownPlacement = node.parent && !scope ? this.fleet?.placeChild(node, setup, policy) : undefined;
-    const placement = scope?.placement ?? ownPlacement;
-    // A worker counts its own shells.
-    const services = placement ? { ...this.#services, shells: new Lock(Infinity) } : this.#services;
-    const hasFolder = isolated || placement !== undefined || (scope !== undefined && setup.tools.length > 0);
-    const batched = node.parent && this.#batches?.forChild(agent, setup, assignment, hasFolder);
-    const makeHost = (): AgentHost =>
-      new AgentHost(
-        this,
-        batched ? { ...services, batched } : services,
-        agent,
-        new Delegation(this, this.tree, agent),
-        policy,
-        setups.hostedToolsOf(setup),
-      );
-    const equipment = { setup, assignment, makeHost, placement };
-    await this.#reuse?.(agent, equipment);
-    const outcome = this.state.hasModel(node)
-      ? await launch(this, agent, equipment).finally(() => ownPlacement?.release())
-      : await merging.landRoot(agent, policy);
-    // Its children may be at work in its copy or workspace, or on files that a failed redo puts back.
-    if (isolated || scope || node.attempt > 1) await this.tree.stopChildren(node, outcome);
-    return edits.leave(node, await merging.leave(agent, policy, outcome));
   }
 
   async #sayGoodbye(reason: string): Promise<void> {
@@ -336,26 +288,8 @@ export class HostedRun implements RunHandle {
 
   #announce(warnings: Iterable<string>): void {
     const { state, plan, sessions } = this;
-    const { id: runId, kind } = state.header;
-    const { concurrency, maxBudgetTokens = null, permissionMode } = plan.settings;
-    const byDefault = maxBudgetTokens === null ? unpricedIn(sessions) : [];
-    const pass = state.workflows.get(state.root.id)?.pass;
-    this.emit({
-      type: "run_start",
-      runId,
-      dir: this.dir,
-      kind,
-      resumed: this.#prepared.resumed,
-      ...(pass && { workflow: { name: pass.meta.name, file: pass.script?.file ?? null } }),
-      models: { ...plan.models, parent: state.kind.hasParent ? plan.models.parent : null },
-      concurrency,
-      maxBudgetUsd: hasPricedModel(sessions) ? limitsOf(plan.settings).maxBudgetUsd : null,
-      maxBudgetTokens: byDefault.length > 0 ? UNPRICED_BUDGET_TOKENS : maxBudgetTokens,
-      maxBudgetTokensFor: byDefault.length > 0 ? byDefault : null,
-      permissionMode,
-      queue: this.session.queue?.address ?? null,
-      denies: describeDenials(this.#setups.policy),
-    });
+    const { concurrency } = plan.settings;
+    this.emit(runStartOf(this, sessions, this.#setups.policy, this.#prepared.resumed));
     for (const message of warnings) this.warn(message);
     if (roomFor("agents") < concurrency)
       this.warn(

@@ -5,7 +5,8 @@ import { type AgentStatus, isFinal } from "../transcript/outcome.js";
 import { runPaths } from "../transcript/run-paths.js";
 import { runRecordSchema } from "../transcript/run-records.js";
 import type { RunState } from "../transcript/run-state.js";
-import { type AgentResult, buildResult, type RunResult } from "./result.js";
+import type { AgentResult } from "./agent-result.js";
+import { buildResult, type RunResult } from "./result.js";
 import { isRunLive } from "./run-lock.js";
 import { findAgent, findRun, readRun, type StoreOptions } from "./stored-runs.js";
 

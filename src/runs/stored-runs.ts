@@ -13,7 +13,8 @@ import { runPaths } from "../transcript/run-paths.js";
 import { ROOT_ID, type RunRecord, type RunRecordOf, runRecordSchema } from "../transcript/run-records.js";
 import { RunState } from "../transcript/run-state.js";
 import { type SentMessage, unreadMessages } from "./messages.js";
-import { type AgentResult, buildResult, type RunResult } from "./result.js";
+import type { AgentResult } from "./agent-result.js";
+import { buildResult, type RunResult } from "./result.js";
 import { isRunLive } from "./run-lock.js";
 import { type OpenedWorkflow, workflowOf } from "./workflows.js";
 

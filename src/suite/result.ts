@@ -1,5 +1,5 @@
 import { UsageError } from "../base/errors.js";
-import { type BatchFigures, batchFiguresOf, type CacheFigures, cacheFiguresOf } from "../runs/result.js";
+import { type BatchFigures, batchFiguresOf, type CacheFigures, cacheFiguresOf } from "../runs/figures.js";
 import { isRunLive } from "../runs/run-lock.js";
 import { runStanding } from "../runs/standing.js";
 import { findRun, type StoreOptions } from "../runs/stored-runs.js";

@@ -3,7 +3,7 @@ import { getOrAdd } from "../base/lists.js";
 import { limitsOf } from "../runs/limits.js";
 import { statusWord, taskOf } from "../runs/names.js";
 import { type Question, questionOf } from "../runs/questions.js";
-import { usageOf } from "../runs/result.js";
+import { usageOf } from "../runs/figures.js";
 import { isRunLive } from "../runs/run-lock.js";
 import { shownCall, spelledOut } from "../runs/shown-call.js";
 import { agentStanding, isUndone, landingsByAgent, runStanding } from "../runs/standing.js";

@@ -121,6 +121,20 @@ describe("after the script has ended, a resume buys only what must run", () => {
     expect((await stage.again(session_id)).structured_output).toEqual([true, true, false]);
   });
 
+  test("what a program has written anew to an ignored file is read anew, and the user's own edits are not", async () => {
+    const files = {
+      ".gitignore": "out\n",
+      go: "1",
+      "test.sh": "mkdir -p out; cp go out/report; touch out/$(cat go); false",
+    };
+    const stage = await workflowScene(undefined, { files });
+    commitAll(stage.cwd);
+    const body = 'await sh("sh test.sh"); return [await read("out/report"), await glob("out/?"), await read("go")];';
+    const { session_id } = await stage.flow(body, { allow: ["Bash"] }).result;
+    writeFileSync(join(stage.cwd, "go"), "2");
+    expect((await stage.again(session_id)).structured_output).toEqual(["2", ["out/1", "out/2"], "1"]);
+  });
+
   test("an option cannot stand in for the prompt", async () => {
     const stage = await workflowScene();
     const { session_id } = await stage.flow('return agent(args, { prompt: "same" });', { args: "a" }).result;

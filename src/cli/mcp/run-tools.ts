@@ -3,7 +3,7 @@ import * as z from "zod";
 import { UsageError } from "../../base/errors.js";
 import { listRuns, type OpenedRun } from "../../index.js";
 import { agentLabel } from "../../runs/names.js";
-import { wholeReport } from "../../runs/result.js";
+import { wholeReport } from "../../runs/agent-result.js";
 import { ROOT_ID } from "../../transcript/run-records.js";
 import { answerLines } from "../answer.js";
 import { summaryLines } from "../ending/summary.js";

@@ -3,7 +3,7 @@ import { labelOf } from "../../base/item.js";
 import { BYTES_PER_TOKEN, headBytes, oneLine, plural } from "../../base/text.js";
 import { DEFAULT_TYPE, READING_TYPE } from "../../config/agent-types.js";
 import { countByStatus } from "../../runs/names.js";
-import { wholeReport } from "../../runs/result.js";
+import { wholeReport } from "../../runs/agent-result.js";
 import { saveOutput } from "../../tools/fit-output.js";
 import type { AgentNode } from "../../transcript/agent-node.js";
 import type { Draft } from "../../transcript/jsonl.js";

@@ -12,7 +12,7 @@ import { type Call, type CallOf, callSchema } from "../../workflow/messages.js";
 import { parseScript } from "../../workflow/script.js";
 import { TooManyAgents } from "../delegation.js";
 import { AgentCalls } from "./agent-calls.js";
-import { Changes } from "./changes.js";
+import { Changes, wasWrittenSince } from "./changes.js";
 import type { CallResult, WorkflowContext } from "./context.js";
 import { budgetOf, InRecordedOrder, storeValue } from "./results.js";
 import { glob, read, shell } from "./tool-calls.js";
@@ -136,9 +136,9 @@ export class Calls<Owner> {
   }
 
   #holds({ key }: OpenCall<Owner>, earlier: ResultRecord): boolean {
-    return (
-      !earlier.failed && !this.#context.flow.openCommands.has(key) && !this.#changes.outdate(earlier, earlier.reads)
-    );
+    const { flow, folder } = this.#context;
+    if (earlier.failed || flow.openCommands.has(key) || this.#changes.outdate(earlier, earlier.reads)) return false;
+    return !wasWrittenSince(flow.pass.at, earlier.reads, folder.caller.policy.cwd);
   }
 
   #startTimer(call: OpenCall<Owner>): void {

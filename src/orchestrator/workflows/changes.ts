@@ -1,5 +1,7 @@
 // Whether a result of an earlier pass still holds.
+import { statSync } from "node:fs";
 import { resolve } from "node:path";
+import { attempt } from "../../base/errors.js";
 import type { Policy } from "../../policy/access.js";
 import { isInside } from "../../policy/paths.js";
 import { onlyLooks } from "../../policy/shell/routine.js";
@@ -38,6 +40,16 @@ export class Changes {
     if (reads === true || (reads.length > 0 && this.#latestUnknown > ranAt(result))) return true;
     return [...this.#files].some(([file, at]) => at > ranAt(result) && reads.some((path) => isInside(path, file)));
   }
+}
+
+/**
+ * Whether what `read` or `glob` looked at was written after `time`. Nobody records what a program writes to ignored
+ * files, such as a test's report. A glob of the working folder leaves those out.
+ */
+export function wasWrittenSince(time: number, reads: Reads | undefined, cwd: string): boolean {
+  return (
+    Array.isArray(reads) && reads.some((path) => path !== cwd && (attempt(() => statSync(path).mtimeMs) ?? 0) > time)
+  );
 }
 
 /** What an agent and those below it read, in the user's folder. Undefined if they did more than look. */

@@ -1,5 +1,6 @@
 import { kindOf } from "../../transcript/kinds.js";
-import { type AgentResult, itemsOf, type RunResult, wholeReport } from "../result.js";
+import { type AgentResult, wholeReport } from "../agent-result.js";
+import { itemsOf, type RunResult } from "../result.js";
 
 /** What a run has to report. */
 export interface Contents {

@@ -2,7 +2,8 @@ import { csvOf } from "../../base/csv.js";
 import { recordOf } from "../../base/item.js";
 import { isRecord } from "../../base/records.js";
 import { kindOf } from "../../transcript/kinds.js";
-import { type AgentResult, type RunResult, wholeReport } from "../result.js";
+import { type AgentResult, wholeReport } from "../agent-result.js";
+import type { RunResult } from "../result.js";
 import { contentsOf } from "./contents.js";
 import { listIn } from "./findings.js";
 
