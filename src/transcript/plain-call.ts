@@ -48,9 +48,9 @@ function hasType(value: unknown, { type }: Schema): boolean {
 }
 
 /** What a value of the wrong type may stand for, the likeliest first. */
-function readingsOf(value: unknown): unknown[] {
-  // A fraction or a huge number may have lost digits already.
-  if (Number.isSafeInteger(value)) return [String(value)];
+function readingsOf(value: unknown, isItem: boolean): unknown[] {
+  // A list of ids is plain. A lone number may be meant for another field, and a fraction may have lost digits.
+  if (isItem && Number.isSafeInteger(value)) return [String(value)];
   if (typeof value !== "string") return isRecord(value) ? [[value]] : [];
   const parsed = parseJson(/^(true|false)$/i.test(value) ? value.toLowerCase() : value);
   const isExact = typeof parsed !== "number" || Math.abs(parsed) <= Number.MAX_SAFE_INTEGER;
@@ -58,15 +58,15 @@ function readingsOf(value: unknown): unknown[] {
   return ONE_WORD.test(value) && parsed !== null ? [...asJson, [value]] : asJson;
 }
 
-function plainValue(given: unknown, schema: Schema): unknown {
+function plainValue(given: unknown, schema: Schema, isItem = false): unknown {
   const branches = branchesOf(schema);
   const fitting = (value: unknown): Schema[] => branches.filter((branch) => hasType(value, branch));
-  const value = fitting(given).length > 0 ? given : readingsOf(given).find((each) => fitting(each).length > 0);
+  const value = fitting(given).length > 0 ? given : readingsOf(given, isItem).find((each) => fitting(each).length > 0);
   if (value === undefined) return given;
   const branch = only(fitting(value));
   if (!branch) return value;
   const { items, enum: choices } = branch;
-  if (Array.isArray(value)) return isRecord(items) ? value.map((item) => plainValue(item, items)) : value;
+  if (Array.isArray(value)) return isRecord(items) ? value.map((item) => plainValue(item, items, true)) : value;
   if (isRecord(value)) return plainFields(value, branch);
   if (typeof value !== "string" || !Array.isArray(choices) || choices.includes(value)) return value;
   return only(choices.filter((choice) => typeof choice === "string" && folded(choice) === folded(value))) ?? value;
