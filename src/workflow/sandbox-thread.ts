@@ -59,6 +59,7 @@ const scripts = new Map<number, { scope: Scope; receive(input: string): void }>(
 const clock = { usedMs: 0, polledAt: 0 };
 let outbox: string[] = [];
 let outboxChars = 0;
+let isFull = false;
 /** The limit that was passed. A script can catch the error, or never see one, so it is noted here. */
 let limit: string | undefined;
 
@@ -66,12 +67,12 @@ runtime.setInterruptHandler(() => {
   const now = performance.now();
   clock.usedMs += Math.min(now - clock.polledAt, MAX_POLL_GAP_MS);
   clock.polledAt = now;
+  if (isFull) limit ??= TOO_LARGE;
   if (clock.usedMs > MAX_CPU_SECONDS * 1000) limit ??= `It ran for ${MAX_CPU_SECONDS} s without making a call.`;
   return limit !== undefined;
 });
 
 const grow = wasmMemory.grow.bind(wasmMemory);
-let isFull = false;
 wasmMemory.grow = (pages) => {
   isFull = true;
   const before = grow(pages);
