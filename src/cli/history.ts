@@ -14,7 +14,7 @@ const PATCH_TONES: [RegExp, Tone][] = [
 
 const options = { onWarning: printWarning };
 
-function* patchLines(patch: string): Iterable<Line> {
+export function* patchLines(patch: string): Iterable<Line> {
   for (const text of patch.split("\n").slice(0, -1))
     yield [{ text, tone: PATCH_TONES.find(([start]) => start.test(text))?.[1] }];
 }

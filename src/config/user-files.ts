@@ -132,6 +132,17 @@ export async function trustFolder(options: {
   return { folder: project.root, findings };
 }
 
+/** What trust in one of the project's files would cover now. Empty if nothing in it needs trust. */
+export async function digestsOfFile(
+  path: string,
+  place: { cwd: string; home: string },
+): Promise<Record<string, string>> {
+  const reading = startReading({ cwd: place.cwd, home: place.home, sources: ["user", "project", "local"] });
+  await readAll(reading, false);
+  const digest = reading.review.digests()[path];
+  return digest ? { [path]: digest } : {};
+}
+
 function startReading({ cwd, home, sources }: LoadOptions): Reading {
   const project = projectAt(cwd);
   const dirs = [

@@ -12,6 +12,7 @@ import type { Host } from "./host.js";
 
 export const SUMMARY_LENGTH = 120;
 const NO_WAY_ROUND = "Use an allowed way if one is named here. Otherwise go on without it, and say so in your report.";
+const NO_OTHER_WAY = "Do not try it another way. Go on without it, and say so in your report.";
 
 /** A call may not run. The message is for the model. */
 export class Denied extends Error {
@@ -74,7 +75,11 @@ export async function authorize(agent: Agent, request: Request): Promise<{ input
         reason,
         grants: verdict.question.grants,
       }));
-    if (answer === "denied") throw new Denied(`The user said no. ${reason}`, verdict.flag, NO_WAY_ROUND, true);
+    if (typeof answer === "object") {
+      const { deniedBecause: words } = answer;
+      const said = words ? `The user said no: ${words}` : "The user said no.";
+      throw new Denied(said, verdict.flag, words ? "" : NO_OTHER_WAY, true);
+    }
     const advice = ["Nobody can approve it in this run.", verdict.instead, NO_WAY_ROUND].filter(Boolean).join(" ");
     if (answer !== "allowed") throw new Denied(reason, verdict.flag, advice);
   }

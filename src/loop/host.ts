@@ -119,7 +119,7 @@ export interface Host extends LockHost, TaskHost, HostedToolHost {
   awaitMail(mailbox: Mailbox): Promise<Letter[]>;
   runHooks(input: HookEventInput): Promise<HookOutcome>;
   /** Whether a call that needs approval has it. `unanswered` when nobody could be asked. */
-  ask(question: Question): Promise<"allowed" | "denied" | "unanswered">;
+  ask(question: Question): Promise<"allowed" | "unanswered" | { deniedBecause: string | undefined }>;
   /** Merges the work of an agent that has a copy of its own. Resolves to what stands in the way, if anything does. */
   land(handIn: HandIn): Promise<MergeFailure | undefined>;
   /** Why the check may not run, such as that the agent has rewritten it. A person is asked first. */

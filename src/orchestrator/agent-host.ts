@@ -29,7 +29,7 @@ import type { Gate } from "./admission/gate.js";
 import type { Recovery } from "./admission/recovery.js";
 import type { WarmUp } from "./admission/warm-up.js";
 import type { Approvals } from "./approvals.js";
-import { isAllowedByCommand } from "./command-grants.js";
+import { commandRules, isAllowedBy } from "./command-grants.js";
 import type { BatchedChild } from "./batches/batched-child.js";
 import type { Delegation } from "./delegation.js";
 import { callHostedTool } from "./hosted-call.js";
@@ -171,9 +171,10 @@ export class AgentHost implements Host, WorkflowHost {
 
   async ask(question: Question): ReturnType<Host["ask"]> {
     const { session, state } = this.#run;
-    if (state.root.skills && (await isAllowedByCommand(session, state.root, this.#agent.node, this.#policy, question)))
-      return "allowed";
-    return this.#services.approvals.ask(this.#agent, question);
+    const isCoveredBy = (rules: readonly string[]): Promise<boolean> =>
+      isAllowedBy(rules, session, this.#agent.node, this.#policy, question);
+    if (state.root.skills && (await isCoveredBy(commandRules(session, state.root)))) return "allowed";
+    return this.#services.approvals.ask(this.#agent, question, isCoveredBy);
   }
 
   land(handIn: HandIn): Promise<MergeFailure | undefined> {

@@ -13,15 +13,30 @@ const MAX_ASKING_WITHOUT_SLOT = 256;
 
 const replySchema = z.union([
   decisionSchema,
-  z.object({ behavior: z.enum(["allow", "deny"]), updatedInput: z.unknown().optional() }),
+  z.object({
+    behavior: z.enum(["allow", "deny"]),
+    updatedInput: z.unknown().optional(),
+    message: z.string().optional(),
+    rules: z.array(z.string()).optional(),
+  }),
 ]);
+
+type Details = Pick<RunRecordOf<"answer">, "message" | "rules">;
+
+interface Waiting {
+  question: Question;
+  asked: Asked;
+  /** Whether these allow rules would let the call run. */
+  isCoveredBy: ((rules: readonly string[]) => Promise<boolean>) | undefined;
+  wake: () => void;
+}
 
 /** The questions of a whole tree: who is asked, who waits, and when waiting is all that is left. */
 export class Approvals {
   readonly #run: RunContext;
   readonly #live: () => Iterable<LiveAgent>;
   readonly #mode: "prompt" | "deny" | "pause";
-  readonly #waiting = new Map<string, { question: Question; asked: Asked; wake: () => void }>();
+  readonly #waiting = new Map<string, Waiting>();
   #checkIsDue = false;
 
   constructor(run: RunContext, live: () => Iterable<LiveAgent>) {
@@ -31,9 +46,16 @@ export class Approvals {
     this.#mode = settings.onAsk ?? (inCode.canUseTool ? "prompt" : "deny");
   }
 
-  async ask(agent: LiveAgent, asked: Asked): ReturnType<Host["ask"]> {
+  async ask(agent: LiveAgent, asked: Asked, isCoveredBy?: Waiting["isCoveredBy"]): ReturnType<Host["ask"]> {
     const { state } = this.#run;
     const { questions } = state;
+    // Another rule may be given while these are tried.
+    for (let tried = 0; tried < questions.rules.length && !questions.decisionOn(asked); ) {
+      tried = questions.rules.length;
+      if (!(await isCoveredBy?.(questions.rules))) continue;
+      if (questions.open.has(asked.key)) this.#run.record({ type: "answer", key: asked.key, decision: "allow" });
+      if (!questions.decisionOn(asked)) return "allowed";
+    }
     if (!questions.decisionOn(asked)) {
       if (this.#mode === "deny") return "unanswered";
       agent.throwIfHalted();
@@ -42,18 +64,18 @@ export class Approvals {
       // A copy of the files costs far more than a context does.
       const most = agent.node.spawn?.isolated ? this.#run.plan.settings.concurrency : MAX_ASKING_WITHOUT_SLOT;
       await agent.withoutSlot<void>(
-        (wake) => this.#pose(question, asked, wake),
+        (wake) => this.#pose({ question, asked, isCoveredBy, wake }),
         this.#waiting.size >= most ? "keeping the slot" : undefined,
       );
       await agent.regainSlot();
     }
-    return questions.decisionOn(asked) === "deny" ? "denied" : "allowed";
+    return questions.decisionOn(asked) === "deny" ? { deniedBecause: questions.reasonFor(asked.key) } : "allowed";
   }
 
-  answer(id: string | undefined, decision: Decision): Question[] {
+  answer(id: string | undefined, decision: Decision, details: Details = {}): Question[] {
     const { state } = this.#run;
     const answered = findQuestions(state, id);
-    for (const { key } of answered) this.#run.record({ type: "answer", key, decision });
+    for (const { key } of answered) this.#run.record({ type: "answer", key, decision, ...details });
     for (const { question, asked, wake } of this.#waiting.values()) {
       const decided = state.questions.decisionOn(asked);
       if (!decided) continue;
@@ -75,9 +97,19 @@ export class Approvals {
     });
   }
 
-  #pose(question: Question, asked: Asked, wake: () => void): () => void {
+  /** Allows the waiting calls that the rules given with answers now cover. */
+  async #allowCovered(): Promise<void> {
+    const { questions } = this.#run.state;
+    for (const { question, asked, isCoveredBy } of this.#waiting.values()) {
+      const isCovered = await isCoveredBy?.(questions.rules);
+      if (isCovered && this.#waiting.has(asked.key) && questions.open.has(asked.key)) this.answer(question.id, "allow");
+    }
+  }
+
+  #pose(waiting: Waiting): () => void {
+    const { question, asked } = waiting;
     const settled = new AbortController();
-    this.#waiting.set(asked.key, { question, asked, wake });
+    this.#waiting.set(asked.key, waiting);
     this.#run.emit({ type: "question", ...question });
     const { canUseTool } = this.#run.plan.inCode;
     if (canUseTool && this.#mode === "prompt") void this.#consult(canUseTool, question, settled.signal);
@@ -90,6 +122,7 @@ export class Approvals {
 
   async #consult(canUseTool: CanUseTool, question: Question, signal: AbortSignal): Promise<void> {
     let decision: Decision = "deny";
+    let details: Details = {};
     try {
       const reply = replySchema.safeParse(
         await canUseTool(question.toolName, question.input, { question, signal }),
@@ -99,6 +132,8 @@ export class Approvals {
       if (typeof reply === "object" && !isDeepStrictEqual(reply.updatedInput ?? question.input, question.input))
         throw new Error("only a PreToolUse hook can change a call's input");
       decision = typeof reply === "object" ? reply.behavior : reply;
+      if (typeof reply === "object")
+        details = decision === "deny" ? { message: reply.message || undefined } : { rules: reply.rules };
     } catch (error) {
       if (!signal.aborted)
         this.#run.emit({
@@ -107,6 +142,8 @@ export class Approvals {
           message: `canUseTool failed, so the call is denied: ${messageOf(error)}`,
         });
     }
-    if (!signal.aborted) this.answer(question.id, decision);
+    if (signal.aborted) return;
+    this.answer(question.id, decision, details);
+    if (details.rules) await this.#allowCovered();
   }
 }

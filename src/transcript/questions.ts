@@ -10,9 +10,13 @@ function callOf(key: string): string {
 /** The calls of a run that needed approval, and what was decided. A question's id is the number of its record. */
 export class Questions {
   readonly open = new Map<string, Asked>();
+  /** What "always" has granted. */
+  readonly granted = new Set<string>();
+  /** The allow rules that were given with answers. */
+  readonly rules: string[] = [];
+  readonly #reasons = new Map<string, string>();
   readonly #decided = new Map<string, Decision>();
   readonly #latest = new Map<string, string>();
-  readonly #granted = new Set<string>();
 
   apply(record: RunRecordOf<"question" | "answer">): void {
     if (record.type === "question") {
@@ -26,15 +30,22 @@ export class Questions {
     this.open.delete(record.key);
     // A no stands whatever becomes of the file.
     this.#decided.set(record.decision === "deny" ? callOf(record.key) : record.key, record.decision);
+    if (record.message) this.#reasons.set(callOf(record.key), record.message);
+    this.rules.push(...(record.rules ?? []));
     if (record.decision !== "always") return;
-    for (const grant of grants) this.#granted.add(grant);
+    for (const grant of grants) this.granted.add(grant);
     for (const question of this.open.values()) if (this.decisionOn(question)) this.open.delete(question.key);
   }
 
   /** Its own answer, or an "always" to another question that covers it. */
   decisionOn({ key, grants }: Pick<Asked, "key" | "grants">): Decision | undefined {
-    const isCovered = grants.length > 0 && grants.every((grant) => this.#granted.has(grant));
+    const isCovered = grants.length > 0 && grants.every((grant) => this.granted.has(grant));
     return this.#decided.get(callOf(key)) ?? this.#decided.get(key) ?? (isCovered ? "always" : undefined);
+  }
+
+  /** The reason that came with a no. */
+  reasonFor(key: string): string | undefined {
+    return this.#reasons.get(callOf(key));
   }
 
   withdraw(agentId: string): void {

@@ -195,7 +195,16 @@ export const runRecordSchema = z.discriminatedUnion("type", [
     grants: z.array(z.string()),
     change: fileChangeSchema.optional(),
   }),
-  z.object({ ...stamp, type: z.literal("answer"), key: z.string(), decision: decisionSchema }),
+  z.object({
+    ...stamp,
+    type: z.literal("answer"),
+    key: z.string(),
+    decision: decisionSchema,
+    /** Why the person said no. */
+    message: z.string().optional(),
+    /** Allow rules that the person gave with a yes, for the whole run. */
+    rules: z.array(z.string()).optional(),
+  }),
   /** The user asked for the agent's history to be summarised. */
   z.object({ ...stamp, type: z.literal("compact"), agentId: z.string() }),
   z.object({ ...stamp, type: z.literal("limits"), limits: z.record(z.string(), z.number().nullable()) }),

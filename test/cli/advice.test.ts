@@ -113,3 +113,25 @@ test("the ending and show flag a cited URL that no agent retrieved", async () =>
   for (const text of [stderr, (await command(["show", "last"])).stdout])
     expect(text).toMatch(/1 URL is cited that no agent retrieved:\n +https:\/\/example\.com\/made-up +\(root\)/);
 });
+
+test("many denied commands get the fewest flags, and those allow them", async () => {
+  const lines = [
+    ...["a", "b", "c"].map((name) => `sh check.sh --require env ${name}.js`),
+    "for f in a.js b.js; do sh check.sh --require env $f; done",
+    "for f in $(ls *.js); do sh check.sh $f; done",
+    "sh build.sh one",
+    "sh build.sh two",
+    "node -e 'console.log(1)'",
+  ];
+  const calls = lines.map((line) => ({ name: "Bash", input: { command: line } }));
+  const { command } = await scene(
+    ({ results }) => (results.length > 0 ? results.map(({ isError }) => +isError).join("") : { calls }),
+    {
+      files: { "check.sh": "", "build.sh": "", "a.js": "" },
+    },
+  );
+  const { stderr } = await command(["run", "go"]);
+  const resume = suggested("resume", stderr);
+  expect(resume.slice(3), stderr).toEqual(["--allow", "Bash(sh check.sh *)", "--allow", "Bash(sh build.sh *)"]);
+  expect((await command(resume)).stdout).toContain("00000001");
+});

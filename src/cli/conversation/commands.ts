@@ -7,9 +7,11 @@ import type { Line } from "../terminal/text.js";
 import type { Dialogue } from "./dialogue.js";
 import { limitsCommand } from "./limits-command.js";
 import { toned } from "./rows.js";
+import { modelCommand, permissionsCommand } from "./settings-commands.js";
+import { diffCommand, showCommand, undoCommand } from "./work-commands.js";
 
 const MAX_AGENT_ROWS = 60;
-const NAME_WIDTH = 22;
+const NAME_WIDTH = 24;
 /** One word after a slash. A path has more in it, and is a message. */
 const COMMAND = /^\/([\p{L}\d?-]*)(?:\s+([^]*))?$/u;
 
@@ -17,6 +19,8 @@ export interface Context {
   dialogue: Dialogue;
   size: Size;
   leave(): void;
+  /** Leaves the run for a new one. */
+  startAfresh(): Promise<Line[]>;
 }
 
 interface Command {
@@ -29,7 +33,9 @@ const KEYS = {
   Enter: "send; in mid-turn, the message waits until the parent reads it",
   "Ctrl-J, Alt-Enter": "start a new line, as does \\ before Enter",
   "Up, Down": "go through what you have sent",
-  Tab: "answer a question, or complete a command",
+  "@PATH": "attach a file to the message",
+  "!COMMAND": "run it in a shell; the parent reads its output with your next message",
+  Tab: "complete a command or a path, or move between a question and your message",
   Escape: "interrupt the turn; children in the background go on",
   "Ctrl-C": "clear the line, or else interrupt, or else leave",
   "Ctrl-D": "leave, on an empty line",
@@ -110,6 +116,47 @@ const COMMANDS = new Map<string, Command>([
       run: ({ dialogue }, text) => limitsCommand(dialogue, text),
     },
   ],
+  [
+    "model",
+    {
+      takes: "[NAME]",
+      help: "show the models, or change the parent's",
+      run: ({ dialogue }, text) => modelCommand(dialogue, text),
+    },
+  ],
+  [
+    "permissions",
+    {
+      takes: "[CHANGE]",
+      help: "show what is allowed, or give a mode or a rule",
+      run: ({ dialogue }, text) => permissionsCommand(dialogue, text),
+    },
+  ],
+  [
+    "diff",
+    {
+      takes: "[N]",
+      help: "show what the run, or child N, has changed",
+      run: ({ dialogue }, text) => diffCommand(dialogue, text),
+    },
+  ],
+  [
+    "undo",
+    {
+      takes: "[all | N]",
+      help: "take back the run's changes, or those of child N",
+      run: ({ dialogue }, text) => undoCommand(dialogue, text),
+    },
+  ],
+  [
+    "show",
+    {
+      takes: "[N]",
+      help: "show the run, or the transcript of child N",
+      run: ({ dialogue }, text) => showCommand(dialogue, text),
+    },
+  ],
+  ["clear", { help: "start a new run, with the same settings", run: (context) => context.startAfresh() }],
   ["stop", { takes: "N", help: "cancel child N", run: stopChild }],
   ["send", { takes: "N TEXT", help: "give child N a message", run: sendToChild }],
   ["help", { help: "show this", run: helpLines }],
@@ -122,13 +169,9 @@ export function isCommand(line: string, { commands }: Dialogue): boolean {
   return name !== undefined && (COMMANDS.has(name) || !findNamed(commands, name));
 }
 
-/** The commands that `line` could still become. */
-export function completionsOf(line: string, { commands }: Dialogue): string[] {
-  return line.startsWith("/")
-    ? [...new Set([...COMMANDS.keys(), ...commands.map(({ name }) => name)])]
-        .map((name) => `/${name}`)
-        .filter((name) => name.startsWith(line))
-    : [];
+/** All that can follow a slash, with the slash. */
+export function commandNames({ commands }: Dialogue): string[] {
+  return [...new Set([...COMMANDS.keys(), ...commands.map(({ name }) => name)])].map((name) => `/${name}`);
 }
 
 export async function runCommand(line: string, context: Context): Promise<Line[]> {

@@ -42,14 +42,13 @@ export async function converse(
     commands: await listCommands(settings, run?.id),
     earlier: run?.result,
   });
-  const { dialogue } = conversation;
   const { model, cwd } = effective;
   stderr.line([
     { text: "brood", tone: "bold" },
     { text: `  ${model}, in ${cwd}`, tone: "dim" },
   ]);
-  if (run) await returnTo(run, dialogue, start.prompt);
+  if (run) await returnTo(run, conversation.dialogue, start.prompt);
   await conversation.hold(interruption.signal, run ? undefined : start.prompt);
   process.exitCode = interruption.exitCode ?? EXIT.completed;
-  await stderr.lines(endingLines(dialogue));
+  await stderr.lines(endingLines(conversation.dialogue));
 }

@@ -1,10 +1,19 @@
+import { UsageError } from "../../base/errors.js";
+import { defined } from "../../base/records.js";
 import { plural } from "../../base/text.js";
+import { parseSlashCommand } from "../../config/names.js";
 import type { CommonOptions, RunEvent, RunResult } from "../../index.js";
-import type { EffectiveSettings } from "../../orchestrator/setup/inspect.js";
+import { attach, filesNamedIn } from "../../orchestrator/setup/attachments.js";
+import { checkModels, type EffectiveSettings, effectiveSettings, planFor } from "../../orchestrator/setup/inspect.js";
 import type { NamedCommand } from "../../orchestrator/setup/named-commands.js";
+import type { Plan } from "../../orchestrator/setup/plan.js";
+import { policyOf } from "../../orchestrator/setup/session.js";
 import { LIMIT_NAMES } from "../../runs/limits.js";
 import { countByStatus } from "../../runs/names.js";
+import { findRun, resolveHome } from "../../runs/stored-runs.js";
+import { replayRun } from "../../transcript/run-journal.js";
 import { ROOT_ID } from "../../transcript/run-records.js";
+import type { RunState } from "../../transcript/run-state.js";
 import { raisedBudget } from "../ending/next-steps.js";
 import { treeLines } from "../progress/frame.js";
 import { Notices } from "../progress/notices.js";
@@ -40,6 +49,9 @@ export class Dialogue {
   readonly commands: NamedCommand[];
   /** Sent, and not yet read by the parent. */
   readonly waiting: string[] = [];
+  /** What the user has done apart from the parent, which reads it with the next message. */
+  readonly notes: string[] = [];
+  readonly home: string;
   progress: Progress;
   /** How the last job ended. */
   result: RunResult | undefined;
@@ -49,12 +61,14 @@ export class Dialogue {
   #delivered = 0;
   #hasOpened = false;
   #isLeaving = false;
+  #isReleasing = false;
   #onTurnEnd: (() => void) | undefined;
 
   constructor(stage: Stage, { options, settings, commands, earlier }: Beginning, onFault: (error: unknown) => void) {
     this.#stage = stage;
     this.settings = { ...settings };
     this.commands = commands;
+    this.home = resolveHome(options.home);
     this.result = earlier;
     this.narrator = new Narrator(stage);
     this.progress = new Progress(earlier);
@@ -74,13 +88,53 @@ export class Dialogue {
     return this.link.job !== undefined && this.progress.hasChildrenAtWork;
   }
 
-  /** Rejects if the message is refused. */
+  plan(): Promise<Plan> {
+    return planFor(this.link.options, this.link.runId);
+  }
+
+  storedState(): RunState | undefined {
+    const { runId } = this.link;
+    return runId === undefined ? undefined : replayRun(findRun(runId, { home: this.home }), () => undefined);
+  }
+
+  /** The options that the next job would be given, with those that the run has saved. */
+  async givenOptions(): Promise<CommonOptions> {
+    const { options } = this.link;
+    // What is saved lacks the queue's password.
+    return { ...options, ...(await this.plan()).asked, ...defined({ queue: options.queue }) };
+  }
+
+  /** Lets go of the run, for what cannot be done while it is held. The next message takes it up again. */
+  async release(): Promise<void> {
+    if (this.isInTurn || this.hasChildrenAtWork)
+      throw new UsageError("Agents are at work. Wait for them, or stop them with Escape and /stop.");
+    this.#isReleasing = true;
+    await this.link.stop();
+    this.#isReleasing = false;
+  }
+
+  /** Changes settings from the next message on. Those that the run would refuse are refused now. */
+  async change(changes: CommonOptions): Promise<void> {
+    const { link } = this;
+    const options = { ...link.options, ...changes };
+    policyOf(await planFor(options, link.runId));
+    await checkModels(options, link.runId);
+    await this.release();
+    link.prefer(changes);
+    Object.assign(this.settings, await effectiveSettings(options, link.runId), { onAsk: this.settings.onAsk });
+  }
+
+  /** Resolves once the run has the message, and rejects if it is refused. */
   async say(text: string): Promise<void> {
     const mustWait = this.isInTurn || this.waiting.length > 0;
     if (!mustWait) this.narrator.user(text);
     else this.waiting.push(text);
     try {
-      await this.link.send(text);
+      // Whatever followed a command would be taken for its arguments.
+      const isPlain = !parseSlashCommand(text);
+      const notes = isPlain ? [...this.notes] : [];
+      await this.link.send([text, ...notes, ...(isPlain ? await this.#filesFor(text) : [])].join("\n\n"));
+      this.notes.splice(0, notes.length);
       if (mustWait) this.#delivered++;
     } catch (error) {
       if (mustWait) this.waiting.splice(this.waiting.lastIndexOf(text), 1);
@@ -102,6 +156,22 @@ export class Dialogue {
   async close(): Promise<void> {
     this.#isLeaving = true;
     await this.link.close();
+  }
+
+  async #filesFor(message: string): Promise<string[]> {
+    const files = filesNamedIn(message, this.settings.cwd);
+    if (files.size === 0) return [];
+    const attachments = await attach(files, await this.plan());
+    this.narrator.steps(
+      attachments.map((each) =>
+        "text" in each
+          ? toned(`Attached ${each.name}`, "dim")
+          : toned(`${each.name} is not attached. ${each.problem}`, "warn"),
+      ),
+    );
+    return attachments.flatMap((each) =>
+      "text" in each ? `<file path=${JSON.stringify(each.name)}>\n${each.text}\n</file>` : [],
+    );
   }
 
   #follow(event: RunEvent): void {
@@ -149,7 +219,7 @@ export class Dialogue {
     this.result = result;
     this.progress = new Progress(result);
     this.#notices = new Notices(this.progress.board, this.settings);
-    if (this.#isLeaving) return;
+    if (this.#isLeaving || this.#isReleasing) return;
     const raised = raisedBudget(result, { settings: this.settings }).replace(" --", "");
     this.narrator.tell(
       [{ text: result.status === "paused" ? "Paused. " : "Stopped. ", tone: "warn" }, result.errors?.join(" ") ?? ""],

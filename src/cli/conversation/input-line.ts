@@ -16,9 +16,10 @@ const DIRECTIONS = new Map<string, -1 | 1>([
 /** The line that is always there: an editor, with a history above its first row. */
 export class InputLine {
   readonly editor = new Editor();
-  readonly #history: History;
+  readonly #history: History | undefined;
+  #prompt = PROMPT;
 
-  constructor(history: History) {
+  constructor(history?: History) {
     this.#history = history;
   }
 
@@ -32,17 +33,18 @@ export class InputLine {
 
   clear(): void {
     this.editor.replace("");
-    this.#history.rewind();
+    this.#history?.rewind();
   }
 
   /** The rows around the cursor that fit in `size`. */
-  picture({ columns, rows: most }: Size): Picture {
-    const { rows, cursor } = this.editor.layout(columns - PROMPT.length);
+  picture({ columns, rows: most }: Size, prompt = PROMPT): Picture {
+    this.#prompt = prompt;
+    const { rows, cursor } = this.editor.layout(columns - prompt.length);
     const first = Math.max(0, Math.min(cursor.row - Math.floor(most / 2), rows.length - most));
-    const markOf = (index: number): string => (index > 0 ? "  " : first > 0 ? "… " : PROMPT);
+    const markOf = (index: number): string => (index > 0 ? "" : first > 0 ? "…" : prompt).padEnd(prompt.length);
     return {
       lines: rows.slice(first, first + most).map((row, index): Line => [{ text: markOf(index), tone: "bold" }, row]),
-      cursor: { row: cursor.row - first, column: cursor.column + PROMPT.length },
+      cursor: { row: cursor.row - first, column: cursor.column + prompt.length },
     };
   }
 
@@ -50,7 +52,7 @@ export class InputLine {
     const { editor } = this;
     const by = DIRECTIONS.get(key);
     if (!by) return editor.press(key);
-    const entry = editor.moveRow(by, columns - PROMPT.length) ? undefined : this.#history.step(by, editor.text);
+    const entry = editor.moveRow(by, columns - this.#prompt.length) ? undefined : this.#history?.step(by, editor.text);
     if (entry !== undefined) editor.replace(entry);
   }
 
@@ -58,7 +60,7 @@ export class InputLine {
     const { text } = this.editor;
     this.clear();
     if (text.trim() === "") return undefined;
-    this.#history.add(text);
+    this.#history?.add(text);
     return text;
   }
 }

@@ -32,6 +32,10 @@ export class Link {
     return this.#job;
   }
 
+  get options(): CommonOptions {
+    return this.#options;
+  }
+
   /** Has the next job start with these. */
   prefer(options: CommonOptions): void {
     this.#options = { ...this.#options, ...options };
@@ -67,6 +71,11 @@ export class Link {
 
   async close(): Promise<void> {
     this.#isClosed = true;
+    await this.stop();
+  }
+
+  /** Ends the job. The next message starts another. */
+  async stop(): Promise<void> {
     await this.#job?.stop();
     await this.#jobEnd;
   }

@@ -1,5 +1,6 @@
 import { oneLine, plural } from "../../base/text.js";
 import type { RunEvent } from "../../index.js";
+import { todoWriteTool } from "../../tools/todo-write.js";
 import type { Line } from "../terminal/text.js";
 import { cellText } from "../terminal/width.js";
 import { Prose } from "./prose.js";
@@ -11,6 +12,8 @@ const ECHOED = { rows: 20, characters: 2000, firstRows: 4 };
 const THOUGHT_LENGTH = 300;
 const REPORT = /^<report .*?status="(\w+)"(?:.*? error="((?:[^"\\]|\\.)*))?/;
 
+const TODO_LOOKS = { completed: ["✓", "dim"], in_progress: ["▸", "bold"], pending: ["○", undefined] } as const;
+
 type Page = Pick<Stage, "say" | "gap" | "size">;
 
 /** A child's report is markup for the model. The user needs only how it ended, and why. */
@@ -19,6 +22,13 @@ function failureOf(summary: string): string {
   return status
     ? [status, why?.replace(/\\(.)/g, (_, next: string) => (next === "n" ? " " : next))].filter(Boolean).join(": ")
     : summary;
+}
+
+function todoLines(input: unknown): Line[] {
+  return (todoWriteTool.input.safeParse(input).data?.todos ?? []).map(({ content, status }) => {
+    const [mark, tone] = TODO_LOOKS[status];
+    return [{ text: `  ${mark}  ${cellText(content)}`, tone }];
+  });
 }
 
 /** Writes the dialogue between the user and the parent into the scrollback. */
@@ -85,10 +95,11 @@ export class Narrator {
       case "retry":
         return this.#dropReply();
       case "tool_call":
-        return this.#step([
+        this.#step([
           { text: `→ ${event.name}`, tone: "busy" },
           { text: ` ${cellText(event.summary)}`, tone: "dim" },
         ]);
+        return this.steps(event.name === todoWriteTool.name ? todoLines(event.input) : []);
       case "tool_result":
         if (event.isError) this.#step(toned(`  ✗ ${event.name}: ${cellText(failureOf(event.summary))}`, "warn"));
         return;

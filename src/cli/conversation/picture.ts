@@ -1,7 +1,7 @@
 import { formatDuration, formatUsd, oneLine } from "../../base/text.js";
 import { frameLines, markOf, type Size } from "../progress/frame.js";
 import type { Picture } from "../terminal/redraw.js";
-import { type Line, render } from "../terminal/text.js";
+import type { Line } from "../terminal/text.js";
 import { cellText, widthOf } from "../terminal/width.js";
 import type { InputLine } from "./input-line.js";
 import type { Progress } from "./progress.js";
@@ -54,19 +54,19 @@ function footerLine({ hint, costUsd }: ViewState, columns: number): Line {
 /** All that is below the scrollback. The input line gets its rows first, then a question, and the tree what is left. */
 export function pictureOf(view: ViewState, { columns, rows }: Size, now: number): Picture {
   const { reply, endsInGap, progress, waiting, questions } = view;
-  const input = view.input.picture({ columns, rows: Math.max(1, Math.floor(rows / 3)) });
+  const inputSize = { columns, rows: Math.max(1, Math.floor(rows / 3)) };
+  const input = questions.hasKeyboard
+    ? questions.input.picture(inputSize, questions.prompt)
+    : view.input.picture(inputSize);
   const top = reply.length === 0 && endsInGap ? [] : [...reply, ""];
   const pending = waitingLines(waiting);
   const free = rows - input.lines.length - top.length - pending.length - 2;
   const question = questions.panel({ columns, rows: free - 2 });
-  // Half of the screen is for what has been said, and more while a question that may stand there is answered.
-  const share = questions.hasKeyboard ? 1 : Math.min(LARGEST_TREE.rows, Math.ceil(rows / 2));
+  // Half of the screen is for what has been said.
+  const share = Math.min(LARGEST_TREE.rows, Math.ceil(rows / 2));
   const room = Math.min(share, free - (question.length && question.length + 1));
   const work = workLines(progress, { columns: Math.min(columns, LARGEST_TREE.columns), rows: room }, now);
   const above = [...top, ...work, ...pending, ...(question.length > 0 && work.length > 0 ? [""] : []), ...question];
   const lines = [...above, toned("─".repeat(columns), "dim"), ...input.lines, footerLine(view, columns)];
-  const cursor = questions.hasKeyboard
-    ? { row: above.length - 1, column: widthOf(render(above.at(-1) ?? "", false)) }
-    : { row: above.length + 1 + input.cursor.row, column: input.cursor.column };
-  return { lines, cursor };
+  return { lines, cursor: { row: above.length + 1 + input.cursor.row, column: input.cursor.column } };
 }

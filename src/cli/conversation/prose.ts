@@ -1,5 +1,6 @@
 import type { Line, Span } from "../terminal/text.js";
 import { measurable, wrap } from "./rows.js";
+import { tableRows } from "./table.js";
 
 const FENCE = /^\s*(```|~~~)/;
 const HEADING = /^#{1,6} /;
@@ -17,7 +18,7 @@ function spansOf(row: string): Span[] {
   });
 }
 
-/** Turns Markdown that comes in pieces into safe rows. Code and tables are left for the terminal to wrap, so they copy. */
+/** Turns Markdown that comes in pieces into safe rows. Code is left for the terminal to wrap, so that it copies. */
 export class Prose {
   /** What has yet to be handed out of the line that is coming. */
   #rest = "";
@@ -26,6 +27,8 @@ export class Prose {
   /** A carriage return that may be half of a line's end. */
   #held = "";
   #isInFence = false;
+  /** The lines of a table, whose columns can be measured only at its end. */
+  readonly #table: string[] = [];
 
   /** The rows that `text` completes. */
   add(text: string, columns: number): Line[] {
@@ -40,12 +43,13 @@ export class Prose {
 
   /** The rows that are still coming. */
   preview(columns: number): Line[] {
+    if (this.#table.length > 0) return [...this.#table.slice(-OPEN_ROWS), this.#rest];
     if (this.#rest === "") return [];
     return this.#isVerbatim ? wrap(this.#rest.slice(-OPEN_ROWS * columns), columns) : this.#styled(this.#rows(columns));
   }
 
   end(columns: number): Line[] {
-    return this.#rest === "" ? [] : this.#endLine(columns);
+    return [...(this.#rest === "" ? [] : this.#endLine(columns)), ...this.#endTable(columns)];
   }
 
   get #lineStart(): string {
@@ -54,6 +58,10 @@ export class Prose {
 
   get #isVerbatim(): boolean {
     return this.#isInFence || FENCE.test(this.#lineStart) || this.#lineStart.startsWith("|");
+  }
+
+  get #isInTable(): boolean {
+    return !this.#isInFence && this.#lineStart.startsWith("|");
   }
 
   /** The later rows of a list's item line up with its text. */
@@ -75,19 +83,29 @@ export class Prose {
 
   #extend(piece: string, columns: number): Line[] {
     this.#rest += piece;
+    const table = this.#isInTable ? [] : this.#endTable(columns);
     const rows = this.#isVerbatim ? [] : this.#rows(columns);
-    if (rows.length <= OPEN_ROWS) return [];
+    if (rows.length <= OPEN_ROWS) return table;
     const done = this.#styled(rows.slice(0, -OPEN_ROWS));
     [this.#start, this.#rest] = [this.#lineStart, rows.slice(-OPEN_ROWS).join("")];
-    return done;
+    return [...table, ...done];
+  }
+
+  #endTable(columns: number): Line[] {
+    return this.#table.length > 0 ? tableRows(this.#table.splice(0), columns, spansOf) : [];
   }
 
   #endLine(columns: number): Line[] {
+    if (this.#isInTable) {
+      this.#table.push(this.#rest);
+      this.#rest = "";
+      return [];
+    }
     const isFence = FENCE.test(this.#lineStart);
     const verbatim: Line = isFence ? [{ text: this.#rest, tone: "dim" }] : this.#rest;
     const lines = this.#isVerbatim ? [verbatim] : this.#styled(this.#rows(columns));
     if (isFence) this.#isInFence = !this.#isInFence;
     [this.#start, this.#rest] = [undefined, ""];
-    return lines;
+    return [...this.#endTable(columns), ...lines];
   }
 }

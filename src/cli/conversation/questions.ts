@@ -1,46 +1,44 @@
-import type { CanUseTool, Decision, Question } from "../../index.js";
+import type { CanUseTool, Question } from "../../index.js";
 import type { Size } from "../progress/frame.js";
+import { choiceIn, type Reply, readAnswer, replyTo, type Saving } from "../questions/answers.js";
 import { callLines } from "../questions/call.js";
-import { type Choice, DECISIONS, explanationOf, headingOf, meaningsOf } from "../questions/choices.js";
+import { explanationOf, headingOf, meaningsOf, offeredRules } from "../questions/choices.js";
 import { SETTLE_MS } from "../terminal/keyboard.js";
 import { type Line, render } from "../terminal/text.js";
 import { widthOf } from "../terminal/width.js";
-import type { Input } from "./keys.js";
+import { InputLine } from "./input-line.js";
 import { toned, wrapLine } from "./rows.js";
 
 interface Asked {
   question: Question;
   call: ReturnType<typeof callLines>;
-  decide(decision: Decision): void;
+  decide(reply: Reply | Promise<Reply>): void;
   /** When the screen first showed it. */
   seenAt?: number;
-  /** An answer came too soon to be meant for it. */
-  wasRushed?: boolean;
-  /** The screen had no room for all of it. */
-  isCut?: boolean;
+  /** Why the last thing typed was not taken. */
+  problem?: string;
+  isPrinted?: boolean;
 }
 
-interface QuestionsContext {
+interface QuestionsContext extends Saving {
   print(lines: Line[]): void;
-  /** Takes back what turned out to be no answer. */
-  giveBack(text: string): void;
+  /** Whether the user is in the middle of a message. */
+  hasDraft(): boolean;
 }
 
 function isSettled({ seenAt = Infinity }: Asked): boolean {
   return performance.now() - seenAt >= SETTLE_MS;
 }
 
-function choicesOf({ question, call }: Asked): Choice[] {
-  return [...meaningsOf(question, call.isFolded).keys()];
-}
-
-/** The questions of a whole tree, one at a time. One gets the keyboard only when the user gives it. */
+/** The questions of a whole tree, one at a time. They have the keyboard until all are answered. */
 export class Questions {
+  /** Where an answer is typed. */
+  readonly input = new InputLine();
   readonly #context: QuestionsContext;
   readonly #queue: Asked[] = [];
-  /** What has been typed of an answer. Nothing while the input line has the keyboard. */
-  #typed: string | undefined;
-  /** The keyboard was given before the question could have been read, as by keys that were repeated. */
+  /** Where Tab has put the keyboard. Otherwise only a message that was already begun keeps it. */
+  #focus: "question" | "message" | undefined;
+  /** The answer was begun before its question could have been read, as by keys that were repeated. */
   #isEarly = false;
 
   constructor(context: QuestionsContext) {
@@ -52,11 +50,13 @@ export class Questions {
       const asked: Asked = {
         question,
         call: callLines(question),
-        decide: (decision) => {
+        decide: (reply) => {
           const place = this.#queue.indexOf(asked);
-          if (place === 0) this.#typed = undefined;
+          // What was typed to this question must not answer the next.
+          if (place === 0) this.input.clear();
           if (place !== -1) this.#queue.splice(place, 1);
-          resolve(decision);
+          if (this.#queue.length === 0) this.#focus = undefined;
+          resolve(reply);
         },
       };
       this.#queue.push(asked);
@@ -64,74 +64,74 @@ export class Questions {
     });
 
   get hasKeyboard(): boolean {
-    return this.#typed !== undefined;
+    return this.#queue.length > 0 && (this.#focus ? this.#focus === "question" : !this.#context.hasDraft());
   }
 
-  takeKeyboard(): void {
+  /** What stands before the answer. */
+  get prompt(): string {
+    const [asked] = this.#queue;
+    if (!asked || !isSettled(asked)) return "? ";
+    const initials = [...meaningsOf(asked.question, asked.call.isFolded).keys()].map((choice) => choice[0]);
+    return `Allow it? [${initials.join("/")}] `;
+  }
+
+  /** Writes out the rule on offer, to be edited. With any other text, moves the keyboard to or from the question. */
+  tab(): void {
     const [asked] = this.#queue;
     if (!asked) return;
-    this.#typed = "";
-    this.#isEarly = !isSettled(asked);
-    // Nobody should allow what they could not read.
-    if (asked.isCut) this.#context.print(this.#linesOf(asked));
+    const { editor } = this.input;
+    const [choice, rest] = choiceIn(editor.text, asked.question, asked.call.isFolded);
+    if (this.hasKeyboard && (choice === "rule" || choice === "save") && !rest)
+      editor.replace(`${choice} ${offeredRules(asked.question).join(", ")}`);
+    else this.#focus = this.hasKeyboard ? "message" : "question";
   }
 
-  /** Whether `input` was for the question. What cannot be part of an answer gives the keyboard back. */
-  take(input: Input): boolean {
+  /** After a message has been sent. */
+  takeKeyboard(): void {
+    if (this.#focus === "message") this.#focus = undefined;
+  }
+
+  /** Before each key that is meant for the question. */
+  noteKey(): void {
     const [asked] = this.#queue;
-    const typed = this.#typed;
-    if (!asked || typed === undefined) return false;
-    const choiceFor = (start: string): Choice | undefined =>
-      choicesOf(asked).find((choice) => choice.startsWith(start.toLowerCase()));
-    if (input.kind !== "key") {
-      const isAnswer = input.kind === "typed" && choiceFor(typed + input.text) !== undefined;
-      this.#typed = isAnswer ? typed + input.text : undefined;
-      if (!isAnswer) this.#context.giveBack(typed);
-      return isAnswer;
-    }
-    if (input.name === "backspace") this.#typed = typed.slice(0, -1);
-    else if (["tab", "escape", "ctrl-c", "ctrl-d"].includes(input.name)) this.#typed = undefined;
-    else if (input.name === "return" && typed) this.#choose(asked, choiceFor(typed) ?? "no");
-    return true;
+    if (asked && this.input.editor.isEmpty) this.#isEarly = !isSettled(asked);
   }
 
-  /** The first question, in at most `rows`. The last line is where its answer is typed. */
+  answer(typed: string): void {
+    const [asked] = this.#queue;
+    if (!asked) return;
+    const answer = readAnswer(typed, asked.question, asked.call.isFolded);
+    if (typeof answer === "string") {
+      asked.problem = answer;
+      this.input.editor.replace(typed);
+      this.#isEarly = false;
+    } else if (this.#isEarly) {
+      asked.problem = "Keys typed as this appeared were ignored.";
+      // So that keys which go on repeating never catch up with it.
+      asked.seenAt = performance.now();
+    } else if (answer.choice === "view") this.#context.print(callLines(asked.question, true).lines);
+    else asked.decide(replyTo(answer, this.#context));
+  }
+
+  /** The first question, in at most `rows`. */
   panel({ columns, rows }: Size): Line[] {
     const [asked] = this.#queue;
     if (!asked) return [];
+    const { question, call, problem } = asked;
+    const heading = headingOf(question, this.#queue.length - 1);
+    const whole = [heading, ...call.lines, ...explanationOf(question, call.isFolded)];
     // A call can be of any size, and only what could fit is worth wrapping.
-    const whole = this.#linesOf(asked);
     const isHuge = whole.reduce((sum, line) => sum + render(line, false).length, 0) > columns * rows;
     const lines = isHuge ? whole : whole.flatMap((line) => wrapLine(line, columns));
-    const initials = choicesOf(asked)
-      .map((choice) => choice[0])
-      .join("/");
-    const isTall = isHuge || lines.length >= rows;
+    const note = this.hasKeyboard ? problem : "Send your message first, or press Tab to answer.";
+    const notes = note ? wrapLine(toned(`  ${note}`, "warn"), columns) : [];
     asked.seenAt ??= performance.now();
-    asked.isCut = isTall || lines.some((line) => widthOf(render(line, false)) > columns);
-    const again = asked.wasRushed ? "Keys typed as this appeared were ignored. " : "";
-    const prompt: Line = this.hasKeyboard
-      ? [{ text: `  Allow it? [${initials}] `, tone: "bold" }, this.#typed ?? ""]
-      : toned(isSettled(asked) ? `  ${again}Press Tab to ${asked.isCut ? "read it all and " : ""}answer.` : "", "warn");
-    if (!isTall) return [...lines, prompt];
-    // It has just been printed whole.
-    if (this.hasKeyboard) return [...lines.slice(0, 1), toned("  Scroll up to read it all.", "warn"), prompt];
-    return [...lines.slice(0, Math.max(1, rows - 2)), toned("  …", "dim"), prompt];
-  }
-
-  #choose(asked: Asked, choice: Choice): void {
-    if (this.#isEarly) {
-      [this.#typed, asked.wasRushed] = [undefined, true];
-      // So that keys which go on repeating never catch up with it.
-      asked.seenAt = performance.now();
-      return;
-    }
-    if (choice !== "view") return asked.decide(DECISIONS[choice]);
-    this.#context.print(callLines(asked.question, true).lines);
-    this.#typed = "";
-  }
-
-  #linesOf({ question, call }: Asked): Line[] {
-    return [headingOf(question, this.#queue.length - 1), ...call.lines, ...explanationOf(question, call.isFolded)];
+    const isCut =
+      isHuge || lines.length + notes.length > rows || lines.some((line) => widthOf(render(line, false)) > columns);
+    if (!isCut) return [...lines, ...notes];
+    // Nobody should allow what they could not read.
+    if (!asked.isPrinted) this.#context.print(whole);
+    asked.isPrinted = true;
+    return [heading, toned("  Scroll up to read it all.", "warn"), ...notes];
   }
 }

@@ -1,6 +1,7 @@
 import { oneLine, plural } from "../../base/text.js";
 import type { PermissionDenial, RunResult } from "../../index.js";
 import type { EffectiveSettings } from "../../orchestrator/setup/inspect.js";
+import { isPoorRule, sharedRules } from "../../policy/shell/widen.js";
 import { shellWord } from "../../policy/verdict.js";
 import { KINDS } from "../../transcript/kinds.js";
 import type { Line } from "../terminal/text.js";
@@ -44,13 +45,30 @@ function lacking(texts: readonly string[], settings: EffectiveSettings | undefin
   const flags = texts.flatMap(flagsIn).filter((flag) => !settings || !isSet(flag, settings));
   const widest = WIDENING_MODES.findLast((mode) => flags.some(([name, value]) => name === MODE_FLAG && value === mode));
   const needed = flags.filter(([name, value]) => name !== MODE_FLAG || value === widest);
-  return [...new Set(needed.map(([name, value]) => (value === undefined ? name : `${name} ${shellWord(value)}`)))].join(
-    " ",
-  );
+  return textOf(needed);
 }
 
+function textOf(flags: readonly Flag[]): string {
+  const texts = flags.map(([name, value]) => (value === undefined ? name : `${name} ${shellWord(value)}`));
+  return [...new Set(texts)].join(" ");
+}
+
+function rulesIn(text: string | null): string[] {
+  return flagsIn(text ?? "").flatMap(([name, value]) => (name === "--allow" && value ? value : []));
+}
+
+function isPoor(text: string | null): boolean {
+  return rulesIn(text).some(isPoorRule);
+}
+
+/** Commands of one kind share a rule, and so a group. */
 function byFlag(denials: readonly PermissionDenial[]): [string | null, PermissionDenial[]][] {
-  return groupsOf(denials, ({ flag }) => flag);
+  const texts = [...new Set(denials.flatMap(({ flag }) => flag ?? []))];
+  const shared = sharedRules(texts.flatMap(rulesIn));
+  const widened = (text: string): string =>
+    textOf(flagsIn(text).map(([name, value]): Flag => [name, shared.get(value ?? "") ?? value]));
+  const flags = new Map(texts.map((text) => [text, widened(text)]));
+  return groupsOf(denials, ({ flag }) => flags.get(flag ?? "") ?? null);
 }
 
 export function* denialLines(all: readonly PermissionDenial[], settings?: EffectiveSettings): Iterable<Line> {
@@ -62,7 +80,10 @@ export function* denialLines(all: readonly PermissionDenial[], settings?: Effect
     const tools = groupsOf(calls, (call) => call.tool_name).map(([tool, { length }]) => `${length} × ${tool}`);
     yield `  ${tools.join(", ")}${calls.length > 1 ? ", such as" : ""}: ${oneLine(calls[0]?.reason ?? "", 200)}`;
     const missing = flag && lacking([flag], settings);
-    yield `    ${missing === null ? "No flag allows this." : missing ? `To allow: ${missing}` : "The run allows this now."}`;
+    if (missing && isPoor(missing))
+      yield "    Only a rule for this very line allows it, or --allow Bash, for every command.";
+    else
+      yield `    ${missing === null ? "No flag allows this." : missing ? `To allow: ${missing}` : "The run allows this now."}`;
   }
   const rest = groups.slice(GROUPS_SHOWN).flatMap(([, calls]) => calls);
   if (rest.length > 0) yield `  and ${rest.length} more, which need other flags`;
@@ -81,7 +102,10 @@ function curableGroups({ permission_denials }: RunResult): ReturnType<typeof byF
   const curable = permission_denials.filter(
     ({ flag, by_user, allowed_later }) => flag !== null && !by_user && !allowed_later,
   );
-  return byFlag(curable).slice(0, GROUPS_SHOWN);
+  const groups = byFlag(curable);
+  // Given the everyday commands, an agent can usually do without its one-off scripts.
+  const wanted = groups.filter(([flag]) => !isPoor(flag));
+  return (wanted.some(([flag]) => flag?.includes("Bash(")) ? wanted : groups).slice(0, GROUPS_SHOWN);
 }
 
 /** The flags that would still have to be given to allow what was denied, unless the user denied it. */

@@ -3,8 +3,9 @@ import { type InputRequest, inputRequired, inputResponse } from "@modelcontextpr
 import * as z from "zod";
 import type { Decision, Question } from "../../index.js";
 import { callLines, unbroken } from "../questions/call.js";
-import { DECISIONS } from "../questions/choices.js";
 import { render } from "../terminal/text.js";
+
+const DECISIONS = { yes: "allow", always: "always", no: "deny" } as const satisfies Record<string, Decision>;
 
 const replySchema = z.object({ answer: z.enum(["yes", "always", "no"]) });
 

@@ -1,11 +1,15 @@
-import type { CanUseTool, Decision, Question } from "../../index.js";
+import type { CanUseTool, Question } from "../../index.js";
+import { resolveHome } from "../../runs/stored-runs.js";
+import { replayRun } from "../../transcript/run-journal.js";
 import type { Board } from "../progress/board.js";
 import type { Screen } from "../progress/screen.js";
-import { choose } from "../terminal/keyboard.js";
+import { askOnTerminal } from "../terminal/keyboard.js";
+import { stderr } from "../terminal/output.js";
 import { rowsTaken } from "../terminal/redraw.js";
 import type { Line } from "../terminal/text.js";
-import { callLines } from "./call.js";
-import { DECISIONS, explanationOf, headingOf, meaningsOf } from "./choices.js";
+import { type Answer, readAnswer, replyTo, type Saving } from "./answers.js";
+import { callLines, unbroken } from "./call.js";
+import { explanationOf, headingOf, meaningsOf } from "./choices.js";
 
 function headingOn(board: Board, question: Question, others: number): Line {
   const { parent } = board.row(question.agentId);
@@ -18,28 +22,42 @@ export function warningIfTall(lines: Line[]): Line[] {
   return isTall ? [[{ text: "  The start is off the screen. Scroll up to read it all.", tone: "warn" }]] : [];
 }
 
-async function ask(question: Question, heading: () => Line, signal: AbortSignal, erases: boolean): Promise<Decision> {
+async function ask(
+  question: Question,
+  heading: () => Line,
+  signal: AbortSignal,
+  erases: boolean,
+): Promise<Exclude<Answer, { choice: "view" }>> {
   for (let whole = false; ; whole = true) {
     const { lines: call, isFolded } = callLines(question, whole);
     const meanings = meaningsOf(question, isFolded);
     const explanation = explanationOf(question, isFolded);
     const choices = [...meanings.keys()];
-    const choice = await choose({
+    const answer = await askOnTerminal<Answer>({
       lines: () => ["", heading(), ...call, ...warningIfTall([...call, ...explanation]), ...explanation],
       prompt: [
         { text: `  Allow it? [${choices.map((word) => (word === "no" ? "N" : word[0])).join("/")}] `, tone: "bold" },
       ],
-      choices,
-      otherwise: "no",
+      read(typed) {
+        const read = readAnswer(typed, question, isFolded);
+        return typeof read === "string"
+          ? { problem: [{ text: `  ${unbroken(read)}`, tone: "warn" }] }
+          : { answer: read };
+      },
+      otherwise: { choice: "no", reason: "" },
       signal,
       erases,
     });
-    if (choice !== "view") return DECISIONS[choice];
+    if (answer.choice !== "view") return answer;
   }
 }
 
 /** Puts the questions of a whole tree to the person at the terminal, one at a time. */
 export function prompter(screen: Screen, board: Board): CanUseTool {
+  const saving: Saving = {
+    place: () => ({ cwd: replayRun(board.start?.dir ?? "", () => undefined).header.cwd, home: resolveHome(undefined) }),
+    tell: (line) => stderr.line(line),
+  };
   const open = new Set<AbortSignal>();
   const countOthers = (): number => [...open].filter(({ aborted }) => !aborted).length - 1;
   return (_toolName, _input, { question, signal }) => {
@@ -50,7 +68,9 @@ export function prompter(screen: Screen, board: Board): CanUseTool {
     };
     open.add(signal);
     return screen
-      .take(async () => (signal.aborted ? "deny" : ask(question, heading, signal, screen.redraws)))
+      .take(async () =>
+        signal.aborted ? "deny" : replyTo(await ask(question, heading, signal, screen.redraws), saving),
+      )
       .finally(() => open.delete(signal));
   };
 }

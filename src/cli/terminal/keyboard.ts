@@ -10,14 +10,14 @@ const PAUSE_MS = 60;
 export const SETTLE_MS = 500;
 const CTRL_C = 3;
 
-export interface Choosing<Choice extends string> {
+interface Asking<Answer> {
   /** Made at the moment that they are printed, above the prompt. None may hold a line break or a tab. */
   lines(this: void): Line[];
   prompt: Line;
-  /** Each is chosen by typing any start of it, and Enter. */
-  choices: readonly Choice[];
+  /** The answer in a line, or else what to say before asking again. */
+  read(this: void, typed: string): { answer: Answer } | { problem?: Line };
   /** Chosen by Enter alone, and by Ctrl-D. */
-  otherwise: Choice;
+  otherwise: Answer;
   /** Withdraws the question. */
   signal?: AbortSignal;
   /** Whether to take it off the screen afterwards. */
@@ -56,9 +56,20 @@ function readLine(keyboard: ReadStream, signal: AbortSignal | undefined): Promis
   });
 }
 
-/** Asks on the terminal, until the answer is one of the choices. */
-export async function choose<Choice extends string>(asking: Choosing<Choice>): Promise<Choice> {
-  const { lines, prompt, choices, otherwise, signal, erases } = asking;
+/** Each choice is made by typing any start of it, and Enter. */
+export function choose<Choice extends string>(
+  asking: Omit<Asking<Choice>, "read"> & { choices: readonly Choice[] },
+): Promise<Choice> {
+  const read: Asking<Choice>["read"] = (typed) => {
+    const answer = asking.choices.find((choice) => choice.startsWith(typed.toLowerCase()));
+    return answer ? { answer } : { problem: undefined };
+  };
+  return askOnTerminal({ ...asking, read });
+}
+
+/** Asks until a line is an answer. */
+export async function askOnTerminal<Answer>(asking: Asking<Answer>): Promise<Answer> {
+  const { lines, prompt, read, otherwise, signal, erases } = asking;
   // A stream of its own, since a Ctrl-D, here or after a typed prompt, ends a stream for good.
   const keyboard = new ReadStream(0).on("error", () => undefined);
   try {
@@ -74,11 +85,16 @@ export async function choose<Choice extends string>(asking: Choosing<Choice>): P
       const typed = await readLine(keyboard, signal);
       if (typed === undefined) stderr.line();
       shown.push(render(prompt, false) + (typed ?? ""));
-      const start = typed?.trim().toLowerCase();
-      const choice = start ? choices.find((candidate) => candidate.startsWith(start)) : otherwise;
-      if (choice === undefined) continue;
+      const reading = typed?.trim() ? read(typed.trim()) : { answer: otherwise };
+      if (!("answer" in reading)) {
+        if (reading.problem) {
+          stderr.line(reading.problem);
+          shown.push(reading.problem);
+        }
+        continue;
+      }
       if (erases) redraw(aboveCursor([]), [], aboveCursor(shown));
-      return choice;
+      return reading.answer;
     }
   } finally {
     keyboard.setRawMode(false).destroy();

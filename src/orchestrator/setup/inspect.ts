@@ -64,7 +64,8 @@ function effective({ settings, files, models, threads, maxShells }: Plan): Effec
   return { ...settings, ...Object.fromEntries(rules), ...named, threads, maxShells, maxBudgetUsd };
 }
 
-function planFor(options: CommonOptions, run: string | undefined): Promise<Plan> {
+/** @internal */
+export function planFor(options: CommonOptions, run: string | undefined): Promise<Plan> {
   const stored = run === undefined ? undefined : replayRun(findRun(run, options), () => undefined);
   return planRun(stored?.header.kind ?? "run", options, stored?.session);
 }

@@ -14,7 +14,9 @@ import { jsonSchemaOf, type SchemaOption } from "../../tools/schema.js";
 import type { Question } from "../../runs/questions.js";
 import type { Decision } from "../../transcript/run-records.js";
 
-type Behavior = { behavior: "allow"; updatedInput?: unknown } | { behavior: "deny"; message?: string };
+/** `rules` are allow rules for the rest of the run. The agent is told the `message`. */
+type Behavior =
+  { behavior: "allow"; updatedInput?: unknown; rules?: string[] } | { behavior: "deny"; message?: string };
 
 /** `signal` is aborted when the question no longer needs this answer. Anything thrown denies the call. */
 export type CanUseTool = (

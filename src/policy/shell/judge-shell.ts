@@ -13,6 +13,7 @@ import { judgeSandboxed } from "./judge-sandboxed.js";
 import { isDisposable, tooMuchToSave } from "./losses.js";
 import { Screen } from "./screen.js";
 import type { Part } from "./part.js";
+import { headOf, sharedRules } from "./widen.js";
 
 /** A longer rule is of no use in a summary. */
 const MAX_FLAG_LENGTH = 200;
@@ -75,13 +76,19 @@ function judgePart(part: Part, effects: ShellEffects, policy: Policy): Refusal[]
 
   return refusals.map(({ reason, flag, question }) => {
     const fileGrants = question?.grants ?? [];
-    if (flag === null) return ask(reason, rule ? allowFlag(rule) : null, ownGrants);
+    if (flag === null) return ask(reason, rule ? allowFlag(rule) : wideFlag(part), ownGrants);
     if (part.writes.length === 0 || fileGrants.length === 0) return ask(reason, flag, fileGrants);
     // Removing or replacing files is more than editing them.
     const more = fileGrants.filter((grant) => grant !== EDIT_GRANT);
     const destroys = !/^(mkdir|touch|sed|perl|tee)$/.test(part.invocation.name);
     return ask(reason, flag, destroys ? ownGrants.flatMap((grant) => [grant, ...more]) : fileGrants);
   });
+}
+
+/** For a part whose words are not all known, as in a loop. */
+function wideFlag({ invocation }: Part): string | null {
+  const head = headOf(invocation.text);
+  return head ? allowFlag(`Bash(${head} *)`) : null;
 }
 
 function askForLine(reason: string, effects: ShellEffects): Refusal {
@@ -94,7 +101,11 @@ function doubtReason(doubt: string): string {
 
 /** Flags for folders and modes are kept whole, however long. */
 function joined(flags: ReadonlySet<string | null>): string {
-  const text = [...flags].join(" ");
+  // A loop has a part for each of its rounds.
+  const ruleIn = (flag: string | null): string => /^--allow '(Bash\([^']*\))'$/.exec(flag ?? "")?.[1] ?? "";
+  const shared = sharedRules([...flags].map(ruleIn).filter(Boolean));
+  const fewest = [...flags].map((flag) => (ruleIn(flag) ? allowFlag(shared.get(ruleIn(flag)) ?? "") : flag));
+  const text = [...new Set(fewest)].join(" ");
   return text.includes("Bash(") ? shortened(text) : text;
 }
 

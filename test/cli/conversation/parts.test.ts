@@ -129,6 +129,22 @@ describe("a streamed answer", () => {
     expect(rows.filter((row) => widthOf(row) > 30 || /\p{Cc}/u.test(row))).toEqual([code.replace("\t", "    ")]);
   });
 
+  test("has its tables drawn within the width, whatever the cuts", () => {
+    const table =
+      "| Name | n |\n|---|--:|\n| **日本** a\\|b | 7 |\n| one two three four five six seven | 12 |\nEnd\n| no table";
+    expect(rowsOf([...table])).toEqual(rowsOf([table]));
+    expect(rowsOf([table]).map((row) => row.trimEnd())).toEqual([
+      "Name                      │  n",
+      "──────────────────────────┼───",
+      "日本 a|b                  │  7",
+      "──────────────────────────┼───",
+      "one two three four five   │ 12",
+      "six seven                 │",
+      "End",
+      "| no table",
+    ]);
+  });
+
   test.for(SEEDS)("reads the same however it is cut into deltas (seed %d)", (seed) => {
     const pick = picker(seed);
     const pieces: string[] = [];

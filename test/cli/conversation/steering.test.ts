@@ -4,25 +4,90 @@ import { expect, test } from "vitest";
 import { latch, scene, until } from "../../support/scene.js";
 import { said, talk } from "./talking.js";
 
-test("questions come in turn, and take no key until Tab gives them the keyboard", async (context) => {
-  const set = await scene(({ item, turn }) => {
-    if (turn > 0) return item ? "Tried." : "Both back.";
+const ASKS = /Allow it\? \S+$/m;
+const bash = (command: string) => ({ name: "Bash", input: { command } });
+
+test("questions take the keys until all are answered, and a no carries its reason", async (context) => {
+  const asking = latch();
+  const set = await scene(async ({ item, turn, results }) => {
+    if (turn > 0) return item ? `Heard ${results[0]?.text}` : "Both back.";
     if (item) return { calls: [{ name: "Write", input: { file_path: item, content: "x" } }] };
+    await asking.opened;
     return { calls: [{ name: "Task", input: { description: "write", prompt: "write", items: ["a", "b"] } }] };
   });
   const pane = await talk(context, set);
   pane.enter("go");
-  const [, first = ""] = /\? #\d (\w) asks/.exec(await pane.shows(/1 more waiting/)) ?? [];
-  pane.enter("y");
-  pane.press("Tab");
   pane.type("and so");
-  await pane.shows(/waiting: y\n[^]*1 more waiting[^]*Press Tab to answer\.\n─+\n> and so/);
+  await pane.shows(/> and so/);
+  asking.open();
+  const [, first = ""] = /\? #\d (\w) asks/.exec(await pane.shows(/1 more waiting[^]*press Tab/)) ?? [];
+  pane.press("Tab");
+  await pane.shows(ASKS);
+  pane.enter("yes but later");
+  await pane.shows(/That is no answer/);
   // The second answer is typed before its question can have been read.
-  pane.press("Tab", "y", "Enter", "Tab", "y", "Enter");
-  await pane.shows(/: allowed: Write[^]*asks to use Write {2}\(q\d+\)[^]*were ignored\. Press Tab/);
-  pane.press("Tab", "n", "Enter");
+  pane.press("C-c", "y", "Enter", "y", "Enter");
+  await pane.shows(/: allowed: Write[^]*were ignored\.\n─+\nAllow it/);
+  pane.enter("no, use let");
   await pane.shows(/: denied: Write[^]*Both back\.[^]*> and so/);
   expect(["a", "b"].filter((name) => existsSync(join(set.cwd, name)))).toEqual([first]);
+  expect(set.server.requests.flatMap(({ results }) => results.map(({ text }) => text))).toContain(
+    "Permission denied. The user said no: use let",
+  );
+});
+
+test("a rule can be widened, which answers for the other children, and saved for later runs", async (context) => {
+  const set = await scene(
+    ({ item, turn, results }) => {
+      if (turn > 0) return item ? `${results[0]?.text}` : `All back: ${results[0]?.text.match(/ran \w/g)?.length}`;
+      if (item) return { calls: [bash(`sh check.sh --require env ${item}`)] };
+      return { calls: [{ name: "Task", input: { description: "check", prompt: "check", items: ["a", "b", "c"] } }] };
+    },
+    { files: { "check.sh": 'echo "ran $3"' } },
+  );
+  const pane = await talk(context, set, "--concurrency 2");
+  pane.enter("go");
+  await pane.shows(/1 more waiting[^]*allow Bash\(sh check.sh \*\) in this run[^]*Allow it/);
+  pane.press("s", "Tab", "BSpace", "BSpace");
+  pane.enter("--require env *)");
+  await pane.rests(/Saved Bash\(sh check.sh --require env \*\)[^]*All back: 3/);
+  const later = await set.run().result;
+  expect([later.result, later.permission_denials]).toEqual(["All back: 3", []]);
+});
+
+test("files, commands, changes and settings are at hand without leaving", async (context) => {
+  const write = { name: "Write", input: { file_path: "new.txt", content: "fresh\n" } };
+  const todos = ["completed", "in_progress", "pending"].map((status) => ({ content: `Be ${status}`, status }));
+  const plan = (list: unknown) => ({ name: "TodoWrite", input: { todos: list } });
+  const set = await scene(
+    (request) => {
+      if (said(request).startsWith("write")) return { calls: [plan(todos), write, plan([])] };
+      return `Reply ${request.turn}.`;
+    },
+    { files: { "docs/my notes.txt": "the notes", ".env": "TOKEN=hush-hush" } },
+  );
+  const pane = await talk(context, set, "--deny WebFetch");
+  const last = () => set.server.requests.at(-1);
+  pane.enter("/permissions acceptEdits");
+  pane.enter(`!echo out-$((6*7)) ${set.server.apiKey}`);
+  pane.type("write from @.env and @do");
+  pane.press("Tab", "Tab", "Enter");
+  await pane.rests(/out-42[^]*\.env is not attached[^]*✓ +Be completed\n.*Be in_progress\n.*Be pending[^]*Reply 1/);
+  expect(set.server.requests[0]?.prompt).toMatch(/out-42[^]*<file path="docs\/my notes.txt">\nthe notes/);
+  expect(set.server.requests[0]?.prompt).not.toMatch(new RegExp(`hush|${set.server.apiKey}`));
+
+  for (const line of ["/diff", "/show 0", "/undo", "/undo all", "/model nonsense", "/model haiku", "next"])
+    pane.enter(line);
+  await pane.rests(/\+fresh[^]*Turn 1[^]*\/undo all takes[^]*Took back[^]*error: .*nonsense[^]*Reply 2/);
+  expect(existsSync(join(set.cwd, "new.txt"))).toBe(false);
+  expect(last()).toMatchObject({
+    model: expect.stringContaining("haiku"),
+    lastText: expect.stringMatching(/took back.*new.txt/),
+  });
+
+  for (const line of ["/clear", "/permissions", "again"]) pane.enter(line);
+  await pane.rests(/starts a new run[^]*mode +acceptEdits\n +deny +WebFetch[^]*Reply 0/);
+  expect(last()).toMatchObject({ model: expect.stringContaining("haiku"), prompt: "again" });
 });
 
 test("commands are answered here, an unknown one is not sent, and a path is", async (context) => {
