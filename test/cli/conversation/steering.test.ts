@@ -47,7 +47,7 @@ test("a rule can be widened, which answers for the other children, and saved for
   );
   const pane = await talk(context, set, "--concurrency 2");
   pane.enter("go");
-  await pane.shows(/1 more waiting[^]*allow Bash\(sh check.sh \*\) in this run[^]*Allow it/);
+  await pane.shows(/2 more waiting[^]*allow Bash\(sh check.sh \*\) in this run[^]*Allow it/);
   pane.press("s", "Tab", "BSpace", "BSpace");
   pane.enter("--require env *)");
   await pane.rests(/Saved Bash\(sh check.sh --require env \*\)[^]*All back: 3/);
@@ -102,7 +102,7 @@ test("commands are answered here, an unknown one is not sent, and a path is", as
   pane.enter("/etc/hosts is odd");
   await pane.rests(/3 children at once[^]*Seen: \/etc\/hosts is odd/);
   expect(set.server.requests).toHaveLength(1);
-  pane.press("/", "a", "Tab", "Enter");
+  pane.press("/", "a", "g", "Tab", "Enter");
   for (const line of ["/cost", "/stop 7", "/limits concurrency 4", "/compact"]) pane.enter(line);
   await pane.shows(
     /No child has been started[^]*In all .* of \$25\.00[^]*no agent "7"[^]*Limits are now:.*concurrency 4/,
