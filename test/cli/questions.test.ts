@@ -66,7 +66,7 @@ describe("on a terminal", () => {
     typed.open();
     await shows(PROMPT);
     press("yikes", "Enter");
-    await shows(new RegExp(`yikes\\n.*${PROMPT.source}`));
+    await shows(new RegExp(`yikes\\n.*no answer.*\\n.*${PROMPT.source}`));
     press("Enter");
     expect(await exitCode()).toBe(1);
     expect(readdirSync(stage.cwd)).toEqual([]);

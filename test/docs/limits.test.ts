@@ -12,6 +12,8 @@ const STATED = `
 JSON and YAML: base/nesting MAX_NESTING
 A file of items: config/data/item-list MAX_FILE_MIB
 Standard input: cli/input MAX_MEGABYTES
+Files attached: orchestrator/setup/attachments MAX_ATTACHED_BYTES
+Output of !command: cli/conversation/shell-command MAX_OUTPUT_CHARS
 Children that wait: orchestrator/batches/batched-child MAX_WAITING MAX_WAITING_WITH_FOLDER
 One batch: orchestrator/batches/outbox MAX_REQUESTS MAX_BYTES
 Items of a map: config/options MAX_AGENTS

@@ -52,7 +52,9 @@ export async function replyTo(answer: Exclude<Answer, { choice: "view" }>, savin
   const named = unbroken(rules.join(", "));
   try {
     saving.tell(
-      answer.choice === "save" ? `Saved ${named} in ${await saveRules(rules, saving.place())}` : `This run now allows ${named}`,
+      answer.choice === "save"
+        ? `Saved ${named} in ${await saveRules(rules, saving.place())}`
+        : `This run now allows ${named}`,
     );
   } catch (error) {
     if (!(error instanceof UsageError)) throw error;

@@ -48,8 +48,8 @@ test("a rule can be widened, which answers for the other children, and saved for
   const pane = await talk(context, set, "--concurrency 2");
   pane.enter("go");
   await pane.shows(/2 more waiting[^]*allow Bash\(sh check.sh \*\) in this run[^]*Allow it/);
-  pane.press("s", "Tab", "BSpace", "BSpace");
-  pane.enter("--require env *)");
+  pane.press("s", "Tab", "BSpace", "BSpace", "BSpace");
+  pane.enter(" --require env *)");
   await pane.rests(/Saved Bash\(sh check.sh --require env \*\)[^]*All back: 3/);
   const later = await set.run().result;
   expect([later.result, later.permission_denials]).toEqual(["All back: 3", []]);
