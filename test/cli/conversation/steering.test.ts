@@ -51,7 +51,7 @@ test("a rule can be widened, which answers for the other children, and saved for
   pane.press("s", "Tab", "BSpace", "BSpace", "BSpace");
   pane.enter(" --require env *)");
   await pane.rests(/Saved Bash\(sh check.sh --require env \*\)[^]*All back: 3/);
-  const later = await set.run().result;
+  const later = JSON.parse((await set.command(["run", "go", "--json"])).stdout);
   expect([later.result, later.permission_denials]).toEqual(["All back: 3", []]);
 });
 
