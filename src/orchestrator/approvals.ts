@@ -3,6 +3,7 @@ import * as z from "zod";
 import { messageOf } from "../base/errors.js";
 import type { Host, Question as Asked } from "../loop/host.js";
 import { type Decision, decisionSchema, type RunRecordOf } from "../transcript/run-records.js";
+import { problemsOf } from "./command-grants.js";
 import type { CanUseTool } from "./setup/run-options.js";
 import type { LiveAgent } from "./live-agent.js";
 import { approvalReason, findQuestions, type Question, questionOf } from "../runs/questions.js";
@@ -144,6 +145,9 @@ export class Approvals {
     }
     if (signal.aborted) return;
     this.answer(question.id, decision, details);
-    if (details.rules) await this.#allowCovered();
+    if (!details.rules) return;
+    for (const message of problemsOf(details.rules, this.#run.plan))
+      this.#run.emit({ type: "warning", agentId: question.agentId, message });
+    await this.#allowCovered();
   }
 }

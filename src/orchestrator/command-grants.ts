@@ -4,6 +4,7 @@ import { judge } from "../policy/judge.js";
 import { parseRules } from "../policy/rules.js";
 import { BUILTIN_TOOLS } from "../tools/builtin.js";
 import type { AgentNode } from "../transcript/agent-node.js";
+import type { Plan } from "./setup/plan.js";
 import { type Session, toolNamesWith } from "./setup/session.js";
 
 /** The `allowed-tools` of the command that the user last ran. */
@@ -11,6 +12,13 @@ export function commandRules({ plan }: Session, root: AgentNode): string[] {
   return plan.files.skills
     .filter(({ name, needsTrust }) => root.skills?.get(name) && (!needsTrust.toAllow || plan.files.trustsCommands))
     .flatMap(({ allow }) => allow);
+}
+
+/** Why some of the allow rules given with an answer have no effect. */
+export function problemsOf(texts: readonly string[], { files, inCode, settings }: Plan): string[] {
+  if (files.onlyManagedRules) return ["Managed settings allow only their own rules, so this answer is for one call."];
+  const sources = texts.map((text) => ({ text, anchor: settings.cwd, origin: "In an answer" }));
+  return parseRules(sources, "allow", toolNamesWith(inCode.tools)).unsupported;
 }
 
 /** Whether allow rules that came after the run's start answer a question. Deny and ask rules still come first. */

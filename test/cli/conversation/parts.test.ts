@@ -132,7 +132,7 @@ describe("a streamed answer", () => {
   test("has its tables drawn within the width, whatever the cuts", () => {
     const table =
       "| Name | n |\n|---|--:|\n| **日本** a\\|b | 7 |\n| one two three four five six seven | 12 |\nEnd\n| no table";
-    expect(rowsOf([...table])).toEqual(rowsOf([table]));
+    expect(rowsOf(table.split(""))).toEqual(rowsOf([table]));
     expect(rowsOf([table]).map((row) => row.trimEnd())).toEqual([
       "Name                      │  n",
       "──────────────────────────┼───",
