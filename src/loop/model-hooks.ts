@@ -2,7 +2,7 @@ import * as z from "zod";
 import { messageOf } from "../base/errors.js";
 import { oneLine } from "../base/text.js";
 import { startLimit, type TimeLimit } from "../base/time-limit.js";
-import { redactKeys } from "../model/connection.js";
+import { keysOf, redactKeys } from "../model/connection.js";
 import { providerOf } from "../model/providers.js";
 import type { ModelCheck } from "../policy/hooks/outcome.js";
 import { BUILTIN_TOOLS } from "../tools/builtin.js";
@@ -60,6 +60,7 @@ async function resultOf(agent: Agent, use: ToolUseBlock, offered: string[], auth
     signal,
     processes,
     env,
+    keys: keysOf(setup.connections),
     callKey,
     outputPath,
     seen: new Map(),

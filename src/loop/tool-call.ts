@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { messageOf } from "../base/errors.js";
 import { headBytes, oneLine } from "../base/text.js";
 import { nestedInstructions } from "../config/instructions/nested.js";
-import { redactKeys } from "../model/connection.js";
+import { keysOf, redactKeys } from "../model/connection.js";
 import type { Access } from "../policy/access.js";
 import { AdvisedError } from "../tools/advised-error.js";
 import { textOfResponse, toolResponseOf } from "../policy/hooks/tool-response.js";
@@ -73,7 +73,21 @@ export function contextOf(agent: Agent, call: Call): Omit<ToolContext<Host>, "re
   const { key: callKey, maxBytes, sharedChars, use } = call;
   const { seen } = transcript.state;
   const outputPath = outputPathOf(agent, call);
-  return { host, policy, signal, processes, env, seen, maxBytes, outputPath, callKey, toolUseId: use.id, sharedChars };
+  const keys = keysOf(agent.setup.connections);
+  return {
+    host,
+    policy,
+    signal,
+    processes,
+    env,
+    keys,
+    seen,
+    maxBytes,
+    outputPath,
+    callKey,
+    toolUseId: use.id,
+    sharedChars,
+  };
 }
 
 export function recordResult(agent: Agent, call: Call, result: Result, durationMs: number, emit: Emit): void {
@@ -161,9 +175,10 @@ export async function withAfterwords(
     tool_use_id: use.id,
     duration_ms: durationMs,
   };
-  const response = setup.hookEvents.has("PostToolUse") && toolResponseOf(use.name, about.tool_input, result.text);
+  const told = setup.hookEvents.size > 0 ? redactKeys(result.text, setup.connections) : "";
+  const response = setup.hookEvents.has("PostToolUse") && toolResponseOf(use.name, about.tool_input, told);
   const event = result.isError
-    ? ({ hook_event_name: "PostToolUseFailure", ...about, error: result.text, is_interrupt: false } as const)
+    ? ({ hook_event_name: "PostToolUseFailure", ...about, error: told, is_interrupt: false } as const)
     : ({ hook_event_name: "PostToolUse", ...about, tool_response: response } as const);
   // The call has had its effect, so its result is kept even if the agent is stopped meanwhile.
   // A hook that formats the files is a part of the change.

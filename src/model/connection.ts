@@ -1,5 +1,7 @@
 import { getProxyForUrl } from "proxy-from-env";
 import { UsageError } from "../base/errors.js";
+import { getOrAdd } from "../base/lists.js";
+import { modelKeysIn } from "../process/environment.js";
 import type { Connection, Connections, Credentials, Provider } from "./provider.js";
 
 /** Anything shorter is a placeholder, and may well be an ordinary word in a file. */
@@ -59,10 +61,24 @@ export function redactKey(text: string, apiKey: string): string {
   return apiKey.length < SHORTEST_REAL_KEY ? text : text.replaceAll(apiKey, "[API key removed]");
 }
 
-export function redactSecrets(text: string, { apiKey, secrets = {} }: Connection): string {
-  return [apiKey, ...Object.values(secrets)].reduce(redactKey, text);
+function secretsOf({ apiKey, secrets = {} }: Connection): string[] {
+  return [apiKey, ...Object.values(secrets)];
+}
+
+export function redactSecrets(text: string, connection: Connection): string {
+  return secretsOf(connection).reduce(redactKey, text);
+}
+
+const knownKeys = new WeakMap<Connections, readonly string[]>();
+
+/** Also those of providers that the run does not use: a file that holds one would take it to another provider. */
+export function keysOf(connections: Connections): readonly string[] {
+  return getOrAdd(knownKeys, connections, () => {
+    const keys = new Set([...Object.values(connections).flatMap(secretsOf), ...modelKeysIn(process.env)]);
+    return [...keys].filter((key) => key.length >= SHORTEST_REAL_KEY);
+  });
 }
 
 export function redactKeys(text: string, connections: Connections): string {
-  return Object.values(connections).reduce(redactSecrets, text);
+  return keysOf(connections).reduce(redactKey, text);
 }

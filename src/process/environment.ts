@@ -34,6 +34,13 @@ const NON_INTERACTIVE = {
   GIT_OPTIONAL_LOCKS: "0",
 };
 
+/** The values of the variables that hold a provider's key. */
+export function modelKeysIn(base: NodeJS.ProcessEnv): string[] {
+  const holdsKey = (name: string): boolean =>
+    /_(KEY|TOKEN|SECRET)(_|$)/.test(name) && MODEL_CREDENTIALS.some((pattern) => pattern.test(name));
+  return Object.keys(base).flatMap((name) => (holdsKey(name) && base[name]?.trim()) || []);
+}
+
 /** The environment for commands that nobody watches. `extra` is the user's own choice, and is passed on as it is. */
 export function shellEnvironment(base: NodeJS.ProcessEnv, extra: Record<string, string> = {}): Record<string, string> {
   const inherited: Record<string, string> = {};

@@ -77,8 +77,11 @@ export async function runTracked<Output extends ToolOutput>(
   return withFilesLocked(effects, context.host, () => runWatched(effects, context, run));
 }
 
-async function prepare(effects: ShellEffects, { policy, env }: ToolContext): Promise<Screened> {
-  return { ...(await new Screen(effects, policy).apply(env)), precautions: await precautionsFor(effects, policy) };
+async function prepare(effects: ShellEffects, { policy, env, keys }: ToolContext): Promise<Screened> {
+  return {
+    ...(await new Screen(effects, policy).apply(env, keys)),
+    precautions: await precautionsFor(effects, policy),
+  };
 }
 
 async function runWatched<Output extends ToolOutput>(

@@ -51,6 +51,8 @@ export interface ToolContext<Host = LockHost> {
   readonly processes: ProcessScope;
   /** The whole environment for subprocesses. It holds no model key. */
   readonly env: Readonly<Record<string, string>>;
+  /** Model keys, to be masked in output that the tool saves itself. The loop removes them from what it returns. */
+  readonly keys?: readonly string[];
   /** What the agent last saw of each file, by real path. */
   readonly seen: ReadonlyMap<string, SeenFile>;
   /** Bytes of text that this call's result may take. A tool cuts its output to fit, and says how to see more. */

@@ -47,7 +47,7 @@ describe("a parent and its children", () => {
     }).result.finally(() => delete process.env.ANTHROPIC_API_KEY);
     const transcript = result.agents[0]?.transcript_path as string;
     const dir = dirname(dirname(transcript));
-    expect(server.requests[1]?.results[0]?.text).toMatch(/MINE=kept[^]*\[API key removed\]/);
+    expect(server.requests[1]?.results[0]?.text).toMatch(/MINE=kept[^]*\*{16}/);
     expect(server.requests[1]?.results[0]?.text).toContain(`PWD=${cwd}`);
     expect(server.requests[1]?.results[0]?.text).not.toContain("ANTHROPIC_API_KEY");
     for (const path of [transcript, join(dir, "run.jsonl"), join(dir, "brood.log")]) {

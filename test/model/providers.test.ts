@@ -102,6 +102,7 @@ describe("what is missing is exit 2, before any request", () => {
       "npm install @azure/identity",
     ],
     ["custom/m", {}, "customModels"],
+    ["gemini/m", { ANTHROPIC_BASE_URL: nowhere, GEMINI_API_KEY: KEY }, "begin its name with one of: openai/, google/"],
   ] as const)("%s with %j", async ([model, env, said]) => {
     const home = tempFolder();
     const options = { cwd: home, env: { PATH: process.env.PATH, HOME: home, ...env }, encoding: "utf8" } as const;
@@ -120,6 +121,28 @@ describe("credentials", () => {
       KEY,
     ]);
     expect(Object.values(shellEnvironment(Object.fromEntries(keys)))).not.toContain(KEY);
+  });
+
+  test("a key that a tool comes upon reaches no model, hook or saved output, though its provider is not in use", async () => {
+    const unused = "dummy-key-of-another-provider";
+    const calls = [
+      call("Read", { file_path: "notes.txt" }),
+      call("Bash", { command: "cat notes.txt; seq 20000" }),
+      call("Bash", { command: "cat notes.txt; exit 1" }),
+    ];
+    const { reach, unkeyed, server, home } = await providerScene(({ turn }) => (turn === 0 ? { calls } : "fine"), {
+      files: { "notes.txt": `mine ${KEY}\nother ${unused}\n` },
+    });
+    await reach(WAYS.deepseek);
+    vi.stubEnv("MISTRAL_API_KEY", unused);
+    const heard: string[] = [];
+    const listen = [(input: unknown) => void heard.push(JSON.stringify(input))];
+    const hooks = { PostToolUse: listen, PostToolUseFailure: listen };
+    await run({ ...unkeyed, prompt: "lead", model: WAYS.deepseek.model, allow: ["Bash"], hooks }).result;
+    expect(heard).toEqual(calls.map(() => expect.stringContaining("other ")));
+    expect(everythingIn(home)).toContain("\n10000\n");
+    const seen = [...heard, JSON.stringify(server.requests[1]?.body), everythingIn(home)].join();
+    expect([KEY, unused].filter((key) => seen.includes(key))).toEqual([]);
   });
 
   test("Bedrock's come from a profile through AWS's library, on every thread", async () => {
@@ -307,6 +330,15 @@ describe("prices and windows", () => {
     for (const [index, field] of ["input_tokens", "cache_read_input_tokens", "output_tokens"].entries())
       expect(costOf(info, { ...emptyUsage(), [field]: 10_000 })! * 100).toBeCloseTo(rates[index]!, 6);
   });
+
+  test.for(["vertex/claude-opus-5-6", "vertex/claude-sonnet-4-5@20250929"])(
+    "%s costs a tenth more in one region",
+    async (model) => {
+      const usage = { ...emptyUsage(), input_tokens: 1e4, cache_creation_input_tokens: 1e4, output_tokens: 1e4 };
+      const costIn = async (region: string) => costOf(await infoOf(model, undefined, { region }), usage)!;
+      expect((await costIn("us-east5")) / (await costIn("global"))).toBeCloseTo(1.1, 6);
+    },
+  );
 
   test("a long prompt has its own price, a cache write only where it is billed, and the worst case covers both", async () => {
     const [gpt, gemini] = [await infoOf("openai/gpt-6.1-sol"), await infoOf("google/gemini-3.5-flash")];

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { messageOf, UsageError } from "../../base/errors.js";
-import { servedName } from "../catalog.js";
+import { regional, servedName } from "../catalog.js";
 import { withVersion } from "../connection.js";
 import { NO_KEY, type Provider } from "../provider.js";
 import { cloudClient, cloudFacts, cloudKey, credentialsFrom, required, splitHeaders } from "./cloud.js";
@@ -58,8 +58,14 @@ export const vertex: Provider = {
     const keyFile = apiKey === NO_KEY && process.env.GOOGLE_APPLICATION_CREDENTIALS;
     return { settings: { region: regionOf(), project }, ...(keyFile && { secrets: secretsOfKeyFile(keyFile) }) };
   },
-  factsOf: (model, { settings }, list) =>
-    cloudFacts(model, settings?.region !== "global", () => list({ name: servedName(model), seller: "google" })),
+  factsOf(model, { settings }, list) {
+    const isRegional = settings?.region !== "global";
+    return cloudFacts(model, isRegional, async () => {
+      // The list has only the global price, since on Vertex a model's id does not say where it is served.
+      const { window, price } = await list({ name: servedName(model), seller: "google" });
+      return { window, price: price && isRegional ? regional(price) : price };
+    });
+  },
   async authorize(connection) {
     const { common, bearer } = await splitHeaders(connection);
     return { ...common, ...(connection.apiKey === NO_KEY ? await fromLibrary(connection) : bearer) };

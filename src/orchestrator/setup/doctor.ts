@@ -69,7 +69,7 @@ async function checkKey(models: Models): Promise<Finding> {
       return { status: "failed", detail: `${message}. Check ${addressVariable}, your network and your proxy.` };
   }
   const uses = Object.values(models.connections).map(({ baseURL }) => new URL(baseURL).origin);
-  return passed(`It is set, and not refused by ${uses.join(" or ")}.`);
+  return passed(`It is set, and not refused by ${[...new Set(uses)].join(" or ")}.`);
 }
 
 /** Enough of a session to build the parent's prompt, with no MCP server started. */

@@ -6,7 +6,14 @@ import { assumedInfo, hasPrice, type ModelInfo, resolveModelName } from "../../m
 import { resolveConnection } from "../../model/connection.js";
 import type { Fault } from "../../model/faults.js";
 import type { Connection, Connections } from "../../model/provider.js";
-import { clientFor, DEFAULT_PROVIDER, knownInfo, providerOf } from "../../model/providers.js";
+import {
+  clientFor,
+  DEFAULT_PROVIDER,
+  knownInfo,
+  PROVIDERS,
+  providerNamedIn,
+  providerOf,
+} from "../../model/providers.js";
 import type { Warn } from "../../transcript/jsonl.js";
 import { kindOf } from "../../transcript/kinds.js";
 import { serverWarnings } from "./own-servers.js";
@@ -21,6 +28,16 @@ function factsOf({ models }: Settings, model: string): Settings["models"][string
 export function priceInSettings(settings: Settings, model: string): ModelInfo["price"] {
   const { input, output, cacheRead } = factsOf(settings, model);
   return input === undefined || output === undefined ? undefined : { input, output, cacheRead: cacheRead ?? input };
+}
+
+/** Whoever forgot a prefix is asked for Anthropic's key, and must be told why. */
+function withPrefixHint(error: unknown, models: readonly string[]): unknown {
+  const bare = models.find((model) => !providerNamedIn(model) && !model.includes("claude"));
+  if (!bare || !(error instanceof UsageError)) return error;
+  const prefixes = PROVIDERS.filter((provider) => provider !== DEFAULT_PROVIDER).map(({ name }) => `${name}/`);
+  return new UsageError(
+    `${error.message}\n"${bare}" goes to Anthropic. For another provider, begin its name with one of: ${prefixes.join(", ")}.`,
+  );
 }
 
 /** The models of one run, each looked up once, and the way to each. */
@@ -52,7 +69,11 @@ export class Models {
       // A key that may be meant for one provider is never sent to another.
       const ownsKey = provider === DEFAULT_PROVIDER || providers.size === 1;
       const given = plan.inCode.providers[provider.name] ?? (ownsKey ? plan.inCode : {});
-      this.connections[provider.name] = resolveConnection(provider, given);
+      try {
+        this.connections[provider.name] = resolveConnection(provider, given);
+      } catch (error) {
+        throw provider === DEFAULT_PROVIDER ? withPrefixHint(error, this.configured) : error;
+      }
     }
   }
 

@@ -4,7 +4,7 @@ import { messageOf, UsageError } from "../../base/errors.js";
 import { flagOf } from "../../config/options.js";
 import { passwordsIn } from "../../config/queue-url.js";
 import { type RuleSource, UntrustedError } from "../../config/user-files.js";
-import { redactKeys } from "../../model/connection.js";
+import { redactSecrets } from "../../model/connection.js";
 import { providerOf } from "../../model/providers.js";
 import type { Policy } from "../../policy/access.js";
 import { parseRules } from "../../policy/rules.js";
@@ -148,9 +148,10 @@ export function environmentOf(plan: Plan, connections: Models["connections"]): R
   const binDirs = files.plugins.flatMap(({ binDir }) => binDir ?? []);
   // Last, so that no plugin stands in for a program that the rules know.
   if (binDirs.length > 0) env.PATH = [env.PATH ?? [], binDirs].flat().join(delimiter);
-  const variables = Object.entries(env);
+  // The key of a provider that the run does not use may be passed on purpose, for the project's own tests.
+  const holdsKey = (value: string): boolean => Object.values(connections).reduce(redactSecrets, value) !== value;
   return Object.fromEntries(
-    variables.filter(([, value]) => redactKeys(value, connections) === value && !(queueUrl && opensQueue(value))),
+    Object.entries(env).filter(([, value]) => !holdsKey(value) && !(queueUrl && opensQueue(value))),
   );
 }
 

@@ -71,8 +71,8 @@ export class Screen {
     }
   }
 
-  /** For a line that has been allowed. */
-  async apply(env: Readonly<Record<string, string>>): Promise<Screened> {
+  /** For a line that has been allowed. `keys` are masked whatever it is. */
+  async apply(env: Readonly<Record<string, string>>, keys: readonly string[] = []): Promise<Screened> {
     const { parts, doubts, probe } = this.#effects;
     probe.admit(["/"]);
     const leftOut = new Set<string>();
@@ -91,6 +91,7 @@ export class Screen {
       line = line.slice(0, part.end) + [...words].join("") + line.slice(part.end);
     }
     const mask = new Mask([
+      ...keys,
       ...(doubts.length > 0 ? knownSecrets(this.#policy, env) : []),
       ...(await this.#valuesReached(env)),
     ]);
