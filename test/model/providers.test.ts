@@ -3,12 +3,14 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { createGoogleGenerativeAI } from "@ai-sdk/google";
-import { map, resume, run } from "brood";
+import { findProvider } from "@pydantic/genai-prices";
+import { map, resume, run, runSuite } from "brood";
 import { call } from "brood/testing";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { costOf, worstCase } from "../../src/model/catalog.js";
+import { claudePrice, costOf, worstCase } from "../../src/model/catalog.js";
 import { resolveConnection } from "../../src/model/connection.js";
 import { classify } from "../../src/model/faults.js";
+import { listedFacts } from "../../src/model/price-list.js";
 import { usesResponses } from "../../src/model/providers/openai.js";
 import { knownInfo, PROVIDERS, providerOf } from "../../src/model/providers.js";
 import { shellEnvironment } from "../../src/process/environment.js";
@@ -340,6 +342,24 @@ describe("prices and windows", () => {
     },
   );
 
+  test("brood's own table of Claude's prices agrees with the list, wherever both have a model", () => {
+    const names = findProvider({ providerId: "anthropic" })!
+      .models.map(({ id }) => id)
+      .filter(claudePrice);
+    expect(names.length).toBeGreaterThan(8);
+    const usage = {
+      input_tokens: 1e5,
+      output_tokens: 2e3,
+      cache_read_input_tokens: 3e4,
+      cache_creation_input_tokens: 4e3,
+    };
+    for (const id of names)
+      expect(costOf({ id }, usage), id).toBeCloseTo(
+        costOf({ id, ...listedFacts({ name: id, seller: "anthropic" }) }, usage)!,
+        9,
+      );
+  });
+
   test("a long prompt has its own price, a cache write only where it is billed, and the worst case covers both", async () => {
     const [gpt, gemini] = [await infoOf("openai/gpt-6.1-sol"), await infoOf("google/gemini-3.5-flash")];
     const written = { ...emptyUsage(), cache_creation_input_tokens: 1e6 };
@@ -432,6 +452,19 @@ describe("a model of the user's own", () => {
     ).toEqual(["rate_limit", "incomplete", "stall"]);
     expect(returned).toContain("One child.");
     expect(result.total_cost_usd).toBeGreaterThan(0);
+  });
+
+  test("answers a suite, beside a variant at another provider", async () => {
+    const { reach, unkeyed } = await providerScene(() => "42");
+    const { url } = await reach(WAYS.google);
+    await reach(WAYS.deepseek);
+    const mine = createGoogleGenerativeAI({ apiKey: KEY, baseURL: `${url}/v1beta` })("gemini-3.5-flash");
+    const suite = {
+      cases: [{ prompt: "6 x 7?", target: "42" }],
+      variants: { a: { model: "custom/mine" }, b: { model: WAYS.deepseek.model } },
+    };
+    const result = await runSuite({ ...unkeyed, suite, customModels: { mine } }).result;
+    expect(result.cases.map(({ outcome }) => outcome)).toEqual(["passed", "passed"]);
   });
 
   test("is refused if it is none", async () => {
