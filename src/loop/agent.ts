@@ -103,8 +103,10 @@ export interface Ending {
   structuredOutput?: unknown;
 }
 
-export function windowOf({ setup, transcript }: Agent): number {
-  return Math.min(setup.model.window, transcript.state.learnedWindow);
+export function windowOf({ setup: { model }, transcript }: Agent): number {
+  const { window = model.window, learnedOf = model } = transcript.state.learned ?? {};
+  // A resume may bring another model, or a server that has been given more room.
+  return learnedOf.id === model.id && learnedOf.window === model.window ? Math.min(model.window, window) : model.window;
 }
 
 /** Bytes that may arrive at once, as results or as mail. What is left of the window is room to act on them. */

@@ -130,6 +130,8 @@ export const agentRecordSchema = z.discriminatedUnion("type", [
     window: z.number(),
     /** The API refused a request, and so showed the window to be this small. */
     windowLearned: z.boolean().optional(),
+    /** The model that refused, and the window that it was taken to have. */
+    learnedOf: z.object({ id: z.string(), window: z.number() }).optional(),
     /** What thinking said is kept as text. Format 1 dropped it, and what was sent then must be sent the same. */
     keepsNotes: z.boolean().optional(),
     /** The cleared results held images that the server would not take, and their placeholders say so. */

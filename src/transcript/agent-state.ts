@@ -102,7 +102,7 @@ export class AgentState {
   readonly instructions = new Set<string>();
   /** The output limit of the last reply that was cut by it. */
   cutAtTokens = 0;
-  learnedWindow = Number.POSITIVE_INFINITY;
+  learned: Pick<AgentRecordOf<"compaction">, "window" | "learnedOf"> | undefined;
   grownSinceCompaction = false;
   compactionRequested = false;
   /** Compactions in a row that left the window nearly full. */
@@ -317,7 +317,7 @@ export class AgentState {
     if (!this.compactionRequested || this.reply?.stopReason !== "end_turn") this.reply = undefined;
     this.compactionRequested = false;
     this.hasGap = false;
-    if (record.windowLearned) this.learnedWindow = record.window;
+    if (record.windowLearned) this.learned = { window: record.window, learnedOf: record.learnedOf };
     if (record.stage === "drop_thinking") return;
     this.grownSinceCompaction = false;
     this.instructions.clear();

@@ -1,7 +1,8 @@
+import { resume } from "brood";
 import { expect, test } from "vitest";
 import { classify } from "../../src/model/faults.js";
 import { commandClock } from "../support/clocks.js";
-import { scene, statuses, until } from "../support/scene.js";
+import { collect, scene, statuses, until } from "../support/scene.js";
 
 test("a server that answers one request at a time, in 40 s, gets each once, and soon only a few at a time", async () => {
   const { env, pass } = commandClock();
@@ -64,4 +65,25 @@ test("a refusal with no figure, as Bedrock's, is not met a second time", async (
   );
   expect((await run().result).result).toBe("Done.");
   expect(server.requests.filter(({ status }) => status === 400)).toHaveLength(1);
+});
+
+test("a window that was learned of one model does not bind the model of a resume", async () => {
+  let turns = 0;
+  const sizes: number[] = [];
+  const { run, options } = await scene(
+    ({ model, inputTokens, toolNames }) => {
+      if (toolNames.length === 0) return "A summary.";
+      if (model.includes("sonnet")) sizes.push(inputTokens);
+      else if (inputTokens > 15_000)
+        return { error: { status: 400, message: `prompt is too long: ${inputTokens} tokens > 15000 maximum` } };
+      return ++turns % 16 === 0
+        ? "Done."
+        : { calls: [{ name: "Read", input: { file_path: "a", limit: 1000 + turns } }] };
+    },
+    { files: { a: "some words on a line\n".repeat(200) } },
+  );
+  const { result, of } = await collect(run());
+  expect([result.result, of("compaction").length > 0]).toEqual(["Done.", true]);
+  expect((await resume(result.run_id, { ...options, model: "sonnet", prompt: "Again." }).result).result).toBe("Done.");
+  expect(Math.max(...sizes)).toBeGreaterThan(20_000);
 });

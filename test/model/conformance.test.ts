@@ -138,4 +138,6 @@ test.for([
     ["completed"],
     [],
   ]);
+  // On some protocols aimock reports no usage, and the cap must hold all the same.
+  expect(of("usage").map(({ usage }) => usage.input_tokens > 0 && usage.output_tokens > 0)).toEqual([true, true, true]);
 });

@@ -13,7 +13,7 @@ import { summarize } from "./summarize.js";
 const MIN_FACT_BYTES = 600;
 
 type Change = Pick<AgentRecordOf<"compaction">, "stage" | "removed" | "cleared" | "content" | "imagesRefused">;
-type Scale = Pick<AgentRecordOf<"compaction">, "tokensBefore" | "window" | "windowLearned">;
+type Scale = Pick<AgentRecordOf<"compaction">, "tokensBefore" | "window" | "windowLearned" | "learnedOf">;
 
 /** What the API said on refusing a request as too long. It may give neither figure. */
 export interface Refusal extends Overflow {
@@ -68,10 +68,12 @@ export async function compact(agent: Agent, emit: Emit, refusal?: Refusal): Prom
     return false;
   }
   const window = Math.min(windowOf(agent), refusal?.most ?? Number.POSITIVE_INFINITY);
+  const { model } = agent.setup;
+  const isLearned = window < windowOf(agent) && !refusal?.passing;
   const scale = {
     tokensBefore: refusal?.counted ?? conversation.tokens,
     window,
-    windowLearned: (window < windowOf(agent) && !refusal?.passing) || undefined,
+    ...(isLearned && { windowLearned: true, learnedOf: { id: model.id, window: model.window } }),
   };
   // A refusal shows that the present size is too much, whatever the window is said to be.
   const gauge = gaugeOf(conversation, scale.tokensBefore, refusal ? Math.min(window, scale.tokensBefore) : window);

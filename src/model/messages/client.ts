@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { servedModel } from "../served-models.js";
+import { withEstimates } from "../usage.js";
 import { batchParams } from "./batch-params.js";
 import { requestBody } from "./request.js";
 import { ReplyAssembler } from "./stream.js";
@@ -32,12 +33,13 @@ export interface MessagesHost {
 }
 
 export function sendMessages(endpoint: Endpoint, host: MessagesHost): ModelClient["send"] {
-  const send: ModelClient["send"] = (request, watcher) => {
+  const send: ModelClient["send"] = async (request, watcher) => {
     const { path, fields } = host.route(request.model.id);
-    return endpoint.stream(path, requestBody(request, fields), watcher, (onStart) => {
+    const result = await endpoint.stream(path, requestBody(request, fields), watcher, (onStart) => {
       const assembler = new ReplyAssembler(watcher, onStart);
       return host.unwrap?.(assembler) ?? assembler;
     });
+    return "fault" in result ? result : withEstimates(result, request);
   };
   return (request, watcher) => sendFitted(RULES, send, request, watcher);
 }
