@@ -82,7 +82,7 @@ test.each([
 });
 
 test("after a long reply it renews for five minutes at a time, and stops before that costs more than it saves", async () => {
-  const run = await waiting(leading({}, LONG.slice(0, 40_000)), "lead", ["--model", "claude-sonnet-5-5"]);
+  const run = await waiting(leading({}, LONG.slice(0, 40_000)), "lead", ["--model", "claude-sonnet-4-6"]);
   // A read costs a tenth of input and a write a quarter more than input, which pays for 11 renewals.
   for (let count = 0; count < 11; count++) await run.renewAfter(4.5 * MINUTE);
   run.pass(4.5 * MINUTE);
