@@ -34,7 +34,7 @@ async function runIn(
     cwd: copy.cwd,
     env,
     // The output is sent to the agent whose work failed.
-    mask: new Mask(secretsAround([store.repository.root], env)),
+    mask: new Mask([...secretsAround([store.repository.root], env), ...(options.keys ?? [])]),
     timeoutMs: options.verifyTimeoutMs,
     signal,
     onProgress: (elapsedMs, lastLine) => options.onProgress?.(command, elapsedMs, lastLine),

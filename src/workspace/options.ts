@@ -7,6 +7,8 @@ export interface IsolationOptions {
   runDir: string;
   runId: string;
   env: Record<string, string>;
+  /** Model keys, which are masked in a check's output. */
+  keys?: readonly string[];
   branch?: string;
   verifyTimeoutMs: number;
   /** The user's check. */

@@ -285,3 +285,15 @@ describe("an ignored file that a child writes", () => {
     ]);
   });
 });
+
+test("a model key that the check prints reaches no agent", async () => {
+  const stage = await repositoryScene({ a: [{ calls: [call("Write", { file_path: "a", content: "new" })] }] });
+  const printer = join(
+    tempFolder({ "print.sh": `test ! -e a || { echo "found ${stage.server.apiKey}"; false; }` }),
+    "print.sh",
+  );
+  await stage.mapParts({ verify: `sh ${printer}`, mergeAttempts: 2 }).result;
+  const told = stage.server.requests.at(-1)?.text;
+  expect(told).toMatch(/found \*+/);
+  expect(told).not.toContain(stage.server.apiKey);
+});

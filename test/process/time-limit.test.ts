@@ -13,7 +13,7 @@ async function printedBy(code: string) {
   const outfile = join(tempFolder(), "probe.mjs");
   const contents = `
     import { spawnSync } from "node:child_process";
-    import { StallWatch } from "./model/stall-watch.js";
+    import { StallWatch } from "./model/http/stall-watch.js";
     import { awaitWithin, awakeNow, callWithin, waitFor } from "./base/time-limit.js";
     const suspend = () => spawnSync("sh", ["-c", "kill -STOP $PPID; sleep 2; kill -CONT $PPID"]);
     const soon = () => new Promise((resolve) => setTimeout(() => { suspend(); setTimeout(resolve, 100, "done"); }));

@@ -4,6 +4,7 @@ import { fillItem } from "../../base/fill-item.js";
 import { rewriting } from "../../base/rewrite-paths.js";
 import { firstNames } from "../../base/text.js";
 import type { WorkingEnvironment } from "../../loop/agent.js";
+import { keysOf } from "../../model/connection.js";
 import { inMainCheckout } from "../../policy/copy.js";
 import { sandboxCommand } from "../../policy/sandbox.js";
 import type { AgentNode } from "../../transcript/agent-node.js";
@@ -156,6 +157,7 @@ export class Copies {
           runDir: run.dir,
           runId: run.state.header.id,
           env,
+          keys: keysOf(run.models.connections),
           branch: settings.branch,
           // Hooks run here, in the agent's copy.
           bareCopies: run.plan.queueUrl !== undefined && run.plan.hooks.length === 0,
