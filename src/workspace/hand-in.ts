@@ -1,3 +1,4 @@
+import { namesItem } from "../base/fill-item.js";
 import type { Written } from "../transcript/outcome.js";
 import type { MergeQueue } from "./merge-queue.js";
 import type { LandResult } from "./options.js";
@@ -42,6 +43,9 @@ export async function submissionOf(
   const stay = state.stays.get(agent);
   if (stay?.active && stay.conflict && stay.conflict.tree === work?.tree)
     return conflictResult(workspace, agent, stay.conflict.files);
+  // A check of its own item says whether its task is done, and doing nothing is no way round that.
+  if (work?.changes.length === 0 && options.item !== undefined && options.verify.some(namesItem))
+    return new Submission(agent, work.base, work.base, options, group);
   if (!work || work.changes.length === 0) return mergedResult(workspace, agent, workspace.targetFor(stay?.parent));
   const marked = await store.filesWithMarkers(work.base.tree, work.tree);
   if (marked.length > 0) return conflictResult(workspace, agent, marked);

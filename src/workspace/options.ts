@@ -50,7 +50,7 @@ export interface EnteredCopy {
 export type LandResult =
   | { kind: "merged"; files: string[] }
   | { kind: "conflict"; files: string[] }
-  | { kind: "failed"; command: string; output: string; timedOut: boolean; mayNeedSetup?: true };
+  | { kind: "failed"; command: string; output: string; timedOut: boolean; mayNeedSetup?: true; isUnchanged?: true };
 
 export interface LeaveResult {
   /** Files are relative to the repository. */

@@ -108,16 +108,26 @@ export class Round {
   async #mergeInTurn(batch: readonly Submission[]): Promise<Link[]> {
     const chain: Link[] = [];
     for (const submission of batch) {
-      const { agent, options } = submission;
+      const { agent, base, work } = submission;
+      if (work === base) {
+        await this.#checkUnchanged(submission);
+        continue;
+      }
       const { before, merged, link } = await this.#merge(submission, chain);
-      const ownChecks = options.verify.filter(namesItem).map((command) => fillItem(command, options.item ?? ""));
       const refusal = link
-        ? await this.#check(link.after, ownChecks)
+        ? await this.#check(link.after, submission.itemChecks)
         : conflictResult(this.workspace, agent, merged.conflicts);
       if (link && !refusal) chain.push(link);
       else if (refusal && chain.length === 0) await this.#sendBack(submission, before, merged, refusal);
     }
     return chain;
+  }
+
+  async #checkUnchanged(submission: Submission): Promise<void> {
+    const failure = await this.#check(this.view.snapshot, submission.itemChecks);
+    submission.finish(
+      failure ? { ...failure, isUnchanged: true } : mergedResult(this.workspace, submission.agent, this.target),
+    );
   }
 
   /** How many links pass together, and how the next one fails. */

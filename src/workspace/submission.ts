@@ -1,3 +1,4 @@
+import { fillItem, namesItem } from "../base/fill-item.js";
 import type { Snapshot } from "../transcript/workspace-records.js";
 import type { LandResult } from "./options.js";
 import type { LandOptions } from "./work.js";
@@ -15,7 +16,7 @@ export class Submission {
     if (!this.#committed) this.fail(this.options.signal.reason);
   };
 
-  /** `work` is a child of `base`. */
+  /** `work` is a child of `base`, or `base` itself if the agent changed nothing. */
   constructor(
     readonly agent: string,
     readonly base: Snapshot,
@@ -30,6 +31,12 @@ export class Submission {
     });
     if (options.signal.aborted) this.#withdraw();
     else options.signal.addEventListener("abort", this.#withdraw);
+  }
+
+  /** Those of its checks that are about its own item. */
+  get itemChecks(): string[] {
+    const { verify, item = "" } = this.options;
+    return verify.filter(namesItem).map((command) => fillItem(command, item));
   }
 
   get waiting(): boolean {

@@ -138,6 +138,15 @@ describe("merged work", () => {
     expect(stderr).toMatch(/changed nothing.*idle/i);
   });
 
+  test("is asked of a child that only talks, if the check of its item fails", async () => {
+    const scripts = { late: ["Done.", shell("echo typed > late")], never: [] };
+    const { mapParts, requestsOf, cwd } = await repositoryScene(scripts, { late: "", never: "" });
+    const { agents } = await mapParts({ verify: "grep -q typed {item}" }).result;
+    expect(requestsOf("late")[1]?.lastText).toMatch(/no file was changed, and `grep -q typed .*late.*` fails/);
+    expect(read(cwd, "late")).toBe("typed\n");
+    expect(agents.slice(1)).toMatchObject([{ status: "completed" }, { status: "failed", cause: "not_merged" }]);
+  });
+
   test("is shown by diff and taken back by undo, for one child or all", async () => {
     const { mapParts, command, cwd, options } = await repositoryScene(twoEdits, { a: "0\n" });
     const before = everyByte(cwd);

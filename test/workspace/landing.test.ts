@@ -154,14 +154,18 @@ describe("landing", () => {
     expect(everyByte(root)).toEqual(before);
   });
 
-  it("runs a check that names the item for each child, wrapped, and none for a child that changed nothing", async () => {
-    const root = repository({});
+  it("runs a check that names the item for each child, wrapped, and only that for a child that changed nothing", async () => {
+    const root = repository({ done: "good", idle: "bad" });
     const { edit, land } = runIn(root, { wrap: (command) => `WANTED=good; ${command}` }).start();
     const items = { "it's a": "good", "$(b)": "bad", c: "good" };
     for (const [item, content] of Object.entries(items)) await edit(item, { [item]: content });
-    await edit("idle");
-    const all = [...Object.keys(items), "idle"].map((item) => land(item, ['grep $WANTED "{item}"', "true"], { item }));
-    expect((await Promise.all(all)).map(({ kind }) => kind)).toEqual(["merged", "failed", "merged", "merged"]);
+    const own = 'grep $WANTED "{item}"';
+    const all = Object.keys(items).map((item) => land(item, [own, "true"], { item }));
+    expect((await Promise.all(all)).map(({ kind }) => kind)).toEqual(["merged", "failed", "merged"]);
+
+    await Promise.all([edit("done"), edit("idle")]);
+    expect(await land("done", [own, "false"], { item: "done" })).toEqual({ kind: "merged", files: [] });
+    expect(await land("idle", [own], { item: "idle" })).toMatchObject({ kind: "failed", isUnchanged: true });
   });
 
   it("withdraws a submission on abort, ends its check, and lands the others", async () => {

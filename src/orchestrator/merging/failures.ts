@@ -37,9 +37,19 @@ export function mergeFailureOf(refusal: Refusal, copy: EnteredCopy, hasSiblings:
       };
     case "failed": {
       const output = refusal.output.replaceAll(`${copy.mainRoot}/`, () => `${copy.root}/`);
+      const leftOut = refusal.leftOut.length > 0 ? [`${NOT_CHECKED} ${oneLine(refusal.leftOut.join(", "), 300)}.`] : [];
+      if (refusal.isUnchanged)
+        return {
+          problem: `no file was changed, and ${verdictOn(refusal)}`,
+          advice: [
+            "Change the files with your tools, so that the command passes.",
+            ...leftOut,
+            outputNote(output),
+          ].join(" "),
+        };
       const sentences = [
         "Your copy now holds your work merged with everyone else's. Mend it so that the command passes.",
-        ...(refusal.leftOut.length > 0 ? [`${NOT_CHECKED} ${oneLine(refusal.leftOut.join(", "), 300)}.`] : []),
+        ...leftOut,
         ...(hasSiblings ? [MAY_NEED_OTHERS] : []),
         outputNote(output),
       ];
