@@ -29,6 +29,22 @@ test("children with nothing else in common share long instructions", async () =>
   expect(writers(server.requests)).toEqual([true, false, false]);
 });
 
+test.each([
+  [9, 9],
+  [10, 1],
+])("of %i children that share only their tools and system prompt, %i write those", async (count, writing) => {
+  const prompts = Array.from({ length: count }, (_, n) => `${n}`);
+  const { run, server } = await scene(
+    async (request) => {
+      if (request.prompt !== "lead") await until(() => ofChildren(server.requests).length >= writing);
+      return leading(prompts)(request);
+    },
+    { firstByteMs: 50 },
+  );
+  await run().result;
+  expect(writers(server.requests).filter(Boolean)).toHaveLength(writing);
+});
+
 test("a first child that gets mail in place of a permit, and then loses its slot, holds up no sibling", async () => {
   const { map, server } = await scene(() => "fine");
   const [first, second] = [latch(), latch()];

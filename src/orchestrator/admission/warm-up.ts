@@ -7,18 +7,28 @@ import type { RunRecordOf } from "../../transcript/run-records.js";
 import type { LiveAgent } from "../live-agent.js";
 import type { RunContext } from "../run-context.js";
 
-/** A shorter prefix saves too little to be worth the wait for a first token. */
-const WORTH_WAITING_CHARS = 6000;
+/** With less in common, a few siblings save too little to be worth the wait for a first token. */
+const LONG_PREFIX_CHARS = 6000;
+/** So many save enough on their tools and system prompt alone, if the wait is short. */
+const MANY_SIBLINGS = 10;
+const SHORT_WAIT_MS = 3000;
 
-/** Siblings that begin with the same long prefix. */
+/** Siblings that begin with the same prefix. */
 interface Group {
+  isLong: boolean;
   leader?: LiveAgent;
   followers: Set<() => void>;
   isWarm: boolean;
 }
 
+function warm(group: Group): void {
+  group.isWarm = true;
+  group.leader = undefined;
+  for (const follower of group.followers) follower();
+}
+
 /**
- * Lets the first child of a long shared prefix go ahead alone. A cache entry can be read only once the response that
+ * Lets the first child of a shared prefix go ahead alone. A cache entry can be read only once the response that
  * writes it has begun, so children that all start at once would each pay to write the prefix.
  */
 export class WarmUp {
@@ -37,8 +47,12 @@ export class WarmUp {
     const group = this.#byBatch.get(origin);
     if (!group || group.isWarm || (group.leader ??= agent) === agent) return undefined;
     return agent.offTheClock((resolve) => {
+      const timer = group.isLong ? undefined : setTimeout(warm, SHORT_WAIT_MS, group);
       group.followers.add(resolve);
-      return () => group.followers.delete(resolve);
+      return () => {
+        clearTimeout(timer);
+        group.followers.delete(resolve);
+      };
     });
   }
 
@@ -46,10 +60,7 @@ export class WarmUp {
   release(agent: LiveAgent): void {
     const { origin } = agent.node;
     const group = origin && this.#byBatch.get(origin);
-    if (group?.leader !== agent) return;
-    group.isWarm = true;
-    group.leader = undefined;
-    for (const follower of group.followers) follower();
+    if (group?.leader === agent) warm(group);
   }
 
   #groupOf(node: AgentNode, spawn: RunRecordOf<"spawn">): Group | undefined {
@@ -57,9 +68,12 @@ export class WarmUp {
     const brief = items ? prompt : prompt.slice(0, sharedChars);
     // A fork has its instructions from its parent's cache, and attempts of a suite may differ in any way.
     const instructions = agentType === FORK_TYPE || scope ? "" : this.#run.sessionOf(node).plan.files.instructions;
-    if (instructions.length + brief.length < WORTH_WAITING_CHARS) return undefined;
+    const isLong = instructions.length + brief.length >= LONG_PREFIX_CHARS;
+    const areMany = !scope && (node.parent?.children.length ?? 0) >= MANY_SIBLINGS;
+    if (!isLong && !areMany) return undefined;
+    const shared = isLong ? createHash("sha256").update(brief).digest("base64") : "";
     const { agentName, reply } = parseCallKey(key);
-    const prefix = [agentName, reply, agentType, model, createHash("sha256").update(brief).digest("base64")].join(" ");
-    return getOrAdd(this.#byPrefix, prefix, () => ({ followers: new Set(), isWarm: false }));
+    const prefix = [agentName, reply, agentType, model, shared].join(" ");
+    return getOrAdd(this.#byPrefix, prefix, () => ({ isLong, followers: new Set(), isWarm: false }));
   }
 }
