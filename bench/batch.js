@@ -6,6 +6,7 @@ import { write } from "../test/support/repository.js";
 import { fileText, range, report } from "./content.js";
 import { assertCompleted } from "./features/errands.js";
 import { makeScratch, withStage } from "./features/stage.js";
+import { judge } from "./verdict.js";
 
 const GOAL = 0.5;
 const HIT_RATES = [0.95, 0.5, 0];
@@ -45,5 +46,5 @@ console.log(`  ratio ${((await audit("With {content}", { prompt })) / without).t
 for (const hitRate of HIT_RATES) {
   const label = `With both, and ${hitRate * 100}% of a batch hitting the cache`;
   const ratio = (await audit(label, { prompt, batch: true }, hitRate)) / without;
-  console.log(`  ratio ${ratio.toFixed(2)}, which ${ratio > GOAL ? "misses" : "meets"} the goal of ${GOAL}`);
+  judge(`bill with {content} and --batch at ${hitRate * 100}% hits / without`, ratio, GOAL);
 }

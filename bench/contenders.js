@@ -1,6 +1,6 @@
 import { fileURLToPath } from "node:url";
 import { childPrompt, PARENT_PROMPT } from "./content.js";
-import { CHILD_TYPE, CLAUDE_CODE, DEEPAGENTS, ITEMS, OPENAI_AGENTS, PLAIN } from "./dialects.js";
+import { CHILD_TYPE, claudeCode, DEEPAGENTS, ITEMS, OPENAI_AGENTS, PLAIN } from "./dialects.js";
 import { ITEMS_FILE } from "./project.js";
 
 /**
@@ -10,6 +10,7 @@ import { ITEMS_FILE } from "./project.js";
  * @property {(stdout: string) => string} answerIn
  * @property {import("./dialects.js").Dialect} dialect
  * @property {string[]} [packages] Only a peer has them. The first is the peer itself.
+ * @property {boolean} [hasOwnPrompt] A product with its own prompt and tools, where the others get a line and one tool.
  */
 
 /** The most that the models allow, since one reply holds many Task calls. */
@@ -76,7 +77,8 @@ export const PEERS = [
   peer("deepagents", DEEPAGENTS, ["deepagents", "@langchain/anthropic", "@langchain/core", "langchain"]),
   peer("ai", PLAIN, ["ai", "@ai-sdk/anthropic"]),
   peer("openai-agents", OPENAI_AGENTS, ["@openai/agents", "@openai/agents-extensions", "@ai-sdk/anthropic"]),
-  peer("claude-agent-sdk", CLAUDE_CODE, ["@anthropic-ai/claude-agent-sdk"]),
+  peer("claude-agent-sdk", claudeCode(CHILD_TYPE), ["@anthropic-ai/claude-agent-sdk"]),
+  { ...peer("claude-code", claudeCode("general-purpose"), ["@anthropic-ai/claude-agent-sdk"]), hasOwnPrompt: true },
 ];
 
 export const contenderNamed = (name) => [BROOD, BROOD_WITH_ITEMS, ...PEERS].find((each) => each.name === name);

@@ -21,7 +21,7 @@ export async function runContest(workload, peers, { runs = workload.runs, timeLi
 
   const entries = [
     ...[BROOD, ...(workload.briefChars ? [BROOD_WITH_ITEMS] : [])].map((contender) => ({ contender, isPeer: false })),
-    ...(workload.broodAlone ? [] : peers).map((contender) => ({ contender, isPeer: true })),
+    ...peers.filter((peer) => takesPart(peer, workload)).map((contender) => ({ contender, isPeer: true })),
   ].map((entry) => ({ ...entry, trials: [] }));
 
   // In alternation, so that a change in the machine's load falls on all alike.
@@ -45,6 +45,10 @@ export async function runContest(workload, peers, { runs = workload.runs, timeLi
     ...(error ? outcomeOf(error) : standingOf(trials)),
   }));
   return { workload, runs, idealSeconds: idealSeconds(workload, BROOD.dialect), worstStallMs, contenders };
+}
+
+function takesPart({ hasOwnPrompt = false }, { broodAlone, comparesBills = false }) {
+  return !broodAlone && hasOwnPrompt === comparesBills;
 }
 
 function goesOn({ isPeer, trials, error }) {

@@ -41,13 +41,13 @@ export const DEEPAGENTS = {
 /** @type {Dialect} */
 export const OPENAI_AGENTS = { ...PLAIN, delegate: callEach("Task", (input) => ({ input })) };
 
-/** @type {Dialect} */
-export const CLAUDE_CODE = {
+/** @returns {Dialect} */
+export const claudeCode = (subagent_type) => ({
   ...PLAIN,
   delegate: callEach("Agent", (prompt, description) => ({
     description,
     prompt,
-    subagent_type: CHILD_TYPE,
+    subagent_type,
     run_in_background: false,
   })),
-};
+});

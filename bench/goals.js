@@ -58,10 +58,10 @@ const worstStall = (most) => (result) => ({
 });
 
 const LEAN = [
-  ofBestPeer("cpuSeconds", 0.5),
+  ofBestPeer("cpuSeconds", 0.4),
   cpuOfPeer("deepagents", 0.2),
   cpuOfPeer("claude-agent-sdk", 0.2),
-  ofBestPeer("peakMiB", 0.5),
+  ofBestPeer("peakMiB", 0.35),
 ];
 
 const GOALS = {
@@ -69,8 +69,10 @@ const GOALS = {
   small: [ofBestPeer("wallSeconds", 1.25)],
   wide: LEAN,
   deep: LEAN,
-  swarm: [...LEAN, ofIdeal(1.25), worstStall(100)],
+  swarm: [...LEAN, ofIdeal(1.15), worstStall(100)],
   cached: [ofBestPeer("billedInput", 0.88), ofBestPeer("billedInput", 0.68, BROOD_WITH_ITEMS)],
+  "bill-2": [ofBestPeer("billedInput", 0.39)],
+  "bill-8": [ofBestPeer("billedInput", 0.7)],
   limited: [ofIdeal(1.5)],
   scale: [peakMemory(400)],
 };

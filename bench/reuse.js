@@ -5,6 +5,7 @@ import { write } from "../test/support/repository.js";
 import { fileText, range, report } from "./content.js";
 import { assertCompleted } from "./features/errands.js";
 import { makeScratch, withStage } from "./features/stage.js";
+import { judge } from "./verdict.js";
 
 const [FILES, CHANGED, GOAL] = [1000, 20, 0.03];
 const pathOf = (n) => `src/d${n % 40}/f${n}.js`;
@@ -40,7 +41,5 @@ await withStage(makeScratch(), async (stage) => {
   write(stage.project, Object.fromEntries(changed.map((n) => [pathOf(n), textOf(n, 2)])));
   const second = await audit(`With --reuse, after ${CHANGED} files changed`, { reuse: "last" });
   assert.equal(second.fresh, CHANGED);
-  const ratio = second.usd / first.usd;
-  console.log(`The ratio of the bills is ${ratio.toFixed(3)}, and the goal is at most ${GOAL}.`);
-  if (ratio > GOAL) process.exitCode = 1;
+  judge("bill with --reuse / the first audit's", second.usd / first.usd, GOAL);
 });

@@ -8,6 +8,7 @@ import { judge } from "./goals.js";
 import { parseOptions, USAGE } from "./options.js";
 import { describePeer, installPeers } from "./peer-package.js";
 import { formatResults } from "./table.js";
+import { recordVerdicts } from "./verdict.js";
 
 function makeScratchFolder() {
   const folder = mkdtempSync(join(tmpdir(), "brood-bench-"));
@@ -57,7 +58,8 @@ async function main(options) {
   console.log(options.json ? JSON.stringify(summary, null, 2) : formatResults(summary));
   if (options.chart) writeFileSync(options.chart, drawChart(summary));
   const failed = summary.results.some(({ contenders }) => contenders.some(({ failure }) => failure));
-  if (failed || summary.goals.some(({ verdict }) => verdict === "missed")) process.exitCode = 1;
+  if (failed) process.exitCode = 1;
+  recordVerdicts(summary.goals.filter(({ value }) => Number.isFinite(value)));
 }
 
 function quit(exitCode, message) {

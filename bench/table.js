@@ -10,7 +10,7 @@ export function formatResults({ machine, peers, results, goals }) {
       `A peer whose first run takes over ${SLOW_SECONDS} s runs only once.`,
     ],
     ...results.map((result) => [...align(rowsOf(result)), ...notesOf(result)]),
-    goals.length > 0 ? align([["Goal", "", "Measured", "At most", ""], ...goals.map(goalRow)]) : [],
+    goals.length > 0 ? formatGoals(goals) : [],
     failuresOf(results),
   ];
   return sections
@@ -19,13 +19,17 @@ export function formatResults({ machine, peers, results, goals }) {
     .join("\n\n");
 }
 
+export const formatGoals = (goals) => align([["Goal", "", "Measured", "At most", ""], ...goals.map(goalRow)]);
+
 function peerLine({ name, package: packageName, version, skipped }) {
   return `${name} is ${packageName} ${version}${skipped ? `. SKIPPED, and left out of the goals: ${skipped}.` : ""}`;
 }
 
 function rowsOf({ workload, contenders }) {
   const [brood] = contenders;
-  const shown = Object.keys(FIGURES).filter((figure) => figure !== "billedInput" || workload.briefChars);
+  const shown = Object.keys(FIGURES).filter(
+    (figure) => figure !== "billedInput" || workload.briefChars || workload.comparesBills,
+  );
   const ratioHeading = contenders.some(({ isPeer }) => isPeer) ? "×" : "";
   const cellsOf = (standing, figure) => {
     const ratio = medianOf(brood, figure) / medianOf(standing, figure);

@@ -15,12 +15,14 @@ import { range } from "./content.js";
  * @property {number} [callsPerReply] The most Task calls in one reply of the parent.
  * @property {string} [way] The provider whose protocol the server speaks, if it is not the scripted server itself.
  * @property {boolean} [broodAlone]
+ * @property {boolean} [comparesBills] It runs the peers that have their own prompt, and no others.
  * @property {boolean} [watchesStalls] Adds a run of brood that measures its main thread's worst stall.
  */
 
 const KB = 1024;
 const MIN_FILE_BYTES = 100;
 const PACED = { firstByteMs: 500, streamMs: 500 };
+const BILL = { children: 32, fileBytes: 4 * KB, server: { firstByteMs: 300 }, runs: 1, comparesBills: true };
 
 const SHAPES = {
   // Short runs are noisy, and cheap to repeat.
@@ -32,6 +34,8 @@ const SHAPES = {
   swarm: { children: 1024, reads: 5, server: PACED, watchesStalls: true },
   // 32 copies of the brief are 192,000 tokens, and no model's reply may pass 128,000.
   cached: { children: 32, reads: 5, briefChars: 24_000, callsPerReply: 16, server: { firstByteMs: 300 }, runs: 1 },
+  "bill-2": { ...BILL, reads: 2 },
+  "bill-8": { ...BILL, reads: 8 },
   limited: { children: 64, reads: 3, server: { firstByteMs: 200, maxInFlight: 8 }, broodAlone: true },
   scale: { kind: "map", children: 10_000, reads: 1, concurrency: 256, broodAlone: true },
   refactor: { kind: "refactor", children: 50, concurrency: 50, broodAlone: true },

@@ -36,6 +36,7 @@ function plainSteps(n, round) {
 function coding(what, options, floorOf) {
   return {
     usual: 1000,
+    goal: 2,
     what: `${CHILDREN} children that each Grep, Read, Edit, git diff and test twice, among N files${what}`,
     prepare(stage, fileCount) {
       const flags = (n) => range(ROUNDS).map((round) => `${flagOf(n, round, false)}\n`);

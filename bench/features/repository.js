@@ -27,8 +27,9 @@ function enterRepository(stage, files, scratch) {
   commitAll(stage.project);
 }
 
-function inRepository(what, prepare) {
+function inRepository(what, prepare, goal) {
   return {
+    goal,
     usual: 10_000,
     what: `${what}, among N files`,
     prepare(stage, files, { scratch }) {
@@ -74,19 +75,23 @@ export const REPOSITORY_SCENARIOS = {
     ...errand(stage, { allow: ["Bash"] }, () => SHELL_LINES.map(([command, text]) => ["Bash", { command }, text])),
     floor: SHELL_LINES.map(([command]) => command).join("; "),
   })),
-  crowd: inRepository("20 isolated children, 16 at once, that each add a file", (stage) => {
-    const trial = errand(stage, { children: CROWD, isolation: "worktree", permissionMode: "acceptEdits" }, (item) => [
-      ["Write", { file_path: `new/${item}`, content: "landed" }, ""],
-    ]);
-    return {
-      job: trial.job,
-      check(result) {
-        trial.check(result);
-        for (const n of range(CROWD)) assert.equal(read(stage.project, `new/${n}`), "landed");
-      },
-      floor: `for n in $(seq ${CROWD}); do git worktree add -q --detach ~/copy$n; done`,
-    };
-  }),
+  crowd: inRepository(
+    "20 isolated children, 16 at once, that each add a file",
+    (stage) => {
+      const trial = errand(stage, { children: CROWD, isolation: "worktree", permissionMode: "acceptEdits" }, (item) => [
+        ["Write", { file_path: `new/${item}`, content: "landed" }, ""],
+      ]);
+      return {
+        job: trial.job,
+        check(result) {
+          trial.check(result);
+          for (const n of range(CROWD)) assert.equal(read(stage.project, `new/${n}`), "landed");
+        },
+        floor: `for n in $(seq ${CROWD}); do git worktree add -q --detach ~/copy$n; done`,
+      };
+    },
+    0.5,
+  ),
   copies: inRepository("an isolated child that adds a file", (stage) => {
     const trial = errand(stage, { children: 1, isolation: "worktree", permissionMode: "acceptEdits" }, () => [
       ["Write", { file_path: "new/file", content: "landed" }, ""],

@@ -2,6 +2,7 @@
 import { mkdtempSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
+import { judge } from "../verdict.js";
 import { makeScratch, withStage } from "./stage.js";
 import { SCENARIOS } from "./scenarios.js";
 import { WAYS } from "./ways.js";
@@ -51,27 +52,32 @@ async function timeBrood(stage, way, { job, check }, profile) {
   check(JSON.parse(stdout));
   const stallMs = Math.max(0, Number(readFileSync(stallFile, "utf8")) - PROBE_MS);
   printFigures(way, figures, stallMs.toFixed(0), stallMs > MAX_STALL_MS ? `  over ${MAX_STALL_MS} ms` : "");
+  return figures;
 }
 
 async function timeFloor(stage, line) {
   const { figures, exitCode, stderr } = await stage.measure(["bash", "-eo", "pipefail", "-c", line]);
   if (exitCode !== 0) throw new Error(`The floor failed: ${stderr.slice(-1000)}`);
   printFigures("floor", figures);
+  return figures;
 }
 
 const { names, scale, profile } = readOptions();
 const scratch = makeScratch();
 printRow("", "wall s", "CPU s", "peak MiB", "stall ms");
 for (const name of names) {
-  const { usual, what, prepare } = SCENARIOS[name];
+  const { usual, what, prepare, goal } = SCENARIOS[name];
   const size = Math.ceil(usual * scale);
   console.log(`${name}: ${what.replace("N", size.toLocaleString("en"))}`);
   const kept = mkdtempSync(join(scratch, "kept-"));
+  const cpuSeconds = [];
   for (const way of WAYS) {
     await withStage(scratch, async (stage) => {
       const trial = await prepare(stage, size, { scratch, kept });
-      await timeBrood(stage, way, trial, profile);
-      if (trial.floor && way === WAYS.at(-1)) await timeFloor(stage, trial.floor);
+      cpuSeconds.push((await timeBrood(stage, way, trial, profile)).cpuSeconds);
+      if (!trial.floor || way !== WAYS.at(-1)) return;
+      const floor = await timeFloor(stage, trial.floor);
+      if (goal) judge(`${name}: the command's CPU / plain programs'`, cpuSeconds[0] / floor.cpuSeconds, goal);
     }).catch((error) => {
       console.log(`  ${way} did not do the work: ${error.message}`);
       process.exitCode = 1;

@@ -62,6 +62,7 @@ export const SCENARIOS = {
   ...REPOSITORY_SCENARIOS,
   ...CODING_SCENARIOS,
   bash: {
+    goal: 2,
     usual: 256,
     what: "N children, 256 at once, that each run a command",
     prepare: (stage, children) => ({
@@ -155,6 +156,7 @@ export const SCENARIOS = {
     },
   },
   merges: {
+    goal: 2,
     usual: 16,
     what: "N isolated children, 16 at once, that each edit a file, with a check",
     prepare(stage, children) {
@@ -179,6 +181,7 @@ export const SCENARIOS = {
     },
   },
   hooks: {
+    goal: 2,
     usual: 32,
     what: "N children of 4 reads, with a command before and after each",
     prepare(stage, children) {

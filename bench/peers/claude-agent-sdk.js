@@ -1,15 +1,9 @@
 // The Claude Agent SDK runs Claude Code as a subprocess, with its own Agent and Read. It streams and caches by default.
 import { query } from "@anthropic-ai/claude-agent-sdk";
-import { env } from "./claude-code.js";
-import { CHILD, concurrency, maxOutputTokens, PARENT, prompt } from "./job.js";
+import { limitedEnv } from "./claude-env.js";
+import { CHILD, PARENT, prompt } from "./job.js";
 
 const TOOLS = ["Agent", "Read"];
-
-const LIMITS = {
-  CLAUDE_CODE_MAX_CONCURRENT_SUBAGENTS: String(concurrency),
-  CLAUDE_CODE_MAX_TOOL_USE_CONCURRENCY: String(concurrency),
-  CLAUDE_CODE_MAX_OUTPUT_TOKENS: String(maxOutputTokens),
-};
 
 const options = {
   model: PARENT.model,
@@ -22,7 +16,7 @@ const options = {
   settingSources: [],
   // No other peer keeps transcripts.
   persistSession: false,
-  env: { ...env, ...LIMITS },
+  env: limitedEnv,
 };
 
 for await (const message of query({ prompt, options })) {

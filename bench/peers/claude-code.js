@@ -1,14 +1,17 @@
-// What every run of Claude Code is given.
-import "./job.js";
+// Claude Code as its users run it, with its own prompt, tools and general-purpose agent. Only its bill is compared.
+import { query } from "@anthropic-ai/claude-agent-sdk";
+import { limitedEnv } from "./claude-env.js";
+import { CHILD, PARENT, prompt } from "./job.js";
 
-export const env = {
-  ...process.env,
-  // No other traffic.
-  CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
-  CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL: "1",
-  DISABLE_AUTOUPDATER: "1",
-  DISABLE_ERROR_REPORTING: "1",
-  DISABLE_TELEMETRY: "1",
-  // This line of the system prompt differs between agents, and the scripted server's cache would count it.
-  CLAUDE_CODE_ATTRIBUTION_HEADER: "0",
+const options = {
+  model: PARENT.model,
+  systemPrompt: { type: "preset", preset: "claude_code" },
+  tools: { type: "preset", preset: "claude_code" },
+  allowedTools: ["Agent", "Read"],
+  settingSources: [],
+  env: { ...limitedEnv, CLAUDE_CODE_SUBAGENT_MODEL: CHILD.model },
 };
+
+for await (const message of query({ prompt, options })) {
+  if (message.type === "result") console.log(message.result ?? message.errors.join("\n"));
+}

@@ -1,6 +1,6 @@
 // Claude Code, whose parent starts a script with the Workflow tool and answers with its value.
 import { query } from "@anthropic-ai/claude-agent-sdk";
-import { env } from "./claude-code.js";
+import { env } from "./claude-env.js";
 import { concurrency, PARENT, prompt } from "./job.js";
 
 const TOOLS = ["Workflow", "Read"];

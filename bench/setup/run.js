@@ -5,6 +5,7 @@ import { fileURLToPath } from "node:url";
 import { startScriptedServer } from "brood/testing";
 import { makeScratch } from "../features/stage.js";
 import { measure } from "../measure.js";
+import { judge } from "../verdict.js";
 import { largeSetup } from "./files.js";
 
 const GOAL = 2;
@@ -36,6 +37,4 @@ for (const [label, { tokens, wallSeconds }] of Object.entries(rows)) {
     `${label.padEnd(40)}${String(tokens).padStart(7)} tokens${(tokens / none.tokens).toFixed(2).padStart(8)}${wallSeconds.toFixed(2).padStart(8)} s`,
   );
 }
-const isMet = large.tokens <= GOAL * none.tokens;
-console.log(`The goal of at most ${GOAL} is ${isMet ? "met" : "missed"}.`);
-process.exitCode = isMet ? 0 : 1;
+judge("first request with a large set-up / with none", large.tokens / none.tokens, GOAL);

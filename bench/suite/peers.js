@@ -7,6 +7,8 @@ import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
 import { measure } from "../measure.js";
+import { FIGURES } from "../results.js";
+import { judge } from "../verdict.js";
 
 const CASES = 2000;
 const CONCURRENCY = 64;
@@ -142,8 +144,5 @@ for (const name of trials.keys())
 const others = [...trials.keys()].filter((name) => name !== "brood");
 for (const [figure, goal] of trials.has("brood") && others.length > 0 ? Object.entries(GOALS) : []) {
   const ratio = median("brood", figure) / Math.min(...others.map((name) => median(name, figure)));
-  console.log(
-    `${figure === "peakMiB" ? "Memory" : "CPU"}: ${ratio.toFixed(2)} of the leaner peer's. The goal is ${goal}.`,
-  );
-  if (ratio > goal) process.exitCode = 1;
+  judge(`${FIGURES[figure].label} / the leaner peer's`, ratio, goal);
 }

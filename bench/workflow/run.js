@@ -1,16 +1,12 @@
 // Runs the same workflow scripts in Claude Code and in brood, and then large ones in brood alone. Build first.
 import { parseArgs } from "node:util";
 import { installPeers } from "../peer-package.js";
+import { judge } from "../verdict.js";
 import { SHAPES } from "./scripts.js";
 import { runTrial } from "./trial.js";
 
 const PEER = "Claude Code";
 const GOALS = { cpuToPeer: 0.2, memoryToPeer: 0.5, largeMiB: 500, largeCpuRatio: 12 };
-
-function judge(measure, value, most) {
-  console.log(`  ${measure}: ${Number(value.toPrecision(3))}, at most ${most}: ${value <= most ? "met" : "MISSED"}`);
-  if (!(value <= most)) process.exitCode = 1;
-}
 
 async function timed(contender, items) {
   const figures = await runTrial(contender, { shape: "pipeline", items });
