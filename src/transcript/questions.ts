@@ -48,6 +48,12 @@ export class Questions {
     return this.#reasons.get(callOf(key));
   }
 
+  /** Each answer still holds for its own call. */
+  endGrants(): void {
+    this.granted.clear();
+    this.rules.length = 0;
+  }
+
   withdraw(agentId: string): void {
     for (const question of this.open.values()) if (question.agentId === agentId) this.open.delete(question.key);
   }

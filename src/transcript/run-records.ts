@@ -48,6 +48,8 @@ const session = {
   hasHooksInCode: z.boolean(),
   /** Of the project's files that needed trust, as they were when they got it. */
   trustedDigest: z.string().optional(),
+  /** Another agent set it to work, through `brood mcp`. */
+  byCaller: z.boolean().optional(),
 };
 
 export const runRecordSchema = z.discriminatedUnion("type", [

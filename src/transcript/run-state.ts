@@ -108,6 +108,7 @@ export class RunState {
       case "run":
         return;
       case "resume":
+        if (record.byCaller && !this.session.byCaller) this.#endGrants();
         this.session = record;
         this.end = undefined;
         return;
@@ -214,6 +215,12 @@ export class RunState {
   #setStatus(node: AgentNode, { status, model, at }: RunRecordOf<"status">): void {
     node.laterMs = node.runningMsAt(at) - node.runningMs;
     Object.assign(node, { status, model, started: true, runningSince: status === "running" ? at : undefined });
+  }
+
+  /** What the user allowed in a run of their own does not pass to a caller, who can give it any task. */
+  #endGrants(): void {
+    this.questions.endGrants();
+    for (const name of this.root.skills?.keys() ?? []) this.root.skills?.set(name, false);
   }
 
   #deliver(node: AgentNode | undefined, { n, key }: { n: number; key: string }, text: string): void {

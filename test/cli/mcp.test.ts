@@ -158,6 +158,58 @@ test("a caller can tighten the server's permissions and caps, and never widen th
     expect(await refusal(tool, { run: elsewhere.session_id })).toContain("is of another folder");
 });
 
+test.each([
+  ["--max-budget-usd=0.5", "$0.50"],
+  ["--max-budget-tokens=60000", "60000 tokens"],
+])("all the runs of a server draw on its one budget: %s", async (flag, cap) => {
+  // Each reply takes nearly all that it reserves, and the budget has room for a few.
+  const stage = await scene(({ maxTokens }) => ({ text: "Done.", outputTokens: maxTokens - 1 }));
+  const { ask } = await connect(stage, { flags: [flag] });
+  const start = () => ask("map", { prompt: "Do {item}", items: ["a", "b"], ...WAIT });
+  const together = await Promise.all([start(), start(), start()]);
+  const asked = stage.server.requests.length;
+  const paused = together.find((text) => /^Run \w+ paused/.test(text)) as string;
+  for (const text of [paused, await start(), await ask("resume", { run: idIn(paused), ...WAIT })])
+    expect(text).toContain(`together reached its budget of ${cap}`);
+  expect(asked).toBeGreaterThan(1);
+  expect(stage.server.requests).toHaveLength(asked);
+  const { costUsd, usage } = stage.server.totals();
+  if (flag.includes("usd")) expect(costUsd).toBeLessThanOrEqual(0.5);
+  else expect(Object.values(usage).reduce((sum, count) => sum + count)).toBeLessThanOrEqual(60_000);
+});
+
+test("a run waits for the money that another has reserved", async () => {
+  const held = latch();
+  const stage = await scene(async ({ item }) => (item === "first" && (await held.opened), "Done."));
+  const { ask } = await connect(stage, { flags: ["--max-budget-usd=0.25"] });
+  await ask("map", { prompt: "Do {item}", items: ["first"], wait_seconds: 0 });
+  await until(() => stage.server.requests.length === 1);
+  const run = idIn(await ask("map", { prompt: "Do {item}", items: ["second"], wait_seconds: 0 }));
+  await expect.poll(async () => statuses((await openRun(run, stage)).result), { timeout: 30_000 }).toEqual(["running"]);
+  expect(stage.server.requests).toHaveLength(1);
+  held.open();
+  expect(await ask("status", { run, ...WAIT })).toMatch(/^Run \w+ completed/);
+});
+
+test("a caller gets no model that the budget cannot hold, and nothing that the user allowed in a run of their own", async () => {
+  const stage = await scene(writer, { extraModels: ["unpriced"] });
+  const forms: unknown[] = [];
+  const onForm = (form: unknown) => (forms.push(form), { action: "accept", content: { answer: "always" } });
+  const { ask, refusal } = await connect(stage, { onForm });
+  for (const model of ["unpriced", "openai/gpt-5"])
+    expect(await refusal("run", { prompt: "a", model })).toContain(`The model "${model}" is not available`);
+  await ask("map", { prompt: "Write {item}", items: ["a"], model: "haiku", read_only: true, ...WAIT });
+  expect(stage.server.requests[0]?.model).toContain("haiku");
+
+  const canUseTool = () => ({ behavior: "allow" as const, rules: ["Edit"] });
+  const { session_id: run } = await stage.map({ items: ["b", "c", "d"], limit: 1, canUseTool }).result;
+  expect(await ask("resume", { run, limit: 1, ...WAIT })).toContain("c: written");
+  expect(forms).toHaveLength(1);
+  // What the user has since allowed through the client lasts.
+  expect(await ask("resume", { run, ...WAIT })).toContain("d: written");
+  expect(forms).toHaveLength(1);
+});
+
 test.each(["legacy", "2026-07-28"])("a question goes to the person through the client: %s", async (protocol) => {
   const stage = await scene(writer);
   const forms: string[] = [];

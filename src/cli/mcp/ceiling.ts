@@ -15,6 +15,8 @@ import {
   type OpenedRun,
   openRun,
 } from "../../index.js";
+import { SharedBudget } from "../../orchestrator/admission/shared-budget.js";
+import { mayChoose } from "../../orchestrator/setup/inspect.js";
 import { kindOf } from "../../transcript/kinds.js";
 
 export const tightening = z.object({
@@ -73,6 +75,7 @@ function onAskOf({ onAsk = "prompt", permissionMode }: EffectiveSettings, canAsk
 export class Ceiling {
   readonly options: CommonOptions;
   readonly cwd: string;
+  readonly #budget = new SharedBudget();
 
   constructor(options: CommonOptions) {
     this.options = options;
@@ -80,16 +83,23 @@ export class Ceiling {
   }
 
   /** `canAsk`: the client can put a question to its user. */
-  async forStart(asked: Tightening, canAsk: boolean): Promise<CommonOptions> {
-    const ceiling = await effectiveSettings(this.options);
-    return this.#held({ ...this.options, ...capsOf(asked, ceiling), onAsk: onAskOf(ceiling, canAsk) }, asked);
+  async forStart(asked: Tightening & { model?: string }, canAsk: boolean): Promise<CommonOptions> {
+    const ceiling = await this.#read();
+    const { model } = asked;
+    // Another provider would see the user's files, and a model with no price would be a way round the budget.
+    if (model !== undefined && !(await mayChoose(this.options, model)))
+      throw new UsageError(
+        `The model "${model}" is not available here. Leave model out, or name one of this server's provider that has a known price.`,
+      );
+    const chosen = { ...capsOf(asked, ceiling), ...defined({ model }), onAsk: onAskOf(ceiling, canAsk) };
+    return this.#held({ ...this.options, ...chosen }, asked);
   }
 
   /** The run may have been started from a terminal, with more rights than the server has. It keeps only its restrictions. */
   async forResume({ id, result }: OpenedRun, asked: Tightening, canAsk: boolean): Promise<CommonOptions> {
     const { settingSources, trust, ignoreProject, ask, queue, allow = [], addDir = [], queueSend = [] } = this.options;
     const reading = { settingSources, trust, ignoreProject };
-    const [ceiling, stored] = await Promise.all([effectiveSettings(this.options), effectiveSettings(reading, id)]);
+    const [ceiling, stored] = await Promise.all([this.#read(), effectiveSettings(reading, id)]);
     const differing = FIXED.find((name) => stored[name] !== ceiling[name]);
     if (differing || kindOf(result).hasAttempts)
       throw new UsageError(
@@ -130,9 +140,16 @@ export class Ceiling {
     return run;
   }
 
+  async #read(): Promise<EffectiveSettings> {
+    const ceiling = await effectiveSettings(this.options);
+    this.#budget.caps = { maxBudgetUsd: ceiling.maxBudgetUsd, maxBudgetTokens: ceiling.maxBudgetTokens };
+    return ceiling;
+  }
+
   async #held(options: CommonOptions, { read_only: readOnly, deny = [] }: Tightening): Promise<CommonOptions> {
     const held: CommonOptions = {
       ...options,
+      callersBudget: this.#budget,
       deny: [...(this.options.deny ?? []), ...deny],
       ...(readOnly && { permissionMode: "plan" }),
     };

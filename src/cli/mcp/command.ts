@@ -8,7 +8,7 @@ export function addMcpCommand(program: Command): void {
   const command = addCommand(program, "mcp", {
     summary: "Let another agent or an editor start jobs",
     details:
-      "It serves MCP on standard input and output, for the working folder. Its options are those of each run, and a caller can only tighten them.",
+      "It serves MCP on standard input and output, for the working folder. Its options are those of each run, and a caller can only tighten them. The budget is for all its runs together.",
     examples: [
       "brood mcp --permission-mode acceptEdits --max-budget-usd 5",
       "claude mcp add brood -- brood mcp",

@@ -1,7 +1,6 @@
 // The tools that set a run to work.
 import * as z from "zod";
 import { UsageError } from "../../base/errors.js";
-import { defined } from "../../base/records.js";
 import { type CommonOptions, type Job, listWorkflows, map, resume, run, workflow } from "../../index.js";
 import { referenceOf } from "../../workflow/reference.js";
 import { type Ceiling, tightening } from "./ceiling.js";
@@ -32,10 +31,6 @@ export function addJobTools(add: AddTool, ceiling: Ceiling, jobs: Jobs): void {
     return { run: id, seconds };
   }
 
-  async function optionsFor(input: z.infer<typeof starting>, { canAsk }: Call): Promise<CommonOptions> {
-    return { ...(await ceiling.forStart(input, canAsk)), ...defined({ model: input.model }) };
-  }
-
   add("run", {
     description:
       "Starts a parent agent that splits a large job among child agents and gives one answer. If you can already list the parts, map costs less.",
@@ -45,7 +40,7 @@ export function addJobTools(add: AddTool, ceiling: Ceiling, jobs: Jobs): void {
       ...starting.shape,
     }),
     run: async (input, call) =>
-      host(await optionsFor(input, call), input, call, (options) =>
+      host(await ceiling.forStart(input, call.canAsk), input, call, (options) =>
         run({ ...options, prompt: asPlainPrompt(input.prompt), jsonSchema: input.json_schema }),
       ),
   });
@@ -68,7 +63,7 @@ export function addJobTools(add: AddTool, ceiling: Ceiling, jobs: Jobs): void {
     async run(input, call) {
       const { prompt, glob, exclude, items, reduce, json_schema: schema } = input;
       if (!glob === !items) throw new UsageError("Give either glob or items.");
-      const held = await optionsFor(input, call);
+      const held = await ceiling.forStart(input, call.canAsk);
       await ceiling.checkItems({ glob, exclude, items }, held);
       const job = {
         prompt: asPlainPrompt(prompt),
@@ -91,7 +86,7 @@ export function addJobTools(add: AddTool, ceiling: Ceiling, jobs: Jobs): void {
       const { name, script } = input;
       if (!name && !script) return referenceOf(HOW_TO_CALL, await listWorkflows(ceiling.options));
       if (name && script) throw new UsageError("Give either name or script.");
-      return host(await optionsFor(input, call), input, call, (options) =>
+      return host(await ceiling.forStart(input, call.canAsk), input, call, (options) =>
         workflow({ ...options, ...(script ? { script } : { name }), args: input.args }),
       );
     },

@@ -7,7 +7,7 @@ import { Notices } from "../progress/notices.js";
 import { printWarning } from "../terminal/output.js";
 import { render } from "../terminal/text.js";
 
-/** Each has its own threads and budget. */
+/** Each has its own concurrency. */
 const MAX_JOBS = 8;
 const MAX_NEWS = 20;
 const NEWS_LENGTH = 400;

@@ -18,7 +18,9 @@ function* adviceOn(result: RunResult): Iterable<string> {
   if (denials.some(({ flag, by_user, allowed_later }) => flag && !by_user && !allowed_later))
     yield "Only the user can allow more, by adding those flags to `brood mcp`.";
   if (status === "running") yield "It is still at work. Wait for it with status.";
-  else if (cause === "budget_usd") yield "resume continues it with a higher max_budget_usd, up to this server's cap.";
+  else if (cause === "budget_usd")
+    yield "If you set its cap, resume continues it with a higher max_budget_usd. If the server's is used up, tell the user.";
+  else if (cause === "budget_tokens") yield "Only the user can raise that cap. Tell them of it.";
   else if (cause?.startsWith("script_")) yield "resume takes a mended script, and keeps the agents that completed.";
   else if (
     isHalted(result) ||

@@ -13,6 +13,7 @@ import { type Budgets, budgetsOf, type Funded, fund, fundRenewal, mostOf } from 
 import { MinuteCaps, type MinuteUse } from "./minute-caps.js";
 import { type Flight, RateLimiter } from "./rate-limiter.js";
 import { type Place, ServerQueue } from "./server-queue.js";
+import type { SharedBudget, Sharer } from "./shared-budget.js";
 
 interface Waiter {
   agent: LiveAgent;
@@ -47,12 +48,17 @@ export class Gate {
   readonly #passages = new Map<number, Passage>();
   /** The models of which a reply was cut by the usual limit. Other agents are spared that loss. */
   readonly #needRoom = new Set<string>();
+  readonly #shared: SharedBudget | undefined;
+  readonly #sharer: Sharer;
   #toldOfWaiting = false;
   #timer: NodeJS.Timeout | undefined;
 
   constructor(run: RunContext) {
     this.#run = run;
     this.#caps = new MinuteCaps(run.plan.settings);
+    this.#shared = run.plan.inCode.callersBudget;
+    this.#sharer = { state: run.state, isBusy: () => this.#inFlight > 0, wake: this.#pump };
+    this.#shared?.join(this.#sharer);
   }
 
   async admit(agent: LiveAgent, asked: PermitRequest): Promise<Permit> {
@@ -108,6 +114,7 @@ export class Gate {
     if (!passage) return;
     const { node, model, flight, use } = passage;
     this.#passages.delete(permit);
+    this.#shared?.wakeAll();
     passage.queue.leave(passage.place, !("fault" in settlement));
     use.settle(performance.now(), settlement);
     this.#run.tracing?.requestEnded(permit, settlement);
@@ -140,6 +147,7 @@ export class Gate {
   settleInBatch(permit: number, settlement: Settlement): void {
     const granted = this.#run.state.openPermits.get(permit);
     this.inBatches.delete(permit);
+    this.#shared?.wakeAll();
     if (!granted) return;
     this.#run.tracing?.requestEnded(permit, settlement);
     const about = { permit, agentId: granted.agentId, model: granted.model };
@@ -176,6 +184,11 @@ export class Gate {
   close(): void {
     clearTimeout(this.#timer);
     for (const limiter of this.#limiters) limiter.watchers.delete(this.#pump);
+    this.#shared?.leave(this.#sharer);
+  }
+
+  get #inFlight(): number {
+    return this.#passages.size + this.inBatches.size;
   }
 
   #recordCost(about: { permit: number; agentId: string; model: string }, paid: Exclude<Settlement, Fault>): void {
@@ -213,7 +226,7 @@ export class Gate {
 
   #budgetsOf(node: AgentNode): Budgets {
     const { childBudgetUsd } = this.#run.sessionOf(node).plan.settings;
-    return { ...budgetsOf(this.#run.plan.settings), childBudgetUsd };
+    return { ...budgetsOf(this.#run.plan.settings), childBudgetUsd, shared: this.#shared?.purse };
   }
 
   #decide(agent: LiveAgent, request: PermitRequest): Permit | Delay {
@@ -300,9 +313,10 @@ export class Gate {
   }
 
   #tellOfWaiting(): void {
-    if (this.#toldOfWaiting) return;
+    // With none in flight, it waits for another run that shares its budget.
+    if (this.#toldOfWaiting || this.#inFlight === 0) return;
     this.#toldOfWaiting = true;
-    const room = `What is left of the budget covers the worst case of ${plural(this.#passages.size + this.inBatches.size, "request")} at once, so others wait their turn.`;
+    const room = `What is left of the budget covers the worst case of ${plural(this.#inFlight, "request")} at once, so others wait their turn.`;
     this.#run.emit({
       type: "notice",
       message: `${room} A higher budget or a lower --max-output-tokens lets more run.`,

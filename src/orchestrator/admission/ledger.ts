@@ -16,10 +16,29 @@ interface Requester {
   request: PermitRequest;
 }
 
-export interface Budgets {
+export interface Caps {
   maxBudgetUsd: number;
   maxBudgetTokens: number | undefined;
+}
+
+/** With what is reserved. */
+export type Spent = Record<"usd" | "tokens" | "unpricedTokens", number>;
+
+/** A run's budget as it stands, or one that several runs share. */
+export interface Purse extends Caps {
+  spent: Spent;
+  /** Requests that draw on it are in flight. */
+  isBusy: boolean;
+  isShared: boolean;
+}
+
+export interface Budgets extends Caps {
   childBudgetUsd: number | undefined;
+  shared?: Purse | undefined;
+}
+
+export function spentBy({ root, committedTokens, unpricedTokens }: RunState): Spent {
+  return { usd: root.treeUsd, tokens: committedTokens, unpricedTokens };
 }
 
 const DEFAULT_BUDGET_USD = impliedLimits().maxBudgetUsd;
@@ -95,9 +114,25 @@ export function fundRenewal(
   { node, model, request }: Requester,
 ): Funded | undefined {
   const { usd, tokens } = mostOf(model, request);
-  if (usd === null || budgets.maxBudgetTokens !== undefined) return undefined;
-  const left = Math.min(budgets.maxBudgetUsd - state.root.treeUsd, leftToChild(budgets, accountOf(node)));
+  const { maxBudgetUsd, maxBudgetTokens, shared } = budgets;
+  if (usd === null || (maxBudgetTokens ?? shared?.maxBudgetTokens) !== undefined) return undefined;
+  const left = Math.min(
+    maxBudgetUsd - state.root.treeUsd,
+    leftToChild(budgets, accountOf(node)),
+    shared ? shared.maxBudgetUsd - shared.spent.usd : Infinity,
+  );
   return usd * 2 <= left ? { kind: "funded", maxTokens: request.maxTokens, usd, tokens } : undefined;
+}
+
+function pauseAt({ maxBudgetUsd, maxBudgetTokens, isShared }: Purse, unit: "usd" | "tokens"): Funding {
+  const cap =
+    unit === "usd"
+      ? formatUsd(maxBudgetUsd)
+      : `${maxBudgetTokens ?? UNPRICED_BUDGET_TOKENS} tokens${maxBudgetTokens ? "" : " for models with no known price"}`;
+  const reason = isShared
+    ? `The runs of this \`brood mcp\` have together reached its budget of ${cap}: the next request could pass it. Only the user can give more, with \`brood resume\` or by restarting the server.`
+    : `The run has reached its budget of ${cap}: its next request could pass it. Resume with a higher --max-budget-${unit}.`;
+  return { kind: "pause", cause: `budget_${unit}`, reason };
 }
 
 /** Decides what a request may spend. All that is spent or reserved is in `state`, so this keeps nothing itself. */
@@ -137,25 +172,18 @@ export function fund(
     }
   }
 
-  const byDollars = outputFor(budgets.maxBudgetUsd - state.root.treeUsd);
-  const { maxBudgetTokens } = budgets;
-  const leftByDefault = price ? Infinity : UNPRICED_BUDGET_TOKENS - state.unpricedTokens;
-  const tokensLeft = maxBudgetTokens === undefined ? leftByDefault : maxBudgetTokens - state.committedTokens;
-  const byTokens = Math.floor((tokensLeft - mostInputTokens) / rounds);
-  const affordable = Math.min(byDollars, byTokens);
-  if (affordable < maxTokens) {
-    if (inFlight.some(({ size }) => size > 0)) return { kind: "wait", on: "run" };
-    if (affordable < USEFUL_TOKENS) {
-      const reached =
-        byDollars <= byTokens
-          ? `The run has reached its budget of ${formatUsd(budgets.maxBudgetUsd)}`
-          : `The run has reached its budget of ${maxBudgetTokens ?? UNPRICED_BUDGET_TOKENS} tokens${maxBudgetTokens ? "" : " for models with no known price"}`;
-      return {
-        kind: "pause",
-        cause: byDollars <= byTokens ? "budget_usd" : "budget_tokens",
-        reason: `${reached}: its next request could pass it. Resume with a higher --max-budget-${byDollars <= byTokens ? "usd" : "tokens"}.`,
-      };
-    }
+  const own = { ...budgets, spent: spentBy(state), isBusy: inFlight.some(({ size }) => size > 0), isShared: false };
+  // The shared one first: where both are used up, a higher cap for the run would not help.
+  for (const purse of budgets.shared ? [budgets.shared, own] : [own]) {
+    const { maxBudgetUsd, maxBudgetTokens, spent } = purse;
+    const byDollars = outputFor(maxBudgetUsd - spent.usd);
+    const leftByDefault = price ? Infinity : UNPRICED_BUDGET_TOKENS - spent.unpricedTokens;
+    const tokensLeft = maxBudgetTokens === undefined ? leftByDefault : maxBudgetTokens - spent.tokens;
+    const byTokens = Math.floor((tokensLeft - mostInputTokens) / rounds);
+    const affordable = Math.min(byDollars, byTokens);
+    if (affordable >= maxTokens) continue;
+    if (purse.isBusy) return { kind: "wait", on: "run" };
+    if (affordable < USEFUL_TOKENS) return pauseAt(purse, byDollars <= byTokens ? "usd" : "tokens");
     maxTokens = affordable;
   }
   return { kind: "funded", maxTokens, ...mostOf(model, request, maxTokens) };

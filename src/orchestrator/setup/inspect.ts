@@ -80,6 +80,12 @@ export async function checkModels(options: CommonOptions = {}, run?: string): Pr
   await new Models(await planFor(options, run), new AbortController().signal).check(() => undefined);
 }
 
+/** @internal Whether a Task call of a run with these options could choose the model. */
+export async function mayChoose(options: CommonOptions, model: string): Promise<boolean> {
+  const plan = await planFor(options, undefined);
+  return new Models(plan, new AbortController().signal).isUsable(resolveModelName(model, plan.settings.modelAliases));
+}
+
 /** What the user can run as `/name`. */
 export async function listCommands(options: CommonOptions, run?: string): Promise<NamedCommand[]> {
   return commandsOf((await planFor(options, run)).files);

@@ -17,6 +17,7 @@ import { resolveHome } from "../../runs/stored-runs.js";
 import type { CustomTool } from "../../tools/custom.js";
 import { type KindName, KINDS } from "../../transcript/kinds.js";
 import type { RunRecordOf } from "../../transcript/run-records.js";
+import type { SharedBudget } from "../admission/shared-budget.js";
 import { chosenAgent } from "./chosen-agent.js";
 import type { WorkflowFunction } from "../../workflow/function.js";
 import { lowerOptions, type ModelRoles, modelsOf } from "./model-choice.js";
@@ -61,6 +62,7 @@ export interface Plan {
     hasHooks: boolean;
     canUseTool?: CanUseTool;
     interactive?: boolean;
+    callersBudget?: SharedBudget;
     workflow?: WorkflowFunction<never>;
   };
 }
@@ -175,7 +177,7 @@ export async function planRun(
   const ownHooks = parseHooks(given.hooks ?? {}, { origin: (path) => ["hooks", ...path].join(".") });
   if (ownHooks.unsupported.length > 0)
     throw new UsageError(`brood does not support ${ownHooks.unsupported.join(", ")}.`);
-  const { apiKey, baseURL, openai, customModels = {}, env, canUseTool, interactive } = options;
+  const { apiKey, baseURL, openai, customModels = {}, env, canUseTool, interactive, callersBudget } = options;
   const implied = impliedLimits();
   return {
     kind,
@@ -205,6 +207,7 @@ export async function planRun(
       customModels,
       env,
       canUseTool,
+      callersBudget,
       interactive: interactive && KINDS[kind].hasParent,
       tools: given.tools ?? [],
       hasHooks: ownHooks.hooks.length > 0,

@@ -13,6 +13,7 @@ import { type CustomTool, customToolSchema } from "../../tools/custom.js";
 import { jsonSchemaOf, type SchemaOption } from "../../tools/schema.js";
 import type { Question } from "../../runs/questions.js";
 import type { Decision } from "../../transcript/run-records.js";
+import { SharedBudget } from "../admission/shared-budget.js";
 
 /** `rules` are allow rules for the rest of the run. The agent is told the `message`. */
 type Behavior =
@@ -74,6 +75,8 @@ export interface CommonOptions extends SettingsInput, Credentials {
   interactive?: boolean;
   /** Interrupts the run, which can be resumed. */
   signal?: AbortSignal;
+  /** @internal A caller of `brood mcp` asked for this job, and all its jobs draw on this. */
+  callersBudget?: SharedBudget;
 }
 
 /** What is saved with a run. The rest is code, or may be secret. */
@@ -102,6 +105,7 @@ export const optionsSchema = z.strictObject({
   env: strings.optional(),
   interactive: z.boolean().optional(),
   signal: z.instanceof(AbortSignal).optional(),
+  callersBudget: z.instanceof(SharedBudget).optional(),
 });
 
 /** A schema of zod can be neither saved nor compared. */

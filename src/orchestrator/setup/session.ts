@@ -256,5 +256,6 @@ export function sessionRecord({ plan, models }: Session): Omit<RunRecordOf<"resu
     tools: plan.inCode.tools.map(({ name }) => name),
     hasHooksInCode: plan.inCode.hasHooks,
     trustedDigest: plan.files.digest,
+    ...(plan.inCode.callersBudget && { byCaller: true }),
   };
 }
