@@ -155,7 +155,9 @@ export class AgentHost implements Host, WorkflowHost {
     const { hooks, models, plan } = this.#run.sessionOf(agent.node);
     // The other hooks have run when the user spoke.
     const onlyModels = input.hook_event_name === "UserPromptSubmit";
-    const outcome = await hooks.run(this.#run, agent.node, this.#policy, input, agent.signal, onlyModels);
+    const outcome = await this.#storing(() =>
+      hooks.run(this.#run, agent.node, this.#policy, input, agent.signal, onlyModels),
+    );
     for (const check of outcome.checks ?? []) {
       const model = check.modelName && resolveModelName(check.modelName, plan.settings.modelAliases);
       if (model && (await models.isUsable(model))) check.model = models.info(model);

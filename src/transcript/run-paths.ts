@@ -14,6 +14,7 @@ export const runPaths = {
   batches: (dir: string): string => join(dir, "batches"),
   agents: (dir: string): string => join(dir, "agents"),
   transcript: (dir: string, agentName: string): string => join(dir, "agents", `${agentName}.jsonl`),
+  transcriptForHooks: (dir: string, agentName: string): string => join(dir, "for-hooks", `${agentName}.jsonl`),
   /** In a suite, each attempt and its children have a folder of their own, named after the agent that heads it. */
   outputs: (dir: string, headId = ""): string => join(dir, "outputs", headId),
   output: (dir: string, name: string, headId?: string): string => join(runPaths.outputs(dir, headId), name),

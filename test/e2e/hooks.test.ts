@@ -4,7 +4,7 @@ import { type HookInput, resume } from "brood";
 import { call } from "brood/testing";
 import { describe, expect, test } from "vitest";
 import { tempFolder } from "../support/folders.js";
-import { collect, delegating, scene, statuses, task } from "../support/scene.js";
+import { collect, delegating, recordsOf, scene, statuses, task } from "../support/scene.js";
 
 const write = call("Write", { file_path: "marker", content: "x" });
 const command = (line: string, more = {}) => [{ hooks: [{ type: "command" as const, command: line, ...more }] }];
@@ -176,4 +176,15 @@ test("a hook may block compaction, and the agent then ends when its window is fu
   expect([statuses(result), of("compaction")]).toEqual([["context_exhausted"], []]);
   expect(of("warning")[0]?.message).toContain("keep it all");
   expect(server.requests.length).toBeLessThan(12);
+});
+
+test("a stop hook's command reads the transcript in Claude Code's format", async () => {
+  const log = join(tempFolder(), "log");
+  const keep = (field: string) => command(`cat "$(sed -E 's/.*"${field}":"([^"]*)".*/\\1/')" >> ${log}`);
+  const { run } = await scene((request) => (request.prompt === "lead" ? delegating(task("child"))(request) : "Done."));
+  await run({ hooks: { Stop: keep("transcript_path"), SubagentStop: keep("agent_transcript_path") } }).result;
+  const lines = recordsOf(log).map(({ type, message }) => [type, message.role, message.content[0].type].join(" "));
+  const [asked, answered] = ["user user text", "assistant assistant text"];
+  expect(lines).toEqual([asked, answered, asked, "assistant assistant tool_use", "user user tool_result", answered]);
+  expect(recordsOf(log)[1].message.content).toEqual([{ type: "text", text: "Done." }]);
 });

@@ -13,6 +13,7 @@ import { knownSecrets } from "../../policy/known-secrets.js";
 import { Mask } from "../../policy/mask.js";
 import { BUILTIN_TOOLS } from "../../tools/builtin.js";
 import type { AgentNode } from "../../transcript/agent-node.js";
+import { writeClaudeTranscript } from "../../transcript/claude-transcript.js";
 import { runPaths } from "../../transcript/run-paths.js";
 import type { RunState } from "../../transcript/run-state.js";
 import type { Lifetime } from "./lifetime.js";
@@ -46,12 +47,24 @@ function skillsAround(node: AgentNode | undefined): string[] {
   return node ? [...(node.skills?.keys() ?? []), ...skillsAround(node.parent)] : [];
 }
 
+function eventOf({ event, agentType }: HookEntry): HookEvent {
+  return agentType && event === "Stop" ? "SubagentStop" : event;
+}
+
+/** For each stop event, the field that names the transcript of the agent that stops. */
+const OWN_TRANSCRIPT: Partial<Record<HookEvent, string>> = {
+  Stop: "transcript_path",
+  SubagentStop: "agent_transcript_path",
+};
+
 /** The hooks of a run, told of the run and the agent that each event is about. */
 export class RunHooks {
   readonly events: Set<HookEvent>;
   /** Whether a model is to judge what the user says. */
   readonly vetsPrompts: boolean;
   readonly #guardedSkills: Set<string | undefined>;
+  /** The events at which a command runs. */
+  readonly #commandEvents: Set<HookEvent>;
   readonly #policy: Policy;
   readonly #env: Record<string, string>;
   /** The policies of agents in copies, by folder, where a rule's paths mean the copy's. */
@@ -64,9 +77,8 @@ export class RunHooks {
     this.vetsPrompts = entries.some(({ event, handler }) => event === "UserPromptSubmit" && asksModel(handler));
     this.#env = env;
     this.#guardedSkills = new Set(entries.map(({ skill }) => skill));
-    this.events = new Set(
-      entries.map(({ event, agentType }) => (agentType && event === "Stop" ? "SubagentStop" : event)),
-    );
+    this.events = new Set(entries.map(eventOf));
+    this.#commandEvents = new Set(entries.filter(({ handler }) => handler.type === "command").map(eventOf));
     this.#guards = entries.filter(({ event }) => event === "PreToolUse").map(({ matcher }) => compileMatcher(matcher));
     this.#runner = new HookRunner(entries, {
       projectDir,
@@ -104,7 +116,14 @@ export class RunHooks {
       cwd,
       permission_mode: this.#policy.mode,
     };
-    const outcome = await this.#runner.run({ ...common, ...child, ...input }, signal, skillsAround(node), onlyModels);
+    const field = this.#commandEvents.has(input.hook_event_name) && OWN_TRANSCRIPT[input.hook_event_name];
+    const copy = field && { [field]: writeClaudeTranscript(dir, node.name, { sessionId: state.header.id, cwd }) };
+    const outcome = await this.#runner.run(
+      { ...common, ...child, ...input, ...copy },
+      signal,
+      skillsAround(node),
+      onlyModels,
+    );
     if (outcome.blocked === undefined) return outcome;
     // An objection is often the output of a test or a linter, which may have printed a secret.
     const mask = new Mask(knownSecrets(policy, this.#env));
