@@ -20,6 +20,8 @@ export interface SkillOptions {
   env: Readonly<Record<string, string>>;
   /** Judges the files that arguments name. */
   policy?: Policy;
+  /** The user typed the arguments. A model's stay one word, or it could add options such as find's `-exec`. */
+  splitsArguments?: boolean;
   /** For each command in a skill. */
   commandTimeoutMs?: number;
 }
@@ -35,6 +37,9 @@ const COMMAND_TIMEOUT_MS = 30_000;
 const CALL_TIMEOUT_MS = 300_000;
 const PLACEHOLDER = /\$(?:ARGUMENTS\[(\d+)\]|(\d+)\b|([A-Za-z_]\w*))/g;
 const SHELL_PIECE = /\\.|'[^']*'|"(?:\\.|[^"\\])*"|[^\\'"]+/gs;
+
+/** Gives what stands for a placeholder, from its value and the words that it makes outside quotes. */
+type Write = (value: string, words: string[]) => string;
 
 const input = z.object({
   skill: z.string(),
@@ -112,11 +117,13 @@ export async function loadSkill(
     return skill.argumentNames.includes(name) ? (words[skill.argumentNames.indexOf(name)] ?? "") : undefined;
   };
   let usesArguments = false;
-  const substitute = (text: string, write: (value: string) => string): string =>
+  const substitute = (text: string, write: Write): string =>
     text.replace(PLACEHOLDER, (written, index?: string, position?: string, name?: string) => {
       const value = valueOf(index, position, name);
       usesArguments ||= value !== undefined;
-      return value === undefined ? written : write(value);
+      if (value === undefined) return written;
+      // An empty argument is no word at all, as in `git log $ARGUMENTS`.
+      return write(value, name === "ARGUMENTS" && options.splitsArguments ? words : [value].filter(Boolean));
     });
 
   const { root } = projectAt(options.cwd);
@@ -136,7 +143,7 @@ export async function loadSkill(
 /** Arguments reach a command as variables, whose values the shell never reads as code. */
 function withVariables(
   written: string,
-  substitute: (text: string, write: (value: string) => string) => string,
+  substitute: (text: string, write: Write) => string,
 ): { command: string; variables: Record<string, string> } {
   const variables: Record<string, string> = {};
   const reference = (value: string): string => {
@@ -147,8 +154,8 @@ function withVariables(
   const command = written.replace(SHELL_PIECE, (piece) => {
     if (piece.startsWith("\\")) return piece;
     if (piece.startsWith('"')) return substitute(piece, reference);
-    // An empty argument is no word at all, as in `git log $ARGUMENTS`.
-    if (!piece.startsWith("'")) return substitute(piece, (value) => value && `"${reference(value)}"`);
+    if (!piece.startsWith("'"))
+      return substitute(piece, (_, words) => words.map((word) => `"${reference(word)}"`).join(" "));
     // Anything more in single quotes may be another program's code.
     return /^'\$\w+(\[\d+\])?'$/.test(piece) ? substitute(piece, (value) => `'"${reference(value)}"'`) : piece;
   });

@@ -45,6 +45,11 @@ test("arguments stay text, in commands and outside them", async () => {
   expect(readdirSync(cwd).sort()).toEqual([".claude", ".git"]);
 });
 
+test("a model's arguments are one word, so they add no options to a command", async () => {
+  const { call } = await withSkills({ ".claude/commands/a.md": '!`printf "<%s>" $ARGUMENTS`' });
+  expect((await call("a", "x -exec y")).text).toContain("<x -exec y>");
+});
+
 test("a command that fails or hangs is reported in its place", async () => {
   const failing = await withSkills({ ".claude/commands/a.md": "!`echo no; exit 3`\n!`echo next`\nGo on." });
   expect((await failing.call("a")).text).toContain("no\n[Exit code 3]\nnext\nGo on.");

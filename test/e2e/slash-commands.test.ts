@@ -96,3 +96,10 @@ test("a workflow runs by name, with no parent from the command, and through the 
   expect((await run({ prompt: "/count goats", settingSources, trust: true }).result).result).toContain("Three.");
   expect(server.requests[2]?.prompt).toBe("Count goats");
 });
+
+test("the user's arguments are words for a command, and never code", async () => {
+  const words = { ".claude/commands/words.md": '!`printf "<%s>" $ARGUMENTS`\n!`printf "<%s>" "$ARGUMENTS"`' };
+  const { run, server } = await scene(() => "fine", { files: words });
+  await run({ prompt: '/words --most 3 "a b" $(id) *', settingSources, trust: true }).result;
+  expect(server.requests[0]?.prompt).toContain('<--most><3><a b><$(id)><*>\n<--most 3 "a b" $(id) *>');
+});

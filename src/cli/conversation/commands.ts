@@ -13,7 +13,7 @@ import { diffCommand, showCommand, undoCommand } from "./work-commands.js";
 const MAX_AGENT_ROWS = 60;
 const NAME_WIDTH = 24;
 /** One word after a slash. A path has more in it, and is a message. */
-const COMMAND = /^\/([\p{L}\d?-]*)(?:\s+([^]*))?$/u;
+const COMMAND = /^\/([\p{L}\d?_:-]*)(?:\s+([^]*))?$/u;
 
 export interface Context {
   dialogue: Dialogue;

@@ -1,7 +1,7 @@
 import { UsageError } from "../../base/errors.js";
 import { defined } from "../../base/records.js";
 import { plural } from "../../base/text.js";
-import { parseSlashCommand } from "../../config/names.js";
+import { withAttached } from "../../config/names.js";
 import type { CommonOptions, RunEvent, RunResult } from "../../index.js";
 import { attach, filesNamedIn } from "../../orchestrator/setup/attachments.js";
 import { checkModels, type EffectiveSettings, effectiveSettings, planFor } from "../../orchestrator/setup/inspect.js";
@@ -130,10 +130,8 @@ export class Dialogue {
     if (!mustWait) this.narrator.user(text);
     else this.waiting.push(text);
     try {
-      // Whatever followed a command would be taken for its arguments.
-      const isPlain = !parseSlashCommand(text);
-      const notes = isPlain ? [...this.notes] : [];
-      await this.link.send([text, ...notes, ...(isPlain ? await this.#filesFor(text) : [])].join("\n\n"));
+      const notes = [...this.notes];
+      await this.link.send(withAttached(text, [...notes, ...(await this.#filesFor(text))]));
       this.notes.splice(0, notes.length);
       if (mustWait) this.#delivered++;
     } catch (error) {

@@ -28,7 +28,7 @@ export async function expandCommand(
   isOpening = false,
 ): Promise<Said> {
   const { plan, env, policy } = session;
-  const { name, args = "" } = parseSlashCommand(typed) ?? {};
+  const { name, args = "", attached = "" } = parseSlashCommand(typed) ?? {};
   if (name === undefined) return { text: typed, records: [] };
   const offered = await commandsOf(plan.files);
   const command = findNamed(offered, name);
@@ -46,7 +46,8 @@ export async function expandCommand(
   }
 
   const { skill } = command;
-  const said = (text: string, allows = false): Said => {
+  const said = (instructions: string, allows = false): Said => {
+    const text = instructions + attached;
     checkFits(session, text);
     const record = { type: "skill", agentId: ROOT_ID, name: command.name, allows } as const;
     return { text, records: [isOpening ? { ...record, brief: text } : record] };
@@ -61,7 +62,7 @@ export async function expandCommand(
   const lacksTrust = skill.needsTrust.toAllow && !trustsCommands;
   if (lacksTrust) warn(`The allowed-tools of /${skill.name} need trust, and do not apply. ${TRUST}`);
   const allows = skill.allow.length > 0 && !lacksTrust && !onlyManagedRules;
-  const instructions = await loadSkill(skill, args, { cwd: policy.cwd, env, policy }, signal);
+  const instructions = await loadSkill(skill, args, { cwd: policy.cwd, env, policy, splitsArguments: true }, signal);
   return said(
     allows ? `${instructions}\n\nFor this task the user also allows: ${skill.allow.join(", ")}.` : instructions,
     allows,

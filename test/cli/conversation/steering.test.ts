@@ -93,7 +93,8 @@ test("files, commands, changes and settings are at hand without leaving", async 
 test("commands are answered here, an unknown one is not sent, and a path is", async (context) => {
   const set = await scene((request) => (request.model.includes("haiku") ? "A summary." : `Seen: ${said(request)}`));
   const pane = await talk(context, set);
-  for (const line of ["/help", "/nonsense", "/compact", "/limits speed 3", "/limits concurrency 0"]) pane.enter(line);
+  for (const line of ["/help", "/nonsense:at_all", "/compact", "/limits speed 3", "/limits concurrency 0"])
+    pane.enter(line);
   await pane.shows(
     /\/send N TEXT[^]*no command \/nonsense[^]*not at work[^]*"speed" is no limit[^]*error: .*concurrency/,
   );

@@ -29,13 +29,20 @@ test("a conversation is one run, which is left with the usual ending and can be 
 });
 
 test("the user's own commands are completed, listed and run by name", async (context) => {
-  const files = { ".claude/commands/greet.md": "---\ndescription: Greets someone\n---\nWelcome $ARGUMENTS." };
+  const files = {
+    ".claude/commands/greet.md": "---\ndescription: Greets someone\n---\nWelcome $ARGUMENTS.",
+    "a.txt": "The file's text",
+  };
   const set = await scene((request) => `Heard ${said(request).split("\n").at(-1)}`, { files });
   const pane = await talk(context, set);
   pane.enter("/greet Ada");
   await pane.rests(/> \/greet Ada\n[^]*Heard Welcome Ada\./);
   pane.press("/gr", "Tab", "Bo", "Enter");
   await pane.rests(/Heard Welcome Bo\./);
+  pane.enter("!echo out-$((1+1))");
+  pane.enter("/greet @a.txt");
+  await pane.rests(/Heard <\/attached>/);
+  expect(set.server.requests.at(-1)?.lastText).toMatch(/Welcome @a\.txt\.\n\n<attached>[^]*out-2[^]*The file's text/);
   pane.enter("/help");
   await pane.shows(/\/greet +Greets someone/);
 });
