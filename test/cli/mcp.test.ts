@@ -82,6 +82,8 @@ test("a client starts a map, hears of its progress, steers it, waits for it and 
   const run = idIn(started);
   expect(started).toMatch(/^Run \w+ running[^]*Wait for it with status/);
   const progress: { progress: number; message: string }[] = [];
+  await until(() => stage.server.inFlight > 1);
+  expect(await ask("status", { run, wait_seconds: 0 })).not.toContain("unconfirmed");
   const waiting = ask("status", { run, ...WAIT }, { onprogress: (notice) => progress.push(notice) });
   await until(() => progress.length > 1 && progress.at(-1)?.message.includes("1 of 12 children ended"));
   expect(progress[1]?.progress).toBeGreaterThan(progress[0]?.progress as number);

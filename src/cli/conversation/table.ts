@@ -3,16 +3,15 @@ import { widthOf } from "../terminal/width.js";
 import { wrapLine } from "./rows.js";
 
 const BAR = " │ ";
+/** Models do not escape a bar in a code span, or in `a || b`. */
+const CELL = /((?:`[^`]+`|\\\|| \|\| |[^|])*)\|/g;
 const ALIGNMENT = /^:?-+:?$/;
 /** A table whose columns would be narrower than this is left as it was written. */
 const MIN_WIDTH = 6;
 
 function cellsOf(line: string): string[] {
-  const cells = line
-    .trim()
-    .replace(/^\||(?<!\\)\|$/g, "")
-    .split(/(?<!\\)\|/);
-  return cells.map((cell) => cell.trim().replaceAll("\\|", "|"));
+  const inner = line.trim().replace(/^\||(?<!\\)\|$/g, "");
+  return [...`${inner} |`.matchAll(CELL)].map(([, cell = ""]) => cell.trim().replaceAll("\\|", "|"));
 }
 
 function lineWidth(line: Line): number {

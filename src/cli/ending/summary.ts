@@ -38,7 +38,8 @@ function headline(result: RunResult): Line {
 
 function* moneyLines(result: RunResult, cap: number | undefined): Iterable<Line> {
   const { total_cost_usd: spent, unconfirmed_usd: unconfirmed } = result;
-  if (unconfirmed)
+  // In a live run, that is mostly the requests in flight.
+  if (unconfirmed && result.status !== "running")
     yield `Up to ${formatUsd(unconfirmed)} more is unconfirmed, for requests with no whole reply. It counts against the cap.`;
   if (isHalted(result) && cap !== undefined && spent !== null && unconfirmed !== null)
     yield `${formatUsd(Math.max(0, cap - spent - unconfirmed))} of the ${formatUsd(cap)} cap is left.`;

@@ -37,7 +37,9 @@ export function readAnswer(typed: string, question: Question, isFolded: boolean)
   if (choice === "rule" || choice === "save") {
     if (!rest) return { choice, rules: offeredRules(question) };
     const source = { text: rest, anchor: "/", origin: "Nothing was allowed" };
-    const { rules, unsupported } = parseRules([source], "allow", [...BUILTIN_TOOLS.keys(), question.toolName]);
+    const { rules, unsupported } = parseRules([source], "allow", [
+      ...new Set([...BUILTIN_TOOLS.keys(), question.toolName]),
+    ]);
     return unsupported[0] ?? { choice, rules: [...new Set(rules.map(({ text }) => text))] };
   }
   // "Yes, but only the first" is no plain yes.

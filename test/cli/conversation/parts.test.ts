@@ -145,6 +145,11 @@ describe("a streamed answer", () => {
     ]);
   });
 
+  test("keeps the bars of code in a table's cell", () => {
+    const rows = rowsOf(["| a | b |\n|---|---|\n| `x | y` | p || q |\n| | z |\n"]);
+    expect(rows.slice(2).map((row) => row.trimEnd())).toEqual(["`x | y` │ p || q", "        │ z"]);
+  });
+
   test.for(SEEDS)("reads the same however it is cut into deltas (seed %d)", (seed) => {
     const pick = picker(seed);
     const pieces: string[] = [];
