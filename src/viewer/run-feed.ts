@@ -156,7 +156,8 @@ export class RunFeed {
       cwd: header.cwd,
       startedAt: header.at,
       status: statusWord(standing, { isRoot: true }),
-      reason: standing.reason,
+      // The page shows the questions themselves.
+      reason: standing.cause === "approval" && state.questions.open.size > 0 ? null : standing.reason,
       live,
       elapsedMs: live ? state.clock.msAt(Date.now()) : state.clock.ms,
       resumes: this.#resumes,

@@ -45,13 +45,15 @@ describe.skipIf(noChromium)("in a browser", () => {
     const { page } = await open(await viewHere(stage));
     const deny = () => page.getByRole("button", { name: "Deny" }).first().click();
     const reason = page.locator("#app > .notice");
-    await shows(reason, "2 calls wait");
+    const questions = page.getByLabel("Waiting for approval");
+    await shows(questions, "2 calls wait for approvalThe run is not at work. It gets your answers when you resume it");
+    expect(await reason.count()).toBe(0);
 
     await page.route(/control/, (route) => route.abort(), { times: 1 });
     await deny();
     await shows(page.getByRole("alert"), "It is not sent again by itself");
     await deny();
-    await shows(reason, "1 call waits");
+    await shows(questions, "1 call waits");
     await deny();
     await shows(
       reason,

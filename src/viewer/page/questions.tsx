@@ -131,7 +131,7 @@ export function Questions(): VNode | null {
             `${ANSWERED[last.decision]}: ${last.question.toolName} ${last.question.summary} (${last.question.agent})`}
         </span>
       </header>
-      {!run.live && !source.exportedRun && run.status !== "completed" && (
+      {questionCount > 0 && !run.live && !source.exportedRun && run.status !== "completed" && (
         <p class="dim">
           The run is not at work. It gets your answers when you resume it:{" "}
           <code class="command">{`brood ${kindOf(run).resume} ${run.id}`}</code>

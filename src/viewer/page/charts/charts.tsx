@@ -70,7 +70,7 @@ export function Charts(): VNode {
           headline={run.costUsd === null ? "without the models that have no price" : `${formatUsd(run.costUsd)} in all`}
           series={[{ points: costOverTime(rows, end), look: "main" }]}
           x={time}
-          y={{ format: formatUsd }}
+          y={{ format: (usd) => formatUsd(usd).replace(/(?<=\.\d\d+?)0+$/, "") }}
           filled
         >
           <Leaders by={({ costUsd }) => costUsd ?? 0} format={formatUsd} />

@@ -73,6 +73,10 @@ function branch(token: Token, children: ComponentChildren[], lines: readonly str
           <div>{children}</div>
         </li>
       );
+    case "th":
+    case "td":
+      // The page's policy allows no inline style.
+      return h(token.tag, { "data-align": /right|center/.exec(String(token.attrGet("style")))?.[0] }, children);
     case "table": {
       const source = lines.slice(...(token.map ?? [0, 0]));
       return losesCells(source) ? <pre>{restore(source.join("\n"))}</pre> : <table>{children}</table>;

@@ -135,6 +135,8 @@ export function StepView({ entry, calls }: Step): VNode | null {
   const { unclip } = useTranscript();
   switch (record.type) {
     case "agent":
+      // A suite's plain question has neither.
+      if (!record.system && record.tools.length === 0) return null;
       return (
         <Fold title="System prompt" about={record.tools.map(({ name }) => name).join(", ")} tone="idle">
           <Plain text={record.system} whole loadRest={entry.clipped ? (): Promise<void> => unclip(entry) : undefined} />
