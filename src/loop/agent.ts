@@ -22,8 +22,8 @@ export interface AgentSetup {
   effort: string | undefined;
   system: string;
   tools: ToolDefinition[];
-  /** Its tools that live on the main thread, also those that `tools` leaves for a search to find. */
-  hostedTools: Map<string, Pick<HostedTool, "readOnly" | "asks">>;
+  /** Its tools that live on the main thread. Those that `tools` leaves for a search to find have their `schema` here. */
+  hostedTools: Map<string, Pick<HostedTool, "readOnly" | "asks"> & { schema?: Record<string, unknown> | undefined }>;
   /** The events that have hooks, so that no other costs a message. */
   hookEvents: Set<HookEvent>;
   /** Its tools that a PreToolUse hook may have a say on. */

@@ -1,5 +1,6 @@
 import { TOO_DEEP } from "../base/nesting.js";
 import { ownTurn } from "../base/own-turn.js";
+import { isRecord } from "../base/records.js";
 import { oneLine } from "../base/text.js";
 import { isDenied } from "../policy/judge.js";
 import { BUILTIN_TOOLS } from "../tools/builtin.js";
@@ -8,6 +9,7 @@ import { describeBadInput } from "../tools/schema.js";
 import { callKeyOf, REPORTING_TOOLS } from "../tools/task.js";
 import { INVALID_INPUT_KEY, type ToolUseBlock } from "../transcript/content.js";
 import type { OpenCall } from "../transcript/conversation.js";
+import { plainInput } from "../transcript/plain-call.js";
 import { type Agent, intakeBytes } from "./agent.js";
 import { Denied, SUMMARY_LENGTH } from "./authorize.js";
 import type { Emit } from "./events.js";
@@ -54,7 +56,9 @@ export async function prepare(agent: Agent, { name, input }: ToolUseBlock): Prom
   }
   const hosted = setup.hostedTools.get(name);
   const tool = (hosted ? hostedToolProxy(name, hosted) : BUILTIN_TOOLS.get(name)) as Runnable["tool"];
-  const parsed = tool.input.safeParse(inputHere(agent, name, input));
+  // The transcript corrects only calls of the tools that it lists.
+  const meant = hosted?.schema && isRecord(input) ? plainInput(input, hosted.schema) : input;
+  const parsed = tool.input.safeParse(inputHere(agent, name, meant));
   if (!parsed.success) return failure(describeBadInput(name, parsed.error));
   return { tool, input: parsed.data, concurrent: await tool.concurrent(parsed.data) };
 }

@@ -124,6 +124,11 @@ function inner(use: ToolUseBlock, { name, input = {}, ...others }: Record<string
   return isSound && isRecord(fields) ? { ...use, name, input: fields } : use;
 }
 
+/** The input as it was plainly meant. */
+export function plainInput(input: Record<string, unknown>, schema: Schema): Record<string, unknown> {
+  return plainFields(unwrapped(input, schema), schema);
+}
+
 /** The call as it was plainly meant. Rules, hooks and tools see this, and the history keeps what the model wrote. */
 export function plainCall(use: ToolUseBlock, tools: readonly ToolDefinition[]): ToolUseBlock {
   const tool =
@@ -131,7 +136,7 @@ export function plainCall(use: ToolUseBlock, tools: readonly ToolDefinition[]): 
     only(tools.filter(({ name }) => folded(name) === folded(use.name.replace(/^functions\./, ""))));
   if (!tool || !isRecord(use.input)) return use;
   const { name, input_schema: schema } = tool;
-  const input = plainFields(unwrapped(use.input, schema), schema);
+  const input = plainInput(use.input, schema);
   if (name === TOOL_CALL && tools.some((other) => other.name === "ToolSearch")) return inner({ ...use, name }, input);
   return { ...use, name, input: name === "Task" ? plainTask(input) : input };
 }

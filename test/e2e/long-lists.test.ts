@@ -86,6 +86,16 @@ test("rules, hooks and an agent's limits see the tool itself, and a search shows
   expect(of("tool_call")[0]?.name).toBe("mcp__tracker__delete_issue");
 });
 
+test("a call in the wrong form is corrected for a tool that is not listed too, before hooks see it", async () => {
+  const parent = delegating(through("list_issue", { Owner: "ada", page: "2" }));
+  const { run, requestsOf } = await scene(parent, { files });
+  const seen: unknown[] = [];
+  const hooks = { PreToolUse: [{ hooks: [({ tool_input }: any) => void seen.push(tool_input)] }] };
+  await run({ ...setUp, allow: ["mcp__tracker"], hooks }).result;
+  expect(requestsOf("lead")[1]?.results[0]?.text).toBe('list issue {"owner":"ada","page":2}');
+  expect(seen).toEqual([{ owner: "ada", page: 2 }]);
+});
+
 test.each(Object.entries(WAYS))("a tool is found and called through %s", async (_name, way) => {
   const turns = [[call("ToolSearch", { query: "list issues" })], [through("list_issue", { owner: "ada" })]];
   const { run, reach } = await providerScene(

@@ -221,9 +221,9 @@ export class Setups {
     const withheld = this.#withheld(definition, policy, depth);
     const offers = (name: string): boolean => {
       const lead = DELEGATING.includes(name) ? "Task" : name;
-      const listed =
+      const isGiven =
         (hostedTools.has(name) || builtinTools.includes(lead)) && (definition.tools?.includes(lead) ?? true);
-      return listed && !isPlain && !withheld.has(name) && !isDenied(name, policy) && !isDenied(lead, policy);
+      return isGiven && !isPlain && !withheld.has(name) && !isDenied(name, policy) && !isDenied(lead, policy);
     };
     const hosted = [...hostedTools].filter(
       ([name, { readOnly }]) => offers(name) && (readOnly || !definition.readOnly),
@@ -236,6 +236,7 @@ export class Setups {
     );
     hosted.push(...lists.searchTools.map((tool): [string, HostedTool] => [tool.definition.name, tool]));
     const tools = [...builtin.map(builtinDefinition), ...lists.definitions];
+    const listed = new Set(tools.map(({ name }) => name));
 
     const effort = call.effort ?? definition.effort ?? settings.effort;
     const reportBytes =
@@ -243,7 +244,7 @@ export class Setups {
     const system = systemPrompt({
       isRoot,
       interactive: plan.inCode.interactive ?? false,
-      tools: new Set(tools.map(({ name }) => name)),
+      tools: listed,
       agentTypes: lists.agentTypes,
       hasMoreTypes: lists.agentTypes !== agentTypes,
       denies: describeDenials(policy),
@@ -262,7 +263,12 @@ export class Setups {
       system: [isPlain ? "" : system, settings.appendSystemPrompt].filter(Boolean).join("\n\n"),
       effort,
       tools,
-      hostedTools: new Map(hosted.map(([name, { readOnly, asks }]) => [name, { readOnly, asks }])),
+      hostedTools: new Map(
+        hosted.map(([name, { readOnly, asks, definition: own }]) => [
+          name,
+          { readOnly, asks, ...(!listed.has(name) && { schema: own.input_schema }) },
+        ]),
+      ),
       hookEvents: hooks.events,
       guardedTools: [...builtin, ...hosted.map(([name]) => name)].filter((name) => hooks.guards(name)),
       instructionChoices: settings.settingSources.includes("project") ? plan.files.instructionChoices : undefined,

@@ -67,7 +67,7 @@ export type PortableSetup = Omit<
   AgentSetup,
   "runDir" | "connections" | "policy" | "env" | "hostedTools" | "hookEvents" | "withheld" | "reportBytes"
 > & {
-  hostedTools: [string, { readOnly: boolean; asks: boolean }][];
+  hostedTools: [string, { readOnly: boolean; asks: boolean; schema?: Record<string, unknown> | undefined }][];
   hookEvents: HookEvent[];
   withheld: [string, string][];
   /** Null for no cap. */
@@ -101,7 +101,12 @@ const setupSchema = objectOf<PortableSetup>({
   effort: text.optional(),
   system: text,
   tools: z.array(toolDefinitionSchema),
-  hostedTools: z.array(z.tuple([text, z.object({ readOnly: z.boolean(), asks: z.boolean() })])),
+  hostedTools: z.array(
+    z.tuple([
+      text,
+      z.object({ readOnly: z.boolean(), asks: z.boolean(), schema: z.record(text, z.unknown()).optional() }),
+    ]),
+  ),
   hookEvents: z.array(z.enum(HOOK_EVENTS)),
   guardedTools: texts,
   instructionChoices: objectOf<InstructionChoices>({
