@@ -37,7 +37,7 @@ interface Sending {
 export interface Ask extends Sending {
   /** Asked anew for each attempt, as the cache may have gone cold meanwhile. */
   sizes(): Omit<PermitRequest, "model" | "maxTokens">;
-  /** Whether to stop retrying, given every fault so far but for rate limits. */
+  /** Whether to stop retrying, given every fault so far but for rate limits and those of batches. */
   giveUp(faults: readonly Fault[]): boolean;
 }
 
@@ -120,7 +120,9 @@ async function attemptInBatch(
 /** Gets one reply: a permit for each attempt, and the same request again after each fault that may pass. */
 export async function askModel(agent: Agent, ask: Ask, emit: Emit): Promise<Answer> {
   const { host, transcript, signal } = agent;
+  // A batch that lets a request down is no sign of an outage, and the run bounds how often one may.
   const faults: Fault[] = [];
+  let failures = 0;
   for (;;) {
     const sizes = ask.sizes();
     const permit = await host.permit({ ...sizes, model: ask.request.model.id, maxTokens: ask.request.maxTokens });
@@ -133,16 +135,17 @@ export async function askModel(agent: Agent, ask: Ask, emit: Emit): Promise<Answ
     if (limited && sizes.newInputTokens > (result.inputTokensPerMinute ?? Number.POSITIVE_INFINITY)) {
       return { kind: "too_large", tokensPerMinute: result.inputTokensPerMinute as number, setBy: "the account" };
     }
-    if (!limited) faults.push(result);
-    if (!WORTH_WAITING.has(result.fault) || (!limited && ask.giveUp(faults))) return { kind: "failed", fault: result };
+    const counts = !limited && !permit.batch;
+    if (counts) faults.push(result);
+    if (!WORTH_WAITING.has(result.fault) || (counts && ask.giveUp(faults))) return { kind: "failed", fault: result };
     const retry = {
       type: "retry",
-      attempt: limited ? 0 : faults.length,
+      attempt: limited ? 0 : ++failures,
       fault: result.fault,
       message: result.message,
     } as const;
     transcript.append(retry);
     emit(retry);
-    await host.awaitRetry(result, retry.attempt);
+    await host.awaitRetry(result, counts ? faults.length : 0);
   }
 }

@@ -63,9 +63,9 @@ test("a plain suite costs half, and a request that expired, was cancelled or err
   expect(result.total_cost_usd).toBeCloseTo(direct.costUsd * 4.5, 9);
 });
 
-test("a turn that batches keep letting down goes directly", async () => {
+test("a turn that batches keep letting down goes directly, and that is no outage", async () => {
   const { map, server } = await scene(answer, { batches: { drops: () => "expired" } });
-  const { result, of } = await collect(map({ items: itemsOf(3), batch: true }));
+  const { result, of } = await collect(map({ items: itemsOf(3), batch: true, maxRetries: 0, waitOutage: 0 }));
   expect([result.status, server.batches.length, server.requests.length]).toEqual(["completed", 3, 3]);
   expect(of("notice").at(-1)?.message).toContain("failed in a batch goes directly");
 });
