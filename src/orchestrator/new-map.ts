@@ -81,6 +81,7 @@ export async function previewMap(options: MapOptions): Promise<MapPreview> {
   checkItemLimit(limit);
   const all = await listItems(source);
   const session = await drySession("map", common);
+  if (session.plan.settings.batch) (await import("./batches/client.js")).batchesOf(session.plan.models.child);
   const items = all.slice(0, limit);
   const warnings = checkItems(prompt, all, session.plan.settings);
   const wantsReuse = (common.reuse ?? session.plan.settings.reuse) !== undefined;

@@ -14,7 +14,7 @@ import type { Tool, ToolContext, ToolOutput } from "./tool.js";
 
 const DEFAULT_LINES = 2000;
 /** Like git, we call a file binary if a NUL comes this early. */
-const SNIFF_BYTES = 8000;
+export const SNIFF_BYTES = 8000;
 const MASK_NOTE = "\n[Its secrets are shown as stars.]";
 
 let turns: Lock | undefined;

@@ -1,16 +1,21 @@
 import { UsageError } from "../../base/errors.js";
 import { type BatchClient, BatchError } from "../../model/batches.js";
-import type { Connection } from "../../model/provider.js";
+import type { Connection, Provider } from "../../model/provider.js";
 import { providerOf, transportFor } from "../../model/providers.js";
 import type { Models } from "../setup/models.js";
 
 const CHECK_MS = 10_000;
 const REMEDY = "Leave out --batch, or choose a Claude model on Anthropic's API.";
 
-export async function batchClientFor(model: string, connection: Connection): Promise<BatchClient> {
+/** Refuses `--batch` for a model whose provider has no batches. */
+export function batchesOf(model: string): NonNullable<Provider["batches"]> {
   const { batches, name } = providerOf(model);
   if (!batches) throw new UsageError(`--batch cannot send to ${model}: brood has no batches for ${name}. ${REMEDY}`);
-  return batches.open(await transportFor(connection));
+  return batches;
+}
+
+export async function batchClientFor(model: string, connection: Connection): Promise<BatchClient> {
+  return batchesOf(model).open(await transportFor(connection));
 }
 
 /** Refuses `--batch` for a model whose provider has no batches, or whose address does not offer them. */

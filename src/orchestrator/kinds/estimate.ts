@@ -1,3 +1,4 @@
+import { closeSync, constants, openSync, readSync } from "node:fs";
 import { resolve } from "node:path";
 import { fileOf } from "../../base/item.js";
 import { leastTokensIn } from "../../base/text.js";
@@ -7,8 +8,11 @@ import { costOf, type ModelInfo } from "../../model/catalog.js";
 import { providerOf } from "../../model/providers.js";
 import { limitsOf } from "../../runs/limits.js";
 import { headersOf, replayIntact, runDirs } from "../../runs/stored-runs.js";
+import { WINDOW_BYTES } from "../../tools/files/text-page.js";
+import { SNIFF_BYTES } from "../../tools/read.js";
 import type { AgentNode } from "../../transcript/agent-node.js";
 import { kindOf } from "../../transcript/kinds.js";
+import type { RunState } from "../../transcript/run-state.js";
 import { emptyUsage } from "../../transcript/usage.js";
 import { fixedBytesOf } from "../setup/prompt-size.js";
 import { itemText, namesContent } from "../setup/prompts.js";
@@ -40,27 +44,62 @@ export function floorOf(model: ModelInfo, shared: number, own: readonly number[]
   return { model: model.id, floorTokens: fresh + cached, floorUsd: usd && usd * share };
 }
 
-/** Of the file that an item names, if it names one. A longer file is cut to a part of the window. */
-function fileTokens(item: string, cwd: string, { window }: ModelInfo): number {
-  const stats = statOf(resolve(cwd, fileOf(item) ?? ""));
-  return stats?.isFile() ? leastTokensIn(Math.min(window, stats.size)) : 0;
+/** Of a file, as a read that takes it whole shows it: none of a binary one, and only the start of a long one. */
+function shownBytes(path: string, { window }: ModelInfo): number {
+  const stats = statOf(path);
+  if (!stats?.isFile()) return 0;
+  let descriptor: number | undefined;
+  try {
+    descriptor = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
+    const head = Buffer.allocUnsafe(SNIFF_BYTES);
+    return head.subarray(0, readSync(descriptor, head)).includes(0) ? 0 : Math.min(window, WINDOW_BYTES, stats.size);
+  } catch {
+    return 0;
+  } finally {
+    if (descriptor !== undefined) closeSync(descriptor);
+  }
 }
 
-function estimateOf({ plan }: Session, prompt: string, count: number): Bill["estimate"] {
-  const { agent, effort, reduce } = plan.settings;
+/** Of the file that each item names, if it names one. */
+function fileTokens(items: readonly string[], cwd: string, model: ModelInfo): number[] {
+  return items.map((item) => leastTokensIn(shownBytes(resolve(cwd, fileOf(item) ?? ""), model)));
+}
+
+/** Whether a stored run paid the prices that a job with or without `batch` will. */
+export function isPricedAlike({ header, providerBatches }: RunState, batch = false): boolean {
+  return batch ? header.options.batch === true : providerBatches.answered === 0;
+}
+
+/** `files` has the tokens of each item's file. */
+function estimateOf({ plan, models }: Session, prompt: string, files: readonly number[]): Bill["estimate"] {
+  const { agent, effort, reduce, batch } = plan.settings;
+  const model = models.info(plan.models.child);
+  const usdToRead = (tokens: readonly number[]): number =>
+    tokens.reduce((sum, each) => sum + (floorOf(model, 0, [each], batch).floorUsd ?? 0), 0);
   for (const { dir, header } of headersOf(runDirs(plan.home), ignore)) {
     const { options } = header;
     if (!kindOf(header).hasItems || header.prompt !== prompt || options.agent !== agent || options.effort !== effort)
       continue;
-    const { items, end, root } = replayIntact(dir, ignore);
+    const state = replayIntact(dir, ignore);
+    const { items, end, root } = state;
     // One that was redone has paid for several attempts.
     const isLike = (node: AgentNode): boolean =>
       node.status === "completed" && node.model === plan.models.child && node.attempt === 1 && (node.costUsd ?? 0) > 0;
     const like = items.filter(isLike);
-    if (like.length === 0) continue;
+    if (like.length === 0 || !isPricedAlike(state, batch)) continue;
     const reducers = reduce !== undefined && end?.reducedBy ? root.children.filter(({ spawn }) => spawn?.reduces) : [];
-    const each = confirmedUsd(like) / like.length + confirmedUsd(reducers) / items.length;
-    return { usd: each * count, run: header.id, items: like.length };
+    // The first few files may be far smaller or larger than the rest. Children that cost less than their files did not read them.
+    const paid = confirmedUsd(like);
+    const theirFiles = usdToRead(
+      fileTokens(
+        like.map(({ item = "" }) => item),
+        header.cwd,
+        model,
+      ),
+    );
+    const [then, now] = theirFiles <= paid ? [theirFiles, usdToRead(files)] : [0, 0];
+    const each = (paid - then) / like.length + confirmedUsd(reducers) / items.length;
+    return { usd: each * files.length + now, run: header.id, items: like.length };
   }
   return null;
 }
@@ -79,14 +118,15 @@ export function billOf(session: Session, prompt: string, items: readonly string[
   );
   const own = items.map((item) => leastTokensIn(Buffer.byteLength(itemText(item, prompt))));
   const bare = floorOf(model, shared, own, batch);
+  const files = fileTokens(items, cwd, model);
   const reading = floorOf(
     model,
     shared,
-    items.map((item, index) => (own[index] ?? 0) + fileTokens(item, cwd, model)),
+    files.map((tokens, index) => (own[index] ?? 0) + tokens),
     batch,
   );
   const floor = namesContent(prompt) ? reading : bare;
-  const estimate = estimateOf(session, prompt, items.length);
+  const estimate = estimateOf(session, prompt, files);
   return {
     ...floor,
     readingUsd: reading.floorTokens > floor.floorTokens ? reading.floorUsd : null,

@@ -13,6 +13,7 @@ export function confirmedUsd(items: readonly AgentNode[]): number {
 export class Projection {
   readonly #run: RunHandle;
   #ended = 0;
+  #bought = 0;
   #usd = 0;
   #nextAt = FIRST_AFTER;
 
@@ -31,7 +32,9 @@ export class Projection {
       return;
     this.#usd += confirmedUsd([node]);
     const total = state.items.length;
-    if (++this.#ended < this.#nextAt) return;
+    this.#ended++;
+    // Reused children end first, and alone they would project nothing.
+    if (node.reuse?.from || ++this.#bought < this.#nextAt) return;
     this.#nextAt *= 2;
     const ended = state.items.filter(({ status }) => status === "completed");
     if (ended.length === total) return;

@@ -1,6 +1,8 @@
 import { existsSync } from "node:fs";
 import { messageOf } from "../../base/errors.js";
 import { type Rewrite, rewriting } from "../../base/rewrite-paths.js";
+import { plural } from "../../base/text.js";
+import { statOf } from "../../config/files/text-file.js";
 import { type Earlier, readEarlier } from "../../loop/reuse/earlier.js";
 import { findRun, replayIntact } from "../../runs/stored-runs.js";
 import type { AgentNode } from "../../transcript/agent-node.js";
@@ -56,12 +58,19 @@ export class EarlierRun {
       const dir = findRun(reuse, { home, cwd });
       let damaged = false;
       const state = replayIntact(dir, () => (damaged = true));
-      if (damaged) warn(`--reuse: ${runPaths.journal(dir)} is damaged. What is intact of run ${reuse} is reused.`);
+      if (damaged || statOf(runPaths.journal(dir))?.size === 0)
+        warn(`--reuse: ${runPaths.journal(dir)} is damaged. What is intact of run ${reuse} is reused.`);
       const folder = (state.session.options.cwd as string | undefined) ?? cwd;
       if (dir === runDir) return none("A run cannot reuse itself.");
       if (state.kind.hasAttempts) return none(`Run ${reuse} is a suite, whose attempts are never reused.`);
       if (state.header.format === 1) return none(`Run ${reuse} was stored by a brood that kept no record of effort.`);
       if (folder !== cwd) return none(`Run ${reuse} worked in another folder, ${folder}.`);
+      // One whose request is still to be collected has no report, but the provider bills it all the same.
+      const out = [...state.providerBatches.open.values()].reduce((sum, { permits }) => sum + permits.length, 0);
+      if (out > 0)
+        warn(
+          `--reuse: run ${reuse} has ${plural(out, "request")} in batches that were not collected, and this run buys those children again. To use them, first run: brood resume ${reuse}`,
+        );
       return new EarlierRun(dir, state, warn, runDir);
     } catch (error) {
       return none(messageOf(error));

@@ -1,6 +1,6 @@
 import { leastTokensIn } from "../../base/text.js";
 import { DEFAULT_TYPE } from "../../config/agent-types.js";
-import { type Bill, floorOf } from "../../orchestrator/kinds/estimate.js";
+import { type Bill, floorOf, isPricedAlike } from "../../orchestrator/kinds/estimate.js";
 import { confirmedUsd } from "../../orchestrator/kinds/projection.js";
 import { planRun } from "../../orchestrator/setup/plan.js";
 import { fixedBytesOf } from "../../orchestrator/setup/prompt-size.js";
@@ -25,11 +25,18 @@ interface Group {
 }
 
 /** From the newest run of this suite that has completed attempts of every variant, on the same models. */
-function estimateOf(home: string, name: string, groups: readonly Group[], plain: boolean): Bill["estimate"] {
+function estimateOf(
+  home: string,
+  name: string,
+  groups: readonly Group[],
+  plain: boolean,
+  batch?: boolean,
+): Bill["estimate"] {
   for (const { dir, header } of headersOf(runDirs(home), ignore)) {
     if (!kindOf(header).hasAttempts || header.prompt !== name) continue;
-    const { suite, batches } = replayIntact(dir, ignore);
-    if ((suite.record?.plain ?? false) !== plain) continue;
+    const state = replayIntact(dir, ignore);
+    const { suite, batches } = state;
+    if ((suite.record?.plain ?? false) !== plain || !isPricedAlike(state, batch)) continue;
     const samples = groups.map(({ variant, session }) =>
       (suite.record?.attempts ?? [])
         .flatMap((attempt) => (attempt.variant === variant && batches.get(attempt.key)?.members) || [])
@@ -74,7 +81,7 @@ export async function suiteBillOf(
     model: [...new Set(floors.map(({ model }) => model))].join(", "),
     floorTokens: floors.reduce((sum, { floorTokens }) => sum + floorTokens, 0),
     floorUsd: totalUsd(floors.map(({ floorUsd }) => floorUsd)),
-    estimate: estimateOf(home, suite.name, groups, plain),
+    estimate: estimateOf(home, suite.name, groups, plain, settings.batch),
     maxBudgetUsd: limitsOf(settings).maxBudgetUsd,
   };
 }

@@ -6,7 +6,7 @@ import type { OpenFile } from "./open-file.js";
 
 const MAX_LINE_BYTES = 2000;
 /** How much of a file is in memory at once. */
-const WINDOW_BYTES = 256 * 1024;
+export const WINDOW_BYTES = 256 * 1024;
 const FOOTER_BYTES = 90;
 const CUT_NOTE_BYTES = 70;
 /** A byte that is not UTF-8 decodes to a replacement character of three. */
