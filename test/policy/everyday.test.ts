@@ -51,3 +51,8 @@ it("lets a model read, edit and run the check as it would, and asks about the re
   expect(wrong).toEqual([]);
   expect(lines.length).toBeGreaterThanOrEqual(200);
 });
+
+it("names the program in its reason for asking", async () => {
+  const verdict = await judge("Bash", { kind: "shell", command: "npm run lint" }, policyIn(tempFolder()));
+  expect(verdict).toMatchObject({ reason: expect.stringContaining("`npm run lint` is not known to be harmless") });
+});

@@ -1,4 +1,4 @@
-import { messageOf, UsageError } from "../../base/errors.js";
+import { messageWithCause, UsageError } from "../../base/errors.js";
 import type { RemoteServerConfig } from "../../config/mcp-servers.js";
 import { findNamed } from "../../config/names.js";
 import { loginPath, readLogin, removeLogin, saveLogin } from "../../tools/mcp/oauth/stored-login.js";
@@ -42,7 +42,7 @@ export async function login(
   try {
     await saveLogin(found.path, await logIn(found.server, { onUrl, clientSecret, signal }));
   } catch (error) {
-    const why = overdue.aborted ? `nobody logged in within ${LOGIN_MINUTES} minutes` : messageOf(error);
+    const why = overdue.aborted ? `nobody logged in within ${LOGIN_MINUTES} minutes` : messageWithCause(error);
     const advice = /registration/i.test(why)
       ? ' Register a client with it, and give the server "oauth": { "clientId": "…" }.'
       : "";

@@ -126,12 +126,12 @@ function printsText(text: (...args: string[]) => string): Describe {
 }
 
 /** For a program that is harmless only with arguments of this form. */
-function only(form: RegExp): Describe {
+function only(program: string, form: RegExp): Describe {
   return (args) => {
     const text = textsOf(args)
       .map((word) => word.replace(/\s/g, "_"))
       .join(" ");
-    if (!form.test(text)) throw new Doubt(`${quote(text)} is not known to be harmless`);
+    if (!form.test(text)) throw new Doubt(`${quote(`${program} ${text}`)} is not known to be harmless`);
     return {};
   };
 }
@@ -148,7 +148,7 @@ const node: Describe = ([option, ...files]) => {
   return filesIn(files, "");
 };
 
-const pip = only(/^(list( --format[= ]\w+| -e| --editable)*|show( -f| \w[\w.-]*)+)$/);
+const pip = only("pip", /^(list( --format[= ]\w+| -e| --editable)*|show( -f| \w[\w.-]*)+)$/);
 
 /** Programs that change nothing when given only the options listed. */
 export const READERS: Record<string, Describe> = {
@@ -161,7 +161,7 @@ export const READERS: Record<string, Describe> = {
   column: filesWith("-t -x -c= -s="),
   comm: filesWith("-1 -2 -3"),
   cut: filesWith("-s -b= -c= -d= -f= --complement --delimiter= --fields="),
-  date: only(/^(-u ?)?(\+\S*|-I\w*)?$/),
+  date: only("date", /^(-u ?)?(\+\S*|-I\w*)?$/),
   df: filesWith("-h -k"),
   diff,
   dirname: (args, setting) => (args.length === 1 ? printsText(dirname)(args, setting) : {}),
@@ -184,6 +184,7 @@ export const READERS: Record<string, Describe> = {
   nl: filesWith("-b= -n= -s= -v= -w="),
   node,
   npm: only(
+    "npm",
     /^(run|root|prefix|(ls|list|explain|why|pkg get)( (--depth[= ]\d+|--(all|json|long|parseable|prod|dev|omit=\w+|workspaces)|[\w@][\w@/.-]*))*)$/,
   ),
   nproc: noFiles,
@@ -198,7 +199,7 @@ export const READERS: Record<string, Describe> = {
   rev: filesWith(""),
   rg: ripgrep,
   seq,
-  set: only(/^([-+][eux]+ ?|[-+][eux]*o (pipefail|errexit|nounset) ?)+$/),
+  set: only("set", /^([-+][eux]+ ?|[-+][eux]*o (pipefail|errexit|nounset) ?)+$/),
   sha1sum: filesWith(""),
   sha256sum: filesWith(""),
   shasum: filesWith("-a="),

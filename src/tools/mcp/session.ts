@@ -9,7 +9,7 @@ import {
   type Transport,
 } from "@modelcontextprotocol/client";
 import * as z from "zod";
-import { messageOf } from "../../base/errors.js";
+import { messageWithCause } from "../../base/errors.js";
 import { oneLine } from "../../base/text.js";
 import type { McpServerConfig } from "../../config/user-files.js";
 import { httpTransport } from "./http-transport.js";
@@ -153,6 +153,5 @@ export function endsSession(error: unknown): boolean {
 
 function describeError(error: unknown): string {
   if (error instanceof SdkHttpError) return `status ${error.status}: ${error.message}`;
-  const cause = error instanceof Error && error.cause instanceof Error ? error.cause.message : "";
-  return cause ? `${messageOf(error)}: ${cause}` : messageOf(error);
+  return messageWithCause(error);
 }

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { once } from "node:events";
 import { statSync } from "node:fs";
-import type { AddressInfo } from "node:net";
+import { type AddressInfo, createServer } from "node:net";
 import { join } from "node:path";
 import { serve } from "@hono/node-server";
 import { createMcpHandler } from "@modelcontextprotocol/server";
@@ -125,4 +125,14 @@ test("a token is renewed once for all calls and runs, and a dead login is mended
   state.refuses = true;
   await expect(logIn()).rejects.toThrow("Could not log in to clock: it was refused: access_denied.");
   await expect(login("clok", { home, cwd: home, onUrl: browse })).rejects.toThrow("No MCP server with an address");
+});
+
+test("a login that cannot reach its server says why", async () => {
+  const listener = createServer((socket) => socket.once("data", () => socket.end())).listen(0, "127.0.0.1");
+  onTestFinished(() => void listener.close());
+  await once(listener, "listening");
+  const url = `http://127.0.0.1:${(listener.address() as AddressInfo).port}/mcp`;
+  const home = tempFolder();
+  const options = { home, cwd: home, mcpServers: { clock: { type: "http" as const, url } }, onUrl: browse };
+  await expect(login("clock", options)).rejects.toThrow("fetch failed: other side closed");
 });
