@@ -13,7 +13,7 @@ export interface BatchFigures {
   /** The requests that batches have answered. */
   batched_requests: number;
   /** Batches that are at the provider, for a resume to collect. `id` is null if it never arrived. */
-  batches_out: { id: string | null; requests: number; sent_at: string }[];
+  batches_out: { id: string | null; requests: number; sent_at: string; cancelled: boolean }[];
 }
 
 export function usageOf({ byModel }: RunState): Usage {
@@ -32,10 +32,11 @@ export function cacheFiguresOf(state: RunState): CacheFigures {
 export function batchFiguresOf({ providerBatches: { answered, open } }: RunState): BatchFigures {
   return {
     batched_requests: answered,
-    batches_out: [...open.values()].map(({ id = null, permits, at }) => ({
+    batches_out: [...open.values()].map(({ id = null, permits, at, isCancelled }) => ({
       id,
       requests: permits.length,
       sent_at: new Date(at).toISOString(),
+      cancelled: isCancelled,
     })),
   };
 }

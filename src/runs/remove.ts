@@ -59,7 +59,7 @@ function unmergedCopies(dir: string, { workspace }: RunState): string[] {
 }
 
 function refuseUnmerged({ session_id, branches, copies }: Removed, { workspace, providerBatches }: RunState): void {
-  if (providerBatches.open.size > 0)
+  if ([...providerBatches.open.values()].some(({ isCancelled }) => !isCancelled))
     throw new UsageError(
       `Run ${session_id} has a batch that was not collected, and may still be billed. \`brood resume\` collects it, and \`brood stop\` cancels it. --force deletes the run anyway.`,
     );

@@ -23,6 +23,8 @@ export const batchRecordSchema = z.object({
     /** Before it is sent. The other steps name it by this record's number. */
     z.object({ kind: z.literal("sending"), model: z.string(), permits: z.array(z.number()) }),
     z.object({ kind: z.literal("sent"), batch: z.number(), id: z.string() }),
+    /** It is given up, but stays open: what it had answered is billed, and can still be collected. */
+    z.object({ kind: z.literal("cancelled"), batch: z.number() }),
     /** One that was refused cost nothing. One that is lost may have, so its permits stay open. */
     z.object({ kind: z.enum(["collected", "refused", "lost"]), batch: z.number() }),
   ]),
@@ -37,6 +39,7 @@ export interface OpenBatch {
   readonly model: string;
   readonly permits: readonly number[];
   id: string | undefined;
+  isCancelled: boolean;
 }
 
 /** A run's dealings with a provider's batch API. */
@@ -56,13 +59,14 @@ export class ProviderBatches {
 
   apply({ n, at, step }: z.infer<typeof batchRecordSchema>): void {
     if (step.kind === "sending") {
-      this.open.set(n, { n, at, model: step.model, permits: step.permits, id: undefined });
+      this.open.set(n, { n, at, model: step.model, permits: step.permits, id: undefined, isCancelled: false });
       for (const permit of step.permits) this.sent.add(permit);
       return;
     }
     const batch = this.open.get(step.batch);
     if (!batch) return;
     if (step.kind === "sent") return void this.ids.add((batch.id = step.id));
+    if (step.kind === "cancelled") return void (batch.isCancelled = true);
     this.open.delete(step.batch);
     if (step.kind === "refused") for (const permit of batch.permits) this.sent.delete(permit);
   }

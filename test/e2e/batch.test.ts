@@ -124,7 +124,7 @@ test("Ctrl-C leaves a batch out, and a resume collects it, even with --no-batch"
 });
 
 test("stop cancels the batch of a live run, and that of a run which is not live", async () => {
-  const { map, server, options } = await scene(answer, {
+  const { map, server, options, command } = await scene(answer, {
     batches: { hold: ({ id }) => id === "msgbatch_2" || latch().opened },
   });
   const job = map({ items: itemsOf(4), batch: true });
@@ -139,6 +139,10 @@ test("stop cancels the batch of a live run, and that of a run which is not live"
   interruption.abort();
   expect((await again.result).batches_out).toMatchObject([{ id: "msgbatch_1", requests: 3 }]);
   await stop("last", undefined, options);
+  const shown = (await command(["show", "last"])).stdout;
+  expect(shown).toContain("1 batch was cancelled.");
+  expect(shown).not.toContain("brood stop");
+  expect(await command(["rm", "last", "--dry-run"])).toMatchObject({ code: 0 });
   await until(() => server.batches[1].status === "ended");
   expect(await resume("last", options).result).toMatchObject({ status: "completed", unconfirmed_usd: 0 });
   expect(server.requests).toHaveLength(4);

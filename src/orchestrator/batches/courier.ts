@@ -231,6 +231,7 @@ export class Courier {
         await this.#patiently(() => client.cancel(id, signal)).catch((error: unknown) => {
           if (!(error instanceof BatchError && error.fault.fault === "invalid")) throw error;
         });
+        this.#record({ kind: "cancelled", batch: batch.n });
         this.#tell(batch, "cancelling");
         [isCancelled, polls] = [true, 0];
       }

@@ -19,10 +19,11 @@ async function cancel(journal: RunJournal, { n, id, model }: OpenBatch, given: C
   } catch (error) {
     if (!(error instanceof BatchError)) throw error;
     const { fault, message } = error.fault;
-    if (fault === "unknown_model") journal.append({ type: "batch", step: { kind: "lost", batch: n } });
+    if (fault === "unknown_model") return journal.append({ type: "batch", step: { kind: "lost", batch: n } });
     // One that has ended refuses, and a resume collects it.
-    else if (fault !== "invalid") throw new UsageError(`Batch ${id} could not be cancelled: ${message}`);
+    if (fault !== "invalid") throw new UsageError(`Batch ${id} could not be cancelled: ${message}`);
   }
+  journal.append({ type: "batch", step: { kind: "cancelled", batch: n } });
 }
 
 /** Cancels the batches of a run that is not live. A resume collects what they had answered by then. */
@@ -33,7 +34,7 @@ export function cancelBatches(dir: string, given: Credentials): Promise<Steered>
     async (journal) => {
       const { header, providerBatches } = journal.state;
       const open = [...providerBatches.open.values()];
-      for (const batch of open) if (batch.id) await cancel(journal, batch, given);
+      for (const batch of open) if (batch.id && !batch.isCancelled) await cancel(journal, batch, given);
       if (open.some(({ id }) => !id))
         throw new UsageError(
           "A batch of this run cannot be cancelled, because its id never arrived. A resume finds it once it has ended.",
