@@ -105,6 +105,12 @@ export function isDenied(toolName: string, policy: Policy): boolean {
   return coversAll(policy.deny, toolName);
 }
 
+/** Whether no child of this type may be started, so that the model need not be told of it. */
+export function isTypeDenied(type: string, policy: Policy): boolean {
+  const call = { toolName: "Task", access: { kind: "agent", type }, input: { subagent_type: type } } as const;
+  return findPlainRule(policy.deny, call) !== undefined;
+}
+
 /** Whether a rule or the mode waives every ordinary question about the tool. */
 export function isGranted(toolName: string, policy: Policy): boolean {
   return policy.mode === "bypassPermissions" || coversAll(policy.allow, toolName);

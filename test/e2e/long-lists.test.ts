@@ -107,6 +107,19 @@ test.each(Object.entries(WAYS))("a tool is found and called through %s", async (
   expect(await run({ ...setUp, ...given }).result).toMatchObject({ result: 'list issue {"owner":"ada"}' });
 });
 
+test("an agent type that a rule denies is neither listed nor found", async () => {
+  const { map, requestsOf } = await scene(
+    ({ turn }) => (turn === 0 ? { calls: [call("ToolSearch", { query: "", kind: "agent" })] } : "Done."),
+    { files },
+  );
+  await map({ items: ["work"], deny: ["Agent(rust-debugger)", "Task(Explore)"], ...setUp }).result;
+  const [first, second] = requestsOf("work");
+  expect(first?.system).toContain("- general");
+  expect(first?.system).not.toContain("- explore:");
+  expect(second?.results[0]?.text).toContain("rust-tutor");
+  expect(second?.results[0]?.text).not.toContain("rust-debugger");
+});
+
 test("short lists are sent whole", async () => {
   const few = Object.fromEntries(Object.entries(files).filter(([path]) => path.includes("rust-tester")));
   const { run, server } = await scene(() => "Done.", { files: few });

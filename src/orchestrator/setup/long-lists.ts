@@ -17,11 +17,11 @@ export interface Lists {
   searchTools: HostedTool[];
 }
 
-/** `offered` are the agent's tools that live on the main thread. */
+/** `offered` are the agent's tools that live on the main thread, and `agentTypes` those that it may start. */
 export function listsOf(
-  { plan, env, agentTypes, hostedTools }: Session,
+  { plan, env, hostedTools }: Session,
   offered: HostedTool[],
-  delegates: boolean,
+  agentTypes: Session["agentTypes"],
 ): Lists {
   const definitions = offered.map(({ definition }) => definition);
   // The variable is Claude Code's.
@@ -29,7 +29,7 @@ export function listsOf(
     return { definitions, agentTypes, searchTools: [] };
 
   const skills = definitions.some(({ name }) => name === SKILL_TOOL) ? plan.files.skills : [];
-  const types = delegates ? [...agentTypes] : [];
+  const types = [...agentTypes];
   // Types given in code are the job's own, and stay in sight.
   const isOfFiles = (name: string): boolean =>
     !Object.hasOwn(BUILTIN_TYPES, name) && !Object.hasOwn(plan.settings.agents, name);

@@ -9,6 +9,7 @@ import { providerOf } from "../../model/providers.js";
 import type { Policy } from "../../policy/access.js";
 import { describeDenials } from "../../policy/describe.js";
 import { isDenied } from "../../policy/judge.js";
+import { isTypeDenied } from "../../policy/rules.js";
 import { BUILTIN_TOOLS, type BuiltinTool, DELEGATION_TOOLS } from "../../tools/builtin.js";
 import { definitionOf } from "../../tools/schema.js";
 import { parseCallKey } from "../../tools/task.js";
@@ -229,10 +230,13 @@ export class Setups {
       ([name, { readOnly }]) => offers(name) && (readOnly || !definition.readOnly),
     );
     const builtin = [...BUILTIN_TOOLS.keys()].filter(offers);
+    const startable = new Map(
+      builtin.includes("Task") ? [...agentTypes].filter(([name]) => !isTypeDenied(name, policy)) : [],
+    );
     const lists = listsOf(
       this.#session,
       hosted.map(([, tool]) => tool),
-      builtin.includes("Task"),
+      startable,
     );
     hosted.push(...lists.searchTools.map((tool): [string, HostedTool] => [tool.definition.name, tool]));
     const tools = [...builtin.map(builtinDefinition), ...lists.definitions];
@@ -246,7 +250,7 @@ export class Setups {
       interactive: plan.inCode.interactive ?? false,
       tools: listed,
       agentTypes: lists.agentTypes,
-      hasMoreTypes: lists.agentTypes !== agentTypes,
+      hasMoreTypes: lists.agentTypes !== startable,
       denies: describeDenials(policy),
       asks: settings.onAsk ? settings.onAsk !== "deny" : plan.inCode.canUseTool !== undefined,
       merging: plan.isolates
