@@ -30,9 +30,9 @@ const HEADINGS: Record<string, readonly OptionName[]> = {
     "stallTimeout",
     "waitOutage",
   ],
-  "Permissions:": ["permissionMode", "allow", "ask", "deny", "onAsk", "sandbox"],
+  "Permissions:": ["permissionMode", "allow", "ask", "deny", "onAsk", "sandbox", "sandboxAsks"],
   "Trust in this folder's files:": ["trust", "ignoreProject"],
-  "Isolation:": ["isolation", "verify", "verifyTimeout", "mergeAttempts", "branch"],
+  "Isolation:": ["isolation", "verify", "verifyAt", "verifyTimeout", "mergeAttempts", "branch"],
   "Other machines:": ["queue", "queueSend", "queueLease", "setup"],
   "Folders:": ["cwd", "addDir"],
 };
