@@ -32,7 +32,8 @@ export async function printPreview(options: MapOptions, format: OutputFormat): P
   const preview = await previewMap(asLaunched(options));
   const { items, total, warnings, reuse } = preview;
   const running = reuse ? toRun(reuse).map(({ label }) => label) : items;
-  await printData(format, running, () => running, running);
+  const lines = (): string[] => running.map((item) => item.replaceAll("\n", "\\n"));
+  await printData(format, running, lines, running);
   const share = items.length < total ? `The first ${items.length} of ` : "";
   await stderr.lines([
     ...warnings.map(warningLine),

@@ -53,7 +53,7 @@ export function map(options: MapOptions): Job {
     checkPrompt(prompt, "map");
     checkItemLimit(limit);
     const patterns = [source.glob ?? []].flat();
-    const list = (): Promise<string[]> => listItems(source);
+    const list = (): Promise<string[]> => listItems(source, (message) => lifetime.warn(message));
     // For a name, the patterns count and not the files: the job itself may rename those.
     const listed = patterns.length > 0 ? undefined : await list();
     const job = { "the prompt": prompt, "the items": listed ?? [patterns, [source.exclude ?? []].flat()] };
@@ -79,11 +79,12 @@ export async function previewMap(options: MapOptions): Promise<MapPreview> {
   const { prompt, limit, source, common } = partsOf(options);
   checkPrompt(prompt, "map");
   checkItemLimit(limit);
-  const all = await listItems(source);
+  const warnings: string[] = [];
+  const all = await listItems(source, (message) => void warnings.push(message));
   const session = await drySession("map", common);
   if (session.plan.settings.batch) (await import("./batches/client.js")).batchesOf(session.plan.models.child);
   const items = all.slice(0, limit);
-  const warnings = checkItems(prompt, all, session.plan.settings);
+  warnings.push(...checkItems(prompt, all, session.plan.settings));
   const wantsReuse = (common.reuse ?? session.plan.settings.reuse) !== undefined;
   const reuse = wantsReuse
     ? await (await import("./reuse/preview.js")).previewItems(session, spawnOf(session, prompt, items))

@@ -26,7 +26,7 @@ const schema = z.object({
   column: z.number().optional().describe("Show only line `offset`, from this byte on"),
 });
 type Input = z.infer<typeof schema>;
-type Extent = Pick<PageRequest, "limit" | "keepsLongLines">;
+type Extent = Pick<PageRequest, "limit" | "keepsLongLines"> & { refusesBinary?: boolean };
 
 export const readTool: Tool<Input> = {
   name: "Read",
@@ -40,10 +40,10 @@ export const readTool: Tool<Input> = {
   run: reading({ limit: DEFAULT_LINES }),
 };
 
-/** For a map's `{content}`: no line is left out or cut while there is room. */
+/** For a map's `{content}`: no line is left out or cut while there is room, and a file with no text is an error. */
 export const wholeReadTool: Tool<Input> = {
   ...readTool,
-  run: reading({ limit: Number.POSITIVE_INFINITY, keepsLongLines: true }),
+  run: reading({ limit: Number.POSITIVE_INFINITY, keepsLongLines: true, refusesBinary: true }),
 };
 
 function reading(extent: Extent): Tool<Input>["run"] {
@@ -77,7 +77,11 @@ async function show(
   const head = await file.slice(0, SNIFF_BYTES);
   const imageType = imageTypeOf(head);
   if (imageType) return readImage(file, name, imageType);
-  if (head.includes(0)) return { text: `${name} is a binary file of ${file.size} bytes. Read shows only UTF-8 text.` };
+  if (head.includes(0)) {
+    const text = `${name} is a binary file of ${file.size} bytes. Read shows only UTF-8 text.`;
+    if (extent.refusesBinary) throw new Error(text);
+    return { text };
+  }
 
   const request = {
     ...extent,

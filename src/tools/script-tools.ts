@@ -112,6 +112,7 @@ export async function listFiles(patterns: string[], { policy, signal, env }: Too
     cwd,
     patterns,
     hiddenUnder: isHidden,
+    asItems: true,
     limit: MAX_AGENTS,
     signal,
     env,

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { readFileSync, rmSync, writeFileSync } from "node:fs";
+import { readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { listItems, openRun, previewMap, resume } from "brood";
 import { call } from "brood/testing";
@@ -222,4 +222,29 @@ test("a suite's dry run does the same", async () => {
   const paid = JSON.parse((await command([...args, "--json"])).stdout).total_cost_usd;
   expect([floor > paid / 2, floor <= estimate, stderr]).toEqual([true, true, expect.stringContaining("3 attempts")]);
   expect(estimate).toBeCloseTo(paid, 2);
+});
+
+describe("no item vanishes", () => {
+  test("a glob takes links to files and names with line breaks, and names the linked folders that it leaves", async () => {
+    const odd = ["\nlead.js", "in\nside/b.js", "two\nlines.js"];
+    const cwd = tempFolder({ ...Object.fromEntries(odd.map((name) => [name, ""])), "a.js": "", ".gitignore": "no.js" });
+    const many = Object.fromEntries(Array.from({ length: 5100 }, (_, index) => [`${index}.js`, ""]));
+    symlinkSync(tempFolder(many), join(cwd, "big [1]"));
+    symlinkSync(".", join(cwd, "loop"));
+    for (const name of ["link.js", "no.js"]) symlinkSync("a.js", join(cwd, name));
+    const warnings: string[] = [];
+    const items = await listItems({ glob: "**/*.js", cwd }, (message) => void warnings.push(message));
+    expect(items).toEqual([...odd, "a.js", "link.js"].sort());
+    expect(warnings).toEqual([expect.stringContaining("links to folders are left out: big [1].")]);
+  });
+
+  test("{content} of a binary file fails its item before any request", async () => {
+    const { map, server } = await scene(() => "Fine.", { files: { "a.bin": "\0\u0001", "b.txt": "text" } });
+    const { agents } = await map({ prompt: "Review {content}", items: ["a.bin", "b.txt"] }).result;
+    expect(agents.slice(1)).toMatchObject([
+      { status: "failed", cause: "blocked", cost_usd: 0, error: expect.stringContaining("a.bin is a binary file") },
+      { status: "completed" },
+    ]);
+    expect(server.requests).toHaveLength(1);
+  });
 });

@@ -74,9 +74,9 @@ test("findFiles merges patterns, and applies exclusions before the limit", async
   const cwd = project();
   const find = (exclude: string[], limit = 9) =>
     findFiles({ cwd, patterns: ["src/**", "*.js", "a.js"], exclude, limit });
-  expect(await find(["deep", "-*"], 2)).toEqual({ paths: ["a.js", "src/e.js"], truncated: false });
+  expect(await find(["deep", "-*"], 2)).toMatchObject({ paths: ["a.js", "src/e.js"], truncated: false });
   expect((await find(["./src/deep/", "e.js"])).paths).toEqual(["-b.js", "a.js"]);
-  expect(await find([], 2)).toEqual({ paths: ["src/deep/f.js", "src/e.js"], truncated: true });
+  expect(await find([], 2)).toMatchObject({ paths: ["src/deep/f.js", "src/e.js"], truncated: true });
   const outside = await findFiles({ cwd: join(cwd, "app"), patterns: ["../src/**"], exclude: ["deep"], limit: 9 });
   expect(outside.paths).toEqual([join(cwd, "src/e.js")]);
 });

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { messageOf, UsageError } from "../../base/errors.js";
 import { fieldsNamedIn, valueText } from "../../base/item.js";
+import { firstNames } from "../../base/text.js";
 import { realFolder } from "../../config/folders.js";
 import { MAX_AGENTS, parseOptions } from "../../config/options.js";
 import { findFiles } from "../../tools/files/find-files.js";
@@ -26,11 +27,21 @@ const sourceSchema = z.object({
   cwd: z.string().default("."),
 });
 
-async function matchFiles(glob: string[], exclude: string[], folder: string): Promise<string[]> {
+const LINKS_SHOWN = 3;
+
+type Warn = (message: string) => void;
+
+async function matchFiles(glob: string[], exclude: string[], folder: string, warn: Warn): Promise<string[]> {
   const cwd = realFolder(folder, "cwd");
-  const { paths } = await findFiles({ cwd, patterns: glob, exclude, limit: MAX_AGENTS + 1 }).catch((error: unknown) => {
+  const query = { cwd, patterns: glob, exclude, asItems: true, limit: MAX_AGENTS + 1 };
+  const { paths, linkedFolders } = await findFiles(query).catch((error: unknown) => {
     throw new UsageError(`--glob ${glob.join(" ")}: ${messageOf(error)}`);
   });
+  const links =
+    linkedFolders.length > 0 &&
+    `Matching files behind links to folders are left out: ${firstNames(linkedFolders, LINKS_SHOWN)}. To take them, name the link at the start of a pattern, as in '${linkedFolders[0]}/**'.`;
+  if (links && paths.length === 0) throw new UsageError(`--glob ${glob.join(" ")} matches no file. ${links}`);
+  if (links) warn(links);
   if (paths.length > 0) return paths;
   const except = exclude.length > 0 ? ` that --exclude ${exclude.join(" ")} leaves in` : "";
   throw new UsageError(
@@ -39,7 +50,10 @@ async function matchFiles(glob: string[], exclude: string[], folder: string): Pr
 }
 
 /** The items that a map would run, in order. Nothing is spent. The fields that `prompt` names tell a table's header. */
-export async function listItems(source: ItemSource & { prompt?: string }): Promise<string[]> {
+export async function listItems(
+  source: ItemSource & { prompt?: string },
+  warn: Warn = () => undefined,
+): Promise<string[]> {
   const { items, itemsFile, glob, exclude, cwd } = parseOptions(sourceSchema, source);
   if ([items, itemsFile, glob[0]].filter((given) => given !== undefined).length !== 1)
     throw new UsageError("A map needs either --glob PATTERN, for files, or --items FILE, for lines, and not both.");
@@ -47,7 +61,7 @@ export async function listItems(source: ItemSource & { prompt?: string }): Promi
     throw new UsageError("--exclude works with --glob. With --items, leave the items out of the list.");
   const found = itemsFile
     ? (await import("../../config/data/item-list.js")).readItemList(itemsFile, fieldsNamedIn(source.prompt ?? ""))
-    : (items?.map(valueText).filter((item) => item.trim() !== "") ?? (await matchFiles(glob, exclude, cwd)));
+    : (items?.map(valueText).filter((item) => item.trim() !== "") ?? (await matchFiles(glob, exclude, cwd, warn)));
   if (found.length > MAX_AGENTS)
     throw new UsageError(`A map takes at most ${MAX_AGENTS} items. Split the job into several.`);
   return found;

@@ -20,7 +20,7 @@ export async function loadGlobCompiler(): Promise<(glob: string) => PathTest> {
     if (glob.length > MAX_GLOB_LENGTH) throw new Error(`A glob is over ${MAX_GLOB_LENGTH} characters long.`);
     // Picomatch would read the brackets in a name like "(auth)" as a regular expression's.
     const escaped = glob.replace(/(?<![!+@*?\\])\(([^()]*)\)/g, "\\($1\\)");
-    const matches = picomatch(escaped, { dot: true, nonegate: true, posix: true });
+    const matches = picomatch(escaped, { dot: true, nonegate: true, posix: true, flags: "s" });
     return (path) => matches(path);
   };
 }

@@ -29,8 +29,6 @@ const COMMON_FLAGS = [
   "--no-ignore-messages",
   "--hidden",
   "--glob=!.git",
-  // A name that holds a line break could pass for two results.
-  "--glob=!*\n*",
   "--path-separator=/",
   // Sorting as it walks keeps the order stable even when we stop early.
   "--sort=path",
@@ -44,6 +42,8 @@ export interface RipgrepCall {
   /** What to search in place of that file's own bytes. */
   input?: AsyncIterable<Buffer>;
   flags: readonly string[];
+  /** For `--files`: also those whose names hold a line break. Otherwise such a name could pass for two results. */
+  anyName?: boolean;
   signal?: AbortSignal | undefined;
   env?: Readonly<Record<string, string>> | undefined;
 }
@@ -60,7 +60,8 @@ async function run(call: RipgrepCall, onLine: (line: string) => boolean): Promis
   call.signal?.throwIfAborted();
 
   const target = call.input ? "-" : `./${call.file ?? ""}`;
-  const child = spawn(rgPath, [...COMMON_FLAGS, ...ignoring, ...call.flags, "--", target], {
+  const naming = call.anyName ? "--null" : "--glob=!*\n*";
+  const child = spawn(rgPath, [...COMMON_FLAGS, naming, ...ignoring, ...call.flags, "--", target], {
     cwd: call.folder,
     env: call.env ?? {},
     stdio: [call.input ? "pipe" : "ignore", "pipe", "pipe"],
@@ -92,7 +93,7 @@ async function run(call: RipgrepCall, onLine: (line: string) => boolean): Promis
   });
 
   try {
-    if (!(await eachLine(child.stdout.setEncoding("utf8"), onLine))) return;
+    if (!(await eachLine(child.stdout.setEncoding("utf8"), call.anyName ? "\0" : "\n", onLine))) return;
     await closed;
     if (failure) throw failure;
     if (child.signalCode) throw new Error(`The search was ended by ${child.signalCode}. Search a smaller folder.`);
@@ -117,15 +118,20 @@ export function matching<Result>(work: () => Result): Result {
 }
 
 /** Resolves to whether the stream was read to its end. */
-async function eachLine(stream: AsyncIterable<string>, onLine: (line: string) => boolean): Promise<boolean> {
+async function eachLine(
+  stream: AsyncIterable<string>,
+  end: "\n" | "\0",
+  onLine: (line: string) => boolean,
+): Promise<boolean> {
+  const trimmed = (line: string): string => (end === "\n" ? line.replace(/\r$/, "") : line);
   let unfinished = "";
   for await (const chunk of stream) {
-    const lines = (unfinished + chunk).split("\n");
+    const lines = (unfinished + chunk).split(end);
     unfinished = (lines.pop() ?? "").slice(0, MAX_LINE_LENGTH);
     let done = 0;
     // Called again after a stop of the process, it goes on where it was.
     const goesOn = (): boolean => {
-      for (; done < lines.length; done++) if (!onLine((lines[done] as string).replace(/\r$/, ""))) return false;
+      for (; done < lines.length; done++) if (!onLine(trimmed(lines[done] as string))) return false;
       return true;
     };
     if (!matching(goesOn)) return false;
