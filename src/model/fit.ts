@@ -131,20 +131,20 @@ function rewrite(entry: Entry, tools: FittedTools, how: string, change: (block: 
   return fitted;
 }
 
-/** An entry that needs no change is neither read nor copied. */
-function fitEntries({ entries, model }: ModelRequest, tools: FittedTools): Entry[] {
+/** Gives what fits each next entry of one history. An entry that needs no change is neither read nor copied. */
+function entryFitter(modelId: string, tools: FittedTools): (entry: Entry, index: number) => Entry {
   const { rules, extra } = tools;
   const taken = new Set<string>();
   let newIds: Map<string, string> | undefined;
   const idOf = (id: string): string => newIds?.get(id) ?? id;
-  return entries.map((entry, index) => {
+  return (entry, index) => {
     if (entry.kind === "result" && newIds)
       return rewrite(entry, tools, [...newIds.values()].join(), (block) =>
         block.type === "tool_result" ? { ...block, tool_use_id: idOf(block.tool_use_id) } : block,
       );
     if (entry.kind !== "reply") return entry;
     newIds = undefined;
-    const isForeign = entry.boundTo !== undefined && entry.boundTo !== model.id;
+    const isForeign = entry.boundTo !== undefined && entry.boundTo !== modelId;
     let isValid = !isForeign;
     for (const { id, name } of entry.calls ?? []) {
       // Some servers number each reply's calls from zero, and others refuse an id that comes twice.
@@ -158,7 +158,34 @@ function fitEntries({ entries, model }: ModelRequest, tools: FittedTools): Entry
       const block = isForeign ? withoutProviderData(given) : given;
       return block.type === "tool_use" ? fitCall(block, idOf(block.id), tools) : block;
     });
-  });
+  };
+}
+
+interface FittedHistory {
+  modelId: string;
+  tools: FittedTools;
+  given: Entry[];
+  fitted: Entry[];
+  fitNext: ReturnType<typeof entryFitter>;
+}
+
+/** By their first entries. A history mostly grows at its end, and then only that is fitted. */
+const histories = new WeakMap<Entry, FittedHistory>();
+
+function fitEntries({ entries, model }: ModelRequest, tools: FittedTools): Entry[] {
+  const [first] = entries;
+  if (!first) return [];
+  let history = histories.get(first);
+  const isSame = history?.tools === tools && history.modelId === model.id;
+  if (!history || !isSame || history.given.some((entry, index) => entry !== entries[index])) {
+    history = { modelId: model.id, tools, given: [], fitted: [], fitNext: entryFitter(model.id, tools) };
+    histories.set(first, history);
+  }
+  for (const entry of entries.slice(history.given.length)) {
+    history.fitted.push(history.fitNext(entry, history.given.length));
+    history.given.push(entry);
+  }
+  return [...history.fitted];
 }
 
 export function fitRequest(request: ModelRequest, rules: RequestRules): ModelRequest {

@@ -1,7 +1,7 @@
 import { basename, dirname, join, relative, resolve } from "node:path";
 import type { Policy, Refusal } from "./access.js";
 import { isInside, realPath } from "./paths.js";
-import { isScratch } from "./scratch.js";
+import { isRealScratch } from "./scratch.js";
 import { refuse } from "./verdict.js";
 
 /** The place in the user's repository that a path in the agent's copy stands for. Other paths stay as they are. */
@@ -19,7 +19,7 @@ export function refuseOutsideCopy(path: string, use: "read" | "write", policy: P
   if (!policy.copy) return undefined;
   const { root, mainRoot } = policy.copy;
   const real = realPath(path);
-  if (isInside(root, real) || isScratch(real, policy)) return undefined;
+  if (isInside(root, real) || isRealScratch(real, policy)) return undefined;
   // For a link out of the copy, the advice would be to read the very same path.
   if (use === "read" && (isInside(root, resolve(path)) || policy.savedDirs.some((saved) => isInside(saved, real)))) {
     return undefined;

@@ -3,7 +3,7 @@ import type { Policy, Rule, Verdict } from "./access.js";
 import { allowsPath, pathSpecifier } from "./path-rules.js";
 import { isFolder, isInside, realPath } from "./paths.js";
 import { isGranted, rulesFor } from "./rules.js";
-import { isScratch } from "./scratch.js";
+import { isRealScratch, isScratch } from "./scratch.js";
 import { secretsIn } from "./secret-values.js";
 import { isConfigPath, isSecretFile, isSecretPath, textAt } from "./secrets.js";
 import { ACCEPT_EDITS_FLAG, ALLOWED, allowFlag, ask, shellWord } from "./verdict.js";
@@ -16,8 +16,9 @@ export const EDIT_GRANT = "Edit";
 
 /** What may be read, once deny and ask rules have had their say. */
 export function judgeRead(path: string, policy: Policy): Verdict {
-  if (isGranted("Read", policy) || isScratch(path, policy)) return ALLOWED;
+  if (isGranted("Read", policy)) return ALLOWED;
   const real = realPath(path);
+  if (isRealScratch(real, policy)) return ALLOWED;
   if (isSecretFile(real) || (real !== path && isSecretFile(path))) {
     return judgeSensitive("Read", path, policy, isSecretPath, secretReason(path));
   }

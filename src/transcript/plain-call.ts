@@ -43,7 +43,7 @@ function branchesOf(schema: Schema): Schema[] {
 
 /** Whether the value is of a type that the schema takes. One that names no type takes any. */
 function hasType(value: unknown, { type }: Schema): boolean {
-  const types: unknown[] = [type].flat();
+  const types: unknown[] = Array.isArray(type) ? type : [type];
   return type === undefined || types.includes(typeOf(value)) || (types.includes("integer") && Number.isInteger(value));
 }
 
@@ -59,6 +59,8 @@ function readingsOf(value: unknown, isItem: boolean): unknown[] {
 }
 
 function plainValue(given: unknown, schema: Schema, isItem = false): unknown {
+  if (typeof given === "string" && schema.type === "string" && !schema.enum && !schema.anyOf && !schema.oneOf)
+    return given;
   const branches = branchesOf(schema);
   const fitting = (value: unknown): Schema[] => branches.filter((branch) => hasType(value, branch));
   const value = fitting(given).length > 0 ? given : readingsOf(given, isItem).find((each) => fitting(each).length > 0);

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import type { ToolResultBlock, ToolUseBlock } from "./content.js";
 
 const WARN_OF_FAILURES_AT = 3;
@@ -27,7 +27,7 @@ export class Repeats {
   addResult(index: number, use: ToolUseBlock, { content, is_error }: ToolResultBlock): void {
     const request = requestOf(use);
     const result = typeof content === "string" ? content.replace(SAVED_OUTPUT, "") : JSON.stringify(content);
-    const digest = createHash("sha1").update(request).update(result).digest("base64");
+    const digest = hash("sha1", request + result, "base64");
     this.#round[index] = { request, digest, failed: is_error === true };
   }
 

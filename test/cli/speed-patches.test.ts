@@ -1,6 +1,7 @@
 // Each of these patches depends on another project's insides, and would otherwise stop working unseen.
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
 import { tempFolder } from "../support/folders.js";
 import { scene } from "../support/scene.js";
@@ -82,4 +83,13 @@ test("this Node knows every flag that it is given, and if it is Node 24 keeps it
   expect(stderr).not.toMatch(/flag/i);
   const { growth } = JSON.parse(stdout.trim().split("\n").at(-1) ?? "");
   if (process.version.startsWith("v24.")) expect(growth).toBeLessThan(1.5);
+});
+
+// The build escapes other characters, but cannot inside `String.raw`. One of them doubles the memory that a file takes.
+test("the code that every run loads is all ASCII", () => {
+  const dist = fileURLToPath(new URL("../../dist", import.meta.url));
+  const files = readdirSync(dist).filter((name) => /^(library-|command-|thread\.js)/.test(name));
+  expect(files).toHaveLength(3);
+  for (const name of files)
+    expect(readFileSync(join(dist, name), "utf8").match(/.{0,30}\P{ASCII}/u)?.[0]).toBeUndefined();
 });

@@ -6,9 +6,9 @@ import * as z from "zod";
 import { assumedInfo } from "../../src/model/catalog.js";
 import type { ModelRequest } from "../../src/model/client.js";
 import { incomplete } from "../../src/model/faults.js";
-import { COMMON_RULES, type RequestRules, SHORT_IDS, sendFitted } from "../../src/model/fit.js";
+import { COMMON_RULES, fitRequest, type RequestRules, SHORT_IDS, sendFitted } from "../../src/model/fit.js";
 import { text, toolResult } from "../../src/transcript/content.js";
-import { blocksOf, makeEntry } from "../../src/transcript/entry.js";
+import { blocksOf, type Entry, makeEntry } from "../../src/transcript/entry.js";
 import { UNANNOUNCED, WAYS } from "../support/providers/index.js";
 import { collect, statuses, task, until } from "../support/scene.js";
 import { PNG, providerScene } from "./fronts.js";
@@ -192,4 +192,29 @@ test("whatever names and ids a history holds, what is sent keeps to the rules, a
       },
     ),
   );
+});
+
+test("a history that grows, is cut and changes model is fitted as if it had never been seen", () => {
+  const step = fc.record({
+    id: fc.constantFrom("a", "b", "no good"),
+    cut: fc.nat(2),
+    model: fc.constantFrom("one", "one", "other"),
+  });
+  const tools: never[] = [];
+  const fitted = (entries: Entry[], model: string) =>
+    fitRequest({ model: assumedInfo(model), system: "", tools, entries } as never, COMMON_RULES).entries.map(blocksOf);
+  const property = fc.property(fc.array(step, { maxLength: 8 }), (steps) => {
+    const entries = [makeEntry(0, "prompt", [text("go")])];
+    for (const { id, cut, model } of steps) {
+      if (cut === 2) entries.splice(1, 2);
+      const reply = makeEntry(0, "reply", [
+        { type: "thinking", thinking: "hm", signature: "s" },
+        { type: "tool_use", id, name: "Read", input: {} },
+      ]);
+      entries.push({ ...reply, boundTo: model }, makeEntry(0, "result", [toolResult(id, "ok")]));
+      const unseen = entries.map((entry) => ({ ...entry }));
+      expect(fitted(entries, model)).toEqual(fitted(unseen, model));
+    }
+  });
+  fc.assert(property, { seed: 18 });
 });

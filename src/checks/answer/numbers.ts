@@ -8,10 +8,12 @@ const TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split(" ");
 const SCALES: Record<string, number> = { hundred: 2, thousand: 3, k: 3, million: 6, billion: 9, trillion: 12 };
 
 const DECIMAL = String.raw`(?:[1-9]\d{0,2}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|(?<![\w.])\.\d+`;
+const CURRENCIES = "€£¥₹";
+const TIMES = "×x*";
 const NUMBER = new RegExp(
   // A minus that follows a word or a number is a hyphen, or takes away.
-  String.raw`(?<sign>(?<![\w)%-])-[€£¥₹]?)?(?:(?<![A-Za-z_\d])(?:(?<whole>\d+) (?=\d+/\d))?(?<digits>${DECIMAL})` +
-    String.raw`(?:(?:e| ?[×x*] ?10\^)(?<power>[-+]?\d{1,3})(?!\w))?(?: ?/ ?(?<divisor>${DECIMAL}))?` +
+  String.raw`(?<sign>(?<![\w)%-])-[${CURRENCIES}]?)?(?:(?<![A-Za-z_\d])(?:(?<whole>\d+) (?=\d+/\d))?(?<digits>${DECIMAL})` +
+    String.raw`(?:(?:e| ?[${TIMES}] ?10\^)(?<power>[-+]?\d{1,3})(?!\w))?(?: ?/ ?(?<divisor>${DECIMAL}))?` +
     String.raw`|\b(?:(?<tens>${TENS.join("|")})(?:[- ](?<unit>${SMALL.slice(1, 10).join("|")}))?|(?<small>${SMALL.join("|")}))\b)` +
     String.raw`(?: ?(?<scale>hundred|thousand|million|billion|trillion)\b|(?<k>k)\b)?(?<percent> ?%| percent\b)?`,
   "gi",

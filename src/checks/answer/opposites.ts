@@ -12,7 +12,9 @@ const PAIRS = [
 function kindOf([one, other]: (typeof PAIRS)[number]): Kind {
   // "No" is an answer only where it stands alone, and not in "no other divisor".
   const ending =
-    one === "yes" ? String.raw`(?=["')]?(?:$|[.,;:!/—]| [-–—(/]| (?:or|and|because|since|as|yes|no|it|i)\b))` : "";
+    one === "yes"
+      ? String.raw`(?=["')]?(?:$|[.,;:!/\u2014]| [-\u2013\u2014(/]| (?:or|and|because|since|as|yes|no|it|i)\b))`
+      : "";
   const pattern = new RegExp(String.raw`(?<![\p{L}\d-])(?:${one}|${other})(?![\p{L}\d]|-\p{L})${ending}`, "giu");
   const mentionsIn = (sentence: string): Mention[] =>
     Array.from(sentence.matchAll(pattern), ({ 0: word, index }) => {

@@ -4,7 +4,7 @@ import { boldOpening, isDenied, reconsiders, type Sentence, sentencesOf } from "
 /** Scripts that put no spaces between words. */
 const UNSPACED = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}`;
 const TOKEN = new RegExp(
-  String.raw`[${UNSPACED}]|\d+(?:,\d{3})*(?:\.\d+)?(?![\p{L}\d])|(?:(?![${UNSPACED}])[\p{L}\p{M}\p{N}])+|[^\s,"'.!。]`,
+  String.raw`[${UNSPACED}]|\d+(?:,\d{3})*(?:\.\d+)?(?![\p{L}\d])|(?:(?![${UNSPACED}])[\p{L}\p{M}\p{N}])+|[^\s,"'.!\u3002]`,
   "gu",
 );
 const ARTICLE = /^(?:a|an|the)$/;
