@@ -7,6 +7,7 @@ import { LLMock } from "@copilotkit/aimock";
 import { inspect, loadSuite, openRun } from "brood";
 import { call, type ScriptedReply, type ScriptedRequest } from "brood/testing";
 import { expect, onTestFinished, test } from "vitest";
+import { fullOnly } from "../support/extent.js";
 import { tempFolder } from "../support/folders.js";
 import { isInstalled, startQueueServer } from "../support/queue-servers.js";
 import { commitAll, write } from "../support/repository.js";
@@ -18,6 +19,8 @@ type Stage = Awaited<ReturnType<typeof stageFor>>;
 /** They install things, or drive another program. `test:install` and the examples' own tests cover those of brood's. */
 const NOT_RUN = /^(\w+=\S+ )*(npm|npx|sudo|ssh|redis-server|ollama|cd|node|export) /;
 const SERVES = /^brood (view|worker)\b(?!s)/;
+/** The pages that a new user runs first. The others are left to the full form. */
+const FIRST_PAGES = ["README.md", "docs/guide.md", "docs/library.md"];
 const SUITE = blocksOf("docs/suite-files.md", "yaml")[0] ?? "";
 const PROJECT = {
   "package.json": '{ "name": "sample", "scripts": { "test": "true" } }',
@@ -108,6 +111,7 @@ const commandsOf = (page: string) =>
 
 for (const page of pagesWith("sh").filter((each) => commandsOf(each).length > 0)) {
   test.skipIf(page === "docs/queue.md" && !isInstalled("redis"))(`the commands of ${page} work`, async () => {
+    fullOnly(!FIRST_PAGES.includes(page));
     const stage = await stageFor(page);
     for (const printed of commandsOf(page)) {
       const line = stage.replacements.reduce(
@@ -125,6 +129,7 @@ for (const page of pagesWith("sh").filter((each) => commandsOf(each).length > 0)
 
 for (const page of pagesWith("ts")) {
   test.skipIf(page === "docs/queue.md" && !isInstalled("redis"))(`the programs of ${page} run`, async () => {
+    fullOnly(!FIRST_PAGES.includes(page));
     const stage = await stageFor(page);
     for (const program of blocksOf(page, "ts")) {
       const { output, exited } = start(stage, process.execPath, ["--input-type=module", "--eval", program]);

@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { fullOnly } from "../support/extent.js";
 import { scene, statuses } from "../support/scene.js";
 
 interface Work {
@@ -49,6 +50,7 @@ describe("with cache hit rates of 0, 50 and 95% in batches, ten-turn children co
     { children: 30, turns: 10, fileBytes: 3000, outputTokens: 40 },
     { children: 20, turns: 10, fileBytes: 12_000, outputTokens: 300, isSlow: true },
   ])("%j", async (work) => {
+    fullOnly(work.children > 6);
     for (const ratio of await ratios(work)) expect(ratio).toBeLessThanOrEqual(1.05);
   });
 });

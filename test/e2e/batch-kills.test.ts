@@ -2,6 +2,7 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import type { ScriptedRequest } from "brood/testing";
 import { expect, test, vi } from "vitest";
+import { fullOnly } from "../support/extent.js";
 import { recordsOf, scene } from "../support/scene.js";
 import { seeded } from "../support/seeded.js";
 
@@ -70,6 +71,7 @@ test("a batch that was recorded and never arrived keeps its reservation", async 
 });
 
 test("kills at random moments after a batch's results, under a cap that the job would pass, never pass it", async () => {
+  fullOnly();
   const random = seeded(Number(process.env.CHAOS_SEED ?? 18));
   const moments = Array.from({ length: 4 }, () => ({ at: "results", afterMs: random(15) ** 2 }));
   const { result } = await killed(moments, 0.35);

@@ -4,11 +4,12 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { openRun } from "brood";
 import { call, type ScriptedReply, type ScriptedRequest } from "brood/testing";
 import { expect, test } from "vitest";
+import { rounds } from "../support/extent.js";
 import { isAlive } from "../support/processes.js";
 import { scene, statuses, task, until } from "../support/scene.js";
 import { seeded } from "../support/seeded.js";
 
-const KILLS = Number(process.env.CHAOS_KILLS ?? 12);
+const KILLS = Number(process.env.CHAOS_KILLS ?? rounds({ quick: 4, full: 12 }));
 const SEED = Number(process.env.CHAOS_SEED ?? 1);
 const FAULTS: ScriptedReply[] = [
   { error: { status: 529 } },

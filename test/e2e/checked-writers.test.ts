@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { diff, resume, undo } from "brood";
 import { call, type ScriptedRequest } from "brood/testing";
 import { describe, expect, test } from "vitest";
+import { fullOnly } from "../support/extent.js";
 import { tempFolder } from "../support/folders.js";
 import { everyByte, git, read, write } from "../support/repository.js";
 import { after, folderOf, repositoryScene, shell } from "../support/repository-scene.js";
@@ -171,6 +172,7 @@ describe("what the check builds where git does not ignore it", () => {
   const project = { a: "", b: "", "check.sh": BUILD };
 
   test.each([false, true])("is nobody's work, through a resume (built before: %s)", async (builtBefore) => {
+    fullOnly(!builtBefore);
     const [stopping, release] = [new AbortController(), latch()];
     const parts = {
       a: [shell("echo one > a"), shell("sh check.sh")],
@@ -186,6 +188,7 @@ describe("what the check builds where git does not ignore it", () => {
   });
 
   test.each([false, true])("is no work under a check that names the item (built before: %s)", async (builtBefore) => {
+    fullOnly(builtBefore);
     const build = 'mkdir -p out; cp "$1" "out/$1.o"; test -e "$1.snap" || cp "$1" "$1.snap"';
     const part = (name: string) => [shell(`echo new > ${name}; sh build.sh ${name}; sh notes.sh ${name}`)];
     const files = { a: "", b: "", "build.sh": build, "notes.sh": 'echo mine > "out/$1.txt"' };
@@ -236,6 +239,7 @@ describe("an ignored file that a child writes", () => {
   const project = { ".gitignore": "lib/\nout/\nnode_modules/\n*.log\n" };
 
   test.each(["each", "end"] as const)("is checked at %s, merged and undone like any other", async (verifyAt) => {
+    fullOnly(verifyAt === "end");
     const parts = {
       code: [writing("src/lib/util.js", "1"), writing("src/main.js", "2")],
       report: [reading("out/report.md"), writing("out/report.md", "new\n")],

@@ -2,9 +2,10 @@ import { openRun, resume } from "brood";
 import { call, type ScriptedReply, type ScriptedRequest } from "brood/testing";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { rounds } from "../support/extent.js";
 import { collect, scene, task } from "../support/scene.js";
 
-const RUNS = Number(process.env.PROPERTY_RUNS ?? 40);
+const RUNS = Number(process.env.PROPERTY_RUNS ?? rounds({ quick: 12, full: 40 }));
 
 const words = fc.integer({ min: 1, max: 1500 }).map((count) => "word ".repeat(count));
 const anyCall = fc.oneof(

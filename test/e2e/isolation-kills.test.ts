@@ -3,15 +3,17 @@ import { undo } from "brood";
 import { call } from "brood/testing";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { fullOnly, rounds } from "../support/extent.js";
 import { commitAll, everyByte, git, gitState, lines, read } from "../support/repository.js";
 import { scene, statuses } from "../support/scene.js";
 
-const KILLS = 6;
+const KILLS = rounds({ quick: 3, full: 6 });
 const SEED = Number(process.env.CHAOS_SEED ?? 1);
 const KILLER = fileURLToPath(new URL("../support/kill-in-merge.cjs", import.meta.url));
 const ITEMS = [0, 2, 4, 6, 8, 10, 12, 14, 16, 18];
 
 test.each([undefined, "review"])("every change lands exactly once across kills, with the branch %s", async (branch) => {
+  fullOnly(branch !== undefined);
   // The edit holds its old text, so work that landed twice would show. It is tried until it is known to be made.
   const { command, cwd, options } = await scene(
     ({ item, results, text }) => {

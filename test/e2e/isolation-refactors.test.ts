@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { Refactor } from "../../bench/refactor/scenario.js";
+import { fullOnly } from "../support/extent.js";
 import { everyByte, read } from "../support/repository.js";
 import { conversionScene, SOURCES } from "../support/sample-project.js";
 import { scene } from "../support/scene.js";
@@ -17,6 +18,7 @@ test("one command converts a project to TypeScript", async () => {
 });
 
 test("50 children edit a real package at once: good work lands, bad stays out, and undo restores it", async () => {
+  fullOnly();
   const { command, server, cwd, home } = await scene((request) => refactor.script(request));
   const refactor = new Refactor({ project: cwd, home, children: 50, concurrency: 50 });
   const { stdout } = await command(refactor.args);

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { call, type ScriptedRequest } from "brood/testing";
 import { describe, expect, test } from "vitest";
+import { fullOnly } from "../support/extent.js";
 import { delegating, scene, statuses, task } from "../support/scene.js";
 
 const preload = `--require ${JSON.stringify(fileURLToPath(new URL("../support/sabotage.cjs", import.meta.url)))}`;
@@ -97,6 +98,7 @@ test("memory follows the children at work: a small heap takes 24 children that e
 test.each(["tool_result", "reply", "permit", "settle", "spawn", "agent_end"])(
   "a disk that is full at a %s record pauses the run, and it resumes whole",
   async (type) => {
+    fullOnly(!["tool_result", "permit"].includes(type));
     const { command, cwd } = await scene(
       (request) => (request.item ? tallying(request) : delegating(task("p", { items: ["a", "b"] }))(request)),
       { files: { "disk-full": `"type":"${type}"` } },

@@ -5,6 +5,7 @@ import { call, type ScriptedReply } from "brood/testing";
 import { describe, expect, test } from "vitest";
 import { judge } from "../../src/policy/judge.js";
 import { checkSandbox } from "../../src/policy/sandbox.js";
+import { rounds } from "../support/extent.js";
 import { tempFolder } from "../support/folders.js";
 import { commitAll, everyByte, git, read, write } from "../support/repository.js";
 import { repositoryScene, shell } from "../support/repository-scene.js";
@@ -13,7 +14,7 @@ import { seeded } from "../support/seeded.js";
 import { outcomeOf, type PolicyOptions, policyIn } from "../support/tool-context.js";
 
 const noSandbox = await checkSandbox().then(() => undefined, String);
-const ROUNDS = Number(process.env.UNDO_ROUNDS ?? 2);
+const ROUNDS = Number(process.env.UNDO_ROUNDS ?? rounds({ quick: 1, full: 2 }));
 
 /** Work that is committed, staged, changed, untracked and ignored, with a secret and a repository inside. */
 function furnish(cwd: string) {

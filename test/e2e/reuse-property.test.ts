@@ -4,6 +4,7 @@ import { dirname, join } from "node:path";
 import { previewMap, type RunResult } from "brood";
 import type { ScriptedCall, ScriptedRequest } from "brood/testing";
 import { expect, test } from "vitest";
+import { fullOnly } from "../support/extent.js";
 import { scene } from "../support/scene.js";
 import { seeded } from "../support/seeded.js";
 
@@ -30,6 +31,7 @@ function model({ item = "", turn, text }: ScriptedRequest) {
 }
 
 test.each([1, 2, 3])("whatever changes, --reuse gives the reports of a fresh run (seed %i)", async (seed) => {
+  fullOnly(seed > 1);
   const random = seeded(seed);
   const content = () => `${WORDS[random(4)]}\n${WORDS[random(4)]}\n`;
   const { map, cwd, options } = await scene(model, {

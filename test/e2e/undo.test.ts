@@ -16,6 +16,7 @@ import { call, type ScriptedReply } from "brood/testing";
 import { describe, expect, test } from "vitest";
 import * as z from "zod";
 import { checkSandbox } from "../../src/policy/sandbox.js";
+import { fullOnly } from "../support/extent.js";
 import { tempFolder } from "../support/folders.js";
 import { commitAll, everyByte, git, gitState, lines, read, write } from "../support/repository.js";
 import { after, repositoryScene, shell } from "../support/repository-scene.js";
@@ -312,6 +313,7 @@ describe("in a repository", () => {
   });
 
   test.each([1, 2])("any calls, by seed %i, are undone to the byte", async (seed) => {
+    fullOnly(seed > 1);
     const next = seeded(seed);
     const path = () => ["a", "b", "d/a", "d/e/b", "d", "d/e", "u", "n/m"][next(8)] as string;
     const commands = [
@@ -502,6 +504,7 @@ describe("after a kill", () => {
   });
 
   test.each([2, 3, 5])("at step %i of two edits, every byte comes back", async (step) => {
+    fullOnly(step !== 3);
     const { command, cwd } = await plainScene([edit("a", "a", "b"), shell("mv a b")], { a: "a" });
     const before = everyByte(cwd);
     const preload = join(import.meta.dirname, "../support/kill-in-merge.cjs");

@@ -1,6 +1,7 @@
 import { diff, resume, undo } from "brood";
 import { call } from "brood/testing";
 import { describe, expect, test } from "vitest";
+import { fullOnly } from "../support/extent.js";
 import { tempFolder } from "../support/folders.js";
 import { everyByte, git, read, write } from "../support/repository.js";
 import { after, repositoryScene, shell } from "../support/repository-scene.js";
@@ -16,6 +17,7 @@ const [OLD, NEW] = ["old\nold\nold\n", "new\nnew\nnew\n"];
 
 describe("changes that the check refuses one by one", () => {
   test.each([1, 16])("land together, with %i at work at once, and a bad one stays out", async (concurrency) => {
+    fullOnly(concurrency === 1);
     const parts = { ...renames, bad: [shell("touch bad")], fine: [shell("touch fine")] };
     const { mapParts, cwd, options } = await repositoryScene(parts, files);
     const before = everyByte(cwd);

@@ -2,6 +2,7 @@ import { LLMock } from "@copilotkit/aimock";
 import { run } from "brood";
 import { call, type ScriptedReply, type ScriptedRequest } from "brood/testing";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { fullOnly } from "../support/extent.js";
 import { tempFolder } from "../support/folders.js";
 import { KEY, UNANNOUNCED, WAYS } from "../support/providers/index.js";
 import { collect, statuses, task, until } from "../support/scene.js";
@@ -51,6 +52,9 @@ function eventfulRun() {
   return { script, happened };
 }
 
+/** One way for each protocol. The others speak one of these. */
+const PROTOCOLS = ["anthropic", "openai-responses", "openai-chat", "google"];
+
 const cases: [string, Way, learns: RegExp | undefined][] = [
   ...Object.entries(WAYS).map(([name, way]): (typeof cases)[number] => [
     name,
@@ -65,6 +69,7 @@ const cases: [string, Way, learns: RegExp | undefined][] = [
 test.for(cases)(
   "%s takes a delegating run through reasoning, an image, an overflow, a rate limit, a broken stream, a kill and a resume",
   async ([name, way, learns]) => {
+    fullOnly(!PROTOCOLS.includes(name));
     const { script, happened } = eventfulRun();
     const { reach, start, command, server, home } = await providerScene(script, { files: FILES });
     const { env, refused, returned, requests } = await reach(way);

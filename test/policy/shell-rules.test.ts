@@ -5,6 +5,7 @@ import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { judge } from "../../src/policy/judge.js";
 import { shellWord } from "../../src/policy/verdict.js";
+import { rounds } from "../support/extent.js";
 import { tempFolder } from "../support/folders.js";
 import { outcomeOf, type PolicyOptions, policyIn } from "../support/tool-context.js";
 
@@ -286,7 +287,7 @@ describe("in real bash", () => {
       spawnSync("bash", ["-c", command], { cwd, env: { PATH: process.env.PATH }, stdio: ["ignore", "pipe", "pipe"] });
       expect(existsSync(marker)).toBe(false);
     });
-    await fc.assert(property, { seed: 26, numRuns: 400 });
+    await fc.assert(property, { seed: 26, numRuns: rounds({ quick: 100, full: 400 }) });
     expect(ran).toBeGreaterThan(50);
   });
 });

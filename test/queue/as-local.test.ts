@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { resume, workflow } from "brood";
 import { call, type ScriptedRequest } from "brood/testing";
 import { expect, it, onTestFinished } from "vitest";
+import { fullOnly } from "../support/extent.js";
 import { isInstalled, startQueueServer } from "../support/queue-servers.js";
 import { commitAll } from "../support/repository.js";
 import { folderOf, repositoryScene, shell } from "../support/repository-scene.js";
@@ -191,6 +192,7 @@ for (const kind of ["redis", "postgres"] as const) {
   it.skipIf(!isInstalled(kind))(
     `says at once that ${kind} needs a password, and exits`,
     async () => {
+      fullOnly(kind === "postgres");
       const guarded = await startQueueServer(kind, { password: "dummy" });
       onTestFinished(() => guarded.close());
       const stage = await scene(() => "");

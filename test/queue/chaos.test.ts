@@ -6,6 +6,7 @@ import { listWorkers, type RunResult } from "brood";
 import type { ScriptedRequest } from "brood/testing";
 import { expect, onTestFinished, test } from "vitest";
 import { QueueServer as Connection } from "../../src/worker/queue/server.js";
+import { fullOnly } from "../support/extent.js";
 import { commitAll, git, read } from "../support/repository.js";
 import { recordsOf, scene, statuses, until } from "../support/scene.js";
 import { seeded } from "../support/seeded.js";
@@ -202,6 +203,10 @@ for (const kind of KINDS)
     test(
       `${CHILDREN} children outlast the loss of workers, the queue and the coordinator (seed ${SEED})`,
       { timeout: 120_000 + CHILDREN * 4000 },
-      () => chaos(queue()),
+      () => {
+        // faults.test.ts has each of these faults by itself.
+        fullOnly();
+        return chaos(queue());
+      },
     );
   });

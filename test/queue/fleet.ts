@@ -1,9 +1,10 @@
 import { spawn } from "node:child_process";
 import { type AddressInfo, connect, createServer } from "node:net";
 import { startWorker, type WorkerOptions } from "brood";
-import { afterAll, beforeAll, describe, onTestFinished } from "vitest";
+import { afterAll, beforeEach, describe, onTestFinished } from "vitest";
 import { ChannelHub } from "../../src/worker/queue/channel-hub.js";
 import { QueueServer as Connection } from "../../src/worker/queue/server.js";
+import { fullOnly } from "../support/extent.js";
 import { tempFolder } from "../support/folders.js";
 import { isInstalled, startQueueServer } from "../support/queue-servers.js";
 import { CLI, type scene, until } from "../support/scene.js";
@@ -12,13 +13,23 @@ export type QueueKind = "redis" | "postgres";
 export type QueueServer = Awaited<ReturnType<typeof startQueueServer>>;
 type Stage = Pick<Awaited<ReturnType<typeof scene>>, "server">;
 
-/** A suite with a real server of its own. Without that program it is skipped, and says so. */
-export function describeQueue(kind: QueueKind, title: string, body: (server: () => QueueServer) => void): void {
+/**
+ * A suite with a real server of its own. Without that program it is skipped, and says so. On PostgreSQL it is as a rule
+ * left to the full form.
+ */
+export function describeQueue(
+  kind: QueueKind,
+  title: string,
+  body: (server: () => QueueServer) => void,
+  { isFullOnly = kind === "postgres" } = {},
+): void {
   if (!isInstalled(kind)) process.stderr.write(`Skipped "${title}" on ${kind}: no such server is installed.\n`);
   describe.skipIf(!isInstalled(kind))(`${title}, on ${kind}`, () => {
     let server: QueueServer;
-    beforeAll(async () => {
-      server = await startQueueServer(kind);
+    // Not before all tests, so that none is started for a suite that is left out.
+    beforeEach(async () => {
+      fullOnly(isFullOnly);
+      server ??= await startQueueServer(kind);
     });
     afterAll(() => server?.close());
     body(() => server);

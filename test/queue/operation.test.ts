@@ -3,15 +3,17 @@ import { type AddressInfo, createServer } from "node:net";
 import { doctor, listWorkers } from "brood";
 import { expect, it, onTestFinished } from "vitest";
 import { PROTOCOL } from "../../src/worker/queue/messages.js";
+import { fullOnly } from "../support/extent.js";
 import { freePort } from "../support/queue-servers.js";
 import { collect, delegating, latch, scene, statuses, task, until } from "../support/scene.js";
-import { describeQueue, joinQueue, workerOf, workerProcess } from "./fleet.js";
+import { describeQueue, joinQueue, type QueueServer, workerOf, workerProcess } from "./fleet.js";
 
 const itemsOf = (name: string, count: number) => Array.from({ length: count }, (_, index) => `${name}${index}`);
 
 it.each(["redis", "postgres"])(
   "refuses a %s queue that is not there, or does not answer, with exit 2",
   async (kind) => {
+    fullOnly(kind === "postgres");
     const stage = await scene(() => "");
     const closed = await freePort();
     const listener = createServer((socket) => socket.on("error", () => undefined)).listen(0, "127.0.0.1");
@@ -31,7 +33,7 @@ it.each(["redis", "postgres"])(
 );
 
 for (const kind of ["redis", "postgres"] as const) {
-  describeQueue(kind, "a fleet", (server) => {
+  const fleet = (server: () => QueueServer) => {
     it("says that it waits for a worker, lists the one that comes, and leaves nothing behind", async () => {
       const gate = latch();
       const stage = await scene((request) => {
@@ -123,5 +125,6 @@ for (const kind of ["redis", "postgres"] as const) {
       await until(() => worker.log.length === 4);
       expect(worker.log).toContainEqual(expect.stringContaining("A malformed job was dropped"));
     });
-  });
+  };
+  describeQueue(kind, "a fleet", fleet, { isFullOnly: false });
 }

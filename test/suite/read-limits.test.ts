@@ -1,4 +1,5 @@
 import { expect, it } from "vitest";
+import { fullOnly } from "../support/extent.js";
 import { refusal } from "./read-support.js";
 
 const aliases = Array.from({ length: 12 }, (_, n) => `- &a${n + 1} [*a${n}, *a${n}]`);
@@ -14,5 +15,6 @@ it.each([
   ["deep.yaml", () => "[".repeat(201) + "]".repeat(201), "more than 200 levels"],
   ["deeper.yaml", () => "[".repeat(20_000) + "]".repeat(20_000), "more than 200 levels"],
 ])("refuses %s", async (name, content, problem) => {
+  fullOnly(name === "lines.yaml");
   expect(await refusal({ [name]: content() })).toContain(problem);
 });

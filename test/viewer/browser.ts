@@ -6,6 +6,15 @@ import { afterAll, expect, onTestFinished } from "vitest";
 import { type scene, until } from "../support/scene.js";
 
 const PATIENCE_MS = 30_000;
+const UNUSED_FEATURES = [
+  // Each window would start processes for these, at more cost than the page under test.
+  "WebUIOmniboxPopup,WebUIOmniboxAimPopup,SpareRendererForSitePerProcess",
+  // This list takes the place of Playwright's, so it repeats what keeps the browser steady and off the network.
+  "AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose,PaintHolding,ThirdPartyStoragePartitioning",
+  "HttpsUpgrades,HttpsFirstBalancedModeAutoEnable,AvoidCorsURLLoaderRestartOnRedirect",
+  "AimEnabled,LensOverlay,MediaRouter,NetworkTimeServiceQuerying,OptimizationHints,PreconnectToSearch",
+];
+const FLAGS = ["--disable-gpu", "--disable-quic", `--disable-features=${UNUSED_FEATURES.join()}`];
 
 export function programAt(...names: string[]) {
   return (process.env.PATH ?? "")
@@ -49,7 +58,7 @@ export async function viewHere({ home, cwd }: { home: string; cwd: string }, rou
 
 /** Opens a page. The test fails if it throws, breaks its policy, or asks for anything but its own origin or file. */
 export async function open(url: string, viewport = { width: 1400, height: 900 }, leadsTo = url) {
-  browser ??= chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+  browser ??= chromium.launch({ executablePath, args: FLAGS });
   const context = await (await browser).newContext({ viewport, colorScheme: "light" });
   const own = leadsTo.split("#")[0] as string;
   const faults: string[] = [];

@@ -2,7 +2,8 @@ import { once } from "node:events";
 import { type AddressInfo, connect, createServer } from "node:net";
 import fc from "fast-check";
 import type { Page } from "playwright-core";
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test } from "vitest";
+import { fullOnly } from "../support/extent.js";
 import { scene } from "../support/scene.js";
 import { eventually, facts, isInView, noChromium, open, shows, viewHere } from "./browser.js";
 import { PROSE, storedRun } from "./stored-run.js";
@@ -42,6 +43,8 @@ describe.skipIf(noChromium)("a stored run", () => {
   afterAll(() => stored.close());
 
   describe.each(["viewer", "export"])("in the %s", (kind) => {
+    beforeEach(() => fullOnly(kind === "export"));
+
     test("a hit leads to its match, in view, unfolded and marked, wherever that is", async () => {
       const { page, panel } = await open(stored.at(kind, "?view=search"));
       await find(page, "the needle", "3 matches");

@@ -1,4 +1,5 @@
 import { onTestFinished, test } from "vitest";
+import { fullOnly } from "../support/extent.js";
 import { eventually, programAt } from "./browser.js";
 import { startFirefox } from "./firefox.js";
 import { storedRun } from "./stored-run.js";
@@ -9,6 +10,7 @@ if (!program) console.warn("The viewer's smoke test in Firefox is skipped: there
 const ENTER = "\uE007";
 
 test.skipIf(!program)("the viewer and an export work in Firefox", { timeout: 180_000 }, async () => {
+  fullOnly();
   const [stored, command] = await Promise.all([storedRun(), startFirefox(program as string)]);
   onTestFinished(() => stored.close());
   const evaluate = (script: string, ...args: unknown[]) =>

@@ -7,6 +7,7 @@ import type { Page } from "playwright-core";
 import { describe, expect, test } from "vitest";
 import { RunState } from "../../src/transcript/run-state.js";
 import { asking, bash, suiteScene } from "../e2e/suite-scene.js";
+import { fullOnly } from "../support/extent.js";
 import { tempFolder } from "../support/folders.js";
 import { commitAll, git } from "../support/repository.js";
 import { latch, task } from "../support/scene.js";
@@ -49,6 +50,7 @@ const overflows = (page: Page) => page.evaluate("document.documentElement.scroll
 
 describe.skipIf(noChromium)("a suite in a browser", () => {
   test.each(["viewer", "export"])("the %s leads from the grid to checks, transcripts and rates", async (kind) => {
+    fullOnly(kind === "export");
     const stage = await suiteScene(script);
     const result = await stage.suite(mixed, { repeats: 2 }).result;
     const id = result.session_id;
@@ -104,6 +106,7 @@ describe.skipIf(noChromium)("a suite in a browser", () => {
   });
 
   test.each(["viewer", "export"])("the %s shows long outputs whole, grades and unscored attempts", async (kind) => {
+    fullOnly(kind === "viewer");
     const repos = tempFolder({ "r/a.py": "" });
     git(join(repos, "r"), "init", "-q");
     commitAll(join(repos, "r"));

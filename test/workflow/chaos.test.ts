@@ -4,11 +4,12 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { openRun } from "brood";
 import { call } from "brood/testing";
 import { expect, test } from "vitest";
+import { rounds } from "../support/extent.js";
 import { recordsOf, until } from "../support/scene.js";
 import { seeded } from "../support/seeded.js";
 import { scriptOf, workflowScene } from "./scene.js";
 
-const KILLS = Number(process.env.CHAOS_KILLS ?? 8);
+const KILLS = Number(process.env.CHAOS_KILLS ?? rounds({ quick: 3, full: 8 }));
 const SEED = Number(process.env.CHAOS_SEED ?? 1);
 
 // Every prompt, and every effect, names the results that came before it, in the order in which they came.

@@ -2,6 +2,7 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { undo } from "../../src/workspace/undo.js";
+import { fullOnly } from "../support/extent.js";
 import { everyByte, git, lines, read, write } from "../support/repository.js";
 import { repository, runIn } from "./project.js";
 
@@ -34,6 +35,7 @@ describe.each([undefined, "review"])("a kill, with the branch %s,", (branch) => 
   });
 
   it.each(deaths)("$when step $at ($kind) loses nothing and lands nothing twice", async ({ when, kind, at }) => {
+    fullOnly(kind !== "writing" || when === "before");
     const root = repository({ a: "0\n", log: "start\n" });
     const run = runIn(root, { branch });
     const done = new Set<string>();
