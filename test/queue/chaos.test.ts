@@ -200,13 +200,11 @@ async function chaos(queue: QueueServer): Promise<void> {
 
 for (const kind of KINDS)
   describeQueue(kind, "chaos", (queue) => {
-    test(
-      `${CHILDREN} children outlast the loss of workers, the queue and the coordinator (seed ${SEED})`,
-      { timeout: 120_000 + CHILDREN * 4000 },
-      () => {
-        // faults.test.ts has each of these faults by itself.
-        fullOnly();
-        return chaos(queue());
-      },
-    );
+    test(`${CHILDREN} children outlast the loss of workers, the queue and the coordinator (seed ${SEED})`, {
+      timeout: 120_000 + CHILDREN * 4000,
+    }, () => {
+      // faults.test.ts has each of these faults by itself.
+      fullOnly();
+      return chaos(queue());
+    });
   });
