@@ -135,6 +135,11 @@ export class Copy {
     return edits.flat().filter((path) => changed.has(path));
   }
 
+  /** Clears the way for files that were ignored when the copy was made, unless its agent has changed them. */
+  makeRoomFor(paths: readonly BytePath[]): Promise<void> {
+    return this.#dependencies.removeUnchanged(paths);
+  }
+
   /** Empties the copy, for when it cannot be reset. */
   wipe(): Promise<void> {
     return this.#tools.remove(dirname(this.root), [toBytePath(basename(this.root))]);

@@ -71,6 +71,19 @@ export class Dependencies {
     return this.#tools.find(this.#root, paths, ["-cnewer", this.#copyStamp]);
   }
 
+  /** Removes those of `paths` that are still the files that came from the source. */
+  async removeUnchanged(paths: readonly BytePath[]): Promise<void> {
+    const unchanged = await this.#tools.find(this.#root, paths, [
+      "-prune",
+      "-type",
+      "f",
+      "!",
+      "-cnewer",
+      this.#copyStamp,
+    ]);
+    await this.#tools.remove(this.#root, unchanged);
+  }
+
   async #removeLeftovers(paths: readonly BytePath[], wanted: Set<BytePath>, above: Set<BytePath>): Promise<void> {
     const leftovers: BytePath[] = [];
     for (const path of paths) {

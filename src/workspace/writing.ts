@@ -42,14 +42,16 @@ async function carryOut(workspace: Workspace, write: Write, changes: readonly Ch
   if (write.branchMove && state.branch) await moveBranch(store, state.branch.name, write.branchMove);
 
   const folder = workspace.folderOf(write.into);
+  const stay = state.activeStay(write.into);
+  const added = changes.filter(({ before }) => !before).map(({ path }) => path);
+  if (stay && write.purpose.kind === "rebase") await workspace.pool.of(stay).makeRoomFor(added);
   const update = new FileUpdate(store, folder.root, changes);
   await update.removeHalfWritten();
   const edited = await update.write(write.restoreModes);
   const unwritten = new Set(edited);
-  folder.track(changes.filter(({ path, before }) => !before && !unwritten.has(path)).map(({ path }) => path));
+  folder.track(added.filter((path) => !unwritten.has(path)));
   if (edited.length > 0) await mergeWithEdits(workspace, folder, write, unwritten);
 
-  const stay = state.activeStay(write.into);
   if (stay && write.purpose.kind === "rebase")
     await workspace.pool.of(stay).moveHead(write.purpose.base, await workspace.historyOf(write.into));
   workspace.record({ kind: "written" });

@@ -13,7 +13,7 @@ test("the floor counts no more of a file than a child is sent", async () => {
   for (const item of Object.keys(files)) {
     const { floorTokens } = await previewMap({ ...options, prompt, items: [item] });
     await map({ prompt, items: [item] }).result;
-    expect(floorTokens).toBeLessThanOrEqual(server.requests.at(-1)!.inputTokens);
+    expect(floorTokens).toBeLessThanOrEqual(server.requests.at(-1)?.inputTokens ?? 0);
   }
 });
 

@@ -265,6 +265,26 @@ describe("an ignored file that a child writes", () => {
     expect(everyByte(cwd)).toEqual(before);
   });
 
+  test.each([
+    ["true", "completed"],
+    ["echo its > out/a", "failed"],
+  ])("comes into the copy of a sibling that is sent back after `%s`, which ends %s", async (command, status) => {
+    const hasStarted = latch();
+    const hasLanded = () => until(() => read(stage.cwd, "out/a") === "new\n");
+    const parts = {
+      writer: [after(() => hasStarted.opened, reading("out/a")), writing("out/a", "new\n")],
+      sibling: [
+        () => (hasStarted.open(), shell(`touch bad; ${command}`)),
+        () => hasLanded().then(() => "Done."),
+        shell("mv bad good"),
+      ],
+    };
+    const stage = await repositoryScene(parts, project);
+    write(stage.cwd, { "out/a": "old\n" });
+    const result = await stage.mapParts({ verify: "! test -e bad" }).result;
+    expect([statuses(result), read(stage.cwd, "out/a")]).toEqual([["completed", status], "new\n"]);
+  });
+
   test("conflicts with what the user wrote there meanwhile, and is kept on the branch", async () => {
     const child = [() => (write(stage.cwd, { "out/a": "mine\n" }), writing("out/a", "its\n"))];
     const stage = await repositoryScene({ child }, project);

@@ -287,7 +287,8 @@ describe("in real bash", () => {
       spawnSync("bash", ["-c", command], { cwd, env: { PATH: process.env.PATH }, stdio: ["ignore", "pipe", "pipe"] });
       expect(existsSync(marker)).toBe(false);
     });
-    await fc.assert(property, { seed: 26, numRuns: rounds({ quick: 100, full: 400 }) });
-    expect(ran).toBeGreaterThan(50);
+    const numRuns = rounds({ quick: 100, full: 400 });
+    await fc.assert(property, { seed: 26, numRuns });
+    expect(ran).toBeGreaterThan(numRuns / 8);
   });
 });

@@ -119,13 +119,11 @@ export function billOf(session: Session, prompt: string, items: readonly string[
   const own = items.map((item) => leastTokensIn(Buffer.byteLength(itemText(item, prompt))));
   const bare = floorOf(model, shared, own, batch);
   const files = fileTokens(items, cwd, model);
-  const reading = floorOf(
-    model,
-    shared,
-    files.map((tokens, index) => (own[index] ?? 0) + tokens),
-    batch,
-  );
-  const floor = namesContent(prompt) ? reading : bare;
+  const hasContent = namesContent(prompt);
+  // With `{content}`, an item whose file cannot be shown makes no request.
+  const withFiles = files.flatMap((tokens, index) => (hasContent && tokens === 0 ? [] : [(own[index] ?? 0) + tokens]));
+  const reading = floorOf(model, shared, withFiles, batch);
+  const floor = hasContent ? reading : bare;
   const estimate = estimateOf(session, prompt, files);
   return {
     ...floor,
