@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { fullOnly } from "../support/extent.js";
 import { type BareCheck, outcomeOf, run } from "./support.js";
 
 const passes = async (check: BareCheck, answer: string) => (await outcomeOf(check, { answer })) === "passed";
@@ -32,6 +33,7 @@ describe("regex", () => {
   });
 
   it("stops a pattern that backtracks without end, also in a schema, and errors even under not", async () => {
+    fullOnly();
     const pattern = "^(a+)+$";
     const text = `${"a".repeat(60)}!`;
     expect(await outcomeOf({ kind: "regex", pattern, flags: "", not: true }, { answer: text })).toBe("errored");

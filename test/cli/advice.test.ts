@@ -1,6 +1,7 @@
 import { readdirSync } from "node:fs";
 import type { Script } from "brood/testing";
 import { expect, test } from "vitest";
+import { fullOnly } from "../support/extent.js";
 import { freePort } from "../support/queue-servers.js";
 import { commitAll } from "../support/repository.js";
 import { scene, until } from "../support/scene.js";
@@ -29,6 +30,7 @@ test("a map whose every edit was denied fails, and gives the resume that does th
 });
 
 test("after denied commands a map gives the redo that does the work, and never a flag that is already set", async () => {
+  fullOnly();
   const { command, cwd } = await scene(toucher);
   const denied = await command(MAP, { input: `first\nidle\n${numbered(20)}` });
   expect(denied.stderr).toMatch(/brood redo \w+ 1 \{3\.\.22\} --permission-mode acceptEdits\n/);
@@ -42,6 +44,7 @@ test("after denied commands a map gives the redo that does the work, and never a
 });
 
 test("a map with items left gives the resume under which they are not denied too", async () => {
+  fullOnly();
   const { command, cwd } = await scene(toucher);
   const { stderr } = await command([...MAP, "--limit", "1"], { input: numbered(3) });
   await command(suggested("resume", stderr.slice(stderr.indexOf("Or, allowing"))));
@@ -49,6 +52,7 @@ test("a map with items left gives the resume under which they are not denied too
 });
 
 test("a run that is to merge work warns at its start if edits are denied", async () => {
+  fullOnly();
   const { command, cwd } = await scene(() => "done", { files: { "a.js": "" } });
   commitAll(cwd);
   const warns = async (...flags: string[]) =>

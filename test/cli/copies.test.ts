@@ -2,6 +2,7 @@ import { existsSync, readdirSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { listItems } from "brood";
 import { expect, test } from "vitest";
+import { fullOnly } from "../support/extent.js";
 import { tempFolder } from "../support/folders.js";
 import { folderOf, repositoryScene, shell } from "../support/repository-scene.js";
 import { until } from "../support/scene.js";
@@ -34,6 +35,7 @@ test("a check has the user's own TERM, and no NO_COLOR that they did not set", a
 });
 
 test("a long first check shows its last line, and can be stopped", async () => {
+  fullOnly();
   const { start, command, server } = await repositoryScene({}, { a: "" });
   const { output, done } = start([...MAP, "--verify", "echo compil''ing; sleep 600"]);
   await until(() => /has run for \d.*Its last line: compiling/.test(output.stderr));
@@ -48,6 +50,7 @@ test("a first check that takes too long is said to have timed out", async () => 
 });
 
 test("a set-up that fails is reported before anything is spent, and one that works lets a new dependency land", async () => {
+  fullOnly();
   const files = { a: "", "package.json": "{}", ".gitignore": "deps" };
   const { command, server } = await repositoryScene({ a: [shell("echo new > package.json")] }, files);
   const failed = await command([...MAP, "--isolation", "worktree", "--setup", "echo offline; false"]);
@@ -75,6 +78,7 @@ test("only .gitignore leaves items out", async () => {
 });
 
 test("a signal ends a run whose copies are slow to delete, and the next run deletes them", async () => {
+  fullOnly();
   const { start, command, home } = await repositoryScene({}, { a: "" });
   const bin = tempFolder();
   writeFileSync(join(bin, "rm"), `#!/bin/sh\ntouch ${bin}/deleting; sleep 600\n`, { mode: 0o755 });

@@ -2,6 +2,7 @@ import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
 import { AUDIT_PROMPT, auditor } from "../../src/cli/demo/auditor.js";
 import { SAMPLE_FILES } from "../../src/cli/demo/sample.js";
+import { fullOnly } from "../support/extent.js";
 import { tempFolder } from "../support/folders.js";
 import { scene } from "../support/scene.js";
 
@@ -35,6 +36,7 @@ test("the demo's answer follows from what its children read", async () => {
 });
 
 test("as text, the demo goes on to the workflow `audit`, which refutes one of the three findings", async () => {
+  fullOnly();
   const { code, stdout } = await (await scene(() => "unused")).command(["demo"]);
   expect([code, JSON.parse(stdout.slice(stdout.indexOf("{")))]).toMatchObject([
     0,

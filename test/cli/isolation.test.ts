@@ -3,6 +3,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Script } from "brood/testing";
 import { expect, test } from "vitest";
+import { fullOnly } from "../support/extent.js";
 import { commitAll } from "../support/repository.js";
 import { scene } from "../support/scene.js";
 import { suggested } from "./reading.js";
@@ -59,6 +60,7 @@ test("undo takes one child's work back and then the rest, and a piped diff puts 
 });
 
 test("an undo adds nothing to a run's time, and the item's report says that it was taken back", async () => {
+  fullOnly();
   const { command } = await repository(writer);
   const first = JSON.parse((await command([...MAP, "--isolation", "worktree", "--json"], { input: "b" })).stdout);
   await command(["undo", "last"]);
@@ -67,6 +69,7 @@ test("an undo adds nothing to a run's time, and the item's report says that it w
 });
 
 test("on a terminal a diff spells out what the terminal would act on", async (context) => {
+  fullOnly();
   const stage = await repository(writer);
   await stage.command([...MAP, "--isolation", "worktree"], { input: "b" });
   await terminal(context, stage, "diff last").shows(/\+\+\+ b\/b.*\+\\u001b\[2Jtwo/s);

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { fullOnly } from "../support/extent.js";
 import { scene } from "../support/scene.js";
 import { resumeArguments } from "./reading.js";
 
@@ -49,6 +50,7 @@ test("redo runs the named items again with a new brief", async () => {
 });
 
 test("a hundred children that retry make a few lines and a total", async () => {
+  fullOnly();
   const tried = new Set<string | undefined>();
   const { command } = await scene(({ item }) => {
     if (tried.has(item)) return "done";

@@ -11,6 +11,7 @@ import { call, type ScriptedRequest } from "brood/testing";
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
 import { pageOf } from "../../src/cli/mcp/page.js";
+import { fullOnly } from "../support/extent.js";
 import { tempFolder } from "../support/folders.js";
 import { write } from "../support/repository.js";
 import { CLI, latch, scene, statuses, until } from "../support/scene.js";
@@ -164,6 +165,7 @@ test.each([
   ["--max-budget-usd=0.5", "$0.50"],
   ["--max-budget-tokens=60000", "60000 tokens"],
 ])("all the runs of a server draw on its one budget: %s", async (flag, cap) => {
+  fullOnly();
   // Each reply takes nearly all that it reserves, and the budget has room for a few.
   const stage = await scene(({ maxTokens }) => ({ text: "Done.", outputTokens: maxTokens - 1 }));
   const { ask } = await connect(stage, { flags: [flag] });
@@ -213,6 +215,7 @@ test("a caller gets no model that the budget cannot hold, and nothing that the u
 });
 
 test.each(["legacy", "2026-07-28"])("a question goes to the person through the client: %s", async (protocol) => {
+  fullOnly();
   const stage = await scene(writer);
   const forms: string[] = [];
   const answers = [{ action: "cancel" }, { action: "accept", content: { answer: "yes" } }, { action: "decline" }];
@@ -240,6 +243,7 @@ test.each(["legacy", "2026-07-28"])("a question goes to the person through the c
 });
 
 test("with a client that cannot ask, a question pauses the run; and an untrusted folder is named until it is trusted", async () => {
+  fullOnly();
   const files = { ".claude/settings.json": '{ "permissions": { "allow": ["Bash(make *)"] } }' };
   const stage = await scene(writer, { files });
   const { ask, refusal } = await connect(stage);
@@ -252,6 +256,7 @@ test("with a client that cannot ask, a question pauses the run; and an untrusted
 });
 
 test("standard output holds only the protocol, and when the client goes away the run can be resumed", async () => {
+  fullOnly();
   const held = latch();
   const stage = await scene(async ({ item }) => (item === "slow" && (await held.opened), `Did ${item}`));
   const hooks = { SessionStart: [{ hooks: [{ type: "command", command: "echo noise; echo noise >&2" }] }] };

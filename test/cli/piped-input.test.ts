@@ -2,6 +2,7 @@ import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
+import { fullOnly } from "../support/extent.js";
 import { CLI, scene, until } from "../support/scene.js";
 
 const DIFF = "--- a/x\n+++ b/x\n-caf\u00e9";
@@ -38,6 +39,7 @@ test.each([
   ["brood run Review < /dev/null", "Review"],
   ["echo | brood run Review", "Review"],
 ])("the prompt of `%s`", async (line, prompt) => {
+  fullOnly();
   const { sh, prompts } = await shellScene();
   await sh(line);
   expect(prompts()).toEqual([prompt]);
@@ -55,6 +57,7 @@ test("piped input joins a follow-up, and a binary file is refused before anythin
 });
 
 test("a pipe that stays silent is given up with a word, and one that has begun is read to its end", async () => {
+  fullOnly();
   const { open, prompts } = await shellScene();
   const [silent, slow] = [open(), open()];
   slow.child.stdin.write("first ");

@@ -1,5 +1,6 @@
 import type { ScriptedRequest } from "brood/testing";
 import { describe, expect, test } from "vitest";
+import { fullOnly } from "../support/extent.js";
 import { delegating, scene, task, until } from "../support/scene.js";
 import { CONTROLS, jsonLines, resumeArguments } from "./reading.js";
 
@@ -138,6 +139,7 @@ describe("options", () => {
   });
 
   test("a resume drops a saved switch that is given in its --no- form", async () => {
+    fullOnly();
     const { command } = await scene(({ prompt, results }) =>
       prompt === "lead" && results.length === 0 ? { calls: [task("look")] } : "done",
     );

@@ -2,6 +2,7 @@ import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { call, type ScriptedReply, type ScriptedRequest } from "brood/testing";
 import { describe, expect, test } from "vitest";
+import { fullOnly } from "../support/extent.js";
 import { scene } from "../support/scene.js";
 import { terminal } from "./terminal.js";
 
@@ -30,6 +31,7 @@ describe("trust", () => {
   ])(
     "a terminal lists the findings and asks, and takes $answer for an answer",
     async ({ answer, ...expected }, context) => {
+      fullOnly();
       const stage = await scene(() => "done", { files: HOOKED });
       const { shows, press, exitCode } = terminal(context, stage, "run lead");
       await shows(/mkdir -p hook-ran.*Trust them\? \[t\/w\/Q\]$/s);

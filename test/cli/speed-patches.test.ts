@@ -3,6 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
+import { fullOnly } from "../support/extent.js";
 import { tempFolder } from "../support/folders.js";
 import { scene } from "../support/scene.js";
 
@@ -73,6 +74,7 @@ async function probeHeap(...args: string[]): Promise<{ stdout: string; stderr: s
 }
 
 test("the small heap of cli/engine.ts is asked for by a plain suite and a workflow, and by no other", async () => {
+  fullOnly();
   expect((await probeHeap(...SUITE)).stdout).toContain("--semi-space-growth-factor=1");
   expect((await probeHeap(...WORKFLOW)).stdout).toMatch(/--semi-space-growth-factor=1.*--wasm-tiering-budget/);
   expect((await probeHeap(...SUITE, "--no-plain")).stdout).not.toContain("--semi-space");

@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { fullOnly } from "../support/extent.js";
 import { latch, recordsOf, scene, until } from "../support/scene.js";
 import { terminal } from "./terminal.js";
 
@@ -57,6 +58,7 @@ test("a run that is stopped from another terminal exits 130, and can be resumed"
 });
 
 test("show counts the time of a request in flight, and stops counting at a kill, which it names", async () => {
+  fullOnly();
   const { command, host } = await liveMap();
   const times = async (): Promise<number[]> => {
     const { duration_ms, agents } = JSON.parse((await command(["show", "last", "--json"])).stdout);

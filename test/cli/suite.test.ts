@@ -3,6 +3,7 @@ import { join } from "node:path";
 import type { ScriptedRequest } from "brood/testing";
 import { describe, expect, test } from "vitest";
 import { buildProgram } from "../../src/cli/program.js";
+import { fullOnly } from "../support/extent.js";
 import { git } from "../support/repository.js";
 import { latch, recordsOf, scene, until } from "../support/scene.js";
 import { terminal } from "./terminal.js";
@@ -52,6 +53,7 @@ describe("suite run", () => {
   });
 
   test("replaces its own report, and a file of the user's only with --force", async () => {
+    fullOnly();
     const { command, cwd, server } = await scene(echo, {
       files: { ...files, "README.md": "mine", "notes.txt": "mine" },
     });
@@ -74,6 +76,7 @@ describe("suite run", () => {
   });
 
   test("exits 3 for an error even beside a failure, and a resume runs only that attempt", async () => {
+    fullOnly();
     const { command, home, server } = await scene(echo, { files });
     const first = await command([...RUN, "broken.yaml"]);
     expect(first.code).toBe(3);
@@ -99,6 +102,7 @@ describe("suite run", () => {
     ["SIGINT", 130],
     ["SIGTERM", 143],
   ] as const)("%s exits %i, and the report is still written", async ([signal, expected]) => {
+    fullOnly();
     const held = latch();
     const { start, server, cwd } = await scene(() => held.opened.then(() => "late"), { files });
     const { child, done } = start([...RUN, "all.csv", "--report", "r.xml"]);

@@ -56,6 +56,7 @@ describe("with cache hit rates of 0, 50 and 95% in batches, ten-turn children co
 });
 
 test("children that write much save at any hit rate, and nearly half where the cache is hit", async () => {
+  fullOnly();
   const [never, , mostly] = await ratios({ children: 30, turns: 4, fileBytes: 3000, outputTokens: 1500 });
   expect(never).toBeLessThan(0.7);
   expect(mostly).toBeLessThan(0.58);

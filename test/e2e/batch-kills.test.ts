@@ -55,6 +55,7 @@ async function killed(moments: { at: string; afterMs?: number }[], cap: number) 
 }
 
 test("a kill at each call of the batch API buys nothing twice", async () => {
+  fullOnly();
   const moments = ["created", "retrieve", "results", "create", "results"].map((at) => ({ at }));
   const { result, server } = await killed(moments, 25);
   expect(moments).toEqual([]);
@@ -64,6 +65,7 @@ test("a kill at each call of the batch API buys nothing twice", async () => {
 });
 
 test("a batch that was recorded and never arrived keeps its reservation", async () => {
+  fullOnly();
   const { result, steps } = await killed([{ at: "dropped" }], 25);
   expect(steps.slice(0, 2)).toEqual(["sending", "lost"]);
   expect(result.status).toBe("completed");

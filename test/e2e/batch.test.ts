@@ -4,6 +4,7 @@ import { resume, previewMap, runSuite, stop, workflow } from "brood";
 import type { BatchOptions, ScriptedRequest } from "brood/testing";
 import { expect, test } from "vitest";
 import { runClock } from "../support/clocks.js";
+import { fullOnly } from "../support/extent.js";
 import { collect, latch, scene, statuses, until } from "../support/scene.js";
 
 /** With replies this long, a batch is the cheaper way at any hit rate. */
@@ -106,6 +107,7 @@ test("a history that is too long for a batch is compacted, and the child goes on
 });
 
 test("Ctrl-C leaves a batch out, and a resume collects it, even with --no-batch", async () => {
+  fullOnly();
   const { open, opened } = latch();
   const { start, command, server } = await scene(answer, { batches: { hold: () => opened } });
   const first = start(["map", "do {item}", "--items", "-", "--batch"], { input: itemsOf(5).join("\n") });
@@ -255,6 +257,7 @@ test("a child that is sent a message while its request is out gets that reply fi
 });
 
 test("only so many children with a workspace wait without a slot", async () => {
+  fullOnly();
   const { open, opened } = latch();
   const { options, server } = await scene(answer, { batches: { hold: () => opened } });
   const cases = itemsOf(80).map((prompt, index) => ({ id: `c${index}`, prompt, target: "about" }));

@@ -2,6 +2,7 @@ import { openRun, redo, resume } from "brood";
 import { call } from "brood/testing";
 import { describe, expect, test } from "vitest";
 import { runClock } from "../support/clocks.js";
+import { fullOnly } from "../support/extent.js";
 import { collect, delegating, scene, statuses, task, until } from "../support/scene.js";
 
 const greedy = { text: "one more finding", calls: [call("TodoWrite", { todos: [] })], outputTokens: 1e6 };
@@ -83,6 +84,7 @@ describe("the run's budget", () => {
   });
 
   test("requests that an interruption cut off are no part of a projection, but count against its cap", async () => {
+    fullOnly();
     const { map, server, options, command } = await scene(() => ({ fault: "hang" }));
     const job = map({ items: Array.from({ length: 40 }, (_, index) => `i${index}`), concurrency: 8 });
     await until(() => server.requests.length === 8);

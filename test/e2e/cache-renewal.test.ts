@@ -4,6 +4,7 @@ import type { RunResult } from "brood";
 import type { ScriptedRequest, ScriptedServerOptions } from "brood/testing";
 import { expect, test } from "vitest";
 import { commandClock } from "../support/clocks.js";
+import { fullOnly } from "../support/extent.js";
 import { latch, recordsOf, scene, task, until } from "../support/scene.js";
 
 const MINUTE = 60_000;
@@ -60,6 +61,7 @@ test.each([
   ["in a call", {}],
   ["in the background", { run_in_background: true }],
 ])("a parent that waits hours for a child %s keeps its cache, and pays for that on record", async (_where, more) => {
+  fullOnly();
   const run = await waiting(leading(more), LONG);
   await run.renewAfter(4.5 * MINUTE);
   await run.renewAfter(59.5 * MINUTE);

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { call, type ScriptedServer } from "brood/testing";
 import { describe, expect, test } from "vitest";
 import { suggested } from "../cli/reading.js";
+import { fullOnly } from "../support/extent.js";
 import { collect, scene, until } from "../support/scene.js";
 
 const LOCAL = { extraModels: ["local"] };
@@ -25,6 +26,7 @@ describe("a model with no known price", () => {
   });
 
   test("beside priced ones leaves them their cap in dollars, which the suggested command lifts", async () => {
+    fullOnly();
     const { command } = await scene(() => wordy, LOCAL);
     const paused = await command([...MAP, "--small-model", "local"], { input: numbered(50).join("\n") });
     expect([paused.code, paused.stderr]).toEqual([

@@ -59,6 +59,7 @@ describe("the parent's own edits", () => {
   });
 
   test("land when it ends a reply to wait, and it is told if a child's work conflicts with later ones", async () => {
+    fullOnly();
     const lead = [
       { calls: [task("child", { run_in_background: true })] },
       shell("touch src/early"),

@@ -2,11 +2,13 @@ import { resume, runSuite } from "brood";
 import { call } from "brood/testing";
 import { expect, test } from "vitest";
 import * as z from "zod";
+import { fullOnly } from "../support/extent.js";
 import { delegating, scene, task } from "../support/scene.js";
 
 const REVIEWER = "---\nname: reviewer\ndescription: Reviews\ntools: Read, Grep\nmodel: haiku\n---\nYou review.";
 
 test("--agent gives a map's children or the parent its prompt, tools and model, and --model outranks that", async () => {
+  fullOnly();
   const { command, server } = await scene(() => "Fine.", { files: { ".claude/agents/reviewer.md": REVIEWER } });
   await command(["map", "do {item}", "--items", "-", "--agent", "Reviewer"], { input: "a" });
   await command(["run", "lead", "--agent", "reviewer"]);
@@ -29,6 +31,7 @@ test("--agent gives a map's children or the parent its prompt, tools and model, 
 });
 
 test("the setting names only a parent's type, and one that does not exist is a warning", async () => {
+  fullOnly();
   const files = { ".claude/agents/reviewer.md": REVIEWER, ".claude/settings.json": '{ "agent": "reviewer" }' };
   const { command, server } = await scene(() => "Fine.", { files });
   await command(["run", "lead", "--trust"]);

@@ -7,6 +7,7 @@ import { call, type ScriptedReply } from "brood/testing";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { jsonLines } from "../cli/reading.js";
 import { commandClock, runClock } from "../support/clocks.js";
+import { fullOnly } from "../support/extent.js";
 import { collect, delegating, latch, recordsOf, scene, statuses, task, until } from "../support/scene.js";
 
 const tally = (name = "") => call("Bash", { command: `echo ${name} >> tally` });
@@ -79,6 +80,7 @@ describe("retries", () => {
   test.each(["stall", "pings"] as const)(
     "a child whose stream only ever gives %s times out, and its siblings' results arrive",
     async (fault) => {
+      fullOnly();
       const { start, requestsOf } = await scene((request) => {
         if (request.prompt === "lead") return delegating(task("a"), task("quiet"), task("b"))(request);
         return request.prompt === "quiet" ? { fault } : "fine";
@@ -294,6 +296,7 @@ describe("a fault of the whole run pauses it", () => {
   });
 
   test("an outage that ends in time needs nobody, and is not charged to a child's time", async () => {
+    fullOnly();
     const clock = runClock();
     const { map, requestsOf } = await scene(({ item = "" }) => (requestsOf(item).length > 3 ? "fine" : overloaded));
     const job = map({ items: ["a", "b"], maxRetries: 1, waitOutage: 18, childTimeout: 9 });

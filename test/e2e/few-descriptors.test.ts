@@ -2,9 +2,11 @@ import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { call } from "brood/testing";
 import { expect, test } from "vitest";
+import { fullOnly } from "../support/extent.js";
 import { CLI, scene, task } from "../support/scene.js";
 
 test("with few file descriptors, children, their tools and their transcripts wait and all complete", async () => {
+  fullOnly();
   const calls = [
     ...["a", "b"].map((pattern) => call("Grep", { pattern })),
     ...[1, 2, 3, 4].map((offset) => call("Read", { file_path: "large", offset, limit: 1 })),

@@ -4,6 +4,7 @@ import { expect, test } from "vitest";
 import { readRecords } from "../../src/transcript/jsonl.js";
 import * as z from "zod";
 import { jsonLines } from "../cli/reading.js";
+import { fullOnly } from "../support/extent.js";
 import { tempFolder } from "../support/folders.js";
 import { latch, recordsOf, scene, until } from "../support/scene.js";
 
@@ -48,6 +49,7 @@ test("following a transcript gives each record once, and ends with that agent wh
 });
 
 test("following ends when the process is killed, and nothing is then shown as running", async () => {
+  fullOnly();
   const { follow, host, command } = await liveMap();
   const [tree, transcript] = await Promise.all([follow(), follow("b")]);
   host.child.kill("SIGKILL");

@@ -5,6 +5,7 @@ import { defineTool, fork, openRun, resume } from "brood";
 import { call, type Script } from "brood/testing";
 import { expect, test } from "vitest";
 import * as z from "zod";
+import { fullOnly } from "../support/extent.js";
 import { delegating, scene, statuses, task } from "../support/scene.js";
 
 const write = (file_path = "") => call("Write", { file_path, content: "x" });
@@ -27,6 +28,7 @@ test("a check or a branch that could not apply to a run's children is refused at
 });
 
 test("a parent whose own edits break the check does not complete", async () => {
+  fullOnly();
   const { run } = await inRepository(delegating(write("broken")));
   expect(await run({ ...accepting, verify: "test ! -e broken" }).result).toMatchObject({
     status: "failed",
@@ -36,6 +38,7 @@ test("a parent whose own edits break the check does not complete", async () => {
 });
 
 test("children that wait for an answer hold few copies, and the run still pauses", async () => {
+  fullOnly();
   const { map, options } = await inRepository((request) =>
     delegating(request.item === "i0" ? write("bad") : call("Bash", { command: "make" }))(request),
   );

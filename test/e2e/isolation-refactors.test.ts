@@ -6,6 +6,7 @@ import { conversionScene, SOURCES } from "../support/sample-project.js";
 import { scene } from "../support/scene.js";
 
 test("one command converts a project to TypeScript", async () => {
+  fullOnly();
   const { command, cwd } = await conversionScene();
   const line = `brood map "Convert {item} to TypeScript" --glob 'src/**/*.js' --isolation worktree --verify "npm test" --permission-mode acceptEdits`;
   const [, ...args] = [...line.matchAll(/(["'])(.*?)\1|\S+/g)].map(([word, , quoted]) => quoted ?? word);

@@ -2,6 +2,7 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { call, type ScriptedRequest } from "brood/testing";
 import { describe, expect, test } from "vitest";
+import { fullOnly } from "../support/extent.js";
 import { tempFolder } from "../support/folders.js";
 import { everyByte, git, gitState, lines, read, write } from "../support/repository.js";
 import { after, folderOf, repositoryScene, shell } from "../support/repository-scene.js";
@@ -70,6 +71,7 @@ describe("a child's copy", () => {
   });
 
   test("is reused, so copies follow concurrency and not the items, however slow the check", async () => {
+    fullOnly();
     const items = Array.from({ length: 12 }, (_, index) => `item${index}`);
     const gate = tempFolder();
     const { mapParts, server, cwd } = await repositoryScene(

@@ -6,6 +6,7 @@ import { defineTool, listItems, listRuns, map as mapItems, openRun, run as runJo
 import { call } from "brood/testing";
 import { describe, expect, test } from "vitest";
 import * as z from "zod";
+import { fullOnly } from "../support/extent.js";
 import { tempFolder } from "../support/folders.js";
 import { delegating, recordsOf, scene, statuses, task } from "../support/scene.js";
 
@@ -178,6 +179,7 @@ test("stored runs are found by prefix or as last, and agents by id, number or it
 });
 
 test("a map over a real package's source gives every file to one child, through the command", async () => {
+  fullOnly();
   const cwd = fileURLToPath(new URL("../../node_modules/@anthropic-ai/sdk", import.meta.url));
   const sources = readdirSync(`${cwd}/src`, { recursive: true, encoding: "utf8" })
     .filter((path) => path.endsWith(".ts"))

@@ -4,6 +4,7 @@ import { text } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 import { call, type ScriptedReply, type ScriptedRequest } from "brood/testing";
 import { expect, test } from "vitest";
+import { fullOnly } from "../support/extent.js";
 import { scene, task } from "../support/scene.js";
 
 const CHECK = fileURLToPath(new URL("../live/check.js", import.meta.url));
@@ -33,12 +34,14 @@ async function runCheck(script: (request: ScriptedRequest) => ScriptedReply, fla
 }
 
 test("the live check passes with a model that does the work, and says what it cost", async () => {
+  fullOnly();
   const { code, output, verdicts, costUsd } = await runCheck(obliging);
   expect([code, verdicts], output).toEqual([0, Array(7).fill("ok")]);
   expect(output).toContain(`It cost $${costUsd.toFixed(4)}.`);
 });
 
 test("it fails within its cap with a model that only talks, and at once with no key", async () => {
+  fullOnly();
   const wordy = await runCheck(() => ({ text: "word ".repeat(3000), calls: [call("Read", { file_path: "a.txt" })] }));
   expect([wordy.code, wordy.verdicts?.includes("ok"), wordy.costUsd <= 1]).toEqual([1, false, true]);
   const keyless = await runCheck(obliging, [], { ANTHROPIC_API_KEY: "" });

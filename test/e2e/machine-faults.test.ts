@@ -23,6 +23,7 @@ describe("a thread that is lost", () => {
   test.each(["EXIT-once", "HANG-once"])(
     "by %s costs its children nothing but the request in flight",
     async (culprit) => {
+      fullOnly();
       const { command, cwd, server } = await scene(tallying, { files: { armed: "" } });
       const { code, stdout, stderr } = await command(mapOverInput, { env, input: `a\nb\n${culprit}` });
       expect(statuses(JSON.parse(stdout))).toEqual(["completed", "completed", "completed"]);
@@ -34,6 +35,7 @@ describe("a thread that is lost", () => {
   );
 
   test("a child that kills its thread again and again fails alone", async () => {
+    fullOnly();
     const { command } = await scene(tallying);
     const items = ["a", "b", "c", "d", "EXIT", "e", "f", "g", "h"];
     const result = JSON.parse((await command(mapOverInput, { env, input: items.join("\n") })).stdout);
@@ -42,6 +44,7 @@ describe("a thread that is lost", () => {
   });
 
   test("a child that runs out of memory fails alone, with that reason", async () => {
+    fullOnly();
     const { command } = await scene(tallying);
     const { stdout } = await command(mapOverInput, {
       env: { NODE_OPTIONS: `${preload} --max-old-space-size=64` },
@@ -55,6 +58,7 @@ describe("a thread that is lost", () => {
   });
 
   test("a child that waited for its own children finds them again", async () => {
+    fullOnly();
     const { command, requestsOf } = await scene(
       (request) =>
         request.prompt === "p" ? delegating(task("leaf", { items: ["EXIT-once"] }))(request) : tallying(request),
@@ -67,6 +71,7 @@ describe("a thread that is lost", () => {
 });
 
 test("memory follows the children at work: a small heap takes 24 children that each read twenty large files", async () => {
+  fullOnly();
   const files = Object.fromEntries(
     Array.from({ length: 20 }, (_, index) => [
       `f${index}`,

@@ -7,6 +7,7 @@ import { stringify } from "csv-stringify/sync";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { fillItem } from "../../src/base/fill-item.js";
+import { fullOnly } from "../support/extent.js";
 import { tempFolder } from "../support/folders.js";
 import { commitAll } from "../support/repository.js";
 import { collect, delegating, latch, scene, statuses, task, until } from "../support/scene.js";
@@ -83,6 +84,7 @@ describe("records", () => {
 });
 
 test("an empty list completes with nothing to do, and resumes as that", async () => {
+  fullOnly();
   const { command, server, cwd } = await scene(() => "unused", {
     files: { "none.csv": "id,title\n", "none.json": "[]" },
   });
@@ -213,6 +215,7 @@ test("a dry run gives a floor with no key, and after a few items an estimate", a
 });
 
 test("a suite's dry run does the same", async () => {
+  fullOnly();
   const rows = Array.from({ length: 12 }, (_, index) => `${"word ".repeat(4000)}${index},42`);
   const { command } = await scene(() => "42", { files: { "cases.csv": ["prompt,target", ...rows].join("\n") } });
   const args = ["suite", "run", "cases.csv", "--model", "sonnet"];

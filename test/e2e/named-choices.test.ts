@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { resume } from "brood";
 import { call, type ScriptedRequest } from "brood/testing";
 import { describe, expect, test } from "vitest";
+import { fullOnly } from "../support/extent.js";
 import { delegating, scene, task } from "../support/scene.js";
 
 const settings = (value: object) => ({ ".claude/settings.json": JSON.stringify(value) });
@@ -104,6 +105,7 @@ test.each([
     ["b"],
   ],
 ])("only the MCP servers that %j and Claude Code's state %j leave on are configured", async (chosen, state, names) => {
+  fullOnly();
   const web = { type: "http", url: "https://mcp.site.test/a.other.test/" };
   const mcpServers = { a: { command: "true" }, b: { command: "false", args: ["-x"] }, web };
   const files = { ...settings(chosen), ".mcp.json": JSON.stringify({ mcpServers }) };

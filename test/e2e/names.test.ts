@@ -2,10 +2,12 @@ import { renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fork, listRuns, openRun, remove, runSuite } from "brood";
 import { expect, test } from "vitest";
+import { fullOnly } from "../support/extent.js";
 import { tempFolder } from "../support/folders.js";
 import { latch, scene, until } from "../support/scene.js";
 
 test("the same command continues a killed run, and then prints its result, with no key and for nothing", async () => {
+  fullOnly();
   const held = latch();
   const { start, command, server, requestsOf } = await scene(async ({ item }) => {
     if (item === "b") await held.opened;

@@ -2,6 +2,7 @@ import { chmodSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { call } from "brood/testing";
 import { expect, test } from "vitest";
+import { fullOnly } from "../support/extent.js";
 import { tempFolder } from "../support/folders.js";
 import { delegating, scene, task } from "../support/scene.js";
 
@@ -9,6 +10,7 @@ const agentFile = (name: string, more: string) =>
   `---\nname: ${name}\ndescription: Helps.\n${more}\n---\nYou are ${name}.\n`;
 
 test("a plugin's agent, hook, files and programs work in a run, also from a folder with a space", async () => {
+  fullOnly();
   const log = '"${CLAUDE_PLUGIN_ROOT}/bin/sweep" >> "${CLAUDE_PLUGIN_DATA}/log"';
   const claude = tempFolder({
     "settings.json": JSON.stringify({ enabledPlugins: { "tidy@market": true } }),

@@ -4,6 +4,7 @@ import { redo, resume } from "brood";
 import { call, type ScriptedRequest } from "brood/testing";
 import { expect, test } from "vitest";
 import * as z from "zod";
+import { fullOnly } from "../support/extent.js";
 import { commitAll } from "../support/repository.js";
 import { latch, scene, until } from "../support/scene.js";
 
@@ -31,6 +32,7 @@ test("one more agent gets every report whole, failures too, and its answer is th
 });
 
 test("reports that do not fit are reduced in rounds, and after a kill nothing that was answered is bought again", async () => {
+  fullOnly();
   const held = latch();
   let reducers = 0;
   const { start, command, server } = await scene(async (request) => {
@@ -92,6 +94,7 @@ test("it waits for items beyond a limit, and a reducer that fails or is paused i
 test.each(["each", "end"] as const)(
   "what the reducer writes is checked and lands, with --verify-at %s",
   async (verifyAt) => {
+    fullOnly();
     const { map, cwd } = await scene(
       ({ item = "index", turn }) =>
         turn === 0 ? { calls: [call("Write", { file_path: `${item}.md`, content: item })] } : "Wrote it.",

@@ -3,6 +3,7 @@ import { chmodSync, mkdirSync, readdirSync, renameSync, rmSync, symlinkSync, uti
 import { join } from "node:path";
 import type { Script } from "brood/testing";
 import { expect, test } from "vitest";
+import { fullOnly } from "../support/extent.js";
 import { tempFolder } from "../support/folders.js";
 import { commitAll } from "../support/repository.js";
 import { latch, scene, until } from "../support/scene.js";
@@ -73,6 +74,7 @@ test("unmerged work is named and refused; force drops the run and its refs, and 
 });
 
 test("a kept branch that is gone, or a repository that is, stands in nobody's way", async () => {
+  fullOnly();
   const [first, second] = await Promise.all([isolatedRun("test ! -e new.txt"), isolatedRun("test ! -e new.txt")]);
   execFileSync("git", ["branch", "-D", first.branch], { cwd: first.cwd });
   rmSync(join(second.cwd, ".git"), { recursive: true });

@@ -4,6 +4,7 @@ import { openRun, type RunResult, redo, remove, resume, runSuite, defineTool } f
 import type { ScriptedCall, ScriptedRequest } from "brood/testing";
 import { expect, test } from "vitest";
 import * as z from "zod";
+import { fullOnly } from "../support/extent.js";
 import { commitAll, write } from "../support/repository.js";
 import { collect, delegating, latch, recordsOf, scene, task, until } from "../support/scene.js";
 
@@ -291,6 +292,7 @@ test("a suite neither reuses nor is reused", async () => {
 });
 
 test("the command's --dry-run says what would run and why, with no key, and the run agrees", async () => {
+  fullOnly();
   const { command, cwd, home, server } = await scene(
     (request) =>
       request.prompt === "lead" ? delegating(task("check", { items: ["a", "b"] }))(request) : calling({})(request),

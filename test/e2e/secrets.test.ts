@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { call, type ScriptedReply } from "brood/testing";
 import { describe, expect, test } from "vitest";
 import { checkSandbox } from "../../src/policy/sandbox.js";
+import { fullOnly } from "../support/extent.js";
 import { commitAll, git, read, write } from "../support/repository.js";
 import { repositoryScene, shell } from "../support/repository-scene.js";
 import { scene, task } from "../support/scene.js";
@@ -124,6 +125,7 @@ describe.each(Array.from({ length: ROUNDS }, (_, round) => round + 1))("generate
   });
 
   test("bring none in from a copy, whose history holds untracked files", async () => {
+    fullOnly();
     let script: ScriptedReply[] = [];
     const { cwd, map, server } = await scene(({ turn }) => script[turn] ?? "Done.");
     plant(cwd);
@@ -263,6 +265,7 @@ describe.skipIf(noSandbox)("in the sandbox", () => {
   });
 
   test.each([undefined, "worktree"])("a program gets none from git's history, with isolation %s", async (isolation) => {
+    fullOnly();
     const lines = ["sh show.sh", "git -c color.ui=never show HEAD:.env", "git tag v1 && git describe --tags"];
     const { cwd, map, server } = await scene(({ turn }) => (lines[turn] ? shell(lines[turn]) : "Done."));
     plant(cwd);

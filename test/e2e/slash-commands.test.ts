@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { fork, resume, trust } from "brood";
 import { call } from "brood/testing";
 import { expect, test } from "vitest";
+import { fullOnly } from "../support/extent.js";
 import { collect, scene, until } from "../support/scene.js";
 
 const settingSources = ["project" as const];
@@ -81,6 +82,7 @@ test("allowed-tools apply once trusted, when the user runs the command, until th
 });
 
 test("a workflow runs by name, with no parent from the command, and through the parent in a conversation", async () => {
+  fullOnly();
   const script = 'export const meta = { name: "count", description: "Counts" };\nreturn agent(`Count ${args}`);';
   const { command, run, server } = await scene(
     ({ prompt, turn, results }) => {

@@ -2,9 +2,11 @@ import { resume } from "brood";
 import { expect, test } from "vitest";
 import { classify } from "../../src/model/faults.js";
 import { commandClock } from "../support/clocks.js";
+import { fullOnly } from "../support/extent.js";
 import { collect, scene, statuses, until } from "../support/scene.js";
 
 test("a server that answers one request at a time, in 40 s, gets each once, and soon only a few at a time", async () => {
+  fullOnly();
   const { env, pass } = commandClock();
   const waiting: number[] = [];
   const { start, server } = await scene(

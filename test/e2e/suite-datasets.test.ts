@@ -1,6 +1,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { fullOnly } from "../support/extent.js";
 import { tempFolder } from "../support/folders.js";
 import { commitAll, git } from "../support/repository.js";
 import { delegating } from "../support/scene.js";
@@ -10,6 +11,7 @@ test.each([
   ["text", "echo b >> a.py; printf x > new; git mv old 'é new'; chmod +x a.py; printf '\\0\\1' > bin; echo c >> crlf"],
   ["a file that is not UTF-8", "echo more >> latin; echo b >> a.py"],
 ])("a prediction that changes %s applies to the clone", async (_kind, command) => {
+  fullOnly();
   const repos = tempFolder({ "r/a.py": "a\n", "r/old": "old\n", "r/crlf": "a\r\nb\r\n" });
   const clone = join(repos, "r");
   writeFileSync(join(clone, "latin"), Buffer.from("café\n", "latin1"));

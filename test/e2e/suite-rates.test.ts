@@ -5,6 +5,7 @@ import { formatSuite, openSuite } from "brood";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { canMaskPaths } from "../../src/policy/sandbox.js";
 import { commitAll } from "../suite/read-support.js";
+import { fullOnly } from "../support/extent.js";
 import { latch, until } from "../support/scene.js";
 import { asking, bash, outcomes, suiteScene } from "./suite-scene.js";
 
@@ -186,6 +187,7 @@ describe("the answers", () => {
 });
 
 test("scores of an earlier rule stay, are not compared with new ones, and are scored again for nothing", async () => {
+  fullOnly();
   const files = { "d.csv": "input,target\nIt is invalid.,valid\n" };
   const { command, home, prompts, options } = await suiteScene(({ prompt }) => prompt, { files });
   const start = async () =>

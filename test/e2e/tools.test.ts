@@ -5,11 +5,13 @@ import { call } from "brood/testing";
 import { describe, expect, test } from "vitest";
 import * as z from "zod";
 import { runClock } from "../support/clocks.js";
+import { fullOnly } from "../support/extent.js";
 import { isAlive } from "../support/processes.js";
 import { delegating, latch, recordsOf, scene, statuses, until } from "../support/scene.js";
 
 describe("one file, many children", () => {
   test("edits of different lines all land, from different threads", async () => {
+    fullOnly();
     const items = Array.from({ length: 24 }, (_, index) => `<${index}>`);
     const everyone = latch();
     const { map, cwd, server } = await scene(
@@ -163,6 +165,7 @@ describe("a stubborn subprocess", () => {
     ["SIGINT", 130],
     ["SIGTERM", 143],
   ] as const)("is gone after %s, which leaves whole transcripts", async (signal, code) => {
+    fullOnly();
     const { start, cwd } = await scene((request) => {
       if (request.item) return request.item === "c" ? { fault: "stall" } : { calls: [stubborn(request.item)] };
       return { calls: [call("Task", { description: "d", prompt: "p", items: ["a", "b", "c", "d"] })] };

@@ -439,6 +439,7 @@ test("a tool of an isolated child that writes in the checkout is named, and its 
 test.each(["each", "end"] as const)(
   "with a check at %s, a redo's work lands in place of the earlier work, or not at all",
   async (verifyAt) => {
+    fullOnly();
     const content = { do: "first", bad: "BAD", better: "second" };
     const stage = await scene(({ prompt, turn }) => {
       const word = prompt.split(" ")[0] as keyof typeof content;
@@ -486,6 +487,7 @@ test("a conversation is shown while it lives, and undone afterwards without what
 
 describe("after a kill", () => {
   test("what a command had changed is taken back, and what the user changed since is not", async () => {
+    fullOnly();
     const turns = [create("first"), opaque("echo run >> a; rm mine; echo 1 > made; sleep 60")];
     const { start, command, cwd, home } = await repositoryScene({ lead: turns }, { a: "a\n", b: "b" });
     write(cwd, { mine: "untracked" });
@@ -553,6 +555,7 @@ describe.each([
   });
 
   test("leaves the earlier work if it fails, says so, and replaces it when a retry completes", async () => {
+    fullOnly();
     const { again, cwd, good, command, session_id, options } = await redoScene([
       better,
       create("more"),

@@ -33,6 +33,7 @@ describe("changes that the check refuses one by one", () => {
   });
 
   test("point to --verify-at end when there are too many sets to try", async () => {
+    fullOnly();
     const { command, cwd } = await repositoryScene(
       { ...renames, d: [shell("touch bad")], e: [shell("touch bad")], f: [shell("touch bad")] },
       { ...files, d: "", e: "", f: "" },
@@ -45,6 +46,7 @@ describe("changes that the check refuses one by one", () => {
   });
 
   test("are tried with one whose child answered the refusal by saying that it is blocked", async () => {
+    fullOnly();
     const c = [...renames.c, "Done.", "<blocked>It needs the others.</blocked>"];
     const { mapParts, cwd } = await repositoryScene({ ...renames, c }, files);
     // Handed in at the same moment, the three would share a check and pass at once.
@@ -53,6 +55,7 @@ describe("changes that the check refuses one by one", () => {
   });
 
   test("are reported to their parent as completed, with their answers as data", async () => {
+    fullOnly();
     const answering = Object.entries(renames).map(([name, turns]) => [name, [...turns, '{"ok":true}']]);
     const calls = Object.keys(renames).map((name) => task(name, { output_schema: { type: "object" } }));
     const { runLead, cwd } = await repositoryScene({ ...Object.fromEntries(answering), lead: [{ calls }] }, files);
@@ -77,6 +80,7 @@ describe("changes that the check refuses one by one", () => {
   });
 
   test("outlast an interrupt while they wait, and are not paid for again", async () => {
+    fullOnly();
     const [reached, release] = [latch(), latch()];
     const last = after(() => (reached.open(), release.opened), shell("echo new > c"));
     const { mapParts, cwd, options, requestsOf } = await repositoryScene({ ...renames, c: [last] }, files);
@@ -117,6 +121,7 @@ describe("--verify-at end", () => {
   });
 
   test("leaves a child's part out of the diff, the summary and a later undo, once it is taken back", async () => {
+    fullOnly();
     const parts = { a: [shell("echo new > a")], b: [shell("echo new > b")] };
     const { command, cwd, options } = await repositoryScene(parts, files);
     const args = ["map", "do {item}", "--glob", "{a,b}", "--verify", "true", "--verify-at", "end", "--allow", "Bash"];
@@ -130,6 +135,7 @@ describe("--verify-at end", () => {
   });
 
   test("gives the failure to repair children, round after round", async () => {
+    fullOnly();
     const parts = repairing({ a: renames.a }, "echo new > b", "echo new > c");
     const { command, cwd, server } = await repositoryScene(parts, files);
     const args = ["map", "do {item}", "--glob", "a", "--verify", AGREE, "--verify-at", "end", "--allow", "Bash"];
@@ -141,6 +147,7 @@ describe("--verify-at end", () => {
   });
 
   test("leaves everything on one branch when repairs fail, and a resume tries again", async () => {
+    fullOnly();
     const parts = repairing({ a: renames.a, b: renames.b }, "true", "echo new > c");
     const { command, cwd, options } = await repositoryScene(parts, files);
     const args = ["map", "do {item}", "--glob", "{a,b}", "--verify", AGREE, "--verify-at", "end", "--allow", "Bash"];
@@ -167,6 +174,7 @@ describe("--verify-at end", () => {
   });
 
   test("waits for the items that --limit left", async () => {
+    fullOnly();
     const { command, cwd } = await repositoryScene(renames, files);
     const args = ["map", "do {item}", "--glob", "?", "--verify", AGREE, "--verify-at", "end", "--allow", "Bash"];
     expect((await command([...args, "--limit", "2"])).stderr).toMatch(/work of 2 children waits for the last check/);
@@ -174,6 +182,7 @@ describe("--verify-at end", () => {
   });
 
   test("covers a parent's own edits, its children's and a repair, and can land on a branch", async () => {
+    fullOnly();
     const lead = [shell("echo new > a"), { calls: [task("b")] }, { calls: [call("Read", { file_path: "b" })] }];
     const stage = await repositoryScene(repairing({ lead, b: renames.b }, "echo new > c"), files);
     const result = await stage.runLead({ verify: AGREE, verifyAt: "end" }).result;

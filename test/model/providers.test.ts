@@ -15,6 +15,7 @@ import { usesResponses } from "../../src/model/providers/openai.js";
 import { knownInfo, PROVIDERS, providerOf } from "../../src/model/providers.js";
 import { shellEnvironment } from "../../src/process/environment.js";
 import { emptyUsage } from "../../src/transcript/usage.js";
+import { fullOnly } from "../support/extent.js";
 import { tempFolder } from "../support/folders.js";
 import { AWS_KEYS } from "../support/providers/clouds.js";
 import { KEY, WAYS } from "../support/providers/index.js";
@@ -168,6 +169,7 @@ describe("credentials", () => {
   });
 
   test("Vertex's token comes through Google's library, is renewed as it expires, and pauses the run when it cannot be", async () => {
+    fullOnly();
     let issued = 0;
     let isRevoked = false;
     const tokens = createServer((_request, response) => {

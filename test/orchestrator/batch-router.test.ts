@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { assumedInfo, costOf } from "../../src/model/catalog.js";
 import { Router } from "../../src/orchestrator/batches/router.js";
-import { rounds } from "../support/extent.js";
+import { fullOnly, rounds } from "../support/extent.js";
 import { seeded } from "../support/seeded.js";
 
 const workloads = fc.record({
@@ -74,6 +74,7 @@ function bill({ children, model, shared, own, result, output, hitRate, lapses, s
 }
 
 test("whatever they read and write, ten-turn children never cost over 1.05 of what they do directly", () => {
+  fullOnly();
   const isCheapEnough = (workload: Workload) => bill(workload, true) <= 1.05 * bill(workload, false);
   fc.assert(fc.property(workloads, isCheapEnough), { seed: 18, numRuns: rounds({ quick: 25, full: 100 }) });
 });

@@ -18,6 +18,7 @@ const git = (cwd: string, ...args: string[]) => execFileSync("git", args, { cwd,
 
 describeQueue("redis", "as on one machine", (server) => {
   it("makes approved changes in whichever folder a child comes to, and asks once", async () => {
+    fullOnly();
     const change = (request: ScriptedRequest) => {
       const [folder, name] = [folderOf(request), request.item];
       return {
@@ -47,6 +48,7 @@ describeQueue("redis", "as on one machine", (server) => {
   it.each(["each", "end"] as const)(
     "guards the check at %s, and lands ignored files and changes that pass together",
     async (verifyAt) => {
+      fullOnly();
       const writing = (file_path: string, content = "new") => ({ calls: [call("Write", { file_path, content })] });
       const parts = {
         one: [writing("lib/one"), shell("echo said > notes.log"), shell("sh check.sh")],
@@ -66,6 +68,7 @@ describeQueue("redis", "as on one machine", (server) => {
   );
 
   it("runs a workflow's agents on a worker, merges their work for the script, and buys only the one that failed again", async () => {
+    fullOnly();
     let isDown = true;
     const stage = await scene(
       ({ prompt, turn }) => {
@@ -87,6 +90,7 @@ describeQueue("redis", "as on one machine", (server) => {
   });
 
   it("keeps a new repository and a stash, and neither once they are gone", async () => {
+    fullOnly();
     const commit = "git -c user.name=a -c user.email=a@b commit -qm first";
     const make = (name: string) => `mkdir ${name}; cd ${name}; git init -q; echo x > f; git add f; ${commit}`;
     const stage = await repositoryScene(
@@ -110,6 +114,7 @@ describeQueue("redis", "as on one machine", (server) => {
   });
 
   it("saves the edits beside a tag, a branch with no commit, and a repository that cannot travel", async () => {
+    fullOnly();
     const as = "git -c user.name=a -c user.email=a@b";
     const stage = await repositoryScene(
       {
@@ -130,6 +135,7 @@ describeQueue("redis", "as on one machine", (server) => {
   });
 
   it("gives a child its new repository on its next worker", async () => {
+    fullOnly();
     const write = { calls: [call("Write", { file_path: "pkg/g", content: "g" })] };
     const stage = await repositoryScene({ a: [shell("git init -q pkg; echo x > pkg/f"), write, shell("ls -A pkg")] });
     await workerOf(stage, server().url, BASH);
@@ -177,6 +183,7 @@ describeQueue("redis", "as on one machine", (server) => {
   });
 
   it("runs a suite on the queue that BROOD_QUEUE names, and says so, as a map does", async () => {
+    fullOnly();
     const stage = await scene(({ text }) => text, { files: { a: "" } });
     writeFileSync(join(stage.cwd, "s.yaml"), "cases:\n  - {id: a, prompt: hi, target: x}\n");
     const worker = await workerOf(stage, server().url);

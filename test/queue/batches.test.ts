@@ -1,5 +1,6 @@
 import { call, type ScriptedRequest } from "brood/testing";
 import { expect, it } from "vitest";
+import { fullOnly } from "../support/extent.js";
 import { commitAll, read } from "../support/repository.js";
 import { folderOf } from "../support/repository-scene.js";
 import { latch, scene, statuses, until } from "../support/scene.js";
@@ -7,6 +8,7 @@ import { describeQueue, passTime, workerOf, workerProcess } from "./fleet.js";
 
 describeQueue("redis", "--batch", (queue) => {
   it("is sent by the run, holds no worker's slot or money, and outlasts a worker", async () => {
+    fullOnly();
     const { open, opened } = latch();
     const script = (request: ScriptedRequest) => {
       const write = call("Write", { file_path: `${folderOf(request)}/${request.item}.txt`, content: "made" });

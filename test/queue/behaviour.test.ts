@@ -6,6 +6,7 @@ import { call, type ScriptedRequest } from "brood/testing";
 import { describe, expect, it } from "vitest";
 import * as z from "zod";
 import { largeSetup } from "../../bench/setup/files.js";
+import { fullOnly } from "../support/extent.js";
 import { isAlive } from "../support/processes.js";
 import { commitAll } from "../support/repository.js";
 import { after, repositoryScene, shell } from "../support/repository-scene.js";
@@ -122,6 +123,7 @@ function behaviours(place: Placing): void {
   });
 
   it("puts questions to the run, and calls its tools and hooks", async () => {
+    fullOnly();
     const stage = await repositoryScene({
       a: [write("yes.txt", "x\n"), write("no.txt", "x\n"), { calls: [call("lookup", { id: 7 })] }],
     });
@@ -147,6 +149,7 @@ function behaviours(place: Placing): void {
   });
 
   it("searches for a tool, and puts the prompt and the call to a model's hooks", async () => {
+    fullOnly();
     const calls = [
       call("ToolSearch", { query: "mcp__tracker__get_issue" }),
       ...["get_issue", "get_team"].map((name) => call("ToolCall", { name: `mcp__tracker__${name}`, input: {} })),
@@ -197,6 +200,7 @@ function behaviours(place: Placing): void {
   });
 
   it("gives a child the work of its own children, and them its own", async () => {
+    fullOnly();
     const stage = await repositoryScene({
       lead: [{ calls: [task("middle")] }],
       middle: [
@@ -225,6 +229,7 @@ function behaviours(place: Placing): void {
   });
 
   it("runs a suite, with set-up, delegation, hidden files and every kind of check", async () => {
+    fullOnly();
     const stage = await scene((request) => {
       const { prompt, turn, body } = request;
       if (prompt === "helper") return turn === 0 ? shell("cat built/seed > answer.txt; ls") : results(request);

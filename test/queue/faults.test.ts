@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { listWorkers, openRun, resume, runSuite } from "brood";
 import { call } from "brood/testing";
 import { expect, it } from "vitest";
+import { fullOnly } from "../support/extent.js";
 import { tempFolder } from "../support/folders.js";
 import { isAlive } from "../support/processes.js";
 import { after, folderOf, repositoryScene, shell } from "../support/repository-scene.js";
@@ -30,6 +31,7 @@ for (const kind of ["redis", "postgres"] as const) {
     });
 
     it("costs nothing when it restarts, not even a reply that came meanwhile", async () => {
+      fullOnly();
       const down = latch();
       const stage = await repositoryScene({ a: [after(() => down.opened, write("a.txt", "a\n"))], b: [] });
       await workerOf(stage, server().url, { concurrency: 1 });
@@ -49,6 +51,7 @@ for (const kind of ["redis", "postgres"] as const) {
     });
 
     it("lets a run be interrupted, and a worker end, while it is down", async () => {
+      fullOnly();
       const stage = await scene(never);
       const worker = await workerProcess(stage, server().url, [...SHORT_LEASE, "--drain-timeout", "0"]);
       const run = stage.start(["map", "do {item}", "--items", "-", "--queue", server().url], { input: "a\n" });
@@ -96,6 +99,7 @@ describeQueue("redis", "a fault of a worker or a run", (server) => {
   });
 
   it("takes nothing from a worker that was frozen past its lease, and grants it nothing", async () => {
+    fullOnly();
     const thawed = latch();
     const stage = await repositoryScene({
       a: [heldOnce(() => thawed.opened, write("late.txt", "x"), write("timely.txt", "x"))],
@@ -118,6 +122,7 @@ describeQueue("redis", "a fault of a worker or a run", (server) => {
   });
 
   it("stops spending and ends its commands when the run's process dies, and a resume picks up", async () => {
+    fullOnly();
     const pidFile = () => join(stage.home, "pid");
     const stage = await repositoryScene({ a: [() => shell(`echo $$ > ${pidFile()}; sleep 600`)] });
     await workerOf(stage, server().url, { allow: ["Bash"], concurrency: 1, queueLease: 3600 });
@@ -135,6 +140,7 @@ describeQueue("redis", "a fault of a worker or a run", (server) => {
   });
 
   it("moves a child whose worker cannot store its work, and pauses nothing", async () => {
+    fullOnly();
     const ruin = shell("echo kept > a.txt; rm -rf ../../../git");
     const stage = await repositoryScene({ a: [ruin, shell("echo again > a.txt")] });
     await workerOf(stage, server().url, { allow: ["Bash"], name: "ruined" });
@@ -161,6 +167,7 @@ describeQueue("redis", "a fault of a worker or a run", (server) => {
   });
 
   it("drains at SIGTERM: children end there, and no more come", async () => {
+    fullOnly();
     const draining = latch();
     const stage = await scene(({ item }) => (item === "a" ? draining.opened.then(() => "done") : "done"));
     const worker = await workerProcess(stage, server().url, ["--concurrency", "1"]);
@@ -176,6 +183,7 @@ describeQueue("redis", "a fault of a worker or a run", (server) => {
   });
 
   it("hands back what outlasts a drain between two steps, a waiting parent too, and loses nothing", async () => {
+    fullOnly();
     const draining = latch();
     const stage = await repositoryScene({
       a: [{ calls: [task("leaf")] }],

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { resume, runSuite, undo } from "brood";
 import { call } from "brood/testing";
 import { expect, it } from "vitest";
+import { fullOnly } from "../support/extent.js";
 import { tempFolder } from "../support/folders.js";
 import { commitAll, everyByte } from "../support/repository.js";
 import { repositoryScene, shell } from "../support/repository-scene.js";
@@ -16,6 +17,7 @@ const LIST = shell("find . -path ./.git -prune -o -type f -print | sort | xargs 
 
 describeQueue("redis", "files", (server) => {
   it("are taken back by undo, both the parent's here and a child's from a worker", async () => {
+    fullOnly();
     const stage = await repositoryScene(
       { lead: [shell("echo 1 >> a"), { calls: [task("child")] }], child: [shell("echo 2 >> a; echo 2 > b")] },
       { a: "0\n" },
@@ -55,6 +57,7 @@ describeQueue("redis", "files", (server) => {
   });
 
   it("fetches only the difference, in a later run and after a restart too", async () => {
+    fullOnly();
     const stage = await scene(
       ({ turn, results }) => (turn === 0 ? { calls: [call("Read", { file_path: "note" })] } : `${results[0]?.text}`),
       { files: { note: "first", large: randomBytes(20_000_000) } },
@@ -85,6 +88,7 @@ describeQueue("redis", "files", (server) => {
   });
 
   it("installs dependencies once for each state of them, and gives each copy its own", async () => {
+    fullOnly();
     const counter = join(tempFolder(), "installs");
     const use = shell("cat deps/version; echo spoilt > deps/version");
     const stage = await repositoryScene(
@@ -104,6 +108,7 @@ describeQueue("redis", "files", (server) => {
   });
 
   it("keeps only the last three states of the dependencies, however long it lives", async () => {
+    fullOnly();
     const stage = await repositoryScene({ a: [] }, { ".gitignore": "deps\n" });
     const worker = await workerOf(stage, server().url, { setup: "cat Make* > deps" });
     for (const version of ["1", "2", "3", "4"]) {
@@ -117,6 +122,7 @@ describeQueue("redis", "files", (server) => {
   });
 
   it("names a set-up that fails and a file that is too large, and spends nothing", async () => {
+    fullOnly();
     const stage = await repositoryScene({ a: [] }, { huge: "" });
     await workerOf(stage, server().url, BASH);
     const options = { queue: server().url, queueLease: 2 };

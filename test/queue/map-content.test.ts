@@ -1,11 +1,13 @@
 import { call } from "brood/testing";
 import { expect, it } from "vitest";
+import { fullOnly } from "../support/extent.js";
 import { commitAll, read } from "../support/repository.js";
 import { scene } from "../support/scene.js";
 import { describeQueue, workerOf } from "./fleet.js";
 
 describeQueue("redis", "a map of records", (server) => {
   it("has its files read, its checks filled in and its reports reduced on a worker", async () => {
+    fullOnly();
     const answer = "A long answer. ".repeat(50).trim();
     const stage = await scene(
       ({ item, turn, text }) => {

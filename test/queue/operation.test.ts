@@ -35,6 +35,7 @@ it.each(["redis", "postgres"])(
 for (const kind of ["redis", "postgres"] as const) {
   const fleet = (server: () => QueueServer) => {
     it("says that it waits for a worker, lists the one that comes, and leaves nothing behind", async () => {
+      fullOnly();
       const gate = latch();
       const stage = await scene((request) => {
         if (request.prompt === "lead") return delegating(task("middle"))(request);
@@ -60,6 +61,7 @@ for (const kind of ["redis", "postgres"] as const) {
     });
 
     it("shares its slots evenly between a large run and a small one that comes later", async () => {
+      fullOnly();
       const held = new Map<string, () => void>();
       let isHolding = true;
       const stage = await scene(({ item = "" }) =>

@@ -1,5 +1,6 @@
 import { call, type ScriptedRequest } from "brood/testing";
 import { expect, it } from "vitest";
+import { fullOnly } from "../support/extent.js";
 import { commitAll, write } from "../support/repository.js";
 import { scene } from "../support/scene.js";
 import { describeQueue, workerOf } from "./fleet.js";
@@ -13,6 +14,7 @@ describeQueue("redis", "--reuse", (server) => {
   it.each(["plan", "acceptEdits"] as const)(
     "takes the reports of children that ran on a worker, in %s mode",
     async (permissionMode) => {
+      fullOnly();
       const stage = await scene(reader, { files: { a: "1", b: "2" } });
       commitAll(stage.cwd);
       await workerOf(stage, server().url);

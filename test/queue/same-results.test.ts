@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { listWorkers, runSuite } from "brood";
 import { startScriptedServer } from "brood/testing";
 import { expect, it, onTestFinished } from "vitest";
+import { fullOnly } from "../support/extent.js";
 import { tempFolder } from "../support/folders.js";
 import { commitAll, git, read, write } from "../support/repository.js";
 import { repositoryScene, shell } from "../support/repository-scene.js";
@@ -21,6 +22,7 @@ function heldBy({ home }: { home: string }) {
 
 describeQueue("redis", "what is withheld", (server) => {
   it("includes the files that a rule denies reading, but for those that may be sent", async () => {
+    fullOnly();
     const files = { "private/pay.csv": "DENIED", ".npmrc": "NAMED", ".env": "SECRET", a: "PLAIN" };
     const stage = await repositoryScene({ a: [] }, files);
     const worker = await workerOf(stage, server().url);
@@ -83,6 +85,7 @@ describeQueue("redis", "what is withheld", (server) => {
 
 describeQueue("redis", "a suite", (server) => {
   it("scores on a worker as it does here", async () => {
+    fullOnly();
     const work =
       "mkdir -p out; echo built > out/x; echo K=1 > .env; echo 2 > a; git commit -qam Mine; git init -q inner";
     const stage = await repositoryScene({ work: [shell(work)] });
@@ -150,6 +153,7 @@ for (const kind of ["redis", "postgres"] as const)
       (await listWorkers({ queue: server().url })).find((each) => each.name === name)?.sick;
 
     it("hands its children to one that is well, and takes no more until it is well itself", async () => {
+      fullOnly();
       const stage = await scene(() => "Done");
       const ailing = await startScriptedServer({ script: () => ({ error: { status: 503 } }) });
       onTestFinished(() => ailing.close());

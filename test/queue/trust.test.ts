@@ -7,6 +7,7 @@ import { join } from "node:path";
 import { runSuite, startWorker } from "brood";
 import { call, startScriptedServer } from "brood/testing";
 import { expect, it, onTestFinished } from "vitest";
+import { fullOnly } from "../support/extent.js";
 import { tempFolder } from "../support/folders.js";
 import { freePort, startQueueServer } from "../support/queue-servers.js";
 import { repositoryScene, shell } from "../support/repository-scene.js";
@@ -98,6 +99,7 @@ describeQueue("redis", "trust", (server) => {
   });
 
   it("declines checks and set-ups that it may not run, before anything is spent, and the run pauses", async () => {
+    fullOnly();
     const stage = await repositoryScene({ a: [] });
     const marker = join(stage.home, "ran");
     const worker = await workerOf(stage, server().url, { name: "strict" });
@@ -142,6 +144,7 @@ describeQueue("redis", "trust", (server) => {
   });
 
   it("keeps the queue's password out of every file, message and command, and asks for it at a resume", async () => {
+    fullOnly();
     const password = randomUUID();
     const guarded = await startQueueServer("redis", { password });
     onTestFinished(() => guarded.close());

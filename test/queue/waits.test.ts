@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { call } from "brood/testing";
 import { expect, it } from "vitest";
 import { PROTOCOL } from "../../src/worker/queue/messages.js";
+import { fullOnly } from "../support/extent.js";
 import { tempFolder } from "../support/folders.js";
 import { repositoryScene, shell } from "../support/repository-scene.js";
 import { scene, statuses, task, until } from "../support/scene.js";
@@ -15,6 +16,7 @@ const awaitFile = (path: string) => `until [ -e ${path} ]; do sleep 0.2; done`;
 
 describeQueue("redis", "waits", (server) => {
   it("keeps none of a worker's budget for an agent that waits for a slot", async () => {
+    fullOnly();
     const flag = join(tempFolder(), "flag");
     let begun = 0;
     const helper = task("helper", { run_in_background: true });
@@ -32,6 +34,7 @@ describeQueue("redis", "waits", (server) => {
   });
 
   it("pauses when every worker declines a child whose parent waits on one", async () => {
+    fullOnly();
     // Unlike a command, a write is not cut short if the short lease runs out.
     const write = call("Write", { file_path: "requirements.txt", content: "broken" });
     const stage = await repositoryScene({ a: [{ calls: [write] }, { calls: [task("leaf")] }] });
@@ -41,6 +44,7 @@ describeQueue("redis", "waits", (server) => {
   });
 
   it("keeps a seat for a run that is slow to read its files, and not for one that is gone", async () => {
+    fullOnly();
     const stage = await scene(() => "done", { files: { note: "x" } });
     const git = execFileSync("sh", ["-c", "command -v git"], { encoding: "utf8" }).trim();
     const flag = join(stage.home, "flag");

@@ -4,6 +4,7 @@ import { fileURLToPath } from "node:url";
 import { expect, it } from "vitest";
 import { loadSuite } from "../../src/suite/read/load.js";
 import { run } from "../checks/support.js";
+import { fullOnly } from "../support/extent.js";
 import { tempFolder } from "../support/folders.js";
 
 const suite = await loadSuite(fileURLToPath(new URL("../../examples/coding-suite/suite.yaml", import.meta.url)));
@@ -17,6 +18,7 @@ it("compares solo with delegated on at least ten tasks", () => {
 it.each(suite.cases)(
   "$id fails untouched, and passes with its solution",
   async ({ workspace: source, hidden, checks }) => {
+    fullOnly();
     async function score(isSolved: boolean) {
       const workspace = tempFolder();
       cpSync(source.folder!, workspace, { recursive: true });

@@ -5,6 +5,7 @@ import { bashTool } from "../../src/tools/bash.js";
 import { definitionOf } from "../../src/tools/schema.js";
 import { MAX_SAVED_BYTES } from "../../src/tools/shell/output-file.js";
 import { isAlive, PATIENTLY, pidIn, stubborn } from "../process/support.js";
+import { fullOnly } from "../support/extent.js";
 import { tempFolder } from "../support/folders.js";
 import { toolContext } from "../support/tool-context.js";
 import { shellEnvironment } from "../../src/process/environment.js";
@@ -124,6 +125,7 @@ describe("background work", () => {
 
 describe("output that does not fit", () => {
   it("keeps memory flat and the saved file capped on 700 MB", { timeout: 120_000 }, async () => {
+    fullOnly();
     const { run, context } = bashIn({}, { maxBytes: 100_000 });
     const peakBefore = process.resourceUsage().maxRSS;
     const { text } = await run("echo first; yes | head -c 700000000; echo last; exit 3");

@@ -3,6 +3,7 @@ import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { findFiles } from "../../src/tools/files/find-files.js";
 import { globTool } from "../../src/tools/glob.js";
+import { fullOnly } from "../support/extent.js";
 import { tempFolder } from "../support/folders.js";
 import { agentIn } from "./agent.js";
 
@@ -87,6 +88,7 @@ test("findFiles works from inside an ignored folder", async () => {
 });
 
 test("gives up a glob that backtracks without end", async () => {
+  fullOnly();
   const call = agentIn(tempFolder({ ["a".repeat(100)]: "" }));
   await expect(call(globTool, { pattern: `${"*a".repeat(20)}b` })).rejects.toThrow("Use fewer wildcards");
 });

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import * as z from "zod";
 import { readRecords } from "../../src/transcript/jsonl.js";
+import { fullOnly } from "../support/extent.js";
 import { tempFolder } from "../support/folders.js";
 
 function read(path: string) {
@@ -17,6 +18,7 @@ test("only the first of many damaged lines are named", () => {
 });
 
 test("a record is found after more NUL bytes than a string can hold", () => {
+  fullOnly();
   const path = join(tempFolder({ file: "1\n" }), "file");
   truncateSync(path, 513 * 2 ** 20);
   appendFileSync(path, "2\n");

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { openRun } from "brood";
 import { call, type ScriptedRequest } from "brood/testing";
 import { describe, expect, test } from "vitest";
+import { fullOnly } from "../support/extent.js";
 import { delegating, scene, task, until } from "../support/scene.js";
 import { eventually, noChromium, open, shows, view } from "./browser.js";
 
@@ -59,6 +60,7 @@ describe.skipIf(noChromium)("in a browser", () => {
   });
 
   test("a deleted token is refused at once, and its old link locks nobody out", async () => {
+    fullOnly();
     const { stage, viewer, page } = await waitingOn([call("Bash", { command: "rm a" })]);
     await shows(page.locator(".questions"), "rm a");
     rmSync(join(stage.home, "viewer-token"));

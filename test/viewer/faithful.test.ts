@@ -46,6 +46,7 @@ describe.skipIf(noChromium)("a stored run", () => {
     beforeEach(() => fullOnly(kind === "export"));
 
     test("a hit leads to its match, in view, unfolded and marked, wherever that is", async () => {
+      fullOnly();
       const { page, panel } = await open(stored.at(kind, "?view=search"));
       await find(page, "the needle", "3 matches");
       for (const [index, line] of [300, 450, 600].entries()) {
@@ -149,6 +150,7 @@ describe.skipIf(noChromium)("a stored run", () => {
     });
 
     test("all of a saved output of 2 MB can be read", async () => {
+      fullOnly();
       const { panel, click } = await open(stored.at(kind, "/agents/1"));
       await panel.locator("summary", { hasText: "seq 150000" }).click();
       await click("Show the saved output, which was longer");

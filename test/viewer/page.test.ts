@@ -4,6 +4,7 @@ import { pathToFileURL } from "node:url";
 import { redo } from "brood";
 import { call, type ScriptedRequest } from "brood/testing";
 import { describe, expect, test } from "vitest";
+import { fullOnly } from "../support/extent.js";
 import { freePort } from "../support/queue-servers.js";
 import { delegating, latch, scene, task, until } from "../support/scene.js";
 import { eventually, noChromium, open, shows, view } from "./browser.js";
@@ -102,6 +103,7 @@ describe.skipIf(noChromium)("in a browser", () => {
   );
 
   test("many children are filtered, sorted and scrolled with few rows in the page, on a narrow screen", async () => {
+    fullOnly();
     const stage = await scene(({ item }) => (item === "item-77" ? REJECTED : "fine"));
     const items = Array.from({ length: 150 }, (_, index) => `item-${index + 1}`);
     const { session_id: id } = await stage.map({ items }).result;
@@ -133,6 +135,7 @@ describe.skipIf(noChromium)("in a browser", () => {
   });
 
   test("a long transcript comes in pages, shows what compaction took, and survives damage", async () => {
+    fullOnly();
     let turns = 0;
     const stage = await scene(
       ({ toolNames }) => {
@@ -219,6 +222,7 @@ describe.skipIf(noChromium)("in a browser", () => {
   });
 
   test("an open page sees a kill, and carries on through a restart of the viewer and of the run", async () => {
+    fullOnly();
     const stage = await scene((request) =>
       request.prompt === "lead" ? delegating(task("worker"))(request) : { fault: "hang" },
     );

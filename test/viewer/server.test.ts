@@ -4,6 +4,7 @@ import { dirname, join } from "node:path";
 import { resume } from "brood";
 import { call } from "brood/testing";
 import { expect, test } from "vitest";
+import { fullOnly } from "../support/extent.js";
 import { delegating, recordsOf, scene, task } from "../support/scene.js";
 import { view } from "./browser.js";
 
@@ -172,6 +173,7 @@ test("the list tells a killed run from a paused one", async () => {
 });
 
 test("an export replaces an earlier page, and no other file", async () => {
+  fullOnly();
   const stage = await scene(() => "fine", { files: { "index.html": "mine" } });
   const { session_id: id } = await stage.run().result;
   const exported = (...flags: string[]) => stage.command(["export", id, "index.html", ...flags]);

@@ -2,11 +2,13 @@ import { openRun, redo } from "brood";
 import { call } from "brood/testing";
 import { describe, expect, test } from "vitest";
 import { asking, suiteScene } from "../e2e/suite-scene.js";
+import { fullOnly } from "../support/extent.js";
 import { latch, scene, until } from "../support/scene.js";
 import { eventually, facts, isInView, noChromium, open, shows, viewHere } from "./browser.js";
 
 describe.skipIf(noChromium)("in a browser", () => {
   test("a limit is lifted, here and by the command, and the page shows when limits changed", async () => {
+    fullOnly();
     const stage = await scene(() => "done");
     const job = stage.map({ items: ["a", "b"], concurrency: 1, maxRpm: 1, childBudgetUsd: 5 });
     await until(() => stage.server.requests.length);
@@ -40,6 +42,7 @@ describe.skipIf(noChromium)("in a browser", () => {
   });
 
   test("a paused run says how many calls still wait, and what to do next", async () => {
+    fullOnly();
     const stage = await scene(({ item }) => ({ calls: [call("Bash", { command: `rm ${item}` })] }));
     const { session_id: id } = await stage.map({ items: ["a", "b"], onAsk: "pause" }).result;
     const { page } = await open(await viewHere(stage));
@@ -64,6 +67,7 @@ describe.skipIf(noChromium)("in a browser", () => {
   });
 
   test("a draft lasts, and a message shows as waiting, read or never read, and arrives once", async () => {
+    fullOnly();
     const held = latch();
     const stage = await scene(() => held.opened.then(() => "done"));
     const job = stage.map({ items: ["first", "second", "third"], concurrency: 1 });

@@ -150,6 +150,7 @@ describe.skipIf(noChromium)("a suite in a browser", () => {
   });
 
   test("fills in while it is live, takes messages only before an end, and follows a resume", async () => {
+    fullOnly();
     const held = { a: latch(), b: latch() };
     const stage = await suiteScene(({ prompt }) => held[prompt as "a" | "b"].opened.then(() => "right"));
     const job = stage.suite({ cases: [asking("a"), asking("b")] }, { concurrency: 1 });
@@ -203,6 +204,7 @@ describe.skipIf(noChromium)("a suite in a browser", () => {
   });
 
   test("of 10,000 attempts is paged, and sends no answer or check output until one is opened", async () => {
+    fullOnly();
     const stage = await suiteScene(() => "THE-ANSWER");
     const { session_id: id } = await stage.suite({ cases: [asking("seed")] }).result;
     // The records of one real attempt, many times over, since running them all would take minutes.

@@ -3,6 +3,7 @@ import { pathToFileURL } from "node:url";
 import { exportRun } from "brood";
 import { call } from "brood/testing";
 import { expect, test } from "vitest";
+import { fullOnly } from "../support/extent.js";
 import { latch, until } from "../support/scene.js";
 import { FAILS, scriptOf, workflowScene } from "../workflow/scene.js";
 import { eventually, facts, noChromium, open, shows, viewHere } from "./browser.js";
@@ -44,6 +45,7 @@ test("`show` groups a workflow's agents by phase, and gives its script, log and 
 test.skipIf(noChromium)(
   "the viewer follows a workflow by phase, and it and an export show its script, log and value",
   async () => {
+    fullOnly();
     const held = latch();
     const stage = await workflowScene(({ prompt }) =>
       prompt === "check b" ? FAILS : prompt === "find 0" ? held.opened.then(() => "fine") : "fine",

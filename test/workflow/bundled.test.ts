@@ -7,6 +7,7 @@ import { call, type ScriptedReply, type ScriptedRequest } from "brood/testing";
 import fc from "fast-check";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { partsOf } from "../../src/runs/transcript-parts.js";
+import { fullOnly } from "../support/extent.js";
 import { commitAll, git } from "../support/repository.js";
 import { scene } from "../support/scene.js";
 
@@ -145,6 +146,7 @@ describe("migrate", () => {
   });
 
   test("runs a check of the project's own again when a part is redone", async () => {
+    fullOnly();
     const stage = await project(true);
     const { session_id, status } = await stage.migrate({ allow: ["Bash(sh check.sh)"] });
     const { script } = stage.server;
@@ -157,6 +159,7 @@ describe("migrate", () => {
   });
 
   test("leaves the user's files alone while the check fails, and pays for no change if it may not run one", async () => {
+    fullOnly();
     const stage = await project(false);
     expect((await stage.migrate()).errors).toEqual([expect.stringContaining("Permission denied")]);
     expect(stage.server.requests).toHaveLength(1);
@@ -166,6 +169,7 @@ describe("migrate", () => {
 });
 
 test("scan answers for each transcript, reads a long one in parts, and keeps only quotations that are there", async () => {
+  fullOnly();
   const stage = await scene(
     byPart({
       "too long to read at once": ({ text }) =>

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { openRun } from "brood";
 import { call } from "brood/testing";
 import { expect, test } from "vitest";
-import { rounds } from "../support/extent.js";
+import { fullOnly, rounds } from "../support/extent.js";
 import { recordsOf, until } from "../support/scene.js";
 import { seeded } from "../support/seeded.js";
 import { scriptOf, workflowScene } from "./scene.js";
@@ -33,6 +33,7 @@ return prompts;`);
 test(`a workflow whose prompts depend on the order of results survives ${KILLS} kills (seed ${SEED})`, {
   timeout: 60_000 + KILLS * 5000,
 }, async () => {
+  fullOnly();
   const random = seeded(SEED);
   let kills = 0;
   const onDisk = new Set<string>();

@@ -4,6 +4,7 @@ import { listWorkflows, trust, UntrustedError, workflow } from "brood";
 import { call } from "brood/testing";
 import { describe, expect, test } from "vitest";
 import * as z from "zod";
+import { fullOnly } from "../support/extent.js";
 import { commitAll } from "../support/repository.js";
 import { collect, latch, until } from "../support/scene.js";
 import { FAILS, scriptOf, workflowScene } from "./scene.js";
@@ -255,6 +256,7 @@ describe("saved workflows", () => {
   });
 
   test("take their args as text, as JSON or from a file, and a name makes the command safe to repeat", async () => {
+    fullOnly();
     const stage = await workflowScene(undefined, {
       files: { "job.js": scriptOf("await agent('a'); return [args ?? 'none'];"), "args.json": '{"a":1}' },
     });
@@ -306,6 +308,7 @@ test("a parent loads the reference, mends its script, and hears only the value",
 });
 
 test("a parent's script has only the parent's tools, and is heard after a kill even if its file is gone", async () => {
+  fullOnly();
   let isHeld = true;
   const body = 'return [await sh("ls").catch((error) => error.message), await read("a"), await agent("held")];';
   const stage = await workflowScene(

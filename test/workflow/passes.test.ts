@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { diff, redo, undo } from "brood";
 import { call, type ScriptedRequest } from "brood/testing";
 import { describe, expect, test } from "vitest";
+import { fullOnly } from "../support/extent.js";
 import { commitAll, git } from "../support/repository.js";
 import { latch, until } from "../support/scene.js";
 import { FAILS, scriptOf, workflowScene } from "./scene.js";
@@ -24,6 +25,7 @@ describe("after the script has ended, a resume buys only what must run", () => {
     ],
     ["agents in a row", 'const all = []; for (const n of items) all.push(await agent("a" + n)); return all;', ["a2"]],
   ])("in %s", async (_name, body, bought) => {
+    fullOnly();
     let isDown = true;
     const stage = await workflowScene(({ prompt }) => (isDown && prompt === "a2" ? FAILS : prompt.toUpperCase()));
     const { session_id, cause } = await stage.flow(ITEMS + body).result;
@@ -237,6 +239,7 @@ describe("work in copies", () => {
   });
 
   test("with --verify, the script's own commands change the user's files only through the check", async () => {
+    fullOnly();
     const stage = await repository();
     const body = `await sh("echo good > own.txt"); await agent("child.txt=1"); const seen = await read("child.txt"); await sh("echo bad > late.txt"); return seen;`;
     const result = await stage.flow(body, { ...edits, verify: "sh check.sh" }).result;
@@ -247,6 +250,7 @@ describe("work in copies", () => {
   test.each([{}, { verify: "sh check.sh" }, { verify: "sh check.sh", verifyAt: "end" as const }])(
     "with --branch and %o, the script sees what has landed, and adds to it",
     async (more) => {
+      fullOnly();
       const stage = await repository();
       const body = `await agent("a.txt=1"); await sh("cp a.txt b.txt"); await agent("c.txt=3");
         return [await glob("*.txt"), (await sh("sh check.sh")).code];`;
@@ -272,6 +276,7 @@ describe("work in copies", () => {
   });
 
   test("with --verify-at end, nothing lands until the script has ended, which a mended script can do", async () => {
+    fullOnly();
     const stage = await repository();
     const body = 'await agent("a.txt=bad"); await sh("echo good > a.txt"); await agent("b.txt=1");';
     const { session_id, cause } = await stage.flow(`${body} oops();`, {

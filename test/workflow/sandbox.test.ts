@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { answer, undo, workflow } from "brood";
 import { describe, expect, test } from "vitest";
+import { fullOnly } from "../support/extent.js";
 import { tempFolder } from "../support/folders.js";
 import { commitAll } from "../support/repository.js";
 import { scriptOf, workflowScene } from "./scene.js";
@@ -87,6 +88,7 @@ describe("a script that goes wrong ends with its line or its limit, and keeps it
     ],
     ["starts too many agents", "for (;;) await agent('more');", "max_agents", /limit is 3 children \(--max-agents\)/],
   ] as const)("%s", async (_name, body, cause, message) => {
+    fullOnly(cause === "script_limit");
     const result = await (await workflowScene()).flow(`await agent("first"); ${body}`, { maxAgents: 3 }).result;
     expect(result).toMatchObject({ status: "failed", cause, errors: [expect.stringMatching(message)] });
     expect(result.agents[1]).toMatchObject({ status: "completed" });

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { describe, expect, it, vi } from "vitest";
 import { diffOf } from "../../src/workspace/patch.js";
 import { undo } from "../../src/workspace/undo.js";
+import { fullOnly } from "../support/extent.js";
 import { tempFolder } from "../support/folders.js";
 import { everyByte, git, gitState, lines, read, write } from "../support/repository.js";
 import { repository, runIn } from "./project.js";
@@ -124,6 +125,7 @@ describe("landing", () => {
   });
 
   it("lands 50 at once in a few checks, all but a bad one and the loser of a conflict", async () => {
+    fullOnly();
     const root = repository({ shared: lines({}, 100), disputed: "0\n" });
     const [before, counter, run] = [everyByte(root), tempFolder(), runIn(root)];
     const { isolation, edit, land } = run.start();

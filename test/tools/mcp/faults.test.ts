@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import type { McpServerConfig } from "../../../src/config/user-files.js";
+import { fullOnly } from "../../support/extent.js";
 import { tempFolder } from "../../support/folders.js";
 import { isAlive } from "../../support/processes.js";
 import { connected, moody, node } from "./support.js";
@@ -83,6 +84,7 @@ describe("a server on stdio", () => {
   });
 
   it("is given up when it keeps failing", async () => {
+    fullOnly();
     const { call, cwd, warnings } = await connected({ m: moody() });
     writeFileSync(join(cwd, "broken"), "");
     await call("m__crash");

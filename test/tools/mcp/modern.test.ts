@@ -10,6 +10,7 @@ import { call } from "brood/testing";
 import { Hono } from "hono";
 import { expect, onTestFinished, test } from "vitest";
 import { loginPath } from "../../../src/tools/mcp/oauth/stored-login.js";
+import { fullOnly } from "../../support/extent.js";
 import { tempFolder } from "../../support/folders.js";
 import { write } from "../../support/repository.js";
 import { delegating, scene, until } from "../../support/scene.js";
@@ -78,6 +79,7 @@ test("a server that speaks only the protocol of 2026-07-28 works, over stdio and
 });
 
 test("after `brood login`, runs use the token, which reaches no agent", async () => {
+  fullOnly();
   const { url, config } = await guardedServer();
   let path = "";
   const { command, start, home } = await scene((request) =>

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
+import { fullOnly } from "../../support/extent.js";
 import { tempFolder } from "../../support/folders.js";
 import { connected, node } from "./support.js";
 
@@ -28,6 +29,7 @@ describe("the reference servers", () => {
   });
 
   it.each(["stdio", "http", "sse"] as const)("answer every kind of content over %s", async (type) => {
+    fullOnly();
     const all = type === "stdio" ? node([program("everything")]) : (await listening(type)).config;
     const { call, tool, names, warnings, cwd, close } = await connected({ all });
     expect(names).toEqual(names.toSorted());
@@ -49,6 +51,7 @@ describe("the reference servers", () => {
   });
 
   it.each(["http", "sse"] as const)("fail a call when they die over %s", async (type) => {
+    fullOnly();
     const { child, config } = await listening(type);
     const { call, warnings } = await connected({ all: config });
     const slow = call("all__trigger-long-running-operation", { duration: 600, steps: 1 });
