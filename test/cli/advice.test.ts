@@ -63,6 +63,7 @@ test("a run that is to merge work warns at its start if edits are denied", async
 });
 
 test("after denials a run gives the follow-up that does the work, and then no more", async () => {
+  fullOnly();
   const { command, cwd } = await scene(writer);
   const followedUp = await command(suggested("resume", (await command(["run", "lead"])).stderr));
   expect([followedUp.code, readdirSync(cwd)]).toEqual([0, ["a"]]);
@@ -80,6 +81,7 @@ test("an interrupted run says that unconfirmed money counts against the cap, and
 });
 
 test("the cap that is suggested after a budget pause is enough for the whole map", async () => {
+  fullOnly();
   const { command } = await scene(() => ({ text: "done", outputTokens: 10_000 }));
   const paused = await command([...MAP, "--max-budget-usd", "0.5"], { input: numbered(40) });
   expect(paused.code).toBe(3);
@@ -108,6 +110,7 @@ test("a refused connection says how long the run will wait, and which flag sets 
 });
 
 test("the ending and show flag a cited URL that no agent retrieved", async () => {
+  fullOnly();
   const { command } = await scene(({ results }) =>
     results.length === 0
       ? { calls: [{ name: "WebFetch", input: { url: "not an address", prompt: "?" } }] }
@@ -119,6 +122,7 @@ test("the ending and show flag a cited URL that no agent retrieved", async () =>
 });
 
 test("many denied commands get the fewest flags, and those allow them", async () => {
+  fullOnly();
   const lines = [
     ...["a", "b", "c"].map((name) => `sh check.sh --require env ${name}.js`),
     "for f in a.js b.js; do sh check.sh --require env $f; done",

@@ -20,6 +20,7 @@ test("the demo ignores the user's account and options, owns up to its script, an
 });
 
 test("the demo's answer follows from what its children read", async () => {
+  fullOnly();
   const files = {
     ...SAMPLE_FILES,
     "routes/admin.js": 'router.post("/admin/export", requireAuth, handlers.exportCustomers);\n',

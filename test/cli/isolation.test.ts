@@ -44,6 +44,7 @@ test("with --branch the ending names the branch", async () => {
 });
 
 test("undo takes one child's work back and then the rest, and a piped diff puts every byte in again", async () => {
+  fullOnly();
   const { command, cwd } = await repository(writer);
   const { stderr } = await command([...MAP, "--isolation", "worktree"], { input: "b\nc" });
   const patch = (await command(suggested("diff", stderr))).stdout;

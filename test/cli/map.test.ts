@@ -34,6 +34,7 @@ test("each item is printed with its status and report, and one that fails makes 
 });
 
 test("--limit projects the cost, says how many are left, and gives the command that runs them", async () => {
+  fullOnly();
   const { command, server } = await scene(({ item }) => `About ${item}.`);
   const first = await command([...MAP_STDIN, "--limit", "3"], { input: numbered(5) });
   expect([first.code, first.stdout.match(/^## /gm)?.length]).toEqual([0, 3]);
@@ -43,6 +44,7 @@ test("--limit projects the cost, says how many are left, and gives the command t
 });
 
 test("redo runs the named items again with a new brief", async () => {
+  fullOnly();
   const { command } = await scene(({ prompt }) => (prompt.startsWith("again") ? "new" : "old"));
   await command(MAP_STDIN, { input: "a\nb\nc" });
   const { code, stdout } = await command(["redo", "last", "a", "3", "--prompt", "again {item}"]);

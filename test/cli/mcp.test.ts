@@ -115,6 +115,7 @@ test("a client starts a map, hears of its progress, steers it, waits for it and 
 });
 
 test("a workflow is explained, run, and mended without paying twice", async () => {
+  fullOnly();
   const stage = await scene(({ prompt }) => `${prompt}!`);
   const { ask, refusal } = await connect(stage);
   expect(await ask("workflow")).toMatch(/Call workflow with[^]*pipeline\(items[^]*- audit: /);
@@ -129,6 +130,7 @@ test("a workflow is explained, run, and mended without paying twice", async () =
 });
 
 test("a caller can tighten the server's permissions and caps, and never widen them", async () => {
+  fullOnly();
   const stage = await scene(writer);
   const outside = tempFolder({ "a.txt": "" });
   write(stage.home, { ".claude/commands/deploy.md": "---\nallowed-tools: Bash\n---\nThe user's own words" });
@@ -196,6 +198,7 @@ test("a run waits for the money that another has reserved", async () => {
 });
 
 test("a caller gets no model that the budget cannot hold, and nothing that the user allowed in a run of their own", async () => {
+  fullOnly();
   const stage = await scene(writer, { extraModels: ["unpriced"] });
   const forms: unknown[] = [];
   const onForm = (form: unknown) => (forms.push(form), { action: "accept", content: { answer: "always" } });

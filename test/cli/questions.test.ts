@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { openRun } from "brood";
 import type { ScriptedRequest } from "brood/testing";
 import { describe, expect, test } from "vitest";
+import { fullOnly } from "../support/extent.js";
 import { delegating, latch, scene, task } from "../support/scene.js";
 import { suggested } from "./reading.js";
 import { terminal } from "./terminal.js";
@@ -45,6 +46,7 @@ describe("on a terminal", () => {
   });
 
   test("always says what it allows, and answers for the whole tree", async (context) => {
+    fullOnly();
     const stage = await scene(family);
     const { shows, press, exitCode } = terminal(context, stage, "run lead");
     expect(await shows(PROMPT)).toMatch(/always +allow .+ for every agent of this run/);
@@ -54,6 +56,7 @@ describe("on a terminal", () => {
   });
 
   test("keys typed before a question appears do not answer it, and nor does a word that is no choice", async (context) => {
+    fullOnly();
     const typed = latch();
     const stage = await scene(async (request) => {
       await typed.opened;
@@ -73,6 +76,7 @@ describe("on a terminal", () => {
   });
 
   test("a command is shown whole and as text, and a long change is folded until it is asked for", async (context) => {
+    fullOnly();
     const command = `touch a # \x1b[2J${"x".repeat(400)}\ntouch the-end`;
     const content = Array.from({ length: 30 }, (_, index) => `line ${index + 1}`).join("\n");
     const stage = await scene(delegating({ name: "Bash", input: { command } }, write("long", content)));
@@ -88,6 +92,7 @@ describe("on a terminal", () => {
   });
 
   test("an answer that is typed twice does not answer the next question", async (context) => {
+    fullOnly();
     const stage = await scene(delegating(write("a"), write("b")));
     const { shows, press, exitCode } = terminal(context, stage, "run lead");
     await shows(PROMPT);
@@ -117,6 +122,7 @@ describe("on a terminal", () => {
   });
 
   test("a question that is answered from another terminal disappears", async (context) => {
+    fullOnly();
     const stage = await scene(delegating(write("a")));
     const { shows, screen, exitCode } = terminal(context, stage, "run lead");
     await shows(PROMPT);
@@ -154,6 +160,7 @@ describe("with no terminal", () => {
   });
 
   test("a run that pauses on questions lists them, as show does, with commands that answer and continue it", async () => {
+    fullOnly();
     const { command, cwd } = await scene(family);
     const paused = await command(["run", "lead", "--on-ask", "pause", "--deny", "Bash(rm *)", "--ask", "Grep"]);
     const shown = await command(["show", "last"]);
@@ -173,6 +180,7 @@ describe("with no terminal", () => {
   });
 
   test("approve --always covers the other questions of its kind", async () => {
+    fullOnly();
     const { command, cwd } = await scene(family);
     const paused = await command(["run", "lead", "--on-ask", "pause"]);
     await command([...suggested("approve", paused.stderr), "--always"]);

@@ -5,6 +5,7 @@ import { parse } from "csv-parse/sync";
 import fc from "fast-check";
 import MarkdownIt from "markdown-it";
 import { expect, test } from "vitest";
+import { fullOnly } from "../support/extent.js";
 import { scene } from "../support/scene.js";
 
 const BUG = { file: "src/a b.ts", line: 3, severity: "high", title: "=SUM(1)", description: "See <b>{0}</b>." };
@@ -50,6 +51,7 @@ test("a map writes every format, asks for findings by itself, and says which ite
 });
 
 test("a report that cannot be written is refused before anything is spent, and show writes one later", async () => {
+  fullOnly();
   const long = "word ".repeat(200);
   const { command, server, cwd } = await scene(() => `${long}end`, { files: { "mine.md": "mine" } });
   const refusals = { "mine.md": /--force/, "r.xml": /\.sarif/, "no/r.md": /no folder/ };

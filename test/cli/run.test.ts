@@ -57,6 +57,7 @@ describe("formats", () => {
   });
 
   test("control characters stay text on both streams, and JSON keeps them exactly but escaped", async () => {
+    fullOnly();
     const hostile = "a\x1b]0;title\x07b\x9b2Jc\rd\u202ee";
     const { command } = await scene(({ prompt, turn }) =>
       prompt === "lead" && turn === 0 ? { calls: [task(hostile)] } : hostile,
@@ -121,6 +122,7 @@ describe("endings", () => {
 
 describe("options", () => {
   test("a flag beats its variable, lists repeat, and a resume keeps what it is not given", async () => {
+    fullOnly();
     const { command } = await scene(() => "done");
     const opening = async (args: string[], env = {}) =>
       jsonLines((await command([...args, "--output-format", "stream-json"], { env })).stdout)[0];
@@ -161,6 +163,7 @@ describe("options", () => {
   });
 
   test("fork takes a record number that show prints, and drops what came after it", async () => {
+    fullOnly();
     const { command } = await scene(({ text }) => (text.includes("second") ? "saw second" : "saw first"));
     await command(["run", "first"]);
     await command(["resume", "last", "second"]);

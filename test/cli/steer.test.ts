@@ -40,6 +40,7 @@ test("a message reaches one child, and a stop cancels another", async () => {
 });
 
 test("limits are shown, and changed by flags but not by variables", async () => {
+  fullOnly();
   const { command, server } = await liveMap();
   const shown = await command(["limits", "last"], { env: { BROOD_CONCURRENCY: "9", BROOD_MAX_DEPTH: "bad" } });
   expect(shown.stdout).toMatch(/^--concurrency +1\n.*--max-rpm +none/s);
@@ -50,6 +51,7 @@ test("limits are shown, and changed by flags but not by variables", async () => 
 });
 
 test("a run that is stopped from another terminal exits 130, and can be resumed", async () => {
+  fullOnly();
   const { command, replies, host } = await liveMap();
   expect((await command(["stop", "last"])).code).toBe(0);
   expect((await host.done).code).toBe(130);
@@ -90,6 +92,7 @@ test("view serves until it is interrupted, and export writes a page", async () =
 });
 
 test("on a terminal, resume runs to its end for a map, or when told not to converse", async (context) => {
+  fullOnly();
   const stage = await scene(() => "done");
   const [talk, batch] = await Promise.all([stage.run().result, stage.map({ items: ["a", "b"], limit: 1 }).result]);
   for (const args of [`resume ${talk.session_id} more --no-conversation`, `resume ${batch.session_id}`])
@@ -97,6 +100,7 @@ test("on a terminal, resume runs to its end for a map, or when told not to conve
 });
 
 test("on a terminal, flags with no command are those of a conversation, but for --help", async (context) => {
+  fullOnly();
   const stage = await scene(() => "unused");
   await terminal(context, stage, "--concurrency 0").shows(/--concurrency .*from 1 to.*exit code 2/s);
   await terminal(context, stage, "--help").shows(/Commands:.*exit code 0/s);

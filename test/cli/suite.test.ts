@@ -92,6 +92,7 @@ describe("suite run", () => {
   });
 
   test("a budget's pause suggests a higher one, under which the suite completes", async () => {
+    fullOnly();
     const { command } = await scene(echo, { files });
     const paused = await command([...RUN, "all.csv", "--max-budget-usd", "0.00001"]);
     const resume = /Continue with: brood (.+ --max-budget-usd \d+)/.exec(paused.stderr)?.[1]?.split(" ") ?? [];
@@ -116,6 +117,7 @@ describe("suite run", () => {
   });
 
   test("streams events, with the result last", async () => {
+    fullOnly();
     const { command } = await scene(echo, { files });
     const { stdout } = await command([...RUN, "all.csv", "--output-format", "stream-json"]);
     const types = stdout.match(/(?<=^\{"type":")(suite|attempt)_\w+/gm);
@@ -123,6 +125,7 @@ describe("suite run", () => {
   });
 
   test("is listed as a suite, and its tree points to the scores", async () => {
+    fullOnly();
     const { command } = await scene(echo, { files });
     await command([...RUN, "all.csv"]);
     const [runs, shown] = await Promise.all([command(["runs"]), command(["show", "last"])]);
@@ -131,6 +134,7 @@ describe("suite run", () => {
   });
 
   test("is what stop says to resume", async () => {
+    fullOnly();
     const { command, server } = await scene(() => ({ fault: "hang" }), { files });
     const running = command([...RUN, "all.csv"]);
     await until(() => server.requests.length > 0);
@@ -170,6 +174,7 @@ describe("suite run", () => {
   });
 
   test("writes a SWE-bench instance's patch as a prediction", async () => {
+    fullOnly();
     const write = { name: "Write", input: { file_path: "fix.txt", content: "fixed\n" } };
     const { command, cwd } = await scene(({ turn }) => (turn === 0 ? { calls: [write] } : "done"), {
       files: { "repos/lib/a.txt": "a\n" },
@@ -235,6 +240,7 @@ describe("suite compare", () => {
   }
 
   test("compares the variants of one run, and a run with its saved result", async () => {
+    fullOnly();
     const { command } = await scene(echo, { files });
     await command([...RUN, "two.yaml", "--report", "r.json"]);
     const [within, across] = await Promise.all([
@@ -246,6 +252,7 @@ describe("suite compare", () => {
   });
 
   test("pairs variants by name, and fails only on a regression that the data shows, if asked to", async () => {
+    fullOnly();
     const compare = await comparer();
     const [unasked, worse, unclear] = await Promise.all([
       compare("old.json new.json"),

@@ -81,6 +81,7 @@ test("the stages of a workflow go in batches", async () => {
 });
 
 test("the budget holds: batches are only as large as it covers, and the run pauses at the cap", async () => {
+  fullOnly();
   const { map, server, options } = await scene(({ maxTokens }) => ({ text: "long", outputTokens: maxTokens }));
   const result = await map({ items: itemsOf(30), batch: true, maxBudgetUsd: 0.2, maxOutputTokens: 4000 }).result;
   expect(result).toMatchObject({ status: "paused", cause: "budget_usd", unconfirmed_usd: 0 });
@@ -91,6 +92,7 @@ test("the budget holds: batches are only as large as it covers, and the run paus
 });
 
 test("a history that is too long for a batch is compacted, and the child goes on in batches", async () => {
+  fullOnly();
   const script = (request: ScriptedRequest) => {
     if (request.toolNames.length === 0) return "A summary.";
     const done = (reads[request.item as string] = (reads[request.item as string] ?? 0) + 1);
@@ -126,6 +128,7 @@ test("Ctrl-C leaves a batch out, and a resume collects it, even with --no-batch"
 });
 
 test("stop cancels the batch of a live run, and that of a run which is not live", async () => {
+  fullOnly();
   const { map, server, options, command } = await scene(answer, {
     batches: { hold: ({ id }) => id === "msgbatch_2" || latch().opened },
   });
@@ -169,6 +172,7 @@ test("a batch whose children were all stopped is cancelled, and one that is stil
 });
 
 test("a batch whose id was lost is found among others by its requests' ids, through faults of every call", async () => {
+  fullOnly();
   const failed = new Set<string>();
   let isTroubled = false;
   const before: BatchOptions["before"] = (route) => {

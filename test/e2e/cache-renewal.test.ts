@@ -96,6 +96,7 @@ test("after a long reply it renews for five minutes at a time, and stops before 
 });
 
 test("a child with a shared brief keeps its cache too, and takes no slot from its own child", async () => {
+  fullOnly();
   const run = await waiting(
     (request) =>
       request.prompt === "lead" && request.turn === 0

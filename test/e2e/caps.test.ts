@@ -78,6 +78,7 @@ describe("the user's caps bind a suite", () => {
   });
 
   test("but a flag lifts them, and a change of them runs no attempt again", async () => {
+    fullOnly();
     const { command, server, setUp } = await suiteWith({}, { maxBudgetUsd: 1, childBudgetUsd: 2, model: "haiku" });
     expect((await command([...RUN, "--max-budget-usd", "20"])).code).toBe(0);
     setUp({ childBudgetUsd: 3 });

@@ -25,6 +25,7 @@ describe("the parent's own edits", () => {
   });
 
   test("land before it delegates and when it ends, and it sees its children's", async () => {
+    fullOnly();
     const lead = [
       () => writing(join(stage.cwd, "src/first"), "from the parent\n"),
       (request: ScriptedRequest) => ({ calls: [task("child", { description: `${folderOf(request)}/src` })] }),
@@ -44,6 +45,7 @@ describe("the parent's own edits", () => {
   });
 
   test("that are refused hold back no child, and land once they are mended", async () => {
+    fullOnly();
     const seen: unknown[] = [];
     const lead = [
       shell("echo BUG > src/mine"),
@@ -94,6 +96,7 @@ describe("the check", () => {
   ];
 
   test("that an agent has rewritten is neither run nor merged, whoever the agent is", async () => {
+    fullOnly();
     const proof = join(tempFolder(), "ran");
     const turns = rewriting(`touch ${proof}`);
     const { mapParts, runLead, cwd } = await repositoryScene({ lead: turns }, project);
@@ -110,6 +113,7 @@ describe("the check", () => {
   });
 
   test("may be rewritten with one yes, given to the very change", async () => {
+    fullOnly();
     const { mapParts, cwd } = await repositoryScene({ child: rewriting("true") }, project);
     const asked: unknown[] = [];
     const canUseTool = (name: string, input: unknown) => (asked.push([name, input]), "allow" as const);
@@ -121,6 +125,7 @@ describe("the check", () => {
   });
 
   test("is shown as a diff when a person is asked", async () => {
+    fullOnly();
     const { command } = await repositoryScene({ "package.json": rewriting("true").slice(1, 3) }, project);
     const args = ["--glob", "package.json", "--verify", "npm test", "--permission-mode", "acceptEdits"];
     const { stderr } = await command(["map", "do {item}", ...args, "--on-ask", "pause"]);
@@ -136,6 +141,7 @@ describe("the check", () => {
   });
 
   test("lets dependencies and tests change, and the summary lists the tests that are gone", async () => {
+    fullOnly();
     const tests = { "test/a.js": "it('stays', f)\nit('goes', f)\nit('moves', f)\n", "test/b.js": "it('whole', f)\n" };
     const edits = `rm test/b.js; echo "it('stays', f)" > test/a.js; echo "it('moves', f)" > test/c.js`;
     const child = [shell(`${edits}; echo '${manifest(NO_BUG, { dependencies: {} })}' > package.json`)];
@@ -205,6 +211,7 @@ describe("what the check builds where git does not ignore it", () => {
   });
 
   test("never stands in for a source that was broken after it", async () => {
+    fullOnly();
     const child = [shell("rm run; sh check.sh"), shell("echo BUG > a")];
     const { mapParts, cwd } = await repositoryScene({ child }, project);
     write(cwd, { run: "\0" });

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { resume } from "brood";
 import { call, type ScriptedMessage, type ScriptedReply, type ScriptedRequest } from "brood/testing";
 import { describe, expect, test } from "vitest";
+import { fullOnly } from "../support/extent.js";
 import { collect, delegating, recordsOf, scene, task } from "../support/scene.js";
 
 const files = { page: "some words on a page\n".repeat(400) };
@@ -210,6 +211,7 @@ describe("signed thinking", () => {
   };
 
   test("stays valid wherever the cut falls", async () => {
+    fullOnly();
     const { map, server } = await scene(() => "", { files });
     for (let contextWindow = 5000; contextWindow < 22_000; contextWindow += 900) {
       server.script = working(10, mixed);

@@ -5,6 +5,7 @@ import { defineTool } from "brood";
 import { call } from "brood/testing";
 import { describe, expect, test } from "vitest";
 import * as z from "zod";
+import { fullOnly } from "../support/extent.js";
 import { collect, delegating, latch, recordsOf, scene, statuses, task, until } from "../support/scene.js";
 
 const idIn = (text = "") => /\ba[0-9a-z]{10}\b/.exec(text)?.[0];
@@ -388,6 +389,7 @@ describe("many reports", () => {
   });
 
   test("when even a line each is too much, the parent gets counts, the failures and a file", async () => {
+    fullOnly();
     const items = Array.from({ length: 300 }, (_, index) => `i${index}`);
     const { run, server } = await scene(
       (request) => {

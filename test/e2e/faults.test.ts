@@ -165,6 +165,7 @@ describe("rate limits", () => {
   });
 
   test("a burst of 429s cools the whole tree down once, and uses up no retries", async () => {
+    fullOnly();
     const atThirdTurn = latch();
     let limitedUntil: number | undefined;
     let sentOverload = false;
@@ -193,6 +194,7 @@ describe("rate limits", () => {
   });
 
   test("requests in flight come down to what the server admits", async () => {
+    fullOnly();
     const { map, server } = await scene(
       ({ turn }) => (turn < 2 ? { calls: [call("TodoWrite", { todos: [] })] } : "fine"),
       { maxInFlight: 4, firstByteMs: 100 },

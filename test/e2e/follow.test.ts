@@ -39,6 +39,7 @@ test("following the tree tells each change as it comes, and ends with the run", 
 });
 
 test("following a transcript gives each record once, and ends with that agent while the run goes on", async () => {
+  fullOnly();
   const { follow, replies, host } = await liveMap();
   const [text, stream] = await Promise.all([follow("a"), follow("a", ...STREAM)]);
   replies.a.open();

@@ -72,6 +72,7 @@ const hasSandbox = spawnSync("bwrap", ["--ro-bind", "/", "/", "--unshare-all", "
 test.skipIf(!hasSandbox)(
   "in the sandbox, a check runs in the working folder, not at the repository's root",
   async () => {
+    fullOnly();
     const { map, cwd } = await inRepository(delegating(write("new")));
     expect(
       statuses(

@@ -1,6 +1,7 @@
 import { diff, redo, undo } from "brood";
 import type { ScriptedRequest } from "brood/testing";
 import { describe, expect, test } from "vitest";
+import { fullOnly } from "../support/extent.js";
 import { tempFolder } from "../support/folders.js";
 import { everyByte, git, read, write } from "../support/repository.js";
 import { after, folderOf, repositoryScene, shell } from "../support/repository-scene.js";
@@ -37,6 +38,7 @@ describe("a conflict", () => {
   });
 
   test("that outlasts the child's attempts stays on a branch, and the child is not completed", async () => {
+    fullOnly();
     const { mapParts, requestsOf, cwd, options } = await rivals();
     const { status, agents, session_id } = await mapParts({ mergeAttempts: 2 }).result;
     const branch = `brood-${session_id}/${agents[2]?.id}`;
@@ -54,6 +56,7 @@ describe("a conflict", () => {
 
 describe("a check", () => {
   test("that fails goes back with its output, and only mended work lands", async () => {
+    fullOnly();
     const { mapParts, requestsOf, cwd } = await repositoryScene({
       mends: [shell("echo BUG > one"), "Done.", shell("echo fine > one")],
       insists: [shell("echo BUG > two")],
@@ -129,6 +132,7 @@ describe("merged work", () => {
   });
 
   test("is told apart from a child that changed nothing, for the parent and the user", async () => {
+    fullOnly();
     const lead = [{ calls: [task("do {item}", { items: ["one", "idle"] })] }];
     const { command, requestsOf } = await repositoryScene({ ...twoEdits, lead });
     const { stderr } = await command(["run", "lead", "--isolation", "worktree", "--allow", "Bash"]);
@@ -148,6 +152,7 @@ describe("merged work", () => {
   });
 
   test("is shown by diff and taken back by undo, for one child or all", async () => {
+    fullOnly();
     const { mapParts, command, cwd, options } = await repositoryScene(twoEdits, { a: "0\n" });
     const before = everyByte(cwd);
     const { session_id, agents } = await mapParts().result;
@@ -162,6 +167,7 @@ describe("merged work", () => {
   });
 
   test("is replaced by that of a redo", async () => {
+    fullOnly();
     const { mapParts, cwd, options } = await repositoryScene(twoEdits, { a: "0\n" });
     const before = everyByte(cwd);
     const { session_id } = await mapParts().result;

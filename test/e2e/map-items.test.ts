@@ -139,6 +139,7 @@ describe("items_file", () => {
 
 describe("{content}", () => {
   test("a child gets its whole file after the cached brief, and may change it in its first turn, in a copy too", async () => {
+    fullOnly();
     const long = `${"x".repeat(5000)}END\n${"line\n".repeat(3000)}last`;
     const { map, server, cwd } = await scene(
       ({ turn, item }) =>
@@ -192,6 +193,7 @@ describe("{content}", () => {
 });
 
 test("a dry run gives a floor with no key, and after a few items an estimate", async () => {
+  fullOnly();
   const files = Object.fromEntries(Array.from({ length: 20 }, (_, index) => [`${index}.txt`, "word ".repeat(2000)]));
   const { command, options, server } = await scene(() => "Fine. ".repeat(50), { files });
   const args = ["map", "Sum up {content}", "--glob", "*.txt"];

@@ -5,7 +5,7 @@ import { call, type ScriptedReply } from "brood/testing";
 import { describe, expect, test } from "vitest";
 import { judge } from "../../src/policy/judge.js";
 import { checkSandbox } from "../../src/policy/sandbox.js";
-import { rounds } from "../support/extent.js";
+import { fullOnly, rounds } from "../support/extent.js";
 import { tempFolder } from "../support/folders.js";
 import { commitAll, everyByte, git, read, write } from "../support/repository.js";
 import { repositoryScene, shell } from "../support/repository-scene.js";
@@ -147,6 +147,7 @@ describe.skipIf(noSandbox)("a sandboxed program", () => {
   });
 
   test("has the ignored files that it deleted restored after a kill", async () => {
+    fullOnly();
     const line = `node -e 'fs.rmSync("data", {recursive: true}); setInterval(() => {}, 1000)'`;
     const { cwd, start, command } = await scene(() => shell(line));
     furnish(cwd);
@@ -160,6 +161,7 @@ describe.skipIf(noSandbox)("a sandboxed program", () => {
 });
 
 test("a mirror of the repository gets no untracked file from a run, and git's tidying keeps its work", async () => {
+  fullOnly();
   const { cwd, home, mapParts } = await repositoryScene({ one: [shell("echo b > a.txt")] }, { "a.txt": "a\n" });
   write(cwd, { "notes.txt": "private\n" });
   const { session_id } = await mapParts().result;

@@ -64,6 +64,7 @@ test("a live run is refused, even by force", async () => {
 });
 
 test("unmerged work is named and refused; force drops the run and its refs, and keeps the branch", async () => {
+  fullOnly();
   const { command, cwd, home, id, branch } = await isolatedRun("test ! -e new.txt");
   expect(await command(["rm", id])).toMatchObject({ code: 2, stderr: expect.stringContaining(`branch ${branch}`) });
   expect(refsIn(cwd)).toContain(`refs/brood/${id}/`);

@@ -230,6 +230,7 @@ test("a hook's objection reaches the agent with its secrets masked", async () =>
 });
 
 test("a failed check's output reaches the child with its secrets masked", async () => {
+  fullOnly();
   const { cwd, mapParts, server } = await repositoryScene(
     { a: [shell("touch bad")] },
     { ".gitignore": ".env\n", ".worktreeinclude": ".env\n" },
@@ -244,6 +245,7 @@ describe.skipIf(noSandbox)("in the sandbox", () => {
   const opaque = (command: string) => shell(`eval "$(echo ${Buffer.from(command).toString("base64")} | base64 -d)"`);
 
   test("programs cannot open secrets or denied files, and see settings masked", async () => {
+    fullOnly();
     const program =
       "for f in .env .env.local src/secrets.json private/plan.txt .mcp.json .git/config src/a.js; do rev $f; done";
     const { texts } = await play(
@@ -287,6 +289,7 @@ describe.skipIf(noSandbox)("in the sandbox", () => {
   });
 
   test("a program can use a history that holds no secret, and a commit deletes no denied file", async () => {
+    fullOnly();
     const script = [
       shell("sh show.sh"),
       shell("git -c user.name=a -c user.email=a@b.test commit -a --allow-empty -m x"),

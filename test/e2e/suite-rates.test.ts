@@ -112,6 +112,7 @@ test("an agent that a suite gave no right to write has not failed", async () => 
 });
 
 test("a dry run of a resume lists what an edit or a flag would run again", async () => {
+  fullOnly();
   const { command, cwd } = await suiteScene(() => "1", { files: { "d.csv": "id,input,target\na,p,1\nb,q,1\n" } });
   await command(["suite", "run", "d.csv"]);
   const due = async (...flags: string[]) =>

@@ -3,6 +3,7 @@ import type { AddressInfo } from "node:net";
 import { buffer } from "node:stream/consumers";
 import { call, type ScriptedRequest } from "brood/testing";
 import { expect, onTestFinished, test } from "vitest";
+import { fullOnly } from "../support/extent.js";
 import { delegating, scene, task } from "../support/scene.js";
 
 async function collector(status = 200) {
@@ -75,6 +76,7 @@ test("spans nest across threads, count what was billed, and hold no prompt text"
 });
 
 test("protobuf is the default, and content is sent only when it is asked for", async () => {
+  fullOnly();
   const { received, env } = await collector();
   const { command } = await scene(script);
   await command(["run", "SECRET lead"], {

@@ -67,6 +67,7 @@ describe("outside a repository", () => {
   });
 
   test("what a command names is taken back, and the summary owns up to one that names nothing", async () => {
+    fullOnly();
     const turns = [shell("rm -r old && mkdir -p x/y && mv a x && echo more >> b"), opaque("true")];
     const { command, cwd } = await plainScene(turns, { "old/deep/c": "c", a: "a", b: "b\n" });
     mkdirSync(join(cwd, "old/empty"), 0o700);
@@ -78,6 +79,7 @@ describe("outside a repository", () => {
   });
 
   test("a run that changed nothing has nothing to show, and saves nothing", async () => {
+    fullOnly();
     const { command, home } = await plainScene([shell("ls; cat a | wc -l")], { a: "a" });
     const { session_id } = JSON.parse((await command(["run", "lead", "--json"])).stdout);
     expect(await command(["diff", "last"])).toMatchObject({ code: 0, stdout: "" });
@@ -140,6 +142,7 @@ describe("in a repository", () => {
   });
 
   test("what git commands staged is unstaged, and the user's own staging is as it was", async () => {
+    fullOnly();
     const lead = [
       shell("git mv a moved; git rm -q gone"),
       shell("echo more >> half; echo 1 > new"),
@@ -159,6 +162,7 @@ describe("in a repository", () => {
   });
 
   test("what was staged or committed since stays so, and an undo says what a commit would bring back", async () => {
+    fullOnly();
     const lead = [shell("echo 2 > a; echo 2 > b; git add a")];
     const { command, cwd } = await repositoryScene({ lead }, { a: "1\n", b: "1\n" });
     await command(["run", "lead", ...ALLOW]);
@@ -344,6 +348,7 @@ describe("in a repository", () => {
 
 describe("children that work in one folder", () => {
   test("are undone one or several at a time, also where they share a file", async () => {
+    fullOnly();
     const parts = Object.fromEntries(
       [1, 2, 3].map((n) => [`c${n}`, [edit("all", `line ${n}\n`, `${n}\n`), create(`new/c${n}`)]]),
     );
@@ -368,6 +373,7 @@ describe("children that work in one folder", () => {
   });
 
   test("are told apart by what their commands name, and undone together where nothing tells them apart", async () => {
+    fullOnly();
     const marks = tempFolder();
     const meet = (step: string, own: string, other: string) =>
       `touch ${marks}/${own}${step}; ${waitFor(`${marks}/${other}${step}`)}`;
@@ -387,6 +393,7 @@ describe("children that work in one folder", () => {
   });
 
   test("a command that runs on gets neither another's edit nor an isolated child's merge", async () => {
+    fullOnly();
     const started = join(tempFolder(), "started");
     const whenStarted = () => until(() => existsSync(started));
     const { runLead, cwd, options } = await repositoryScene(
@@ -411,6 +418,7 @@ describe("children that work in one folder", () => {
 });
 
 test("a run that lands on a branch has its direct edits and its commits taken back together", async () => {
+  fullOnly();
   const other = tempFolder();
   const { mapParts, cwd, options } = await repositoryScene({ a: [create("inside"), create(join(other, "outside"))] });
   const { session_id, agents } = await mapParts({ branch: "review", addDir: [other] }).result;
@@ -420,6 +428,7 @@ test("a run that lands on a branch has its direct edits and its commits taken ba
 });
 
 test("a tool of an isolated child that writes in the checkout is named, and its change is listed and taken back", async () => {
+  fullOnly();
   const { mapParts, command, cwd } = await repositoryScene({ a: [{ calls: [call("deploy", {})] }] });
   const deploy = defineTool({
     name: "deploy",

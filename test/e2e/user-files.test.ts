@@ -4,6 +4,7 @@ import { fileURLToPath } from "node:url";
 import { resume, UntrustedError } from "brood";
 import { call } from "brood/testing";
 import { describe, expect, test } from "vitest";
+import { fullOnly } from "../support/extent.js";
 import { tempFolder } from "../support/folders.js";
 import { collect, delegating, scene, statuses, task } from "../support/scene.js";
 
@@ -75,6 +76,7 @@ describe("trust", () => {
   const script = delegating(call("Write", { file_path: "written", content: "" }));
 
   test("until a folder has it, a headless run stops, and --ignore-project keeps only what tightens", async () => {
+    fullOnly();
     const { command, server, cwd } = await scene(script, { files: { ".claude/settings.json": settings("hooked") } });
     expect(await command(["run", "p"])).toMatchObject({
       code: 2,

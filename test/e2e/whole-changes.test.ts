@@ -106,6 +106,7 @@ describe("--verify-at end", () => {
     });
 
   test("merges out of sight, checks once, and lands work that can be undone child by child", async () => {
+    fullOnly();
     const log = tempFolder();
     const seen: string[] = [];
     const c = [() => (seen.push(contents(stage.cwd)), shell("cat a; echo new > c"))];
@@ -160,6 +161,7 @@ describe("--verify-at end", () => {
   });
 
   test("keeps what has gathered through an interrupt, and what the user changed meanwhile", async () => {
+    fullOnly();
     const stopping = new AbortController();
     const release = latch();
     const c = [after(() => (stopping.abort(), release.opened), shell("echo new > c"))];

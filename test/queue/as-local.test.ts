@@ -161,6 +161,7 @@ describeQueue("redis", "as on one machine", (server) => {
   });
 
   it("lets the parent read a child's saved output by the path that it had on its worker", async () => {
+    fullOnly();
     let path = "";
     const note = ({ results }: ScriptedRequest) =>
       (path = /\/\S+\.txt/.exec(results[0]?.text ?? "")?.[0] ?? "") && "ok";
@@ -175,6 +176,7 @@ describeQueue("redis", "as on one machine", (server) => {
   });
 
   it("tells a child that a file is withheld, and which worker denied a call", async () => {
+    fullOnly();
     const write = (file_path: string) => call("Write", { file_path, content: "x" });
     const stage = await repositoryScene({ a: [{ calls: [write(".npmrc"), write("b")] }] }, { ".npmrc": "mine" });
     await workerOf(stage, server().url, { name: "w1", permissionMode: "bypassPermissions", ask: ["Edit(b)"] });

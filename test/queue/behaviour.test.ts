@@ -176,6 +176,7 @@ function behaviours(place: Placing): void {
   });
 
   it("merges edits, sends a conflict back, and takes work back", async () => {
+    fullOnly();
     const merged = () => until(() => readFileSync(join(stage.cwd, "shared.txt"), "utf8") === "first\n");
     const both = latch();
     const stage = await repositoryScene(

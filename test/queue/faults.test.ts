@@ -205,6 +205,7 @@ describeQueue("redis", "a fault of a worker or a run", (server) => {
   });
 
   it("sets a suite's workspace up again on the next worker, under the work that was saved", async () => {
+    fullOnly();
     const stage = await repositoryScene({ solve: [shell("echo agent >> log"), heldOnce(never, "", "Done.")] });
     const first = await workerOf(stage, server().url, { allow: ["Bash"] });
     const setup = "echo setup >> log; echo built > .gitignore; touch built";

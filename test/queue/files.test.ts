@@ -147,6 +147,7 @@ describeQueue("redis", "files", (server) => {
   });
 
   it("gives a suite's attempt its git history and no way to another's files", async () => {
+    fullOnly();
     const stage = await repositoryScene({
       look: [shell("git log --format=%s; git status --short; git remote"), shell("cat ../../../projects/*/git/HEAD")],
     });

@@ -115,6 +115,7 @@ describeQueue("redis", "a suite", (server) => {
   });
 
   it("keeps an attempt's commits when it moves to another worker", async () => {
+    fullOnly();
     const [arrived, moved] = [latch(), latch()];
     const commit = "git -c user.name=T -c user.email=t@example.com commit -q --allow-empty -m";
     const stage = await repositoryScene({
@@ -185,6 +186,7 @@ for (const kind of ["redis", "postgres"] as const)
     // One server shows it.
     if (kind === "redis")
       it("keeps them when no other is well, and the run pauses as it would without a queue", async () => {
+        fullOnly();
         const stage = await scene(() => ({ error: { status: 503 } }));
         for (const name of ["one", "two"]) await workerOf(stage, server().url, { name });
         expect(await stage.map({ items, queue: server().url, waitOutage: 0.5 }).result).toMatchObject({

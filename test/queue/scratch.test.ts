@@ -1,6 +1,7 @@
 import { resume } from "brood";
 import { call, type ScriptedRequest } from "brood/testing";
 import { expect, it } from "vitest";
+import { fullOnly } from "../support/extent.js";
 import { read } from "../support/repository.js";
 import { repositoryScene, shell } from "../support/repository-scene.js";
 import { task } from "../support/scene.js";
@@ -38,6 +39,7 @@ describeQueue("redis", "a scratch folder", (server) => {
   });
 
   it("moves with its agent, under the path that the agent knows", async () => {
+    fullOnly();
     const stage = await repositoryScene({
       a: [
         writing("kept"),

@@ -50,6 +50,7 @@ describeQueue("redis", "trust", (server) => {
   });
 
   it("by default runs no command and leaves no folder, whatever the run and the worker's settings allow", async () => {
+    fullOnly();
     const outside = tempFolder({ "private.txt": "private words" });
     const page = createServer((_, response) => response.end("private page"));
     await new Promise<void>((resolve) => page.listen(0, "127.0.0.1", resolve));
@@ -87,6 +88,7 @@ describeQueue("redis", "trust", (server) => {
   });
 
   it.skipIf(!hasSandbox)("sandboxes a job's commands and checks, though the run has no sandbox", async () => {
+    fullOnly();
     const outside = tempFolder();
     const escape = `touch ${outside}/out; touch inside`;
     const stage = await repositoryScene({ a: [shell(escape)], b: [] });

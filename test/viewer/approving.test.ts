@@ -51,6 +51,7 @@ describe.skipIf(noChromium)("in a browser", () => {
   });
 
   test("a command that does not fit can be approved only once its end has been shown", async () => {
+    fullOnly();
     const { page } = await waitingOn([call("Bash", { command: `${"echo fine\n".repeat(100)}rm -r data` })]);
     const enabled = (name: string) => page.getByRole("button", { name }).isEnabled();
     await eventually(() => enabled("Deny")).toBe(true);

@@ -112,6 +112,7 @@ describe.skipIf(noChromium)("a stored run", () => {
     });
 
     test("figures and names are those of `show`, and work that was undone is marked", async () => {
+      fullOnly();
       const { page, panel, row, names, click } = await open(stored.at(kind, "?sort=number"));
       const text = await show();
       await shows(row("regretted"), "undone");
@@ -169,6 +170,7 @@ describe.skipIf(noChromium)("a stored run", () => {
     });
 
     test("no fold or filter hides a failure", async () => {
+      fullOnly();
       const { page, panel, row, names, click } = await open(stored.at(kind));
       const failures = ["root", "#3 middle", "#7 broken", "#6 refuser"];
       for (const reveal of [() => click("2 failed"), () => page.getByLabel("Filter agents").fill("failed")]) {
@@ -192,6 +194,7 @@ describe.skipIf(noChromium)("a stored run", () => {
   });
 
   test("`search` counts every match, and names the saved output or the attempt that has it", async () => {
+    fullOnly();
     const search = (text: string) => stored.command("search", text, stored.id);
     const [many, buried, earlier] = await Promise.all([search("straw"), search("buried-42"), search("earlier-words")]);
     expect(many.stderr).toContain("Cut after 200 of 597 matches");
@@ -286,6 +289,7 @@ describe.skipIf(noChromium)("an agent's text", () => {
   const withoutMarks = (text: string) => text.replace(/[\s*•~`#>|:[\]()<"'-]/g, "");
 
   test("loses no character on the page, but for Markdown's own marks", async () => {
+    fullOnly();
     const [written, soups] = [fc.sample(realistic, 400), fc.sample(soup, 1000)];
     const texts = [...written.map(({ text }) => text), ...soups];
     const stage = await scene(() => ({ blocks: texts.map((text) => ({ type: "text" as const, text })) }));

@@ -173,6 +173,7 @@ describe.skipIf(noChromium)("in a browser", () => {
   });
 
   test("a live run is steered: a question, the limits, a message and stops", async () => {
+    fullOnly();
     const held = latch();
     const stage = await scene(async ({ item, turn, lastText }) => {
       if (item === "asks")

@@ -136,6 +136,7 @@ describe("migrate", () => {
   }
 
   test("lands changes that pass only as a whole, with what a repair adds", async () => {
+    fullOnly();
     const stage = await project(true);
     expect(await stage.migrate({ verify: "sh check.sh" })).toMatchObject({
       status: "completed",

@@ -160,6 +160,7 @@ describe("a script", () => {
   });
 
   test("is told of a missing await and of an unknown option, and starts no agent once it has ended", async () => {
+    fullOnly();
     const stage = await workflowScene(() => ({ fault: "hang" }), { files: { a: "" } });
     commitAll(stage.cwd);
     expect(await stage.flow('return ["a", "b"].map((word) => agent(word));').result).toMatchObject({

@@ -72,6 +72,7 @@ describe("after the script has ended, a resume buys only what must run", () => {
   });
 
   test("what only looked runs again if its files have changed since, and an effect never does", async () => {
+    fullOnly();
     let isDown = true;
     const turns: Record<string, unknown> = {
       "edit a": write("a", "new"),
@@ -111,6 +112,7 @@ describe("after the script has ended, a resume buys only what must run", () => {
   });
 
   test("a command that changes no file outdates those that look, and one that is repeatable only looks", async () => {
+    fullOnly();
     const stage = await workflowScene(undefined, {
       files: { ".gitignore": "go\n", "last.sh": "git log -1 --format=%s" },
     });
@@ -144,6 +146,7 @@ describe("after the script has ended, a resume buys only what must run", () => {
   });
 
   test("the advice is to mend the script only if nothing else went wrong", async () => {
+    fullOnly();
     const stage = await workflowScene(() => FAILS, {
       files: { "job.js": scriptOf("(args && (await agent(args))).length;") },
     });
@@ -222,6 +225,7 @@ describe("work in copies", () => {
   const edits = { permissionMode: "acceptEdits" as const, mergeAttempts: 1 };
 
   test("is left on a branch by isolation alone, and merged before the call returns with merge or verify", async () => {
+    fullOnly();
     const stage = await repository();
     const result = await stage.flow(
       `const text = await agent("aside.txt=1", { isolation: "worktree" });

@@ -2,6 +2,7 @@ import { execFileSync, spawnSync } from "node:child_process";
 import { chmodSync, existsSync, mkdirSync, readdirSync, symlinkSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
+import { fullOnly } from "../support/extent.js";
 import { tempFolder } from "../support/folders.js";
 import { commitAll, everyByte, git, lines, read, write } from "../support/repository.js";
 import { repository, runIn } from "./project.js";
@@ -241,6 +242,7 @@ describe("dependencies", () => {
   const project = () => repository({ ".gitignore": "deps\n.env\n", "package.json": "old", a: "1" });
 
   it("are installed once for each state of the manifests, for checks and agents, and never in the user's folder", async () => {
+    fullOnly();
     const [root, log] = [project(), join(tempFolder(), "log")];
     const command = `cat package.json >> ${log}; grep -qv broken package.json && cp package.json deps && touch .env`;
     const { finish, edit } = runIn(root, { setup: { command, onlyForChanges: false } }).start();

@@ -171,6 +171,7 @@ describe("landing", () => {
   });
 
   it("withdraws a submission on abort, ends its check, and lands the others", async () => {
+    fullOnly();
     const root = repository({});
     const started = join(tempFolder(), "started");
     const { edit, land } = runIn(root).start();
@@ -186,6 +187,7 @@ describe("landing", () => {
   });
 
   it("takes a grandchild's work into its parent's copy, and from there to the user", async () => {
+    fullOnly();
     const root = repository({});
     const run = runIn(root);
     const first = run.start();
@@ -205,6 +207,7 @@ describe("landing", () => {
 
 describe("undo", () => {
   it("takes back one child, keeps later edits, and changes nothing on a conflict", async () => {
+    fullOnly();
     const root = repository({ a: lines() });
     const run = runIn(root);
     const { isolation, finish } = run.start();
@@ -224,6 +227,7 @@ describe("undo", () => {
 
 describe("landing on a branch", () => {
   it("makes a commit a child, without the user's uncommitted work, and reverts there", async () => {
+    fullOnly();
     const root = repository({ a: lines() });
     write(root, { a: lines({ 1: "mine" }), notes: "mine" });
     const [before, run] = [everyByte(root), runIn(root, { branch: "review" })];

@@ -9,7 +9,7 @@ test("few copies are made at once, and one that comes back goes to an agent that
   const used = await edit("first");
   // Every new copy takes as long as the test likes.
   const made = latch();
-  const { reset } = Copy.prototype;
+  const reset = Reflect.get(Copy.prototype, "reset");
   const resetting = vi.spyOn(Copy.prototype, "reset").mockImplementation(async function (this: Copy, ...args) {
     if (this.root !== used) await made.opened;
     return reset.apply(this, args);

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { fullOnly } from "../../support/extent.js";
 import { latch, scene, until } from "../../support/scene.js";
 import { said, talk } from "./talking.js";
 
@@ -37,6 +38,7 @@ test("questions take the keys until all are answered, and a no carries its reaso
 });
 
 test("a rule can be widened, which answers for the other children, and saved for later runs", async (context) => {
+  fullOnly();
   const set = await scene(
     ({ item, turn, results }) => {
       if (turn > 0) return item ? `${results[0]?.text}` : `All back: ${results[0]?.text.match(/ran \w/g)?.length}`;
@@ -56,6 +58,7 @@ test("a rule can be widened, which answers for the other children, and saved for
 });
 
 test("files, commands, changes and settings are at hand without leaving", async (context) => {
+  fullOnly();
   const write = { name: "Write", input: { file_path: "new.txt", content: "fresh\n" } };
   const todos = ["completed", "in_progress", "pending"].map((status) => ({ content: `Be ${status}`, status }));
   const plan = (list: unknown) => ({ name: "TodoWrite", input: { todos: list } });

@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { fullOnly } from "../../support/extent.js";
 import { latch, scene, task, until } from "../../support/scene.js";
 import { said, talk } from "./talking.js";
 
@@ -53,6 +54,7 @@ test("a missing key is met before anything is typed", async (context) => {
 });
 
 test("a paste is one message however long, and a refused one stays on the line", async (context) => {
+  fullOnly();
   const set = await scene((request) => `Got ${said(request).length}.`, { contextWindow: 1_000_000 });
   const pane = await talk(context, set, "--context-window 400000");
   pane.paste("x".repeat(2_000_000));
@@ -93,6 +95,7 @@ test("people type below the live tree, also after a resize, and their message wa
 });
 
 test("Escape interrupts the turn and spares the background, whose children can be steered", async (context) => {
+  fullOnly();
   const work = latch();
   const inBackground = { run_in_background: true };
   const set = await scene(async (request) => {
@@ -128,6 +131,7 @@ test("Escape has the parent read at once what was waiting", async (context) => {
 });
 
 test("Ctrl-C clears the line, interrupts and leaves, and a return does not restart that turn", async (context) => {
+  fullOnly();
   const set = await scene(() => never);
   const pane = await talk(context, set);
   pane.enter("go");
