@@ -10,7 +10,8 @@ export function chatHandler({ reads, file_path, expected, reports }) {
     const results = (await json(request)).messages.filter(({ role }) => role === "tool");
     const isLast = results.length === reads;
     if (isLast) reports.push(results.filter(({ content }) => JSON.stringify(content).includes(expected)).length);
-    const read = { name: "Read", arguments: JSON.stringify({ file_path }) };
+    // An agent that repeats one call exactly is stopped.
+    const read = { name: "Read", arguments: JSON.stringify({ file_path, limit: 1000 + results.length }) };
     const calls = [{ tool_calls: [{ index: 0, id: `call_${results.length}`, type: "function", function: read }] }];
     const deltas = [...REMARK.map((content) => ({ content })), ...(isLast ? [] : calls)];
     const choices = [
