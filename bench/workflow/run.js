@@ -1,11 +1,13 @@
 // Runs the same workflow scripts in Claude Code and in brood, and then large ones in brood alone. Build first.
 import { parseArgs } from "node:util";
 import { installPeers } from "../peer-package.js";
+import { spreadOf } from "../results.js";
 import { judge } from "../verdict.js";
 import { SHAPES } from "./scripts.js";
 import { runTrial } from "./trial.js";
 
 const PEER = "Claude Code";
+const PEER_RUNS = 7;
 const GOALS = { cpuToPeer: 0.2, memoryToPeer: 0.5, largeMiB: 500, largeCpuRatio: 12 };
 
 async function timed(contender, items) {
@@ -20,10 +22,14 @@ async function timed(contender, items) {
 const PARTS = {
   async peer() {
     installPeers();
-    const theirs = await timed(PEER, 300);
-    const ours = await timed("brood", 300);
-    judge(`CPU, to ${PEER}`, ours.cpuSeconds / theirs.cpuSeconds, GOALS.cpuToPeer);
-    judge(`Memory, to ${PEER}`, ours.peakMiB / theirs.peakMiB, GOALS.memoryToPeer);
+    const [theirs, ours] = [[], []];
+    for (let run = 0; run < PEER_RUNS; run++) {
+      theirs.push(await timed(PEER, 300));
+      ours.push(await timed("brood", 300));
+    }
+    const median = (runs, figure) => spreadOf(runs.map((figures) => figures[figure])).median;
+    judge(`CPU, to ${PEER}`, median(ours, "cpuSeconds") / median(theirs, "cpuSeconds"), GOALS.cpuToPeer);
+    judge(`Memory, to ${PEER}`, median(ours, "peakMiB") / median(theirs, "peakMiB"), GOALS.memoryToPeer);
   },
 
   async mend() {
