@@ -41,8 +41,9 @@ async function serve(...responses: Response[]) {
       response.writeHead(status, { "content-type": "text/event-stream" }).flushHeaders();
       response.cork();
       for (const text of writes) response.write(text);
-      if (staysOpen) response.uncork();
-      else response.end();
+      // Node 24.16 sends the end of a corked response before its chunks.
+      response.uncork();
+      if (!staysOpen) response.end();
     });
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
