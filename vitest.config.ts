@@ -1,13 +1,15 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { defineConfig } from "vitest/config";
-import { leftOutReporter } from "./test/support/left-out.js";
+import { IS_FULL, leftOutReporter } from "./test/support/left-out.js";
 
 /**
- * Most files share a process, which saves loading brood and warming it up for each. A file has its own if it replaces a
- * module or a clock, or if it starts many programs, which costs more the more memory the process has come to hold.
+ * In the quick form most files share a process, which saves loading brood and warming it up for each. A file has its own if
+ * it replaces a module or a clock, if it watches threads start, or if it starts many programs, which costs more the more
+ * memory the process has come to hold.
  */
-const NEEDS_OWN_PROCESS = /vi\.mock|useFakeTimers|\/(clocks|repository(-scene)?|project|fleet|browser)\.js"|sabotage/;
+const NEEDS_OWN_PROCESS =
+  /vi\.mock|useFakeTimers|process, "worker"|\/(clocks|repository(-scene)?|project|fleet|browser)\.js"|sabotage/;
 
 const root = import.meta.dirname;
 const files = readdirSync(join(root, "test"), { recursive: true, encoding: "utf8" })
@@ -23,7 +25,7 @@ export default defineConfig({
     // They run in the order of their names, so the slow files come first.
     projects: [
       { extends: true, test: { name: "alone", include: alone } },
-      { extends: true, test: { name: "shared", include: ["test/**/*.test.ts"], exclude: alone, isolate: false } },
+      { extends: true, test: { name: "shared", include: ["test/**/*.test.ts"], exclude: alone, isolate: IS_FULL } },
     ],
     setupFiles: ["test/support/setup.ts"],
     reporters: ["default", leftOutReporter],
